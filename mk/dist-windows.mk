@@ -1,0 +1,36 @@
+# The Windows programs' resources, and the zip and MSI that hold them.
+
+WINDOWS_RELEASE = $(shell sed -n 's/.*WALDO_RELEASE "\(.*\)"/\1/p' common/base.h)
+WINDOWS_PROGRAMS := waldo waldow $(addprefix waldo-,admin brain container fetch gate hands journal tool web)
+
+.PHONY: dist-windows check-windows-reproducible
+
+dist-windows: windows ## the zip and MSI, into build/dist; signed if WINDOWS_CERTIFICATE names a PKCS#12 file
+	@packaging/windows/dist.sh $(WINDOWS_RELEASE) build/windows/bin build/dist
+
+check-windows-reproducible: windows ## build again in another folder, and compare the executables
+	+@packaging/windows/reproduce.sh
+
+ifeq ($(OS_LAYER),windows)
+$(BUILD)/resources/%.o: packaging/windows/waldo.rc.in packaging/windows/waldo.manifest common/base.h
+	@mkdir -p $(@D)
+	$(Q)sed -e 's/@NAME@/$*/' -e 's/@RELEASE@/$(WINDOWS_RELEASE)/' -e "s/@NUMBERS@/$$(echo $(WINDOWS_RELEASE) | tr . ,)/" \
+		$< >$(@:.o=.rc)
+	$(Q)$(WINDOWS_HOST)-windres --preprocessor=$(WINDOWS_HOST)-cpp-win32 --preprocessor-arg=-DRC_INVOKED $(@:.o=.rc) $@
+
+$(WINDOWS_PROGRAMS:%=$(BUILD)/bin/%.exe): $(BUILD)/bin/%.exe: $(BUILD)/resources/%.o
+
+$(BUILD)/bin/waldow.exe: $(BUILD)/obj/cli/service/windowless_windows.o $(SHARED)
+	@mkdir -p $(@D)
+	@echo "  link $@"
+	$(Q)$(CC) $(ALL_LDFLAGS) -Wl,--subsystem,windows -o $@ $^ $(LIBS)
+
+$(BUILD)/bin/THIRD-PARTY-NOTICES.txt: packaging/windows/notices.sh $(wildcard $(WINDOWS_PREFIX)/share/*/source)
+	@mkdir -p $(@D)
+	$(Q)$< $(WINDOWS_PREFIX) >$(BUILD)/notices && mv $(BUILD)/notices $@
+
+all: $(BUILD)/bin/waldow.exe $(BUILD)/bin/THIRD-PARTY-NOTICES.txt
+endif
+
+# Two builds in one folder must not run at once.
+windows-tests: windows

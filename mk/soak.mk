@@ -1,0 +1,26 @@
+# What is too long for CI: faults at full size, and line coverage. See docs/testing.md.
+
+.PHONY: soak coverage coverage-report
+
+soak: all ## kills, a full disk, a stopped client and 100,000 steps; T='kills --count 50 --seed 7' picks one
+	@for scenario in $(if $(T),'$(T)',kills full-disk stopped-client steps); do \
+		$(UNPRIVILEGED) env PYTHONPATH=tests $(PYTHON) -m soak $$scenario || exit 1; done
+
+# Each program maps its counters to a file before it confines itself (%c), so they need no right to
+# write, and outlive _exit and kill -9. All runs of one program share the file (%m).
+COUNTERS = $(WALDO_CACHE)/counters
+COVERAGE_FLAGS = -O0 -g0 -fprofile-instr-generate=$(COUNTERS)/%m%c.profraw -fcoverage-mapping \
+	-mllvm -runtime-counter-relocation -Wno-unused-command-line-argument
+COVERED = $(shell find build/coverage/bin build/coverage/tests -type f -executable)
+
+coverage: ## run the tests, and print the line coverage of hands/ and proto/
+	@scripts/install-packages.sh .ci/packages/coverage
+	@rm -rf $(COUNTERS) && mkdir -p $(COUNTERS) && { [ "$$(id -u)" != 0 ] || chmod 1777 $(COUNTERS); }
+	@$(SUBMAKE) -k BUILD=build/coverage CC=clang HARDENING=-fPIE EXTRA_CFLAGS='$(COVERAGE_FLAGS)' unit system; \
+		status=$$?; $(SUBMAKE) coverage-report && exit $$status
+
+coverage-report:
+	@llvm-profdata merge -o build/coverage/all.profdata $(COUNTERS)/*.profraw
+	@llvm-cov export -format=lcov -instr-profile=build/coverage/all.profdata $(COVERED:%=-object %) \
+		$(firstword $(COVERED)) >build/coverage/lcov.info
+	@awk -f scripts/coverage.awk build/coverage/lcov.info | sort

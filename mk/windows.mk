@@ -1,0 +1,36 @@
+# The Windows programs, cross-compiled with mingw-w64.
+
+WINDOWS_HOST := x86_64-w64-mingw32
+WINDOWS_MAKE = prefix=$$(packaging/windows/libs.sh) && $(SUBMAKE) BUILD=build/windows OS_LAYER=windows WINDOWS_PREFIX=$$prefix \
+	CC='$(WINDOWS_CC)' AR=$(WINDOWS_HOST)-ar
+WINDOWS_CC ?= $(WINDOWS_HOST)-gcc-win32
+
+.PHONY: windows windows-tests test-windows test-programs
+
+windows: ## cross-compile into build/windows/bin
+	@$(WINDOWS_MAKE) $(or $(GOALS),all)
+
+windows-tests: ## the same, and the programs that tests/windows needs
+	@$(WINDOWS_MAKE) all test-programs
+
+test-windows: windows-tests dist-windows ## the Windows tests, under Wine; T='pytest arguments' picks some
+	@WALDO_BIN=build/windows/bin scripts/unprivileged.sh $(PYTHON) -m pytest -o testpaths=tests/windows $(T)
+
+ifeq ($(OS_LAYER),windows)
+$(eval $(call program,waldo-container,hands/sandbox/container))
+all: $(BUILD)/bin/waldo-container$(EXE)
+
+TEST_PROGRAMS := $(BUILD)/obj/tests/windows/programs
+test-programs: $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe amsi.dll)
+
+$(BUILD)/tests/actor.exe: LINK_AS := -municode
+$(BUILD)/tests/amsi.dll: LINK_AS := -shared
+$(BUILD)/tests/actor.exe: $(TEST_PROGRAMS)/actor_windows.o
+$(BUILD)/tests/amsi.dll: $(TEST_PROGRAMS)/amsi_windows.o
+$(BUILD)/tests/judge.exe $(BUILD)/tests/streams.exe: $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(BUILD)/lib/hands.a $(SHARED)
+$(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe amsi.dll):
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_LDFLAGS) $(LINK_AS) -o $@ $^ $(LIBS)
+
+-include $(wildcard $(TEST_PROGRAMS)/*.d)
+endif
