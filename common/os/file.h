@@ -1,0 +1,44 @@
+/* Files and folders, by path. What is created here is private to the user. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/os/os.h"
+
+enum file_kind { FILE_MISSING, FILE_REGULAR, FILE_FOLDER, FILE_LINK, FILE_OTHER };
+
+struct file_info {
+	enum file_kind kind;
+	int64_t size, modified_ms;
+};
+
+/* Does not follow a final link. */
+struct file_info file_info(const char *path);
+
+/* Appends a regular file. ERR_NOT_FOUND if there is none; ERR_LIMIT, unread, past `max` bytes. */
+bool file_read(const char *path, int64_t max, struct buf *out, struct err *err);
+
+/* The same for what is open, a pipe too. `expected` is its size, or 0. */
+bool handle_read_all(os_handle file, int64_t expected, int64_t max, struct buf *out, struct err *err);
+
+/* Readers see the old contents or the new. file_replace also survives a power cut. */
+bool file_replace(const char *path, struct bytes contents, struct err *err);
+bool file_replace_unsynced(const char *path, struct bytes contents, struct err *err);
+
+enum file_mode { FILE_READ, FILE_UPDATE, FILE_APPEND, FILE_CREATE_NEW }; /* all but FILE_READ create */
+bool file_open(const char *path, enum file_mode mode, os_handle *file, struct err *err);
+bool file_seek(os_handle file, int64_t offset, struct err *err);
+bool file_truncate(os_handle file, int64_t size, struct err *err);
+bool file_sync(os_handle file, struct err *err);
+bool file_rename(const char *from, const char *to, struct err *err);
+
+/* The lock is held until `lock` is closed. Without `wait`, ERR_BUSY if another holds it. */
+bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err);
+
+/* Removes a file or a whole tree, following no link. A missing one is no failure. */
+bool file_remove(const char *path, struct err *err);
+
+bool folder_make(const char *path, struct err *err); /* with its parents */
+
+/* As folder_make, then checks that it is this user's and closes it to all others. */
+bool folder_make_private(const char *path, struct err *err);
+bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err);

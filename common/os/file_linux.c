@@ -1,0 +1,191 @@
+#include "common/os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REMOVE_MAX_DEPTH 512
+
+struct file_info file_info(const char *path)
+{
+	struct stat st;
+
+	if (lstat(path, &st) < 0)
+		return (struct file_info){FILE_MISSING};
+	return (struct file_info){S_ISREG(st.st_mode)   ? FILE_REGULAR
+	                          : S_ISDIR(st.st_mode) ? FILE_FOLDER
+	                          : S_ISLNK(st.st_mode) ? FILE_LINK
+	                                                : FILE_OTHER,
+	                          st.st_size, (int64_t)st.st_mtim.tv_sec * 1000 + st.st_mtim.tv_nsec / 1000000};
+}
+
+bool file_read(const char *path, int64_t max, struct buf *out, struct err *err)
+{
+	OWNED(handle) os_handle file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat st;
+
+	if (file == NO_HANDLE || fstat((int)file, &st) < 0)
+		return err_system(err, "cannot read %s", path);
+	if (!S_ISREG(st.st_mode))
+		return err_set(err, ERR_INVALID, "%s is not a regular file", path);
+	return handle_read_all(file, st.st_size, max, out, err) || err_context(err, "%s", path);
+}
+
+static bool sync_parent(const char *path, struct err *err)
+{
+	OWNED(mem) char *copy = xstrdup(path);
+	OWNED(handle) os_handle folder = NO_HANDLE;
+
+	return file_open(dirname(copy), FILE_READ, &folder, err) && file_sync(folder, err);
+}
+
+static bool replace(const char *path, struct bytes contents, bool synced, struct err *err)
+{
+	OWNED(mem) char *draft = xformat("%s.XXXXXX", path);
+	OWNED(handle) os_handle file = mkostemp(draft, O_CLOEXEC);
+
+	if (file == NO_HANDLE)
+		return err_system(err, "cannot write %s", path);
+	if (handle_write(file, contents, err) && (!synced || file_sync(file, err)) && file_rename(draft, path, err))
+		return !synced || sync_parent(path, err);
+	unlink(draft);
+	return err_context(err, "%s", path);
+}
+
+bool file_replace(const char *path, struct bytes contents, struct err *err)
+{
+	return replace(path, contents, true, err);
+}
+
+bool file_replace_unsynced(const char *path, struct bytes contents, struct err *err)
+{
+	return replace(path, contents, false, err);
+}
+
+bool file_open(const char *path, enum file_mode mode, os_handle *file, struct err *err)
+{
+	static const int flags[] = {
+	        [FILE_READ] = O_RDONLY,
+	        [FILE_UPDATE] = O_RDWR | O_CREAT,
+	        [FILE_APPEND] = O_WRONLY | O_CREAT | O_APPEND,
+	        [FILE_CREATE_NEW] = O_WRONLY | O_CREAT | O_EXCL,
+	};
+
+	*file = open(path, flags[mode] | O_CLOEXEC | O_NOCTTY, 0600);
+	return *file != NO_HANDLE || err_system(err, "cannot open %s", path);
+}
+
+bool file_seek(os_handle file, int64_t offset, struct err *err)
+{
+	return lseek((int)file, offset, SEEK_SET) >= 0 || err_system(err, "cannot seek");
+}
+
+bool file_truncate(os_handle file, int64_t size, struct err *err)
+{
+	return ftruncate((int)file, size) == 0 || err_system(err, "cannot truncate");
+}
+
+bool file_sync(os_handle file, struct err *err)
+{
+	return fsync((int)file) == 0 || err_system(err, "cannot sync");
+}
+
+bool file_rename(const char *from, const char *to, struct err *err)
+{
+	return rename(from, to) == 0 || err_system(err, "cannot move %s to %s", from, to);
+}
+
+bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err)
+{
+	if (!file_open(path, FILE_UPDATE, lock, err))
+		return false;
+	if (TEMP_FAILURE_RETRY(flock((int)*lock, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
+		return true;
+	handle_release(lock);
+	return err_system(err, "cannot lock %s", path);
+}
+
+static bool is_dot(const char *name)
+{
+	return str_eq(name, ".") || str_eq(name, "..");
+}
+
+static bool remove_at(int parent, const char *name, int depth)
+{
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return true;
+	if (errno != EISDIR)
+		return false;
+	if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
+		return true;
+	if (depth == REMOVE_MAX_DEPTH)
+		return false;
+
+	/* Go's module cache, for one, leaves its folders read-only. */
+	if (fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : xchecked(fdopendir(fd));
+
+	if (!folder)
+		return false;
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (!is_dot(entry->d_name))
+			remove_at(fd, entry->d_name, depth + 1);
+	closedir(folder);
+	return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool file_remove(const char *path, struct err *err)
+{
+	return remove_at(AT_FDCWD, path, 0) || err_system(err, "cannot remove %s", path);
+}
+
+bool folder_make(const char *path, struct err *err)
+{
+	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+		return true;
+	if (errno == ENOENT) {
+		OWNED(mem) char *copy = xstrdup(path);
+		const char *parent = dirname(copy);
+
+		if (!str_eq(parent, path) && !folder_make(parent, err))
+			return false;
+		if (mkdir(path, 0700) == 0 || errno == EEXIST)
+			return true;
+	}
+	return err_system(err, "cannot make the folder %s", path);
+}
+
+bool folder_make_private(const char *path, struct err *err)
+{
+	struct stat st;
+
+	if (!folder_make(path, err))
+		return false;
+	if (lstat(path, &st) < 0)
+		return err_system(err, "cannot examine %s", path);
+	if (!S_ISDIR(st.st_mode) || st.st_uid != geteuid())
+		return err_set(err, ERR_DENIED, "%s is not a folder of this user's; remove it, or set WALDO_HOME",
+		               path);
+	return (st.st_mode & 0777) == 0700 || chmod(path, 0700) == 0 || err_system(err, "cannot make %s private", path);
+}
+
+bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return err_system(err, "cannot list %s", path);
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (!is_dot(entry->d_name))
+			strs_add(arena, names, arena_text(arena, entry->d_name));
+	closedir(folder);
+	return true;
+}

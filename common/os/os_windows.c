@@ -1,0 +1,321 @@
+#include "common/os/win32.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <shellapi.h>
+#include <sodium.h>
+#include <stdio.h>
+
+#include "common/text.h"
+
+#define ABANDON_POLL_MS 10
+#define CONSOLE_CHUNK 8192
+#define UNIT_MAX_BYTES 3
+#define END_OF_INPUT 0x1a
+#define CHUNK_MAX (1 << 30)
+#define UNIX_EPOCH_MS 11644473600000LL
+
+/* While a thread is blocked reading a pipe, any question about that handle waits for the read to
+ * end. Only stdin is read so, and its type is asked once, at the start. */
+static DWORD stdin_type;
+
+static DWORD type_of(os_handle handle)
+{
+	return handle == os_stdio(OS_STDIN) ? stdin_type : GetFileType(native(handle));
+}
+
+void handle_release(os_handle *handle)
+{
+	DWORD saved = GetLastError();
+
+	if (*handle != NO_HANDLE)
+		CloseHandle(native(*handle));
+	*handle = NO_HANDLE;
+	SetLastError(saved);
+}
+
+void local_release(void *slot)
+{
+	DWORD saved = GetLastError();
+	void **pointer = slot;
+
+	LocalFree(*pointer);
+	*pointer = NULL;
+	SetLastError(saved);
+}
+
+/* A pipe may have been opened for overlapped use, and then insists on it; one that was not, allows it. */
+static bool transfer(os_handle handle, bool writes, void *data, size_t n, DWORD *done)
+{
+	OWNED(handle)
+	os_handle event = handle_is_pipe(handle) ? portable(CreateEventW(NULL, TRUE, FALSE, NULL)) : NO_HANDLE;
+	OVERLAPPED state = {.hEvent = native(event)}, *overlapped = event == NO_HANDLE ? NULL : &state;
+	DWORD size = n < CHUNK_MAX ? (DWORD)n : CHUNK_MAX;
+
+	*done = 0;
+	if (writes ? WriteFile(native(handle), data, size, done, overlapped)
+	           : ReadFile(native(handle), data, size, done, overlapped))
+		return true;
+	return GetLastError() == ERROR_IO_PENDING && GetOverlappedResult(native(handle), overlapped, done, TRUE);
+}
+
+/* The event may have been set for another reason, so it is the state that is asked. */
+void overlapped_abandon(os_handle handle, OVERLAPPED *state)
+{
+	CancelIoEx(native(handle), state);
+	while (!HasOverlappedIoCompleted(state))
+		WaitForSingleObject(state->hEvent, ABANDON_POLL_MS);
+}
+
+/* As UTF-16, whatever the code page. The mode is shared with the shell, so it is changed only meanwhile. */
+static bool write_console(os_handle console, DWORD mode, struct bytes bytes)
+{
+	wchar_t units[CONSOLE_CHUNK];
+	bool written = true;
+
+	SetConsoleMode(native(console), mode | ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+	for (size_t n; written && bytes.n; bytes = (struct bytes){bytes.at + n, bytes.n - n}) {
+		n = text_cut(bytes, countof(units)) ?: 1;
+
+		int count = MultiByteToWideChar(CP_UTF8, 0, bytes.at, (int)n, units, countof(units));
+
+		written = WriteConsoleW(native(console), units, (DWORD)count, &(DWORD){0}, NULL);
+	}
+	SetConsoleMode(native(console), mode);
+	return written;
+}
+
+/* A line that begins with Ctrl-Z is the end. Ctrl-C ends the read with nothing, and yet as a success. */
+static int64_t read_console(os_handle console, char *into, size_t room, struct err *err)
+{
+	wchar_t units[CONSOLE_CHUNK];
+	size_t most = room / UNIT_MAX_BYTES < countof(units) ? room / UNIT_MAX_BYTES : countof(units);
+	DWORD n = 0;
+
+	SetLastError(ERROR_SUCCESS);
+	if (!ReadConsoleW(native(console), units, (DWORD)most, &n, NULL) ||
+	    (!n && GetLastError() == ERROR_OPERATION_ABORTED)) {
+		err_system(err, "cannot read");
+		return -1;
+	}
+	if (!n || units[0] == END_OF_INPUT)
+		return 0;
+	return WideCharToMultiByte(CP_UTF8, 0, units, (int)n, into, (int)(most * UNIT_MAX_BYTES), NULL, NULL);
+}
+
+static bool console_mode(os_handle handle, DWORD *mode)
+{
+	return type_of(handle) == FILE_TYPE_CHAR && GetConsoleMode(native(handle), mode);
+}
+
+bool handle_write(os_handle handle, struct bytes bytes, struct err *err)
+{
+	DWORD mode;
+
+	if (console_mode(handle, &mode))
+		return write_console(handle, mode, bytes) || err_system(err, "cannot write");
+	for (DWORD done; bytes.n; bytes = (struct bytes){bytes.at + done, bytes.n - done})
+		if (!transfer(handle, true, (void *)bytes.at, bytes.n, &done))
+			return err_system(err, "cannot write");
+	return true;
+}
+
+int64_t handle_read(os_handle handle, void *into, size_t n, struct err *err)
+{
+	DWORD done;
+
+	if (handle_is_terminal(handle))
+		return read_console(handle, into, n, err);
+
+	/* On a pipe, an empty read is someone's empty write: only a broken pipe is its end. */
+	while (transfer(handle, false, into, n, &done))
+		if (done || !n || !handle_is_pipe(handle))
+			return done;
+	if (GetLastError() == ERROR_BROKEN_PIPE || GetLastError() == ERROR_PIPE_NOT_CONNECTED ||
+	    GetLastError() == ERROR_HANDLE_EOF)
+		return 0;
+	err_system(err, "cannot read");
+	return -1;
+}
+
+bool handle_is_pipe(os_handle handle)
+{
+	return type_of(handle) == FILE_TYPE_PIPE;
+}
+
+bool handle_is_terminal(os_handle handle)
+{
+	DWORD mode;
+
+	return console_mode(handle, &mode);
+}
+
+os_handle os_stdio(enum os_stdio which)
+{
+	static const DWORD names[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
+
+	return portable(GetStdHandle(names[which]));
+}
+
+void os_close_stdout(void)
+{
+	if (freopen("NUL", "wb", stdout))
+		SetStdHandle(STD_OUTPUT_HANDLE, (HANDLE)_get_osfhandle(_fileno(stdout)));
+}
+
+/* What is converted once and then lasts as long as the process, as argv and environ do elsewhere. */
+static const char *lasting(const wchar_t *text, struct arena *arena)
+{
+	OWNED(mem) char *converted = narrow(text, wcslen(text));
+
+	return arena_text(arena, converted);
+}
+
+struct strs os_init(UNUSED int argc, UNUSED char **argv)
+{
+	static struct arena arena;
+	struct strs arguments = {0};
+	WSADATA sockets;
+	int count = 0;
+	OWNED(local) wchar_t **words = CommandLineToArgvW(GetCommandLineW(), &count);
+
+	SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX);
+	SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32);
+	WSAStartup(MAKEWORD(2, 2), &sockets);
+	stdin_type = GetFileType(native(os_stdio(OS_STDIN)));
+	for (int fd = OS_STDIN; fd <= OS_STDERR; fd++) {
+		_setmode(fd, _O_BINARY);
+		SetHandleInformation(native(os_stdio(fd)), HANDLE_FLAG_INHERIT, 0);
+	}
+	if (sodium_init() < 0)
+		die("libsodium cannot start");
+	for (int i = 0; i < count; i++)
+		strs_add(&arena, &arguments, lasting(words[i], &arena));
+	return arguments;
+}
+
+/* Names are upper-cased, since Windows ignores their case and the code above does not. */
+struct strs os_environment(void)
+{
+	static struct arena arena;
+	static struct strs env;
+
+	if (env.n)
+		return env;
+
+	wchar_t *block = xchecked(GetEnvironmentStringsW());
+
+	for (const wchar_t *entry = block; *entry; entry += wcslen(entry) + 1) {
+		char *variable = (char *)lasting(entry, &arena);
+
+		for (char *c = variable; *c && *c != '='; c++)
+			*c = (char)(*c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c);
+		if (*variable != '=') /* a drive's current folder */
+			strs_add(&arena, &env, variable);
+	}
+	FreeEnvironmentStringsW(block);
+	return env;
+}
+
+int64_t os_pid(void)
+{
+	return GetCurrentProcessId();
+}
+
+const char *os_name(void)
+{
+	return "Windows";
+}
+
+static enum err_code code_of(DWORD error)
+{
+	switch (error) {
+	case ERROR_FILE_NOT_FOUND:
+	case ERROR_PATH_NOT_FOUND:
+		return ERR_NOT_FOUND;
+	case ERROR_ACCESS_DENIED:
+	case WSAEACCES:
+		return ERR_DENIED;
+	case ERROR_DISK_FULL:
+	case ERROR_HANDLE_DISK_FULL:
+	case ERROR_TOO_MANY_OPEN_FILES:
+		return ERR_LIMIT;
+	case ERROR_FILE_EXISTS:
+	case ERROR_ALREADY_EXISTS:
+		return ERR_CONFLICT;
+	case ERROR_LOCK_VIOLATION:
+	case ERROR_SHARING_VIOLATION:
+	case ERROR_PIPE_BUSY:
+		return ERR_BUSY;
+	case ERROR_BROKEN_PIPE:
+	case ERROR_NO_DATA:
+	case WSAECONNRESET:
+		return ERR_CLOSED;
+	case ERROR_OPERATION_ABORTED:
+		return ERR_CANCELLED;
+	case WSAECONNREFUSED:
+		return ERR_UNAVAILABLE;
+	case ERROR_SEM_TIMEOUT:
+	case WSAETIMEDOUT:
+		return ERR_TIMEOUT;
+	default:
+		return ERR_FAILED;
+	}
+}
+
+enum err_code os_last_error(char *text, size_t size)
+{
+	DWORD error = GetLastError();
+	wchar_t message[256];
+	DWORD n = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
+	                                 FORMAT_MESSAGE_MAX_WIDTH_MASK,
+	                         NULL, error, 0, message, countof(message), NULL);
+
+	while (n && (message[n - 1] == L' ' || message[n - 1] == L'.'))
+		n--;
+
+	OWNED(mem) char *sentence = narrow(message, n);
+
+	snprintf(text, size, "%s%s(error %lu)", sentence, n ? " " : "", error);
+	SetLastError(error);
+	return code_of(error);
+}
+
+int64_t clock_us(void)
+{
+	LARGE_INTEGER now, hz;
+
+	QueryPerformanceCounter(&now);
+	QueryPerformanceFrequency(&hz);
+	return now.QuadPart / hz.QuadPart * 1000000 + now.QuadPart % hz.QuadPart * 1000000 / hz.QuadPart;
+}
+
+int64_t clock_ms(void)
+{
+	return clock_us() / 1000;
+}
+
+int64_t unix_ms_of(FILETIME time)
+{
+	return ((int64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) / 10000 - UNIX_EPOCH_MS;
+}
+
+int64_t clock_unix_ms(void)
+{
+	FILETIME now;
+
+	GetSystemTimeAsFileTime(&now);
+	return unix_ms_of(now);
+}
+
+void clock_sleep_us(int64_t us)
+{
+	Sleep((DWORD)((us + 999) / 1000));
+}
+
+void *system_function(const wchar_t *library, const char *name)
+{
+	HMODULE module = LoadLibraryExW(library, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+
+	return module ? (void *)GetProcAddress(module, name) : NULL;
+}

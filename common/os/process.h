@@ -1,0 +1,19 @@
+/* Starting a process with the user's own rights. Commands start through hands/sandbox instead. */
+#pragma once
+
+#include "common/os/os.h"
+
+struct process_spec {
+	struct strs argv;   /* argv[0] is looked up in this process's PATH unless it has a '/' */
+	struct strs env;    /* empty: this process's own */
+	os_handle stdio[3]; /* borrowed; NO_HANDLE is the null device */
+	bool detached;      /* leaves the terminal and the current folder, and outlives this process */
+};
+
+bool process_start(const struct process_spec *spec, int64_t *pid, struct err *err);
+
+/* The exit status, or 128 plus the signal. Without `block`, -1 while it runs. */
+int process_wait(int64_t pid, bool block);
+
+/* The argv that has the system's shell run a command line; with NULL, all of it but that line. */
+struct strs process_shell(const char *command, struct arena *arena);

@@ -1,0 +1,9 @@
+/* Fitting libcurl's checks of a server to this system's TLS. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "common/base.h"
+
+/* `own_authorities`: the caller names the certificates to trust, in place of the system's. */
+void tls_prepare(CURL *easy, bool own_authorities);

@@ -1,0 +1,53 @@
+/* Settings: flags, then the environment, then the one config file. Each is a row in settings/. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/buf.h"
+#include "common/err.h"
+
+/* COUNT is a whole number. SIZE is bytes, written 512K, 64M or 2G. LIST is separated by commas,
+ * and repeated lines add up. An empty TEXT is NULL. */
+typedef const char *setting_TEXT;
+typedef int64_t setting_COUNT;
+typedef int64_t setting_SIZE;
+typedef bool setting_SWITCH;
+typedef struct strs setting_LIST;
+
+struct settings {
+#define SETTING(name, type, fallback, variable, help) setting_##type name;
+#include "common/settings/all.def"
+#undef SETTING
+};
+
+enum setting_type { SETTING_TEXT, SETTING_COUNT, SETTING_SIZE, SETTING_SWITCH, SETTING_LIST };
+
+struct setting {
+	const char *name;
+	enum setting_type type;
+	const char *fallback, *variable, *help; /* `variable` may be NULL */
+	size_t offset;
+};
+
+struct setting_table {
+	const struct setting *at;
+	size_t n;
+};
+
+struct setting_table settings_table(void);
+
+/* Ignores letter case, and takes '-' for '_'. The error suggests the nearest name. */
+const struct setting *setting_find(const char *name, struct err *err);
+
+/* `file` may be NULL or missing. `flags` are name=value. A bad line is named with its number. */
+bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,
+                   struct err *err);
+bool settings_set(struct settings *settings, const char *name, const char *value, struct arena *arena, struct err *err);
+
+/* Appends the value as the config file would spell it. */
+void settings_show(const struct settings *settings, const struct setting *setting, struct buf *out);
+
+/* Those that differ from their defaults, as `flags` for another process's settings_load. */
+struct strs settings_changed(const struct settings *settings, struct arena *arena);
+
+/* By `tools` and `tools_denied`, whose names ignore case and may end with a '*'. */
+bool settings_allow_tool(const struct settings *settings, const char *name);

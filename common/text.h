@@ -1,0 +1,30 @@
+/* Bytes from a user, model or command, made into text that stays text. */
+#pragma once
+
+#include "common/buf.h"
+
+bool text_valid(struct bytes bytes);
+
+/* Appends `bytes` as UTF-8, with U+FFFD for each invalid byte and each NUL. */
+void text_repair(struct buf *out, struct bytes bytes);
+
+/* Appends `bytes` with controls, direction overrides and invalid bytes spelled out (\x1b, \u202e),
+ * safe for a terminal. text_visible keeps newlines and tabs; text_visible_line spells those too. */
+void text_visible(struct buf *out, struct bytes bytes);
+void text_visible_line(struct buf *out, struct bytes bytes);
+
+/* Appends a word, or an argv, quoted for a POSIX shell and safe for a terminal. */
+void text_quote(struct buf *out, const char *word);
+void text_quote_argv(struct buf *out, struct strs argv);
+
+/* The greatest length up to `max` that does not end inside a character. */
+size_t text_cut(struct bytes bytes, size_t max);
+
+/* Where `needle` first occurs, or NULL. */
+const char *text_find(struct bytes haystack, struct bytes needle);
+
+/* Appends a size for people: "12 B", "3.4 MiB". */
+void text_size(struct buf *out, int64_t size);
+
+/* The candidate that `word` is most likely a typo of, or NULL. */
+const char *text_closest(const char *word, struct strs candidates);
