@@ -1,0 +1,141 @@
+/* The level of a resolved path or socket, and the reason for it. */
+#include "hands/policy/guarded.h"
+#include "hands/policy/rules.h"
+#include "hands/policy/state.h"
+#include "hands/policy/system.h"
+
+extern const char hands_policy_data_powerful_sockets_txt[];
+
+static struct cap rated(enum level level, const char *reason, const char *floor)
+{
+	return (struct cap){.level = level, .reason = reason, .floor = floor};
+}
+
+/* The hidden entry of home, or other closed folder, that a grant from above would leave closed. */
+static const char *closed_root(const struct policy *policy, const char *path, struct arena *arena)
+{
+	const char *hidden = path_join(policy->spec.paths->home, ".", arena);
+	size_t n = strlen(hidden);
+
+	if (str_starts(path, hidden))
+		return arena_copy(arena, path, n + strcspn(path + n, "/"));
+	return arena_text(arena, path_within_any(path, policy->survey.closed));
+}
+
+static const char *guarded_root(const struct confinement *level_a, const char *path, struct arena *arena)
+{
+	OWNED(arena) struct arena scratch = {0};
+	OWNED(guarded) struct guarded guarded = {level_a, &scratch};
+	struct guarded_match match = guarded_match(&guarded, path);
+
+	if (match.kind == GUARDED_NOT || (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
+	    (match.kind == GUARDED_DOT_GIT && file_info(path).kind == FILE_FOLDER))
+		return NULL;
+	return arena_copy(arena, path, match.length);
+}
+
+static bool is_managed(const struct policy *policy, const char *path)
+{
+	if (path_within(path, policy->spec.workspace) || path_within(path, policy->spec.paths->home) ||
+	    str_starts(path, "/run/media/"))
+		return false;
+	FOR_EACH (folder, system_layout()->managed)
+		if (path_within(path, *folder) || path_within(*folder, path))
+			return true;
+	return false;
+}
+
+static struct cap rate_read(const struct policy *policy, const char *path, struct arena *arena)
+{
+	const char *closed = closed_root(policy, path, arena);
+
+	return rated(LEVEL_B,
+	             closed ? "it is closed, since such places hold credentials"
+	                    : "it is outside what commands may read",
+	             closed);
+}
+
+static struct cap rate_write(const struct policy *policy, const struct confinement *level_a, const char *path,
+                             struct arena *arena)
+{
+	const struct rule *rule;
+	bool writable = rules_access(level_a->rules, path, &rule) == ACCESS_WRITE;
+
+	if (!*path_name(path))
+		return rated(LEVEL_STOP, "it is the root folder as a whole", NULL);
+	if (is_managed(policy, path))
+		return rated(LEVEL_C, "it is a system folder", NULL);
+
+	/* What is missing from a shared folder, and has that for its parent, the session may create. */
+	if (writable && rule->shared && file_info(path).kind == FILE_MISSING &&
+	    str_eq(path_parent(path, arena), rule->path))
+		return rated(LEVEL_A, NULL, NULL);
+
+	const char *guarded = guarded_root(level_a, path, arena);
+
+	if (guarded)
+		return rated(LEVEL_B, "it is guarded: your own programs run what it says, unconfined", guarded);
+	if (writable && !rule->shared)
+		return rated(LEVEL_A, NULL, NULL);
+
+	const char *closed = closed_root(policy, path, arena), *workspace = policy->spec.workspace;
+	bool frozen = path_within(path, workspace) && !(closed && path_within(closed, workspace));
+	const char *floor = frozen ? workspace : closed;
+
+	if (path_within_any(path, policy->survey.readable))
+		return rated(LEVEL_B, "it is a toolchain, which your own programs run unconfined", floor);
+	if (path_within(path, workspace))
+		return rated(LEVEL_B, frozen ? "the workspace is read-only" : "it is a hidden entry of home", floor);
+	return rated(LEVEL_B, "it is outside the workspace", floor);
+}
+
+static struct cap rate_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
+                            const char *path, struct arena *arena)
+{
+	const struct survey *survey = &policy->survey;
+	const struct rule *rule;
+	enum access access = rules_access(level_a->rules, path, &rule);
+
+	if (system_is_raw_device(path))
+		return rated(LEVEL_STOP, "it gives raw access to disks or memory", NULL);
+	if (path_within_any(path, survey->locked))
+		return rated(LEVEL_C, "it is a store of secrets", NULL);
+	if (access >= ACCESS_READ && (kind == CAP_READ || rule->scratch))
+		return rated(LEVEL_A, NULL, NULL);
+	if (path_within_any(path, survey->own))
+		return rated(LEVEL_STOP, "it is waldo's own", NULL);
+	if (path_within_any(path, survey->stores))
+		return rated(LEVEL_C, "it is a store of secrets", NULL);
+	return kind == CAP_READ ? rate_read(policy, path, arena) : rate_write(policy, level_a, path, arena);
+}
+
+struct cap classify_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
+                         const char *path, struct arena *arena)
+{
+	struct cap cap = rate_path(policy, level_a, kind, path, arena);
+
+	cap.kind = kind;
+	cap.target = path;
+	return cap;
+}
+
+bool policy_is_shared(const struct policy *policy, const char *path)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct confinement level_a = {0};
+	const struct rule *rule;
+
+	if (!path_within_any(path, policy->survey.shared) || path_within(path, policy->spec.workspace))
+		return false;
+	policy_rules(policy, (struct cap_list){0}, false, &arena, &level_a);
+	return rules_access(level_a.rules, path, &rule) == ACCESS_WRITE && rule->shared;
+}
+
+struct cap classify_socket(const struct policy *policy, const char *socket, struct arena *arena)
+{
+	if (path_within_any(socket, policy->survey.own))
+		return (struct cap){CAP_SOCKET, socket, LEVEL_STOP, "it is waldo's own"};
+	if (globs_match(list_entries(hands_policy_data_powerful_sockets_txt, (struct strs){0}, arena), socket))
+		return (struct cap){CAP_SOCKET, socket, LEVEL_C, "what listens there runs anything, unconfined"};
+	return (struct cap){CAP_SOCKET, socket, LEVEL_B, "what listens there acts outside the sandbox"};
+}

@@ -1,0 +1,200 @@
+/* A command's environment: the client's, less its secrets, with caches that are the workspace's own. */
+#include "hands/policy/state.h"
+#include "hands/policy/system.h"
+
+extern const char hands_policy_data_environment_txt[], hands_policy_data_caches_txt[],
+        hands_policy_data_tool_downloads_txt[];
+
+enum { MIN_MASKED = 6 }; /* masking "1" or "true" would garble all output */
+
+struct builder {
+	const struct policy *policy;
+	struct arena *arena;
+	struct strs set; /* NAME=value, in place of the client's */
+	bool online;
+};
+
+static size_t name_length(const char *entry)
+{
+	return strcspn(entry, "=");
+}
+
+static const char *value_of(const char *entry)
+{
+	const char *equals = strchr(entry, '=');
+
+	return equals ? equals + 1 : "";
+}
+
+static bool is_secret(const struct policy *policy, const char *entry)
+{
+	return looks_secret(&policy->signs, (struct bytes){entry, name_length(entry)}, value_of(entry));
+}
+
+struct strs environment_filter(const struct policy *policy, struct arena *arena)
+{
+	struct strs kept = {0};
+
+	FOR_EACH (entry, policy->spec.env)
+		if (strchr(*entry, '=') && !is_secret(policy, *entry))
+			strs_add(arena, &kept, *entry);
+	return kept;
+}
+
+struct strs policy_secret_values(const struct policy *policy, struct strs env, struct arena *arena)
+{
+	struct strs values = {0};
+
+	FOR_EACH (entry, env) {
+		if (!is_secret(policy, *entry))
+			continue;
+
+		const char *value = value_of(*entry);
+		struct bytes secret = url_credential(value).at ? url_credential(value) : bytes_of(value);
+
+		if (secret.n >= MIN_MASKED && !(path_is_absolute(value) && file_info(value).kind != FILE_MISSING))
+			strs_add(arena, &values, arena_copy(arena, secret.at, secret.n));
+	}
+	return values;
+}
+
+static void set(struct builder *builder, const char *name, const char *value)
+{
+	strs_add(builder->arena, &builder->set, arena_format(builder->arena, "%s=%s", name, value));
+}
+
+static void append(struct builder *builder, const char *name, const char *words)
+{
+	const char *before = env_get(builder->policy->env, name);
+
+	set(builder, name, before ? arena_format(builder->arena, "%s %s", before, words) : words);
+}
+
+static const char *private_path(const struct builder *builder, const char *name)
+{
+	return path_join(builder->policy->tool_cache, name, builder->arena);
+}
+
+/* A toolchain folder of home, if the user has it. */
+static const char *users_path(const struct builder *builder, const char *name)
+{
+	const char *path = path_join(builder->policy->spec.paths->home, name, builder->arena);
+
+	return file_info(path).kind == FILE_MISSING ? NULL : path;
+}
+
+/* Cargo, and Maven before 3.9, know one store only. They get the user's, which they cannot write,
+ * until a command is given the network; from then on they fill and use one of their own. */
+static bool borrows(const struct builder *builder, const char *users, const char *own)
+{
+	return !builder->online && users && file_info(private_path(builder, own)).kind == FILE_MISSING;
+}
+
+static void set_cargo(struct builder *builder)
+{
+	const char *registry = users_path(builder, ".cargo/registry");
+	const char *users = registry ? registry : users_path(builder, ".cargo/git");
+
+	set(builder, "CARGO_HOME",
+	    borrows(builder, users, "cargo/registry") ? path_parent(users, builder->arena)
+	                                              : private_path(builder, "cargo"));
+}
+
+static void set_maven(struct builder *builder)
+{
+	const char *users = users_path(builder, ".m2/repository"), *own = private_path(builder, "maven/repository");
+	const char *settings = users_path(builder, ".m2/settings.xml");
+	struct arena *arena = builder->arena;
+	struct finder finder = {arena};
+
+	/* Maven stops at settings that it cannot read; in another home it finds none. */
+	bool closed = settings && strs_has(builder->policy->survey.stores, finder_find(&finder, settings).path);
+	const char *home = closed ? arena_format(arena, " -Duser.home=%s", private_path(builder, "maven")) : "";
+
+	append(builder, "MAVEN_OPTS",
+	       arena_format(arena, "-Dmaven.repo.local=%s%s", borrows(builder, users, "maven/repository") ? users : own,
+	                    home));
+	if (users)
+		append(builder, "MAVEN_ARGS",
+		       arena_format(arena, "-Dmaven.repo.local=%s -Dmaven.repo.local.tail=%s", own, users));
+	if (builder->online || !users_path(builder, ".m2/wrapper"))
+		set(builder, "MAVEN_USER_HOME", private_path(builder, "maven"));
+}
+
+/* Go's download cache is laid out as a module proxy. With the network it would hide newer versions. */
+static void set_go(struct builder *builder)
+{
+	const char *downloads = builder->online ? NULL : users_path(builder, "go/pkg/mod/cache/download");
+	const char *proxy = env_get(builder->policy->env, "GOPROXY");
+
+	if (downloads)
+		set(builder, "GOPROXY",
+		    arena_format(builder->arena, "file://%s,%s", downloads, str_empty(proxy) ? "off" : proxy));
+}
+
+static void set_downloads(struct builder *builder)
+{
+	struct strs entries = list_entries(hands_policy_data_tool_downloads_txt, (struct strs){0}, builder->arena);
+
+	FOR_EACH (entry, entries) {
+		const char *name = arena_copy(builder->arena, *entry, name_length(*entry));
+		const char *path =
+		        path_join(builder->policy->spec.paths->home, value_of(*entry) + strlen("~/"), builder->arena);
+
+		if (strs_has(builder->policy->survey.readable, path) && !env_get(builder->policy->env, name))
+			set(builder, name, path);
+	}
+}
+
+static void set_confined(struct builder *builder)
+{
+	const struct policy *policy = builder->policy;
+	struct strs caches = list_entries(hands_policy_data_caches_txt, (struct strs){0}, builder->arena);
+
+	FOR_EACH (entry, caches)
+		set(builder, arena_copy(builder->arena, *entry, name_length(*entry)),
+		    private_path(builder, value_of(*entry)));
+	FOR_EACH (name, system_layout()->temporary_names)
+		set(builder, *name, policy->temporary);
+	if (policy->survey.git_config)
+		set(builder, "GIT_CONFIG_GLOBAL", policy->survey.git_config);
+	if (policy->survey.git_templates || env_get(policy->env, "GIT_TEMPLATE_DIR"))
+		set(builder, "GIT_TEMPLATE_DIR", "");
+	set_downloads(builder);
+	set_cargo(builder);
+	set_maven(builder);
+	set_go(builder);
+}
+
+/* npm reads its variables in either letter case. */
+static bool is_replaced(struct strs set, const char *entry)
+{
+	size_t n = name_length(entry) + 1;
+
+	FOR_EACH (other, set)
+		if ((**other | ' ') == (*entry | ' ') &&
+		    (str_starts(*other, "npm_") ? strncasecmp(*other, entry, n) : strncmp(*other, entry, n)) == 0)
+			return true;
+	return false;
+}
+
+struct strs policy_environment(struct policy *policy, struct cap_list caps, bool confined, struct arena *arena)
+{
+	struct builder builder = {policy, arena,
+	                          list_entries(hands_policy_data_environment_txt, (struct strs){0}, arena),
+	                          caps_have(caps, CAP_HOST)};
+	struct strs env = {0};
+
+	if (confined)
+		set_confined(&builder);
+
+	/* A confined command's only proxy is the gate, which names itself. */
+	FOR_EACH (entry, policy->env)
+		if (!is_replaced(builder.set, *entry) &&
+		    !(confined &&
+		      globs_match(STRS("http_proxy=*", "https_proxy=*", "all_proxy=*", "no_proxy=*"), *entry)))
+			strs_add(arena, &env, *entry);
+	FOR_EACH (entry, builder.set)
+		strs_add(arena, &env, *entry);
+	return env;
+}

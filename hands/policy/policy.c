@@ -1,0 +1,100 @@
+/* A session's policy: its making, and which folders may be a workspace. */
+#include <sodium.h>
+
+#include "hands/policy/state.h"
+#include "hands/policy/system.h"
+
+extern const char hands_policy_data_rebuildable_txt[];
+
+struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena)
+{
+	return list_expand(list_entries(list, more, arena), policy->spec.paths->home, policy->spec.env, arena);
+}
+
+static const char *tool_cache_of(const struct policy_spec *spec, const char *owner, struct arena *arena)
+{
+	unsigned char hash[crypto_generichash_BYTES_MIN];
+	char hex[2 * sizeof(hash) + 1];
+
+	crypto_generichash(hash, sizeof(hash), (const unsigned char *)owner, strlen(owner), NULL, 0);
+	return arena_format(arena, "%s/tools/%s", spec->paths->cache,
+	                    sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash)));
+}
+
+static const char *unfit_workspace(const struct policy *policy)
+{
+	const char *workspace = policy->spec.workspace;
+
+	if (!*path_name(workspace))
+		return "the root folder";
+	if (path_within_any(workspace, policy->survey.own))
+		return "waldo's own";
+	if (path_within_any(workspace, policy->survey.stores))
+		return "a store of secrets";
+	if (system_is_raw_device(workspace))
+		return "a folder of devices";
+	FOR_EACH (folder, system_layout()->managed)
+		if (path_within(*folder, workspace))
+			return "a system folder";
+	return NULL;
+}
+
+static struct policy *make(const struct policy_spec *spec)
+{
+	struct policy *policy = xalloc(sizeof(*policy));
+	struct arena *arena = &policy->arena;
+
+	policy->spec = *spec;
+	policy->signs = secret_signs(arena);
+	policy->rebuildable = list_entries(hands_policy_data_rebuildable_txt, spec->settings->rebuildable, arena);
+	policy->env = environment_filter(policy, arena);
+	policy->temporary = path_join(spec->scratch, "tmp", arena);
+	policy->out = path_join(spec->scratch, "out", arena);
+	policy->tool_cache = tool_cache_of(spec, spec->workspace, arena);
+	survey_take(policy);
+	return policy;
+}
+
+struct policy *policy_new(const struct policy_spec *spec, struct err *err)
+{
+	struct policy *policy = make(spec);
+	const char *unfit = unfit_workspace(policy);
+
+	if (!unfit)
+		return policy;
+	err_set(err, ERR_DENIED, "%s cannot be a workspace, since it is %s; start waldo in a project's folder",
+	        spec->workspace, unfit);
+	policy_free(policy);
+	return NULL;
+}
+
+struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name)
+{
+	const struct policy_spec *spec = &session->spec;
+	struct policy *policy = make(spec);
+	struct arena *arena = &policy->arena;
+	struct err ignored; /* a program that needs the folder says so */
+
+	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, arena);
+	policy->tool_cache = tool_cache_of(spec, arena_format(arena, "%s:%s", name, spec->workspace), arena);
+	policy->temporary = arena_format(arena, "%s/tmp-%s", spec->scratch, name);
+	folder_make(policy->temporary, &ignored);
+	return policy;
+}
+
+/* An AppContainer has no root that it may enter; its first system folder is Windows' own. */
+const char *policy_neutral_folder(void)
+{
+	const struct system_layout *layout = system_layout();
+
+	return layout->has_warden || !layout->managed.n ? layout->root : layout->managed.at[0];
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	arena_release(&policy->survey.arena);
+	arena_release(&policy->arena);
+	free(policy);
+}

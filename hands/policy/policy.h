@@ -1,0 +1,95 @@
+/* What a session may do: from needs, to capabilities, to a verdict, to the sandbox's rules. */
+#pragma once
+
+#include "common/os/paths.h"
+#include "common/settings.h"
+#include "proto/messages.h"
+
+struct policy;
+
+/* All is borrowed for the policy's life. The paths are resolved. */
+struct policy_spec {
+	const struct paths *paths;
+	const struct settings *settings;
+	struct strs env; /* the client's */
+	const char *workspace;
+	const char *scratch; /* the session's, in paths->cache: commands write scratch/tmp and read scratch/out */
+	bool isolated;       /* false in the host tier */
+};
+
+/* Refuses a workspace that is a hard stop, such as the root folder. */
+struct policy *policy_new(const struct policy_spec *spec, struct err *err);
+void policy_free(struct policy *policy);
+
+/* For a plug-in that holds more than the session's commands, and so must load nothing that they wrote. Its caches and
+ * TMPDIR are its own, and its variables name no place that level A or `standing` may write. */
+struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name);
+
+/* A working folder in and above which no confined command can write. */
+const char *policy_neutral_folder(void);
+
+/* Appends the needs as capabilities, each resolved against `cwd` and given its level and reason.
+ * Those that level A covers are left out. Fails on one that is malformed. */
+bool policy_classify(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
+                     struct arena *arena, struct cap_list *caps, struct err *err);
+
+/* The same for flags and the user's config, which are granted with no question. Also fails on a
+ * path that a link in the workspace or in /tmp leads beyond level A. */
+bool policy_classify_unasked(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
+                             struct arena *arena, struct cap_list *caps, struct err *err);
+
+/* Whether a resolved path is in /tmp or the like, where only a warden knows what the session made. */
+bool policy_is_shared(const struct policy *policy, const char *path);
+
+enum grant_origin { GRANT_FLAG, GRANT_SESSION, GRANT_ALWAYS };
+
+struct grant {
+	enum cap_kind kind;
+	const char *target;
+	enum grant_origin origin;
+	bool used; /* in this session */
+};
+
+struct grant_set {
+	struct grant *at;
+	size_t n;
+};
+
+struct verdict {
+	enum level level;    /* the highest of all that was asked */
+	struct cap_list ask; /* what the user must approve; at LEVEL_STOP, what is refused */
+	bool by_provenance;  /* something in `ask` is there only because of outside content */
+};
+
+/* Pure. */
+struct verdict policy_decide(struct grant_set held, struct cap_list asked, bool outside_content, struct arena *arena);
+
+/* The remembered grant that running with `cap` uses for the first time, or NULL. That is the narrowest of its own
+ * kind, and none if a flag or a used grant will do: so a harmless use vouches for no wider one. */
+struct grant *grant_first_used(struct grant_set held, const struct cap *cap);
+
+bool caps_have(struct cap_list caps, enum cap_kind kind);
+bool caps_include(struct cap_list caps, const struct cap *cap);
+
+/* The rules for level A plus `caps`; `network` and `commons` are left for the caller. Also fills
+ * the step's `roots` and `rebuildable`. */
+void policy_confine(struct policy *policy, struct cap_list caps, bool read_only, struct arena *arena,
+                    struct confinement *confinement, struct step_spec *step);
+
+/* The client's environment less what looks secret; with TMPDIR, private caches, and no pager or editor.
+ * It goes by what policy_confine last saw of home, so call that first. */
+struct strs policy_environment(struct policy *policy, struct cap_list caps, bool confined, struct arena *arena);
+
+/* `env` less each place that level A or `standing` may write: from the variables that programs and libraries are
+ * searched by, or from all. */
+enum variables { VARIABLES_SEARCHED, VARIABLES_ALL };
+struct strs policy_less_writable(const struct policy *policy, struct cap_list standing, struct strs env,
+                                 enum variables which, struct arena *arena);
+
+/* The values among these variables that look secret, for masking. */
+struct strs policy_secret_values(const struct policy *policy, struct strs env, struct arena *arena);
+
+/* Gives each denial that lacks one its hint, and adds the refused reads that `errors` speaks of, which no warden
+ * sees. The hints name `needs` for a model, and flags otherwise. */
+void policy_explain(const struct policy *policy, const struct confinement *confinement, const char *cwd,
+                    struct bytes errors, bool for_model, struct arena *arena, struct denial_list *denials);

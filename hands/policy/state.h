@@ -1,0 +1,71 @@
+/* A session's policy, as the files of this folder share it. */
+#pragma once
+
+#include "common/os/file.h"
+#include "hands/policy/lists.h"
+#include "hands/policy/policy.h"
+#include "hands/policy/secrets.h"
+
+/* A file that was judged by its contents. */
+struct inspected {
+	const char *path;
+	struct file_info info;
+};
+
+/* The lists as they apply to this machine and user. Resolved, but for `guarded`. */
+struct survey {
+	struct arena arena;
+	struct strs own;        /* waldo's folders */
+	struct strs stores;     /* of secrets */
+	struct strs locked;     /* stores that the user cannot read anyway */
+	struct strs closed;     /* like the hidden entries of home */
+	struct strs shared;     /* temporary folders */
+	struct strs readable;   /* the system and the toolchains */
+	struct strs guarded;    /* patterns */
+	bool git_templates;     /* the user has some, which may bring hooks that `git init` could not copy */
+	const char *git_config; /* stands in for the user's, if that holds a credential */
+	struct {
+		struct inspected *at;
+		size_t n;
+	} inspected;
+};
+
+struct policy {
+	struct policy_spec spec;
+	struct arena arena;
+	struct secret_signs signs;
+	struct strs rebuildable;
+	struct strs env;        /* the client's, less what looks secret or is always replaced */
+	const char *temporary;  /* TMPDIR */
+	const char *out;        /* what hands leaves for commands to read */
+	const char *tool_cache; /* the workspace's */
+	struct survey survey;
+};
+
+void survey_take(struct policy *policy);
+
+/* Takes the survey again if an inspected file has changed: `npm login` may have put a token there. */
+void survey_refresh(struct policy *policy);
+
+/* Adds a path to `readable`, unless it is missing or closed, or a command could have planted it. */
+void survey_open(struct policy *policy, struct finder *finder, const char *path);
+
+/* Reads a file for the survey, and notes what it was like. */
+bool survey_inspect(struct survey *survey, const char *path, struct buf *text);
+
+/* Opens the user's git configuration, and what it names. */
+void survey_git(struct policy *policy, struct finder *finder);
+
+/* A list's paths for this user, not yet resolved. */
+struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena);
+
+/* policy_confine's confinement, with no effect. */
+void policy_rules(const struct policy *policy, struct cap_list caps, bool read_only, struct arena *arena,
+                  struct confinement *confinement);
+
+/* The level and reason of reading or writing a resolved path, given the rules of level A. */
+struct cap classify_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
+                         const char *path, struct arena *arena);
+struct cap classify_socket(const struct policy *policy, const char *socket, struct arena *arena);
+
+struct strs environment_filter(const struct policy *policy, struct arena *arena);

@@ -1,0 +1,196 @@
+/* Finds where the listed paths are on this machine, following the user's links. */
+#include "hands/policy/state.h"
+#include "hands/policy/system.h"
+
+extern const char hands_policy_data_toolchains_txt[], hands_policy_data_tool_settings_txt[],
+        hands_policy_data_secret_stores_txt[], hands_policy_data_closed_txt[], hands_policy_data_guarded_txt[];
+
+static const struct strs none;
+
+/* In a setting, a path that is not absolute starts at home. */
+static struct found find(const struct policy *policy, struct finder *finder, const char *path)
+{
+	return finder_find(finder,
+	                   path_is_absolute(path) ? path : path_join(policy->spec.paths->home, path, finder->arena));
+}
+
+/* Dotfile managers keep the real files in a visible folder, and leave links. */
+static void add_link_targets(const struct policy *policy, struct finder *finder, struct strs *list, const char *folder)
+{
+	struct strs names = system_links_in(folder, finder->arena);
+
+	FOR_EACH (name, names) {
+		struct found found = finder_find(finder, path_join(folder, *name, finder->arena));
+
+		if (found.exists && !path_within(policy->spec.paths->home, found.path) &&
+		    !strs_has(system_layout()->devices, found.path))
+			strs_add(finder->arena, list, found.path);
+	}
+}
+
+static void find_own(struct policy *policy, struct finder *finder)
+{
+	const struct paths *paths = policy->spec.paths;
+	struct strs folders = STRS(paths->config_dir, paths->state, paths->run, paths->cache);
+
+	FOR_EACH (folder, folders)
+		strs_add(finder->arena, &policy->survey.own, *folder);
+	add_link_targets(policy, finder, &policy->survey.own, paths->config_dir);
+}
+
+static void find_stores(struct policy *policy, struct finder *finder)
+{
+	struct arena *arena = finder->arena;
+	struct strs *stores = &policy->survey.stores;
+	struct strs paths = policy_paths(
+	        policy, hands_policy_data_secret_stores_txt,
+	        list_entries(system_layout()->user_stores, policy->spec.settings->secret_stores, arena), arena);
+
+	FOR_EACH (path, paths) {
+		struct found found = find(policy, finder, *path);
+
+		/* A history file is often a link to the null device. */
+		if (strs_has(system_layout()->devices, found.path))
+			continue;
+		strs_add(arena, stores, found.path);
+		if (found.exists)
+			add_link_targets(policy, finder, stores, found.path);
+	}
+	paths = list_entries(system_layout()->secret_stores, STRS(system_ticket_cache(arena)), arena);
+	FOR_EACH (path, paths)
+		strs_add(arena, system_can_read(*path) ? stores : &policy->survey.locked, *path);
+}
+
+static struct strs find_all(struct finder *finder, struct strs paths, bool missing_too)
+{
+	struct strs all = {0};
+
+	FOR_EACH (path, paths) {
+		struct found found = finder_find(finder, *path);
+
+		if (found.exists || missing_too)
+			strs_add(finder->arena, &all, found.path);
+	}
+	return all;
+}
+
+/* Whether a command at level A, of this session or another, could have made this link. */
+static bool could_be_planted(const struct policy *policy, const char *link)
+{
+	const char *home = policy->spec.paths->home, *workspace = policy->spec.workspace;
+
+	if (!path_within(link, home))
+		return path_within(link, workspace) || path_within_any(link, policy->survey.shared);
+	return !str_starts(link + strlen(home), "/.") ||
+	       (path_within(link, workspace) && !path_within(home, workspace));
+}
+
+void survey_open(struct policy *policy, struct finder *finder, const char *path)
+{
+	struct survey *survey = &policy->survey;
+	struct found found = find(policy, finder, path);
+
+	if (!found.exists || path_within(policy->spec.paths->home, found.path) ||
+	    path_within_any(found.path, survey->stores) || path_within_any(found.path, survey->own))
+		return;
+	FOR_EACH (link, found.links)
+		if (could_be_planted(policy, *link))
+			return;
+	strs_add(finder->arena, &survey->readable, found.path);
+}
+
+bool survey_inspect(struct survey *survey, const char *path, struct buf *text)
+{
+	struct err ignored;
+
+	*LIST_PUSH(&survey->arena, survey->inspected) = (struct inspected){path, file_info(path)};
+	return file_read(path, MIB, text, &ignored);
+}
+
+static void open_tool_settings(struct policy *policy, struct finder *finder)
+{
+	struct strs paths = policy_paths(policy, hands_policy_data_tool_settings_txt, none, finder->arena);
+
+	FOR_EACH (path, paths) {
+		OWNED(buf) struct buf text = {0};
+		struct found found = finder_find(finder, *path);
+
+		if (!found.exists)
+			continue;
+		if (survey_inspect(&policy->survey, found.path, &text) &&
+		    !holds_secret(&policy->signs, buf_bytes(&text)))
+			survey_open(policy, finder, *path);
+		else if (!strs_has(system_layout()->devices, found.path))
+			strs_add(finder->arena, &policy->survey.stores, found.path);
+	}
+}
+
+/* Only folders named bin or shims, since PATH may name any folder at all. */
+static void open_search_path(struct policy *policy, struct finder *finder)
+{
+	const char separator[] = {system_layout()->path_separator, '\0'};
+
+	for (const char *rest = env_get(policy->spec.env, "PATH"); rest && *(rest += strspn(rest, separator));) {
+		const char *folder = arena_copy(finder->arena, rest, strcspn(rest, separator));
+
+		rest += strlen(folder);
+		if (path_is_absolute(folder))
+			folder = system_spelling(folder, finder->arena);
+		if (path_is_absolute(folder) && strs_has(STRS("bin", "shims"), path_name(folder)) &&
+		    !path_within_any(folder, system_layout()->managed))
+			survey_open(policy, finder, folder);
+	}
+}
+
+static void guard_programs(struct policy *policy)
+{
+	struct arena *arena = &policy->survey.arena;
+	struct strs names = STRS("waldo", "waldo-admin", "waldo-brain", "waldo-container", "waldo-fetch", "waldo-gate",
+	                         "waldo-hands", "waldo-journal", "waldo-tool");
+
+	FOR_EACH (name, names)
+		strs_add(arena, &policy->survey.guarded, paths_program(policy->spec.paths, *name, arena));
+}
+
+void survey_take(struct policy *policy)
+{
+	const struct system_layout *layout = system_layout();
+	const struct settings *settings = policy->spec.settings;
+	struct survey *survey = &policy->survey;
+	struct arena *arena = &survey->arena;
+	struct finder finder = {arena};
+
+	survey->shared = find_all(&finder, layout->shared, false);
+	survey->readable = find_all(&finder, list_entries(layout->readable, none, arena), false);
+	survey->closed =
+	        find_all(&finder, policy_paths(policy, hands_policy_data_closed_txt, layout->closed, arena), true);
+	survey->guarded = policy_paths(policy, hands_policy_data_guarded_txt,
+	                               list_entries(layout->guarded, settings->guarded, arena), arena);
+	guard_programs(policy);
+	find_own(policy, &finder);
+	find_stores(policy, &finder);
+	open_tool_settings(policy, &finder);
+	survey_git(policy, &finder);
+	open_search_path(policy, &finder);
+
+	struct strs toolchains = policy_paths(policy, hands_policy_data_toolchains_txt,
+	                                      list_entries(layout->toolchains, settings->toolchains, arena), arena);
+
+	FOR_EACH (path, toolchains)
+		survey_open(policy, &finder, *path);
+}
+
+void survey_refresh(struct policy *policy)
+{
+	FOR_EACH (file, policy->survey.inspected) {
+		struct file_info now = file_info(file->path);
+
+		if (now.kind != file->info.kind || now.size != file->info.size ||
+		    now.modified_ms != file->info.modified_ms) {
+			arena_release(&policy->survey.arena);
+			policy->survey = (struct survey){0};
+			survey_take(policy);
+			return;
+		}
+	}
+}

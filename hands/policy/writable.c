@@ -1,0 +1,69 @@
+/* Takes out of an environment the places where the model could have left a program or a library. */
+#include "hands/policy/rules.h"
+#include "hands/policy/state.h"
+#include "hands/policy/system.h"
+
+/* In a shared folder a command can make what is missing, and change nothing else. */
+static bool is_writable(struct rule_list rules, const char *path, bool exists)
+{
+	const struct rule *rule;
+
+	return rules_access(rules, path, &rule) == ACCESS_WRITE && !rule->scratch && !(rule->shared && exists);
+}
+
+static bool leads_through_writable(struct rule_list rules, const char *path, struct arena *arena)
+{
+	struct found found = finder_find(&(struct finder){arena}, path);
+
+	FOR_EACH (link, found.links)
+		if (is_writable(rules, *link, true))
+			return true;
+	return is_writable(rules, found.path, found.exists);
+}
+
+/* In these, an entry that is relative or empty stands for the working folder. */
+static bool is_search_path(const char *entry)
+{
+	return globs_match(STRS("PATH=*", "LD_LIBRARY_PATH=*", "PYTHONPATH=*", "NODE_PATH=*", "PERL5LIB=*", "RUBYLIB=*",
+	                        "CLASSPATH=*"),
+	                   entry);
+}
+
+/* Takes the value for a list of paths. NULL if none of them is left. */
+static const char *less_writable(const char *entry, struct rule_list rules, struct arena *arena)
+{
+	const char separator[] = {system_layout()->path_separator, '\0'};
+	const char *equals = strchr(entry, '=');
+	OWNED(buf) struct buf kept = {0};
+	bool dropped = false;
+
+	for (const char *rest = equals + 1, *item; rest; rest = rest[strlen(item)] ? rest + strlen(item) + 1 : NULL) {
+		item = arena_copy(arena, rest, strcspn(rest, separator));
+		if (path_is_absolute(item) ? leads_through_writable(rules, item, arena) : is_search_path(entry))
+			dropped = true;
+		else
+			buf_printf(&kept, "%s%s", kept.n ? separator : "", item);
+	}
+	if (!dropped)
+		return entry;
+	return kept.n ? arena_format(arena, "%.*s=%s", (int)(equals - entry), entry, kept.at) : NULL;
+}
+
+struct strs policy_less_writable(const struct policy *policy, struct cap_list standing, struct strs env,
+                                 enum variables which, struct arena *arena)
+{
+	struct confinement others = {0};
+	struct strs kept = {0};
+
+	policy_rules(policy, standing, false, arena, &others);
+	FOR_EACH (entry, env) {
+		bool spared =
+		        !is_search_path(*entry) &&
+		        (which == VARIABLES_SEARCHED || globs_match(STRS("HOME=*", "USERPROFILE=*", "*://*"), *entry));
+		const char *rest = spared ? *entry : less_writable(*entry, others.rules, arena);
+
+		if (rest)
+			strs_add(arena, &kept, rest);
+	}
+	return kept;
+}

@@ -1,0 +1,217 @@
+/* Starts wardens and services, and as their subreaper ends whatever a killed warden leaves behind. */
+#include "hands/sandbox/launcher.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "common/log.h"
+#include "common/os/confine_landlock.h"
+#include "common/os/file.h"
+#include "hands/warden/descriptor.h"
+#include "hands/warden/tree.h"
+#include "hands/warden/warden.h"
+
+#define CHANNEL (STDERR_FILENO + 1)
+#define FAREWELL_MS 5000
+
+struct launcher {
+	struct arena arena;
+	struct warden_kit kit;
+	struct strs service_env;
+	struct pids wardens, services;
+	int signals;
+};
+
+/* The starts of the variables that a service inherits. */
+static const char *const inherited[] = {
+        "HOME=",
+        "PATH=",
+        "LANG=",
+        "LC_",
+        "TZ=",
+        "XDG_",
+        "WALDO_HOME=",
+        "SSL_CERT_",
+        "CURL_CA_BUNDLE=",
+        "GCOV_",
+        "RES_OPTIONS=",
+        "LOCALDOMAIN=",
+        "ASAN_OPTIONS=",
+        "UBSAN_OPTIONS=",
+        "LSAN_OPTIONS=",
+        "LD_LIBRARY_PATH=",
+        "WALDO_LANDLOCK_ABI=",
+};
+
+static struct strs service_environment(struct arena *arena)
+{
+	struct strs all = os_environment(), kept = {arena_list(arena, 0, sizeof(char *))};
+
+	FOR_EACH (entry, all)
+		for (size_t i = 0; i < countof(inherited); i++)
+			if (str_starts(*entry, inherited[i]))
+				strs_add(arena, &kept, *entry);
+	return kept;
+}
+
+static void enrol(struct pids *pids, pid_t pid)
+{
+	pids->at = xgrow(pids->at, pids->n + 1, sizeof(pid));
+	pids->at[pids->n++] = pid;
+}
+
+static bool strike(struct pids *pids, pid_t pid)
+{
+	FOR_EACH (each, *pids) {
+		if (*each == pid) {
+			*each = pids->at[--pids->n];
+			return true;
+		}
+	}
+	return false;
+}
+
+static _Noreturn void run_service(struct launcher *launcher, char *request, size_t size, int channel)
+{
+	char *words = request + 1;
+	struct strs argv = {0};
+	sigset_t none;
+
+	for (char *word = words; word < request + size; word += strlen(word) + 1)
+		strs_add(&launcher->arena, &argv, word);
+	if (request[0] == LAUNCH_UNPROVED_SERVICE)
+		strs_add(&launcher->arena, &launcher->service_env, UNPROVED_VARIABLE "=1");
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (argv.n && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher->kit.launcher &&
+	    dup2(channel, STDIN_FILENO) == STDIN_FILENO)
+		execve(words, (char *const *)argv.at, (char *const *)launcher->service_env.at);
+	log_line("launcher", "cannot start %s: %s", words, strerror(errno));
+	_exit(1);
+}
+
+/* False once hands is gone. If the fork fails, hands sees the channel close. */
+static bool take_request(struct launcher *launcher)
+{
+	char words[LAUNCHER_MAX_REQUEST];
+	OWNED(fd) int channel = -1;
+	size_t count = 0;
+	ssize_t size = receive_with_handles(CHANNEL, words, sizeof(words), &channel, 1, &count);
+
+	if (size <= 0 || words[size - 1] != '\0')
+		return false;
+	pid_t child = count ? fork() : -1;
+
+	if (child > 0)
+		enrol(words[0] == LAUNCH_WARDEN ? &launcher->wardens : &launcher->services, child);
+	if (child != 0)
+		return true;
+	close(CHANNEL);
+	close(launcher->signals);
+	if (words[0] == LAUNCH_WARDEN)
+		warden_main(&launcher->kit, channel);
+	run_service(launcher, words, (size_t)size, channel);
+}
+
+static void end_orphans(const struct launcher *launcher)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct pids spared = {0};
+
+	FOR_EACH (each, launcher->wardens)
+		*LIST_PUSH(&arena, spared) = *each;
+	FOR_EACH (each, launcher->services)
+		*LIST_PUSH(&arena, spared) = *each;
+	tree_kill(spared, NULL, NULL);
+}
+
+static void reap(struct launcher *launcher)
+{
+	struct signalfd_siginfo signal;
+	bool orphans = false;
+	int status;
+
+	if (read(launcher->signals, &signal, sizeof(signal)) < 0)
+		return;
+	for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+		OWNED(mem) char *blanks = blanks_path(launcher->kit.cache, child);
+		struct err ignored;
+
+		if (strike(&launcher->wardens, child) || strike(&launcher->services, child))
+			orphans |= status != 0;
+		file_remove(blanks, &ignored);
+	}
+	if (orphans)
+		end_orphans(launcher);
+}
+
+/* Wardens get time to end their trees and their journals' steps. */
+static void wind_up(struct launcher *launcher)
+{
+	int64_t deadline = clock_ms() + FAREWELL_MS;
+
+	FOR_EACH (each, launcher->wardens)
+		kill(*each, SIGTERM);
+	FOR_EACH (each, launcher->services)
+		kill(*each, SIGTERM);
+	while (launcher->wardens.n && clock_ms() < deadline)
+		if (poll(&(struct pollfd){launcher->signals, POLLIN}, 1, 100) > 0)
+			reap(launcher);
+	tree_kill((struct pids){0}, NULL, NULL);
+}
+
+/* Hands' stdout tells a client that it is ready by closing, and its lock must not outlive it. */
+static bool leave_hands(int channel)
+{
+	if (channel != CHANNEL && dup3(channel, CHANNEL, O_CLOEXEC) != CHANNEL)
+		return false;
+	close_range(CHANNEL + 1, ~0U, 0);
+	OWNED(fd) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 && chdir("/") == 0;
+}
+
+/* What is ignored would stay so in every command; what is blocked, a child unblocks in one call. */
+static int take_signals(void)
+{
+	sigset_t set;
+
+	sigfillset(&set);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+_Noreturn void launcher_main(int channel, const struct paths *paths)
+{
+	struct launcher launcher = {.kit = {landlock_abi(), getpid(), paths->cache}};
+	unsigned scoped = launcher.kit.landlock_abi >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0;
+
+	if (!leave_hands(channel) || (launcher.signals = take_signals()) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+		die("the launcher cannot start: %s", strerror(errno));
+	prctl(PR_SET_NAME, "waldo-launcher");
+	launcher.kit.admin = paths_program(paths, "waldo-admin", &launcher.arena);
+	random_hex(launcher.kit.run, sizeof(launcher.kit.run));
+	launcher.service_env = service_environment(&launcher.arena);
+	for (unsigned traits = 0; traits < TRAIT_COMBINATIONS; traits++)
+		if ((traits & TRAIT_SCOPED) == scoped)
+			launcher.kit.filters[traits] = filter_compile(traits, &launcher.arena);
+	for (bool wanted = true; wanted;) {
+		struct pollfd waits[] = {{CHANNEL, POLLIN}, {launcher.signals, POLLIN}};
+
+		poll(waits, countof(waits), -1);
+		if (waits[0].revents)
+			wanted = take_request(&launcher);
+		if (waits[1].revents)
+			reap(&launcher);
+	}
+	wind_up(&launcher);
+	_exit(0);
+}

@@ -1,0 +1,85 @@
+/* Whether what a command wrote may become one of git's own files. */
+#include "hands/warden/guard_git.h"
+
+#include "common/os/paths.h"
+#include "hands/policy/gitconfig.h"
+#include "hands/policy/rules.h"
+
+extern const char hands_policy_data_git_harmless_txt[];
+
+/* A submodule's settings name its work tree. Any folder outside the superproject's would let a
+ * checkout write there. */
+static bool is_submodule_tree(const struct git_setting *setting, const char *path, struct arena *arena)
+{
+	const char *modules = strstr(path, "/.git/modules/");
+	struct finder finder = {arena};
+
+	if (!modules || *setting->value == '~')
+		return false;
+
+	struct found tree = finder_find(&finder, git_setting_path(setting, path_parent(path, arena), "", arena));
+	size_t top = (size_t)(modules - path);
+
+	return !tree.links.n && strncmp(tree.path, path, top + 1) == 0 && !glob_matches("*/.*", tree.path + top);
+}
+
+/* Even a harmless key takes "!command", an option, or "helper::address". */
+static bool value_harmless(const char *value)
+{
+	const char *colon = strpbrk(value, ":/ ");
+
+	return *value != '!' && *value != '-' && !(colon && str_starts(colon, "::"));
+}
+
+static bool settings_harmless(struct bytes text, const char *path, const char *replaced, struct arena *arena)
+{
+	struct strs harmless = list_entries(hands_policy_data_git_harmless_txt, (struct strs){0}, arena);
+	struct git_config before = replaced ? git_config_load(replaced, arena) : (struct git_config){0}, after;
+	size_t next = 0;
+
+	if (!git_config_parse(text, arena, &after))
+		return false;
+	FOR_EACH (setting, after) {
+		if (globs_match(harmless, setting->name) && value_harmless(setting->value))
+			continue;
+		if (str_eq(setting->name, "core.worktree") && is_submodule_tree(setting, path, arena))
+			continue;
+
+		/* The user's own settings stay in their order, since the last one wins. */
+		while (next < before.n &&
+		       !(str_eq(before.at[next].name, setting->name) && str_eq(before.at[next].value, setting->value)))
+			next++;
+		if (next++ >= before.n)
+			return false;
+	}
+	return true;
+}
+
+/* It may lead only to a worktree's or submodule's part of a repository that is itself guarded. */
+static bool pointer_harmless(struct bytes text, const char *path, struct rule_list rules, struct arena *arena)
+{
+	const char *target = git_pointer(text, "gitdir: ", path_parent(path, arena), arena);
+	struct finder finder = {arena};
+	const struct rule *rule;
+
+	if (!target)
+		return false;
+
+	struct found found = finder_find(&finder, target);
+
+	rules_access(rules, found.path, &rule);
+	return !found.links.n && rule && !rule->scratch && !rule->shared &&
+	       (strstr(found.path, ".git/worktrees/") || strstr(found.path, ".git/modules/"));
+}
+
+bool git_file_harmless(enum guarded_kind kind, struct bytes text, const char *path, const char *replaced,
+                       struct rule_list rules)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	if (kind == GUARDED_SETTINGS)
+		return settings_harmless(text, path, replaced, &arena);
+	if (kind == GUARDED_DOT_GIT)
+		return pointer_harmless(text, path, rules, &arena);
+	return str_eq(git_pointer(text, "", ".", &arena), "./../..");
+}

@@ -1,0 +1,60 @@
+/* Begins and ends steps: by interception when the command is confined, and by scanning in the host tier. */
+#include "hands/warden/step.h"
+
+#include "hands/journal/capture.h"
+#include "hands/journal/scan.h"
+#include "hands/warden/guard.h"
+
+bool step_begin(struct warden *warden, struct err *err)
+{
+	if (warden->launch.isolation != ISOLATION_HOST) {
+		warden->capture = capture_begin(&warden->step);
+		return true;
+	}
+	warden->scan = scan_begin(&warden->step, warden->loss == LOSS_ALLOWED, err);
+	return warden->scan != NULL;
+}
+
+static void settle_guard(struct warden *warden)
+{
+	for (const char *refused; warden->guard && (refused = guard_settle(warden->guard));)
+		warden_deny(warden, CAP_WRITE, refused);
+}
+
+struct changes step_next(struct warden *warden, const struct step_spec *next)
+{
+	struct arena previous = warden->step_arena;
+	struct step_spec copy;
+	struct err err;
+
+	warden->step_arena = (struct arena){0};
+	MSG_COPY(step_spec, &copy, next, &warden->step_arena);
+	settle_guard(warden);
+	struct changes changes = warden->capture ? capture_next(warden->capture, &copy) : step_end(warden);
+
+	warden->step = copy;
+	arena_release(&previous);
+	/* In the host tier the job is running already, so there is nothing to hold back while the user is asked. */
+	if (!warden->capture)
+		warden->scan = scan_begin(&warden->step, true, &err);
+	if (warden->loss != LOSS_ASKED)
+		warden->loss = LOSS_UNASKED;
+	pthread_mutex_lock(&warden->post->reporting);
+	warden->denied.n = 0;
+	pthread_mutex_unlock(&warden->post->reporting);
+	return changes;
+}
+
+struct changes step_end(struct warden *warden)
+{
+	struct changes changes = {0};
+
+	settle_guard(warden);
+	if (warden->capture)
+		changes = capture_end(warden->capture);
+	if (warden->scan)
+		changes = scan_end(warden->scan);
+	warden->capture = NULL;
+	warden->scan = NULL;
+	return changes;
+}

@@ -1,0 +1,107 @@
+/* A system call that a command made, held by its filter until the warden answers it.
+ * As in the kernel, functions here fail by returning a negated errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "proto/messages.h"
+
+struct warden;
+
+struct trap {
+	struct warden *warden;
+	const struct confinement *confinement;
+	int number; /* __NR_* */
+	uint64_t args[6];
+	pid_t thread;
+	uint64_t id;
+	struct arena *arena; /* emptied when the handler returns */
+
+	bool locked_early, in_streak; /* see edit_expect */
+};
+
+/* A handler returns the call's result, a negated errno, or one of these. Continuing is safe only
+ * if the decision rests on nothing that the command can still change: not memory, nor what a
+ * descriptor refers to. */
+#define TRAP_CONTINUE (-5000)
+#define TRAP_ANSWERED (-5001)
+#define TRAP_AGAIN (-5002) /* run the handler afresh; one that gets this from a function here returns it */
+typedef int64_t trap_fn(struct trap *trap);
+
+/* What sets one command's filter apart from another's. Each combination is compiled once. */
+enum filter_trait {
+	TRAIT_SERVED_READS = 1, /* the warden sees opens for reading too */
+	TRAIT_ALL_NETWORK = 2,  /* network.everything */
+	TRAIT_SCOPED = 4,       /* Landlock keeps signals inside the command's domain */
+	TRAIT_COMBINATIONS = 8,
+};
+
+/* Holds when (args[index] & mask) == value. A zero mask is no test. */
+struct arg_test {
+	int index;
+	uint64_t mask, value;
+};
+
+/* A row of the filter. The first row that matches a call decides it; a call that has rows and
+ * matches none is refused with EPERM. A row with neither `handle` nor `error` allows the call. */
+struct call_rule { /* NOLINT(clang-analyzer-optin.performance.Padding): the order suits the tables */
+	int number;
+	trap_fn *handle;
+	int error;
+	struct arg_test when[3];
+	unsigned with, without; /* the traits that the filter must have, and lack, to get this row */
+};
+
+struct call_rules {
+	const struct call_rule *at;
+	size_t n;
+};
+
+/* Copy from and to the caller's memory: 0 or -EFAULT. */
+int trap_read(struct trap *trap, uint64_t address, void *into, size_t n);
+int trap_write(struct trap *trap, uint64_t address, const void *from, size_t n);
+
+/* A string of fewer than `size` bytes: 0, -EFAULT or -ENAMETOOLONG. */
+int trap_read_text(struct trap *trap, uint64_t address, char *into, size_t size);
+
+/* The caller's open file `fd` itself, under a descriptor that the handler must close. */
+int trap_descriptor(struct trap *trap, int fd);
+
+/* Answers the call with a copy of `fd`, which is taken. Returns what the handler should. */
+int64_t trap_give(struct trap *trap, int fd, bool close_on_exec);
+
+/* Adds a copy of `fd`, which is borrowed, to the caller's table and returns its number. The call stays unanswered. */
+int trap_add(struct trap *trap, int fd, bool close_on_exec);
+
+/* Makes the caller's `target` a copy of `fd`, which is borrowed. The call stays unanswered. */
+int trap_replace(struct trap *trap, int target, int fd, bool close_on_exec);
+
+/* Resolves `path` as the caller would, following a final link. Returns an O_PATH descriptor that the
+ * handler must close, and the resolved path, in the trap's arena. */
+int trap_resolve(struct trap *trap, const char *path, const char **resolved);
+
+/* Binds the Unix socket to the new file `path` if the command may create it, through the guard and
+ * the journal and under the caller's umask. A refusal is reported. Returns an O_PATH descriptor of the file. */
+int trap_bind_file(struct trap *trap, int socket, const char *path);
+
+/* Runs `work` on a thread of its own and answers with its result, or with EAGAIN if too many are under way.
+ * Either way `discard` then frees `arg`. Of the functions here `work` may call all but trap_descriptor,
+ * trap_bind_file and trap_offload, and it may hold 8 descriptors. If the caller is killed, it is left to end by
+ * itself or with the warden. Returns what the handler should. */
+typedef int64_t trap_work_fn(struct trap *trap, void *arg);
+int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void *arg), void *arg);
+bool trap_is_waiting(const struct trap *trap);
+
+/* Answers now, for work that has more to do; it then returns TRAP_ANSWERED. */
+void trap_answer(const struct trap *trap, int64_t result);
+
+/* Tells hands, once for each target, and returns -EACCES. */
+int trap_deny(struct trap *trap, enum cap_kind kind, const char *target);
+
+/* Whether the process belongs to one of this session's commands. */
+bool trap_in_session(struct trap *trap, pid_t process);
+
+/* What the session's wardens know together. A key is any text, such as "socket:<cookie>". */
+bool trap_remember(struct trap *trap, const char *key);
+bool trap_recall(struct trap *trap, const char *key);
+bool commons_recall(const char *commons, const char *key); /* `commons` may be NULL */
