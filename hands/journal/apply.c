@@ -1,0 +1,349 @@
+/* First all that is out of place leaves, deepest first; then all that is missing returns, parents
+ * first; then attributes, deepest first, since a folder's mode may shut out what comes after. */
+#include "hands/journal/apply.h"
+
+#include <inttypes.h>
+
+#include "hands/journal/state.h"
+#include "hands/journal/twins.h"
+#include "hands/policy/lists.h"
+
+#define PLAIN_FOLDER_MODE 0755
+
+/* What has been done to a node. */
+struct progress {
+	struct node *left_folder; /* where a parked one came from */
+	const char *left_name;
+	int64_t shut_mode; /* that of a folder which had to be opened */
+	bool entered;      /* a folder that something is to leave or enter */
+	bool opened, remade, failed;
+};
+
+struct work {
+	struct undo_plan *plan;
+	struct tree *tree;
+	struct actor *actor;
+	struct arena *arena;
+	struct undo_report *report;
+	struct progress *progress;
+	struct table names;     /* by object: a node that it now has, for its other names to link to */
+	struct table rewritten; /* by object */
+	struct twins twins;
+};
+
+static void work_release(struct work *work)
+{
+	table_release(&work->names);
+	table_release(&work->rewritten);
+	twins_release(&work->twins);
+}
+
+static int64_t key_of(const struct object *object)
+{
+	return (int64_t)(intptr_t)object;
+}
+
+static const char *path_now(struct work *work, const struct node *node)
+{
+	return node_path(work->tree, node, &work->actor->arena);
+}
+
+static const char *path_in(struct work *work, const struct node *folder, const char *name)
+{
+	const char *path = path_now(work, folder);
+
+	return path ? arena_format(&work->actor->arena, "%s/%s", path, name) : NULL;
+}
+
+static bool look(struct work *work, const char *path, struct fs_state *state)
+{
+	return path && fs_look(&work->actor->at, path, &work->actor->arena, state) && state->kind != FS_NONE;
+}
+
+static bool open_up(struct work *work, struct node *node, struct err *err)
+{
+	struct progress *progress = &work->progress[node->index];
+	const struct object *object = node->object;
+	const char *path =
+	        progress->entered || (object && (object->restyled || !object->first)) ? path_now(work, node) : NULL;
+	const struct intent *intent = intent_of(work->plan, node);
+	struct fs_state state;
+
+	if ((intent->live.kind != FS_FOLDER && !intent->blind) || !look(work, path, &state) ||
+	    state.kind != FS_FOLDER || (state.mode & FS_OWNER_ALL) == FS_OWNER_ALL)
+		return true;
+	progress->opened = true;
+	progress->shut_mode = state.mode;
+	state.mode |= FS_OWNER_ALL;
+	return actor_restyle(work->actor, path, &state, err);
+}
+
+static bool move(struct work *work, struct node *node, struct node *folder, const char *name, struct err *err)
+{
+	const char *from = path_now(work, node), *to = path_in(work, folder, name);
+
+	if (!from || !to)
+		return err_set(err, ERR_NOT_FOUND, "its folder could not be put back");
+	if (!actor_move(work->actor, from, to, err))
+		return false;
+	tree_put(work->tree, node, folder, name);
+	return true;
+}
+
+/* The nearest folder at or above this one that stays where it is, with all above it. */
+static struct node *steady_folder(struct work *work, struct node *folder)
+{
+	struct node *steady = folder;
+
+	for (; folder && folder != &work->tree->top; folder = folder->parent)
+		if (intent_of(work->plan, folder)->act != ACT_STAY)
+			steady = folder->parent;
+	return folder ? steady : NULL;
+}
+
+/* One whose old place is not ready waits under a temporary name, which also unties swaps. */
+static bool leave(struct work *work, struct node *node, struct err *err)
+{
+	struct progress *progress = &work->progress[node->index];
+	char name[17];
+
+	if (steady_folder(work, node->old_parent) == node->old_parent && !intent_of(work->plan, node)->forced &&
+	    !tree_child(work->tree, node->old_parent, node->old_name)) {
+		if (move(work, node, node->old_parent, node->old_name, err))
+			return true;
+
+		/* Where letter case is ignored, the place may be held under another spelling. */
+		if (err->code != ERR_CONFLICT)
+			return false;
+	}
+	progress->left_folder = node->parent;
+	progress->left_name = node->name;
+	random_hex(name, sizeof(name));
+	return move(work, node, steady_folder(work, node->parent),
+	            arena_format(&work->tree->arena, ".waldo-undo-%s", name), err);
+}
+
+/* A folder goes with all that is in it, so not if something that was to leave it could not. */
+static bool detach(struct work *work, struct node *node, struct err *err)
+{
+	enum act act = intent_of(work->plan, node)->act;
+	struct node *folder = node->parent;
+	bool done = act != ACT_REMOVE && act != ACT_MOVE_BACK;
+
+	if (act == ACT_MOVE_BACK)
+		done = leave(work, node, err);
+	else if (act == ACT_REMOVE && (done = actor_remove(work->actor, path_now(work, node), err)))
+		tree_put(work->tree, node, NULL, NULL);
+	for (; !done && folder != &work->tree->top && intent_of(work->plan, folder)->act == ACT_REMOVE;
+	     folder = folder->parent)
+		intent_of(work->plan, folder)->act = ACT_STAY;
+	return done;
+}
+
+/* The journal's own link is given back, but one that a later command needs is only copied. */
+static bool restore_contents(struct work *work, const struct node *node, const char *path, struct err *err)
+{
+	const struct record *contents = intent_of(work->plan, node)->contents;
+	struct span *span = work->plan->span;
+	struct step_info *holder = catalog_find(span->catalog, contents->step);
+	int64_t was = node->object->first->state.id;
+	struct spot blob;
+
+	if (!span_reach_blob(span, contents, &blob, err))
+		return false;
+	table_set(&work->rewritten, key_of(node->object), NULL, node->object);
+	if (contents->flags & RECORD_LINKED && !span_is_foreign(span, contents) &&
+	    actor_take(work->actor, blob, path, was, err)) {
+		holder->bytes -= contents->state.space;
+		holder->spare_bytes -= contents->flags & RECORD_SPARE ? contents->state.space : 0;
+		work->actor->recorder.writer.store->head.bytes -= contents->state.space;
+		return true;
+	}
+	work->progress[node->index].remade = true;
+	if (!node->object->xattrs.at)
+		node->object->xattrs = contents->state.xattrs;
+	return actor_copy(work->actor, blob, path, was, err);
+}
+
+static const char *other_name(struct work *work, const struct object *object)
+{
+	const struct node *known = table_get(&work->names, key_of(object), NULL);
+
+	return known ? path_now(work, known) : twins_find(&work->twins, object);
+}
+
+static bool restore(struct work *work, struct node *node, const char *path, struct err *err)
+{
+	struct object *object = node->object;
+	struct fs_state plain = {.kind = FS_FOLDER};
+	const struct fs_state *first = object && object->first ? &object->first->state : &plain;
+
+	if (first->kind != FS_FILE) {
+		work->progress[node->index].remade = true;
+		return actor_make(work->actor, path, first, err);
+	}
+
+	const char *twin = other_name(work, object);
+
+	if (!(twin && actor_link(work->actor, twin, path, first->id, err)) && !restore_contents(work, node, path, err))
+		return false;
+	table_set(&work->names, key_of(object), NULL, node);
+	return true;
+}
+
+static bool attach(struct work *work, struct node *node, struct err *err)
+{
+	struct intent *intent = intent_of(work->plan, node);
+	struct progress *progress = &work->progress[node->index];
+	struct err ignored;
+
+	if ((intent->act != ACT_MOVE_BACK && intent->act != ACT_RESTORE) || node_is_home(node))
+		return true;
+
+	const char *path = path_in(work, node->old_parent, node->old_name);
+	bool ready = path && !tree_child(work->tree, node->old_parent, node->old_name);
+
+	if (!ready)
+		err_set(err, ERR_FAILED, "its place could not be made ready");
+	else if (intent->forced)
+		ready = actor_remove(work->actor, path, err);
+	if (ready && (intent->act == ACT_RESTORE ? restore(work, node, path, err)
+	                                         : move(work, node, node->old_parent, node->old_name, err))) {
+		tree_put(work->tree, node, node->old_parent, node->old_name);
+		return true;
+	}
+	if (progress->left_folder)
+		move(work, node, progress->left_folder, progress->left_name, &ignored);
+	return false;
+}
+
+static bool is_missing_file(struct work *work, const struct node *node)
+{
+	return intent_of(work->plan, node)->act == ACT_RESTORE && intent_of(work->plan, node)->contents;
+}
+
+static bool attach_but_files(struct work *work, struct node *node, struct err *err)
+{
+	return is_missing_file(work, node) || attach(work, node, err);
+}
+
+/* These come last, when any other name that they may have is where it will stay. */
+static bool attach_files(struct work *work, struct node *node, struct err *err)
+{
+	return !is_missing_file(work, node) || attach(work, node, err);
+}
+
+/* A file that has taken this one's place may be a hard link to anything, so it is not changed in place. */
+static bool is_safe_in_place(struct work *work, const struct node *node, const struct fs_state *now)
+{
+	return now->kind == FS_FOLDER || now->links == 1 || intent_of(work->plan, node)->act == ACT_RESTORE ||
+	       tree_identity(work->tree, now->id) == tree_identity(work->tree, node->object->first->state.id);
+}
+
+static bool rewrite(struct work *work, struct node *node, const char *path, struct err *err)
+{
+	const struct intent *intent = intent_of(work->plan, node);
+	struct spot blob;
+
+	if (table_get(&work->rewritten, key_of(node->object), NULL) ||
+	    !(intent->rewrite || (intent->act == ACT_RESTORE && node->object->written)))
+		return true;
+	table_set(&work->rewritten, key_of(node->object), NULL, node->object);
+	return span_reach_blob(work->plan->span, intent->contents, &blob, err) &&
+	       actor_rewrite(work->actor, blob, path, err);
+}
+
+static bool refill(struct work *work, struct node *node, const char *path, struct fs_state *now, struct err *err)
+{
+	const struct intent *intent = intent_of(work->plan, node);
+
+	if (is_safe_in_place(work, node, now))
+		return now->kind != FS_FILE || rewrite(work, node, path, err);
+	if (!intent->contents)
+		return err_set(err, ERR_CONFLICT, "it is now a hard link to another file");
+	return actor_remove(work->actor, path, err) && restore_contents(work, node, path, err);
+}
+
+static bool finish(struct work *work, struct node *node, struct err *err)
+{
+	const struct intent *intent = intent_of(work->plan, node);
+	const struct progress *progress = &work->progress[node->index];
+	const struct object *object = node->object;
+	bool has_past = object && object->first;
+	bool restyle = progress->remade || intent->restyle ||
+	               (intent->act == ACT_RESTORE && has_past && (object->written || object->restyled));
+	const char *path = restyle || progress->opened || intent->retime ? path_now(work, node) : NULL;
+	struct fs_state now, before = has_past ? object_before(object) : (struct fs_state){0};
+
+	if (!look(work, path, &now))
+		return true;
+	if (restyle && has_past)
+		return refill(work, node, path, &now, err) && actor_restyle(work->actor, path, &before, err);
+	now.mode = progress->opened ? progress->shut_mode : restyle ? PLAIN_FOLDER_MODE : now.mode;
+	if (!actor_restyle(work->actor, path, &now, err))
+		return false;
+
+	/* A folder's time is not worth a failure: it may be another user's. */
+	if (intent->retime && work->plan->whole)
+		actor_retime(work->actor, path, before.modified, err);
+	return true;
+}
+
+typedef bool phase_fn(struct work *work, struct node *node, struct err *err);
+
+static void run_phase(struct work *work, phase_fn *phase, bool by_old_place, bool deepest_first)
+{
+	struct nodes nodes = nodes_by_depth(work->tree, by_old_place, &work->tree->arena);
+	struct err err;
+
+	for (size_t i = 0; i < nodes.n; i++) {
+		struct node *node = nodes.at[deepest_first ? nodes.n - 1 - i : i];
+		struct intent *intent = intent_of(work->plan, node);
+
+		actor_prepare(work->actor, !node->object || node->object->precious, intent->forced);
+		if (work->progress[node->index].failed || phase(work, node, &err))
+			continue;
+		work->progress[node->index].failed = true;
+		report_obstacle(work->report, work->arena,
+		                (struct obstacle){OBSTACLE_FAILED, intent->old_path ? intent->old_path : intent->path,
+		                                  err.text});
+	}
+}
+
+static void prepare(struct work *work)
+{
+	FOR_EACH (each, work->tree->nodes) {
+		struct node *node = *each;
+		const struct intent *intent = intent_of(work->plan, node);
+
+		if (intent->act != ACT_STAY && node->parent)
+			work->progress[node->parent->index].entered = true;
+		if (intent->act != ACT_STAY && node->old_parent)
+			work->progress[node->old_parent->index].entered = true;
+
+		/* A name that a file has kept all along is one for its returning names to link to. */
+		if (node->object && node->old_parent && node->parent && !intent->held && !intent->forced)
+			table_set(&work->names, key_of(node->object), NULL, node);
+	}
+}
+
+void plan_apply(struct undo_plan *plan, struct actor *actor, struct arena *arena, struct undo_report *report)
+{
+	struct tree *tree = &plan->span->tree;
+	OWNED(work)
+	struct work work = {plan,
+	                    tree,
+	                    actor,
+	                    arena,
+	                    report,
+	                    arena_alloc(&tree->arena, tree->nodes.n * sizeof(struct progress)),
+	                    .twins = {tree, actor->recorder.writer.info.roots, plan->span->store->folder}};
+
+	prepare(&work);
+	cursor_release(&plan->live); /* on some systems a removed folder stays until it is closed */
+	run_phase(&work, open_up, false, false);
+	run_phase(&work, detach, false, true);
+	run_phase(&work, attach_but_files, true, false);
+	run_phase(&work, attach_files, true, false);
+	run_phase(&work, finish, false, true);
+}

@@ -1,0 +1,268 @@
+#include "hands/journal/capture.h"
+
+#include "hands/journal/recorder.h"
+
+struct capture {
+	struct arena arena;
+	struct step_spec spec;
+	struct store *store;
+	struct recorder recorder;
+	struct changes changes; /* of the parts that a snapshot has split off */
+	bool locked;
+
+	/* Something of the user's was moved into a rebuildable folder, so those are not to be trusted. */
+	bool mixed;
+};
+
+struct capture *capture_begin(const struct step_spec *step)
+{
+	struct capture *capture = xalloc(sizeof(*capture));
+
+	MSG_COPY(step_spec, &capture->spec, step, &capture->arena);
+	return capture;
+}
+
+static bool lock(struct capture *capture, struct err *err)
+{
+	if (!capture->store)
+		capture->store = store_of_step(&capture->spec, err);
+	return capture->store && store_lock(capture->store, err);
+}
+
+static void open_step(struct capture *capture)
+{
+	struct step_info info;
+
+	if (capture->recorder.writer.store)
+		return;
+	info = step_from_spec(&capture->spec, &capture->arena);
+	writer_init(&capture->recorder.writer, capture->store, &info);
+}
+
+static void close_step(struct capture *capture, struct arena *arena, struct strs *written)
+{
+	struct changes part = writer_finish(&capture->recorder.writer, arena, written);
+
+	recorder_release(&capture->recorder);
+	capture->recorder = (struct recorder){0};
+	if (part.step) {
+		capture->changes.rebuildable =
+		        part.rebuildable && (!capture->changes.step || capture->changes.rebuildable);
+		capture->changes.step = part.step;
+	}
+	capture->changes.added += part.added;
+	capture->changes.changed += part.changed;
+	capture->changes.removed += part.removed;
+	capture->changes.journal_bytes = part.journal_bytes;
+	capture->changes.lossy |= part.lossy;
+}
+
+static int64_t flags_for(const struct capture *capture, const char *path, bool folder)
+{
+	return !capture->mixed && spec_calls_spare(&capture->spec, path, folder) ? RECORD_SPARE : 0;
+}
+
+/* Nobody can be asked here, so what does not fit is noted as lost. */
+static void carry_over(struct capture *capture, struct strs written)
+{
+	OWNED(cursor) struct cursor cursor = {0};
+	struct recorder *recorder = &capture->recorder;
+	struct spot spot;
+	struct err err;
+
+	FOR_EACH (path, written) {
+		if (!fs_reach(&cursor, *path, &spot, &err) || !fs_has_writer(spot))
+			continue;
+		open_step(capture);
+		recorder->writer.accepts_loss = true;
+		recorder->flags = flags_for(capture, *path, false);
+		recorder_confirm(recorder, record_write(recorder, spot, &err) && writer_commit(&recorder->writer, &err),
+		                 NULL);
+	}
+}
+
+/* A snapshot divides the steps into those before and those after, so a job's step is cut in two. */
+static void split_at_snapshot(struct capture *capture)
+{
+	OWNED(arena) struct arena arena = {0};
+	int64_t step = capture->recorder.writer.info.step;
+	struct strs written = {0};
+
+	if (!step || step > capture->store->head.snapshot_step)
+		return;
+	close_step(capture, &arena, &written);
+	carry_over(capture, written);
+}
+
+static struct spot spot_of(struct place place)
+{
+	return (struct spot){place.dir, place.name, place.path};
+}
+
+static bool is_spare(struct capture *capture, struct spot at, const char *path)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct fs_state state;
+
+	return flags_for(capture, path, true) &&
+	       (flags_for(capture, path, false) || (fs_stat(at, &arena, &state) && state.kind == FS_FOLDER));
+}
+
+static int64_t classify(struct capture *capture, const struct change *change)
+{
+	struct spot at = spot_of(change->at);
+
+	if (change->kind == CHANGE_CREATE)
+		return flags_for(capture, at.path, change->folder);
+
+	bool from_spare = change->at_unrecorded || is_spare(capture, at, at.path);
+
+	if (change->kind < CHANGE_MOVE || change->to_unrecorded)
+		return from_spare ? RECORD_SPARE : 0;
+
+	bool to_spare = is_spare(capture, at, change->to.path);
+
+	if (change->kind == CHANGE_EXCHANGE && to_spare != from_spare) {
+		capture->mixed = true;
+		return RECORD_BURIED;
+	}
+	if (change->kind != CHANGE_LINK && to_spare && !from_spare && !recorder_made(&capture->recorder, at))
+		capture->mixed = true;
+	if (to_spare && !from_spare)
+		return RECORD_BURIED;
+	return from_spare && to_spare ? RECORD_SPARE : 0;
+}
+
+/* One end is scratch space: whatever leaves is as good as removed, and whatever comes is new. */
+static bool record_crossing(struct recorder *recorder, const struct change *change, struct err *err)
+{
+	struct spot inside = spot_of(change->at_unrecorded ? change->to : change->at);
+	struct spot outside = spot_of(change->at_unrecorded ? change->at : change->to);
+
+	if (change->kind == CHANGE_EXCHANGE)
+		return record_departure(recorder, inside, err) && record_arrival(recorder, outside, inside, err);
+	if (change->at_unrecorded)
+		return record_remove(recorder, inside, err) && record_arrival(recorder, outside, inside, err);
+	return change->kind == CHANGE_LINK ? record_write(recorder, inside, err)
+	                                   : record_departure(recorder, inside, err);
+}
+
+static bool record_change(struct recorder *recorder, const struct change *change, struct err *err)
+{
+	struct spot at = spot_of(change->at), to = spot_of(change->to);
+
+	if (change->at_unrecorded || change->to_unrecorded)
+		return (change->at_unrecorded && (change->kind < CHANGE_MOVE || change->to_unrecorded)) ||
+		       record_crossing(recorder, change, err);
+	switch (change->kind) {
+	case CHANGE_CREATE:
+		record_create(recorder, at, change->folder ? FS_FOLDER : change->link_target ? FS_LINK : FS_FILE, 0);
+		break;
+	case CHANGE_WRITE:
+		return record_write(recorder, at, err);
+	case CHANGE_ATTRIBUTES:
+		record_attributes(recorder, at);
+		break;
+	case CHANGE_REMOVE:
+		return record_remove(recorder, at, err);
+	case CHANGE_MOVE:
+		return record_move(recorder, at, to, err);
+	case CHANGE_EXCHANGE:
+		record_exchange(recorder, at, to);
+		break;
+	case CHANGE_LINK:
+		record_link(recorder, at, to, 0);
+		break;
+	}
+	return true;
+}
+
+bool capture_lock(struct capture *capture)
+{
+	struct err ignored;
+
+	capture->locked = capture->locked || lock(capture, &ignored);
+	return capture->locked;
+}
+
+void capture_unlock(struct capture *capture)
+{
+	if (capture->locked)
+		store_unlock(capture->store);
+	capture->locked = false;
+}
+
+bool capture_before(struct capture *capture, const struct change *change, bool lossy, struct err *err)
+{
+	struct recorder *recorder = &capture->recorder;
+
+	if (!capture->locked && !(capture->locked = lock(capture, err))) {
+		bool spare = classify(capture, change) & RECORD_SPARE;
+
+		capture->changes.lossy |= lossy && !spare;
+		err->code = ERR_LIMIT;
+		return lossy || spare || err_context(err, "cannot open the journal");
+	}
+	split_at_snapshot(capture);
+	open_step(capture);
+	recorder->writer.accepts_loss = lossy;
+	recorder->flags = classify(capture, change);
+	if (record_change(recorder, change, err) && writer_commit(&recorder->writer, err))
+		return true;
+	capture_after(capture, change, false);
+	err->code = ERR_LIMIT;
+	return false;
+}
+
+void capture_after(struct capture *capture, const struct change *change, bool happened)
+{
+	struct spot at = spot_of(change->at);
+
+	if (capture->locked)
+		recorder_confirm(&capture->recorder, happened, change->kind == CHANGE_CREATE ? &at : NULL);
+}
+
+static struct changes finish(struct capture *capture, const struct step_spec *next)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs written = {0};
+	struct changes changes;
+	struct err err;
+	bool locked = (capture->recorder.writer.store || capture->spec.beyond_undo) && lock(capture, &err);
+
+	if (locked) {
+		open_step(capture);
+		if (capture->spec.beyond_undo)
+			writer_start(&capture->recorder.writer, &err);
+		close_step(capture, &arena, next ? &written : NULL);
+	}
+	changes = capture->changes;
+	capture->changes = (struct changes){0};
+	if (next) {
+		struct arena fresh = {0};
+
+		MSG_COPY(step_spec, &capture->spec, next, &fresh);
+		arena_release(&capture->arena);
+		capture->arena = fresh;
+		carry_over(capture, written);
+	}
+	if (locked)
+		store_unlock(capture->store);
+	return changes;
+}
+
+struct changes capture_next(struct capture *capture, const struct step_spec *next)
+{
+	return finish(capture, next);
+}
+
+struct changes capture_end(struct capture *capture)
+{
+	struct changes changes = finish(capture, NULL);
+
+	recorder_release(&capture->recorder);
+	store_release(&capture->store);
+	arena_release(&capture->arena);
+	free(capture);
+	return changes;
+}

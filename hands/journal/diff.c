@@ -1,0 +1,296 @@
+/* The request diff. The journal saves only what was lost, so the contents that a step left are in
+ * the file itself, or in whichever later step saved them. */
+#include "common/os/paths.h"
+#include "hands/journal/effects.h"
+#include "hands/journal/patch.h"
+#include "hands/journal/state.h"
+#include "hands/journal/worker.h"
+#include "hands/policy/lists.h"
+
+#define EVENT_BYTES (64 * KIB)
+#define EVENT_MAX_BYTES (4 * MIB)
+#define MAX_LISTED 1000
+#define WALK_MAX_DEPTH 256
+
+struct differ {
+	struct worker *worker;
+	struct journal journal;
+	struct span span;
+	struct strs paths;
+	struct {
+		const struct record **at;
+		size_t n;
+	} later_moves;
+	struct cursor live;
+	struct arena scratch; /* lasts for one effect */
+	struct buf text;
+	struct diff_info info;
+	bool unheard;
+};
+
+static void differ_release(struct differ *differ)
+{
+	buf_release(&differ->text);
+	arena_release(&differ->scratch);
+	cursor_release(&differ->live);
+	span_release(&differ->span);
+	journal_release(&differ->journal);
+}
+
+/* Events end with a line, unless one line is longer than an event may be. */
+static void flush(struct differ *differ, size_t at_least)
+{
+	struct bytes rest = buf_bytes(&differ->text);
+
+	while (rest.n >= at_least && !differ->unheard) {
+		size_t n = rest.n < EVENT_BYTES ? rest.n : EVENT_BYTES;
+
+		while (n < rest.n && n < EVENT_MAX_BYTES && rest.at[n - 1] != '\n')
+			n++;
+		differ->unheard = !worker_emit(differ->worker, MSG(diff_text, .text = {rest.at, n}));
+		rest = (struct bytes){rest.at + n, rest.n - n};
+	}
+	buf_drop(&differ->text, differ->text.n - rest.n);
+}
+
+static const char *relative(struct differ *differ, const char *path)
+{
+	OWNED(buf) struct buf name = {0};
+	const char *base = differ->journal.store->workspace;
+
+	for (; base && !path_within(path, base); base = path_parent(base, &differ->scratch))
+		buf_puts(&name, "../");
+	path += base ? strlen(base) : 0;
+	buf_puts(&name, *path == '/' ? path + 1 : *path ? path : ".");
+	return arena_text(&differ->scratch, buf_text(&name));
+}
+
+static bool read_text(struct differ *differ, struct spot spot, struct patch_side *side)
+{
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err ignored;
+
+	if (!fs_open(spot, FS_READ, &file, &ignored))
+		return false;
+
+	char *text = arena_alloc(&differ->scratch, (size_t)side->state.size + 1);
+	int64_t n = fs_read_at(file, 0, text, (size_t)side->state.size);
+
+	side->text = (struct bytes){text, n > 0 ? (size_t)n : 0};
+	return n >= 0;
+}
+
+static bool read_saved(struct differ *differ, const struct record *record, struct patch_side *side)
+{
+	struct spot blob;
+	struct err ignored;
+
+	return record && span_reach_blob(&differ->span, record, &blob, &ignored) && read_text(differ, blob, side);
+}
+
+static bool read_live(struct differ *differ, const char *path, struct patch_side *side)
+{
+	struct fs_state now;
+	struct spot spot;
+	struct err ignored;
+
+	if (!path || !fs_reach(&differ->live, path, &spot, &ignored) || !fs_stat(spot, &differ->scratch, &now) ||
+	    now.kind != FS_FILE)
+		return false;
+	return (side->state.digest ? side->state.digest == contents_digest(spot, now.size)
+	                           : state_same_version(&side->state, &now)) &&
+	       read_text(differ, spot, side);
+}
+
+/* A later step may have moved the file, or a folder above it, without saving anything. */
+static bool read_wherever(struct differ *differ, const char *path, struct patch_side *side)
+{
+	if (!path)
+		return false;
+	if (read_live(differ, path, side))
+		return true;
+	FOR_EACH (record, differ->later_moves) {
+		if (!path_within(path, (*record)->path))
+			continue;
+		path = arena_format(&differ->scratch, "%s%s", (*record)->to, path + strlen((*record)->path));
+		if (read_live(differ, path, side))
+			return true;
+	}
+	return false;
+}
+
+static bool needs_reading(struct patch_side *side)
+{
+	if (side->state.kind == FS_LINK)
+		side->text = bytes_of(side->state.target);
+	return side->state.kind == FS_FILE && side->state.size <= PATCH_MAX_BYTES;
+}
+
+static bool load_before(struct differ *differ, const struct node *node, struct patch_side *side)
+{
+	struct tree *tree = &differ->span.tree;
+
+	if (!node || !node->object->first)
+		return true;
+	side->state = node->object->first->state;
+	return !needs_reading(side) || read_saved(differ, span_first_contents(&differ->span, node->object), side) ||
+	       read_live(differ, node_old_path(tree, node, &differ->scratch), side) ||
+	       read_wherever(differ, node_path(tree, node, &differ->scratch), side);
+}
+
+static bool load_after(struct differ *differ, const struct node *node, const char *path, struct patch_side *side)
+{
+	const struct object *object = node ? node->object : NULL;
+	const struct record *left = !object ? NULL : object->overtaken ? object->overtaken : object->after;
+
+	if (!node)
+		return true;
+	if (left)
+		side->state = left->state;
+	else if (!fs_look(&differ->live, path, &differ->scratch, &side->state) || side->state.kind == FS_NONE)
+		return false;
+	if (!needs_reading(side))
+		return true;
+
+	/* A write through a mapping may leave size and time as they were, and so look like the first copy. */
+	const struct record *saved = span_version(&differ->span, &side->state);
+
+	return ((!object || saved != object->copy) && read_saved(differ, saved, side)) ||
+	       read_wherever(differ, path, side) || read_saved(differ, saved, side);
+}
+
+static void note_unknown(struct differ *differ, const char *path)
+{
+	struct arena *arena = &differ->journal.arena;
+
+	if (differ->info.unknown.n < MAX_LISTED)
+		strs_add(arena, &differ->info.unknown, arena_text(arena, path));
+}
+
+/* What no record mentions went along with its folder. `at` is where that folder is now. */
+static void add_carried(struct differ *differ, struct spot at, const struct node *node, const char *from,
+                        const char *to, int depth)
+{
+	OWNED(handle) os_handle folder = NO_HANDLE;
+	struct arena *arena = &differ->scratch;
+	struct strs names = {0};
+	struct err ignored;
+
+	if (depth == WALK_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
+	    !fs_list(folder, arena, &names, &ignored))
+		note_unknown(differ, to);
+	FOR_EACH (name, names) {
+		const struct node *child = node ? tree_old_child(&differ->span.tree, node, *name) : NULL;
+		const char *old_path = path_join(from, *name, arena), *path = path_join(to, *name, arena);
+		struct patch_side side = {0};
+		struct spot spot = {folder, *name, path};
+
+		if ((child ? node_is_affected(child) : node && tree_child(&differ->span.tree, node, *name)) ||
+		    !fs_stat(spot, arena, &side.state))
+			continue;
+		if (side.state.kind == FS_FOLDER)
+			add_carried(differ, spot, child, old_path, path, depth + 1);
+		else if (side.state.kind == FS_FILE)
+			patch_rename(relative(differ, old_path), relative(differ, path), &differ->text);
+		else if (!needs_reading(&side))
+			patch_file((struct patch_side){relative(differ, old_path), side.state, side.text},
+			           (struct patch_side){relative(differ, path), side.state, side.text}, &differ->text);
+		flush(differ, EVENT_BYTES);
+	}
+}
+
+static void add_folder_move(struct differ *differ, const struct effect *effect)
+{
+	const struct file_effect *file = &effect->file;
+	struct fs_state state;
+	struct spot spot;
+	struct err ignored;
+	bool stands = fs_look(&differ->live, file->path, &differ->scratch, &state) && state.kind == FS_FOLDER;
+
+	if (fs_reach(&differ->live, stands ? file->path : file->from, &spot, &ignored))
+		add_carried(differ, spot, effect->after, file->from, file->path, 0);
+	else
+		note_unknown(differ, file->path);
+}
+
+static void add_effect(struct differ *differ, const struct effect *effect)
+{
+	const struct file_effect *file = &effect->file;
+	struct patch_side before = {relative(differ, file->from ? file->from : file->path)};
+	struct patch_side after = {relative(differ, file->path)};
+
+	if (file->from && file->folder)
+		add_folder_move(differ, effect);
+	else if (file->from && file->old_size >= 0 && !effect->after->object->written &&
+	         !effect->after->object->restyled)
+		patch_rename(before.name, after.name, &differ->text);
+	else if (load_before(differ, effect->before, &before) && load_after(differ, effect->after, file->path, &after))
+		patch_file(before, after, &differ->text);
+	else
+		note_unknown(differ, file->path);
+}
+
+/* Git refuses a patch to its own files, and a build's output drowns the rest. */
+static bool is_shown(const struct differ *differ, const struct effect *effect, bool all_rebuildable)
+{
+	const struct node *node = effect->after ? effect->after : effect->before;
+
+	return differ->paths.n || (!strstr(effect->file.path, "/.git/") && (node->object->precious || all_rebuildable));
+}
+
+static void add_effects(struct differ *differ)
+{
+	struct effects effects = effects_of(&differ->span.tree, &differ->span.arena);
+	struct step_info counts;
+
+	effects_sort(effects);
+	effects_count(effects, &counts);
+	for (size_t i = 0; i < effects.n && !differ->unheard; i++) {
+		const struct effect *effect = &effects.at[i];
+
+		if ((effect->implied && effect->file.kind != EFFECT_CHANGED) || !effect_within(effect, differ->paths))
+			continue;
+		if (!is_shown(differ, effect, counts.rebuildable)) {
+			differ->info.hidden++;
+			continue;
+		}
+		differ->info.files++;
+		add_effect(differ, effect);
+		flush(differ, EVENT_BYTES);
+		arena_release(&differ->scratch);
+	}
+	flush(differ, 1);
+}
+
+static void find_later_moves(struct differ *differ)
+{
+	struct span *span = &differ->span;
+
+	FOR_EACH (record, span->records)
+		if (record->kind == RECORD_MOVE && !table_get(&span->members, record->step, NULL))
+			*LIST_PUSH(&span->arena, differ->later_moves) = record;
+}
+
+bool serve_diff(struct worker *worker, struct err *err)
+{
+	OWNED(differ) struct differ differ = {worker, .journal.journals = worker->journals};
+	struct journal *journal = &differ.journal;
+	struct chosen chosen = {0};
+	struct diff request;
+
+	if (!WORKER_READ(worker, diff, &request, err) ||
+	    !journal_find(journal, request.folder, &request.choice, worker->limits, err) ||
+	    !choose_steps(journal, &request.choice, false, &chosen, err) ||
+	    !worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err) ||
+	    !span_load(&differ.span, journal->store, &journal->catalog, chosen.steps, err))
+		return false;
+	store_unlock(journal->store);
+	differ.paths = request.choice.paths;
+	differ.info.workspace = journal->store->workspace;
+	for (size_t i = 0; i < chosen.steps.n && i < MAX_LISTED; i++)
+		LIST_PUSH(&journal->arena, differ.info.steps)->step = chosen.steps.at[i]->step;
+	find_later_moves(&differ);
+	add_effects(&differ);
+	call_reply(worker->call, MSG_OF(diff_info, &differ.info));
+	return true;
+}

@@ -1,0 +1,30 @@
+/* A tree's net effect, path by path, as people and patches see it. Pure. */
+#pragma once
+
+#include "hands/journal/tree.h"
+#include "proto/messages.h"
+
+struct effect {
+	struct file_effect file;
+	const struct node *before, *after; /* NULL where there was, or is, nothing */
+	bool implied;                      /* a folder that came or went with something in it */
+};
+
+struct effects {
+	struct effect *at;
+	size_t n;
+};
+
+struct effects effects_of(const struct tree *tree, struct arena *arena);
+void effects_sort(struct effects effects);
+
+/* Sets the step's added, changed, removed and rebuildable. */
+void effects_count(struct effects effects, struct step_info *step);
+
+/* Whether it concerns any of `paths`, or something below one. No paths at all means every path. */
+bool effect_within(const struct effect *effect, struct strs paths);
+bool path_chosen(const char *path, struct strs paths);
+
+/* Copies up to `max` of those within `paths` for a report, and returns how many more there are. */
+int64_t effects_list(struct effects effects, struct strs paths, size_t max, struct arena *arena,
+                     struct file_effect_list *files);

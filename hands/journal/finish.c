@@ -1,0 +1,183 @@
+/* The end of a step: what it left behind, and its entry in the catalog. */
+#include "common/os/file.h"
+#include "hands/journal/effects.h"
+#include "hands/journal/retention.h"
+#include "hands/journal/state.h"
+#include "hands/journal/writer.h"
+
+/* Digests catch a later edit that keeps size and time. Past these, a step goes without. */
+#define DIGESTS_MAX_FILES 1000
+#define DIGESTS_MAX_BYTES (16 * MIB)
+
+#define AFTER_BYTES 256 /* an estimate of one record */
+
+struct review {
+	struct writer *writer;
+	struct arena arena;
+	struct records records;
+	struct tree tree;
+	struct cursor live, saved;
+	int64_t digests, digested;
+};
+
+static void review_release(struct review *review)
+{
+	cursor_release(&review->live);
+	cursor_release(&review->saved);
+	tree_release(&review->tree);
+	arena_release(&review->arena);
+}
+
+static bool fold(struct review *review, const struct store *store, int64_t step)
+{
+	struct err ignored;
+
+	if (!step_records(store, step, &review->arena, &review->records, &ignored))
+		return false;
+	FOR_EACH (record, review->records)
+		tree_add(&review->tree, record);
+	return true;
+}
+
+/* Time alone does not tell: a write through a mapping may leave it as it was. */
+static bool is_intact(struct review *review, const struct object *object, struct spot spot, const struct fs_state *now)
+{
+	struct spot copy;
+	struct err ignored;
+
+	return object->written && object->first && object->copy && state_same_version(&object->first->state, now) &&
+	       fs_reach(&review->saved, blob_path(review->writer->store, object->copy, &review->arena), &copy,
+	                &ignored) &&
+	       contents_equal(spot, copy);
+}
+
+static void note_after(struct review *review, struct object *object, const char *path)
+{
+	struct record after = {.kind = RECORD_AFTER, .path = path};
+	struct fs_state *state = &after.state;
+	struct spot spot;
+	struct err ignored;
+
+	if (!fs_reach(&review->live, path, &spot, &ignored) || !fs_stat(spot, &review->arena, state) ||
+	    state->kind == FS_NONE)
+		return;
+	if (object->first && object->restyled)
+		fs_read_xattrs(spot, &review->arena, state);
+	if (is_intact(review, object, spot, state))
+		after.flags |= RECORD_INTACT;
+	if (state->kind == FS_FILE && object->precious && state->size <= DIGEST_MAX_BYTES &&
+	    review->digests++ < DIGESTS_MAX_FILES && (review->digested += state->size) <= DIGESTS_MAX_BYTES)
+		state->digest = contents_digest(spot, state->size);
+	object->after = memcpy(arena_alloc(&review->arena, sizeof(after)), &after, sizeof(after));
+	writer_add(review->writer, after);
+}
+
+static void note_all_after(struct review *review, struct arena *arena, struct strs *written)
+{
+	FOR_EACH (node, review->tree.nodes) {
+		struct object *object = (*node)->object;
+		const char *path = object ? node_path(&review->tree, *node, &review->arena) : NULL;
+
+		if (!path)
+			continue;
+		note_after(review, object, path);
+		if (written && object->after && object->after->state.kind == FS_FILE &&
+		    (object->written || !object->first))
+			strs_add(arena, written, arena_text(arena, path));
+	}
+}
+
+static void discard(struct writer *writer)
+{
+	struct store *store = writer->store;
+	struct err ignored;
+
+	for (enum step_part part = PART_LOG; part < STEP_PARTS; part++)
+		if (part == PART_LOG || writer->blobs[part] != NO_HANDLE)
+			file_remove(step_path(store, writer->info.step, part, &writer->arena), &ignored);
+	store->head.bytes -= writer->info.bytes;
+
+	/* A snapshot names the last step before it, so a number that one may have seen is not used again. */
+	if (store->head.last_step == writer->info.step && store->head.last_step > store->head.snapshot_step)
+		store->head.last_step--;
+	writer->info.step = 0;
+}
+
+static void close_step(struct writer *writer)
+{
+	struct store *store = writer->store;
+	int64_t last_change = writer->info.last_seq;
+	struct err err;
+
+	writer->accepts_loss = false;
+
+	bool noted =
+	        writer_commit(writer, &err) ||
+	        (store_spend_ballast(store, (int64_t)writer->pending.n * AFTER_BYTES) && writer_commit(writer, &err));
+
+	writer_confirm(writer, noted);
+	writer->info.end_seq = store->head.last_seq;
+	writer->info.last_seq = last_change;
+	writer->info.ended = clock_unix_ms();
+	if (!catalog_add(store, &writer->info, &err) && store_spend_ballast(store, 0))
+		catalog_add(store, &writer->info, &err);
+}
+
+struct changes writer_finish(struct writer *writer, struct arena *arena, struct strs *written)
+{
+	OWNED(review) struct review review = {.writer = writer};
+	struct step_info *info = &writer->info;
+
+	if (writer->log != NO_HANDLE && fold(&review, writer->store, info->step)) {
+		note_all_after(&review, arena, written);
+		effects_count(effects_of(&review.tree, &review.arena), info);
+
+		/* Another step's records may make sense only together with these. */
+		writer->interruptions += writer->store->head.last_seq != info->last_seq;
+		if (step_changed_files(info) || info->kind != STEP_COMMAND || info->beyond_undo || info->lossy ||
+		    writer->interruptions)
+			close_step(writer);
+		else
+			discard(writer);
+	}
+	return (struct changes){.step = step_changed_files(info) || info->kind != STEP_COMMAND ? info->step : 0,
+	                        .added = info->added,
+	                        .changed = info->changed,
+	                        .removed = info->removed,
+	                        .journal_bytes = store_bytes(writer->store),
+	                        .rebuildable = info->rebuildable,
+	                        .lossy = info->lossy};
+}
+
+static void seal(struct store *store, struct step_info *step)
+{
+	OWNED(review) struct review review = {0};
+	struct file_info log = file_info(step_path(store, step->step, PART_LOG, &review.arena));
+	struct err ignored;
+
+	fold(&review, store, step->step);
+	effects_count(effects_of(&review.tree, &review.arena), step);
+	step->bytes = log.size;
+	step->spare_bytes = 0;
+	FOR_EACH (record, review.records) {
+		int64_t saved = record->blob ? record->state.space : 0;
+
+		step->bytes += saved;
+		step->spare_bytes += record->flags & RECORD_SPARE ? saved : 0;
+		step->lossy |= (record->flags & (RECORD_LOST | RECORD_SPARE)) == RECORD_LOST;
+		step->last_seq = record->seq;
+	}
+	step->end_seq = step->last_seq;
+	step->ended = log.modified_ms > step->started ? log.modified_ms : step->started;
+	step->interrupted = true;
+
+	/* If this cannot be written, the next reader works it out again. */
+	catalog_add(store, step, &ignored);
+}
+
+void steps_seal_dead(struct store *store, struct catalog *catalog)
+{
+	FOR_EACH (step, catalog->steps)
+		if (!step->ended && !step_is_running(store, step->step))
+			seal(store, step);
+}

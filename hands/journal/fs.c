@@ -1,0 +1,11 @@
+/* What of fs.h is the same on every system. */
+#include "hands/journal/fs.h"
+
+bool fs_look(struct cursor *cursor, const char *path, struct arena *arena, struct fs_state *state)
+{
+	struct spot spot;
+	struct err err;
+
+	*state = (struct fs_state){FS_NONE};
+	return fs_reach(cursor, path, &spot, &err) ? fs_stat(spot, arena, state) : err.code == ERR_NOT_FOUND;
+}

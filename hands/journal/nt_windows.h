@@ -1,0 +1,31 @@
+/* Win32 opens only by whole path, following each junction on the way. The NT calls beneath it open
+ * one name in a folder that is open already, so no junction can be slipped in. */
+#pragma once
+
+#include "common/os/win32.h"
+
+#include <winternl.h>
+
+#include "hands/journal/fs.h"
+
+/* Leaves the reason for a failure in GetLastError, as do the rest. */
+bool nt_succeeded(NTSTATUS status);
+
+/* A link is opened itself. */
+os_handle nt_open(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options);
+os_handle nt_open_shared(struct spot spot, ACCESS_MASK access, ULONG sharing, ULONG disposition, ULONG options);
+
+/* Whether the folder lists the entry under this very name, and not in another case or as its short name. */
+bool nt_is_true_name(struct spot spot);
+
+/* Appends the names in an open folder; with `only`, just the one that answers to that name. */
+bool nt_list(os_handle folder, const char *only, struct arena *arena, struct strs *names);
+
+/* FileRenameInformation or FileLinkInformation. Replaces nothing. */
+bool nt_give_name(os_handle file, struct spot to, FILE_INFORMATION_CLASS how);
+
+bool nt_change_attributes(os_handle file, DWORD mask, DWORD wanted);
+
+/* fs_links_windows.c. The target's text says which kind of link it is; NULL for a kind that cannot be remade. */
+const char *link_read(os_handle link, struct arena *arena);
+bool link_make(struct spot spot, const char *target);

@@ -1,0 +1,61 @@
+/* The records of a step's log, and the checked frames in which all of a journal's files are written. */
+#pragma once
+
+#include "hands/journal/fs.h"
+
+/* Stored in logs. But for the last two, `state` is what `path` held just before. */
+enum record_kind {
+	RECORD_CREATE,
+	RECORD_WRITE,
+	RECORD_ATTRIBUTES,
+	RECORD_REMOVE,
+	RECORD_MOVE,
+	RECORD_EXCHANGE, /* follows a RECORD_SEEN of `to` */
+	RECORD_LINK,
+	RECORD_SEEN,  /* no change; mostly the time of a folder whose entries are about to change */
+	RECORD_AFTER, /* what the step left at `path` */
+	RECORD_ALIAS, /* the entry state.id was made to stand for the entry `was` */
+	RECORD_KINDS
+};
+
+enum record_flag {
+	RECORD_SPARE = 1,   /* in a rebuildable folder */
+	RECORD_LINKED = 2,  /* the blob is the file itself, not a copy */
+	RECORD_LOST = 4,    /* the contents could not be saved */
+	RECORD_INTACT = 8,  /* after: it was open for writing, yet its contents are as they were */
+	RECORD_BURIED = 16, /* a move of something of the user's into a rebuildable folder */
+	RECORD_BY_UNDO = 32,
+	RECORD_TAKEN = 64,  /* create: an undo moves the file itself out of the journal */
+	RECORD_FRESH = 128, /* in a baseline: so new that a write might not show in its times */
+};
+
+struct record {
+	int64_t seq, kind, flags;
+	int64_t blob; /* its number within the step; 0 for none */
+	int64_t was;  /* what an undo creates or links is the return of this entry */
+	const char *path, *to;
+	struct fs_state state;
+	int64_t step, order; /* not stored */
+};
+
+struct records {
+	struct record *at;
+	size_t n;
+};
+
+static inline struct record record_alias(const char *path, int64_t id, int64_t was)
+{
+	return (struct record){.kind = RECORD_ALIAS, .flags = RECORD_SPARE, .path = path, .state.id = id, .was = was};
+}
+
+void record_pack(const struct record *record, struct buf *out);
+
+/* Appends the records that are whole and valid. */
+void records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records);
+
+/* Append a body between the two calls. */
+size_t frame_begin(struct buf *out);
+void frame_end(struct buf *out, size_t begun);
+
+/* Takes the next frame's body from `rest`, skipping whatever a crash tore. */
+bool frame_next(struct bytes *rest, struct bytes *body);

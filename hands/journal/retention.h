@@ -1,0 +1,29 @@
+/* What a journal gives up, and in which order. But for retention_empty_trash, the lock must be held. */
+#pragma once
+
+#include "hands/journal/catalog.h"
+
+struct shedding {
+	int64_t ended_before; /* steps that ended before this time go whole */
+	int64_t spare_above;  /* rebuildable contents go, oldest first, while the journal holds more */
+};
+
+/* Moves what goes to the trash, and adds it to `freed`. A step that has not ended stays. */
+bool retention_shed(struct store *store, struct shedding shedding, struct freed *freed, struct err *err);
+void retention_empty_trash(const struct store *store);
+
+/* The time before which a step is past the age limit. */
+int64_t retention_expiry(int64_t days);
+
+/* Whether `bytes` more fit under the cap, and `disk_bytes` more on the disk. */
+bool retention_fits(const struct store *store, int64_t bytes, int64_t disk_bytes);
+
+/* Tries to make them fit, by freeing what is rebuildable or past its age. */
+void retention_make_room(struct store *store, int64_t bytes, int64_t disk_bytes);
+
+/* Sets the ERR_LIMIT that says why they do not. */
+bool retention_refuse(const struct store *store, int64_t bytes, struct err *err);
+
+/* These leave the head's count to the caller. */
+void retention_trash(const struct store *store, const char *path);
+void retention_trash_part(const struct store *store, int64_t step, enum step_part part);

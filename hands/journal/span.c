@@ -1,0 +1,151 @@
+#include "hands/journal/span.h"
+
+#include "hands/journal/state.h"
+#include "hands/policy/lists.h"
+
+struct version {
+	const struct record *record;
+	struct version *next;
+};
+
+void span_release(struct span *span)
+{
+	tree_release(&span->tree);
+	table_release(&span->members);
+	table_release(&span->versions);
+	cursor_release(&span->saved);
+	arena_release(&span->arena);
+}
+
+/* A record of a path that its step could not write is not believed. */
+static bool load_step(struct span *span, const struct step_info *step, struct err *err)
+{
+	size_t kept = span->records.n, first = kept;
+
+	if (!step_records(span->store, step->step, &span->arena, &span->records, err))
+		return false;
+	for (size_t i = first; i < span->records.n; i++) {
+		struct record *record = &span->records.at[i];
+
+		record->order = (int64_t)i;
+		if (path_within_any(record->path, step->roots) &&
+		    (!record->to || path_within_any(record->to, step->roots)))
+			span->records.at[kept++] = *record;
+	}
+	span->records.n = kept;
+	return true;
+}
+
+static int in_order(const void *a, const void *b)
+{
+	const struct record *first = a, *second = b;
+
+	if (first->seq != second->seq)
+		return first->seq < second->seq ? -1 : 1;
+	return (first->order > second->order) - (first->order < second->order);
+}
+
+static bool load_records(struct span *span, struct step_set steps, struct err *err)
+{
+	int64_t start = INT64_MAX;
+
+	FOR_EACH (step, steps) {
+		table_set(&span->members, (*step)->step, NULL, *step);
+		start = (*step)->first_seq < start ? (*step)->first_seq : start;
+		if (!load_step(span, *step, err))
+			return false;
+	}
+	if (span->catalog)
+		FOR_EACH (step, span->catalog->steps)
+			if ((!step->ended || step->last_seq >= start) && !table_get(&span->members, step->step, NULL) &&
+			    !load_step(span, step, err))
+				return false;
+	for (size_t i = 1; i < span->records.n; i++) {
+		if (span->records.at[i - 1].seq > span->records.at[i].seq) {
+			qsort(span->records.at, span->records.n, sizeof(struct record), in_order);
+			break;
+		}
+	}
+	return true;
+}
+
+/* From the last back, so that each list starts with the earliest. */
+static void index_versions(struct span *span)
+{
+	for (size_t i = span->records.n; i--;) {
+		const struct record *record = &span->records.at[i];
+
+		if (!record->blob)
+			continue;
+
+		int64_t id = tree_identity(&span->tree, record->state.id);
+		struct version *version = arena_alloc(&span->arena, sizeof(*version));
+
+		*version = (struct version){record, table_get(&span->versions, id, NULL)};
+		table_set(&span->versions, id, NULL, version);
+	}
+}
+
+bool span_load(struct span *span, const struct store *store, const struct catalog *catalog, struct step_set steps,
+               struct err *err)
+{
+	span->store = store;
+	span->catalog = catalog;
+	if (!load_records(span, steps, err))
+		return false;
+	FOR_EACH (record, span->records)
+		if (record->kind == RECORD_ALIAS)
+			tree_alias(&span->tree, record);
+	FOR_EACH (record, span->records)
+		(table_get(&span->members, record->step, NULL) ? tree_add : tree_witness)(&span->tree, record);
+	if (catalog)
+		index_versions(span);
+	return true;
+}
+
+bool span_is_foreign(const struct span *span, const struct record *record)
+{
+	const struct step_info *step = catalog_find(span->catalog, record->step);
+
+	return step->kind == STEP_COMMAND && !step->undone && !table_get(&span->members, step->step, NULL);
+}
+
+bool span_reach_blob(struct span *span, const struct record *record, struct spot *blob, struct err *err)
+{
+	return fs_reach(&span->saved, blob_path(span->store, record, &span->arena), blob, err);
+}
+
+/* An undo takes a linked blob back, and retention drops those that are rebuildable. */
+static bool is_held(struct span *span, const struct record *record)
+{
+	struct fs_state state;
+
+	return record && fs_look(&span->saved, blob_path(span->store, record, &span->arena), &span->arena, &state) &&
+	       state.kind == FS_FILE;
+}
+
+static const struct record *find_version(struct span *span, const struct fs_state *state, bool latest)
+{
+	struct version *version = table_get(&span->versions, tree_identity(&span->tree, state->id), NULL);
+	const struct record *found = NULL;
+
+	for (; version && (latest || !found); version = version->next)
+		if (state_same_version(&version->record->state, state) && is_held(span, version->record))
+			found = version->record;
+	return found;
+}
+
+const struct record *span_version(struct span *span, const struct fs_state *state)
+{
+	return find_version(span, state, false);
+}
+
+/* A file that an undo took back is in the journal again if a redo has removed it since. */
+const struct record *span_first_contents(struct span *span, const struct object *object)
+{
+	if (object->written)
+		return !object->lost && is_held(span, object->copy) ? object->copy : NULL;
+	if (is_held(span, object->link))
+		return object->link;
+	return is_held(span, object->copy) ? object->copy : find_version(span, &object->first->state, true);
+}

@@ -1,0 +1,59 @@
+#include "hands/journal/state.h"
+
+#include <sodium.h>
+
+#define BLOCK_BYTES (64 * KIB)
+
+bool state_same_version(const struct fs_state *a, const struct fs_state *b)
+{
+	if (a->kind != b->kind)
+		return false;
+	if (a->kind == FS_LINK)
+		return str_eq(a->target, b->target) && a->modified == b->modified;
+	return a->kind != FS_FILE || (a->size == b->size && a->modified == b->modified);
+}
+
+bool state_same_attributes(const struct fs_state *a, const struct fs_state *b)
+{
+	return a->mode == b->mode && a->owner == b->owner && a->group == b->group &&
+	       (!a->xattrs.at || !b->xattrs.at ||
+	        (a->xattrs.n == b->xattrs.n && memcmp(a->xattrs.at, b->xattrs.at, a->xattrs.n) == 0));
+}
+
+int64_t contents_digest(struct spot spot, int64_t size)
+{
+	static const unsigned char key[crypto_shorthash_KEYBYTES];
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err ignored;
+	int64_t digest;
+
+	if (size > DIGEST_MAX_BYTES || !fs_open(spot, FS_READ, &file, &ignored))
+		return 0;
+
+	OWNED(mem) unsigned char *data = xgrow(NULL, (size_t)size + 1, 1);
+
+	if (fs_read_at(file, 0, data, (size_t)size) != size)
+		return 0;
+	crypto_shorthash((unsigned char *)&digest, data, (size_t)size, key);
+	return digest | 1;
+}
+
+bool contents_equal(struct spot a, struct spot b)
+{
+	OWNED(handle) os_handle first = NO_HANDLE;
+	OWNED(handle) os_handle second = NO_HANDLE;
+	OWNED(mem) char *blocks = xgrow(NULL, 2, BLOCK_BYTES);
+	struct err ignored;
+
+	if (!fs_open(a, FS_READ, &first, &ignored) || !fs_open(b, FS_READ, &second, &ignored))
+		return false;
+	for (int64_t offset = 0;; offset += BLOCK_BYTES) {
+		int64_t n = fs_read_at(first, offset, blocks, BLOCK_BYTES);
+
+		if (n < 0 || n != fs_read_at(second, offset, blocks + BLOCK_BYTES, BLOCK_BYTES) ||
+		    memcmp(blocks, blocks + BLOCK_BYTES, (size_t)n) != 0)
+			return false;
+		if (n < BLOCK_BYTES)
+			return true;
+	}
+}

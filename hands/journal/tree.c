@@ -1,0 +1,365 @@
+#include "hands/journal/tree.h"
+
+#include "hands/journal/state.h"
+
+#define ALIAS_MAX_HOPS 4096
+
+static int64_t key_of(const struct node *parent)
+{
+	return (int64_t)(intptr_t)parent;
+}
+
+struct node *tree_child(const struct tree *tree, const struct node *parent, const char *name)
+{
+	return table_get(&tree->by_name, key_of(parent), name);
+}
+
+struct node *tree_old_child(const struct tree *tree, const struct node *parent, const char *name)
+{
+	return table_get(&tree->by_old_name, key_of(parent), name);
+}
+
+int64_t tree_identity(const struct tree *tree, int64_t id)
+{
+	for (int hops = 0; hops < ALIAS_MAX_HOPS && table_number(&tree->aliases, id); hops++)
+		id = table_number(&tree->aliases, id);
+	return id;
+}
+
+void tree_put(struct tree *tree, struct node *node, struct node *parent, const char *name)
+{
+	struct node *occupant = parent ? tree_child(tree, parent, name) : NULL;
+
+	if (node->parent)
+		table_set(&tree->by_name, key_of(node->parent), node->name, NULL);
+	if (occupant)
+		occupant->parent = NULL;
+	node->parent = parent;
+	if (parent) {
+		node->name = name;
+		table_set(&tree->by_name, key_of(parent), name, node);
+	}
+}
+
+bool node_is_home(const struct node *node)
+{
+	return node->parent && node->parent == node->old_parent && str_eq(node->name, node->old_name);
+}
+
+bool node_is_affected(const struct node *node)
+{
+	return node->touched || (node->object && (node->object->written || node->object->restyled));
+}
+
+static const char *path_of(const struct tree *tree, const struct node *node, bool old, struct arena *arena)
+{
+	size_t n = 0;
+
+	for (const struct node *up = node; up != &tree->top; up = old ? up->old_parent : up->parent) {
+		if (!up || !(old ? up->old_parent : up->parent))
+			return NULL;
+		n += strlen(old ? up->old_name : up->name) + 1;
+	}
+
+	char *path = arena_alloc(arena, n + 1);
+
+	for (const struct node *up = node; up != &tree->top; up = old ? up->old_parent : up->parent) {
+		const char *name = old ? up->old_name : up->name;
+		size_t length = strlen(name);
+
+		path[--n] = up == node ? '\0' : '/';
+		n -= length;
+		memcpy(path + n, name, length); /* NOLINT(bugprone-not-null-terminated-result): built from the end */
+	}
+	return path;
+}
+
+const char *node_path(const struct tree *tree, const struct node *node, struct arena *arena)
+{
+	return path_of(tree, node, false, arena);
+}
+
+const char *node_old_path(const struct tree *tree, const struct node *node, struct arena *arena)
+{
+	return path_of(tree, node, true, arena);
+}
+
+struct fs_state object_before(const struct object *object)
+{
+	struct fs_state state = object->first->state;
+
+	state.xattrs = object->xattrs;
+	return state;
+}
+
+static struct node *new_node(struct tree *tree, struct node *parent, const char *name)
+{
+	struct node *node = arena_alloc(&tree->arena, sizeof(*node));
+
+	node->index = tree->nodes.n;
+	*LIST_PUSH(&tree->arena, tree->nodes) = node;
+	tree_put(tree, node, parent, name);
+	return node;
+}
+
+static struct object *new_object(struct tree *tree)
+{
+	return arena_alloc(&tree->arena, sizeof(struct object));
+}
+
+/* A name that no record has mentioned was there all along, unless the records say that nothing
+ * could be there: then somebody else made it. */
+static struct node *discover(struct tree *tree, struct node *parent, const char *name)
+{
+	struct node *node = new_node(tree, parent, name);
+
+	if ((parent == &tree->top || parent->old_parent) && !tree_old_child(tree, parent, name)) {
+		node->old_parent = parent;
+		node->old_name = name;
+		table_set(&tree->by_old_name, key_of(parent), name, node);
+	} else {
+		node->object = new_object(tree);
+		node->object->contested = true;
+	}
+	return node;
+}
+
+/* The folder that `path` is in. Without `add`, NULL if the tree does not know it. */
+static struct node *folder_of(struct tree *tree, const char *path, bool add)
+{
+	size_t length = (size_t)(strrchr(path, '/') - path);
+	struct node *node = &tree->top;
+
+	if (tree->last_folder && strncmp(path, tree->last_path, length + 1) == 0 &&
+	    !strchr(tree->last_path + length + 1, '/'))
+		return tree->last_folder;
+
+	OWNED(mem) char *names = xstrdup(path);
+
+	for (char *name = names, *slash; node && (slash = strchr(name, '/')); name = slash + 1) {
+		*slash = '\0';
+
+		struct node *child = tree_child(tree, node, name);
+
+		node = child || !add ? child : discover(tree, node, arena_text(&tree->arena, name));
+	}
+	tree->last_path = path;
+	tree->last_folder = node;
+	return node;
+}
+
+static const char *name_of(const char *path)
+{
+	return strrchr(path, '/') + 1;
+}
+
+static struct node *find(struct tree *tree, const char *path, bool add)
+{
+	struct node *folder = folder_of(tree, path, add);
+	struct node *node = folder ? tree_child(tree, folder, name_of(path)) : NULL;
+
+	return node || !add ? node : discover(tree, folder, name_of(path));
+}
+
+/* A step that was already running may have gone on writing to a file that it had open. */
+static bool is_contested(const struct tree *tree, const struct object *object, const struct record *found)
+{
+	const struct record *left = object->overtaken ? object->overtaken : object->after;
+
+	if (!left || found->flags & RECORD_BY_UNDO ||
+	    (left == object->after && table_number(&tree->first_seqs, found->step) < left->seq))
+		return false;
+	return !state_same_version(&left->state, &found->state) ||
+	       (left->state.kind != FS_FOLDER && left->state.mode != found->state.mode);
+}
+
+/* A file may be met again under another name. */
+static void remember(struct tree *tree, const struct record *record, struct object *object)
+{
+	if (record->state.kind == FS_FILE && record->state.id)
+		table_set(&tree->objects, tree_identity(tree, record->state.id), NULL, object);
+}
+
+static struct object *object_for(struct tree *tree, const struct record *record)
+{
+	bool shared = record->state.kind == FS_FILE && record->state.links > 1;
+	struct object *object = table_get(&tree->objects, tree_identity(tree, record->state.id), NULL);
+
+	if (object && record->state.kind == FS_FILE)
+		return object;
+	object = new_object(tree);
+	if (shared)
+		remember(tree, record, object);
+	return object;
+}
+
+static void keep_contents(struct object *object, const struct record *record)
+{
+	if (record->flags & RECORD_LINKED)
+		object->link = record;
+	else if (record->blob && !object->copy && !object->written)
+		object->copy = record;
+	if (record->kind == RECORD_WRITE) {
+		object->lost |= !object->copy;
+		object->written = true;
+	}
+}
+
+/* Takes in what a record says of an entry that exists. */
+static struct node *observe(struct tree *tree, const struct record *record)
+{
+	struct node *node = find(tree, record->path, true);
+	struct object *object = node->object ? node->object : (node->object = object_for(tree, record));
+	if (!object->first && node->old_parent)
+		object->first = record;
+	object->contested |= is_contested(tree, object, record);
+	if (!object->xattrs.at && !object->restyled)
+		object->xattrs = record->state.xattrs;
+	keep_contents(object, record);
+	object->restyled |= record->kind == RECORD_ATTRIBUTES;
+	object->last = record;
+	object->after = object->overtaken = NULL;
+	if (record->kind != RECORD_SEEN && record->kind != RECORD_LINK) {
+		object->precious |= !(record->flags & RECORD_SPARE);
+		node->touched = true;
+	}
+	return node;
+}
+
+/* What an undo brings back is the entry that had gone, not a new one: if it is the file itself, or
+ * its first contents are at hand in case the undo brought others. */
+static struct node *revive(struct tree *tree, const struct object *linked_to, const struct record *record)
+{
+	int64_t id = tree_identity(tree, record->was);
+	struct node *node = record->was ? table_get(&tree->gone, id, NULL) : NULL;
+	struct object *object = node ? node->object : NULL;
+	bool copied = !linked_to && record->state.kind == FS_FILE && !(record->flags & RECORD_TAKEN);
+
+	if (!node || (linked_to && linked_to != object) || (copied && !object->copy))
+		return NULL;
+	table_set(&tree->gone, id, NULL, node->next_gone);
+	object->written |= copied;
+	object->restyled |= !linked_to && !(record->flags & RECORD_TAKEN);
+	return node;
+}
+
+static void create(struct tree *tree, const char *path, struct object *object, const struct record *record)
+{
+	struct node *folder = folder_of(tree, path, true);
+	bool taken = tree_child(tree, folder, name_of(path)) != NULL;
+	struct node *node = revive(tree, object, record);
+
+	if (node) {
+		tree_put(tree, node, folder, name_of(path));
+	} else {
+		node = new_node(tree, folder, name_of(path));
+		node->object = object ? object : record->state.links > 1 ? object_for(tree, record) : new_object(tree);
+	}
+	node->touched = true;
+	node->object->contested |= taken && !(record->flags & RECORD_BY_UNDO);
+	node->object->precious |= !(record->flags & RECORD_SPARE);
+	node->object->last = record;
+	node->object->after = node->object->overtaken = NULL;
+}
+
+static bool encloses(const struct node *outer, const struct node *node)
+{
+	while (node && node != outer)
+		node = node->parent;
+	return node != NULL;
+}
+
+static void move(struct tree *tree, const struct record *record)
+{
+	struct node *node = observe(tree, record);
+	struct node *folder = folder_of(tree, record->to, true), *home = node->parent;
+	struct node *other = record->kind == RECORD_EXCHANGE ? find(tree, record->to, true) : NULL;
+	const char *name = node->name;
+
+	/* No file system allows these, and they would make a cycle. */
+	if (encloses(node, folder) || (other && encloses(other, node)))
+		return;
+	tree_put(tree, node, folder, name_of(record->to));
+	if (other) {
+		tree_put(tree, other, home, name);
+		other->touched = true;
+		other->object = other->object ? other->object : new_object(tree);
+		other->object->precious |= node->object->precious;
+	}
+	tree->last_folder = NULL;
+}
+
+static void remove_entry(struct tree *tree, const struct record *record)
+{
+	struct node *node = observe(tree, record);
+
+	/* Its inode may be reused from here on. */
+	if (record->state.links == 1 && tree->objects.n)
+		remember(tree, record, NULL);
+	tree_put(tree, node, NULL, NULL);
+	if (node->old_parent) {
+		node->next_gone = table_get(&tree->gone, tree_identity(tree, record->state.id), NULL);
+		table_set(&tree->gone, tree_identity(tree, record->state.id), NULL, node);
+	}
+}
+
+void tree_add(struct tree *tree, const struct record *record)
+{
+	struct node *node;
+
+	if (!table_number(&tree->first_seqs, record->step))
+		table_set_number(&tree->first_seqs, record->step, record->seq);
+	switch (record->kind) {
+	case RECORD_CREATE:
+		create(tree, record->path, NULL, record);
+		break;
+	case RECORD_LINK:
+		node = observe(tree, record);
+		create(tree, record->to, node->object, record);
+		break;
+	case RECORD_REMOVE:
+		remove_entry(tree, record);
+		break;
+	case RECORD_MOVE:
+	case RECORD_EXCHANGE:
+		move(tree, record);
+		break;
+	case RECORD_AFTER:
+		if ((node = find(tree, record->path, false)) && node->object) {
+			node->object->after = record;
+			remember(tree, record, node->object);
+		}
+		break;
+	case RECORD_ALIAS:
+		tree_alias(tree, record);
+		break;
+	default:
+		observe(tree, record);
+	}
+}
+
+void tree_alias(struct tree *tree, const struct record *record)
+{
+	if (tree_identity(tree, record->was) != tree_identity(tree, record->state.id))
+		table_set_number(&tree->aliases, tree_identity(tree, record->state.id), record->was);
+}
+
+void tree_witness(struct tree *tree, const struct record *record)
+{
+	bool changes = record->kind >= RECORD_WRITE && record->kind <= RECORD_EXCHANGE;
+	struct node *node = changes ? find(tree, record->path, false) : NULL;
+
+	if (node && node->touched && !node->object->after && !node->object->overtaken)
+		node->object->overtaken = record;
+}
+
+void tree_release(struct tree *tree)
+{
+	table_release(&tree->by_name);
+	table_release(&tree->by_old_name);
+	table_release(&tree->objects);
+	table_release(&tree->gone);
+	table_release(&tree->first_seqs);
+	table_release(&tree->aliases);
+	arena_release(&tree->arena);
+}

@@ -1,0 +1,75 @@
+/* The net effect of a run of records: for each entry that they mention, where it was, where it is,
+ * and what it held. Pure. A folder that moves takes what is below it along, at no cost. */
+#pragma once
+
+#include "hands/journal/record.h"
+#include "hands/journal/table.h"
+
+/* A file, folder or link, whatever names it has. */
+struct object {
+	const struct record *first; /* its state before; NULL if the records made it */
+	const struct record *last;  /* the latest that mentions it */
+	const struct record *after; /* how it was left; NULL if that is not known */
+	const struct record *copy;  /* holds its first contents */
+	const struct record *link;  /* holds the file itself */
+	struct bytes xattrs;        /* before */
+
+	/* A step that ran alongside changed it later, and saw this first. */
+	const struct record *overtaken;
+
+	bool written, restyled; /* its contents, or its attributes, may differ */
+	bool lost;              /* it was written with no copy kept */
+	bool contested;         /* somebody else changed it between two of the records */
+	bool precious;          /* some change to it was outside the rebuildable folders */
+};
+
+/* A name. It is in a folder now unless `parent` is NULL, and was in one before unless `old_parent` is. */
+struct node {
+	struct node *parent, *old_parent;
+	const char *name, *old_name;
+	struct object *object; /* NULL for a folder that only lies on the way */
+	bool touched;          /* itself made, changed, moved or removed */
+	size_t index;
+	struct node *next_gone; /* another removed name of the same file */
+};
+
+struct tree {
+	struct arena arena;
+	struct {
+		struct node **at;
+		size_t n;
+	} nodes;
+	struct node top; /* above the root, or the drives */
+	struct table by_name, by_old_name, objects;
+	struct table gone;       /* by identity: the node that was removed last */
+	struct table first_seqs; /* by step */
+	struct table aliases;    /* from the ID of an entry that an undo made, to the one that it stands for */
+
+	/* The last path that was looked up, and the folder that it is in. */
+	const char *last_path;
+	struct node *last_folder;
+};
+
+/* The records are borrowed, and come in order. A witness belongs to a step that is not being folded. */
+void tree_add(struct tree *tree, const struct record *record);
+void tree_witness(struct tree *tree, const struct record *record);
+void tree_alias(struct tree *tree, const struct record *record);
+void tree_release(struct tree *tree);
+
+/* The same for an entry and for all that undo made in its stead. */
+int64_t tree_identity(const struct tree *tree, int64_t id);
+
+struct node *tree_child(const struct tree *tree, const struct node *parent, const char *name);
+struct node *tree_old_child(const struct tree *tree, const struct node *parent, const char *name);
+
+/* With no `parent`, takes it out of its folder. Borrows the name. */
+void tree_put(struct tree *tree, struct node *node, struct node *parent, const char *name);
+
+/* NULL if it is not there now, or was not there before. */
+const char *node_path(const struct tree *tree, const struct node *node, struct arena *arena);
+const char *node_old_path(const struct tree *tree, const struct node *node, struct arena *arena);
+bool node_is_affected(const struct node *node); /* touched, or changed through another name */
+bool node_is_home(const struct node *node);     /* in the same folder under the same name */
+
+/* Its state before the records, with its extended attributes if any record saw them. */
+struct fs_state object_before(const struct object *object);

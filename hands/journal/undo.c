@@ -1,0 +1,275 @@
+/* The requests undo and redo. Both take back some steps, and are a step themselves: a redo takes
+ * back an undo, and an interrupted one goes on by taking back its own work along with the rest. */
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "hands/journal/apply.h"
+#include "hands/journal/scan.h"
+#include "hands/journal/worker.h"
+
+#define REPORT_MAX_STEPS 200
+#define TOLD_MAX_ITEMS 10
+
+struct reversal {
+	struct worker *worker;
+	struct journal journal;
+	struct undo request;
+	struct chosen chosen;
+	struct step_info step;    /* the one that this makes, or goes on with */
+	struct step_set commands; /* those that it concerns in the end */
+	struct undo_report report;
+};
+
+static void reversal_release(struct reversal *reversal)
+{
+	journal_release(&reversal->journal);
+}
+
+static void collect_commands(struct reversal *reversal, struct step_info *step, struct table *seen)
+{
+	if (!step || table_get(seen, step->step, NULL))
+		return;
+	table_set(seen, step->step, NULL, step);
+	if (step->kind == STEP_COMMAND && step_changed_files(step))
+		*LIST_PUSH(&reversal->journal.arena, reversal->commands) = step;
+	FOR_EACH (ref, step->reverts)
+		collect_commands(reversal, catalog_find(&reversal->journal.catalog, ref->step), seen);
+}
+
+static void describe(struct reversal *reversal)
+{
+	OWNED(table) struct table seen = {0};
+	struct undo_report *report = &reversal->report;
+	struct arena *arena = &reversal->journal.arena;
+
+	report->workspace = reversal->journal.store->workspace;
+	report->kind = reversal->step.kind;
+	report->notes = reversal->chosen.notes;
+	FOR_EACH (step, reversal->chosen.steps)
+		collect_commands(reversal, *step, &seen);
+	report->step_count = (int64_t)reversal->commands.n;
+	for (size_t i = 0; i < reversal->commands.n && i < REPORT_MAX_STEPS; i++)
+		*LIST_PUSH(arena, report->steps) = *reversal->commands.at[i];
+	FOR_EACH (step, reversal->chosen.steps) {
+		if ((*step)->beyond_undo && report->notes.n < TOLD_MAX_ITEMS)
+			strs_add(arena, &report->notes,
+			         arena_format(arena, "step %" PRId64 " may have had effects that undo cannot reach: %s",
+			                      (*step)->step, (*step)->beyond_undo));
+		if ((*step)->lossy && report->notes.n < TOLD_MAX_ITEMS)
+			strs_add(arena, &report->notes,
+			         arena_format(arena, "step %" PRId64 " changed files that could not be saved",
+			                      (*step)->step));
+	}
+}
+
+static void begin_step(struct reversal *reversal, enum step_kind kind)
+{
+	struct arena *arena = &reversal->journal.arena;
+
+	reversal->step = (struct step_info){.kind = kind,
+	                                    .roots = steps_roots(reversal->chosen.steps, arena),
+	                                    .only = reversal->request.choice.paths};
+	FOR_EACH (step, reversal->chosen.steps)
+		LIST_PUSH(arena, reversal->step.reverts)->step = (*step)->step;
+}
+
+static bool resume(struct reversal *reversal, struct step_info *interrupted, struct err *err)
+{
+	struct arena *arena = &reversal->journal.arena;
+
+	FOR_EACH (ref, interrupted->reverts) {
+		struct step_info *step = catalog_find(&reversal->journal.catalog, ref->step);
+
+		if (!step)
+			return err_set(err, ERR_CONFLICT,
+			               "step %" PRId64
+			               " was interrupted, and what it was taking back is no longer kept; "
+			               "`waldo undo %" PRId64 "` takes back its own work",
+			               interrupted->step, interrupted->step);
+		*LIST_PUSH(arena, reversal->chosen.steps) = step;
+	}
+	*LIST_PUSH(arena, reversal->chosen.steps) = interrupted;
+	reversal->step = *interrupted;
+	reversal->report.resumed = true;
+	reversal->request.force |= interrupted->forced;
+	reversal->request.skip_conflicts |= interrupted->skipped;
+	return true;
+}
+
+static bool names_step(const struct step_choice *choice, const struct step_info *step)
+{
+	return choice->steps.n == 1 && choice->steps.at[0].step == step->step;
+}
+
+static bool choose(struct reversal *reversal, enum step_kind kind, struct err *err)
+{
+	struct journal *journal = &reversal->journal;
+	const struct step_choice *choice = &reversal->request.choice;
+	struct step_info *interrupted = choose_interrupted(&journal->catalog), *undo = choose_redo(&journal->catalog);
+
+	if (interrupted && !(kind == STEP_REDO ? interrupted == undo : names_step(choice, interrupted)))
+		return resume(reversal, interrupted, err);
+	if (kind == STEP_REDO && !undo)
+		return err_set(err, ERR_NOT_FOUND, "nothing to redo");
+	if (kind == STEP_REDO)
+		*LIST_PUSH(&journal->arena, reversal->chosen.steps) = undo;
+	else if (!choose_steps(journal, choice, true, &reversal->chosen, err))
+		return false;
+	FOR_EACH (step, reversal->chosen.steps)
+		if (choice->steps.n && (*step)->undone && !reversal->request.force)
+			return err_set(err, ERR_CONFLICT,
+			               "step %" PRId64
+			               " is undone already; `waldo redo` brings it back, and --force takes "
+			               "back what was skipped",
+			               (*step)->step);
+	begin_step(reversal, kind);
+	return true;
+}
+
+/* Those whose links were given back now hold less. */
+static void update_holders(struct journal *journal, const int64_t *bytes_before)
+{
+	struct err ignored;
+
+	for (size_t i = 0; i < journal->catalog.steps.n; i++)
+		if (journal->catalog.steps.at[i].bytes != bytes_before[i])
+			catalog_add(journal->store, &journal->catalog.steps.at[i], &ignored);
+}
+
+static bool covers_all(struct effects effects, struct strs paths)
+{
+	FOR_EACH (effect, effects)
+		if (!effect->implied && !effect_within(effect, paths))
+			return false;
+	return true;
+}
+
+static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct err *err)
+{
+	OWNED(actor) struct actor actor = {0};
+	struct journal *journal = &reversal->journal;
+	struct writer *writer = &actor.recorder.writer;
+	struct undo_report *report = &reversal->report;
+	int64_t *bytes = arena_alloc(&journal->arena, journal->catalog.steps.n * sizeof(*bytes));
+
+	for (size_t i = 0; i < journal->catalog.steps.n; i++)
+		bytes[i] = journal->catalog.steps.at[i].bytes;
+	reversal->step.forced = reversal->request.force;
+	reversal->step.skipped = reversal->request.skip_conflicts;
+	writer_init(writer, journal->store, &reversal->step);
+	if (!writer_start(writer, err))
+		return err_context(err, "nothing was changed, since the undo itself cannot be recorded");
+	plan_apply(plan, &actor, &journal->arena, report);
+	update_holders(journal, bytes);
+	writer->info.failed = report->failed > 0;
+	if (covers_all(plan->effects, writer->info.only))
+		writer->info.only = (struct strs){0};
+
+	struct changes made = writer_finish(writer, NULL, NULL);
+
+	report->applied = true;
+	report->changes.step = made.step;
+	report->changes.lossy = made.lossy;
+	report->changes.journal_bytes = made.journal_bytes;
+	scan_catch_up(journal->store, CATCH_UP_QUIETLY);
+	return true;
+}
+
+static void add_files(struct buf *text, const struct undo_report *report)
+{
+	for (size_t i = 0; i < report->files.n && i < TOLD_MAX_ITEMS; i++) {
+		buf_puts(text, i ? ", " : " Files affected: ");
+		text_quote(text, report->files.at[i].path);
+	}
+	if (report->files.n)
+		buf_puts(text, report->files.n > TOLD_MAX_ITEMS ? " and more." : ".");
+}
+
+static void tell_session(struct reversal *reversal, const char *session)
+{
+	OWNED(buf) struct buf text = {0};
+	size_t count = 0;
+
+	buf_printf(&text, "The user %s %sfile changes of",
+	           reversal->step.kind == STEP_REDO ? "restored (redo)" : "undid",
+	           reversal->step.only.n || reversal->report.conflicts ? "some of the " : "the ");
+	FOR_EACH (step, reversal->commands) {
+		if (!str_eq((*step)->session, session) || count++ >= TOLD_MAX_ITEMS)
+			continue;
+		buf_puts(&text, count > 1 ? ", `" : " `");
+		text_quote_argv(&text, (*step)->argv);
+		buf_puts(&text, "`");
+	}
+	if (count > TOLD_MAX_ITEMS)
+		buf_printf(&text, " and %zu more commands", count - TOLD_MAX_ITEMS);
+	buf_puts(&text, ".");
+	add_files(&text, &reversal->report);
+	call_emit(reversal->worker->call, MSG(undone, .session = session, .text = buf_text(&text)));
+}
+
+static void tell_sessions(struct reversal *reversal)
+{
+	OWNED(table) struct table told = {0};
+
+	FOR_EACH (step, reversal->commands) {
+		if (!(*step)->session || table_get(&told, 0, (*step)->session))
+			continue;
+		table_set(&told, 0, (*step)->session, *step);
+		tell_session(reversal, (*step)->session);
+	}
+}
+
+static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *err)
+{
+	OWNED(span) struct span span = {0};
+	OWNED(plan) struct undo_plan plan = {&span};
+	struct worker *worker = reversal->worker;
+	struct journal *journal = &reversal->journal;
+	const struct undo *request = &reversal->request;
+	struct undo_report *report = &reversal->report;
+	const struct strs none = {0};
+
+	journal->journals = worker->journals;
+	journal->cuts_scans = !request->dry_run;
+	if (!journal_find(journal, request->folder, &request->choice, worker->limits, err) ||
+	    !choose(reversal, kind, err) ||
+	    !worker_confine(worker, reversal->step.roots, request->dry_run ? none : reversal->step.roots, err) ||
+	    !span_load(&span, journal->store, &journal->catalog, reversal->chosen.steps, err))
+		return false;
+	describe(reversal);
+	plan.paths = reversal->step.only;
+	if (reversal->chosen.steps.n == 1)
+		plan.done = paths_undone(journal, reversal->chosen.steps.at[0]);
+	plan.force = request->force;
+	plan_make(&plan);
+	plan_report(&plan, &journal->arena, report);
+	if (!request->dry_run && reversal->chosen.steps.n && (!report->conflicts || request->skip_conflicts) &&
+	    !carry_out(reversal, &plan, err))
+		return false;
+	store_unlock(journal->store);
+	if (report->applied)
+		tell_sessions(reversal);
+	call_reply(worker->call, MSG_OF(undo_report, report));
+	return true;
+}
+
+bool serve_undo(struct worker *worker, struct err *err)
+{
+	OWNED(reversal) struct reversal reversal = {worker};
+
+	return WORKER_READ(worker, undo, &reversal.request, err) && reverse(&reversal, STEP_UNDO, err);
+}
+
+bool serve_redo(struct worker *worker, struct err *err)
+{
+	OWNED(reversal) struct reversal reversal = {worker};
+	struct redo redo;
+
+	if (!WORKER_READ(worker, redo, &redo, err))
+		return false;
+	reversal.request = (struct undo){.folder = redo.folder,
+	                                 .dry_run = redo.dry_run,
+	                                 .force = redo.force,
+	                                 .skip_conflicts = redo.skip_conflicts};
+	return reverse(&reversal, STEP_REDO, err);
+}
