@@ -1,0 +1,162 @@
+#include "hands/command/servers.h"
+
+#include "common/json.h"
+#include "hands/gate/host.h"
+
+#define NAME_MAX_LENGTH 32
+
+/* ${NAME} and ${NAME:-default}, as other agents' files spell them. */
+static const char *expand(const json_t *value, const struct servers_context *context, struct arena *arena,
+                          struct err *err)
+{
+	OWNED(buf) struct buf out = {0};
+	const char *text = json_string_value(value), *open, *close;
+
+	if (!text) {
+		err_set(err, ERR_INVALID, "command, url, cwd, and each of args, env and headers must be a string");
+		return NULL;
+	}
+	for (; (open = strstr(text, "${")) && (close = strchr(open, '}')); text = close + 1) {
+		char *name = arena_copy(arena, open + 2, (size_t)(close - open - 2)), *fallback = strstr(name, ":-");
+
+		if (fallback)
+			*fallback = '\0';
+
+		const struct secret *secret = vault_find(context->secrets, name);
+		const char *found = str_eq(name, "workspaceFolder") ? context->workspace
+		                    : secret                        ? secret->value
+		                                                    : env_get(context->env, name);
+
+		if (!found && !fallback) {
+			err_set(err, ERR_NOT_FOUND, "${%s} has no value here", name);
+			return NULL;
+		}
+		buf_add(&out, text, (size_t)(open - text));
+		buf_puts(&out, found ? found : fallback + 2);
+	}
+	return arena_format(arena, "%s%s", buf_text(&out), text);
+}
+
+/* Any user can read a process's argv, so the vault is not offered there. */
+static const char *expand_public(const json_t *value, const struct servers_context *context, struct arena *arena,
+                                 struct err *err)
+{
+	return expand(value, &(struct servers_context){.workspace = context->workspace, .env = context->env}, arena,
+	              err);
+}
+
+static bool add_word(const json_t *value, const struct servers_context *context, struct arena *arena, struct strs *argv,
+                     struct err *err)
+{
+	const char *word = expand_public(value, context, arena, err);
+
+	strs_add(arena, argv, word);
+	return word;
+}
+
+static bool read_program(json_t *entry, const struct servers_context *context, struct arena *arena, struct exec *exec,
+                         struct err *err)
+{
+	const char *name;
+	json_t *value;
+	size_t index;
+
+	if (!add_word(json_object_get(entry, "command"), context, arena, &exec->argv, err))
+		return false;
+	json_array_foreach (json_object_get(entry, "args"), index, value)
+		if (!add_word(value, context, arena, &exec->argv, err))
+			return false;
+	json_object_foreach (json_object_get(entry, "env"), name, value) {
+		const char *text = expand(value, context, arena, err);
+
+		if (!text)
+			return false;
+		strs_add(arena, &exec->env, arena_format(arena, "%s=%s", name, text));
+	}
+	value = json_object_get(entry, "cwd");
+	return !value || (exec->cwd = expand_public(value, context, arena, err));
+}
+
+static bool read_url(json_t *entry, const struct servers_context *context, struct arena *arena, struct exec *exec,
+                     struct err *err)
+{
+	OWNED(buf) struct buf headers = {0};
+	const char *name, *host;
+	json_t *value;
+
+	strs_add(arena, &exec->argv, context->bridge);
+	strs_add(arena, &exec->argv, "mcp");
+	if (!add_word(json_object_get(entry, "url"), context, arena, &exec->argv, err) ||
+	    !(host = host_of_url(exec->argv.at[2], arena, err)))
+		return false;
+	strs_add(arena, &exec->needs.hosts, host);
+	json_object_foreach (json_object_get(entry, "headers"), name, value) {
+		const char *text = expand(value, context, arena, err);
+
+		if (!text)
+			return false;
+		if (strpbrk(name, ":\r\n") || strpbrk(text, "\r\n"))
+			return err_set(err, ERR_INVALID, "a header must be one line");
+		buf_printf(&headers, "%s: %s\n", name, text);
+	}
+	strs_add(arena, &exec->env, arena_format(arena, "WALDO_MCP_HEADERS=%s", buf_text(&headers)));
+	return true;
+}
+
+static bool read_server(const char *name, json_t *entry, const struct servers_context *context, struct arena *arena,
+                        struct exec *exec, struct err *err)
+{
+	const json_t *needs = json_object_get(entry, "needs");
+	struct message message;
+
+	if (!*name || strlen(name) > NAME_MAX_LENGTH ||
+	    name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")])
+		return err_set(err, ERR_INVALID, "a server's name is at most %d letters, digits, - and _",
+		               NAME_MAX_LENGTH);
+	if (needs && (!message_from_json("needs", needs, arena, &message, err) ||
+	              !MSG_READ(message, needs, &exec->needs, arena, err)))
+		return false;
+	exec->tool = name;
+	exec->name = arena_format(arena, "plugin:%s", name);
+	exec->background = true;
+	if (str_eq(json_text_at(entry, "type"), "sse"))
+		return err_set(err, ERR_INVALID,
+		               "the old SSE transport is not spoken; use the server's streamable HTTP address");
+	return (json_object_get(entry, "url") ? read_url : read_program)(entry, context, arena, exec, err);
+}
+
+static bool is_taken(struct mcp_servers servers, const char *name)
+{
+	FOR_EACH (server, servers)
+		if (str_eq(server->name, name))
+			return true;
+	return false;
+}
+
+bool servers_parse(struct bytes text, const struct servers_context *context, struct arena *arena,
+                   struct mcp_servers *servers, struct err *err)
+{
+	OWNED(json) json_t *file = json_parse(text, err);
+	json_t *entries = json_object_get(file, "mcpServers"), *entry;
+	const char *name;
+
+	if (!file)
+		return false;
+	if (!json_is_object(entries))
+		return err_set(err, ERR_INVALID, "expected {\"mcpServers\": {...}}");
+	if (json_object_size(entries) > SERVERS_MAX)
+		return err_set(err, ERR_LIMIT, "at most %d servers may be listed", SERVERS_MAX);
+	json_object_foreach (entries, name, entry) {
+		struct err problem;
+
+		if (json_is_true(json_object_get(entry, "disabled")) || is_taken(*servers, name))
+			continue;
+
+		struct mcp_server *server = LIST_PUSH(arena, *servers);
+
+		server->name = arena_text(arena, name);
+		if (!read_server(server->name, entry, context, arena, &server->exec, &problem))
+			server->problem = arena_text(arena, problem.text);
+	}
+	return true;
+}

@@ -1,0 +1,305 @@
+/* Settles which model a turn uses, how it is reached, and which key, if any, goes there. */
+#include "hands/endpoints.h"
+
+#include <ctype.h>
+
+#include "common/os/file.h"
+#include "hands/gate/proxy.h"
+
+#define MAX_SCRIPT_BYTES (8 * MIB)
+#define MAX_AUTHORITIES_BYTES (2 * MIB)
+
+/* With no provider named, the first row whose key is set wins. With one named, its first row applies. */
+static const struct service {
+	const char *provider, *base_url, *model, *key_variables[2];
+} services[] = {
+        {"anthropic", "https://api.anthropic.com", "claude-sonnet-5-6", {"ANTHROPIC_API_KEY"}},
+        {"openai-responses", "https://api.openai.com/v1", "gpt-6.1-terra", {"OPENAI_API_KEY"}},
+        {"gemini",
+         "https://generativelanguage.googleapis.com",
+         "gemini-flash-latest",
+         {"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
+        {"openai", "https://api.openai.com/v1", "gpt-5.2", {"OPENAI_API_KEY"}},
+        {"openai", "https://openrouter.ai/api/v1", "openrouter/auto", {"OPENROUTER_API_KEY"}},
+        {"ollama", "http://localhost:11434"},
+        {"ollama", "https://ollama.com", NULL, {"OLLAMA_API_KEY"}},
+};
+
+/* What the settings say of the model, or of the fallback. Any but `prefix` may be NULL. */
+struct pick {
+	const char *prefix; /* of the settings' names */
+	const char *provider, *base_url, *model, *key_variable;
+};
+
+struct client {
+	const struct settings *settings;
+	struct strs env;
+	struct secret_list secrets;
+	const char *workspace;
+	struct arena *arena;
+};
+
+/* Without the white space and the CR that come with a pasted value. NULL if nothing is left. */
+static const char *trimmed(const char *text, const char *also, struct arena *arena)
+{
+	if (!text)
+		return NULL;
+	while (isspace((unsigned char)*text))
+		text++;
+
+	size_t n = strlen(text);
+
+	while (n > 0 && (isspace((unsigned char)text[n - 1]) || strchr(also, text[n - 1])))
+		n--;
+	return n > 0 ? arena_copy(arena, text, n) : NULL;
+}
+
+static const char *key_named(const struct client *client, const char *variable)
+{
+	if (!variable)
+		return NULL;
+
+	const char *key = trimmed(env_get(client->env, variable), "", client->arena);
+	const struct secret *secret = vault_find(client->secrets, variable);
+
+	return key || !secret ? key : trimmed(secret->value, "", client->arena);
+}
+
+static const char *key_of(const struct client *client, const struct service *service)
+{
+	const char *key = key_named(client, service->key_variables[0]);
+
+	return key ? key : key_named(client, service->key_variables[1]);
+}
+
+static const struct service *service_named(const char *provider)
+{
+	for (size_t i = 0; i < countof(services); i++)
+		if (str_eq(services[i].provider, provider))
+			return &services[i];
+	return NULL;
+}
+
+static bool is_secure(const char *url)
+{
+	return tolower((unsigned char)url[strlen("http")]) == 's';
+}
+
+/* The hosted service that a host belongs to. */
+static const struct service *service_at(const struct host *host)
+{
+	for (size_t i = 0; i < countof(services); i++) {
+		struct bytes credentials;
+		struct host own;
+		struct err err;
+
+		if (is_secure(services[i].base_url) && url_authority(services[i].base_url, &credentials, &own, &err) &&
+		    str_eq(own.name, host->name))
+			return &services[i];
+	}
+	return NULL;
+}
+
+static bool choose_by_key(const struct client *client, struct pick *pick, struct err *err)
+{
+	for (size_t i = 0; i < countof(services); i++) {
+		if (key_of(client, &services[i])) {
+			pick->provider = services[i].provider;
+			pick->base_url = services[i].base_url;
+			return true;
+		}
+	}
+	return err_set(err, ERR_UNAVAILABLE,
+	               "no model is connected. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
+	               "OPENROUTER_API_KEY; or, for a local server, WALDO_BASE_URL (such as http://localhost:8080/v1), "
+	               "or WALDO_PROVIDER=ollama and WALDO_MODEL. WALDO_PROVIDER=mock plays a scripted tour");
+}
+
+/* The file may lie in the workspace, where a command can make it a link to a key. So the brain is given it only
+ * as far as it is what it should be. */
+static bool read_named_file(const struct client *client, const char *name, int64_t max, struct bytes *contents,
+                            struct err *err)
+{
+	OWNED(buf) struct buf text = {0};
+	const char *path = path_resolve(client->workspace, name, client->arena, err);
+
+	if (!path || !file_read(path, max, &text, err))
+		return false;
+	if (text.n == 0)
+		return err_set(err, ERR_INVALID, "%s is empty", path);
+	*contents = (struct bytes){arena_copy(client->arena, text.at, text.n), text.n};
+	return true;
+}
+
+static bool check_script(struct bytes text, struct err *err)
+{
+	static const char blank[] = " \t\r\n\xef\xbb\xbf";
+	const char *at = text.at + strspn(text.at, blank);
+
+	return (*at == '[' && strchr("{]", at[1 + strspn(at + 1, blank)])) ||
+	       err_set(err, ERR_INVALID, "expected an array such as [{\"text\": \"hello\"}]");
+}
+
+static struct bytes certificates_in(const char *text, struct arena *arena)
+{
+	OWNED(buf) struct buf kept = {0};
+
+	for (const char *begin, *end; (begin = strstr(text, "-----BEGIN ")) && (end = strstr(begin, "-----END "));
+	     text = end) {
+		const char *label = begin + strlen("-----BEGIN ");
+
+		if (str_starts(label, "CERTIFICATE-") || str_starts(label, "TRUSTED CERTIFICATE-"))
+			buf_printf(&kept, "%.*s-----END %sCERTIFICATE-----\n", (int)(end - begin), begin,
+			           *label == 'T' ? "TRUSTED " : "");
+	}
+	return (struct bytes){arena_copy(arena, buf_text(&kept), kept.n), kept.n};
+}
+
+static bool resolve_mock(const struct client *client, struct endpoint *endpoint, struct err *err)
+{
+	const char *script = client->settings->mock_script;
+
+	endpoint->provider = "mock";
+	endpoint->model = script ? "script" : "tour";
+	return !script ||
+	       (read_named_file(client, script, MAX_SCRIPT_BYTES, &endpoint->script, err) &&
+	        check_script(endpoint->script, err)) ||
+	       err_context(err, "the mock script");
+}
+
+/* Plain HTTP is for servers close by, and would show a proxy the key, so only TLS goes through one. */
+static bool resolve_route(const struct client *client, struct host host, struct endpoint *endpoint, struct err *err)
+{
+	const char *authorities = env_get(client->env, "SSL_CERT_FILE");
+	struct proxies proxies = proxies_of(client->env);
+	bool secure = is_secure(endpoint->base_url);
+	struct bytes credentials;
+
+	if (secure && !str_empty(authorities) &&
+	    !read_named_file(client, authorities, MAX_AUTHORITIES_BYTES, &endpoint->authorities, err))
+		return err_context(err, "SSL_CERT_FILE");
+	if (endpoint->authorities.n)
+		endpoint->authorities = certificates_in(endpoint->authorities.at, client->arena);
+	if (secure && proxies.https && !proxy_bypassed(proxies.bypass, &host)) {
+		endpoint->proxy = arena_format(client->arena, "%s%s", strstr(proxies.https, "://") ? "" : "http://",
+		                               proxies.https);
+		if (!url_authority(endpoint->proxy, &credentials, &host, err))
+			return err_context(err, "HTTPS_PROXY");
+	}
+	endpoint->host = arena_text(client->arena, host.name);
+	endpoint->port = host.port;
+	endpoint->local = host_is_loopback(&host);
+	return true;
+}
+
+/* A hosted service gets its own key, whichever wire format is spoken to it. Any other server gets a provider's
+ * key only if the user named that provider for it. */
+static bool resolve_key(const struct client *client, const struct pick *pick, const struct service *hosted,
+                        struct endpoint *endpoint, struct err *err)
+{
+	const struct service *owner = hosted ? hosted : service_named(pick->provider);
+
+	if (pick->key_variable) {
+		endpoint->key_variable = pick->key_variable;
+		endpoint->key = key_named(client, pick->key_variable);
+	} else if (owner) {
+		endpoint->key_variable = owner->key_variables[0];
+		endpoint->key = key_of(client, owner);
+	}
+	if (!endpoint->key && (hosted || pick->key_variable))
+		return err_set(err, ERR_UNAVAILABLE, "%s needs a key: set %s, or store it with `waldo secret set %s`",
+		               endpoint->base_url, endpoint->key_variable, endpoint->key_variable);
+	for (const char *at = endpoint->key; at && *at; at++)
+		if (!isprint((unsigned char)*at))
+			return err_set(err, ERR_INVALID, "%s holds a line break or another character that no key has",
+			               endpoint->key_variable);
+	return true;
+}
+
+static bool resolve_model(const struct pick *pick, const struct service *hosted, struct endpoint *endpoint,
+                          struct err *err)
+{
+	const struct service *wire = service_named(endpoint->provider);
+	bool same_service = hosted && str_eq(hosted->base_url, wire->base_url);
+
+	endpoint->model = pick->model ? pick->model : (hosted && !same_service ? hosted : wire)->model;
+	if (!endpoint->model)
+		return err_set(err, ERR_INVALID,
+		               "name a model: `waldo config set %smodel NAME`; `ollama list` has the names",
+		               pick->prefix);
+	return true;
+}
+
+static bool resolve(const struct client *client, const struct pick *pick, struct endpoint *endpoint, struct err *err)
+{
+	const struct service *named = service_named(pick->provider);
+	struct bytes credentials;
+	struct host host;
+
+	if (str_eq(pick->provider, "mock"))
+		return resolve_mock(client, endpoint, err);
+	if (pick->provider && !named)
+		return err_set(err, ERR_INVALID,
+		               "%sprovider is \"%s\"; use openai, openai-responses, anthropic, gemini, ollama or mock",
+		               pick->prefix, pick->provider);
+	endpoint->base_url = pick->base_url ? pick->base_url : named->base_url;
+	if (!url_authority(endpoint->base_url, &credentials, &host, err))
+		return err_context(err, "%sbase_url", pick->prefix);
+	if (strpbrk(endpoint->base_url, "@?# "))
+		return err_set(err, ERR_INVALID,
+		               "%sbase_url may hold no password, query or space; %skey_variable names a key",
+		               pick->prefix, pick->prefix);
+
+	const struct service *hosted = service_at(&host);
+
+	if (hosted && !is_secure(endpoint->base_url))
+		return err_set(err, ERR_INVALID, "%sbase_url would send a key to %s unencrypted; use https",
+		               pick->prefix, host.name);
+	endpoint->provider = named ? named->provider : (hosted ? hosted->provider : "openai");
+	return resolve_key(client, pick, hosted, endpoint, err) && resolve_model(pick, hosted, endpoint, err) &&
+	       resolve_route(client, host, endpoint, err);
+}
+
+static struct pick pick_of(struct pick written, struct arena *arena)
+{
+	char *provider = arena_text(arena, written.provider);
+
+	for (char *at = provider; at && *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return (struct pick){written.prefix, trimmed(provider, "", arena), trimmed(written.base_url, "/", arena),
+	                     trimmed(written.model, "", arena), trimmed(written.key_variable, "", arena)};
+}
+
+bool endpoints_resolve(const struct settings *settings, struct strs env, struct secret_list secrets,
+                       const char *workspace, struct arena *arena, struct endpoint_list *endpoints, struct err *err)
+{
+	const struct client client = {settings, env, secrets, workspace, arena};
+	struct pick first = pick_of(
+	        (struct pick){"", settings->provider, settings->base_url, settings->model, settings->key_variable},
+	        arena);
+	struct pick second =
+	        pick_of((struct pick){"fallback_", settings->fallback_provider, settings->fallback_base_url,
+	                              settings->fallback_model, settings->fallback_key_variable},
+	                arena);
+
+	*endpoints = (struct endpoint_list){0};
+	if (settings->reasoning &&
+	    !strs_has(STRS("none", "minimal", "low", "medium", "high", "xhigh", "max"), settings->reasoning))
+		return err_set(err, ERR_INVALID,
+		               "reasoning is \"%s\"; use none, minimal, low, medium, high, xhigh or max",
+		               settings->reasoning);
+	if (!first.provider && !first.base_url && settings->mock_script)
+		first.provider = "mock";
+	if (!first.provider && !first.base_url && !choose_by_key(&client, &first, err))
+		return false;
+	if (!resolve(&client, &first, LIST_PUSH(arena, *endpoints), err))
+		return false;
+	if (!second.provider && !second.base_url) {
+		if (!second.model)
+			return true;
+		second.provider = first.provider;
+		second.base_url = first.base_url;
+		second.key_variable = second.key_variable ? second.key_variable : first.key_variable;
+	}
+	return resolve(&client, &second, LIST_PUSH(arena, *endpoints), err) || err_context(err, "the fallback model");
+}

@@ -1,0 +1,132 @@
+#include "hands/relay.h"
+
+#include "common/json.h"
+#include "common/log.h"
+#include "common/os/ipc.h"
+#include "hands/routes.h"
+#include "hands/session/store.h"
+
+struct relay {
+	struct hands *hands;
+	struct call *call; /* NULL if hands asks for itself */
+	bool audited;
+	struct conn *worker;
+	int64_t request;
+};
+
+static void on_event(void *arg, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct relay *relay = arg;
+	struct undone undone;
+	struct err err;
+
+	if (MSG_IS(event->message, undone) && MSG_READ(event->message, undone, &undone, &arena, &err) && undone.text &&
+	    !store_add_note(relay->hands, undone.session, undone.text, &err))
+		log_line("hands", "cannot tell a session of an undo: %s", err.text);
+	if (relay->call && relay->call->conn) {
+		call_emit(relay->call, event->message);
+		conn_pause(relay->worker, conn_congested(relay->call->conn));
+	}
+}
+
+static void on_done(void *arg, struct frame *response, const struct err *failure)
+{
+	OWNED(mem) struct relay *relay = arg;
+	struct err died = {ERR_FAILED, "waldo-journal ended early; run the command again to finish"}, ignored;
+
+	if (failure && failure->code == ERR_CLOSED)
+		failure = &died;
+	if (relay->audited) {
+		OWNED(mem) char *action = xformat("%s_ended", relay->call->frame.message.type);
+
+		hands_note(relay->hands, NULL, action, failure ? failure->text : "done", &ignored);
+	}
+	if (relay->call && response)
+		call_reply(relay->call, response->message);
+	else if (relay->call)
+		call_fail(relay->call, failure);
+	conn_free(relay->worker);
+}
+
+static void on_drained(void *arg)
+{
+	struct relay *relay = arg;
+
+	conn_pause(relay->worker, false);
+}
+
+static void on_cancel(void *arg)
+{
+	struct relay *relay = arg;
+
+	conn_pause(relay->worker, false);
+	conn_cancel(relay->worker, relay->request);
+}
+
+static struct relay *start(struct hands *hands, struct message request, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct settings settings;
+	os_handle ends[2];
+
+	if (!settings_load(&settings, hands->paths.config, (struct strs){0}, (struct strs){0}, &arena, err) ||
+	    !ipc_pair(ends, err))
+		return NULL;
+	if (!sandbox_service(hands->sandbox,
+	                     STRS(paths_program(&hands->paths, "waldo-journal", &arena), hands->journals), ends[1],
+	                     err)) {
+		handle_release(&ends[0]);
+		return NULL;
+	}
+
+	struct relay *relay = xalloc(sizeof(*relay));
+
+	*relay = (struct relay){hands, .worker = conn_new(hands->loop, ends[0], NULL, NULL)};
+	conn_notify(relay->worker,
+	            MSG(journal_limits, .max_bytes = settings.journal_size, .max_days = settings.journal_days));
+	relay->request = conn_request(relay->worker, request, (struct expect){on_done, on_event, relay});
+	return relay;
+}
+
+static void relay_call(struct hands *hands, struct call *call, bool audited)
+{
+	struct err err;
+	struct relay *relay = start(hands, call->frame.message, &err);
+
+	if (!relay) {
+		call_fail(call, &err);
+		return;
+	}
+	relay->call = call;
+	relay->audited = audited;
+	call->on_cancel = on_cancel;
+	call->on_drained = on_drained;
+	call->arg = relay;
+}
+
+void on_journal_read(struct peer *peer, struct call *call)
+{
+	relay_call(peer->hands, call, false);
+}
+
+void on_journal_change(struct peer *peer, struct call *call)
+{
+	OWNED(json) json_t *request = message_to_json(call->frame.message);
+	OWNED(buf) struct buf detail = {0};
+	struct err err;
+
+	json_append(&detail, request);
+	if (hands_note(peer->hands, NULL, call->frame.message.type, buf_text(&detail), &err))
+		relay_call(peer->hands, call, true);
+	else
+		call_fail(call, &err);
+}
+
+void relay_prune(struct hands *hands)
+{
+	struct err err;
+
+	if (!start(hands, (struct message){"prune"}, &err))
+		log_line("hands", "cannot prune the journals: %s", err.text);
+}

@@ -1,0 +1,16 @@
+/* What the user reads before approving. Pure; every character that came from elsewhere is made visible. */
+#pragma once
+
+#include "proto/messages.h"
+
+/* The most of a command's stdin that a question shows. */
+#define DESCRIBE_INPUT_MAX (16 * KIB)
+
+/* The question's `text`. `exec`, unless NULL, has what the command is given besides its argv. */
+const char *describe_question(const struct question *question, const struct exec *exec, struct arena *arena);
+
+/* "write /a/b, host example.org:443" */
+const char *describe_caps(struct cap_list caps, bool reasons, struct arena *arena);
+
+/* The lines that an edit removes and adds. */
+const char *describe_edit(struct bytes old, struct bytes new, struct arena *arena);

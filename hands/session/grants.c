@@ -1,0 +1,253 @@
+#include "hands/session/grants.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "hands/routes.h"
+
+/* The kinds that a flag can grant for a whole session. */
+static struct strs *needs_list(struct needs *needs, enum cap_kind kind)
+{
+	switch (kind) {
+	case CAP_READ:
+		return &needs->read;
+	case CAP_WRITE:
+		return &needs->write;
+	case CAP_HOST:
+		return &needs->hosts;
+	case CAP_SOCKET:
+		return &needs->sockets;
+	case CAP_SECRET:
+		return &needs->secrets;
+	case CAP_SIGNAL:
+		return &needs->signal;
+	default:
+		return NULL;
+	}
+}
+
+static bool check_grantable(struct cap_list caps, struct err *err)
+{
+	FOR_EACH (cap, caps)
+		if (cap->level == LEVEL_STOP)
+			return err_set(err, ERR_DENIED, "%s %s cannot be granted: %s", cap_kind_name((int)cap->kind),
+			               cap->target, cap->reason);
+	return true;
+}
+
+static void stand_on(struct session *session, const struct cap *cap)
+{
+	struct strs *stored = needs_list(&session->record.grants, cap->kind);
+	struct arena *arena = &session->arena;
+
+	if (!stored || caps_include(session->standing, cap))
+		return;
+	MSG_COPY(cap, LIST_PUSH(arena, session->standing), cap, arena);
+	/* Tomorrow a process ID is another process's. */
+	if (cap->kind != CAP_SIGNAL && !strs_has(*stored, cap->target))
+		strs_add(arena, stored, arena_text(arena, cap->target));
+}
+
+bool grants_stand(struct session *session, const struct setup *setup, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	const struct session_info *info = &session->record.info;
+	bool read_only = info->read_only || setup->request.read_only;
+	struct cap_list earlier = {0}, flags = {0};
+
+	if (!policy_classify_unasked(setup->policy, &setup->request.grants, info->workspace, read_only, &arena, &flags,
+	                             err) ||
+	    !check_grantable(flags, err) ||
+	    (info->turns && !policy_classify(setup->policy, &session->record.grants, info->workspace, read_only, &arena,
+	                                     &earlier, err)))
+		return false;
+
+	/* Stored paths were resolved. One that now resolves elsewhere has had a link put in its way. */
+	FOR_EACH (cap, earlier) {
+		const struct strs *stored = needs_list(&session->record.grants, cap->kind);
+
+		if (stored && strs_has(*stored, cap->target) && cap->level != LEVEL_STOP)
+			stand_on(session, cap);
+	}
+	FOR_EACH (cap, flags)
+		stand_on(session, cap);
+	return true;
+}
+
+static bool read_grants(struct hands *hands, const char *workspace, struct arena *arena, struct grant_info_list *list,
+                        struct err *err)
+{
+	struct db *db = store_db(hands, err);
+
+	if (!db)
+		return false;
+
+	sqlite3_stmt *row = db_query(db,
+	                             "SELECT id, workspace, session, kind, target, created FROM grants"
+	                             " WHERE ?1 IS NULL OR workspace = ?1 ORDER BY id",
+	                             "t", workspace);
+
+	while (db_row(row))
+		for (int kind = 0; cap_kind_name(kind); kind++)
+			if (str_eq(cap_kind_name(kind), db_text(row, 3)))
+				*LIST_PUSH(arena, *list) = (struct grant_info){
+				        sqlite3_column_int64(row, 0),       arena_text(arena, db_text(row, 1)),
+				        arena_text(arena, db_text(row, 2)), (enum cap_kind)kind,
+				        arena_text(arena, db_text(row, 4)), sqlite3_column_int64(row, 5)};
+	return true;
+}
+
+static void hold(const struct session *session, struct grant grant, struct arena *arena, struct grant_set *held)
+{
+	FOR_EACH (used, session->used)
+		grant.used |= used->kind == grant.kind &&
+		              (used->target == grant.target || str_eq(used->target, grant.target));
+	*LIST_PUSH(arena, *held) = grant;
+}
+
+static struct grant_set flag_grants(const struct session *session, struct arena *arena)
+{
+	struct grant_set held = {0};
+
+	FOR_EACH (cap, session->standing)
+		hold(session, (struct grant){cap->kind, cap->target, GRANT_FLAG}, arena, &held);
+	if (session->setup->request.allow_unconfined)
+		hold(session, (struct grant){CAP_UNCONFINED, NULL, GRANT_FLAG}, arena, &held);
+	return held;
+}
+
+static bool covers_all(struct grant_set held, struct cap_list asked)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	return !policy_decide(held, asked, false, &arena).ask.n;
+}
+
+/* The store is read each time, so that a revocation holds at once. */
+static struct grant_set grants_for(struct session *session, struct cap_list asked, struct arena *arena)
+{
+	struct grant_set held = flag_grants(session, arena);
+	struct grant_info_list stored = {0};
+	struct err err;
+
+	if (!covers_all(held, asked) &&
+	    !read_grants(session->hands, session->record.info.workspace, arena, &stored, &err))
+		log_line("hands", "cannot read the grants: %s", err.text);
+	FOR_EACH (grant, stored)
+		if (!grant->session || str_eq(grant->session, session->record.info.id))
+			hold(session,
+			     (struct grant){grant->kind, grant->target, grant->session ? GRANT_SESSION : GRANT_ALWAYS},
+			     arena, &held);
+	FOR_EACH (grant, session->granted)
+		hold(session, *grant, arena, &held);
+	return held;
+}
+
+struct verdict grants_decide(struct session *session, struct cap_list asked, struct arena *arena)
+{
+	return policy_decide(grants_for(session, asked, arena), asked, session->record.outside, arena);
+}
+
+const char *grants_authority(const struct session *session, struct cap_list asked)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	return !asked.n ? "policy" : covers_all(flag_grants(session, &arena), asked) ? "flag" : "grant";
+}
+
+static bool store_grant(struct session *session, const struct cap *cap, enum choice choice, struct err *err)
+{
+	const struct session_info *info = &session->record.info;
+	struct db *db = store_db(session->hands, err);
+
+	return db &&
+	       db_run(db_query(
+	                      db,
+	                      "INSERT INTO grants (workspace, session, kind, target, created) SELECT ?1, ?2, ?3, ?4, ?5"
+	                      " WHERE NOT EXISTS (SELECT 1 FROM grants"
+	                      "  WHERE workspace = ?1 AND session IS ?2 AND kind = ?3 AND target IS ?4)",
+	                      "tttti", info->workspace, choice == CHOICE_ALWAYS ? NULL : info->id,
+	                      cap_kind_name((int)cap->kind), cap->target, clock_unix_ms()),
+	              err);
+}
+
+void grants_remember(struct session *session, struct cap_list caps, enum choice choice)
+{
+	struct arena *arena = &session->arena;
+	struct err err;
+
+	if (choice != CHOICE_SESSION && choice != CHOICE_ALWAYS)
+		return;
+	session_save(session);
+
+	/* A session may be resumed on another day, when a process ID is another process's. */
+	FOR_EACH (cap, caps)
+		if (cap->kind == CAP_SIGNAL || !store_grant(session, cap, choice, &err))
+			*LIST_PUSH(arena, session->granted) =
+			        (struct grant){cap->kind, arena_text(arena, cap->target), GRANT_SESSION};
+	grants_use(session, caps);
+}
+
+void grants_use(struct session *session, struct cap_list caps)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct grant_set held = grants_for(session, caps, &arena);
+
+	FOR_EACH (cap, caps) {
+		struct grant *grant = grant_first_used(held, cap);
+
+		if (!grant)
+			continue;
+		grant->used = true;
+		*LIST_PUSH(&session->arena, session->used) =
+		        (struct grant){grant->kind, arena_text(&session->arena, grant->target)};
+	}
+}
+
+void on_grants(struct peer *peer, struct call *call)
+{
+	struct grant_listing listing = {0};
+	const char *workspace = NULL;
+	struct grants request;
+	struct err err;
+
+	if (!CALL_READ(call, grants, &request))
+		return;
+	if ((!request.workspace || (workspace = path_resolve(NULL, request.workspace, &call->arena, &err))) &&
+	    read_grants(peer->hands, workspace, &call->arena, &listing.grants, &err))
+		call_reply(call, MSG_OF(grant_listing, &listing));
+	else
+		call_fail(call, &err);
+}
+
+static bool revoke_grant(struct hands *hands, int64_t id, struct arena *arena, struct err *err)
+{
+	struct grant_info_list all = {0};
+
+	if (!read_grants(hands, NULL, arena, &all, err))
+		return false;
+	FOR_EACH (grant, all) {
+		if (grant->id != id)
+			continue;
+
+		const char *detail = arena_format(arena, "%s %s in %s", cap_kind_name((int)grant->kind),
+		                                  grant->target ? grant->target : "commands", grant->workspace);
+
+		return hands_note(hands, grant->session, "grant_revoked", detail, err) &&
+		       db_run(db_query(hands->store, "DELETE FROM grants WHERE id = ?", "i", id), err);
+	}
+	return err_set(err, ERR_NOT_FOUND, "there is no grant %" PRId64 "; `waldo grants` lists them", id);
+}
+
+void on_grant_revoke(struct peer *peer, struct call *call)
+{
+	struct grant_revoke request;
+	struct err err;
+
+	if (!CALL_READ(call, grant_revoke, &request))
+		return;
+	if (revoke_grant(peer->hands, request.id, &call->arena, &err))
+		call_reply(call, MSG(ok));
+	else
+		call_fail(call, &err);
+}

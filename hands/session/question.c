@@ -1,0 +1,208 @@
+#include "hands/session/question.h"
+
+#include "common/pin.h"
+#include "hands/routes.h"
+#include "hands/session/events.h"
+#include "hands/session/grants.h"
+#include "hands/session/notify.h"
+
+#define QUESTION_ID_LENGTH 8
+#define NOTIFIED_PER_MINUTE 6 /* each starts a program, and the brain can ask thousands of times */
+
+struct asking {
+	struct session *session;
+	struct arena arena;
+	struct question question;
+	struct timer *expiry;
+	answer_fn *answered;
+	void *arg;
+	struct asking *next;
+};
+
+/* A PIN that is being checked. Its question may be gone by the time that it is. */
+struct pin_attempt {
+	struct hands *hands;
+	struct call *call;
+	struct answer answer;
+	bool right;
+	struct err err;
+};
+
+static void close_question(struct asking *asking, enum choice choice, const struct approval *approval,
+                           const struct err *refusal)
+{
+	UNLINK(asking->session->hands->questions, asking);
+	timer_free(asking->expiry);
+	events_publish(asking->session, MSG(question_closed, asking->question.id, choice));
+	if (approval || refusal)
+		asking->answered(asking->arg, approval, refusal);
+	arena_release(&asking->arena);
+	free(asking);
+}
+
+void question_withdraw(struct asking *asking)
+{
+	close_question(asking, CHOICE_DENY, NULL, NULL);
+}
+
+void question_cancel(struct asking *asking)
+{
+	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_CANCELLED, "cancelled"});
+}
+
+static void on_expiry(void *asking)
+{
+	close_question(asking, CHOICE_DENY, NULL,
+	               &(struct err){ERR_DENIED, "the user did not answer in time, which means no"});
+}
+
+static bool can_be_answered(const struct session *session, enum level level, struct err *err)
+{
+	if (!session_can_ask(session))
+		return err_set(err, ERR_UNASKED,
+		               "this takes the user's approval (level %s), and there is no terminal to ask on",
+		               level_name((int)level));
+	if (level == LEVEL_C && !pin_is_set(&session->hands->paths))
+		return err_set(err, ERR_DENIED,
+		               "level C takes a PIN, and none is set; the user can set one with `waldo pin`");
+	return true;
+}
+
+struct asking *question_ask(struct session *session, const struct question *draft, answer_fn *answered, void *arg,
+                            struct err *err)
+{
+	if (!can_be_answered(session, draft->level, err))
+		return NULL;
+
+	struct asking *asking = xalloc(sizeof(*asking));
+	char *id = arena_alloc(&asking->arena, QUESTION_ID_LENGTH + 1);
+
+	random_hex(id, QUESTION_ID_LENGTH + 1);
+	MSG_COPY(question, &asking->question, draft, &asking->arena);
+	asking->question.id = id;
+	asking->question.session = session->record.info.id;
+	asking->question.once_only |= draft->level == LEVEL_C;
+	asking->session = session;
+	asking->answered = answered;
+	asking->arg = arg;
+	asking->expiry = timer_new(session->hands->loop, on_expiry, asking);
+	timer_set(asking->expiry, session->setup->settings.approval_seconds * 1000);
+	LINK(session->hands->questions, asking);
+	events_publish(session, MSG_OF(question, &asking->question));
+	if (!events_can_ask(session) && rate_allows(&session->notify_rate, NOTIFIED_PER_MINUTE))
+		notify_user(session, "needs an answer", "waldo approve");
+	return asking;
+}
+
+int64_t questions_waiting(const struct hands *hands)
+{
+	int64_t count = 0;
+
+	EACH_LINKED (asking, hands->questions)
+		count++;
+	return count;
+}
+
+void on_questions(struct peer *peer, struct call *call)
+{
+	size_t n = (size_t)questions_waiting(peer->hands);
+	struct question_list oldest_first = {arena_list(&call->arena, n, sizeof(struct question)), n};
+
+	EACH_LINKED (asking, peer->hands->questions)
+		oldest_first.at[--n] = asking->question;
+	call_reply(call, MSG(question_listing, oldest_first));
+}
+
+static struct asking *find_question(const struct hands *hands, const char *id, struct call *call)
+{
+	EACH_LINKED (asking, hands->questions)
+		if (str_eq(asking->question.id, id))
+			return asking;
+	call_refuse(call, ERR_NOT_FOUND, "no such question is waiting; it may have been answered, or timed out");
+	return NULL;
+}
+
+static struct asking *covered_question(struct session *session)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	EACH_LINKED (asking, session->hands->questions)
+		if (asking->session == session && !asking->question.once_only &&
+		    !grants_decide(session, asking->question.caps, &arena).ask.n)
+			return asking;
+	return NULL;
+}
+
+/* Parallel calls often ask for the same thing, and a remembered answer settles them all. */
+static void approve_level_b(struct asking *asking, enum choice choice)
+{
+	struct session *session = asking->session;
+
+	grants_remember(session, asking->question.caps, choice);
+	close_question(asking, choice, &(struct approval){"user"}, NULL);
+	while (choice != CHOICE_ONCE && (asking = covered_question(session)))
+		close_question(asking, choice, &(struct approval){"grant"}, NULL);
+}
+
+static void check_pin(void *arg)
+{
+	struct pin_attempt *attempt = arg;
+
+	attempt->right =
+	        pin_check(&attempt->hands->paths, attempt->answer.pin ? attempt->answer.pin : "", &attempt->err);
+}
+
+static void on_pin_checked(void *arg)
+{
+	struct pin_attempt *attempt = arg;
+	struct asking *asking = find_question(attempt->hands, attempt->answer.id, attempt->call);
+	struct err ignored;
+
+	if (asking && attempt->right) {
+		close_question(asking, CHOICE_ONCE, &(struct approval){"pin", attempt->answer.password}, NULL);
+		call_reply(attempt->call, MSG(ok));
+	} else if (asking) {
+		hands_note(attempt->hands, asking->question.session, "pin_refused", attempt->err.text, &ignored);
+		call_fail(attempt->call, &attempt->err);
+	}
+}
+
+static bool audit_remembering(const struct asking *asking, const struct answer *answer, struct arena *arena,
+                              struct err *err)
+{
+	if (asking->question.once_only)
+		return err_set(err, ERR_INVALID, "this can be approved only once");
+	FOR_EACH (cap, asking->question.caps) {
+		const char *detail =
+		        arena_format(arena, "%s %s, %s", cap_kind_name((int)cap->kind),
+		                     cap->target ? cap->target : "commands", choice_name((int)answer->choice));
+
+		if (!hands_note(asking->session->hands, asking->question.session, "grant_remembered", detail, err))
+			return false;
+	}
+	return true;
+}
+
+void on_answer(struct peer *peer, struct call *call)
+{
+	struct asking *asking;
+	struct answer answer;
+	struct err err;
+
+	if (!CALL_READ(call, answer, &answer) || !(asking = find_question(peer->hands, answer.id, call)))
+		return;
+	if (answer.choice == CHOICE_DENY) {
+		close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});
+		call_reply(call, MSG(ok));
+	} else if (answer.choice != CHOICE_ONCE && !audit_remembering(asking, &answer, &call->arena, &err)) {
+		call_fail(call, &err);
+	} else if (asking->question.level == LEVEL_C) {
+		struct pin_attempt *attempt = arena_alloc(&call->arena, sizeof(*attempt));
+
+		*attempt = (struct pin_attempt){peer->hands, call, answer};
+		loop_offload(peer->hands->loop, check_pin, on_pin_checked, attempt);
+	} else {
+		approve_level_b(asking, answer.choice);
+		call_reply(call, MSG(ok));
+	}
+}

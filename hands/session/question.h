@@ -1,0 +1,26 @@
+/* Questions to the user. They go to clients alone, and an answer binds to the one that it names. */
+#pragma once
+
+#include "hands/session/session.h"
+
+struct asking;
+
+struct approval {
+	const char *by; /* "user", "pin" or "grant" */
+	const char *password;
+};
+
+/* Runs once, from the loop: with an approval, or with why there is none. */
+typedef void answer_fn(void *arg, const struct approval *approval, const struct err *refusal);
+
+/* Fails with ERR_UNASKED if there is nobody to ask. `draft` is copied. */
+struct asking *question_ask(struct session *session, const struct question *draft, answer_fn *answered, void *arg,
+                            struct err *err);
+
+/* Closes it as denied, with no callback. */
+void question_withdraw(struct asking *asking);
+
+/* Closes it as denied, with ERR_CANCELLED. */
+void question_cancel(struct asking *asking);
+
+int64_t questions_waiting(const struct hands *hands);

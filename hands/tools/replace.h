@@ -1,0 +1,20 @@
+/* The edit itself, from a file's bytes to its new bytes. Pure. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/err.h"
+
+struct replacement {
+	struct bytes old, new; /* UTF-8, whatever the file is */
+	bool all;
+};
+
+struct replaced {
+	size_t count;
+	size_t line; /* where the first begins */
+};
+
+/* A line end in `old` matches LF or CRLF, and those in `new` follow the file's at that place. A CR
+ * in `old` turns that off. The error says why `old` is not there, or where it is more than once. */
+bool replace_text(struct bytes file, const struct replacement *asked, size_t max, struct buf *out,
+                  struct replaced *done, struct err *err);

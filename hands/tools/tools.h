@@ -1,0 +1,44 @@
+/* The file tools. Each runs as a confined command, so none of them checks a permission. */
+#pragma once
+
+#include "common/os/os.h"
+#include "proto/messages.h"
+
+#define TOOL_USUAL_BYTES (16 * KIB)
+#define TOOL_LEAST_BYTES KIB
+#define TOOL_MOST_BYTES (8 * MIB)
+#define TOOL_FOOTER_BYTES 400 /* of max_bytes, kept for saying how to go on */
+
+struct work {
+	const struct tool *request;
+	const char *folder; /* the current one */
+	const char *home;   /* may be NULL */
+	const char *path;   /* the request's, resolved; `folder` if it has none */
+	size_t room;        /* for text, the footer aside */
+	struct arena *arena;
+
+	struct buf text;
+	const char *media_type;
+	struct bytes media;
+};
+
+/* Never fails: a failure is an output whose text tells the model how to mend the call. */
+struct tool_output tools_run(const struct tool *request, const char *home, struct arena *arena);
+
+bool tool_read(struct work *work, struct err *err);
+bool tool_write(struct work *work, struct err *err);
+bool tool_edit(struct work *work, struct err *err);
+bool tool_grep(struct work *work, struct err *err);
+bool tool_list(struct work *work, struct err *err);
+bool tool_instructions(struct work *work, struct err *err);
+
+/* A path as the model is shown it: relative if it lies in the current folder. */
+const char *work_shown(const struct work *work, const char *path);
+
+/* Fail with a likely remedy unless work->path is there; or is a regular file. */
+bool work_expect_path(struct work *work, struct err *err);
+bool work_expect_file(struct work *work, struct err *err);
+
+/* Adds a line in brackets: the tool's own words, as against a file's. */
+void work_remark(struct work *work, const char *fmt, ...) PRINTF(2, 3);
+const char *work_size(struct work *work, int64_t size);

@@ -1,0 +1,138 @@
+#include "hands/tools/walk.h"
+
+#include "common/os/paths.h"
+
+#define SKIPPED_NAMED 6
+
+extern const char hands_policy_data_rebuildable_txt[];
+
+static bool has_part(const char *text, const char *part, const char *separators)
+{
+	for (size_t n; *(text += strspn(text, separators)); text += n) {
+		n = strcspn(text, separators);
+		if (n == strlen(part) && memcmp(text, part, n) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_rebuildable(const char *name)
+{
+	return has_part(hands_policy_data_rebuildable_txt, name, "\r\n");
+}
+
+static bool starts_in_rebuildable(struct work *work)
+{
+	const char *path = work_shown(work, work->path);
+
+	for (size_t n; *(path += strspn(path, "/")); path += n) {
+		n = strcspn(path, "/");
+		if (is_rebuildable(arena_copy(work->arena, path, n)))
+			return true;
+	}
+	return false;
+}
+
+/* Whoever looks into node_modules is after each package's build and dist too. */
+static bool is_entered(struct walk *walk, const char *name, bool in_rebuildable)
+{
+	const char *glob = walk->work->request->glob;
+
+	if (glob && has_part(glob, name, "/{,}"))
+		return true;
+	if (has_part(".git .hg .svn .jj", name, " "))
+		return false;
+	if (in_rebuildable || !is_rebuildable(name))
+		return true;
+	if (walk->skipped.n < SKIPPED_NAMED && !strs_has(walk->skipped, name))
+		strs_add(walk->work->arena, &walk->skipped, arena_text(walk->work->arena, name));
+	return false;
+}
+
+bool walk_goes_on(struct walk *walk)
+{
+	if (!walk->stopped && clock_ms() > walk->deadline_ms)
+		walk->stopped = walk->timed_out = true;
+	return !walk->stopped;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct fs_entry *)a)->name, ((const struct fs_entry *)b)->name);
+}
+
+bool walk_list(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err)
+{
+	if (!fs_list_kinds(path, arena, entries, err))
+		return false;
+	if (entries->n)
+		qsort(entries->at, entries->n, sizeof(*entries->at), by_name);
+	return true;
+}
+
+static bool descend(struct walk *walk, bool in_rebuildable, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct fs_entries entries = {0};
+	size_t length = walk->path.n;
+
+	if (!walk_list(walk->path.at, &arena, &entries, err))
+		return false;
+	for (const struct fs_entry *entry = entries.at; entries.n-- && walk_goes_on(walk); entry++) {
+		buf_truncate(&walk->path, length);
+		buf_puts(&walk->path, entry->name);
+		if (!walk->glob ||
+		    pattern_match(walk->glob, bytes_of(walk->path.at + walk->root_length), NULL) == MATCH_FOUND)
+			walk->visit(walk, walk->path.at, entry->kind);
+		if (entry->kind != FILE_FOLDER || walk->shallow || !is_entered(walk, entry->name, in_rebuildable))
+			continue;
+		buf_puts(&walk->path, "/");
+		walk->unreadable += !descend(walk, in_rebuildable || is_rebuildable(entry->name), err);
+	}
+	return true;
+}
+
+bool walk_run(struct walk *walk, struct err *err)
+{
+	struct work *work = walk->work;
+	const char *glob = work->request->glob;
+	enum file_kind kind = file_info(work->path).kind;
+
+	walk->deadline_ms = clock_ms() + (int64_t)WALK_SECONDS * 1000;
+	if (!work_expect_path(work, err))
+		return false;
+	if (kind != FILE_FOLDER) {
+		walk->visit(walk, work->path, kind);
+		return true;
+	}
+	if (!str_empty(glob) && path_is_absolute(glob)) {
+		if (!path_within(glob, work->path))
+			return err_set(err, ERR_INVALID, "`glob` is relative to `path`; put the folder there");
+		glob = arena_format(work->arena, "./%s", glob + strlen(work->path) + (glob[strlen(work->path)] == '/'));
+	}
+	if (!str_empty(glob) && !(walk->glob = pattern_glob(glob, err)))
+		return false;
+	buf_printf(&walk->path, "%s%s", work->path, work->path[strlen(work->path) - 1] == '/' ? "" : "/");
+	walk->root_length = walk->path.n;
+
+	bool ok = descend(walk, starts_in_rebuildable(work), err);
+
+	pattern_release(&walk->glob);
+	buf_release(&walk->path);
+	return ok;
+}
+
+void walk_remark(struct walk *walk)
+{
+	OWNED(buf) struct buf names = {0};
+
+	FOR_EACH (name, walk->skipped)
+		buf_printf(&names, "%s%s", names.n ? ", " : "", *name);
+	if (names.n)
+		work_remark(walk->work, "folders named %s were not entered; give one as `path` to look there",
+		            names.at);
+	if (walk->unreadable)
+		work_remark(walk->work, "%zu could not be read", walk->unreadable);
+	if (walk->timed_out)
+		work_remark(walk->work, "stopped after %d s; give a narrower `path`", WALK_SECONDS);
+}
