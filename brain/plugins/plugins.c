@@ -1,0 +1,230 @@
+/* A session's plug-ins, and calls to their tools. */
+#include "brain/plugins/plugins.h"
+
+#include "brain/plugins/server.h"
+#include "brain/tools/tool.h"
+
+struct plugin_set {
+	struct server *servers; /* in the order that they were first listed, so that the tools' order is stable */
+
+	/* A refresh that is under way. */
+	struct scope *scope;
+	int64_t request;
+	int waiting;
+	loop_fn *done;
+	void *arg;
+};
+
+static struct server *server_named(struct plugin_set *plugins, const char *name)
+{
+	struct server **link = &plugins->servers;
+
+	while (*link && !str_eq((*link)->name, name))
+		link = &(*link)->next;
+	return *link ?: (*link = server_new(name));
+}
+
+static const struct plugin_info *info_for(const struct plugin_listing *listing, const struct server *server)
+{
+	FOR_EACH (info, listing->plugins)
+		if (str_eq(info->name, server->name))
+			return info;
+	return NULL;
+}
+
+static void leave_out(struct server *server, const struct scope *scope, const char *why)
+{
+	json_array_clear(server->tools);
+	json_object_clear(server->own_names);
+	if (why)
+		scope_notice(scope, "warning", "The plug-in %s is left out: %s", server->name, why);
+}
+
+static void count_down(struct plugin_set *plugins)
+{
+	if (!--plugins->waiting)
+		plugins->done(plugins->arg);
+}
+
+static void on_connected(void *arg, const json_t *result, const struct err *err)
+{
+	struct server *server = arg;
+
+	if (!result)
+		leave_out(server, server->scope, err->text);
+	count_down(server->scope->session->plugins);
+}
+
+static void refresh_server(struct plugin_set *plugins, struct server *server, const struct plugin_info *info)
+{
+	server_attach(server, info ? info->job : 0);
+	if (!server->job) {
+		leave_out(server, plugins->scope, info ? info->problem ?: "it did not start" : NULL);
+	} else if (server->state != SERVER_READY || server->mcp.tools_changed) {
+		plugins->waiting++;
+		server_connect(server, plugins->scope, on_connected, server);
+	}
+}
+
+static void on_listing(void *arg, struct frame *response, const struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct plugin_set *plugins = arg;
+	struct plugin_listing listing = {0};
+	struct err why = response ? (struct err){0} : *err;
+
+	plugins->request = 0;
+	if (!response || !MSG_READ(response->message, plugin_listing, &listing, &arena, &why)) {
+		scope_notice(plugins->scope, "warning", "The plug-ins are left out: %s", why.text);
+		listing.plugins.n = 0;
+	}
+	FOR_EACH (info, listing.plugins)
+		if (info->name)
+			server_named(plugins, info->name);
+	for (struct server *server = plugins->servers; server; server = server->next)
+		refresh_server(plugins, server, info_for(&listing, server));
+	count_down(plugins);
+}
+
+void plugins_refresh(struct scope *scope, loop_fn *done, void *arg)
+{
+	struct plugin_set *plugins = scope->session->plugins = scope->session->plugins ?: xalloc(sizeof(*plugins));
+
+	*plugins = (struct plugin_set){plugins->servers, scope, .waiting = 1, .done = done, .arg = arg};
+	plugins->request = conn_request(scope->hands, MSG(plugins, .token = scope->think.token),
+	                                (struct expect){.done = on_listing, .arg = plugins});
+}
+
+struct server *plugins_owner(const struct plugin_set *plugins, const char *name)
+{
+	struct server *server = plugins ? plugins->servers : NULL;
+
+	while (server && !json_object_get(server->own_names, name))
+		server = server->next;
+	return server;
+}
+
+bool plugins_have_job(const struct plugin_set *plugins, int64_t job)
+{
+	for (const struct server *server = plugins ? plugins->servers : NULL; server; server = server->next)
+		if (job && server->job == job)
+			return true;
+	return false;
+}
+
+/* Two servers' names can spell the same tool's; the first has it. */
+void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions)
+{
+	json_t *definition;
+	size_t i;
+
+	for (const struct server *server = plugins ? plugins->servers : NULL; server; server = server->next)
+		json_array_foreach (server->tools, i, definition)
+			if (plugins_owner(plugins, json_text_at(definition, "name")) == server)
+				json_array_append(definitions, definition);
+}
+
+void plugins_abandon(struct plugin_set *plugins)
+{
+	if (!plugins)
+		return;
+	if (plugins->request)
+		conn_forget(plugins->scope->hands, plugins->request);
+	plugins->request = 0;
+	for (struct server *server = plugins->servers; server; server = server->next)
+		server_abandon(server);
+}
+
+void plugins_free(struct plugin_set *plugins)
+{
+	for (struct server *server = plugins ? plugins->servers : NULL, *next; server; server = next) {
+		next = server->next;
+		server_free(server);
+	}
+	free(plugins);
+}
+
+static void on_called(void *arg, const json_t *result, const struct err *err)
+{
+	OWNED(buf) struct buf text = {0};
+	struct use *use = arg;
+	const struct server *server = use->lane;
+
+	if (!result) {
+		use_fail(use, "The plug-in %s failed: %s%s", server->name, err->text,
+		         server->job ? ""
+		                     : "\nThe call may have had some effect. The next call starts the plug-in afresh.");
+		return;
+	}
+
+	OWNED(json) json_t *images = json_array();
+	bool failed = mcp_content(result, &text, images);
+
+	text_abridge(&use->text, buf_bytes(&text), (size_t)use->scope->settings.output_shown);
+	if (!text.n)
+		use_remark(use, "no output");
+	if (json_array_size(images))
+		use->images = json_incref(images);
+	use_finish(use, failed);
+}
+
+static void call_ready(struct use *use)
+{
+	struct server *server = use->lane;
+
+	if (json_object_get(server->own_names, use->name))
+		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments}, on_called,
+		            use);
+	else
+		use_fail(use, "The plug-in %s no longer has this tool.", server->name);
+}
+
+static void fail_to_restart(struct use *use, const char *why)
+{
+	const struct server *server = use->lane;
+
+	use_fail(use, "The plug-in %s could not be restarted, so nothing was run: %s", server->name, why);
+}
+
+static void on_reconnected(void *arg, const json_t *result, const struct err *err)
+{
+	if (result)
+		call_ready(arg);
+	else
+		fail_to_restart(arg, err->text);
+}
+
+static void on_restarted(struct use *use, struct frame *response, const struct err *err)
+{
+	struct server *server = use->lane;
+	struct plugin_listing listing;
+
+	if (!USE_READ(use, response, err, plugin_listing, &listing))
+		return;
+
+	const struct plugin_info *info = info_for(&listing, server);
+
+	/* Hands restarts every server that is down, not only this one. */
+	for (struct server *each = use->scope->session->plugins->servers; each; each = each->next) {
+		const struct plugin_info *its = info_for(&listing, each);
+
+		if (!each->request)
+			server_attach(each, its ? its->job : 0);
+	}
+	if (server->job)
+		server_connect(server, use->scope, on_reconnected, use);
+	else
+		fail_to_restart(use, info && info->problem ? info->problem : "it is no longer configured");
+}
+
+void plugin_call_start(struct use *use)
+{
+	const struct server *server = use->lane;
+
+	if (!server)
+		use_fail(use, "No plug-in has this tool any more.");
+	else if (server->state == SERVER_READY)
+		call_ready(use);
+	else
+		use_ask(use, MSG(plugins, .token = use->scope->think.token), on_restarted);
+}

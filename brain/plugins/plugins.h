@@ -1,0 +1,20 @@
+/* A session's plug-ins. Functions that take `plugins` accept NULL. */
+#pragma once
+
+#include "brain/session.h"
+
+/* Has hands start the servers, and lists the tools of those that are new or have changed. A server
+ * that fails is reported in a notice, and left out. `done` runs later, from the loop. */
+void plugins_refresh(struct scope *scope, loop_fn *done, void *arg);
+
+/* Appends the tools' definitions to an array. */
+void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions);
+
+/* The server that has a tool of this name, or NULL. */
+struct server *plugins_owner(const struct plugin_set *plugins, const char *name);
+
+bool plugins_have_job(const struct plugin_set *plugins, int64_t job);
+
+/* The turn is ending: no callback runs after this. */
+void plugins_abandon(struct plugin_set *plugins);
+void plugins_free(struct plugin_set *plugins);

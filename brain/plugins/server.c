@@ -1,0 +1,273 @@
+/* One plug-in: a job of hands that speaks MCP. */
+#include "brain/plugins/server.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+
+#define BRIEF_WAIT_MS 1000
+#define MAX_PAGES 64
+#define LAST_WORDS_BYTES 400
+
+struct server *server_new(const char *name)
+{
+	struct server *server = xalloc(sizeof(*server));
+
+	*server = (struct server){xstrdup(name), .tools = json_array(), .own_names = json_object()};
+	return server;
+}
+
+void server_free(struct server *server)
+{
+	mcp_release(&server->mcp);
+	buf_release(&server->last_words);
+	json_decref(server->tools);
+	json_decref(server->own_names);
+	free(server->name);
+	free(server);
+}
+
+/* The job may have served an earlier brain, whose late answers must not pass for ours: so IDs follow the clock. */
+void server_attach(struct server *server, int64_t job)
+{
+	if (job == server->job)
+		return;
+	mcp_release(&server->mcp);
+	buf_release(&server->last_words);
+	server->mcp = (struct mcp){.id = clock_unix_ms() % 1000000000};
+	server->job = job;
+	server->state = job ? SERVER_NEW : SERVER_DOWN;
+}
+
+static void kill_server(struct server *server)
+{
+	scope_tell(server->scope, MSG(job, .token = server->scope->think.token, .id = server->job, .kill = true));
+	server_attach(server, 0);
+}
+
+static void on_output(void *arg, struct frame *response, const struct err *err);
+
+/* Sends what is queued, and waits for a line. */
+static void exchange(struct server *server)
+{
+	int64_t left = server->deadline - clock_ms();
+
+	server->request =
+	        conn_request(server->scope->hands,
+	                     MSG(job, .token = server->scope->think.token, .call = server->call, .id = server->job,
+	                         .input = buf_bytes(&server->mcp.outbox), .label = server->label,
+	                         .wait_ms = left > 0 ? left : 1, .until = "\n", .whole = true),
+	                     (struct expect){.done = on_output, .arg = server});
+	buf_release(&server->mcp.outbox);
+}
+
+static void keep_last_words(struct server *server, struct bytes more)
+{
+	struct buf *words = &server->last_words;
+
+	text_repair(words, more);
+	if (words->n > LAST_WORDS_BYTES)
+		buf_drop(words, text_cut(buf_bytes(words), words->n - LAST_WORDS_BYTES));
+}
+
+static bool report_death(struct server *server, const struct result *result, struct err *why)
+{
+	OWNED(buf) struct buf words = {0};
+
+	while (server->last_words.n && strchr("\r\n", server->last_words.at[server->last_words.n - 1]))
+		buf_truncate(&server->last_words, server->last_words.n - 1);
+	text_visible(&words, buf_bytes(&server->last_words));
+	err_set(why, ERR_CLOSED, "it ended with %s %" PRId64 "%s%s%s%s", result->signal ? "signal" : "exit code",
+	        result->signal ?: result->exit_code, words.n ? ", saying: " : "", buf_text(&words),
+	        result->denials.n ? "; the sandbox denied it " : "",
+	        result->denials.n ? result->denials.at[0].target ?: "" : "");
+	server_attach(server, 0);
+	return false;
+}
+
+/* False if the request has failed; otherwise `answer` is set, or is still to come. */
+static bool take_output(struct server *server, struct frame *response, json_t **answer, struct err *why)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct result result;
+
+	if (!MSG_READ(response->message, result, &result, &arena, why))
+		return false;
+	keep_last_words(server, result.err.text);
+	if (!mcp_receive(&server->mcp, result.out.text, answer, why)) {
+		kill_server(server);
+		return false;
+	}
+	if (*answer)
+		return true;
+	if (!result.running)
+		return report_death(server, &result, why);
+	return clock_ms() < server->deadline ||
+	       err_set(why, ERR_TIMEOUT, "it did not answer within %" PRId64 " s", server->allowed_ms / 1000);
+}
+
+static void on_output(void *arg, struct frame *response, const struct err *err)
+{
+	struct server *server = arg;
+	OWNED(json) json_t *answer = NULL;
+	struct err why = response ? (struct err){0} : *err;
+
+	server->request = 0;
+	if (why.code == ERR_NOT_FOUND)
+		server_attach(server, 0);
+	if (!response || !take_output(server, response, &answer, &why))
+		server->step(server, NULL, &why);
+	else if (answer)
+		server->step(server, mcp_result(answer, &why), &why);
+	else
+		exchange(server);
+}
+
+static void begin(struct server *server, struct scope *scope, int64_t allowed_ms, server_fn *done, void *arg)
+{
+	server->scope = scope;
+	server->done = done;
+	server->arg = arg;
+	server->call = NULL;
+	server->allowed_ms = allowed_ms;
+	server->deadline = clock_ms() + allowed_ms;
+}
+
+static void await(struct server *server, const char *label, server_step *step)
+{
+	server->label = label;
+	server->step = step;
+	exchange(server);
+}
+
+/* One that is merely slow is left running, for a later turn. */
+static void fail_to_connect(struct server *server, const struct err *err)
+{
+	server->slow |= err->code == ERR_TIMEOUT;
+	if (server->job && err->code != ERR_TIMEOUT)
+		kill_server(server);
+	server->done(server->arg, NULL, err);
+}
+
+static bool add_tool(struct server *server, const json_t *tool, struct err *err)
+{
+	OWNED(json) json_t *definition = mcp_definition(server->name, tool, err);
+	const char *name = json_text_at(definition, "name");
+
+	if (!definition)
+		return false;
+	if (json_object_get(server->own_names, name))
+		return err_set(err, ERR_CONFLICT, "%s is listed twice", name);
+	if (json_array_size(server->tools) >= MCP_MAX_TOOLS)
+		return err_set(err, ERR_LIMIT, "a plug-in may have %d", MCP_MAX_TOOLS);
+	json_object_set(server->own_names, name, json_object_get(tool, "name"));
+	json_array_append(server->tools, definition);
+	return true;
+}
+
+static void add_tools(struct server *server, const json_t *tools)
+{
+	struct err first, later;
+	size_t refused = 0;
+
+	for (size_t i = 0; i < json_array_size(tools); i++)
+		refused += !add_tool(server, json_array_get(tools, i), refused ? &later : &first);
+	if (refused)
+		scope_notice(server->scope, "warning", "The plug-in %s has %zu tool%s that waldo left out: %s",
+		             server->name, refused, refused == 1 ? "" : "s", first.text);
+}
+
+static void on_listed(struct server *server, const json_t *result, const struct err *err)
+{
+	json_t *cursor = json_object_get(result, "nextCursor");
+
+	if (!result) {
+		server->mcp.tools_changed = true;
+		fail_to_connect(server, err);
+		return;
+	}
+	if (!server->pages++) {
+		json_array_clear(server->tools);
+		json_object_clear(server->own_names);
+		server->mcp.tools_changed = false;
+	}
+	add_tools(server, json_object_get(result, "tools"));
+	if (json_string_length(cursor) && server->pages < MAX_PAGES) {
+		mcp_request(&server->mcp, "tools/list", json_pack("{sO}", "cursor", cursor));
+		await(server, "tools/list", on_listed);
+		return;
+	}
+	server->slow = false;
+	server->done(server->arg, result, NULL);
+}
+
+static void list_tools(struct server *server)
+{
+	server->pages = 0;
+	mcp_request(&server->mcp, "tools/list", NULL);
+	await(server, "tools/list", on_listed);
+}
+
+/* Servers of the older revisions may ignore, or die of, anything before `initialize`. So that goes
+ * first, and only a server that refuses it is asked whether it is stateless. */
+static void on_greeted(struct server *server, const json_t *result, const struct err *err)
+{
+	struct err disagreement;
+
+	if (!result && err->code == ERR_FAILED && !server->mcp.stateless) {
+		server->refusal = *err;
+		server->mcp.stateless = true;
+		mcp_request(&server->mcp, "server/discover", NULL);
+		await(server, "server/discover", on_greeted);
+	} else if (!result) {
+		fail_to_connect(server, server->mcp.stateless && err->code == ERR_FAILED ? &server->refusal : err);
+	} else if (!mcp_agree(&server->mcp, result, &disagreement)) {
+		fail_to_connect(server, &disagreement);
+	} else {
+		server->state = SERVER_READY;
+		list_tools(server);
+	}
+}
+
+void server_connect(struct server *server, struct scope *scope, server_fn *done, void *arg)
+{
+	begin(server, scope, server->slow ? BRIEF_WAIT_MS : limit_ms(scope->settings.plugin_start_seconds), done, arg);
+	if (server->state == SERVER_READY) {
+		list_tools(server);
+		return;
+	}
+	if (server->state == SERVER_NEW)
+		mcp_initialize(&server->mcp);
+	server->state = SERVER_GREETED;
+	await(server, "initialize", on_greeted);
+}
+
+static void on_called(struct server *server, const json_t *result, const struct err *err)
+{
+	if (!result && err->code == ERR_TIMEOUT)
+		kill_server(server);
+	server->done(server->arg, result, err);
+}
+
+void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done, void *arg)
+{
+	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
+	server->call = call->id;
+	mcp_request(&server->mcp, "tools/call",
+	            json_pack("{sO sO}", "name", json_object_get(server->own_names, call->name), "arguments",
+	                      call->arguments));
+	await(server, call->name, on_called);
+}
+
+/* An answer may be on its way to the forgotten request, so an unfinished start begins again. */
+void server_abandon(struct server *server)
+{
+	if (!server->request)
+		return;
+	conn_forget(server->scope->hands, server->request);
+	server->request = 0;
+	if (server->step == on_called)
+		mcp_cancel(&server->mcp);
+	else
+		server->state = SERVER_NEW;
+}

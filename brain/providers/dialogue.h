@@ -1,0 +1,54 @@
+/* A stored conversation, made into one that a given provider accepts. Pure. */
+#pragma once
+
+#include "brain/providers/wire.h"
+#include "common/arena.h"
+
+/* The one shape of id that every provider takes: nine letters or digits. */
+#define CALL_ID_SIZE 10
+
+struct said {
+	const char *text; /* never empty, unless calls go with it */
+	json_t *images;
+};
+
+struct past_call {
+	const char *id, *name;
+	const char *arguments; /* always a JSON object */
+	json_t *input;         /* the same, parsed */
+	struct said result;
+	bool failed;
+};
+
+/* A user's message, or an assistant's with the result of each call. */
+struct dialogue_entry {
+	bool assistant;
+	struct said said;
+	struct {
+		struct past_call *at;
+		size_t n;
+	} calls;
+	json_t *reasoning; /* only if it is the reader's own */
+};
+
+struct dialogue {
+	struct dialogue_entry *at;
+	size_t n;
+	bool has_images, has_reasoning;
+};
+
+struct dialogue_reader {
+	const char *origin;
+	bool no_images, no_reasoning; /* the server has refused them */
+};
+
+/* Borrows from `messages`, starting at index `from`. Reasoning before a message marked "fresh" was refused once, and is
+ * left out. */
+struct dialogue dialogue_build(json_t *messages, size_t from, const struct dialogue_reader *reader,
+                               struct arena *arena);
+void dialogue_release(struct dialogue *dialogue);
+
+bool dialogue_has_call(json_t *messages, const char *id);
+
+/* An id of the common shape that depends only on `seed`. */
+void call_id_from(struct bytes seed, char id[CALL_ID_SIZE]);

@@ -1,0 +1,221 @@
+/* Servers word their errors differently and misuse status codes, so both are consulted. */
+#include "brain/providers/fault.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+
+#include "brain/providers/wire.h"
+#include "common/text.h"
+
+#define MAX_QUOTED 400
+#define MAX_WAIT_MS 1e9
+#define MIN_WINDOW 256
+
+/* Sought in the whole error, in lower case. The first that matches decides. */
+static const struct sign {
+	const char *words;
+	enum fault_kind kind;
+} signs[] = {
+        {"insufficient_quota", FAULT_QUOTA},
+        {"credit_balance_exhausted", FAULT_QUOTA},
+        {"spend_limit", FAULT_QUOTA},
+        {"usage_limit_exceeded", FAULT_QUOTA},
+        {"billing_error", FAULT_QUOTA},
+        {"api usage limits", FAULT_QUOTA},
+        {"credit balance", FAULT_QUOTA},
+        {"credits are depleted", FAULT_QUOTA},
+        {"perday", FAULT_QUOTA},
+        {"invalid_api_key", FAULT_KEY},
+        {"api_key_invalid", FAULT_KEY},
+        {"authentication_error", FAULT_KEY},
+        {"rate_limit", FAULT_PASSING},
+        {"context_length_exceeded", FAULT_OVERFLOW},
+        {"exceed_context_size", FAULT_OVERFLOW},
+        {"context length", FAULT_OVERFLOW},
+        {"context window", FAULT_OVERFLOW},
+        {"exceed context limit", FAULT_OVERFLOW},
+        {"exceeds the available context", FAULT_OVERFLOW},
+        {"exceeds the maximum number of tokens", FAULT_OVERFLOW},
+        {"prompt is too long", FAULT_OVERFLOW},
+        {"request_too_large", FAULT_OVERFLOW},
+        {"bound to a different conversation", FAULT_REASONING},
+        {"`signature` in `thinking`", FAULT_REASONING},
+        {"invalid_encrypted_content", FAULT_REASONING},
+        {"thought signature", FAULT_REASONING},
+        {"use 'max_completion_tokens'", FAULT_MAX_TOKENS},
+        {"/v1/responses", FAULT_NEEDS_RESPONSES},
+        {"image", FAULT_IMAGES},
+        {"multimodal", FAULT_IMAGES},
+};
+
+/* In an overflow's message, the window's size follows one of these. */
+static const char *const before_window[] = {
+        "\"n_ctx\":", "maximum context length is ", "available context size (",
+        " tokens > ", "tokens allowed (",           "context length of only ",
+};
+
+bool fault_set(struct fault *fault, enum fault_kind kind, const char *fmt, ...)
+{
+	OWNED(buf) struct buf text = {0};
+	va_list args;
+
+	if (fault->kind != FAULT_NONE)
+		return false;
+	va_start(args, fmt);
+	buf_vprintf(&text, fmt, args);
+	va_end(args);
+	fault->kind = kind;
+	snprintf(fault->text, sizeof(fault->text), "%.*s", (int)text_cut(buf_bytes(&text), sizeof(fault->text) - 1),
+	         buf_text(&text));
+	return false;
+}
+
+static void add_lowered(struct buf *out, struct bytes text)
+{
+	text_repair(out, text);
+	for (size_t i = 0; i < out->n; i++)
+		out->at[i] = (char)tolower((unsigned char)out->at[i]);
+}
+
+static int64_t wait_of(double ms)
+{
+	return ms > 0 ? (int64_t)(ms < MAX_WAIT_MS ? ms : MAX_WAIT_MS) : 0;
+}
+
+static const char *header_value(const char *header, const char *name)
+{
+	return str_starts(header, name) ? header + strlen(name) + strspn(header + strlen(name), " \t") : NULL;
+}
+
+void advice_read(struct advice *advice, struct bytes header, int64_t now_unix_ms)
+{
+	OWNED(buf) struct buf line = {0};
+	const char *value;
+
+	add_lowered(&line, header);
+	if ((value = header_value(buf_text(&line), "retry-after-ms:"))) {
+		advice->wait_ms = wait_of(strtod(value, NULL));
+		advice->precise = true;
+	} else if ((value = header_value(buf_text(&line), "retry-after:")) && !advice->precise) {
+		advice->wait_ms = wait_of(isdigit((unsigned char)*value)
+		                                  ? strtod(value, NULL) * 1000
+		                                  : (double)curl_getdate(value, NULL) * 1000 - (double)now_unix_ms);
+	} else if ((value = header_value(buf_text(&line), "x-should-retry:"))) {
+		advice->verdict = str_starts(value, "false") ? ADVICE_GIVE_UP : ADVICE_RETRY;
+	}
+}
+
+static enum fault_kind kind_of_status(int64_t status)
+{
+	switch (status) {
+	case 401:
+	case 403:
+		return FAULT_KEY;
+	case 402:
+		return FAULT_QUOTA;
+	case 404:
+	case 405:
+		return FAULT_NOT_FOUND;
+	case 413:
+		return FAULT_OVERFLOW;
+	case 408:
+	case 409:
+	case 429:
+		return FAULT_PASSING;
+	default:
+		return status >= 500 ? FAULT_PASSING : FAULT_FATAL;
+	}
+}
+
+/* A sign outranks the status, with two exceptions. A 429 is about rates or quota, whatever else it mentions.
+ * A page that is not JSON comes from something in between, and its words mean nothing unless it is a 400. */
+static enum fault_kind kind_of(int64_t status, const char *lowered, bool is_json)
+{
+	for (size_t i = 0; i < countof(signs) && (is_json || status == 400); i++)
+		if (strstr(lowered, signs[i].words) && (status != 429 || signs[i].kind == FAULT_QUOTA))
+			return signs[i].kind;
+	return kind_of_status(status);
+}
+
+static int64_t window_in(const char *lowered)
+{
+	for (size_t i = 0; i < countof(before_window); i++) {
+		const char *at = strstr(lowered, before_window[i]);
+		int64_t window = at ? strtoll(at + strlen(before_window[i]), NULL, 10) : 0;
+
+		if (window >= MIN_WINDOW)
+			return window;
+	}
+	return 0;
+}
+
+static struct bytes message_in(const json_t *json, struct bytes whole)
+{
+	static const char *const places[] = {"error.message", "error", "message", "detail"};
+
+	for (size_t i = 0; i < countof(places); i++)
+		if (wire_bytes(json, places[i]).n > 0)
+			return wire_bytes(json, places[i]);
+	return whole;
+}
+
+static void describe(struct fault *fault, int64_t status, const char *label, const json_t *json, struct bytes whole)
+{
+	OWNED(buf) struct buf lowered = {0};
+	OWNED(buf) struct buf quoted = {0};
+	struct bytes message = message_in(json, whole);
+	json_t *details = wire_at(json, "error.details"), *detail;
+	size_t i;
+
+	add_lowered(&lowered, whole);
+	while (message.n > 0 && isspace((unsigned char)message.at[message.n - 1]))
+		message.n--;
+	text_visible_line(&quoted, (struct bytes){message.at, text_cut(message, MAX_QUOTED)});
+	fault_set(fault, kind_of(status, buf_text(&lowered), json), "%s%s%s", label, quoted.n > 0 ? ": " : "",
+	          buf_text(&quoted));
+	if (fault->kind == FAULT_OVERFLOW)
+		fault->window = window_in(buf_text(&lowered));
+	json_array_foreach (details, i, detail)
+		if (wire_at(detail, "retryDelay"))
+			fault->wait_ms = wait_of(strtod(wire_text(detail, "retryDelay"), NULL) * 1000);
+}
+
+/* Written out afresh, so that the signs need not allow for a server's spacing and escapes. */
+static void describe_json(struct fault *fault, int64_t status, const char *label, const json_t *json)
+{
+	OWNED(buf) struct buf whole = {0};
+
+	json_append(&whole, json);
+	describe(fault, status, label, json_is_array(json) ? wire_at(json, "0") : json, buf_bytes(&whole));
+}
+
+void fault_from_response(struct fault *fault, int64_t status, struct advice advice, struct bytes body)
+{
+	OWNED(json) json_t *json = wire_parse(body);
+	OWNED(mem) char *label = xformat("HTTP %d", (int)status);
+
+	if (json)
+		describe_json(fault, status, label, json);
+	else
+		describe(fault, status, label, NULL, body);
+	if (advice.wait_ms > 0)
+		fault->wait_ms = advice.wait_ms;
+	if (advice.verdict != ADVICE_NONE && (fault->kind == FAULT_PASSING || fault->kind == FAULT_FATAL))
+		fault->kind = advice.verdict == ADVICE_RETRY ? FAULT_PASSING : FAULT_FATAL;
+}
+
+void fault_from_event(struct fault *fault, const json_t *event)
+{
+	json_t *error = wire_at(event, "error");
+	int64_t status = wire_count(error, "code");
+
+	if (fault->kind != FAULT_NONE)
+		return;
+	if (json_object_size(error) == 0 && json_string_length(error) == 0 && !wire_is(event, "type", "error") &&
+	    !wire_is(event, "object", "error"))
+		return;
+	if (status < 400 || status > 599)
+		status = wire_is(error, "type", "invalid_request_error") ? 400 : 500;
+	describe_json(fault, status, "an error in the stream", event);
+}

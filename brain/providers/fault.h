@@ -1,0 +1,53 @@
+/* What went wrong with a request, sorted by what can be done about it. Pure. */
+#pragma once
+
+#include "common/json.h"
+
+enum fault_kind {
+	FAULT_NONE,
+	FAULT_PASSING,     /* worth another try */
+	FAULT_UNREACHABLE, /* no connection; worth a few */
+	FAULT_OVERFLOW,
+	FAULT_KEY,
+	FAULT_QUOTA,
+	FAULT_NOT_FOUND,
+	FAULT_TLS,
+	FAULT_NEEDS_RESPONSES, /* OpenAI's newer models take tools only there */
+	FAULT_FATAL,
+
+	/* Fatal, unless the request can be written another way. */
+	FAULT_REASONING,
+	FAULT_IMAGES,
+	FAULT_MAX_TOKENS,
+
+	FAULT_KINDS,
+};
+
+struct fault {
+	enum fault_kind kind;
+	int64_t wait_ms; /* what the server asked for, or 0 */
+	int64_t window;  /* what an overflow gave as the size, or 0 */
+	char text[640];
+};
+
+/* What a response's headers say about trying again. */
+struct advice {
+	int64_t wait_ms;
+	bool precise; /* from retry-after-ms, which outranks Retry-After */
+	enum { ADVICE_NONE, ADVICE_RETRY, ADVICE_GIVE_UP } verdict;
+};
+
+/* The first fault stands. Returns false, like err_set. */
+bool fault_set(struct fault *fault, enum fault_kind kind, const char *fmt, ...) PRINTF(3, 4);
+
+void advice_read(struct advice *advice, struct bytes header, int64_t now_unix_ms);
+
+/* From a response that is not 2xx. */
+void fault_from_response(struct fault *fault, int64_t status, struct advice advice, struct bytes body);
+
+/* From an event inside a stream; it does nothing unless that is an error. */
+void fault_from_event(struct fault *fault, const json_t *event);
+
+/* For the user: the endpoint, the fault with any echo of the key removed, and with `remedy`, what to do. */
+struct endpoint;
+void fault_explain(const struct fault *fault, const struct endpoint *endpoint, bool remedy, struct err *err);

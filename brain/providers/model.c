@@ -1,0 +1,373 @@
+/* Sees a request through: tries it, mends it, waits, or moves to the fallback. */
+#include "brain/providers/model.h"
+
+#include <sodium.h>
+
+#include "brain/providers/attempt.h"
+#include "brain/providers/body.h"
+#include "brain/providers/retry.h"
+
+/* Only an endpoint that is failing has one. */
+struct record {
+	char *name;
+	struct breaker breaker;
+	struct record *next;
+};
+
+struct model_pool {
+	struct loop *loop;
+	struct http *http;
+	struct record *records;
+};
+
+/* An endpoint, and what this turn has learnt about it. */
+struct target {
+	const struct endpoint *endpoint;
+	const struct provider *provider;
+	const char *name; /* its breaker's */
+	struct dialogue_reader reader;
+	int64_t window;
+	bool says_completion_tokens, answered;
+	struct playback playback;
+};
+
+struct model {
+	struct model_pool *pool;
+	const struct think *turn;
+	const struct settings *settings;
+	struct {
+		struct target *at;
+		size_t n;
+	} targets;
+	struct target *target; /* in use; a turn that has moved on does not move back */
+	struct arena arena;
+
+	char *system;
+	json_t *tools, *messages;
+	struct model_ops ops;
+	void *arg;
+	struct timer *next_try;
+	struct model_attempt attempt;
+	int64_t retries;
+	struct request_body body;
+};
+
+struct model_pool *model_pool_new(struct loop *loop, struct conn *hands)
+{
+	struct model_pool *pool = xalloc(sizeof(*pool));
+
+	pool->loop = loop;
+	pool->http = http_new(loop, hands);
+	return pool;
+}
+
+static void record_drop(struct record **link)
+{
+	struct record *record = *link;
+
+	*link = record->next;
+	free(record->name);
+	free(record);
+}
+
+void model_pool_free(struct model_pool *pool)
+{
+	while (pool->records)
+		record_drop(&pool->records);
+	http_free(pool->http);
+	free(pool);
+}
+
+static struct record **record_link(const struct model *model)
+{
+	struct record **link = &model->pool->records;
+
+	while (*link && !str_eq((*link)->name, model->target->name))
+		link = &(*link)->next;
+	return link;
+}
+
+static struct breaker *breaker_of(const struct model *model)
+{
+	struct record **link = record_link(model);
+
+	if (!*link) {
+		*link = xalloc(sizeof(**link));
+		(*link)->name = xstrdup(model->target->name);
+	}
+	return &(*link)->breaker;
+}
+
+int64_t model_window(const struct model *model)
+{
+	return model->target->window;
+}
+
+int64_t model_reply_room(const struct model *model)
+{
+	int64_t set = model->settings->reply_tokens;
+	int64_t wanted = set > 0 ? set : model->target->provider->usual_reply;
+	int64_t most = model->target->window / (set > 0 ? 2 : 4);
+
+	return wanted < most ? wanted : most;
+}
+
+void model_cancel(struct model *model)
+{
+	timer_stop(model->next_try);
+	attempt_release(&model->attempt);
+	json_decref(model->tools);
+	json_decref(model->messages);
+	free(model->system);
+	model->tools = model->messages = NULL;
+	model->system = NULL;
+}
+
+/* The callback may close the model. */
+static void deliver(struct model *model, struct model_reply *reply)
+{
+	model_cancel(model);
+	model->ops.done(model->arg, reply);
+	json_decref(reply->message);
+}
+
+static void succeed(struct model *model)
+{
+	const struct draft *draft = &model->attempt.reader.draft;
+	struct target *target = model->target;
+	struct model_reply reply = {draft->stop, draft_message(draft, target->reader.origin), draft->usage};
+	struct record **link = record_link(model);
+
+	if (*link)
+		record_drop(link);
+	if (target->reader.no_reasoning)
+		json_object_set_new(reply.message, "fresh", json_true());
+	target->reader.no_reasoning = false;
+	target->answered = true;
+	deliver(model, &reply);
+}
+
+static void fail(struct model *model, const struct fault *fault)
+{
+	struct model_reply reply = {fault->kind == FAULT_OVERFLOW ? MODEL_OVERFLOW : MODEL_FAILED};
+
+	if (fault->window > 0 && fault->window < model->target->window)
+		model->target->window = fault->window;
+	fault_explain(fault, model->target->endpoint, true, &reply.err);
+	deliver(model, &reply);
+}
+
+static void notify(struct model *model, const char *kind, const char *cause, const char *action)
+{
+	OWNED(mem) char *text = xformat("%s; %s", cause, action);
+
+	if (model->ops.notice)
+		model->ops.notice(model->arg, kind, text);
+}
+
+static bool has_fallback(const struct model *model)
+{
+	return model->target + 1 < model->targets.at + model->targets.n;
+}
+
+static void fall_back(struct model *model, const char *cause)
+{
+	OWNED(mem) char *action = xformat("moving to %s", model->target[1].reader.origin);
+
+	model->target++;
+	request_body_release(&model->body);
+	model->retries = 0;
+	notify(model, "fallback", cause, action);
+}
+
+/* Changes how the request is written, at most once in each way. Returns what it did, or NULL. */
+static const char *mend(struct model *model, enum fault_kind kind)
+{
+	struct target *target = model->target;
+
+	if (kind == FAULT_REASONING && model->body.has_reasoning) {
+		target->reader.no_reasoning = true;
+		return "trying again without the earlier reasoning";
+	}
+	if (kind == FAULT_IMAGES && model->body.has_images) {
+		target->reader.no_images = true;
+		return "trying again without images";
+	}
+	if (kind == FAULT_MAX_TOKENS && !target->says_completion_tokens) {
+		target->says_completion_tokens = true;
+		return "trying again with that";
+	}
+	return NULL;
+}
+
+/* The wait before the next try, on this endpoint or the next, or -1 if there is to be none. */
+static int64_t recover(struct model *model, const struct fault *fault, const char *cause)
+{
+	const struct settings *settings = model->settings;
+	const char *mended = mend(model, fault->kind);
+
+	if (mended) {
+		notify(model, "retry", cause, mended);
+		return 0;
+	}
+	if (fault->kind != FAULT_PASSING && fault->kind != FAULT_UNREACHABLE)
+		return -1;
+
+	struct retry_state state = {model->retries++, settings->model_retries, settings->model_retry_ms,
+	                            model->target->answered};
+	int64_t wait = retry_wait(fault, &state, randombytes_random());
+
+	if (has_fallback(model)) {
+		struct breaker *breaker = breaker_of(model);
+
+		breaker_fail(breaker, clock_ms());
+		if (wait < 0 || breaker_is_open(breaker, clock_ms())) {
+			breaker_trip(breaker, clock_ms(), fault->wait_ms);
+			fall_back(model, cause);
+			return 0;
+		}
+	}
+	if (wait >= 0) {
+		OWNED(mem)
+		char *action = xformat("trying again in %.1f s (%lld of %lld)", (double)wait / 1000,
+		                       (long long)model->retries, (long long)settings->model_retries);
+
+		notify(model, "retry", cause, action);
+	}
+	return wait;
+}
+
+static void on_attempt_done(void *arg)
+{
+	struct model *model = arg;
+	struct fault fault = model->attempt.reader.draft.fault;
+	struct err cause;
+
+	if (fault.kind == FAULT_NONE) {
+		succeed(model);
+		return;
+	}
+	attempt_release(&model->attempt);
+	fault_explain(&fault, model->target->endpoint, false, &cause);
+
+	int64_t wait = recover(model, &fault, cause.text);
+
+	request_body_release(&model->body);
+	if (wait < 0)
+		fail(model, &fault);
+	else
+		timer_set(model->next_try, wait);
+}
+
+/* False with `err` set if a script failed; true with no transfer if one played. */
+static bool begin(struct model *model, struct err *err)
+{
+	struct target *target = model->target;
+	const struct settings *settings = model->settings;
+	OWNED(arena) struct arena arena = {0};
+	OWNED(dialogue)
+	struct dialogue dialogue = dialogue_build(model->messages, model->body.covered, &target->reader, &arena);
+	struct prompt prompt = {target->endpoint,
+	                        model->turn->session,
+	                        model->system,
+	                        model->tools,
+	                        dialogue,
+	                        target->window,
+	                        model_reply_room(model),
+	                        settings->reasoning,
+	                        target->says_completion_tokens};
+	int64_t stall_seconds = settings->model_stall_seconds < INT32_MAX ? settings->model_stall_seconds : 0;
+
+	model->body.covered = json_array_size(model->messages);
+	model->attempt = (struct model_attempt){on_attempt_done,
+	                                        model,
+	                                        stall_seconds * 1000,
+	                                        {target->provider, {model->messages, &model->ops, model->arg}}};
+	if (target->provider->play)
+		return target->provider->play(&prompt, &target->playback, &model->attempt.reader.draft, err);
+	request_body_extend(&model->body, target->provider, prompt);
+	attempt_start(&model->attempt, model->pool->loop, model->pool->http, target->endpoint,
+	              buf_bytes(&model->body.text), (struct dial){model->turn->token, target - model->targets.at});
+	return true;
+}
+
+static void on_next_try(void *arg)
+{
+	struct model *model = arg;
+	const struct record *record = *record_link(model);
+	struct model_reply failure = {MODEL_FAILED};
+
+	if (record && has_fallback(model) && breaker_is_open(&record->breaker, clock_ms())) {
+		OWNED(mem) char *cause = xformat("%s has been failing", model->target->endpoint->base_url);
+
+		fall_back(model, cause);
+	}
+	if (!begin(model, &failure.err))
+		deliver(model, &failure);
+	else if (!model->attempt.transfer)
+		succeed(model);
+}
+
+void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg)
+{
+	model_cancel(model);
+	if (!request->continues)
+		request_body_release(&model->body);
+	request_body_check(&model->body, request->messages);
+	model->system = xstrdup(request->system ? request->system : "");
+	model->tools = json_array_size(request->tools) > 0 ? json_incref(request->tools) : NULL;
+	model->messages = json_incref(request->messages);
+	model->ops = *ops;
+	model->arg = arg;
+	model->retries = 0;
+	timer_set(model->next_try, 0);
+}
+
+static bool add_target(struct model *model, const struct endpoint *endpoint, struct err *err)
+{
+	const struct provider *provider = provider_named(endpoint->provider);
+	int64_t window = model->settings->context_tokens;
+
+	if (!provider || !endpoint->model || (!provider->play && (!endpoint->base_url || !endpoint->host)))
+		return err_set(err, ERR_INVALID, "the turn's endpoint is incomplete, or its provider is unknown");
+
+	const char *origin = arena_format(&model->arena, "%s/%s", provider->name, endpoint->model);
+
+	*LIST_PUSH(&model->arena, model->targets) = (struct target){
+	        .endpoint = endpoint,
+	        .provider = provider,
+	        .name = provider->play ? origin : arena_format(&model->arena, "%s %s", origin, endpoint->base_url),
+	        .reader = {origin},
+	        .window = window > 0 ? window : provider->usual_window,
+	};
+	model->target = model->targets.at;
+	return true;
+}
+
+struct model *model_open(struct model_pool *pool, const struct think *turn, const struct settings *settings,
+                         struct err *err)
+{
+	struct model *model = xalloc(sizeof(*model));
+	bool ok = turn->endpoints.n > 0 || err_set(err, ERR_INVALID, "the turn names no model");
+
+	*model = (struct model){pool, turn, settings, .next_try = timer_new(pool->loop, on_next_try, model)};
+	FOR_EACH (endpoint, turn->endpoints)
+		ok = ok && add_target(model, endpoint, err);
+	if (ok)
+		return model;
+	model_close(model);
+	return NULL;
+}
+
+void model_close(struct model *model)
+{
+	if (!model)
+		return;
+	model_cancel(model);
+	request_body_release(&model->body);
+	timer_free(model->next_try);
+	FOR_EACH (target, model->targets)
+		json_decref(target->playback.script);
+	arena_release(&model->arena);
+	free(model);
+}

@@ -1,0 +1,84 @@
+/* Asking a model, whoever provides it. HTTP, retries, the breaker and the fallback stay behind this header.
+ *
+ * A conversation is a JSON array of messages, fit to be stored as they are ('?' marks what may be absent):
+ *
+ *   {"role": "user", "text", "images"?}
+ *   {"role": "assistant", "text", "calls"?: [{"id", "name", "arguments"}], "origin"?, "reasoning"?}
+ *   {"role": "tool", "call": the call's id, "name", "text", "failed"?: true, "images"?}
+ *
+ * An image is {"type": "image/png", "data": base64}. `arguments` is the text that the model wrote, which may
+ * not be JSON; none at all reads "{}". Ids are unique in the conversation. Each call's result must follow its
+ * assistant message before any other does; user messages may follow results and each other. Other members
+ * are ignored.
+ *
+ * `origin` names the provider and model that wrote the message, and `reasoning` is their opaque data, which
+ * goes back only to them. Some bind it to all that came before, so remove `reasoning` from every message
+ * after trimming or summarising. */
+#pragma once
+
+#include "common/json.h"
+#include "common/settings.h"
+#include "proto/conn.h"
+
+/* What outlives a turn: open connections, and each endpoint's breaker. One for the process. */
+struct model_pool;
+
+/* `hands` answers `dial`, and must accept handles. Free the pool after its models and before `hands`. */
+struct model_pool *model_pool_new(struct loop *loop, struct conn *hands);
+void model_pool_free(struct model_pool *pool);
+
+/* One turn's model, and any fallback. */
+struct model;
+
+/* Uses the turn's session, token and endpoints. Both `turn` and `settings` are borrowed until model_close. */
+struct model *model_open(struct model_pool *pool, const struct think *turn, const struct settings *settings,
+                         struct err *err);
+void model_close(struct model *model); /* cancels; NULL is fine */
+
+/* In tokens: the window, and how much of it a request must leave for the reply. Either can shrink after an
+ * overflow or a fallback. */
+int64_t model_window(const struct model *model);
+int64_t model_reply_room(const struct model *model);
+
+struct model_request {
+	const char *system;
+	json_t *tools;    /* [{"name", "description", "parameters": a JSON Schema}], or NULL */
+	json_t *messages; /* ends with a user message or a result */
+	bool continues;   /* since the last request, messages were appended and nothing else changed */
+};
+
+/* Zero where the server did not say. `input` includes `cached`, and `output` includes reasoning. */
+struct model_usage {
+	int64_t input, cached, output;
+};
+
+enum model_stop {
+	MODEL_COMPLETE, /* an answer, or calls; both may be empty */
+	MODEL_CUT,      /* by the output limit; the message has no calls, since one may be incomplete */
+	MODEL_REFUSED,  /* by the provider's filter; the message has no calls */
+	MODEL_OVERFLOW, /* the request does not fit the window: compact, and ask again */
+	MODEL_FAILED,   /* for good, after any retries and fallback */
+};
+
+struct model_reply {
+	enum model_stop stop;
+	json_t *message; /* the assistant's, NULL after OVERFLOW and FAILED; json_incref to keep it */
+	struct model_usage usage;
+	struct err err; /* after OVERFLOW and FAILED: the cause and the remedy */
+};
+
+/* Callbacks run from the loop, never from model_ask. All but `done` are optional. Only `done` may call
+ * model_ask, model_cancel or model_close. */
+struct model_ops {
+	void (*text)(void *arg, const char *piece); /* valid UTF-8 */
+	void (*reasoning)(void *arg, const char *piece);
+	void (*notice)(void *arg, const char *kind,
+	               const char *text); /* "retry" or "fallback": pieces so far are void */
+	void (*done)(void *arg, const struct model_reply *reply);
+};
+
+/* One request at a time. It takes its own references to the JSON, which must not change until `done`. */
+void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg);
+
+/* No callback runs after this. Harmless when nothing is being asked. */
+void model_cancel(struct model *model);

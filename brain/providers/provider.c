@@ -1,0 +1,48 @@
+/* The table of providers. */
+#include "brain/providers/provider.h"
+
+#include <ctype.h>
+
+static const struct provider *const providers[] = {
+        &chat_provider, &responses_provider, &anthropic_provider, &gemini_provider, &ollama_provider, &mock_provider,
+};
+
+const struct provider *provider_named(const char *name)
+{
+	for (size_t i = 0; i < countof(providers); i++)
+		if (str_eq(providers[i]->name, name))
+			return providers[i];
+	return NULL;
+}
+
+/* How much of `path`, in whole segments, `base` ends with. */
+static size_t overlap(const char *base, const char *path)
+{
+	base += strcspn(base, ":");
+	base += strspn(base, ":/");
+
+	size_t length = strlen(base);
+
+	for (size_t n = strlen(path); n > 0; n--)
+		if ((path[n] == '/' || !path[n]) && n <= length && memcmp(base + length - n, path, n) == 0)
+			return n;
+	return 0;
+}
+
+const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena)
+{
+	OWNED(buf) struct buf url = {0};
+	const char *name = endpoint->model;
+
+	buf_printf(&url, "%s%s", endpoint->base_url, provider->path + overlap(endpoint->base_url, provider->path));
+	if (provider->after_name) {
+		buf_puts(&url, "/");
+		for (name += str_starts(name, "models/") ? strlen("models/") : 0; *name; name++) {
+			unsigned char letter = (unsigned char)*name;
+
+			buf_printf(&url, isalnum(letter) || strchr("-._", letter) ? "%c" : "%%%02X", letter);
+		}
+		buf_puts(&url, provider->after_name);
+	}
+	return arena_copy(arena, url.at, url.n);
+}

@@ -1,0 +1,54 @@
+/* A wire format: how a request is written and how its stream is read. Both are pure. */
+#pragma once
+
+#include "brain/providers/dialogue.h"
+#include "brain/providers/draft.h"
+
+/* All that goes into one request. */
+struct prompt {
+	const struct endpoint *endpoint;
+	const char *session;
+	const char *system;
+	json_t *tools; /* NULL when there are none */
+	struct dialogue dialogue;
+	int64_t window, reply_room;
+	const char *effort;          /* NULL leaves it to the model */
+	bool says_completion_tokens; /* the server asked for that name instead of max_tokens */
+};
+
+/* How far a turn has come in a script. */
+struct playback {
+	json_t *script; /* owned; NULL before the first request */
+	char name[CALL_ID_SIZE];
+	size_t next;
+};
+
+struct provider {
+	const char *name;
+	int64_t usual_window, usual_reply; /* in tokens */
+
+	const char *path;       /* below the base URL; the model's name, if it belongs there, follows it */
+	const char *after_name; /* NULL if it does not */
+	const char *key_header; /* all before the key */
+	const char *header;     /* optional */
+	bool bare_lines;        /* JSON lines, not server-sent events */
+
+	const char *list; /* the member of a request that holds the conversation */
+	json_t *(*write)(const struct prompt *prompt);
+	void (*read)(struct draft *draft, json_t *event);
+	void (*finish)(struct draft *draft); /* optional: after the last event */
+
+	/* In place of all the above, for a provider with no server. */
+	bool (*play)(const struct prompt *prompt, struct playback *playback, struct draft *draft, struct err *err);
+};
+
+const struct provider *provider_named(const char *name);
+
+/* A base URL may already end with any leading part of the path, such as "/v1". */
+const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
+
+extern const struct provider chat_provider, responses_provider, anthropic_provider, gemini_provider, ollama_provider,
+        mock_provider;
+
+/* Ollama takes tools as Chat Completions does. */
+json_t *chat_tools(json_t *tools);

@@ -1,0 +1,25 @@
+/* JSON as servers really send it, and small tools for reading and writing it. */
+#pragma once
+
+#include "common/json.h"
+
+/* Takes what jansson refuses and JavaScript does not: invalid UTF-8 and lone surrogates become U+FFFD, and
+ * integers past 64 bits become reals. NULL if it is not JSON. */
+json_t *wire_parse(struct bytes text);
+
+/* Follows a path of members and indexes, such as "choices.0.delta". What is missing, or of another type, reads
+ * as NULL, empty or 0. A count is never negative, and small enough to add up safely. */
+json_t *wire_at(const json_t *json, const char *path);
+const char *wire_text(const json_t *json, const char *path); /* never NULL */
+struct bytes wire_bytes(const json_t *json, const char *path);
+int64_t wire_count(const json_t *json, const char *path);
+bool wire_is(const json_t *json, const char *path, const char *text);
+
+/* As json_pack, for formats that cannot fail. */
+#define WIRE(...) ((json_t *)xchecked(json_pack(__VA_ARGS__)))
+
+/* An image of the conversation as a data: URL. */
+json_t *wire_image_url(const json_t *image);
+
+/* Adds `items`, which it takes, to the list `member` of the last message if that has this role, else to a new one. */
+void wire_merge(json_t *messages, const char *role, const char *member, json_t *items);

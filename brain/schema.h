@@ -1,0 +1,22 @@
+/* Checks a tool call's arguments against a JSON Schema, in words that a model can act on. */
+#pragma once
+
+#include "common/json.h"
+
+#define SCHEMA_MAX_DEPTH 64
+#define SCHEMA_MAX_WORK 1000000 /* comparisons in one check, however the schema refers to itself */
+
+enum schema_objects {
+	SCHEMA_OPEN,   /* as the standard says: unlisted members are allowed unless the schema forbids them */
+	SCHEMA_CLOSED, /* an object that lists its members has no others */
+};
+
+/* The error names up to five faults. `pattern`, `format` and references to other documents are
+ * left to the tool. A null for an optional member counts as leaving it out. */
+bool schema_check(const json_t *schema, const json_t *value, enum schema_objects objects, struct err *err);
+
+/* Removes those nulls from the arguments and from the objects nested in them. */
+void schema_drop_nulls(const json_t *schema, json_t *value);
+
+/* Whether this can be a tool's schema: it describes an object, and its keywords are well formed. */
+bool schema_usable(const json_t *schema, struct err *err);

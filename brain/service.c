@@ -1,0 +1,202 @@
+/* Answers hands, and holds the live sessions. */
+#include "brain/service.h"
+
+#include "brain/plugins/plugins.h"
+#include "brain/tools/tools.h"
+#include "common/log.h"
+
+#define SYNC_DELAY_MS 200 /* a sync blocks every session, so turns that end together share one */
+
+static struct session *find_session(const struct service *service, const char *id)
+{
+	struct session *session = service->sessions;
+
+	while (session && !str_eq(session->conversation->session, id))
+		session = session->next;
+	return session;
+}
+
+static struct session *open_session(struct service *service, const char *id, struct err *err)
+{
+	struct session *session = find_session(service, id);
+	struct conversation *conversation;
+
+	if (session || !(conversation = conversation_load(service->brain.store, id, err)))
+		return session;
+	session = xalloc(sizeof(*session));
+	*session = (struct session){conversation, .token_scale = 1, .next = service->sessions};
+	return service->sessions = session;
+}
+
+static void drop_session(struct service *service, struct session *session)
+{
+	struct session **link = &service->sessions;
+
+	while (*link != session)
+		link = &(*link)->next;
+	*link = session->next;
+	plugins_free(session->plugins);
+	conversation_free(session->conversation);
+	free(session);
+}
+
+static void sync_store(void *arg)
+{
+	struct service *service = arg;
+	struct err err;
+
+	if (!db_sync(service->brain.store, &err))
+		log_line("brain", "syncing the conversations: %s", err.text);
+}
+
+static void on_turn_over(struct brain *brain, struct session *session)
+{
+	struct service *service = (struct service *)brain; /* its first member */
+
+	if (session->conversation->count && !timer_pending(service->sync))
+		timer_set(service->sync, SYNC_DELAY_MS);
+	if (session->idle)
+		drop_session(service, session);
+}
+
+/* Ends its turn, if one is open, and frees it. */
+static void close_session(struct service *service, struct session *session)
+{
+	if (!session)
+		return;
+	session->idle = true;
+	if (session->turn)
+		turn_end(session->turn, ENDING_CANCELLED, "the session was closed");
+	else
+		drop_session(service, session);
+}
+
+static void on_think(struct service *service, struct call *call)
+{
+	struct session *session;
+	struct think think;
+	struct err err;
+
+	if (!CALL_READ(call, think, &think))
+		return;
+	if (!service->confined && !str_eq(think.tier, "host"))
+		call_refuse(call, ERR_UNAVAILABLE, "the brain could not confine itself (%s); see `waldo doctor`",
+		            service->why_unconfined.text);
+	else if (!(session = open_session(service, think.session, &err)))
+		call_fail(call, &err);
+	else if (session->turn)
+		call_refuse(call, ERR_BUSY, "the session is in the middle of a turn");
+	else
+		turn_start(&service->brain, session, call, &think);
+}
+
+static void on_ping(UNUSED struct service *service, struct call *call)
+{
+	call_reply(call, MSG(ok));
+}
+
+static void on_probe(struct service *service, struct call *call)
+{
+	struct findings findings = {0};
+	struct probe probe;
+
+	if (!CALL_READ(call, probe, &probe))
+		return;
+
+	struct attempts attempts = confine_probe(&service->limits, probe.canary, &call->arena);
+
+	FOR_EACH (attempt, attempts)
+		*LIST_PUSH(&call->arena, findings.findings) = (struct finding){"brain", attempt->what, attempt->denied};
+	call_reply(call, MSG_OF(findings, &findings));
+}
+
+static void on_export(struct service *service, struct call *call)
+{
+	OWNED(buf) struct buf json = {0};
+	struct session_export request;
+	struct err err;
+
+	if (!CALL_READ(call, session_export, &request))
+		return;
+	if (conversation_export(service->brain.store, request.session, &request.after, &json, &err))
+		call_reply(call, MSG(transcript, .json = buf_bytes(&json), .more = request.after));
+	else
+		call_fail(call, &err);
+}
+
+static void on_delete(struct service *service, struct call *call)
+{
+	struct session_delete request;
+	struct err err;
+
+	if (!CALL_READ(call, session_delete, &request))
+		return;
+	close_session(service, find_session(service, request.session));
+	if (conversation_delete(service->brain.store, request.session, &err))
+		call_reply(call, MSG(ok));
+	else
+		call_fail(call, &err);
+}
+
+static void on_request(void *arg, struct call *call)
+{
+	static const struct route {
+		const char *type;
+		void (*handle)(struct service *service, struct call *call);
+	} routes[] = {
+	        {"think", on_think},           {"ping", on_ping}, {"probe", on_probe}, {"session_export", on_export},
+	        {"session_delete", on_delete},
+	};
+
+	for (const struct route *route = routes; route < routes + countof(routes); route++) {
+		if (str_eq(route->type, call->frame.message.type)) {
+			route->handle(arg, call);
+			return;
+		}
+	}
+	call_refuse(call, ERR_INVALID, "the brain does not know this request");
+}
+
+static void on_event(void *arg, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct session_idle idle;
+	struct err err;
+
+	if (MSG_IS(event->message, session_idle) && MSG_READ(event->message, session_idle, &idle, &arena, &err))
+		close_session(arg, find_session(arg, idle.session));
+}
+
+static void on_closed(void *arg, UNUSED const struct err *why)
+{
+	struct service *service = arg;
+
+	service->hands_gone = true;
+	loop_stop(service->brain.loop);
+}
+
+void service_init(struct service *service, os_handle channel)
+{
+	static const struct conn_ops ops = {.request = on_request, .event = on_event, .closed = on_closed};
+	struct brain *brain = &service->brain;
+
+	brain->hands = conn_new(brain->loop, channel, &ops, service);
+	conn_gather(brain->hands);
+	conn_accept_handles(brain->hands);
+	brain->pool = model_pool_new(brain->loop, brain->hands);
+	brain->built_in_tools = tools_built_in();
+	brain->turn_over = on_turn_over;
+	service->sync = timer_new(brain->loop, sync_store, service);
+}
+
+void service_release(struct service *service)
+{
+	while (service->sessions)
+		close_session(service, service->sessions);
+	if (timer_pending(service->sync))
+		sync_store(service);
+	timer_free(service->sync);
+	json_decref(service->brain.built_in_tools);
+	model_pool_free(service->brain.pool);
+	conn_free(service->brain.hands);
+}

@@ -1,0 +1,32 @@
+/* What the parts of one turn share. */
+#include "brain/session.h"
+
+#include "common/text.h"
+
+#define NO_LIMIT_SECONDS ((int64_t)20 * 24 * 60 * 60) /* in milliseconds, it still fits 32 bits */
+
+void scope_notice(const struct scope *scope, const char *kind, const char *fmt, ...)
+{
+	OWNED(buf) struct buf raw = {0}, text = {0};
+	va_list args;
+
+	va_start(args, fmt);
+	buf_vprintf(&raw, fmt, args);
+	va_end(args);
+	text_repair(&text, buf_bytes(&raw));
+	call_emit(scope->call, MSG(notice, .kind = kind, .text = buf_text(&text)));
+}
+
+static void ignore(UNUSED void *arg, UNUSED struct frame *response, UNUSED const struct err *err)
+{
+}
+
+void scope_tell(const struct scope *scope, struct message request)
+{
+	conn_request(scope->hands, request, (struct expect){.done = ignore});
+}
+
+int64_t limit_ms(int64_t seconds)
+{
+	return 1000 * (seconds > 0 && seconds < NO_LIMIT_SECONDS ? seconds : NO_LIMIT_SECONDS);
+}

@@ -1,0 +1,191 @@
+/* The agent loop: fit the window, ask the model, run its calls, and see whether to go on. */
+#include <inttypes.h>
+
+#include "brain/tools/batch.h"
+#include "brain/turn.h"
+
+#define MAX_UNFINISHED_REPLIES 3
+
+static const char cut_note[] =
+        "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from "
+        "there. Write a large file in several smaller calls.]";
+static const char empty_note[] = "[Your reply was empty. Call a tool, or give your answer.]";
+static const char loop_note[] =
+        "[You are repeating the same calls and getting the same results. Try something different, "
+        "or stop and say what blocks you. If you repeat them, you will be stopped.]";
+
+static void next_step(struct open_turn *turn);
+
+/* Ends the turn, and returns false, if the message cannot be stored. */
+static bool record(struct open_turn *turn, json_t *message)
+{
+	struct err err;
+
+	if (conversation_add(turn->scope.session->conversation, message, &err))
+		return true;
+	turn_end(turn, ENDING_FAILED, err.text);
+	return false;
+}
+
+static void go_on_after(struct open_turn *turn, const char *note)
+{
+	OWNED(json) json_t *message = message_from_user(note);
+
+	if (record(turn, message))
+		next_step(turn);
+}
+
+static bool on_result(void *arg, json_t *message)
+{
+	struct open_turn *turn = arg;
+	struct conversation *conversation = turn->scope.session->conversation;
+
+	return conversation_add(conversation, message, &turn->store_failure);
+}
+
+static void on_calls_done(void *arg, const struct batch_summary *summary)
+{
+	struct open_turn *turn = arg;
+	const struct settings *settings = &turn->scope.settings;
+	enum repetition repetition = REPETITION_NONE;
+
+	batch_free(turn->batch);
+	turn->batch = NULL;
+	turn->failed_steps = summary->all_failed ? turn->failed_steps + 1 : 0;
+	if (summary->progress)
+		turn->repeats = (struct repeats){0};
+	else if (settings->stop_loops)
+		repetition = repeats_note(&turn->repeats, summary->hash);
+
+	if (turn->store_failure.text[0]) {
+		turn_end(turn, ENDING_FAILED, turn->store_failure.text);
+	} else if (repetition == REPETITION_STOP) {
+		turn_end(
+		        turn, ENDING_LIMIT,
+		        "the model is in a loop: after a warning, it kept repeating the same calls with the same results");
+	} else if (settings->max_failures > 0 && turn->failed_steps >= settings->max_failures) {
+		turn_stop(turn, ENDING_LIMIT,
+		          "the limit of %" PRId64 " consecutive failures was reached (max_failures)",
+		          settings->max_failures);
+	} else if (repetition == REPETITION_WARN) {
+		scope_notice(&turn->scope, "loop", "The model is repeating itself, and has been warned.");
+		go_on_after(turn, loop_note);
+	} else {
+		next_step(turn);
+	}
+}
+
+static void run_calls(struct open_turn *turn, json_t *calls)
+{
+	static const struct batch_ops ops = {on_result, on_calls_done};
+
+	turn->unfinished_replies = 0;
+	buf_truncate(&turn->answer, 0);
+	turn->batch = batch_new(&turn->scope, turn->window.tools, calls, &ops, turn);
+	batch_run(turn->batch);
+}
+
+static void on_unfinished(struct open_turn *turn, bool cut)
+{
+	if (++turn->unfinished_replies < MAX_UNFINISHED_REPLIES)
+		go_on_after(turn, cut ? cut_note : empty_note);
+	else if (cut)
+		turn_stop(turn, ENDING_LIMIT, "%d replies in a row were cut off by the model's output limit",
+		          MAX_UNFINISHED_REPLIES);
+	else
+		turn_stop(turn, ENDING_FAILED, "the model gave %d empty replies in a row", MAX_UNFINISHED_REPLIES);
+}
+
+static void on_message(struct open_turn *turn, const struct model_reply *reply)
+{
+	struct bytes text = member_bytes(reply->message, "text");
+	json_t *calls = message_calls(reply->message);
+	bool blank = strspn(text.at, " \t\r\n") == text.n;
+
+	turn->overflowed = false;
+	window_observe(&turn->window, reply);
+	if ((!blank || json_array_size(calls)) && !record(turn, reply->message))
+		return;
+	if (!blank)
+		buf_add(&turn->answer, text.at, text.n);
+	if (reply->stop == MODEL_REFUSED)
+		turn_end(turn, ENDING_FAILED, "the provider's filter refused to answer");
+	else if (json_array_size(calls))
+		run_calls(turn, calls);
+	else if (reply->stop == MODEL_CUT || blank)
+		on_unfinished(turn, reply->stop == MODEL_CUT);
+	else
+		turn_end(turn, ENDING_DONE, NULL);
+}
+
+static void on_reply(void *arg, const struct model_reply *reply)
+{
+	struct open_turn *turn = arg;
+
+	if (reply->message) {
+		on_message(turn, reply);
+	} else if (reply->stop != MODEL_OVERFLOW) {
+		turn_end(turn, ENDING_FAILED, reply->err.text);
+	} else if (turn->overflowed) {
+		turn_stop(turn, ENDING_FAILED, "the request does not fit the model's window even after compaction (%s)",
+		          reply->err.text);
+	} else {
+		turn->overflowed = true;
+		window_fit(&turn->window, PRESSURE_OVERFLOW);
+	}
+}
+
+static void on_text(void *arg, const char *piece)
+{
+	struct open_turn *turn = arg;
+
+	call_emit(turn->scope.call, MSG(text, .text = piece));
+}
+
+static void on_reasoning(void *arg, const char *piece)
+{
+	struct open_turn *turn = arg;
+
+	call_emit(turn->scope.call, MSG(reasoning, .text = piece));
+}
+
+static void on_notice(void *arg, const char *kind, const char *text)
+{
+	struct open_turn *turn = arg;
+
+	scope_notice(&turn->scope, kind, "%s", text);
+}
+
+static void on_fitted(void *arg, const struct err *failure)
+{
+	static const struct model_ops ops = {on_text, on_reasoning, on_notice, on_reply};
+	struct open_turn *turn = arg;
+	struct model_request request = window_request(&turn->window);
+
+	if (failure)
+		turn_end(turn, ENDING_FAILED, failure->text);
+	else
+		model_ask(turn->window.model, &request, &ops, turn);
+}
+
+static void next_step(struct open_turn *turn)
+{
+	const struct settings *settings = &turn->scope.settings;
+
+	if (settings->max_steps > 0 && turn->steps >= settings->max_steps) {
+		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " steps was reached (--max-steps, or max_steps)",
+		          settings->max_steps);
+	} else if (settings->turn_tokens > 0 && turn->window.spent >= settings->turn_tokens) {
+		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " tokens was reached (turn_tokens)",
+		          settings->turn_tokens);
+	} else {
+		turn->steps++;
+		window_fit(&turn->window, PRESSURE_USUAL);
+	}
+}
+
+void steps_start(struct open_turn *turn)
+{
+	turn->window.fitted = on_fitted;
+	next_step(turn);
+}

@@ -1,0 +1,165 @@
+/* Runs the tool calls of one reply, as many at once as is safe. */
+#include "brain/tools/batch.h"
+
+#include "brain/tools/tools.h"
+
+#define MAX_EVENT_BYTES (4 * MIB) /* of arguments, so that the event fits a frame */
+
+static const char interrupted[] =
+        "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
+        "It was not run again. Check what it did before you repeat it.";
+static const char not_run[] = "Not run: the turn ended first.";
+
+struct batch {
+	struct scope *scope;
+	json_t *calls;
+	const struct batch_ops *ops;
+	void *arg;
+
+	struct use *uses; /* one for each call */
+	size_t started;
+	struct use *running[BATCH_MAX_RUNNING];
+	size_t running_count;
+	bool starting; /* batch_run is on the stack */
+	bool halted;
+	struct batch_summary summary;
+};
+
+struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *calls, const struct batch_ops *ops,
+                        void *arg)
+{
+	struct batch *batch = xalloc(sizeof(*batch));
+	json_t *call;
+	size_t i;
+
+	*batch = (struct batch){scope, json_incref(calls), ops, arg, .summary.all_failed = true};
+	batch->uses = xalloc((json_array_size(calls) + 1) * sizeof(*batch->uses));
+	json_array_foreach (calls, i, call) {
+		struct use *use = &batch->uses[i];
+		struct err err;
+
+		*use = (struct use){scope, .id = member_bytes(call, "id").at, .name = member_bytes(call, "name").at,
+		                    .batch = batch};
+		if (!tools_prepare(use, offered, member_bytes(call, "arguments"), &err))
+			buf_puts(&use->text, err.text);
+	}
+	return batch;
+}
+
+static json_t *call_of(const struct use *use)
+{
+	return json_array_get(use->batch->calls, (size_t)(use - use->batch->uses));
+}
+
+static uint64_t hash_of(const struct use *use)
+{
+	OWNED(mem) char *sorted = use->tool ? json_dumps(use->arguments, JSON_SORT_KEYS | JSON_COMPACT) : NULL;
+	uint64_t hash = hash_more(0, bytes_of(use->name));
+
+	hash = hash_more(hash, sorted ? bytes_of(sorted) : member_bytes(call_of(use), "arguments"));
+	hash = hash_more(hash, member_bytes(json_array_get(use->images, 0), "data"));
+	return hash_more(hash, buf_bytes(&use->text));
+}
+
+static void deliver(struct use *use, bool failed, bool announced)
+{
+	struct batch *batch = use->batch;
+	OWNED(json) json_t *message = message_answering(call_of(use), failed, buf_bytes(&use->text));
+
+	if (use->images)
+		json_object_set(message, "images", use->images);
+	batch->summary.hash += hash_of(use);
+	batch->summary.all_failed &= failed;
+	batch->summary.progress |= use->progress;
+	batch->halted |= !batch->ops->result(batch->arg, message);
+	if (announced)
+		call_emit(batch->scope->call,
+		          MSG(tool_result, .call = use->id, .failed = failed, .text = json_text_at(message, "text")));
+	json_decref(use->arguments);
+	json_decref(use->images);
+	buf_release(&use->text);
+	arena_release(&use->arena);
+}
+
+/* Only hands can tell whether two paths are one file, so a change waits for everything. */
+static bool may_overlap(const struct use *a, const struct use *b)
+{
+	return a->tool->kind == b->tool->kind && a->tool->kind != TOOL_CHANGES &&
+	       !(a->tool == b->tool && a->tool->serial) && !(a->lane && a->lane == b->lane);
+}
+
+static bool may_start(const struct batch *batch, const struct use *use)
+{
+	for (size_t i = 0; i < batch->running_count && use->tool; i++)
+		if (!may_overlap(use, batch->running[i]))
+			return false;
+	return batch->running_count < BATCH_MAX_RUNNING;
+}
+
+static void start(struct use *use)
+{
+	struct batch *batch = use->batch;
+	OWNED(buf) struct buf arguments = {0};
+
+	text_abridge(&arguments, member_bytes(call_of(use), "arguments"), MAX_EVENT_BYTES);
+	call_emit(batch->scope->call,
+	          MSG(tool_call, .call = use->id, .name = use->name, .arguments = buf_text(&arguments)));
+	if (!use->tool) {
+		deliver(use, true, true);
+		return;
+	}
+	batch->running[batch->running_count++] = use;
+	use->tool->start(use);
+}
+
+void batch_run(struct batch *batch)
+{
+	size_t count = json_array_size(batch->calls);
+
+	batch->starting = true;
+	while (!batch->halted && batch->started < count && may_start(batch, &batch->uses[batch->started]))
+		start(&batch->uses[batch->started++]);
+	batch->starting = false;
+	if (batch->halted || !batch->running_count) {
+		struct batch_summary summary = batch->summary;
+
+		batch->ops->done(batch->arg, &summary);
+	}
+}
+
+void use_finish(struct use *use, bool failed)
+{
+	struct batch *batch = use->batch;
+
+	for (size_t i = 0; i < batch->running_count; i++)
+		if (batch->running[i] == use)
+			batch->running[i] = batch->running[--batch->running_count];
+	deliver(use, failed, true);
+	if (!batch->starting)
+		batch_run(batch);
+}
+
+static void give_up(struct use *use, const char *why, bool announced)
+{
+	buf_truncate(&use->text, 0);
+	buf_puts(&use->text, why);
+	deliver(use, true, announced);
+}
+
+void batch_free(struct batch *batch)
+{
+	if (!batch)
+		return;
+	for (size_t i = 0; i < batch->running_count; i++) {
+		struct use *use = batch->running[i];
+
+		if (use->request)
+			conn_forget(batch->scope->hands, use->request);
+		give_up(use, interrupted, true);
+	}
+	for (size_t i = batch->started; i < json_array_size(batch->calls); i++)
+		give_up(&batch->uses[i], not_run, false);
+	json_decref(batch->calls);
+	free(batch->uses);
+	free(batch);
+}

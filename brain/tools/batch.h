@@ -1,0 +1,30 @@
+/* Runs the tool calls of one reply, as many at once as is safe. */
+#pragma once
+
+#include "brain/session.h"
+
+#define BATCH_MAX_RUNNING 16
+
+struct batch;
+
+struct batch_summary {
+	uint64_t hash; /* of the calls and their results, whatever order they ended in */
+	bool all_failed;
+	bool progress; /* a job was seen to move on */
+};
+
+struct batch_ops {
+	/* Exactly once for each call. After false, no more calls start, and `done` follows. */
+	bool (*result)(void *arg, json_t *message);
+	void (*done)(void *arg, const struct batch_summary *summary); /* may free the batch */
+};
+
+/* `calls` are an assistant message's; `offered` are the tools' definitions. */
+struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *calls, const struct batch_ops *ops,
+                        void *arg);
+
+/* The callbacks may run before it returns. */
+void batch_run(struct batch *batch);
+
+/* Calls that have not ended are cancelled, and get a result that says so. `done` does not run. NULL is fine. */
+void batch_free(struct batch *batch);

@@ -1,0 +1,123 @@
+/* The tools `shell`, `exec` and `job`. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "brain/plugins/plugins.h"
+#include "brain/tools/tool.h"
+
+#define MAX_TIMEOUT_SECONDS 1e6
+#define POLL_SLICE_MS 500     /* how long output is gathered before the model sees it */
+#define FIRST_SILENCE_MS 3000 /* how long a poll waits for a silent job; it triples with each such poll */
+#define MAX_SILENT_POLLS 4
+
+static struct strs strings_of(const json_t *array, struct arena *arena)
+{
+	struct strs list = {0};
+	json_t *item;
+	size_t i;
+
+	json_array_foreach (array, i, item)
+		strs_add(arena, &list, json_string_value(item));
+	return list;
+}
+
+static struct needs needs_of(const json_t *json, struct arena *arena)
+{
+	return (struct needs){
+	        .why = json_text_at(json, "why"),
+	        .read = strings_of(json_object_get(json, "read"), arena),
+	        .write = strings_of(json_object_get(json, "write"), arena),
+	        .hosts = strings_of(json_object_get(json, "hosts"), arena),
+	        .sockets = strings_of(json_object_get(json, "sockets"), arena),
+	        .secrets = strings_of(json_object_get(json, "secrets"), arena),
+	        .signal = strings_of(json_object_get(json, "signal"), arena),
+	        .unconfined = json_is_true(json_object_get(json, "unconfined")),
+	        .admin = json_is_true(json_object_get(json, "admin")),
+	};
+}
+
+static struct strs argv_of(struct use *use)
+{
+	struct strs argv = strings_of(json_object_get(use->arguments, "argv"), &use->arena);
+
+	if (argv.n)
+		return argv;
+	FOR_EACH (word, use->scope->think.shell)
+		strs_add(&use->arena, &argv, *word);
+	strs_add(&use->arena, &argv, json_text_at(use->arguments, "command"));
+	return argv;
+}
+
+static void on_result(struct use *use, struct frame *response, const struct err *err)
+{
+	struct result result;
+
+	if (!USE_READ(use, response, err, result, &result))
+		return;
+	report_output(use, &result);
+	use_finish(use, report_ending(use, &result));
+}
+
+void command_start(struct use *use)
+{
+	double seconds = json_number_value(json_object_get(use->arguments, "timeout_s"));
+	bool terminal = use_flag(use, "terminal"), background = terminal || use_flag(use, "background");
+
+	use_ask(use,
+	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = use->name, .argv = argv_of(use),
+	            .cwd = json_text_at(use->arguments, "cwd"),
+	            .timeout_ms = (int64_t)ceil(1000 * fmin(seconds, MAX_TIMEOUT_SECONDS)), .background = background,
+	            .terminal = terminal, .needs = needs_of(json_object_get(use->arguments, "needs"), &use->arena)),
+	        on_result);
+}
+
+static void on_polled(struct use *use, struct frame *response, const struct err *err);
+
+static void ask_job(struct use *use, struct bytes input, bool kill)
+{
+	use_ask(use,
+	        MSG(job, .token = use->scope->think.token, .call = use->id, .id = use_number(use, "id"), .input = input,
+	            .kill = kill, .wait_ms = kill ? FIRST_SILENCE_MS : POLL_SLICE_MS),
+	        on_polled);
+}
+
+static void on_polled(struct use *use, struct frame *response, const struct err *err)
+{
+	struct session *session = use->scope->session;
+	const int64_t *give_up_at = use->state;
+	struct result result;
+
+	if (!USE_READ(use, response, err, result, &result))
+		return;
+	report_output(use, &result);
+	use->progress = use->text.n && result.running;
+	if (result.running && !use->text.n && clock_ms() < *give_up_at) {
+		ask_job(use, (struct bytes){0}, false);
+		return;
+	}
+	session->silent_polls = use->text.n ? 0 : session->silent_polls + (session->silent_polls < MAX_SILENT_POLLS);
+	if (result.running)
+		use_remark(use, "job %" PRId64 " is still running%s", use_number(use, "id"),
+		           use->text.n ? "" : "; no new output");
+
+	bool failed = !result.running && report_ending(use, &result);
+
+	use_finish(use, failed && !use_flag(use, "kill"));
+}
+
+void job_start(struct use *use)
+{
+	struct session *session = use->scope->session;
+	struct bytes input = member_bytes(use->arguments, "input");
+	int64_t *give_up_at = use->state = arena_alloc(&use->arena, sizeof(*give_up_at));
+
+	if (plugins_have_job(session->plugins, use_number(use, "id"))) {
+		use_fail(use, "That job is a plug-in, which only its own tools may use.");
+		return;
+	}
+	if (session->polled_job != use_number(use, "id") || input.n)
+		session->silent_polls = 0;
+	session->polled_job = use_number(use, "id");
+	*give_up_at = clock_ms() + FIRST_SILENCE_MS * (int64_t)pow(3, session->silent_polls);
+	ask_job(use, input, use_flag(use, "kill"));
+}

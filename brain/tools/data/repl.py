@@ -1,0 +1,71 @@
+"""waldo's Python interpreter: runs one request a line, and shows the value of a last expression."""
+
+import _thread
+import ast
+import json
+import linecache
+import os
+import signal
+import sys
+import threading
+import traceback
+import types
+
+
+def interrupt():
+    if hasattr(signal, "pthread_kill"):  # a real signal also ends a blocking call
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    else:
+        _thread.interrupt_main()
+
+
+def run(code, name, scope):
+    linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+    tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    exec(compile(tree, name, "exec"), scope)
+    if last:
+        sys.displayhook(eval(compile(ast.Expression(last.value), name, "eval"), scope))
+
+
+def answer(request, name, scope):
+    timer = threading.Timer(request["seconds"], interrupt)
+    timer.daemon = True
+    try:
+        timer.start()
+        try:
+            run(request["code"], name, scope)
+        finally:
+            timer.cancel()
+    except KeyboardInterrupt:
+        return "timeout"
+    except BaseException as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames, file=sys.__stdout__)
+        return "error"
+    return "ok"
+
+
+def main():
+    requests, marks = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    empty, unused = os.pipe()  # an AppContainer may be refused the null device
+    os.close(unused)
+    os.dup2(empty, 0)
+    os.dup2(1, 2)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    sys.stderr = sys.stdout
+    driver, pid = sys.modules["__main__"], os.getpid()
+    module = sys.modules["__main__"] = types.ModuleType(driver.__name__)  # so that pickle finds the code's classes
+    for number, line in enumerate(requests, 1):
+        request = json.loads(line)
+        status = answer(request, f"<call {number}>", vars(module))
+        sys.__stdout__.flush()
+        if os.getpid() != pid:  # the code forked
+            os._exit(0)
+        os.write(marks, f"\x1ewaldo:{status}:{request['mark']}".encode())
+
+
+main()

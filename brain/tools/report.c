@@ -1,0 +1,47 @@
+/* Tells the model what a command printed, how it ended, and what it was denied. */
+#include <inttypes.h>
+
+#include "brain/tools/tool.h"
+#include "common/text.h"
+
+static void report_stream(struct use *use, const struct excerpt *excerpt, const char *name)
+{
+	text_repair(&use->text, excerpt->text);
+	if (!str_empty(excerpt->file))
+		use_remark(use,
+		           "%s had %" PRId64
+		           " bytes. For the rest, use `read` with `offset` and `limit`, or `grep`, on %s",
+		           name, excerpt->size, excerpt->file);
+}
+
+void report_output(struct use *use, const struct result *result)
+{
+	report_stream(use, &result->out, "stdout");
+	if (result->err.text.n)
+		use_remark(use, "stderr");
+	report_stream(use, &result->err, "stderr");
+	FOR_EACH (denial, result->denials)
+		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
+		           denial->hint ?: "");
+}
+
+bool report_ending(struct use *use, const struct result *result)
+{
+	if (result->running) {
+		use_remark(use, "running as job %" PRId64 "; use `job` for its output", result->job);
+		return false;
+	}
+	if (result->timed_out)
+		use_remark(use, "timed out, and was killed. For a long command set `timeout_s` or `background`");
+	else if (result->cancelled)
+		use_remark(use, "stopped before it finished");
+	else if (result->signal)
+		use_remark(use, "killed by signal %" PRId64, result->signal);
+	else if (result->exit_code)
+		use_remark(use, "exit code %" PRId64, result->exit_code);
+	else if (!use->text.n || str_eq(use->name, "job"))
+		use_remark(use, "exit code 0%s", use->text.n ? "" : ", no output");
+	if (result->job)
+		use_remark(use, "it left processes running, as job %" PRId64, result->job);
+	return result->exit_code || result->signal || result->timed_out || result->cancelled;
+}

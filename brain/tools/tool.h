@@ -1,0 +1,70 @@
+/* A tool, and one use of it. Adding a tool is a start function, a row in tools.c and an entry in data/tools.json. */
+#pragma once
+
+#include "brain/session.h"
+
+/* Calls start in the model's order. Neighbours of one kind overlap, but for changes, which run alone. */
+enum tool_kind { TOOL_LOOKS, TOOL_RUNS, TOOL_CHANGES };
+
+struct use;
+
+struct handler {
+	const char *name;
+	enum tool_kind kind;
+	bool serial; /* its uses never overlap each other */
+
+	/* The arguments fit the schema. It ends with use_finish, at once or later; then the use may be gone. */
+	void (*start)(struct use *use);
+};
+
+typedef void answer_fn(struct use *use, struct frame *response, const struct err *err);
+
+struct use {
+	struct scope *scope;
+	const struct handler *tool;
+	const char *id, *name;
+	json_t *arguments;
+	void *lane; /* uses with the same one never overlap */
+	struct arena arena;
+	void *state; /* the tool's */
+
+	/* The result, which the tool fills in. */
+	struct buf text;
+	json_t *images;
+	bool progress; /* it shows that a job moves on, even if it reads like the last one */
+
+	struct batch *batch;
+	int64_t request;
+	answer_fn *answered;
+};
+
+/* Asks hands, one request at a time. */
+void use_ask(struct use *use, struct message request, answer_fn *answered);
+
+void use_finish(struct use *use, bool failed);
+void use_fail(struct use *use, const char *fmt, ...) PRINTF(2, 3);
+
+/* Fails with what hands refused, and what the model should do about it. */
+void use_refused(struct use *use, const struct err *err);
+
+/* For an answer_fn: reads the response. If there is none, fails the use and returns false. */
+#define USE_READ(use, response, err, type, out) use_read(use, response, err, type##_shape(), (struct type *){out})
+bool use_read(struct use *use, struct frame *response, const struct err *err, const struct shape *shape, void *out);
+
+/* Arguments. A whole number is held within 2^53; one that is absent is 0. */
+int64_t use_number(const struct use *use, const char *name);
+bool use_flag(const struct use *use, const char *name);
+
+/* Adds a line in brackets to the result: waldo's words, rather than the command's. */
+void use_remark(struct use *use, const char *fmt, ...) PRINTF(2, 3);
+
+/* These add a command's output and denials to the result, and how it ended. True if it failed. */
+void report_output(struct use *use, const struct result *result);
+bool report_ending(struct use *use, const struct result *result);
+
+void command_start(struct use *use);
+void job_start(struct use *use);
+void file_tool_start(struct use *use);
+void plan_start(struct use *use);
+void repl_start(struct use *use);
+void plugin_call_start(struct use *use);

@@ -1,0 +1,150 @@
+/* The table of tools, and what a call must pass before it runs. */
+#include "brain/tools/tools.h"
+
+#include "brain/plugins/plugins.h"
+#include "brain/schema.h"
+#include "common/text.h"
+
+#define MAX_NAME_SHOWN 80
+
+extern const char brain_tools_data_tools_json[];
+
+static const struct handler tools[] = {
+        {"shell", TOOL_RUNS, false, command_start},
+        {"exec", TOOL_RUNS, false, command_start},
+        {"job", TOOL_RUNS, true, job_start},
+        {"read", TOOL_LOOKS, false, file_tool_start},
+        {"write", TOOL_CHANGES, true, file_tool_start},
+        {"edit", TOOL_CHANGES, true, file_tool_start},
+        {"grep", TOOL_LOOKS, false, file_tool_start},
+        {"list", TOOL_LOOKS, false, file_tool_start},
+        {"repl", TOOL_RUNS, true, repl_start},
+        {"fetch", TOOL_LOOKS, false, file_tool_start},
+        {"plan", TOOL_RUNS, true, plan_start},
+};
+
+static const struct handler plugin_tool = {"plug-in", TOOL_RUNS, false, plugin_call_start};
+
+/* The parameters of the tools that run a command are written once in the file. */
+json_t *tools_built_in(void)
+{
+	struct err err;
+	OWNED(json) json_t *file = json_parse(bytes_of(brain_tools_data_tools_json), &err);
+	json_t *definitions = json_object_get(file, "tools"), *definition;
+	size_t i;
+
+	if (!definitions)
+		die("the built-in tools: %s", err.text);
+	json_array_foreach (definitions, i, definition) {
+		json_t *properties = json_object_get(json_object_get(definition, "parameters"), "properties");
+
+		if (json_object_del(definition, "runs_a_command") == 0)
+			json_object_update(properties, json_object_get(file, "command_parameters"));
+	}
+	return json_incref(definitions);
+}
+
+json_t *tools_offered(const struct scope *scope, const json_t *built_in)
+{
+	OWNED(json) json_t *all = json_copy((json_t *)built_in);
+	json_t *offered = json_array(), *definition;
+	size_t i;
+
+	if (scope->think.has_plugins)
+		plugins_add_tools(scope->session->plugins, all);
+	json_array_foreach (all, i, definition)
+		if (settings_allow_tool(&scope->settings, json_text_at(definition, "name")))
+			json_array_append(offered, definition);
+	return offered;
+}
+
+static const struct handler *built_in_tool(const char *name)
+{
+	for (const struct handler *tool = tools; tool < tools + countof(tools); tool++)
+		if (str_eq(tool->name, name))
+			return tool;
+	return NULL;
+}
+
+static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
+{
+	OWNED(buf) struct buf all = {0};
+	struct strs known = {0};
+	int shown = (int)text_cut(bytes_of(use->name), MAX_NAME_SHOWN);
+	json_t *definition;
+	size_t i;
+
+	json_array_foreach (offered, i, definition) {
+		strs_add(&use->arena, &known, json_text_at(definition, "name"));
+		buf_printf(&all, "%s%s", i ? ", " : "", known.at[i]);
+	}
+
+	const char *closest = use->name[shown] ? NULL : text_closest(use->name, known);
+
+	if (built_in_tool(use->name))
+		return err_set(err, ERR_DENIED, "The user's settings do not allow the tool `%s`. The tools are: %s.",
+		               use->name, all.at ?: "none");
+	if (closest)
+		return err_set(err, ERR_NOT_FOUND, "There is no tool `%s`. Did you mean `%s`?", use->name, closest);
+	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`. The tools are: %s.", shown, use->name,
+	               all.at ?: "none");
+}
+
+static const json_t *find_schema(const json_t *offered, const char *name)
+{
+	json_t *definition;
+	size_t i;
+
+	json_array_foreach (offered, i, definition)
+		if (str_eq(json_text_at(definition, "name"), name))
+			return json_object_get(definition, "parameters");
+	return NULL;
+}
+
+static bool holds_nul(const json_t *value)
+{
+	const char *name;
+	json_t *member;
+	size_t i;
+
+	json_array_foreach (value, i, member)
+		if (holds_nul(member))
+			return true;
+	json_object_foreach ((json_t *)value, name, member)
+		if (holds_nul(member))
+			return true;
+	return json_is_string(value) && strlen(json_string_value(value)) != json_string_length(value);
+}
+
+/* A NUL would silently end a path or a command early. Only a file's contents, and input, may hold one. */
+static bool check_no_nul(json_t *arguments, struct err *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (arguments, name, value)
+		if (!strs_has(STRS("content", "old", "new", "input", "code"), name) && holds_nul(value))
+			return err_set(err, ERR_INVALID, "`%s` must not hold a NUL character", name);
+	return true;
+}
+
+bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err)
+{
+	const json_t *schema = find_schema(offered, use->name);
+	const struct handler *own = built_in_tool(use->name);
+
+	if (!schema)
+		return explain_absence(use, offered, err);
+	use->arguments = json_parse(arguments, err);
+	if (!use->arguments)
+		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",
+		                   use->name);
+	if (!schema_check(schema, use->arguments, own ? SCHEMA_CLOSED : SCHEMA_OPEN, err) ||
+	    (own && !check_no_nul(use->arguments, err)))
+		return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
+	schema_drop_nulls(schema, use->arguments);
+	use->tool = own ?: &plugin_tool;
+	if (!own)
+		use->lane = plugins_owner(use->scope->session->plugins, use->name);
+	return true;
+}

@@ -1,0 +1,13 @@
+/* The tools that one turn offers: the built-in ones and the plug-ins', less those that the settings rule out. */
+#pragma once
+
+#include "brain/tools/tool.h"
+
+/* The built-in definitions, as a new array. */
+json_t *tools_built_in(void);
+
+/* Those of `built_in` and of the session's plug-ins that the settings allow, as a new array. */
+json_t *tools_offered(const struct scope *scope, const json_t *built_in);
+
+/* Finds the use's tool by its name, and parses and checks its arguments. The error is for the model. */
+bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err);

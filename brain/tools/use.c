@@ -1,0 +1,91 @@
+/* What every tool does with its use: read arguments, ask hands, and say what went wrong. */
+#include <math.h>
+
+#include "brain/tools/tool.h"
+
+static void on_answer(void *arg, struct frame *response, const struct err *err)
+{
+	struct use *use = arg;
+
+	use->request = 0;
+	use->answered(use, response, err);
+}
+
+void use_ask(struct use *use, struct message request, answer_fn *answered)
+{
+	use->answered = answered;
+	use->request = conn_request(use->scope->hands, request, (struct expect){.done = on_answer, .arg = use});
+}
+
+static void new_line(struct use *use)
+{
+	if (use->text.n && use->text.at[use->text.n - 1] != '\n')
+		buf_puts(&use->text, "\n");
+}
+
+void use_remark(struct use *use, const char *fmt, ...)
+{
+	va_list args;
+
+	new_line(use);
+	buf_puts(&use->text, "[");
+	va_start(args, fmt);
+	buf_vprintf(&use->text, fmt, args);
+	va_end(args);
+	buf_puts(&use->text, "]\n");
+}
+
+void use_fail(struct use *use, const char *fmt, ...)
+{
+	va_list args;
+
+	new_line(use);
+	va_start(args, fmt);
+	buf_vprintf(&use->text, fmt, args);
+	va_end(args);
+	use_finish(use, true);
+}
+
+void use_refused(struct use *use, const struct err *err)
+{
+	switch (err->code) {
+	case ERR_DENIED:
+		use_fail(use,
+		         "Denied, and not run: %s\nDo not try to get around this. Do without it, or tell the user.",
+		         err->text);
+		break;
+	case ERR_UNASKED:
+		use_fail(
+		        use,
+		        "Denied, and not run: %s\nAsking again will not help. Do without it, or tell the user what you need.",
+		        err->text);
+		break;
+	case ERR_CLOSED:
+	case ERR_CANCELLED:
+		use_fail(use, "Interrupted, so its outcome is unknown: %s\nCheck what it did before you repeat it.",
+		         err->text);
+		break;
+	default:
+		use_fail(use, "Error: %s", err->text);
+	}
+}
+
+bool use_read(struct use *use, struct frame *response, const struct err *err, const struct shape *shape, void *out)
+{
+	struct err malformed;
+
+	if (response && message_read(response->message, shape, out, &use->arena, &malformed))
+		return true;
+	use_refused(use, response ? &malformed : err);
+	return false;
+}
+
+int64_t use_number(const struct use *use, const char *name)
+{
+	return (int64_t)fmax(-0x1p53, fmin(0x1p53, json_number_value(json_object_get(use->arguments, name))));
+}
+
+bool use_flag(const struct use *use, const char *name)
+{
+	return json_is_true(json_object_get(use->arguments, name));
+}

@@ -1,0 +1,42 @@
+/* One turn, from hands' `think` to its outcome. turn.c prepares and ends it; steps.c is the agent loop. */
+#pragma once
+
+#include "brain/repeats.h"
+#include "brain/window.h"
+
+/* What turns borrow from the process. */
+struct brain {
+	struct loop *loop;
+	struct conn *hands;
+	struct db *store;
+	struct model_pool *pool;
+	json_t *built_in_tools;
+	void (*turn_over)(struct brain *brain, struct session *session);
+};
+
+struct open_turn {
+	struct scope scope;
+	struct brain *brain;
+	struct window window;
+	struct timer *deadline;
+	int64_t request; /* for the instructions */
+	struct batch *batch;
+
+	int64_t steps;
+	int64_t failed_steps; /* these three count in a row */
+	int unfinished_replies;
+	bool overflowed;
+	struct repeats repeats;
+	struct buf answer;
+	struct err store_failure; /* its text is empty unless a result could not be stored */
+};
+
+/* Answers the call when the turn ends, which may be at once. */
+void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think);
+
+/* These free the turn. Calls that are still open get a result, so the conversation can go on later. */
+void turn_end(struct open_turn *turn, enum ending ending, const char *reason);
+void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...) PRINTF(3, 4);
+
+/* Asks the model, runs its calls, and goes on until the turn ends. */
+void steps_start(struct open_turn *turn);
