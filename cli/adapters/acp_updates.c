@@ -1,0 +1,261 @@
+#include "cli/adapters/acp_updates.h"
+
+#include "cli/report.h"
+#include "common/text.h"
+
+#define TITLE_MAX 200
+
+static json_t *text_block(const char *text)
+{
+	return json_pack("{ss so}", "type", "text", "text", json_of_text(text));
+}
+
+json_t *acp_say(const char *kind, const char *text)
+{
+	return json_pack("{ss so}", "sessionUpdate", kind, "content", text_block(text));
+}
+
+/* Editors render Markdown, so what must be shown exactly goes in a fence that it cannot close. */
+static json_t *verbatim(const char *text)
+{
+	OWNED(buf) struct buf fence = {0};
+
+	buf_puts(&fence, "```");
+	for (const char *run = text; (run = strchr(run, '`')); run += strspn(run, "`"))
+		for (size_t length = strspn(run, "`"); fence.n <= length;)
+			buf_puts(&fence, "`");
+
+	OWNED(mem) char *fenced = xformat("%s\n%s\n%s", fence.at, text, fence.at);
+
+	return json_pack("{ss so}", "type", "content", "content", text_block(fenced));
+}
+
+static json_t *diff_side(const char *diff, char sign)
+{
+	OWNED(buf) struct buf side = {0};
+
+	for (size_t n; *diff; diff += n) {
+		n = strcspn(diff, "\n");
+		n += diff[n] == '\n';
+		if (*diff == sign || *diff == '\\')
+			buf_add(&side, diff + 1, n - 1);
+	}
+	return json_of_bytes(buf_bytes(&side));
+}
+
+/* A file tool's argv is its name and its path. */
+static json_t *diff_of(struct strs argv, const char *diff)
+{
+	if (!diff || argv.n < 2)
+		return NULL;
+	return json_pack("{ss so so so}", "type", "diff", "path", json_of_text(argv.at[1]), "oldText",
+	                 str_eq(argv.at[0], "edit") ? diff_side(diff, '-') : json_null(), "newText",
+	                 diff_side(diff, '+'));
+}
+
+static json_t *title_of(struct strs argv)
+{
+	OWNED(buf) struct buf title = {0};
+
+	text_quote_argv(&title, argv);
+	if (title.n > TITLE_MAX) {
+		buf_truncate(&title, text_cut(buf_bytes(&title), TITLE_MAX));
+		buf_puts(&title, "…");
+	}
+	return json_of_bytes(buf_bytes(&title));
+}
+
+static const char *kind_of(const char *tool)
+{
+	static const char *const kinds[][2] = {
+	        {"shell", "execute"}, {"exec", "execute"}, {"repl", "execute"}, {"job", "execute"},
+	        {"read", "read"},     {"write", "edit"},   {"edit", "edit"},    {"grep", "search"},
+	        {"list", "search"},   {"fetch", "fetch"},  {"plan", "think"},
+	};
+
+	for (size_t i = 0; i < countof(kinds); i++)
+		if (str_eq(kinds[i][0], tool))
+			return kinds[i][1];
+	return "other";
+}
+
+static json_t *of_text(const void *event)
+{
+	return acp_say("agent_message_chunk", ((const struct text *)event)->text);
+}
+
+static json_t *of_reasoning(const void *event)
+{
+	return acp_say("agent_thought_chunk", ((const struct reasoning *)event)->text);
+}
+
+static json_t *of_notice(const void *event)
+{
+	OWNED(mem) char *text = xformat("\n\n(%s)\n\n", ((const struct notice *)event)->text);
+
+	return acp_say("agent_thought_chunk", text);
+}
+
+static json_t *of_tool_call(const void *event)
+{
+	const struct tool_call *call = event;
+
+	return json_pack("{ss so so ss ss}", "sessionUpdate", "tool_call", "toolCallId", json_of_text(call->call),
+	                 "title", json_of_text(call->name), "kind", kind_of(call->name), "status", "pending");
+}
+
+/* The title and the diff are hands' word for what runs, not the model's. */
+static json_t *of_command(const void *event)
+{
+	const struct command_started *command = event;
+	json_t *diff = diff_of(command->argv, command->diff);
+
+	return json_pack("{ss so so ss so*}", "sessionUpdate", "tool_call_update", "toolCallId",
+	                 json_of_text(command->call), "title",
+	                 title_of(str_eq(command->tool, "repl") ? (struct strs){command->argv.at, 1} : command->argv),
+	                 "status", "in_progress", "content", diff ? json_pack("[o]", diff) : NULL);
+}
+
+static json_t *of_tool_result(const void *event)
+{
+	const struct tool_result *result = event;
+
+	return json_pack("{ss so ss s[o]}", "sessionUpdate", "tool_call_update", "toolCallId",
+	                 json_of_text(result->call), "status", result->failed ? "failed" : "completed", "content",
+	                 verbatim(result->text ? result->text : ""));
+}
+
+static json_t *of_plan(const void *event)
+{
+	const struct plan *plan = event;
+	json_t *entries = json_array();
+
+	FOR_EACH (step, plan->steps)
+		json_array_append_new(
+		        entries,
+		        json_pack("{so ss ss}", "content", json_of_text(step->text), "priority", "medium", "status",
+		                  strs_has(STRS("in_progress", "completed"), step->status) ? step->status : "pending"));
+	return json_pack("{ss so}", "sessionUpdate", "plan", "entries", entries);
+}
+
+static json_t *of_usage(const void *event)
+{
+	const struct usage *usage = event;
+
+	return json_pack("{ss sI sI}", "sessionUpdate", "usage_update", "used", (json_int_t)usage->context_used, "size",
+	                 (json_int_t)usage->context_size);
+}
+
+static json_t *of_turn_ended(const void *event)
+{
+	const struct turn_ended *ended = event;
+	OWNED(buf) struct buf text = {0};
+
+	if (ended->ending == ENDING_LIMIT && ended->reason)
+		buf_printf(&text, "\n\n%s", ended->reason);
+	if (ended->changes.added || ended->changes.changed || ended->changes.removed) {
+		buf_puts(&text, "\n\n");
+		report_changes(&text, &ended->changes, "waldo undo --turn");
+	}
+	return text.n ? acp_say("agent_message_chunk", text.at) : NULL;
+}
+
+json_t *acp_update(struct message event)
+{
+	static const struct {
+		const struct shape *(*shape)(void);
+		json_t *(*convert)(const void *event);
+	} table[] = {
+	        {text_shape, of_text},
+	        {reasoning_shape, of_reasoning},
+	        {notice_shape, of_notice},
+	        {tool_call_shape, of_tool_call},
+	        {command_started_shape, of_command},
+	        {tool_result_shape, of_tool_result},
+	        {plan_shape, of_plan},
+	        {usage_shape, of_usage},
+	        {turn_ended_shape, of_turn_ended},
+	};
+	OWNED(arena) struct arena arena = {0};
+	struct err ignored;
+
+	for (size_t i = 0; i < countof(table); i++) {
+		const struct shape *shape = table[i].shape();
+		void *body = str_eq(shape->name, event.type) ? arena_alloc(&arena, shape->size) : NULL;
+
+		if (body && message_read(event, shape, body, &arena, &ignored))
+			return table[i].convert(body);
+	}
+	return NULL;
+}
+
+static json_t *option(enum choice choice, const char *name, const char *kind)
+{
+	return json_pack("{ss ss ss}", "optionId", choice_name((int)choice), "name", name, "kind", kind);
+}
+
+json_t *acp_permission(const struct question *question)
+{
+	json_t *options = json_pack("[o]", option(CHOICE_ONCE, "Allow once", "allow_once"));
+
+	if (!question->once_only) {
+		json_array_append_new(options, option(CHOICE_SESSION, "Allow for this session", "allow_always"));
+		json_array_append_new(options, option(CHOICE_ALWAYS, "Always allow in this workspace", "allow_always"));
+	}
+	json_array_append_new(options, option(CHOICE_DENY, "Deny", "reject_once"));
+	return json_pack("{so s{so so s[oo*]} so}", "sessionId", json_of_text(question->session), "toolCall",
+	                 "toolCallId", json_of_text(question->call ? question->call : question->id), "title",
+	                 title_of(question->argv), "content", verbatim(question->text ? question->text : ""),
+	                 diff_of(question->argv, question->diff), "options", options);
+}
+
+bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
+{
+	json_t *block;
+	size_t index;
+
+	json_array_foreach (blocks, index, block) {
+		const json_t *resource = json_object_get(block, "resource");
+		const char *uri = json_text_at(resource ? resource : block, "uri");
+
+		if (json_text_at(block, "text"))
+			buf_puts(text, json_text_at(block, "text"));
+		else if (uri && json_text_at(resource, "text"))
+			buf_printf(text, "\n<file uri=\"%s\">\n%s\n</file>\n", uri, json_text_at(resource, "text"));
+		else if (uri)
+			buf_printf(text, " %s ", uri);
+		else
+			return err_set(err, ERR_INVALID, "a prompt holds text and files; for an image, name its path");
+	}
+	return text->n || err_set(err, ERR_INVALID, "the prompt is empty");
+}
+
+static json_t *object_of_pairs(const json_t *pairs)
+{
+	json_t *object = json_object(), *pair;
+	size_t index;
+
+	json_array_foreach (pairs, index, pair)
+		json_object_set(object, json_text_at(pair, "name"), json_object_get(pair, "value"));
+	return object;
+}
+
+void acp_servers(const json_t *servers, struct buf *file)
+{
+	OWNED(json) json_t *named = json_object();
+	json_t *server;
+	size_t index;
+
+	json_array_foreach (servers, index, server) {
+		json_t *entry = json_deep_copy(server);
+
+		json_object_set_new(entry, "env", object_of_pairs(json_object_get(server, "env")));
+		json_object_set_new(entry, "headers", object_of_pairs(json_object_get(server, "headers")));
+		json_object_set_new(named, json_text_at(server, "name"), entry);
+	}
+
+	OWNED(json) json_t *whole = json_pack("{sO}", "mcpServers", named);
+
+	if (json_object_size(named))
+		json_append(file, whole);
+}

@@ -1,0 +1,19 @@
+/* Between ACP's shapes and waldo's. Pure; the caller owns what is returned. */
+#pragma once
+
+#include "common/json.h"
+#include "proto/messages.h"
+
+/* The `update` of a session/update, or NULL for an event that an editor has no place for. */
+json_t *acp_update(struct message event);
+
+json_t *acp_say(const char *kind, const char *text);
+
+/* The params of a session/request_permission. Each option's ID is the name of a `choice`. */
+json_t *acp_permission(const struct question *question);
+
+/* Appends a prompt's content blocks as text. */
+bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err);
+
+/* Appends an editor's list of MCP servers as an `mcpServers` file; nothing if it is empty. */
+void acp_servers(const json_t *servers, struct buf *file);

@@ -1,0 +1,129 @@
+#include "cli/adapters/rpc.h"
+
+#include "cli/os/stdio.h"
+#include "cli/print.h"
+
+static void send_message(const struct rpc *rpc, json_t *message)
+{
+	OWNED(json) json_t *owned = xchecked(message);
+	OWNED(buf) struct buf line = {0};
+
+	json_object_set_new(owned, "jsonrpc", json_string("2.0"));
+	json_append(&line, owned);
+	buf_puts(&line, "\n");
+	rpc->write(buf_bytes(&line));
+}
+
+void rpc_reply(const struct rpc *rpc, json_t *id, json_t *result)
+{
+	send_message(rpc, json_pack("{sO so}", "id", id, "result", result));
+}
+
+void rpc_fail(const struct rpc *rpc, json_t *id, int code, const char *text, json_t *data)
+{
+	send_message(rpc, json_pack("{sO? s{si so so*}}", "id", id, "error", "code", code, "message",
+	                            json_of_text(text), "data", data));
+}
+
+void rpc_send(const struct rpc *rpc, json_t *id, const char *method, json_t *params)
+{
+	send_message(rpc, json_pack("{sO* ss so}", "id", id, "method", method, "params", params));
+}
+
+static void dispatch(const struct rpc *rpc, json_t *message)
+{
+	json_t *id = json_object_get(message, "id"), *result = json_object_get(message, "result");
+	const char *name = json_text_at(message, "method");
+	const struct rpc_method *method = rpc->methods;
+	bool id_is_valid = json_is_string(id) || json_is_number(id);
+
+	while (method->name && !(str_eq(method->name, name) && method->notification == !id))
+		method++;
+	if (!name && (result || json_object_get(message, "error"))) {
+		if (rpc->responded && id_is_valid)
+			rpc->responded(rpc->arg, id, result);
+	} else if (!name || (id && !id_is_valid)) {
+		rpc_fail(rpc, id_is_valid ? id : NULL, RPC_INVALID_REQUEST,
+		         "expected one object with a method, and a string or number as its id", NULL);
+	} else if (method->name) {
+		method->handle(rpc->arg, id, json_object_get(message, "params"));
+	} else if (id) {
+		rpc_fail(rpc, id, RPC_NO_SUCH_METHOD, "no such method", NULL);
+	}
+}
+
+static void end_line(struct rpc *rpc)
+{
+	OWNED(buf) struct buf line = rpc->line;
+	OWNED(json) json_t *message = NULL;
+	bool overlong = rpc->overlong;
+	struct err err;
+
+	rpc->line = (struct buf){0};
+	rpc->overlong = false;
+	if (overlong)
+		rpc_fail(rpc, NULL, RPC_INVALID_REQUEST, "a message is at most 8 MiB", NULL);
+	else if (strspn(buf_text(&line), " \t\r") == line.n)
+		return;
+	else if (!(message = json_parse(buf_bytes(&line), &err)))
+		rpc_fail(rpc, NULL, RPC_PARSE_ERROR, err.text, NULL);
+	else
+		dispatch(rpc, message);
+}
+
+void rpc_feed(struct rpc *rpc, struct bytes bytes)
+{
+	while (bytes.n) {
+		const char *end = memchr(bytes.at, '\n', bytes.n);
+		size_t n = end ? (size_t)(end - bytes.at) : bytes.n;
+
+		rpc->overlong |= rpc->line.n + n > RPC_MAX_BYTES;
+		if (!rpc->overlong)
+			buf_add(&rpc->line, bytes.at, n);
+		if (!end)
+			return;
+		end_line(rpc);
+		bytes = (struct bytes){end + 1, bytes.n - n - 1};
+	}
+}
+
+struct inbox {
+	struct buf bytes;
+	bool ended;
+};
+
+static void on_input(void *arg, struct bytes bytes)
+{
+	struct inbox *input = arg;
+
+	buf_add(&input->bytes, bytes.at, bytes.n);
+	input->ended = !bytes.n;
+}
+
+static void write_stdout(struct bytes line)
+{
+	print_bytes(OS_STDOUT, line);
+}
+
+/* Lines are handled between turns of the loop, so that a method may wait on hands. */
+int rpc_serve(struct rpc *rpc, struct client *client)
+{
+	struct inbox input = {0};
+	struct reader *reader = reader_new(client->loop, on_input, &input);
+
+	rpc->write = write_stdout;
+	while (!input.ended && !client->closed) {
+		reader_want(reader, true);
+		loop_once(client->loop);
+		reader_want(reader, false);
+
+		OWNED(buf) struct buf fresh = input.bytes;
+
+		input.bytes = (struct buf){0};
+		rpc_feed(rpc, buf_bytes(&fresh));
+	}
+	reader_free(reader);
+	buf_release(&input.bytes);
+	buf_release(&rpc->line);
+	return input.ended ? EXIT_DONE : cli_fail(&(struct err){ERR_CLOSED, "waldo was stopped; start this again"});
+}

@@ -1,0 +1,119 @@
+/* waldo approve: answers the questions of any session. */
+#include "cli/os/terminal.h"
+#include "cli/print.h"
+#include "cli/prompt.h"
+#include "cli/terminal/asker.h"
+#include "common/text.h"
+
+static const struct {
+	const char *flag;
+	enum choice choice;
+} answers[] = {{"once", CHOICE_ONCE}, {"session", CHOICE_SESSION}, {"always", CHOICE_ALWAYS}, {"deny", CHOICE_DENY}};
+
+static void print_question(struct cli *cli, const struct question *question, enum os_stdio to)
+{
+	const struct palette *palette = palette_for(to);
+	OWNED(buf) struct buf text = {0};
+
+	text_visible(&text, bytes_of(question->text));
+	buf_puts(&text, "\n");
+	paint_diff(&text, bytes_of(question->diff), palette);
+	print(to, "%sQuestion %s%s, of session %s\n%s", palette->bold, text_cell(&cli->arena, question->id),
+	      palette->reset, text_cell(&cli->arena, question->session), text.at);
+}
+
+static void on_interrupt(void *interrupted)
+{
+	*(bool *)interrupted = true;
+}
+
+static int ask_each(struct client *client, struct question_list questions)
+{
+	static const struct asker_ops ops = {on_interrupt};
+	bool interrupted = false;
+	struct asker *asker = asker_new(client, NULL, &ops, &interrupted);
+
+	FOR_EACH (question, questions)
+		asker_add(asker, question);
+	while (asker_busy(asker) && !interrupted && !client->closed)
+		loop_once(client->loop);
+	asker_free(asker);
+	if (client->closed)
+		return cli_fail(&(struct err){ERR_CLOSED, "waldo stopped, and its questions went with it"});
+	return interrupted ? EXIT_INTERRUPTED : EXIT_DONE;
+}
+
+/* Level C takes a person: the PIN is read from the terminal, and from nowhere else. */
+static int send_answer(struct cli *cli, struct client *client, const struct question *question, enum choice choice)
+{
+	OWNED(buf) struct buf pin = {0}, password = {0};
+	bool takes_pin = question->level == LEVEL_C && choice == CHOICE_ONCE;
+	struct err err;
+
+	print_question(cli, question, OS_STDERR);
+	if (takes_pin && (!prompt_hidden("PIN: ", &pin, &err) ||
+	                  (question->wants_password && !prompt_hidden("Your password, for sudo: ", &password, &err)))) {
+		err_context(&err, "level C takes the PIN");
+		return cli_fail(&err);
+	}
+	if (!conn_call(client->conn, MSG(answer, question->id, choice, pin.at, password.n ? password.at : NULL), NULL,
+	               NULL, NULL, &err))
+		return cli_fail(&err);
+	print(OS_STDOUT, "%s\n", choice == CHOICE_DENY ? "denied" : "allowed");
+	return EXIT_DONE;
+}
+
+static bool fetch_questions(struct cli *cli, struct client *client, struct question_listing *listing, struct err *err)
+{
+	struct question_listing all = {0};
+
+	if (!client_find(client, &cli->paths, err))
+		return err->code == ERR_UNAVAILABLE;
+	if (!CONN_CALL(client->conn, MSG(questions), question_listing, &all, &cli->arena, err))
+		return false;
+	FOR_EACH (question, all.questions)
+		if (!cli->operands.n || str_eq(question->id, cli->operands.at[0]))
+			*LIST_PUSH(&cli->arena, listing->questions) = *question;
+	return true;
+}
+
+static int list(struct cli *cli, const struct question_listing *listing)
+{
+	if (cli_has(cli, "json")) {
+		print_message(MSG_OF(question_listing, listing));
+		return EXIT_DONE;
+	}
+	FOR_EACH (question, listing->questions)
+		print_question(cli, question, OS_STDOUT);
+	complain("%s", listing->questions.n ? "answer with `waldo approve ID` and --once, --session, --always or --deny"
+	                                    : "no question is waiting");
+	return EXIT_DONE;
+}
+
+int cmd_approve(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	struct question_listing listing = {0};
+	enum choice choice = CHOICE_DENY;
+	size_t given = 0;
+	struct err err;
+
+	for (size_t i = 0; i < countof(answers); i++) {
+		given += cli_has(cli, answers[i].flag);
+		choice = cli_has(cli, answers[i].flag) ? answers[i].choice : choice;
+	}
+	if (given > 1 || (given && !cli->operands.n))
+		return cli_misuse(cli,
+		                  "an answer is one of --once, --session, --always and --deny, with a question's ID; "
+		                  "`waldo approve --list` has the IDs");
+	if (!fetch_questions(cli, &client, &listing, &err))
+		return cli_fail(&err);
+	if (cli->operands.n && !listing.questions.n)
+		return cli_fail(&(struct err){ERR_NOT_FOUND,
+		                              "no such question is waiting; it may have been answered, or timed out"});
+	if (given)
+		return send_answer(cli, &client, listing.questions.at, choice);
+	if (!listing.questions.n || cli_has(cli, "list") || cli_has(cli, "json") || !terminal_present())
+		return list(cli, &listing);
+	return ask_each(&client, listing.questions);
+}

@@ -1,0 +1,241 @@
+/* waldo exec: one command through hands, with no model. */
+#include "cli/client.h"
+#include "cli/os/stdio.h"
+#include "cli/os/terminal.h"
+#include "cli/print.h"
+#include "cli/report.h"
+#include "cli/terminal/asker.h"
+#include "cli/terminal/scrub.h"
+
+#define LONGEST_TIMEOUT_S 1e9
+
+struct outlet {
+	enum os_stdio stream;
+	bool is_terminal;
+	struct scrub scrub;
+};
+
+struct execution {
+	struct client *client;
+	struct arena *arena;
+	int64_t request;
+	struct outlet out, errors;
+	struct asker *asker;
+
+	struct reader *reader; /* NULL once stdin has ended */
+	bool input_in_flight, input_is_terminal;
+
+	bool interrupted, finished, succeeded;
+	struct result result;
+	struct err err;
+};
+
+static void pour(struct outlet *outlet, struct bytes bytes)
+{
+	OWNED(buf) struct buf safe = {0};
+
+	if (outlet->is_terminal && bytes.n)
+		scrub_feed(&outlet->scrub, bytes, &safe);
+	else if (outlet->is_terminal)
+		scrub_finish(&outlet->scrub, &safe);
+	print_bytes(outlet->stream, outlet->is_terminal ? buf_bytes(&safe) : bytes);
+}
+
+/* While a question is up, the keyboard is the asker's. */
+static void update_reader(void *arg)
+{
+	struct execution *run = arg;
+	bool asking = run->input_is_terminal && run->asker && asker_busy(run->asker);
+
+	if (run->reader)
+		reader_want(run->reader, !run->input_in_flight && !asking);
+}
+
+static void end_input(struct execution *run)
+{
+	reader_free(run->reader);
+	run->reader = NULL;
+}
+
+static void on_input_taken(void *arg, struct frame *response, UNUSED const struct err *err)
+{
+	struct execution *run = arg;
+
+	run->input_in_flight = false;
+	if (!response)
+		end_input(run);
+	update_reader(run);
+}
+
+static void on_stdin(void *arg, struct bytes bytes)
+{
+	struct execution *run = arg;
+
+	run->input_in_flight = true;
+	conn_request(run->client->conn, MSG(input, run->request, bytes, .end = !bytes.n),
+	             (struct expect){.done = on_input_taken, .arg = run});
+	if (!bytes.n)
+		end_input(run);
+}
+
+/* Writing blocks, so a slow reader holds up the connection, and with it the command. */
+static void on_event(void *arg, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct execution *run = arg;
+	struct output output;
+
+	if (MSG_IS(event->message, output) && MSG_READ(event->message, output, &output, &arena, &run->err)) {
+		if (output.data.n)
+			pour(output.stream == OS_STDERR ? &run->errors : &run->out, output.data);
+	} else if (run->asker) {
+		asker_event(run->asker, event->message);
+		update_reader(run);
+	}
+}
+
+static void on_result(void *arg, struct frame *response, const struct err *err)
+{
+	struct execution *run = arg;
+
+	run->finished = true;
+	if (response)
+		run->succeeded = MSG_READ(response->message, result, &run->result, run->arena, &run->err);
+	else
+		run->err = *err;
+}
+
+/* The first waits for the command to be gone; the second does not. */
+static void on_interrupt(void *arg)
+{
+	struct execution *run = arg;
+
+	run->finished |= run->interrupted;
+	run->interrupted = true;
+	conn_cancel(run->client->conn, run->request);
+}
+
+static void send_command(struct execution *run, struct exec *exec, bool with_input)
+{
+	os_handle pipe = handle_is_pipe(os_stdio(OS_STDOUT)) ? stdio_duplicate(OS_STDOUT) : NO_HANDLE;
+
+	/* A background job that read its terminal would be stopped. */
+	run->input_is_terminal = with_input && handle_is_terminal(os_stdio(OS_STDIN));
+	exec->more_input = with_input && (run->input_is_terminal ? terminal_present() : !stdin_is_empty());
+
+	os_handle source = exec->more_input && stream_carries_handles() && handle_is_pipe(os_stdio(OS_STDIN))
+	                           ? stdio_duplicate(OS_STDIN)
+	                           : NO_HANDLE;
+
+	exec->piped_input = source != NO_HANDLE;
+	if (exec->piped_input)
+		conn_attach(run->client->conn, source);
+	if (pipe != NO_HANDLE)
+		conn_attach(run->client->conn, pipe);
+	run->request = conn_request(run->client->conn, MSG_OF(exec, exec), (struct expect){on_result, on_event, run});
+	if (exec->more_input && !exec->piped_input)
+		run->reader = reader_new(run->client->loop, on_stdin, run);
+	update_reader(run);
+}
+
+static void await_result(struct execution *run, struct exec *exec, bool at_terminal, bool with_input)
+{
+	static const struct asker_ops asker_ops = {on_interrupt, update_reader};
+	struct client *client = run->client;
+
+	run->out = (struct outlet){OS_STDOUT, handle_is_terminal(os_stdio(OS_STDOUT)), {.keeps_returns = true}};
+	run->errors = (struct outlet){OS_STDERR, handle_is_terminal(os_stdio(OS_STDERR)), {.keeps_returns = true}};
+	if (at_terminal) {
+		run->asker = asker_new(client, NULL, &asker_ops, run);
+		conn_request(client->conn, MSG(subscribe, exec->session, .can_ask = true),
+		             (struct expect){.event = on_event, .arg = run});
+	}
+	loop_on_signal(client->loop, OS_INTERRUPT, on_interrupt, run);
+	send_command(run, exec, with_input);
+	while (!run->finished)
+		loop_once(client->loop);
+	end_input(run);
+	asker_free(run->asker);
+	client_release(client);
+	pour(&run->out, (struct bytes){"", 0});
+	pour(&run->errors, (struct bytes){"", 0});
+}
+
+static int refuse(const struct err *err)
+{
+	cli_fail(err);
+	return EXIT_EXEC_FAILED;
+}
+
+/* A bare undo passes over a step that changed only what can be rebuilt. */
+static const char *undo_command(const struct changes *changes, struct arena *arena)
+{
+	return changes->rebuildable ? arena_format(arena, "waldo undo %lld", (long long)changes->step) : "waldo undo";
+}
+
+static int conclude(const struct execution *run, bool chatty)
+{
+	const struct result *result = &run->result;
+	OWNED(buf) struct buf changes = {0};
+
+	if (!run->succeeded)
+		return run->interrupted ? EXIT_INTERRUPTED : refuse(&run->err);
+	if (result->exit_code || chatty)
+		FOR_EACH (denial, result->denials)
+			complain("denied: %s %s%s%s", cap_kind_name(denial->kind), denial->target ? denial->target : "",
+			         denial->hint ? "; " : "", denial->hint ? denial->hint : "");
+	FOR_EACH (path, result->guarded)
+		complain("the guarded file %s was changed; see `waldo diff`", *path);
+	report_changes(&changes, &result->changes, undo_command(&result->changes, run->arena));
+	if (changes.n && (chatty || result->changes.lossy))
+		complain("%s", changes.at);
+	if (run->interrupted)
+		return EXIT_INTERRUPTED;
+	if (result->timed_out) {
+		complain("the command ran out of time, and was ended");
+		return EXIT_EXEC_TIMEOUT;
+	}
+	if (result->cancelled)
+		return refuse(&(struct err){ERR_CANCELLED, "the command was ended, since waldo was stopped"});
+	return (int)(result->signal ? 128 + result->signal : result->exit_code);
+}
+
+static bool parse_timeout(const char *text, int64_t *ms)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || text[strspn(text, "0123456789.")] || seconds > LONGEST_TIMEOUT_S)
+		return false;
+	*ms = seconds > 0 && seconds < 0.001 ? 1 : (int64_t)(seconds * 1000);
+	return true;
+}
+
+int cmd_exec(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	OWNED(buf) struct buf banner = {0};
+	struct execution run = {&client, &cli->arena};
+	struct exec exec = {.tool = "exec", .argv = cli->operands, .streamed = true};
+	const char *timeout = cli_value(cli, "timeout");
+	bool at_terminal = terminal_present();
+	bool chatty = at_terminal && handle_is_terminal(os_stdio(OS_STDERR)) && !cli_has(cli, "quiet");
+	struct session_open request;
+	struct session_info session;
+	struct err err;
+
+	if (timeout && !parse_timeout(timeout, &exec.timeout_ms))
+		return cli_misuse(cli, "--timeout takes seconds, such as 30 or 0.5, not \"%s\"", timeout);
+	if (!session_request(cli, &request, &err) || !client_connect(&client, &cli->paths, &err))
+		return refuse(&err);
+	request.transient = true;
+	request.can_ask = at_terminal || cli_has(cli, "ask");
+	if (!session_start(&client, &request, &session, &cli->arena, &err))
+		return refuse(&err);
+	report_banner(&banner, &session);
+	if (chatty || !session.isolated)
+		complain("%s", banner.at);
+	exec.session = session.id;
+	await_result(&run, &exec, at_terminal, !cli_has(cli, "no-stdin"));
+	return conclude(&run, chatty);
+}

@@ -1,0 +1,124 @@
+/* waldo sessions, and attach. */
+#include "cli/follow.h"
+#include "cli/listing.h"
+#include "common/json.h"
+
+#define LISTED_AT_MOST 10000
+
+static bool fetch_sessions(struct cli *cli, struct client *client, struct sessions request,
+                           struct session_listing *listing, struct err *err)
+{
+	return client_connect(client, &cli->paths, err) &&
+	       CONN_CALL(client->conn, MSG_OF(sessions, &request), session_listing, listing, &cli->arena, err);
+}
+
+int cmd_sessions_list(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	OWNED(buf) struct buf table = {0};
+	struct sessions request = {0};
+	struct session_listing listing;
+	struct err err;
+
+	if (!cli_number(cli, "limit", LISTED_AT_MOST, &request.limit, &err))
+		return cli_misuse(cli, "%s", err.text);
+	if ((cli_has(cli, "here") && !(request.workspace = cli_workspace(cli, &err))) ||
+	    !fetch_sessions(cli, &client, request, &listing, &err))
+		return cli_fail(&err);
+	if (cli_has(cli, "json")) {
+		print_message(MSG_OF(session_listing, &listing));
+	} else if (listing.sessions.n) {
+		listing_of_sessions(&table, listing.sessions, cli->paths.home, palette_for(OS_STDOUT));
+		print_bytes(OS_STDOUT, buf_bytes(&table));
+	} else {
+		complain("there are no sessions yet");
+	}
+	return EXIT_DONE;
+}
+
+static bool fetch_transcript(struct client *client, const char *id, struct buf *text, struct err *err)
+{
+	struct transcript piece = {0};
+
+	do {
+		OWNED(arena) struct arena arena = {0};
+
+		if (!CONN_CALL(client->conn, MSG(session_export, id, piece.more), transcript, &piece, &arena, err))
+			return false;
+		buf_add(text, piece.json.at, piece.json.n);
+	} while (piece.more);
+	return true;
+}
+
+int cmd_sessions_export(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	OWNED(buf) struct buf text = {0};
+	OWNED(json) json_t *json = NULL;
+	struct err err;
+
+	if (!client_connect(&client, &cli->paths, &err) ||
+	    !fetch_transcript(&client, cli->operands.at[0], &text, &err) ||
+	    !(json = json_parse(buf_bytes(&text), &err)))
+		return cli_fail(&err);
+	print_json(json);
+	return EXIT_DONE;
+}
+
+int cmd_sessions_delete(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	int status = EXIT_DONE;
+	struct err err;
+
+	if (strs_has(cli->operands, ""))
+		return cli_misuse(cli, "an ID cannot be empty");
+	if (!client_connect(&client, &cli->paths, &err))
+		return cli_fail(&err);
+	FOR_EACH (id, cli->operands)
+		if (!conn_call(client.conn, MSG(session_delete, *id), NULL, NULL, NULL, &err))
+			status = cli_fail(&err);
+	return status;
+}
+
+/* With no ID: one that is running before one that is not, then one in this folder, then the latest. */
+static const struct session_info *choose(struct session_info_list sessions, const char *id, const char *here,
+                                         struct err *err)
+{
+	const struct session_info *best = NULL;
+	int best_rank = -1;
+
+	FOR_EACH (session, sessions) {
+		int rank = 2 * session->running + str_eq(session->workspace, here);
+
+		if (id && !(session->id && str_starts(session->id, id)))
+			continue;
+		if (id && best) {
+			err_set(err, ERR_INVALID, "more than one session starts with %s", id);
+			return NULL;
+		}
+		if (rank > best_rank) {
+			best = session;
+			best_rank = rank;
+		}
+	}
+	if (!best)
+		err_set(err, ERR_NOT_FOUND, "there is no session%s%s; `waldo sessions` lists them", id ? " " : "",
+		        id ? id : "");
+	return best;
+}
+
+int cmd_attach(struct cli *cli)
+{
+	OWNED(client) struct client client = {0};
+	struct session_listing listing;
+	struct err err;
+
+	if (!fetch_sessions(cli, &client, (struct sessions){.limit = LISTED_AT_MOST}, &listing, &err))
+		return cli_fail(&err);
+
+	const char *id = cli->operands.n ? cli->operands.at[0] : NULL;
+	const struct session_info *session = choose(listing.sessions, id, cli_workspace(cli, &err), &err);
+
+	return session ? follow_turn(cli, &client, session, NULL) : cli_fail(&err);
+}

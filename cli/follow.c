@@ -1,0 +1,275 @@
+#include "cli/follow.h"
+
+#include "cli/os/terminal.h"
+#include "cli/report.h"
+#include "cli/terminal/asker.h"
+#include "cli/terminal/layout.h"
+#include "cli/terminal/view.h"
+#include "common/json.h"
+#include "common/text.h"
+
+#define TICK_MS 100
+#define ERASE_LINE "\r\033[K"
+
+struct follower {
+	struct client *client;
+	struct arena *arena;
+	const struct session_info *session;
+	bool json, quiet, rejoined;
+
+	/* With both streams on the terminal there is a console. With stderr alone, one line spins. */
+	struct console *console;
+	bool errors_on_terminal, spinner_drawn;
+	struct view view;
+	struct asker *asker;
+	struct timer *tick;
+
+	bool interrupted, over, ended;
+	struct turn_ended outcome;
+	struct err err;
+};
+
+static void erase_spinner(struct follower *f)
+{
+	if (f->spinner_drawn)
+		print(OS_STDERR, ERASE_LINE);
+	f->spinner_drawn = false;
+}
+
+static void show_transcript(struct follower *f)
+{
+	struct console *console =
+	        f->asker && !f->console && f->errors_on_terminal ? asker_console(f->asker) : f->console;
+
+	if (console) {
+		console_write(console, buf_bytes(&f->view.transcript));
+	} else if (f->view.transcript.n) {
+		erase_spinner(f);
+		print_bytes(OS_STDERR, buf_bytes(&f->view.transcript));
+	}
+	buf_truncate(&f->view.transcript, 0);
+}
+
+static void add_status(const struct follower *f, size_t columns, struct buf *out)
+{
+	OWNED(buf) struct buf line = {0};
+
+	view_activity(&f->view, clock_ms(), &line);
+	view_usage(&f->view, &line);
+	buf_puts(&line, f->interrupted ? " · stopping"
+	                : f->rejoined  ? " · Ctrl-C stops it, Ctrl-D leaves it running"
+	                               : "");
+	buf_puts(out, f->view.palette->dim);
+	layout_clip(out, buf_bytes(&line), columns);
+	buf_puts(out, f->view.palette->reset);
+}
+
+static void on_tick(void *arg)
+{
+	struct follower *f = arg;
+	OWNED(buf) struct buf line = {0};
+
+	timer_set(f->tick, TICK_MS);
+	if (f->asker && asker_busy(f->asker))
+		return;
+	if (f->console) {
+		console_refresh(f->console);
+	} else if (f->view.running && terminal_present()) {
+		add_status(f, terminal_size().columns - 1, &line);
+		print(OS_STDERR, ERASE_LINE "%s", line.at);
+		f->spinner_drawn = true;
+	}
+}
+
+static void on_paint(void *arg, struct canvas *canvas)
+{
+	struct follower *f = arg;
+
+	f->view.columns = canvas->columns;
+	if (asker_busy(f->asker)) {
+		asker_paint(f->asker, canvas);
+	} else if (f->view.running) {
+		view_live(&f->view, clock_ms(), &canvas->lines);
+		buf_puts(&canvas->lines, "\n");
+		add_status(f, canvas->columns, &canvas->lines);
+		buf_puts(&canvas->lines, "\n");
+	}
+}
+
+/* The first waits for the turn to end in order; the second does not. */
+static void on_interrupt(void *arg)
+{
+	struct follower *f = arg;
+
+	if (f->interrupted) {
+		f->over = true;
+		err_set(&f->err, ERR_CANCELLED, "interrupted");
+	}
+	f->interrupted = true;
+	conn_request(f->client->conn, MSG(turn_cancel, f->session->id), (struct expect){0});
+}
+
+static void on_key(void *arg, struct key key)
+{
+	struct follower *f = arg;
+
+	if (key.code == KEY_END_OF_INPUT && f->rejoined)
+		f->over = f->ended = true;
+	else if (!asker_key(f->asker, key) && (key.code == KEY_INTERRUPT || key.code == KEY_ESCAPE))
+		on_interrupt(f);
+}
+
+static void print_event(const char *session, const struct frame *event)
+{
+	OWNED(json) json_t *body = message_to_json(event->message);
+	OWNED(json)
+	json_t *line = json_pack("{sIsIsoso}", "seq", (json_int_t)event->seq, "time", (json_int_t)event->time,
+	                         "session", json_of_text(session), "type", json_of_text(event->message.type));
+
+	json_object_update_missing(line, body);
+	print_json(line);
+}
+
+static void announce_question(struct follower *f, struct message event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct question question;
+
+	if (MSG_IS(event, question) && MSG_READ(event, question, &question, &arena, &f->err))
+		complain("waiting for `waldo approve`:\n%s", question.text ? question.text : "");
+}
+
+static void on_event(void *arg, struct frame *event)
+{
+	struct follower *f = arg;
+
+	if (f->over)
+		return;
+	if (f->asker)
+		asker_event(f->asker, event->message);
+	else if (event->seq > f->session->last_seq || f->session->waiting)
+		announce_question(f, event->message);
+	if (f->asker && asker_busy(f->asker))
+		erase_spinner(f);
+	if (f->json)
+		print_event(f->session->id, event);
+	else if (!f->quiet)
+		view_event(&f->view, event->message, clock_ms());
+	show_transcript(f);
+	if (MSG_IS(event->message, turn_ended)) {
+		f->over = true;
+		f->ended = MSG_READ(event->message, turn_ended, &f->outcome, f->arena, &f->err);
+	}
+}
+
+static void on_failure(void *arg, struct frame *response, const struct err *err)
+{
+	struct follower *f = arg;
+
+	if (response || f->over)
+		return;
+	f->over = true;
+	f->err = *err;
+	if (err->code == ERR_CLOSED)
+		err_set(&f->err, ERR_CLOSED, "waldo-hands went away; go on with `waldo run --resume %s`",
+		        f->session->id);
+}
+
+static void on_unsubscribed(void *arg, struct frame *response, const struct err *err)
+{
+	on_failure(arg, NULL,
+	           response ? &(struct err){ERR_NOT_FOUND, "the events of that turn are no longer kept"} : err);
+}
+
+static void open_outputs(struct follower *f)
+{
+	static const struct console_ops console_ops = {on_key, on_paint};
+	static const struct asker_ops asker_ops = {on_interrupt};
+	bool present = terminal_present();
+	bool shows = present && f->errors_on_terminal && !f->json && !f->quiet && !terminal_is_dumb();
+
+	if (shows && handle_is_terminal(os_stdio(OS_STDOUT)))
+		f->console = console_open(f->client->loop, &console_ops, f, &f->err);
+	if (present)
+		f->asker = asker_new(f->client, f->console, &asker_ops, f);
+	f->view = (struct view){palette_for(OS_STDERR),       f->errors_on_terminal ? terminal_size().columns - 1 : 0,
+	                        f->session->workspace,        "waldo undo --turn",
+	                        .shows_prompts = f->rejoined, .holds_answer = !f->console};
+	f->tick = timer_new(f->client->loop, on_tick, f);
+	if (shows)
+		timer_set(f->tick, TICK_MS);
+}
+
+static void close_outputs(struct follower *f)
+{
+	view_settle(&f->view);
+	show_transcript(f);
+	erase_spinner(f);
+	view_release(&f->view);
+	timer_free(f->tick);
+	asker_free(f->asker);
+	console_close(f->console);
+}
+
+static void print_answer(const char *answer)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (handle_is_terminal(os_stdio(OS_STDOUT)))
+		text_visible(&text, bytes_of(answer));
+	else
+		scrub_controls(&text, bytes_of(answer));
+	print(OS_STDOUT, "%s%s", buf_text(&text), text.n && text.at[text.n - 1] != '\n' ? "\n" : "");
+}
+
+static int conclude(const struct follower *f, bool answer_shown)
+{
+	static const int statuses[] = {[ENDING_DONE] = EXIT_DONE,
+	                               [ENDING_FAILED] = EXIT_FAILED,
+	                               [ENDING_LIMIT] = EXIT_LIMIT,
+	                               [ENDING_CANCELLED] = EXIT_INTERRUPTED};
+	const struct turn_ended *outcome = &f->outcome;
+	OWNED(buf) struct buf unasked = {0};
+
+	if (!f->ended)
+		return cli_fail(&f->err);
+	if (!answer_shown && !f->json)
+		print_answer(outcome->answer);
+	if (outcome->ending != ENDING_DONE && outcome->reason && (f->json || f->quiet))
+		complain("%s", outcome->reason);
+	if (outcome->ending == ENDING_LIMIT || outcome->ending == ENDING_CANCELLED)
+		complain("go on with `waldo run --resume %s`", f->session->id);
+	if (!outcome->unasked.n)
+		return statuses[outcome->ending];
+	report_unasked(&unasked, outcome->unasked);
+	complain("%s", unasked.at);
+	return outcome->ending == ENDING_DONE ? EXIT_UNASKED : statuses[outcome->ending];
+}
+
+int follow_turn(struct cli *cli, struct client *client, const struct session_info *session, const struct turn *turn)
+{
+	struct follower f = {client,
+	                     &cli->arena,
+	                     session,
+	                     cli_has(cli, "json"),
+	                     cli_has(cli, "quiet"),
+	                     !turn,
+	                     .errors_on_terminal = handle_is_terminal(os_stdio(OS_STDERR))};
+
+	open_outputs(&f);
+	loop_on_signal(client->loop, OS_INTERRUPT, on_interrupt, &f);
+	conn_request(client->conn,
+	             MSG(subscribe, session->id, turn ? session->last_seq : session->turn_seq,
+	                 .history_only = !turn && !session->running, .can_ask = f.asker != NULL),
+	             (struct expect){on_unsubscribed, on_event, &f});
+	if (turn)
+		conn_request(client->conn, MSG_OF(turn, turn), (struct expect){.done = on_failure, .arg = &f});
+	while (!f.over)
+		loop_once(client->loop);
+
+	bool answer_shown = f.console != NULL;
+
+	close_outputs(&f);
+	client_release(client);
+	return conclude(&f, answer_shown);
+}

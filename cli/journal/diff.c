@@ -1,0 +1,58 @@
+/* waldo diff. */
+#include <inttypes.h>
+
+#include "cli/journal/request.h"
+#include "cli/print.h"
+
+/* A pipe gets the very bytes, for patch; a terminal gets them made safe. */
+static void on_event(void *arg UNUSED, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf painted = {0};
+	struct diff_text diff;
+	struct err ignored;
+
+	if (!MSG_IS(event->message, diff_text) || !MSG_READ(event->message, diff_text, &diff, &arena, &ignored))
+		return;
+	if (handle_is_terminal(os_stdio(OS_STDOUT))) {
+		paint_diff(&painted, diff.text, palette_for(OS_STDOUT));
+		diff.text = buf_bytes(&painted);
+	}
+	print_bytes(OS_STDOUT, diff.text);
+}
+
+/* A first operand that could be either is a snapshot if there is one of that name, and else a path. */
+static bool request_diff(struct cli *cli, const struct diff *request, struct diff_info *info, struct err *err)
+{
+	const struct step_choice *choice = &request->choice;
+	struct exchange exchange = {diff_info_shape(), info, on_event};
+	struct diff since = *request;
+
+	if (choice->paths.n && !choice->steps.n && !choice->turn && !choice->session && !choice->snapshot &&
+	    !strchr(cli->operands.at[0], '/')) {
+		since.choice = (struct step_choice){.snapshot = cli->operands.at[0],
+		                                    .paths = {choice->paths.at + 1, choice->paths.n - 1}};
+		if (journal_request(cli, MSG_OF(diff, &since), exchange, err))
+			return true;
+		if (err->code != ERR_NOT_FOUND)
+			return false;
+	}
+	return journal_request(cli, MSG_OF(diff, request), exchange, err);
+}
+
+int cmd_diff(struct cli *cli)
+{
+	struct err err;
+	struct diff request = {journal_folder(cli, &err)};
+	struct diff_info info;
+
+	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err) ||
+	    !request_diff(cli, &request, &info, &err))
+		return journal_fail(cli, &err);
+	if (info.hidden)
+		complain("not shown: %" PRId64 " in .git or rebuildable folders; name a path to see those",
+		         info.hidden);
+	FOR_EACH (path, info.unknown)
+		complain("not shown: %s, since the journal does not hold both of its versions", *path);
+	return info.unknown.n ? EXIT_FAILED : EXIT_DONE;
+}

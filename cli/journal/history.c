@@ -1,0 +1,240 @@
+/* waldo history, history purge and snapshot. */
+#include <inttypes.h>
+
+#include "cli/journal/request.h"
+#include "cli/print.h"
+#include "cli/report.h"
+#include "common/json.h"
+#include "common/text.h"
+
+#define DEFAULT_LIMIT 30
+#define FILES_OF_MANY 3
+#define FILES_OF_ONE 10000
+#define COMMAND_WIDTH 100
+
+struct listing {
+	struct cli *cli;
+	struct history request;
+	struct journal_info journal; /* the one being listed */
+	size_t snapshots_shown;
+	int64_t journals, steps;
+};
+
+static void show_snapshots(struct listing *listing, int64_t before_step)
+{
+	const struct palette *palette = palette_for(OS_STDOUT);
+	struct snapshot_info_list snapshots = listing->journal.snapshots;
+	struct arena *arena = &listing->cli->arena;
+
+	while (listing->snapshots_shown < snapshots.n && snapshots.at[listing->snapshots_shown].step < before_step) {
+		const struct snapshot_info *snapshot = &snapshots.at[listing->snapshots_shown++];
+
+		print(OS_STDOUT, "%5s  %s%-12s%s snapshot %s%s%s\n", "-", palette->dim,
+		      text_age_cell(arena, snapshot->time), palette->reset, palette->cyan,
+		      text_cell(arena, snapshot->name), palette->reset);
+	}
+}
+
+static void end_journal(struct listing *listing)
+{
+	OWNED(buf) struct buf line = {0};
+	const struct journal_info *journal = &listing->journal;
+
+	if (!journal->workspace || listing->request.path || listing->request.step)
+		return;
+	show_snapshots(listing, INT64_MAX);
+	if (listing->steps < journal->steps && listing->steps == listing->request.limit)
+		buf_printf(&line, "The last %" PRId64 " of %" PRId64 " steps; --limit 0 shows all. ", listing->steps,
+		           journal->steps);
+	buf_puts(&line, journal->steps ? "The journal holds " : "No steps. The journal holds ");
+	text_size(&line, journal->bytes);
+	buf_puts(&line, " of at most ");
+	text_size(&line, journal->max_bytes);
+	print(OS_STDOUT, "%s%s.%s\n", palette_for(OS_STDOUT)->dim, buf_text(&line), palette_for(OS_STDOUT)->reset);
+}
+
+static void add_marks(struct buf *out, const struct step_info *step)
+{
+	const struct {
+		bool holds;
+		const char *text;
+	} marks[] = {
+	        {!step->ended, "running"},    {step->undone, "undone"},           {step->interrupted, "interrupted"},
+	        {step->failed, "incomplete"}, {step->rebuildable, "rebuildable"}, {step->lossy, "not all saved"},
+	};
+
+	for (size_t i = 0; i < countof(marks); i++)
+		if (marks[i].holds)
+			buf_printf(out, " [%s]", marks[i].text);
+	if (step->beyond_undo) {
+		buf_puts(out, " [cannot be undone: ");
+		text_visible_line(out, bytes_of(step->beyond_undo));
+		buf_puts(out, "]");
+	}
+}
+
+static void add_sizes(struct buf *out, const struct file_effect *file)
+{
+	const int64_t sizes[] = {file->old_size, file->new_size};
+
+	for (size_t i = 0; i < countof(sizes); i++) {
+		if (sizes[i] >= 0) {
+			buf_puts(out, i && sizes[0] >= 0 ? " -> " : "  ");
+			text_size(out, sizes[i]);
+		}
+	}
+}
+
+static void show_step(struct listing *listing, const struct history_step *entry)
+{
+	OWNED(buf) struct buf out = {0};
+	const struct palette *palette = palette_for(OS_STDOUT);
+	const struct step_info *step = &entry->info;
+	bool in_detail = listing->request.path || listing->request.step;
+
+	if (!in_detail)
+		show_snapshots(listing, step->step);
+	buf_printf(&out, "%s%5" PRId64 "%s  %s%-12s%s ", palette->bold, step->step, palette->reset, palette->dim,
+	           text_age_cell(&listing->cli->arena, step->started), palette->reset);
+	add_command(&out, step, listing->request.step ? SIZE_MAX : COMMAND_WIDTH);
+	buf_puts(&out, palette->yellow);
+	add_marks(&out, step);
+	buf_printf(&out, "%s\n", palette->reset);
+	FOR_EACH (file, entry->files) {
+		buf_puts(&out, "         ");
+		add_effect(&out, file, listing->journal.workspace);
+		if (in_detail)
+			add_sizes(&out, file);
+		buf_puts(&out, "\n");
+	}
+	if (entry->more_files) {
+		buf_printf(&out, "         and %" PRId64 " more; in all ", entry->more_files);
+		report_counts(&out, &(struct changes){
+		                            .added = step->added, .changed = step->changed, .removed = step->removed});
+		buf_puts(&out, "\n");
+	}
+	print_bytes(OS_STDOUT, buf_bytes(&out));
+}
+
+static void print_step_json(const struct listing *listing, const struct history_step *entry)
+{
+	OWNED(json) json_t *whole = message_to_json(MSG_OF(history_step, entry));
+	OWNED(json) json_t *step = json_incref(json_object_get(whole, "info"));
+
+	json_object_del(whole, "info");
+	json_object_update(step, whole);
+	json_object_set_new(step, "workspace", json_of_text(listing->journal.workspace));
+	print_json(step);
+}
+
+static void on_journal(struct listing *listing, struct frame *event)
+{
+	bool plain = !cli_has(listing->cli, "json");
+	struct err ignored;
+
+	if (plain)
+		end_journal(listing);
+	MSG_READ(event->message, journal_info, &listing->journal, &listing->cli->arena, &ignored);
+	if (plain && (listing->request.all || !str_eq(listing->journal.workspace, listing->request.folder)))
+		print(OS_STDOUT, "%sWorkspace %s\n", listing->journals ? "\n" : "",
+		      text_cell(&listing->cli->arena, listing->journal.workspace));
+	listing->journals++;
+	listing->steps = 0;
+	listing->snapshots_shown = 0;
+}
+
+static void on_event(void *arg, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct listing *listing = arg;
+	struct history_step entry;
+	struct err ignored;
+
+	if (MSG_IS(event->message, journal_info))
+		on_journal(listing, event);
+	if (!MSG_IS(event->message, history_step) || !MSG_READ(event->message, history_step, &entry, &arena, &ignored))
+		return;
+	listing->steps++;
+	if (cli_has(listing->cli, "json"))
+		print_step_json(listing, &entry);
+	else
+		show_step(listing, &entry);
+}
+
+static bool read_request(struct cli *cli, struct history *request, struct err *err)
+{
+	struct step_choice choice = {0};
+
+	*request = (struct history){
+	        .folder = journal_folder(cli, err), .all = cli_has(cli, "all"), .limit = DEFAULT_LIMIT};
+	if (!request->folder || !cli_number(cli, "limit", INT64_MAX, &request->limit, err) ||
+	    (cli->operands.n && !choice_add(cli, request->folder, cli->operands.at[0], &choice, err)))
+		return false;
+	request->step = choice.steps.n ? choice.steps.at[0].step : 0;
+	request->path = choice.paths.n ? choice.paths.at[0] : NULL;
+	request->max_files = request->step || cli_has(cli, "json") ? FILES_OF_ONE : FILES_OF_MANY;
+	return true;
+}
+
+int cmd_history(struct cli *cli)
+{
+	struct listing listing = {cli};
+	struct err err;
+
+	if (!read_request(cli, &listing.request, &err))
+		return journal_fail(cli, &err);
+	if (!journal_request(cli, MSG_OF(history, &listing.request),
+	                     (struct exchange){ok_shape(), &(struct ok){}, on_event, &listing}, &err))
+		return cli_fail(&err);
+	if (cli_has(cli, "json"))
+		return EXIT_DONE;
+	end_journal(&listing);
+	if (!listing.journals || (listing.request.path && !listing.request.all && !listing.steps))
+		complain("no changes are recorded%s%s", listing.request.all ? "" : " for ",
+		         listing.request.all    ? ""
+		         : listing.request.path ? listing.request.path
+		                                : listing.request.folder);
+	return EXIT_DONE;
+}
+
+int cmd_history_purge(struct cli *cli)
+{
+	OWNED(buf) struct buf line = {0};
+	struct err err;
+	struct purge request = {journal_folder(cli, &err), cli_has(cli, "all"), cli_has(cli, "rebuildable")};
+	struct freed freed;
+
+	if (!request.folder || !cli_number(cli, "older-than", INT32_MAX, &request.older_than_days, &err))
+		return journal_fail(cli, &err);
+	if (!journal_request(cli, MSG_OF(purge, &request), (struct exchange){freed_shape(), &freed}, &err))
+		return cli_fail(&err);
+	if (cli_has(cli, "json")) {
+		print_message(MSG_OF(freed, &freed));
+		return EXIT_DONE;
+	}
+	buf_printf(&line, "Dropped %" PRId64 " step%s and freed ", freed.steps, freed.steps == 1 ? "" : "s");
+	text_size(&line, freed.bytes);
+	buf_puts(&line, "; ");
+	text_size(&line, freed.kept_bytes);
+	print(OS_STDOUT, "%s is kept.\n", buf_text(&line));
+	return EXIT_DONE;
+}
+
+int cmd_snapshot(struct cli *cli)
+{
+	OWNED(buf) struct buf name = {0};
+	struct err err;
+	struct snapshot request = {journal_folder(cli, &err), cli->operands.at[0]};
+	struct snapshot_info snapshot;
+
+	if (!request.folder || !journal_request(cli, MSG_OF(snapshot, &request),
+	                                        (struct exchange){snapshot_info_shape(), &snapshot}, &err))
+		return journal_fail(cli, &err);
+	text_quote(&name, request.name);
+	if (cli_has(cli, "json"))
+		print_message(MSG_OF(snapshot_info, &snapshot));
+	else
+		print(OS_STDOUT, "Marked. `waldo undo --to %s` takes back what waldo does from here on.\n",
+		      buf_text(&name));
+	return EXIT_DONE;
+}

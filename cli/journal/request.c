@@ -1,0 +1,146 @@
+#include "cli/journal/request.h"
+
+#include <inttypes.h>
+
+#include "cli/print.h"
+#include "cli/report.h"
+#include "common/os/file.h"
+#include "common/text.h"
+
+#define STEP_MAX_DIGITS 18
+
+const char *journal_folder(struct cli *cli, struct err *err)
+{
+	const char *named = cli_value(cli, "workspace");
+
+	return named ? path_resolve(NULL, named, &cli->arena, err) : cli_workspace(cli, err);
+}
+
+static bool consists_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}
+
+/* A link at the end is the file that is meant, and is not followed. */
+static const char *resolve_operand(struct cli *cli, const char *folder, const char *operand, struct err *err)
+{
+	const char *slash = strrchr(operand, '/'), *name = slash ? slash + 1 : operand;
+
+	if (!*name || str_eq(name, ".") || str_eq(name, ".."))
+		return path_resolve(folder, operand, &cli->arena, err);
+	if (slash)
+		folder = path_resolve(folder, arena_copy(&cli->arena, operand, (size_t)(name - operand)), &cli->arena,
+		                      err);
+	if (!folder)
+		return NULL;
+
+	const char *path =
+	        arena_format(&cli->arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+
+	return file_info(path).kind == FILE_LINK ? path : path_resolve(folder, name, &cli->arena, err);
+}
+
+bool choice_add(struct cli *cli, const char *folder, const char *operand, struct step_choice *choice, struct err *err)
+{
+	const char *path;
+
+	if (!*operand)
+		return err_set(err, ERR_INVALID, "an empty operand is neither a step nor a path");
+	if (consists_of(operand, "0123456789") && strlen(operand) <= STEP_MAX_DIGITS) {
+		LIST_PUSH(&cli->arena, choice->steps)->step = strtoll(operand, NULL, 10);
+		return choice->steps.at[choice->steps.n - 1].step > 0 ||
+		       err_set(err, ERR_INVALID, "steps count from 1");
+	}
+	if ((path = resolve_operand(cli, folder, operand, err)))
+		strs_add(&cli->arena, &choice->paths, path);
+	return path != NULL;
+}
+
+bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice, struct err *err)
+{
+	*choice = (struct step_choice){
+	        .turn = cli_has(cli, "turn"), .session = cli_has(cli, "session"), .snapshot = cli_value(cli, "to")};
+	FOR_EACH (operand, cli->operands) {
+		if (choice->session && operand == cli->operands.at && consists_of(*operand, "0123456789abcdef") &&
+		    file_info(*operand).kind == FILE_MISSING)
+			choice->session_id = *operand;
+		else if (!choice_add(cli, folder, *operand, choice, err))
+			return false;
+	}
+	return true;
+}
+
+struct pending {
+	struct exchange exchange;
+	struct arena *arena;
+	struct err *err;
+	bool over, answered;
+};
+
+static void on_event(void *arg, struct frame *event)
+{
+	struct pending *pending = arg;
+
+	if (pending->exchange.event)
+		pending->exchange.event(pending->exchange.arg, event);
+}
+
+static void on_done(void *arg, struct frame *response, const struct err *failure)
+{
+	struct pending *pending = arg;
+
+	pending->over = true;
+	if (response)
+		pending->answered = message_read(response->message, pending->exchange.shape, pending->exchange.out,
+		                                 pending->arena, pending->err);
+	else
+		*pending->err = *failure;
+}
+
+bool journal_request(struct cli *cli, struct message request, struct exchange exchange, struct err *err)
+{
+	OWNED(client) struct client client = {0};
+	struct pending pending = {exchange, &cli->arena, err};
+
+	if (!client_connect(&client, &cli->paths, err))
+		return false;
+	conn_request(client.conn, request, (struct expect){on_done, on_event, &pending});
+	while (!pending.over)
+		loop_once(client.loop);
+	return pending.answered;
+}
+
+int journal_fail(const struct cli *cli, const struct err *err)
+{
+	return err->code == ERR_INVALID ? cli_misuse(cli, "%s", err->text) : cli_fail(err);
+}
+
+/* A shell's script says more than the shell's name does. */
+void add_command(struct buf *out, const struct step_info *step, size_t width)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (step->kind != STEP_COMMAND)
+		buf_puts(&text, step->kind == STEP_UNDO ? "(undo" : "(redo, taking back");
+	FOR_EACH (ref, step->reverts)
+		buf_printf(&text, "%s %" PRId64, ref == step->reverts.at ? "" : ",", ref->step);
+	if (step->kind != STEP_COMMAND)
+		buf_puts(&text, step->only.n ? ", in part)" : ")");
+	else if (step->argv.n == 3 && str_eq(step->argv.at[1], "-c") && strstr(step->argv.at[0], "sh"))
+		text_visible_line(&text, bytes_of(step->argv.at[2]));
+	else
+		text_quote_argv(&text, step->argv);
+	buf_add(out, buf_text(&text), text_cut(buf_bytes(&text), width));
+	buf_puts(out, text.n > width ? "..." : "");
+}
+
+void add_effect(struct buf *out, const struct file_effect *file, const char *workspace)
+{
+	buf_printf(out, "%-8s", effect_kind_name((int)file->kind));
+	if (file->from) {
+		report_path(out, file->from, workspace, "");
+		buf_puts(out, " -> ");
+	}
+	report_path(out, file->path, workspace, "");
+	buf_puts(out, file->folder ? "/" : "");
+}

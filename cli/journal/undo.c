@@ -1,0 +1,147 @@
+/* waldo undo and waldo redo. */
+#include <inttypes.h>
+
+#include "cli/journal/request.h"
+#include "cli/print.h"
+#include "cli/report.h"
+#include "common/text.h"
+
+#define FILES_SHOWN 10
+#define OBSTACLES_SHOWN 50
+#define COMMAND_WIDTH 60
+
+static void add_subject(struct buf *out, const struct undo_report *report)
+{
+	if (report->step_count != 1 || !report->steps.n) {
+		buf_printf(out, "%" PRId64 " steps", report->step_count);
+		return;
+	}
+	buf_printf(out, "step %" PRId64 " (", report->steps.at[0].step);
+	add_command(out, &report->steps.at[0], COMMAND_WIDTH);
+	buf_puts(out, ")");
+}
+
+static const char *verb_of(const struct undo_report *report)
+{
+	if (report->kind == STEP_REDO)
+		return !report->applied ? "Would redo" : report->resumed ? "Finished the interrupted redo of" : "Redid";
+	return !report->applied ? "Would undo" : report->resumed ? "Finished the interrupted undo of" : "Undid";
+}
+
+static void show_outcome(const struct undo_report *report, const char *folder)
+{
+	OWNED(buf) struct buf out = {0};
+	size_t shown = report->applied && report->files.n > FILES_SHOWN ? FILES_SHOWN : report->files.n;
+	int64_t more = (int64_t)(report->files.n - shown) + report->more_files;
+
+	buf_printf(&out, "%s ", verb_of(report));
+	add_subject(&out, report);
+	if (!str_eq(report->workspace, folder)) {
+		buf_puts(&out, " in ");
+		text_visible_line(&out, bytes_of(report->workspace));
+	}
+	buf_puts(&out, report->files.n ? ": " : ": no file needed changing");
+	report_counts(&out, &report->changes);
+	buf_puts(&out, ".\n");
+	for (size_t i = 0; i < shown; i++) {
+		buf_puts(&out, "  ");
+		add_effect(&out, &report->files.at[i], report->workspace);
+		buf_puts(&out, "\n");
+	}
+	if (more)
+		buf_printf(&out, "  and %" PRId64 " more\n", more);
+	print_bytes(OS_STDOUT, buf_bytes(&out));
+}
+
+static void show_obstacles(const struct undo_report *report, enum obstacle_kind kind, int64_t count,
+                           const char *heading)
+{
+	OWNED(buf) struct buf out = {0};
+	int64_t shown = 0;
+
+	if (!count)
+		return;
+	complain("%s:", heading);
+	FOR_EACH (obstacle, report->obstacles) {
+		if (obstacle->kind != kind || shown == OBSTACLES_SHOWN)
+			continue;
+		buf_puts(&out, "  ");
+		report_path(&out, obstacle->path, report->workspace, "");
+		buf_puts(&out, ": ");
+		text_visible_line(&out, bytes_of(obstacle->why));
+		buf_puts(&out, "\n");
+		shown++;
+	}
+	if (count > shown)
+		buf_printf(&out, "  and %" PRId64 " more\n", count - shown);
+	print_bytes(OS_STDERR, buf_bytes(&out));
+}
+
+static void show_refusal(const struct undo_report *report)
+{
+	OWNED(buf) struct buf heading = {0};
+
+	buf_printf(&heading, "nothing was changed, since to %s ", step_kind_name((int)report->kind));
+	add_subject(&heading, report);
+	buf_puts(&heading, " would overwrite later work");
+	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, buf_text(&heading));
+	complain("--skip-conflicts leaves these and does the rest; --force saves them first, and `waldo %s` brings "
+	         "them back",
+	         report->kind == STEP_REDO ? "undo STEP" : "redo");
+}
+
+static void show_report(const struct undo_report *report, const char *folder)
+{
+	FOR_EACH (note, report->notes)
+		complain("%s", *note);
+	show_outcome(report, folder);
+	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, "skipped");
+	show_obstacles(report, OBSTACLE_LOST, report->lost, "these cannot be brought back");
+	show_obstacles(report, OBSTACLE_FAILED, report->failed, "these failed; mend the cause and run it again");
+	if (report->rebuildable)
+		complain("%" PRId64 " in rebuildable folders stay as they are, having been rebuilt or dropped since",
+		         report->rebuildable);
+	if (report->changes.lossy)
+		complain("there was no room to save all that this replaced, so it cannot itself be taken back in full");
+}
+
+static int run(struct cli *cli, struct message request, const char *folder)
+{
+	struct undo_report report;
+	struct err err;
+
+	if (!journal_request(cli, request, (struct exchange){undo_report_shape(), &report}, &err))
+		return journal_fail(cli, &err);
+
+	bool refused = report.conflicts && !cli_has(cli, "skip-conflicts") && !report.applied;
+
+	if (cli_has(cli, "json"))
+		print_message(MSG_OF(undo_report, &report));
+	else if (refused)
+		show_refusal(&report);
+	else
+		show_report(&report, folder);
+	return refused || report.lost || report.failed ? EXIT_FAILED : EXIT_DONE;
+}
+
+int cmd_undo(struct cli *cli)
+{
+	struct err err;
+	struct undo request = {.folder = journal_folder(cli, &err),
+	                       .dry_run = cli_has(cli, "dry-run"),
+	                       .force = cli_has(cli, "force"),
+	                       .skip_conflicts = cli_has(cli, "skip-conflicts")};
+
+	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err))
+		return journal_fail(cli, &err);
+	return run(cli, MSG_OF(undo, &request), request.folder);
+}
+
+int cmd_redo(struct cli *cli)
+{
+	struct err err;
+	struct redo request = {journal_folder(cli, &err), cli_has(cli, "dry-run"), cli_has(cli, "force"),
+	                       cli_has(cli, "skip-conflicts")};
+
+	return request.folder ? run(cli, MSG_OF(redo, &request), request.folder) : cli_fail(&err);
+}

@@ -1,0 +1,27 @@
+/* waldo: the user's side. Finds the command in the table and runs it. */
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/print.h"
+#include "cli/records/enable.h"
+
+int main(int argc, char **argv)
+{
+	struct strs words = os_init(argc, argv);
+	OWNED(cli) struct cli cli = {.env = os_environment()};
+	struct err err;
+
+	if (!arguments_parse(&cli, (struct strs){words.at + 1, words.n ? words.n - 1 : 0}, &err))
+		return cli_misuse(&cli, "%s", err.text);
+	if (cli_has(&cli, "help"))
+		return help_print(cli.command);
+	if (cli_has(&cli, "version")) {
+		print(OS_STDOUT, "waldo %s\n", WALDO_RELEASE);
+		return EXIT_DONE;
+	}
+	if (!paths_find(&cli.paths, cli.env, &cli.arena, &err) ||
+	    (cli.command->opens_session && !enable_at_first_run(&cli, &err))) {
+		cli_fail(&err);
+		return cli.command->wraps_command ? EXIT_EXEC_FAILED : EXIT_FAILED;
+	}
+	return cli.command->run(&cli);
+}

@@ -1,0 +1,105 @@
+#include "cli/prompt.h"
+
+#include <strings.h>
+
+#include "cli/os/terminal.h"
+#include "cli/terminal/keys.h"
+#include "cli/terminal/layout.h"
+#include "common/text.h"
+
+#define ANSWER_MAX_BYTES (64 * KIB)
+
+struct asking {
+	struct terminal *terminal;
+	struct buf *answer;
+	size_t start; /* of the answer, in its buffer */
+	bool hidden, entered, cancelled;
+};
+
+bool prompt_possible(void)
+{
+	return terminal_present();
+}
+
+static struct bytes typed(const struct asking *asking)
+{
+	return (struct bytes){buf_text(asking->answer) + asking->start, asking->answer->n - asking->start};
+}
+
+static void rub_out(struct asking *asking, size_t keep)
+{
+	struct bytes gone = {typed(asking).at + keep, typed(asking).n - keep};
+
+	for (size_t width = asking->hidden ? 0 : layout_width(gone); width; width--)
+		terminal_write(asking->terminal, bytes_of("\b \b"));
+	buf_truncate(asking->answer, asking->start + keep);
+}
+
+static void on_key(void *arg, struct key key)
+{
+	struct asking *asking = arg;
+
+	if (asking->entered || asking->cancelled)
+		return;
+	if (key.code == KEY_ENTER || key.code == KEY_NEWLINE) {
+		asking->entered = true;
+	} else if (key.code == KEY_INTERRUPT || (key.code == KEY_END_OF_INPUT && !typed(asking).n)) {
+		asking->cancelled = true;
+	} else if (key.code == KEY_BACKSPACE && typed(asking).n) {
+		rub_out(asking, text_cut(typed(asking), typed(asking).n - 1));
+	} else if (key.code == KEY_KILL_TO_START) {
+		rub_out(asking, 0);
+	} else if (key.code == KEY_TEXT) {
+		buf_add(asking->answer, key.text.at, key.text.n);
+		if (!asking->hidden)
+			terminal_write(asking->terminal, key.text);
+	}
+}
+
+static bool ask(const char *question, bool hidden, struct buf *answer, struct err *err)
+{
+	if (!prompt_possible())
+		return err_set(err, ERR_UNASKED, "there is no terminal to ask on");
+
+	OWNED(terminal) struct terminal *terminal = terminal_open(err);
+	struct asking asking = {terminal, answer, answer->n, hidden};
+	OWNED(keys) struct keys keys = {on_key, &asking};
+	char input[256];
+
+	if (!terminal)
+		return false;
+	buf_puts(answer, "");
+	terminal_discard_input(terminal);
+	terminal_write(terminal, bytes_of(question));
+	while (!asking.entered && !asking.cancelled) {
+		size_t n = terminal_read(terminal, input, sizeof(input));
+
+		asking.cancelled = !n || typed(&asking).n > ANSWER_MAX_BYTES;
+		keys_feed(&keys, (struct bytes){input, n});
+	}
+	terminal_write(terminal, bytes_of("\n"));
+	if (typed(&asking).n > ANSWER_MAX_BYTES)
+		return err_set(err, ERR_LIMIT, "an answer holds at most 64 KiB");
+	return asking.entered || err_set(err, ERR_CANCELLED, "interrupted");
+}
+
+bool prompt_line(const char *question, struct buf *answer, struct err *err)
+{
+	return ask(question, false, answer, err);
+}
+
+bool prompt_hidden(const char *question, struct buf *answer, struct err *err)
+{
+	return ask(question, true, answer, err);
+}
+
+bool prompt_confirm(const char *question, struct err *err)
+{
+	OWNED(mem) char *text = xformat("%s [y/N] ", question);
+	OWNED(buf) struct buf answer = {0};
+
+	if (!prompt_line(text, &answer, err))
+		return false;
+	return strcasecmp(buf_text(&answer), "y") == 0 || strcasecmp(buf_text(&answer), "yes") == 0 ||
+	       err_set(err, ERR_DENIED, "nothing was changed");
+}

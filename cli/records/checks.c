@@ -1,0 +1,245 @@
+#include "cli/records/checks.h"
+
+#include <inttypes.h>
+
+#include "cli/records/describe.h"
+#include "cli/records/exposure.h"
+#include "common/os/file.h"
+#include "common/os/ipc.h"
+#include "common/pin.h"
+#include "common/vault.h"
+
+#define COMMAND_MS 10000
+
+struct checked exam_found(struct exam *exam, enum health health, const char *fmt, ...)
+{
+	OWNED(buf) struct buf detail = {0};
+	va_list args;
+
+	va_start(args, fmt);
+	buf_vprintf(&detail, fmt, args);
+	va_end(args);
+	return (struct checked){health, arena_text(&exam->cli->arena, detail.at)};
+}
+
+struct checked exam_failed(struct exam *exam, const struct err *err)
+{
+	return exam_found(exam, HEALTH_FAILED, "%s", err->text);
+}
+
+struct checked check_settings(struct exam *exam, UNUSED const struct check *check)
+{
+	const char *config = exam->cli->paths.config;
+	struct err err;
+
+	if (!cli_settings(exam->cli, &exam->settings, &err))
+		return exam_failed(exam, &err);
+	return exam_found(exam, HEALTH_OK, "%s",
+	                  file_info(config).kind == FILE_MISSING ? "no config file; defaults" : config);
+}
+
+struct checked check_service(struct exam *exam, UNUSED const struct check *check)
+{
+	struct err err;
+
+	if (!client_connect(&exam->client, &exam->cli->paths, &err))
+		return exam_failed(exam, &err);
+
+	int64_t start = clock_us();
+
+	if (!conn_call(exam->client.conn, MSG(ping), NULL, NULL, NULL, &err))
+		return exam_failed(exam, &err);
+	return exam_found(exam, HEALTH_OK, "release %s answers a ping in %.2f ms", exam->client.release,
+	                  (double)(clock_us() - start) / 1000);
+}
+
+struct checked check_tier(struct exam *exam, UNUSED const struct check *check)
+{
+	struct arena *arena = &exam->cli->arena;
+	struct findings findings = {0};
+	struct err err;
+
+	if (!CONN_CALL(exam->client.conn, MSG(probe), findings, &findings, arena, &err))
+		exam->probe_failure = arena_text(arena, err.text);
+	exam->findings = findings.findings;
+	if (!CONN_CALL(exam->client.conn, MSG(status), service_status, &exam->status, arena, &err))
+		return exam_failed(exam, &err);
+	if (!exam->tier_only && str_eq(exam->settings.sandbox, "host"))
+		return (struct checked){HEALTH_FAILED, "the host tier is chosen, and it isolates nothing",
+		                        "unset WALDO_SANDBOX, and the setting `sandbox`"};
+	if (!exam->status.isolated)
+		return exam_found(exam, HEALTH_FAILED, "%s",
+		                  exam->status.problem ? exam->status.problem : "it was not proved");
+	return exam_found(exam, HEALTH_OK, "%s, isolated", exam->status.tier ? exam->status.tier : "unnamed");
+}
+
+static struct checked check_permissions(struct exam *exam, UNUSED const struct check *check)
+{
+	const struct paths *paths = &exam->cli->paths;
+	struct strs private = STRS("run", "run/token", "audit.key", "audit.jsonl", "vault.key", "vault", "pin");
+	struct err err;
+
+	FOR_EACH (name, private)
+		if (!exposure_check(arena_format(&exam->cli->arena, "%s/%s", paths->state, *name), &err))
+			return exam_failed(exam, &err);
+	return exam_found(exam, HEALTH_OK, "the sockets, the token and the keys are closed to other users");
+}
+
+static bool refuses_wrong_token(struct loop *loop, const char *socket, struct err *err)
+{
+	static const struct conn_ops ops = {0};
+	char token[TOKEN_LENGTH + 1];
+	os_handle channel;
+
+	if (!ipc_connect(socket, &channel, err))
+		return false;
+	random_hex(token, sizeof(token));
+
+	struct conn *conn = conn_new(loop, channel, &ops, NULL);
+	bool served = conn_call(conn, MSG(hello, PROTOCOL_VERSION, token), NULL, NULL, NULL, err) ||
+	              conn_call(conn, MSG(ping), NULL, NULL, NULL, err);
+
+	conn_free(conn);
+	return !served || err_set(err, ERR_FAILED, "%s serves a client that has a wrong token", socket);
+}
+
+struct checked check_token(struct exam *exam, UNUSED const struct check *check)
+{
+	struct err err;
+
+	if (!refuses_wrong_token(exam->client.loop, exam->cli->paths.control, &err) ||
+	    !refuses_wrong_token(exam->client.loop, exam->cli->paths.brain_socket, &err))
+		return exam_failed(exam, &err);
+	return exam_found(exam, HEALTH_OK, "both sockets refuse a wrong token");
+}
+
+/* The check is named for the process. One that tried nothing has proved nothing. */
+struct checked check_denials(struct exam *exam, const struct check *check)
+{
+	OWNED(buf) struct buf allowed = {0};
+	struct finding_list tried = {0};
+	struct checked checked;
+
+	FOR_EACH (finding, exam->findings) {
+		if (!str_eq(finding->process, check->name) || !finding->what)
+			continue;
+		*LIST_PUSH(&exam->cli->arena, tried) = *finding;
+		if (!finding->denied)
+			buf_printf(&allowed, "%s%s", allowed.n ? "; " : "", finding->what);
+	}
+	if (!tried.n)
+		checked = exam_found(exam, HEALTH_FAILED, "%s",
+		                     exam->probe_failure ? exam->probe_failure : "nothing was tried");
+	else if (allowed.n)
+		checked = exam_found(exam, HEALTH_FAILED, "it can %s", allowed.at);
+	else if (tried.n == 1)
+		checked = exam_found(exam, HEALTH_OK, "cannot %s", tried.at->what);
+	else
+		checked = exam_found(exam, HEALTH_OK, "all %zu attempts were denied", tried.n);
+	checked.tried = tried;
+	return checked;
+}
+
+/* Read-only, so that doctor can change nothing. */
+static struct checked check_session(struct exam *exam, UNUSED const struct check *check)
+{
+	struct cli *cli = exam->cli;
+	struct session_listing listing;
+	struct session_open request;
+	struct err err;
+
+	if (!CONN_CALL(exam->client.conn, MSG(sessions, .limit = 1), session_listing, &listing, &cli->arena, &err) ||
+	    !session_request(cli, &request, &err))
+		return exam_failed(exam, &err);
+	request.transient = request.read_only = true;
+
+	/* Not every folder may be a workspace, and that is no fault of the installation. */
+	struct strs folders = STRS(request.workspace, cli->paths.home, cli->paths.programs);
+
+	FOR_EACH (folder, folders) {
+		request.workspace = *folder;
+		if (session_start(&exam->client, &request, &exam->session, &cli->arena, &err))
+			return exam_found(exam, HEALTH_OK, "the store can be read, and a session opens in %s", *folder);
+	}
+	return exam_failed(exam, &err);
+}
+
+/* waldo itself is the one program that every system has. */
+struct checked check_execute(struct exam *exam, UNUSED const struct check *check)
+{
+	struct arena *arena = &exam->cli->arena;
+	const char *program = paths_program(&exam->cli->paths, "waldo", arena);
+	struct result result;
+	struct err err;
+
+	if (!CONN_CALL(exam->client.conn,
+	               MSG(exec, exam->session.id, .argv = STRS(program, "--version"), .timeout_ms = COMMAND_MS),
+	               result, &result, arena, &err))
+		return err.code == ERR_UNASKED ? exam_found(exam, HEALTH_SKIPPED, "this tier asks before every command")
+		                               : exam_failed(exam, &err);
+	if (result.exit_code || !result.out.text.n || !strstr(result.out.text.at, WALDO_RELEASE))
+		return exam_found(exam, HEALTH_FAILED, "`waldo --version` ended with %" PRId64 ": %s", result.exit_code,
+		                  result.err.text.n ? result.err.text.at : "no output");
+	return exam_found(exam, HEALTH_OK, "a command ran in %.1f ms", (double)result.duration_us / 1000);
+}
+
+static struct checked check_audit(struct exam *exam, UNUSED const struct check *check)
+{
+	OWNED(ledger) struct ledger ledger = {0};
+	OWNED(buf) struct buf words = {0};
+	struct ledger_summary summary;
+	struct err err;
+
+	ledger_locate(&ledger, &exam->cli->paths);
+	if (!ledger_load_key(&ledger, &err) || !ledger_verify(&ledger, true, &summary, &err))
+		return exam_failed(exam, &err);
+	describe_summary(&words, &summary);
+	return exam_found(exam, HEALTH_OK, "%s%s", words.at,
+	                  summary.first > 1 ? "; `waldo audit verify` checks the older" : "");
+}
+
+static struct checked check_vault(struct exam *exam, UNUSED const struct check *check)
+{
+	struct cli *cli = exam->cli;
+	struct secret_list secrets;
+	struct bytes key;
+	struct err err;
+
+	if (!vault_fetch_key(&cli->paths, &exam->settings, &cli->arena, &key, &err) ||
+	    !vault_load(&cli->paths, key, &cli->arena, &secrets, &err))
+		return exam_failed(exam, &err);
+	return exam_found(exam, HEALTH_OK, "%zu secret%s; %s", secrets.n, secrets.n == 1 ? "" : "s",
+	                  pin_is_set(&cli->paths) ? "a PIN is set" : "no PIN is set, so nothing runs unconfined");
+}
+
+struct check_table checks_table(struct arena *arena)
+{
+	static const struct check first[] = {
+	        {"settings", check_settings, MEND_SETTING, .gives = AFTER_SETTINGS},
+	        {"service", check_service, RESTART, AFTER_SETTINGS, .gives = AFTER_SERVICE},
+	        {"tier", check_tier, USE_HOST, AFTER_SERVICE},
+	        {"permissions", check_permissions,
+	         "make it yours alone (chmod go=, or icacls), and replace any key that was open"},
+	        {"token", check_token, RESTART, AFTER_SERVICE},
+	};
+	static const struct check last[] = {
+	        {"vault", check_vault, "restore its key, or remove the file `vault` and set the secrets again",
+	         AFTER_SETTINGS},
+	        {"sessions", check_session, "mend what is named; a damaged store can be moved aside after `waldo stop`",
+	         AFTER_SERVICE, .gives = AFTER_SESSION},
+	        {"execute", check_execute, RESTART, AFTER_SESSION},
+	        {"audit", check_audit, "after `waldo stop`, move the audit* files elsewhere; a new log then begins"},
+	        {"model", check_model, "see docs/models.md; `waldo exec` and `waldo undo` work without one",
+	         AFTER_SESSION},
+	};
+	const struct check_table parts[] = {{first, countof(first)}, checks_of_system(), {last, countof(last)}};
+	struct {
+		struct check *at;
+		size_t n;
+	} all = {0};
+
+	for (size_t i = 0; i < countof(parts); i++)
+		FOR_EACH (check, parts[i])
+			*LIST_PUSH(arena, all) = *check;
+	return (struct check_table){all.at, all.n};
+}

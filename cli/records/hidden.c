@@ -1,0 +1,50 @@
+#include "cli/records/hidden.h"
+
+#include "cli/prompt.h"
+#include "common/encoding.h"
+#include "common/os/os.h"
+
+bool hidden_is_typed(void)
+{
+	return handle_is_terminal(os_stdio(OS_STDIN));
+}
+
+const char *hidden_typed(const char *question, struct arena *arena, struct err *err)
+{
+	OWNED(buf) struct buf answer = {0};
+
+	return prompt_hidden(question, &answer, err) ? arena_text(arena, buf_text(&answer)) : NULL;
+}
+
+static bool read_piped(size_t max, struct buf *text, struct err *err)
+{
+	OWNED(buf) struct buf raw = {0};
+	int64_t n;
+
+	while (raw.n <= max && (n = handle_read(os_stdio(OS_STDIN), buf_reserve(&raw, max), max, err)) != 0) {
+		if (n < 0)
+			return false;
+		buf_commit(&raw, (size_t)n);
+	}
+	if (raw.n > max)
+		return err_set(err, ERR_LIMIT, "the input is over the limit of %zu bytes", max);
+
+	/* Only a BOM is believed: with none, these may be the very bytes that a program expects. */
+	if (encoding_detect(buf_bytes(&raw), true).bom)
+		encoding_decode_file(buf_bytes(&raw), text);
+	else
+		buf_add(text, raw.at, raw.n);
+	return strlen(text->at) == text->n ||
+	       err_set(err, ERR_INVALID, "the input has a NUL byte; encode binary data first, with base64 for one");
+}
+
+char *hidden_piped(size_t max, struct arena *arena, struct err *err)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (!read_piped(max, &text, err))
+		return NULL;
+	while (text.n && strchr("\r\n", text.at[text.n - 1]))
+		text.n--;
+	return arena_copy(arena, text.at, text.n);
+}

@@ -1,0 +1,180 @@
+#include "cli/terminal/keys.h"
+
+#include "common/text.h"
+
+#define PASTE_START "\033[200~"
+#define PASTE_END "\033[201~"
+#define LONGEST_SEQUENCE 32
+
+static const struct {
+	const char *bytes;
+	enum key_code code;
+} bindings[] = {
+        {"\r", KEY_ENTER},
+        {"\n", KEY_ENTER},
+        {"\033\r", KEY_NEWLINE},
+        {"\033[13;2u", KEY_NEWLINE},
+        {"\033[27;2;13~", KEY_NEWLINE},
+        {"\t", KEY_TAB},
+        {"\033", KEY_ESCAPE},
+        {"\003", KEY_INTERRUPT},
+        {"\004", KEY_END_OF_INPUT},
+        {"\032", KEY_SUSPEND},
+        {"\014", KEY_CLEAR_SCREEN},
+        {"\022", KEY_SEARCH},
+        {"\033[A", KEY_UP},
+        {"\033OA", KEY_UP},
+        {"\020", KEY_UP},
+        {"\033[B", KEY_DOWN},
+        {"\033OB", KEY_DOWN},
+        {"\016", KEY_DOWN},
+        {"\033[C", KEY_RIGHT},
+        {"\033OC", KEY_RIGHT},
+        {"\006", KEY_RIGHT},
+        {"\033[D", KEY_LEFT},
+        {"\033OD", KEY_LEFT},
+        {"\002", KEY_LEFT},
+        {"\033[1;5C", KEY_WORD_RIGHT},
+        {"\033[1;3C", KEY_WORD_RIGHT},
+        {"\033f", KEY_WORD_RIGHT},
+        {"\033[1;5D", KEY_WORD_LEFT},
+        {"\033[1;3D", KEY_WORD_LEFT},
+        {"\033b", KEY_WORD_LEFT},
+        {"\033[H", KEY_HOME},
+        {"\033OH", KEY_HOME},
+        {"\033[1~", KEY_HOME},
+        {"\033[7~", KEY_HOME},
+        {"\001", KEY_HOME},
+        {"\033[F", KEY_END},
+        {"\033OF", KEY_END},
+        {"\033[4~", KEY_END},
+        {"\033[8~", KEY_END},
+        {"\005", KEY_END},
+        {"\177", KEY_BACKSPACE},
+        {"\b", KEY_BACKSPACE},
+        {"\033[3~", KEY_DELETE},
+        {"\027", KEY_KILL_WORD_LEFT},
+        {"\033\177", KEY_KILL_WORD_LEFT},
+        {"\033d", KEY_KILL_WORD_RIGHT},
+        {"\025", KEY_KILL_TO_START},
+        {"\013", KEY_KILL_TO_END},
+        {"\031", KEY_YANK},
+};
+
+static bool spells(struct bytes bytes, const char *text)
+{
+	return bytes.n == strlen(text) && memcmp(bytes.at, text, bytes.n) == 0;
+}
+
+/* These give the length of the first key; 0 if more of it is to come. */
+
+static size_t sequence_length(struct bytes input)
+{
+	if (input.n < 2)
+		return 0;
+	if (input.at[1] != '[' && input.at[1] != 'O')
+		return input.at[1] == '\033' || input.at[1] == '\003' || (input.at[1] & 0x80) ? 1 : 2;
+	for (size_t i = 2; i < input.n; i++) {
+		if ((unsigned char)input.at[i] < ' ')
+			return i;
+		if ((unsigned char)input.at[i] >= '@' || i == LONGEST_SEQUENCE)
+			return i + 1;
+	}
+	return 0;
+}
+
+static size_t character_length(struct bytes input)
+{
+	unsigned char lead = (unsigned char)input.at[0];
+	size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 1;
+
+	for (size_t i = 1; i < length; i++) {
+		if (i == input.n)
+			return 0;
+		if ((input.at[i] & 0xc0) != 0x80)
+			return i;
+	}
+	return length;
+}
+
+static void press(struct keys *keys, struct bytes bytes)
+{
+	OWNED(buf) struct buf safe = {0};
+
+	for (size_t i = 0; i < countof(bindings); i++) {
+		if (spells(bytes, bindings[i].bytes)) {
+			keys->pressed(keys->arg, (struct key){bindings[i].code});
+			return;
+		}
+	}
+	keys->pasting = spells(bytes, PASTE_START);
+	text_visible(&safe, bytes);
+	if (safe.n == bytes.n)
+		keys->pressed(keys->arg, (struct key){KEY_TEXT, bytes});
+}
+
+static void finish_paste(struct keys *keys)
+{
+	OWNED(buf) struct buf lines = {0}, safe = {0};
+	enum key_code code = keys->paste_too_long ? KEY_PASTE_TOO_LONG : KEY_PASTE;
+
+	for (size_t i = 0; i < keys->paste.n && code == KEY_PASTE; i++)
+		if (keys->paste.at[i] != '\r' || keys->paste.at[i + 1] != '\n')
+			buf_add(&lines, keys->paste.at[i] == '\r' ? "\n" : keys->paste.at + i, 1);
+	text_visible(&safe, buf_bytes(&lines));
+	buf_release(&keys->paste);
+	keys->pasting = keys->paste_too_long = false;
+	keys->pressed(keys->arg, (struct key){code, buf_bytes(&safe)});
+}
+
+/* Returns how much was taken. What may be the start of the closing sequence is left. */
+static size_t take_pasted(struct keys *keys, struct bytes input)
+{
+	const size_t closing = strlen(PASTE_END);
+	const char *end = text_find(input, bytes_of(PASTE_END));
+	size_t n = end ? (size_t)(end - input.at) : input.n < closing ? 0 : input.n - closing;
+
+	keys->paste_too_long |= keys->paste.n + n > PASTE_MAX_BYTES;
+	if (!keys->paste_too_long)
+		buf_add(&keys->paste, input.at, n);
+	if (!end)
+		return n;
+	finish_paste(keys);
+	return n + closing;
+}
+
+static size_t take_key(struct keys *keys, struct bytes input)
+{
+	size_t n = input.at[0] == '\033' ? sequence_length(input) : character_length(input);
+
+	if (n)
+		press(keys, (struct bytes){input.at, n});
+	return n;
+}
+
+void keys_feed(struct keys *keys, struct bytes bytes)
+{
+	size_t at = 0, taken = 1;
+
+	buf_add(&keys->pending, bytes.at, bytes.n);
+	for (; taken && at < keys->pending.n; at += taken) {
+		struct bytes input = {keys->pending.at + at, keys->pending.n - at};
+
+		taken = keys->pasting ? take_pasted(keys, input) : take_key(keys, input);
+	}
+	buf_drop(&keys->pending, at);
+}
+
+void keys_settle(struct keys *keys)
+{
+	if (keys->pasting || !spells(buf_bytes(&keys->pending), "\033"))
+		return;
+	buf_truncate(&keys->pending, 0);
+	keys->pressed(keys->arg, (struct key){KEY_ESCAPE});
+}
+
+void keys_release(struct keys *keys)
+{
+	buf_release(&keys->pending);
+	buf_release(&keys->paste);
+}

@@ -1,0 +1,86 @@
+// The questions that wait. None takes the focus, so that what is being typed cannot answer it.
+
+import { get, post } from "./api.js";
+import { button, diffView, find, make, reasonOf, visible } from "./dom.js";
+
+/** @typedef {import("./api.js").Question} Question */
+
+// A click that was meant for what lay there before must not approve.
+const ARMING_MS = 500;
+
+const region = find("#approvals", HTMLElement);
+
+/** @type {Map<string, HTMLElement>} */
+const cards = new Map();
+let arming = 0;
+
+/** @param {string} name */
+function secretField(name) {
+  const input = Object.assign(make("input"), { type: "password", name, autocomplete: "off", size: 12 });
+  return { input, label: make("label", "", `${name} `, input) };
+}
+
+/** @param {Question} question */
+function card(question) {
+  const pin = question.level === "C" ? secretField("PIN") : null;
+  if (pin) pin.input.required = true; // an empty one would count as a wrong guess
+  const password = question.wants_password ? secretField("Password") : null;
+  const problem = Object.assign(make("p", "bad"), { role: "alert" });
+
+  /** @param {string} choice */
+  async function answer(choice) {
+    const secrets = choice === "deny" ? {} : { pin: pin?.input.value, password: password?.input.value };
+    if (pin) pin.input.value = "";
+    try {
+      await post(`approvals/${question.id}`, { choice, ...secrets });
+      find("#prompt", HTMLElement).focus();
+      await refreshApprovals();
+    } catch (error) {
+      problem.textContent = reasonOf(error);
+    }
+  }
+
+  const choices = make("div", "row", ...[pin, password].flatMap((field) => (field ? [field.label] : [])));
+  choices.append(make("button", "primary", "Allow once"));
+  if (!question.once_only) {
+    choices.append(button("For this session", () => answer("session")), button("Always here", () => answer("always")));
+  }
+  choices.append(button("Deny", () => answer("deny")));
+
+  const title = make("h2", "", "Approval needed ", make("span", "faint", `in session ${question.session}`));
+  const form = make("form", `approval level-${question.level}`, title, make("pre", "", visible(question.text.trim())));
+  if (question.diff) form.append(diffView(question.diff, true));
+  form.append(problem, choices);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    answer("once");
+  };
+  return form;
+}
+
+/** @param {boolean} armed */
+function arm(armed) {
+  for (const choice of region.querySelectorAll("button")) choice.disabled = !armed;
+}
+
+/** Cards move when one comes or goes, so all are disarmed. */
+function disarm() {
+  arm(false);
+  clearTimeout(arming);
+  arming = setTimeout(arm, ARMING_MS, true);
+}
+
+export async function refreshApprovals() {
+  /** @type {{questions: Question[]}} */
+  const { questions } = await get("approvals");
+  const gone = [...cards.keys()].filter((id) => !questions.some((question) => question.id === id));
+  const come = questions.filter((question) => !cards.has(question.id));
+  for (const id of gone) {
+    cards.get(id)?.remove();
+    cards.delete(id);
+  }
+  for (const question of come) cards.set(question.id, region.appendChild(card(question)));
+  if (gone.length || come.length) disarm();
+  document.title = cards.size ? `(${cards.size}) waldo` : "waldo";
+  find("#show-conversation", HTMLElement).textContent = `Conversation${cards.size ? ` (${cards.size})` : ""}`;
+}

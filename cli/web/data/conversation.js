@@ -1,0 +1,173 @@
+// A session's events, as the log shows them. What ran is taken from hands' events, never from the model's.
+
+import { commandLine, counts, diffView, make, visible } from "./dom.js";
+import { markdown } from "./markdown.js";
+
+/** @typedef {import("./api.js").SessionEvent} SessionEvent */
+/** @typedef {{box: HTMLDetailsElement, state: HTMLElement, output: HTMLElement}} Command */
+
+const NEAR_THE_END_PX = 60;
+const PLAN_MARKS = new Map([["completed", "✓"], ["in_progress", "▸"]]);
+
+/** @param {string} output */
+const plain = (output) => visible(output.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "").replace(/\r\n?/g, "\n"));
+
+/** @param {Extract<SessionEvent, {type: "command_ended"}>} ended @returns {[kind: string, text: string]} */
+function outcome(ended) {
+  const ms = ended.duration_us / 1000;
+  if (ended.running) return ["faint", "in the background"];
+  if (ended.timed_out || ended.cancelled) return ["bad", ended.timed_out ? "timed out" : "stopped"];
+  if (ended.exit_code) return ["bad", ended.signal ? `signal ${ended.signal}` : `exit ${ended.exit_code}`];
+  return ["good", `✓ ${counts(ended.changes) || (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`)}`];
+}
+
+export class Conversation {
+  running = false;
+  model = "";
+  contextLeft = "";
+
+  /** @type {Map<number | string, Command>} by hands' number, and by the model's call */
+  #commands = new Map();
+  /** @type {{element: HTMLElement, type: string, text: string} | null} the text that is streaming in */
+  #speech = null;
+  /** @type {Element[]} what a retry makes void */
+  #unconfirmed = [];
+  /** @type {HTMLElement | null} */
+  #plan = null;
+  #frame = 0;
+  #log;
+
+  /** @param {HTMLElement} log */
+  constructor(log) {
+    this.#log = log;
+    log.replaceChildren();
+  }
+
+  /** @param {SessionEvent} event */
+  show(event) {
+    this.#paintSoon();
+    if (event.type === "text" || event.type === "reasoning") return this.#say(event.type, event.text);
+    if (event.type !== "command_output") this.#endSpeech();
+    switch (event.type) {
+      case "turn_started":
+        this.running = true;
+        this.model = event.model ?? this.model;
+        this.#plan = null;
+        return this.#log.append(make("p", "prompt", event.prompt ? plain(event.prompt) : `(${event.kind})`));
+      case "turn_ended":
+        this.running = false;
+        return event.ending === "done" ? undefined : this.#note("bad", event.reason ?? event.ending);
+      case "usage":
+        this.#unconfirmed = [];
+        if (!event.context_size) return;
+        this.contextLeft = `${Math.round(100 - (100 * event.context_used) / event.context_size)}% of context left`;
+        return;
+      case "notice":
+        if (event.kind === "retry") this.#unconfirmed.splice(0).forEach((element) => element.remove());
+        return this.#note("warn", event.text);
+      case "plan":
+        return this.#showPlan(event.steps);
+      case "command_started":
+        return this.#start(event);
+      case "command_output":
+        return this.#commands.get(event.command)?.output.append(plain(event.data));
+      case "command_ended":
+        return this.#end(event);
+      case "command_refused":
+        return this.#refuse(event);
+      case "tool_result":
+        return this.#showResult(event);
+    }
+  }
+
+  /** Text is laid out once a frame, and the log follows it only if the reader was at the end. */
+  #paintSoon() {
+    if (this.#frame) return;
+    const log = this.#log;
+    const atTheEnd = log.scrollHeight - log.scrollTop - log.clientHeight < NEAR_THE_END_PX;
+    this.#frame = requestAnimationFrame(() => {
+      this.#frame = 0;
+      this.#paintSpeech();
+      if (atTheEnd) log.scrollTop = log.scrollHeight;
+    });
+  }
+
+  #paintSpeech() {
+    this.#speech?.element.replaceChildren(markdown(this.#speech.text));
+  }
+
+  #endSpeech() {
+    this.#paintSpeech();
+    this.#speech = null;
+  }
+
+  /** @param {string} type @param {string} piece */
+  #say(type, piece) {
+    if (this.#speech?.type !== type) {
+      const element = make("div", "prose");
+      const block = type === "text" ? element : make("details", "faint", make("summary", "", "Reasoning"), element);
+      this.#endSpeech();
+      this.#speech = { element, type, text: "" };
+      this.#unconfirmed.push(this.#log.appendChild(block));
+    }
+    this.#speech.text += piece;
+  }
+
+  /** @param {string} kind @param {string} text */
+  #note(kind, text) {
+    this.#log.append(make("p", `faint ${kind}`, visible(text)));
+  }
+
+  /** @param {{text?: string, status?: string}[]} steps */
+  #showPlan(steps) {
+    this.#plan?.remove();
+    this.#plan = this.#log.appendChild(make("ul", "plan"));
+    for (const { text = "", status = "" } of steps) {
+      const mark = PLAN_MARKS.get(status);
+      this.#plan.append(make("li", mark && status, `${mark ?? "○"} ${visible(text)}`));
+    }
+  }
+
+  /** @param {{argv: string[], call?: string, cwd?: string}} event @param {string} kind @param {string} word */
+  #addCommand({ argv, call, cwd }, kind, word) {
+    const state = make("span", `faint ${kind}`, word);
+    const output = make("pre");
+    const summary = make("summary", "", make("code", "", commandLine(argv, cwd)), state);
+    const box = make("details", "command", summary, output);
+    const command = { box, state, output };
+    if (call) this.#commands.set(call, command);
+    this.#log.append(box);
+    return command;
+  }
+
+  /** @param {Extract<SessionEvent, {type: "command_started"}>} event */
+  #start(event) {
+    const command = this.#addCommand(event, "", "running…");
+    this.#commands.set(event.command, command);
+    command.box.open = true;
+    if (event.diff) command.output.before(diffView(event.diff));
+  }
+
+  /** @param {Extract<SessionEvent, {type: "command_ended"}>} event */
+  #end(event) {
+    const command = this.#commands.get(event.command);
+    if (!command) return;
+    const [kind, text] = outcome(event);
+    command.state.className = `faint ${kind}`;
+    command.state.textContent = text;
+    command.box.open = kind === "bad";
+    for (const { kind, target = "" } of event.denials) {
+      command.box.append(make("p", "faint warn", visible(`The sandbox denied: ${kind} ${target}`)));
+    }
+  }
+
+  /** @param {Extract<SessionEvent, {type: "command_refused"}>} event */
+  #refuse(event) {
+    this.#addCommand(event, "bad", "refused").output.append(visible(event.text ?? ""));
+  }
+
+  /** @param {Extract<SessionEvent, {type: "tool_result"}>} event */
+  #showResult({ call = "", failed, text = "" }) {
+    if (failed && !this.#commands.has(call)) this.#note("warn", text);
+  }
+}

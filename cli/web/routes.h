@@ -1,0 +1,12 @@
+/* The handlers. Each gets a request that has passed every guard, and must see that it is replied to. */
+#pragma once
+
+#include "cli/web/exchange.h"
+
+/* A browser can set no header on a WebSocket, so it offers this protocol and the token as a second. */
+#define SOCKET_PROTOCOL "waldo.v1"
+#define SOCKET_TOKEN_PREFIX "bearer."
+
+#define ROUTE(method, path, key, handler, ...) void handler(struct exchange *exchange);
+#include "cli/web/routes.def"
+#undef ROUTE
