@@ -1,0 +1,36 @@
+/* What another agent or an editor sends: every reply must be one line of JSON. */
+#include "cli/adapters/acp_updates.h"
+#include "cli/adapters/rpc.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_reply(struct bytes line)
+{
+	struct err err;
+	OWNED(json) json_t *reply = json_parse(line, &err);
+
+	if (!reply || memchr(line.at, '\n', line.n) != line.at + line.n - 1)
+		die("a reply is not one line of JSON");
+}
+
+static void on_prompt(void *rpc, json_t *id, json_t *params)
+{
+	OWNED(buf) struct buf text = {0};
+	struct err err;
+
+	acp_servers(json_object_get(params, "mcpServers"), &text);
+	acp_prompt(json_object_get(params, "prompt"), &text, &err);
+	rpc_reply(rpc, id,
+	          acp_permission(&(struct question){.text = text.at, .diff = text.at, .argv = STRS("edit", "a")}));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct rpc_method methods[] = {{"p", on_prompt}, {0}};
+	struct rpc rpc = {methods, .arg = &rpc, .write = check_reply};
+
+	rpc_feed(&rpc, (struct bytes){(const char *)data, size / 2});
+	rpc_feed(&rpc, (struct bytes){(const char *)data + size / 2, size - size / 2});
+	buf_release(&rpc.line);
+	return 0;
+}

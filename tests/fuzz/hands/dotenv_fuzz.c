@@ -1,0 +1,29 @@
+/* .env files, and masking with whatever they hold. */
+#include "common/vault.h"
+#include "hands/audit/dotenv.h"
+#include "hands/audit/mask.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf out = {0};
+	struct bytes input = {(const char *)data, size};
+	struct strs secrets = dotenv_secrets(input, &arena);
+	struct mask *mask = mask_new();
+
+	FOR_EACH (secret, secrets)
+		mask_add(mask, *secret);
+	mask_apply(mask, input, &out);
+	if (mask_pending(mask, input) > size)
+		die("more is pending than there is");
+	FOR_EACH (secret, secrets) {
+		buf_truncate(&out, 0);
+		mask_apply(mask, bytes_of(*secret), &out);
+		if (bytes_of(*secret).n >= SECRET_MASKED_FROM && !str_eq(out.at, MASK_TEXT))
+			die("a secret shows");
+	}
+	mask_free(mask);
+	return 0;
+}

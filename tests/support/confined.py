@@ -1,0 +1,59 @@
+"""For the tests of the sandbox itself."""
+
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+from support.harness import alive
+from support.processes import children
+
+PRELUDE = """
+import ctypes, errno, fcntl, os, signal, struct, sys
+libc = ctypes.CDLL(None, use_errno=True)
+def checked(result):
+    if result < 0:
+        raise OSError(ctypes.get_errno(), "")
+    return result
+sys.excepthook = lambda kind, error, _: print(errno.errorcode.get(getattr(error, "errno", 0)) or repr(error))
+"""
+
+
+@pytest.fixture(params=[None, 2], ids=["newest", "linux-6.1"])
+def each_abi(request, waldo):
+    if request.param:
+        waldo.env["WALDO_LANDLOCK_ABI"] = str(request.param)
+
+
+def python(code):
+    """An argv. The program prints the name of the errno that stops it."""
+    return "python3", "-Sc", PRELUDE + code
+
+
+def bare(waldo, *argv, cwd=None):
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
+    return subprocess.run(argv, cwd=cwd or waldo.workspace, env=waldo.env, start_new_session=True, **options)
+
+
+class Sleepers:
+    """Processes that outlast any test, found again by the length of their sleep."""
+
+    def __init__(self):
+        self.seconds = f"300.{uuid.uuid4().int % 10**12}"
+        self.sleep = f"sleep {self.seconds}"
+
+    def pids(self):
+        found = []
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                if (entry / "cmdline").read_text(errors="replace") == f"sleep\0{self.seconds}\0" and alive(entry.name):
+                    found.append(int(entry.name))
+            except OSError:
+                continue
+        return found
+
+
+def wardens(waldo):
+    started = children(waldo.status()["launcher_pid"])
+    return [pid for pid in started if alive(pid) and Path(f"/proc/{pid}/exe").resolve().name == "waldo-hands"]

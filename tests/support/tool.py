@@ -1,0 +1,55 @@
+"""Runs waldo-tool by itself, as hands would but unconfined."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+
+import msgpack
+
+from support.harness import BIN, PASSED_ON
+
+
+@dataclass
+class Output:
+    failed: bool
+    text: str
+    media_type: str = ""
+    media: bytes = b""
+
+
+class Tool:
+    def __init__(self, home, folder):
+        self.home = home
+        self.folder = folder
+
+    def __call__(self, name, /, cwd=None, preexec_fn=None, **fields):
+        request = {"name": name, "stamps": str(self.home.parent / "stamps"), **fields}
+        done = subprocess.run(
+            [BIN / "waldo-tool"],
+            input=msgpack.packb(request),
+            cwd=cwd or self.folder,
+            env={"HOME": str(self.home), **{name: os.environ[name] for name in PASSED_ON if name in os.environ}},
+            capture_output=True,
+            preexec_fn=preexec_fn,
+            timeout=60,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        output = msgpack.unpackb(done.stdout)
+        return Output(**{**output, "text": output["text"].decode()})
+
+    def ok(self, name, /, **fields):
+        output = self(name, **fields)
+        assert not output.failed, output.text
+        return output.text
+
+    def refused(self, name, /, **fields):
+        output = self(name, **fields)
+        assert output.failed, output.text
+        return output.text
+
+
+def plant(folder, files):
+    for name, contents in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)

@@ -1,0 +1,135 @@
+"""waldo-fetch: pages as text, within bounds, and redirects only where granted."""
+
+import gzip
+import itertools
+
+import msgpack
+import pytest
+
+from support.harness import BIN, call
+from support.island import REMOTE, remote_grants
+
+HTML = {"Content-Type": "text/html"}
+
+
+@pytest.fixture
+def fetch(island):
+    def run(url="http://pkg.test/docs/page", env=None, **fields):
+        request = msgpack.packb({"name": "fetch", "url": url, **fields})
+        done = island.run(BIN / "waldo-fetch", input=request, text=False, env=env or {}, check=True)
+        output = msgpack.unpackb(done.stdout)
+        return {"failed": False, **output, "text": output["text"].decode()}
+
+    return run
+
+
+def test_a_page_becomes_readable_text(island, fetch):
+    page = """<!doctype html><title>The  title</title><style>p {}</style><script>if (a<b) hide("<p>")</script>
+        <nav><a href=/>Home</a></nav><main><h2>Use <code>f()</code></h2><p hidden>unseen</p>
+        <p>Fish &amp;
+        chips, <b>in</b>line, <a href="../next?q=1">a <i>link</i></a><a href=/icon><svg></svg></a>.<br>Next
+        <ol><li><p>one</p><ul><li>inner</ul><li>two</ol><pre><code>\nif x:\r\n    <span>y</span>\n</code></pre>
+        <table><tr><th>k<th>v<tr><td>1<td><img alt="a cat"></table><a href="javascript:x()">end</a></main>"""
+    island.web(lambda _: (200, HTML, page))
+    assert fetch()["text"] == (
+        "Title: The title\n\n## Use `f()`\n\nFish & chips, inline, [a link](http://pkg.test/next?q=1).\nNext\n\n"
+        "1. one\n  - inner\n2. two\n\n```\nif x:\n    y\n```\n\nk | v\n1 | (image: a cat)\n\nend"
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("text/html", "<p>café €".encode()),
+        ("text/html", "<meta charset=iso-8859-15><p>café €".encode("iso-8859-15")),
+        ('text/html; Charset="ISO-8859-1"', "<p>café €".encode("cp1252")),
+        ("text/html; charset=utf-8", "<meta charset=latin1><p>café €".encode()),
+        ("text/html; charset=nonsense", "<p>café €".encode("utf-8-sig")),
+        ("text/plain", "café €".encode("utf-16")),
+        ("application/json", "café €".encode()),
+    ],
+)
+def test_any_encoding_gives_the_same_text(island, fetch, header, body):
+    island.web(lambda _: (200, {"Content-Type": header}, body))
+    assert fetch()["text"] == "café €"
+
+
+def test_unclosed_tags_do_not_cut_a_page_short(island, fetch):
+    island.web(lambda _: (200, HTML, "<div><font>" * 50_000 + "the end"))
+    assert fetch()["text"] == "the end"
+
+
+@pytest.mark.parametrize("separator", ["<br>", " "])
+def test_the_parts_of_a_long_page_add_up_to_it(island, fetch, separator):
+    island.web(lambda _: (200, HTML, separator.join(f"é{number}é" for number in range(400))))
+    joined, offset = "", 0
+    while True:
+        text = fetch(max_bytes=1000, offset=offset)["text"]
+        assert len(text.encode()) <= 1000
+        part, _, note = text.partition("\n[The page goes on. Fetch it with `offset` ")
+        joined += part
+        if not note:
+            break
+        offset = int(note.partition(",")[0])
+    assert offset and joined == fetch()["text"]
+    for bad in (-1, len(joined.encode()), 1 << 62):
+        output = fetch(offset=bad)
+        assert output["failed"] and "`offset`" in output["text"]
+
+
+@pytest.mark.parametrize("body", ["endless", "bomb"])
+def test_a_huge_page_is_cut_and_says_so(island, fetch, body):
+    chunk = "é".encode() * 500_000
+    if body == "endless":
+        island.web(lambda _: (200, HTML, itertools.repeat(chunk)))
+    else:
+        island.web(lambda _: (200, {"Content-Encoding": "gzip"}, gzip.compress(chunk * 20, 1)))
+    output = fetch(max_bytes=1000)
+    assert not output["failed"] and len(output["text"].encode()) <= 1000
+    assert output["text"].startswith("éé") and "The page goes on" in output["text"]
+
+
+def test_an_image_is_passed_on_and_other_binaries_are_not(island, fetch):
+    island.web(lambda request: (200, {"Content-Type": request.path[1:]}, b"\x89PNG\0"))
+    assert fetch("http://pkg.test/image/png")["media"] == b"\x89PNG\0"
+    output = fetch("http://pkg.test/application/zip")
+    assert output["failed"] and "application/zip" in output["text"]
+
+
+def test_an_error_gives_its_status_and_its_page(island, fetch):
+    island.web(lambda _: (404, HTML, "<h1>No such crate</h1>"))
+    assert fetch() == {"failed": True, "text": "The server answered HTTP 404.\n\n# No such crate"}
+
+
+def test_tls_is_verified(island, fetch):
+    island.web(lambda _: (200, {}, "secure"), (REMOTE, 443), secure=True)
+    assert "certificate" in fetch("https://pkg.test")["text"]
+    assert fetch("https://pkg.test", env={"SSL_CERT_FILE": str(island.certificate)})["text"] == "secure"
+
+
+def test_only_http_is_fetched_and_loops_end(island, fetch):
+    secret = island.folder / "secret"
+    secret.write_text("canary")
+    island.web(lambda request: (302, {"Location": "/loop" if request.path == "/loop" else secret.as_uri()}, ""))
+    assert "must begin with http" in fetch(secret.as_uri())["text"]
+    assert "must begin with http" in fetch(env={"WALDO_HOSTS": "*"})["text"]
+    assert "more than 10 times" in fetch("http://pkg.test/loop")["text"]
+
+
+def test_the_tool_follows_a_redirect_only_where_granted(island, waldo):
+    moves = {"/a": "/b", "/b": "http://other.test/c?d"}
+    seen = island.web(lambda r: (302, {"Location": moves[r.path]}, "") if r.path in moves else (200, HTML, "<p>there"))
+    steps = call("fetch", url="http://pkg.test/a"), "done"
+
+    stopped = waldo.play(*steps, flags=remote_grants())
+    assert "fetch this URL next: http://other.test/c?d" in str(stopped.results[0])
+    assert [request.path for request in seen] == ["/a", "/b"]
+
+    followed = waldo.play(*steps, flags=[*remote_grants(), "--allow-host", "other.test"])
+    assert "Redirected to http://other.test/c?d" in str(followed.results[0]) and "there" in str(followed.results[0])
+
+
+def test_the_tool_needs_a_grant(island, waldo):
+    seen = island.web(lambda _: (200, HTML, "there"))
+    task = waldo.play(call("fetch", url="http://pkg.test/"), "done")
+    assert "pkg.test:80" in str(task.results[0]) and not seen

@@ -1,0 +1,127 @@
+"""waldo mcp and waldo acp, driven by each protocol's official client."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from support.harness import CACHE, ROOT, call, wait_for
+
+
+@pytest.fixture
+def node(waldo, home):
+    """Starts one of the client scripts, beside the packages that it imports."""
+    folder = home.parent / "clients"
+    folder.mkdir()
+    (folder / "node_modules").symlink_to(CACHE / "clients/node_modules")
+
+    def start(script, *args, env=None):
+        argv = ["node", shutil.copy(ROOT / "tests/support" / script, folder), *args]
+        return subprocess.Popen(argv, env={**waldo.env, **(env or {})}, cwd=waldo.workspace, stdout=subprocess.PIPE)
+
+    return start
+
+
+def seen_by(client):
+    out, _ = client.communicate(timeout=120)
+    assert client.returncode == 0
+    return json.loads(out)
+
+
+@pytest.fixture
+def editor(waldo, node):
+    return lambda *steps, **plan: seen_by(node("acp_client.mjs", json.dumps(plan), env=waldo.script(*steps)))
+
+
+def said(seen, kind="agent_message_chunk"):
+    return "".join(update["content"]["text"] for update in seen["updates"] if update["sessionUpdate"] == kind)
+
+
+@pytest.mark.parametrize("revision", ["legacy", "2026-07-28"])
+def test_another_agent_gains_the_sandbox_the_audit_and_undo(waldo, node, home, workspace, revision):
+    (workspace / "a.txt").write_text("one\n")
+    calls = [
+        call("shell", command="echo two >>a.txt; wc -l <a.txt"),
+        call("shell", command="touch ../outside"),
+        call("read"),
+    ]
+    seen = seen_by(node("mcp_client.mjs", revision, json.dumps(calls)))
+    counted, escaped, malformed = seen["results"]
+    assert {"shell", "read", "edit"} <= {tool["name"] for tool in seen["tools"]}
+    assert "2" in counted["content"][0]["text"] and not counted["isError"]
+    assert "denied" in escaped["content"][0]["text"] and not (home / "outside").exists()
+    assert malformed["isError"] and "path" in malformed["content"][0]["text"]
+    assert "echo two" in waldo("audit").stdout
+    waldo("undo", check=True)
+    assert (workspace / "a.txt").read_text() == "one\n"
+
+
+@pytest.mark.parametrize("answer", ["--once", "--deny"])
+def test_the_user_answers_for_another_agent(waldo, node, home, answer):
+    (home / "other").mkdir()
+    calls = [call("shell", command="touch ../other/f", needs={"write": ["../other"]})]
+    waldo("start", check=True)
+    client = node("mcp_client.mjs", "legacy", json.dumps(calls))
+    (question,) = wait_for(lambda: json.loads(waldo("approve", "--json").stdout)["questions"])
+    waldo("approve", question["id"], answer, check=True)
+    assert seen_by(client)["results"][0]["isError"] == (answer == "--deny")
+    assert (home / "other/f").exists() == (answer == "--once")
+
+
+@pytest.mark.parametrize("command", ["mcp", "acp"])
+def test_a_bad_line_is_answered_and_the_next_is_served(waldo, command):
+    hello = json.dumps({"jsonrpc": "2.0", "id": 2, "method": "initialize", "params": {}})
+    lines = ["{nope", "[]", "x" * (9 << 20), '{"id": 1, "method": "answer"}', "", "\ufeff" + hello + "\r", ""]
+    replies = [json.loads(line) for line in waldo(command, input="\n".join(lines), check=True).stdout.splitlines()]
+    assert [reply.get("error", {}).get("code") for reply in replies] == [-32700, -32600, -32600, -32601, None]
+
+
+def test_a_cancelled_call_is_stopped_and_not_answered(waldo, workspace):
+    with waldo.spawn("mcp", stdin=subprocess.PIPE) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+        send(id=1, method="tools/call", params=call("shell", command="touch begun; sleep 600"))
+        send(id=2, method="tools/call", params=call("shell", command="echo next"))
+        wait_for((workspace / "begun").exists)
+        send(method="notifications/cancelled", params={"requestId": 1})
+        assert json.loads(server.stdout.readline())["id"] == 2
+
+
+def test_an_editor_completes_a_task_and_is_shown_the_plan_and_the_diff(editor, workspace):
+    (workspace / "a.txt").write_text("one\n")
+    plan = call("plan", steps=[{"text": "edit it", "status": "in_progress"}])
+    seen = editor(plan, call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="two"), "Done.")
+    assert seen["stopReason"] == "end_turn" and (workspace / "a.txt").read_text() == "two\n"
+    assert said(seen).startswith("Done.") and "waldo undo" in said(seen)
+    assert [u["entries"][0]["content"] for u in seen["updates"] if "entries" in u] == ["edit it"]
+    shown = [update["content"] for update in seen["updates"] if "toolCallId" in update and "content" in update]
+    assert shown[-1] == [{"type": "diff", "path": str(workspace / "a.txt"), "oldText": "one\n", "newText": "two\n"}]
+
+
+@pytest.mark.parametrize("choose", ["once", "deny", "invented", None])
+def test_an_editor_is_asked_for_permission(editor, home, choose):
+    (home / "other").mkdir()
+    seen = editor(call("shell", command="touch ../other/f", needs={"write": ["../other"]}), "Done.", choose=choose)
+    (asked,) = seen["permissions"]
+    assert str(home / "other") in asked["toolCall"]["content"][0]["content"]["text"]
+    assert (home / "other/f").exists() == (choose == "once")
+
+
+def test_an_editor_can_cancel(editor):
+    assert editor(call("shell", command="sleep 600"), cancel=True)["stopReason"] == "cancelled"
+
+
+def test_a_loaded_session_is_replayed(editor):
+    again = editor("Second.", load=editor("First.")["session"])
+    assert said(again, "user_message_chunk") == "go" and said(again).startswith("First.")
+
+
+def test_an_editors_own_mcp_servers_become_tools(waldo, editor):
+    script = CACHE / "mcp/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+    waldo.configure(toolchains=CACHE / "mcp")
+    servers = [{"name": "all", "command": "node", "args": [str(script), "stdio"], "env": []}]
+    seen = editor(call("mcp__all__echo", message="through"), "Done.", mcpServers=servers)
+    assert "Echo: through" in json.dumps(seen["updates"])

@@ -1,0 +1,98 @@
+"""What the guard lets through. What it refuses is in test_containment.py."""
+
+import subprocess
+
+import pytest
+
+from support.harness import call
+
+
+@pytest.fixture
+def user(waldo, home):
+    """Runs a script as the user would, unconfined."""
+
+    def run(script):
+        done = subprocess.run(
+            ["bash", "-ec", script], cwd=waldo.workspace, env=waldo.env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    (home / ".gitconfig").write_text("[user]\nname = A\nemail = a@example.org\n[protocol.file]\nallow = always\n")
+    run("""git init -q origin && cd origin && mkdir .vscode hooks && echo {} > .vscode/settings.json
+           touch hooks/config && git add . && git commit -qm first""")
+    return run
+
+
+@pytest.mark.parametrize(
+    ("script", "check"),
+    [
+        ("git init -q new", "test $(git -C new config core.symlinks || echo true) = true"),
+        ("git init -q --bare new.git && git -C origin push -q ../new.git HEAD", "git -C new.git log"),
+        ("git clone -q origin copy", "test -f copy/.vscode/settings.json"),
+        ("git -C origin remote add up https://example.org/x.git", "git -C origin remote get-url up"),
+        ("git -C origin config user.name B", "git -C origin config user.name | grep B"),
+        ("git -C origin worktree add -q ../tree", "git -C tree status && test -f tree/hooks/config"),
+        ("git -C origin worktree add -q ../tree && git -C origin worktree remove ../tree", "test ! -e tree"),
+        ("git init -q top && git -C top submodule -q add ../origin s", "git -C top/s log"),
+        ("git -C origin sparse-checkout set hooks", "test ! -e origin/.vscode"),
+        ("git -C origin gc -q && git -C origin branch hooks/config", "git -C origin fsck"),
+        ("cp -a origin copy", "cmp origin/.git/config copy/.git/config"),
+        ("mkdir x && tar c origin | tar -C x -x", "cmp origin/.git/config x/origin/.git/config"),
+        ("git clone -q origin $TMPDIR/c && mv $TMPDIR/c copy", "git -C copy status"),
+        ("cd $TMPDIR && git init -q r && git -C r config alias.x '!true' && touch r/.git/hooks/pre-commit", "true"),
+        ("mkdir -p node_modules/p && cp -r origin/.vscode node_modules/p", "test -d node_modules/p/.vscode"),
+    ],
+)
+def test_ordinary_git_work_is_level_a(waldo, user, script, check):
+    done = waldo.sh(script)
+    assert done.returncode == 0 and "denied" not in done.stderr, done.stderr
+    user(check)
+
+
+def test_a_repository_with_hooks_can_be_used_moved_and_removed(waldo, user, workspace):
+    user("cd origin; printf '#!/bin/sh\\ntouch ran' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
+    waldo.sh("git -C origin commit -q --allow-empty -m x && mv origin moved && test -f moved/ran", check=True)
+    waldo.exec("rm", "-rf", "moved", check=True)
+    assert not list(workspace.iterdir())
+
+
+def test_the_users_own_settings_survive_a_harmless_change(waldo, user):
+    user("git -C origin config core.pager less")
+    waldo.sh("git -C origin remote add up /x", check=True)
+    assert waldo.sh("git -C origin config core.pager more").returncode != 0
+    assert user("git -C origin config core.pager") == "less\n"
+
+
+def test_a_grant_of_the_guarded_file_opens_it_and_one_of_its_folder_does_not(waldo, user, workspace):
+    hook = workspace / "origin/.git/hooks/pre-commit"
+    refused = waldo.exec("touch", hook, flags=["--allow-write", workspace.parent])
+    assert f"--allow-write {hook}" in refused.stderr and not hook.exists()
+    waldo.exec("touch", hook, flags=["--allow-write", hook], check=True)
+    waldo.sh("git -C origin config core.pager less", flags=["--allow-write", "origin/.git/config"], check=True)
+    assert hook.exists()
+
+
+def test_git_init_works_for_a_user_whose_template_has_hooks(waldo, user):
+    user("mkdir -p ~/.template/hooks; touch ~/.template/hooks/pre-commit")
+    user("git config --global init.templateDir ~/.template")
+    waldo.sh("git init -q new && git -C new commit -q --allow-empty -m x", check=True)
+
+
+def test_the_user_can_guard_more(waldo, workspace):
+    waldo.exec("touch", "deploy.sh", check=True)
+    waldo.configure(guarded="deploy.sh")
+    assert waldo.sh("echo x > deploy.sh").returncode != 0
+    assert (workspace / "deploy.sh").read_text() == ""
+
+
+def test_a_pointer_that_is_refused_is_reported_and_gone(waldo, workspace):
+    task = waldo.play(call("shell", command="echo 'gitdir: /elsewhere' > .git"), "done")
+    assert str(workspace / ".git") in task.results[0]["text"]
+    assert not (workspace / ".git").exists()
+
+
+def test_a_worktrees_pointer_cannot_be_turned_elsewhere(waldo, user):
+    before = user("git -C origin worktree add -q ../tree; cat tree/.git")
+    waldo.sh("echo 'gitdir: /elsewhere' > tree/.git")
+    assert user("cat tree/.git") == before

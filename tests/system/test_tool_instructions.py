@@ -1,0 +1,74 @@
+"""AGENTS.md files and the index of skills."""
+
+import pytest
+
+from support.tool import Tool, plant
+
+SKILL = "---\nname: deploy\ndescription: Ships the café's site.\n---\nThe body stays on disk.\n"
+
+
+@pytest.fixture
+def tool(home, workspace):
+    return Tool(home, workspace)
+
+
+def test_with_nothing_to_say_the_text_is_empty(tool, workspace):
+    assert tool.ok("instructions") == ""
+    plant(workspace, {"AGENTS.md": "\n \n", ".agents/skills/none/README": "x"})
+    assert tool.ok("instructions") == ""
+
+
+def test_files_come_from_the_root_of_the_repository_down(tool, home, workspace):
+    plant(home, {"AGENTS.md": "above"})
+    plant(workspace, {"AGENTS.md": "root", "a/b/CLAUDE.md": "near", "a/c/AGENTS.md": "beside"})
+    (workspace / "a/b/AGENTS.md").symlink_to("CLAUDE.md")
+    near = "Instructions from AGENTS.md:\n\nnear\n"
+    assert tool.ok("instructions", cwd=workspace / "a/b") == near
+    plant(workspace, {".git": "gitdir: elsewhere"})
+    assert (
+        tool.ok("instructions", cwd=workspace / "a/b") == f"Instructions from {workspace}/AGENTS.md:\n\nroot\n\n{near}"
+    )
+
+
+def test_skills_are_indexed_and_the_nearer_one_wins(tool, home, workspace):
+    plant(workspace, {".agents/skills/x/SKILL.md": SKILL})
+    plant(home, {".agents/skills/y/SKILL.md": SKILL, ".agents/skills/bare/SKILL.md": "No front matter."})
+    assert tool.ok("instructions").splitlines()[1:] == [
+        "- deploy: Ships the café's site. (.agents/skills/x/SKILL.md)",
+        f"- bare ({home}/.agents/skills/bare/SKILL.md)",
+    ]
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        "description: It's a: b",
+        "Description :  It's a: b  # a comment",
+        'description: "It\'s a: b"',
+        "description: 'It''s a: b'",
+        "description: >-\n  It's\n\n  a: b",
+        "description: |\n  It's a: b",
+        "description:\n  It's\n  a: b",
+        "metadata:\n  description: no\ndescription: It's a: b",
+    ],
+)
+def test_a_description_may_be_written_in_any_yaml_style(tool, workspace, member):
+    plant(workspace, {".agents/skills/x/SKILL.md": f"---\n{member}\nname: n\n---\ndescription: no\n"})
+    assert "- n: It's a: b (" in tool.ok("instructions")
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+def test_files_mean_the_same_however_they_were_saved(tool, workspace, encoding, end):
+    files = {"AGENTS.md": "# Règles\n\nUse tabs.\n", ".agents/skills/x/SKILL.md": SKILL}
+    plant(workspace, files)
+    plain = tool.ok("instructions")
+    plant(workspace, {name: f"\n{text}\n".replace("\n", end).encode(encoding) for name, text in files.items()})
+    assert tool.ok("instructions") == plain
+
+
+def test_a_huge_file_does_not_crowd_out_the_others(tool, workspace):
+    plant(workspace, {".git": "", "AGENTS.md": "long " * 10**6, "a/AGENTS.md": "Keep this whole."})
+    plant(workspace, {f".agents/skills/{n:03}/SKILL.md": SKILL.replace("deploy", f"s{n}") for n in range(100)})
+    text = tool.ok("instructions", cwd=workspace / "a", max_bytes=4000)
+    assert 3000 < len(text.encode()) <= 4000
+    assert all(part in text for part in ("only the start", "Keep this whole.", "- s0:", "more skills did not fit"))

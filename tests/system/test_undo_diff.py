@@ -1,0 +1,103 @@
+"""waldo diff, judged by patch and git apply."""
+
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+
+from support.trees import fingerprint, plant
+
+SCRIPT = r"""
+sed -i 's/^5$/five/; /^90$/d' numbers; printf 'no end' >> open; printf 'two\r\n' >> crlf
+echo new > $'odd "na\tme\xff'; echo more >> 'with space'; : > empty; rm was-empty gone
+chmod +x tool; mv old new; mv dir moved; echo edit >> moved/inner; ln -s numbers link; ln -sfn tool relink
+"""
+FILES = {
+    "numbers": "".join(f"{n}\n" for n in range(100)),
+    "open": "line\n",
+    "crlf": "one\r\n",
+    "was-empty": "",
+    **dict.fromkeys(["with space", "gone", "tool", "old", "dir/inner", "dir/sub/still"], "text\n"),
+}
+APPLIERS = {"patch": ["patch", "-p1", "--binary", "--silent"], "git": ["git", "apply", "--whitespace=nowarn"]}
+
+
+def patchable(top):
+    """What a patch can carry."""
+    tree = fingerprint(top)
+    return {
+        name: (facts.get("contents"), facts.get("target"), int(facts["mode"], 8) & 0o100)
+        for name, facts in tree.items()
+        if "contents" in facts or "target" in facts
+    }
+
+
+@pytest.mark.parametrize("applier", APPLIERS)
+def test_the_diff_turns_the_old_tree_into_the_new(waldo, workspace, home, applier):
+    plant(workspace, FILES)
+    os.symlink("gone", workspace / "relink")
+    shutil.copytree(workspace, home / "copy", symlinks=True)
+    waldo.sh(SCRIPT, check=True)
+    patch = waldo("diff", text=False, check=True).stdout
+    subprocess.run(APPLIERS[applier], input=patch, cwd=home / "copy", check=True)
+    assert patchable(home / "copy") == patchable(workspace)
+    assert b"@@ -3,7 +3,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n" in patch
+    assert b"rename from dir/sub/still\nrename to moved/sub/still\n" in patch
+
+
+def test_a_steps_diff_is_the_same_after_later_steps_and_undos(waldo, workspace):
+    plant(workspace, {"a": "1\n", "b": "1\n", "c": "1\n", "d/e": "1\n"})
+    waldo.sh("echo 2 >> a; sed -i s/1/2/ b; rm c; echo 2 >> d/e", check=True)
+    patch = waldo("diff", check=True).stdout
+    assert patch.count("diff --git") == 4
+    waldo.sh("echo 3 >> a; rm b; mv d f", check=True)
+    for _ in range(3):
+        assert waldo("diff", "1", check=True).stdout == patch
+        waldo("undo")
+    assert waldo("diff", "1", "a", check=True).stdout == patch[: patch.index("diff --git a/b")]
+
+
+def test_a_version_that_the_journal_never_saw_is_not_made_up(waldo, workspace):
+    waldo.sh("echo agent > a; echo agent > b", check=True)
+    (workspace / "a").write_text("person\n")
+    done = waldo("diff")
+    assert done.returncode == 1 and f"not shown: {workspace}/a" in done.stderr
+    assert "+++ b/b" in done.stdout and "person" not in done.stdout
+
+
+def test_a_diff_since_a_snapshot_is_the_net_change(waldo, workspace):
+    plant(workspace, {"a": "1\n"})
+    waldo("snapshot", "start", check=True)
+    for script in ["echo 2 > a; touch passing", "echo 3 > a; rm passing"]:
+        waldo.sh(script, check=True)
+    expected = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+3\n"
+    assert waldo("diff", "start", check=True).stdout == waldo("diff", "--to", "start", check=True).stdout == expected
+
+
+def test_binary_files_are_shown_by_size_and_build_output_on_request(waldo, workspace, home):
+    plant(workspace, {"image": b"\0" * 10, "text": "1\n"})
+    shutil.copytree(workspace, home / "copy")
+    waldo.sh("echo xy >> image; echo 2 >> text; mkdir empty node_modules; echo m > node_modules/m", check=True)
+    done = waldo("diff", check=True)
+    assert "Binary file image changed: 10 bytes -> 13 bytes\n" in done.stdout
+    assert "node_modules" not in done.stdout and "not shown: 1 " in done.stderr
+    assert "+m\n" in waldo("diff", "node_modules", check=True).stdout
+    subprocess.run(APPLIERS["git"], input=done.stdout, text=True, cwd=home / "copy", check=True)
+    assert (home / "copy/text").read_text() == "1\n2\n"
+
+
+def test_a_terminal_gets_colour_and_no_escape_from_the_file(waldo):
+    waldo.sh(r"printf '\033]0;title\007\n' > a", check=True)
+    ours, theirs = pty.openpty()
+    waldo("diff", stdout=theirs, env={"TERM": "xterm"}, check=True)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert b"\x1b[32m+" in shown and b"\x1b]" not in shown
+
+
+def test_a_large_diff_arrives_whole(waldo, workspace):
+    waldo.sh("for i in $(seq 8); do seq 400000 > $i; done", check=True)
+    assert waldo("diff", check=True).stdout.count("\n+") == 8 * 400001

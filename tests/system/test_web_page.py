@@ -1,0 +1,220 @@
+"""The page, in Chromium. WALDO_TEST_SCREENSHOTS names a folder for pictures of it."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.common import StaleElementReferenceException
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+from support.harness import call, wait_for
+from support.web import serving
+
+PIN = "271828"
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in FLAGS.split():
+        options.add_argument(flag)
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, link):
+        self.driver.get(link)
+        wait_for(lambda: self.text("#workspace") or self.text("#problem"))
+
+    def look(self, width=1200, height=720, scheme="light"):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def js(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def text(self, selector):
+        return self.js(f"[...document.querySelectorAll({selector!r})].map((e) => e.innerText).join('\\n')")
+
+    def expect(self, selector, text):
+        wait_for(lambda: text in self.text(selector))
+
+    def click(self, label):
+        path = f"//*[self::button or self::summary][starts-with(., {label!r}) and not(@disabled or @hidden)]"
+
+        def clicked():
+            with contextlib.suppress(StaleElementReferenceException):  # the page drew it anew
+                return any(button.click() or True for button in self.driver.find_elements(By.XPATH, path))
+
+        wait_for(clicked)
+
+    def type(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, name):
+        def reached():
+            with contextlib.suppress(StaleElementReferenceException):
+                focused = self.driver.switch_to.active_element.accessible_name.strip()
+                return focused.startswith(name) or self.type(Keys.TAB)
+
+        wait_for(reached, timeout=120)
+
+    def picture(self, name):
+        if folder := os.environ.get("WALDO_TEST_SCREENSHOTS"):
+            self.driver.save_screenshot(str(Path(folder, f"{name}.png")))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails on a script's error or a breach of the content security policy."""
+    page = Page(browser)
+    page.look()
+    yield page
+    browser.get("about:blank")
+    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+
+
+def test_a_task_is_approved_read_and_undone_by_keyboard(waldo, home, workspace, page):
+    before = "def mean(values):\n    return sum(values) / len(values)\n"
+    (workspace / "stats.py").write_text(before)
+    (workspace / "old.log").write_text("stale\n")
+    (home / "backup").mkdir()
+    needs = {"why": "to keep a copy of the log", "write": ["~/backup"]}
+    steps = [
+        {"text": "I'll see how `mean` treats an empty list.", "calls": [call("read", path="stats.py")]},
+        call("edit", path="stats.py", old="    return", new="    if not values:\n        return 0.0\n    return"),
+        call("shell", command="python3 -Bc 'import stats; print(stats.mean([]))'"),
+        {
+            "text": "It divided by zero, and now gives **0.0**. Next, the log.",
+            "calls": [call("shell", command="mv old.log ~/backup/", needs=needs)],
+        },
+    ]
+    with serving(waldo, *steps) as server:
+        page.open(server.link)
+        assert "#" not in page.driver.current_url
+        page.type("Fix the crash in stats.py, and move the old log away", Keys.ENTER)
+        page.expect("#approvals", "to keep a copy of the log")
+        page.type("y", Keys.ENTER, Keys.BACKSPACE)
+        page.expect("#steps", "stats.py")
+        page.tab_to("Diff: stats.py")
+        page.type(Keys.ENTER)
+        page.expect("#steps .added", "+    if not values:")
+        assert page.text(".prose strong") == "0.0" and len(server.get("approvals")["questions"]) == 1
+
+        wait_for(lambda: not page.js("document.querySelector('.approval button').disabled"))
+        page.picture("light")
+        light = page.js("getComputedStyle(document.body).backgroundColor")
+        page.look(scheme="dark")
+        page.picture("dark")
+        assert page.js("getComputedStyle(document.body).backgroundColor") != light
+
+        page.tab_to("Allow once")
+        page.type(Keys.ENTER)
+        page.expect("#log", "done")
+        assert (home / "backup/old.log").exists()
+        page.expect("#steps", "mv old.log")
+        assert "edit stats.py" in page.text("#steps")
+        page.tab_to(f"Undo step {server.get('history')['steps'][0]['info']['step']}")
+        page.type(Keys.ENTER)
+        page.expect("#outcome", "Undid step")
+        assert (workspace / "stats.py").read_text() == before
+
+        shown = page.text("#log")
+        page.driver.refresh()
+        page.expect("#log", shown)
+        loaded = page.js("performance.getEntriesByType('resource').map((entry) => entry.name)")
+        assert loaded and all(url.startswith(f"{server.url}/") for url in loaded)
+
+
+def test_on_a_phone_level_c_takes_the_pin_and_a_conflict_is_explained(waldo, workspace, page):
+    waldo("pin", "set", input=f"{PIN}\n", check=True)
+    long = "a_very_long_name" * 8
+    unconfined = call("shell", command="touch made", needs={"why": "to show the PIN", "unconfined": True})
+    with serving(waldo, call("write", path=long, content=f"{long}\n"), unconfined) as server:
+        page.look(360, 740)
+        page.open(server.link)
+        page.type(long, Keys.ENTER)
+        page.expect("#approvals", "PIN")
+        assert "Always" not in page.text("#approvals")
+        page.tab_to("PIN")
+        page.type("000000")
+        page.click("Allow once")
+        page.expect(".approval [role=alert]", "PIN")
+        page.picture("phone")
+        assert not (workspace / "made").exists()
+        page.tab_to("PIN")
+        page.type(PIN, Keys.ENTER)
+        wait_for((workspace / "made").exists)
+
+        page.click("Timeline")
+        page.click(f"Diff: {long}")
+        page.expect("#steps .added", long)
+        (workspace / long).write_text("my own work\n")
+        page.click("Undo")
+        page.expect("#outcome", "would overwrite later work")
+        page.picture("phone-timeline")
+        assert page.js("['html', 'aside'].every((s) => (e = document.querySelector(s)).scrollWidth <= e.clientWidth)")
+        assert (workspace / long).exists()
+        page.click("Save and overwrite")
+        wait_for(lambda: not (workspace / long).exists())
+        page.click("Redo")
+        page.expect("#outcome", "Redid")
+        assert (workspace / long).read_text() == "my own work\n"
+
+
+def test_what_others_wrote_stays_text(waldo, page):
+    markup = "<img src=x onerror=alert(1)>"
+    said = f"{markup} **{markup}** ![a](/v1/health) [b](javascript:alert(1))\n```\n{markup}\n```\n- {markup}"
+    command = f"echo '{markup}' | tee '{markup}'; : '\u202eevil'; false"
+    with serving(waldo, {"text": said, "calls": [call("shell", command=command)]}) as server:
+        page.open(server.link)
+        page.type(markup, Keys.ENTER)
+        page.click("Diff: <img")
+        for selector in (".prompt", ".prose strong", ".prose pre", ".prose li", ".command pre", ".diff", "#sessions"):
+            page.expect(selector, markup)
+        assert "\\u202eevil" in page.text(".command code")
+        assert page.js("document.querySelectorAll('main img, main a').length") == 0
+        blocked = "(() => { try { document.createElement('p').innerHTML = '<b>' } catch { return true } })()"
+        assert page.js(blocked)
+        page.driver.get_log("browser")
+
+
+def test_the_page_goes_on_after_the_pair_restarts_and_escape_stops_a_turn(waldo, page):
+    with serving(waldo, "first answer", call("shell", command="sleep 600")) as server:
+        page.open(server.link)
+        page.type("one", Keys.ENTER)
+        page.expect("#state", "context left")
+        waldo("stop", check=True)
+        page.type("two", Keys.ENTER)
+        page.expect("#log", "sleep 600")
+        page.type(Keys.ESCAPE)
+        page.expect("#log", "cancelled")
+        assert page.text("#log").count("first answer") == 1
+
+
+def test_a_spent_link_says_how_to_get_another(waldo, page):
+    with serving(waldo) as server:
+        page.open(server.link)
+        page.js("sessionStorage.clear()")
+        page.driver.get(server.link)
+        page.expect("#problem", "press Enter in `waldo serve`")
+        assert not page.driver.find_element(By.ID, "prompt").is_displayed()
+        page.driver.get(server.post("links")["link"])
+        page.expect("#workspace", str(waldo.workspace))

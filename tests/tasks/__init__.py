@@ -1,0 +1,1 @@
+"""Fifty everyday tasks; see docs/tasks.md."""

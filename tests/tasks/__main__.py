@@ -1,0 +1,71 @@
+"""Prints the scorecard. Stdin has the model's environment as JSON, or {} for the scripted solutions."""
+
+import argparse
+import json
+import sys
+
+from support.harness import running_waldo, temporary_home
+from tasks.catalog import CATEGORIES
+from tasks.runner import attempt
+from tasks.user import NoTurn
+
+ROW = "{:<10} {:<24} {:>6} {:>6} {:>9} {:>9} {:>7} {:>7}  {}"
+COUNTS = ("steps", "tokens", "questions", "level_c", "seconds")
+
+
+def print_row(category, name, result, scores, remark=""):
+    sums = (sum(getattr(score, count) for score in scores) for count in COUNTS)
+    cells = (f"{value:.1f}" if isinstance(value, float) else f"{value:,}" for value in sums)
+    print(ROW.format(category, name, result, *cells, remark).rstrip(), flush=True)
+
+
+def printable(text):
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make tasks")
+    parser.add_argument("words", nargs="*", help="categories, or parts of tasks' names")
+    parser.add_argument("--max-steps", type=int, default=30, help="for each turn")
+    parser.add_argument("--timeout", type=int, default=900, help="seconds for each turn")
+    parser.add_argument("--seed", type=int, default=1, help="varies the fixtures")
+    parser.add_argument("--verbose", action="store_true", help="print what each task did")
+    options = parser.parse_args()
+    chosen = [
+        (category, kind)
+        for category, kinds in CATEGORIES.items()
+        for kind in kinds
+        if any(word == category or word in kind.name() for word in options.words or [""])
+    ]
+    if not chosen:
+        parser.error(f"no task matches; the categories are {', '.join(CATEGORIES)}")
+
+    if not (settings := sys.stdin.read()):
+        return "the model's settings could not be read"
+    model, scores = json.loads(settings) or None, []
+    flags = ["--max-steps", options.max_steps, "--timeout", options.timeout]
+    print(
+        f"Model: {model.get('WALDO_MODEL', 'the default')}"
+        if model
+        else "Scripted: this measures the runtime, not a model"
+    )
+    print(
+        ROW.format("category", "task", "result", *(count.replace("_c", " C") for count in COUNTS), "").rstrip(),
+        flush=True,
+    )
+    for category, kind in chosen:
+        with temporary_home() as home, running_waldo(home) as waldo:
+            scores.append(score := attempt(kind, waldo, model=model, seed=options.seed, flags=flags))
+        fault = printable(score.fault).replace("\n", " ")[:100]
+        print_row(category, kind.name(), "FAIL" if score.fault else "pass", [score], fault)
+        if options.verbose:
+            print(printable(score.transcript()), end="\n\n")
+    passed = sum(not score.fault for score in scores)
+    print_row("total", "", f"{passed}/{len(scores)}", scores)
+    return 0 if model or passed == len(scores) else 1
+
+
+try:
+    sys.exit(main())
+except NoTurn as error:
+    sys.exit(printable(str(error)))

@@ -1,0 +1,126 @@
+/* Which model is chosen, and where each key may go. Nothing here connects. */
+#include <setjmp.h>
+
+#include "hands/endpoints.h"
+
+#include <cmocka.h>
+
+#define ALL_KEYS "OPENAI_API_KEY=o", "ANTHROPIC_API_KEY=a", "GEMINI_API_KEY=g", "OPENROUTER_API_KEY=r"
+
+/* Each endpoint as "provider model key host:port;", or the error. */
+static char *resolved(struct strs env, struct secret_list secrets)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct settings settings;
+	struct endpoint_list endpoints;
+	struct buf text = {0};
+	struct err err;
+
+	assert_true(settings_load(&settings, NULL, env, (struct strs){0}, &arena, &err));
+	if (!endpoints_resolve(&settings, env, secrets, "/", &arena, &endpoints, &err))
+		return xstrdup(err.text);
+	FOR_EACH (each, endpoints)
+		buf_printf(&text, "%s %s %s %s:%d;", each->provider, each->model, each->key ? each->key : "-",
+		           each->host ? each->host : "", (int)each->port);
+	return text.at;
+}
+
+static void expect_with(struct secret_list secrets, struct strs env, const char *wanted)
+{
+	OWNED(mem) char *text = resolved(env, secrets);
+
+	if (!strstr(text, wanted))
+		fail_msg("\"%s\" lacks \"%s\"", text, wanted);
+}
+
+#define EXPECT(wanted, ...) expect_with((struct secret_list){0}, STRS("WALDO_MODEL=m", __VA_ARGS__), wanted)
+
+static void whichever_key_is_set_chooses_the_provider(UNUSED void **state)
+{
+	EXPECT("anthropic m a api.anthropic.com:443;", ALL_KEYS);
+	EXPECT("openai-responses m o api.openai.com:443;", "OPENAI_API_KEY=o", "ANTHROPIC_API_KEY=");
+	EXPECT("gemini m g generativelanguage.googleapis.com:443;", "GOOGLE_API_KEY=g");
+	EXPECT("openai m r openrouter.ai:443;", "OPENROUTER_API_KEY=r");
+	EXPECT("no model is connected. Set ANTHROPIC_API_KEY", "HOME=/");
+}
+
+static void the_environment_outranks_the_vault(UNUSED void **state)
+{
+	struct secret_list vault = {&(struct secret){"ANTHROPIC_API_KEY", "stored\n"}, 1};
+
+	expect_with(vault, STRS("HOME=/"), " stored api.anthropic.com");
+	expect_with(vault, STRS("ANTHROPIC_API_KEY=given"), " given api.anthropic.com");
+}
+
+static void a_key_never_goes_to_another_provider(UNUSED void **state)
+{
+	EXPECT("openai m r openrouter.ai:443;", ALL_KEYS, "WALDO_PROVIDER=openai",
+	       "WALDO_BASE_URL=https://openrouter.ai/api/v1");
+	EXPECT("openai m a api.anthropic.com", ALL_KEYS, "WALDO_PROVIDER=openai",
+	       "WALDO_BASE_URL=HTTPS://API.Anthropic.com./v1");
+	EXPECT("set OPENROUTER_API_KEY", "OPENAI_API_KEY=o", "WALDO_PROVIDER=openai",
+	       "WALDO_BASE_URL=https://openrouter.ai/api/v1");
+	EXPECT("set GEMINI_API_KEY", "OPENAI_API_KEY=o", "WALDO_PROVIDER=gemini");
+	EXPECT("ollama m - localhost:11434;", ALL_KEYS, "OLLAMA_API_KEY=l", "WALDO_PROVIDER=ollama");
+}
+
+static void another_server_gets_a_key_only_when_told(UNUSED void **state)
+{
+	EXPECT("openai m - localhost:1;", ALL_KEYS, "WALDO_BASE_URL=http://localhost:1/v1");
+	EXPECT("openai m o localhost:1;", ALL_KEYS, "WALDO_BASE_URL=http://localhost:1/v1", "WALDO_PROVIDER=openai");
+	EXPECT("openai m mine ::1:1;", ALL_KEYS, "WALDO_BASE_URL=http://[::1]:1", "WALDO_KEY_VARIABLE=MY", "MY=mine");
+	EXPECT("unencrypted", ALL_KEYS, "WALDO_BASE_URL=http://api.openai.com/v1");
+}
+
+static void a_fallback_shares_a_key_only_with_the_same_server(UNUSED void **state)
+{
+	EXPECT("openai m k localhost:1;openai n k localhost:1;", "WALDO_BASE_URL=http://localhost:1",
+	       "WALDO_KEY_VARIABLE=K", "K=k", "WALDO_FALLBACK_MODEL=n");
+	EXPECT(";openai n - localhost:2;", ALL_KEYS, "WALDO_PROVIDER=openai",
+	       "WALDO_FALLBACK_BASE_URL=http://localhost:2", "WALDO_FALLBACK_MODEL=n");
+	EXPECT(";gemini n g generativelanguage.googleapis.com:443;", ALL_KEYS, "WALDO_KEY_VARIABLE=K", "K=k",
+	       "WALDO_FALLBACK_PROVIDER=gemini", "WALDO_FALLBACK_MODEL=n");
+	EXPECT("the fallback model: name a model", ALL_KEYS, "WALDO_FALLBACK_PROVIDER=ollama");
+}
+
+static void only_tls_goes_through_a_proxy(UNUSED void **state)
+{
+	EXPECT(" localhost:3128;", ALL_KEYS, "HTTPS_PROXY=user:word@localhost:3128");
+	EXPECT(" api.anthropic.com:443;", ALL_KEYS, "HTTPS_PROXY=localhost:3128", "NO_PROXY=x, .anthropic.com");
+	EXPECT(" localhost:1;", "WALDO_BASE_URL=http://localhost:1", "HTTPS_PROXY=localhost:2",
+	       "http_proxy=localhost:2");
+	EXPECT("HTTPS_PROXY: ", ALL_KEYS, "HTTPS_PROXY=socks5://localhost:1");
+}
+
+static void values_as_people_paste_them_work(UNUSED void **state)
+{
+	EXPECT("openai m o localhost:1;", "OPENAI_API_KEY= o\r\n", "WALDO_PROVIDER=OpenAI",
+	       "WALDO_BASE_URL=http://LocalHost:1/v1/\r");
+}
+
+static void bad_values_are_named(UNUSED void **state)
+{
+	EXPECT("provider is \"opnai\"; use openai", "WALDO_PROVIDER=opnai");
+	EXPECT("base_url: a URL must begin with http", "WALDO_BASE_URL=localhost:1");
+	EXPECT("base_url may hold no password", "WALDO_BASE_URL=http://me:word@localhost:1");
+	EXPECT("ANTHROPIC_API_KEY holds a line break", "ANTHROPIC_API_KEY=a\r\nX-Other: b");
+	EXPECT("reasoning is \"hard\"", ALL_KEYS, "WALDO_REASONING=hard");
+	EXPECT("SSL_CERT_FILE: ", ALL_KEYS, "SSL_CERT_FILE=/no/such/file");
+	EXPECT("the mock script: ", "WALDO_MOCK_SCRIPT=/no/such/file");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(whichever_key_is_set_chooses_the_provider),
+	        cmocka_unit_test(the_environment_outranks_the_vault),
+	        cmocka_unit_test(a_key_never_goes_to_another_provider),
+	        cmocka_unit_test(another_server_gets_a_key_only_when_told),
+	        cmocka_unit_test(a_fallback_shares_a_key_only_with_the_same_server),
+	        cmocka_unit_test(only_tls_goes_through_a_proxy),
+	        cmocka_unit_test(values_as_people_paste_them_work),
+	        cmocka_unit_test(bad_values_are_named),
+	};
+
+	return cmocka_run_group_tests_name("endpoints", tests, NULL, NULL);
+}
