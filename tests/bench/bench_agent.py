@@ -1,4 +1,4 @@
-"""A scripted model asks for `echo` steps: what waldo adds to the model and a bare shell, and whether it grows."""
+"""A scripted model asks for `echo` steps: whether waldo's time and memory grow in a long task."""
 
 import contextlib
 import itertools
@@ -13,7 +13,7 @@ from support.harness import running_waldo, temporary_home
 from support.model import Model
 from support.processes import descendants, resident_kib
 
-STEPS, RUNS, LONG = 20, 9, 1000
+STEPS, LONG = 20, 1000
 ECHO = "echo step-{step}"
 
 
@@ -54,31 +54,6 @@ def run_bare(bodies):
         return model.requests, start, time.monotonic()
 
 
-def medians(runs):
-    rows = [((r[0].time - start) * 1000, statistics.median(gaps_ms(r)), (end - start) * 1000) for r, start, end in runs]
-    return [statistics.median(column) for column in zip(*rows, strict=True)]
-
-
-def cold(waldo):
-    waldo("stop")
-    return run(waldo, STEPS)
-
-
-def short_task(waldo):
-    run(waldo, STEPS)
-    started = medians([cold(waldo) for _ in range(RUNS)])
-    runs = [run(waldo, STEPS) for _ in range(RUNS)]
-    bare = medians([run_bare([request.body for request in runs[0][0]]) for _ in range(RUNS)])
-    hands, sizes = waldo.status()["hands_pid"], []
-    run(waldo, STEPS, lambda step, clients: step and sizes.append(summed_mib(hands, clients[0].pid)))
-
-    print(f"{f'{STEPS} echo steps, median of {RUNS} runs':44}{'bare':>8}{'waldo':>8}{'cold':>8}")
-    rows = "to the first model request, ms", "time per step, ms", "wall time, ms"
-    for row, *figures in zip(rows, bare, medians(runs), started, strict=True):
-        print(f"{row:44}" + "".join(f"{figure:8.1f}" for figure in figures))
-    print(f"{'summed RSS between steps, MiB':44}{'':8}{max(sizes):8.1f}")
-
-
 def long_task(waldo):
     waldo.configure(context_tokens=8192, max_steps=0)
     status, sizes, tenth = waldo.status(), [], LONG // 10
@@ -90,7 +65,7 @@ def long_task(waldo):
     requests, _, _ = run(waldo, LONG, observe)
     gaps = gaps_ms([request for request in requests if not asks_for_summary(request)])
     ends = 2 * tenth, LONG // 2, LONG
-    print(f"\n{f'{LONG} steps on an 8k window, at step':44}" + "".join(f"{end:8}" for end in ends))
+    print(f"{f'{LONG} steps on an 8k window, at step':44}" + "".join(f"{end:8}" for end in ends))
     for row, figures in (
         (f"time per step over the last {tenth}, ms", [statistics.median(gaps[end - tenth : end]) for end in ends]),
         ("RSS of the brain, MiB", [brain for brain, _ in sizes]),
@@ -101,7 +76,6 @@ def long_task(waldo):
 
 def main():
     with temporary_home() as home, running_waldo(home) as waldo:
-        short_task(waldo)
         long_task(waldo)
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 

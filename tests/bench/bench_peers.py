@@ -6,40 +6,22 @@ import contextlib
 import itertools
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 from bench_agent import summed_mib
+from echoes import ANSWER, STEPS, Echoes, bare_loop
 
-from support.harness import CACHE, call, running_waldo, temporary_home
-from support.model import KEY, Model
+from support.harness import CACHE, running_waldo, temporary_home
+from support.model import KEY
 
-STEPS, RUNS, WALDO_RUNS = 20, 3, 5
+ROUNDS, WALDO_RUNS = 5, 7
+BARE = "a bare loop"
 PEERS = CACHE / "peers/node_modules/.bin"
 ISOLATED = "ip link set lo up && exec setpriv --ambient-caps=-all --inh-caps=-all"
-
-
-class Echoes:
-    """Asks for the next step only once a request holds the last one's output, which its command does not spell."""
-
-    def __init__(self, tool, argument, extra, observe):
-        self.tool, self.argument, self.extra, self.observe = tool, argument, extra, observe
-        self.times = []
-
-    def __call__(self, request):
-        if f'"{self.tool}"'.encode() not in request.body:
-            return "a title"
-        done = len(set(re.findall(rb"out-(\d+)", request.body)) & {b"%d" % (7 * n) for n in range(1, STEPS + 1)})
-        if done != len(self.times):
-            return "the output of the last step is missing"
-        self.times.append(request.time)
-        self.observe()
-        if done == STEPS:
-            return "all-steps-seen"
-        return call(self.tool, **{self.argument: f"echo out-$(({done + 1}*7))"}, **self.extra)
 
 
 def write(path, text):
@@ -85,32 +67,49 @@ def waldo_cold(waldo, model):
     return waldo_running(waldo, model)
 
 
-# How each is started; its shell tool, that tool's argument, and what else the tool requires; runs in each round.
+WALDO = "openai", "shell", "command", {}
+
+# How each is started; its wire format, its shell tool, that tool's argument, and what else the tool requires.
 AGENTS = {
-    "waldo": (waldo_running, "shell", "command", {}, WALDO_RUNS),
-    "waldo, cold": (waldo_cold, "shell", "command", {}, WALDO_RUNS),
-    "Codex CLI": (codex, "exec_command", "cmd", {"login": False}, 1),
-    "Gemini CLI": (gemini, "run_shell_command", "command", {}, 1),
-    "OpenCode": (opencode, "bash", "command", {"description": "echo"}, 1),
+    "waldo": (waldo_running, WALDO),
+    "waldo, cold": (waldo_cold, WALDO),
+    "Codex CLI": (codex, ("openai-responses", "exec_command", "cmd", {"login": False})),
+    "Gemini CLI": (gemini, ("gemini", "run_shell_command", "command", {})),
+    "OpenCode": (opencode, ("openai", "bash", "command", {"description": "echo"})),
 }
 
 
-def run(waldo, name, weigh=None):
-    """Milliseconds to the first request, for each step, and in all. `weigh` is given the agent's PID at each step."""
-    command, tool, argument, extra, _ = AGENTS[name]
-    agents = []
-    echoes = Echoes(tool, argument, extra, lambda: weigh and agents and weigh(agents[0].pid))
-    with Model(then=echoes) as model:
-        argv, env = command(waldo, model)
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+def timings(model, start, end):
+    """Milliseconds to the first request, for each step, and in all."""
+    assert len(model.times) == STEPS + 1
+    step = statistics.median(b - a for a, b in itertools.pairwise(model.times))
+    return [(model.times[0] - start) * 1000, step * 1000, (end - start) * 1000]
+
+
+def run_bare(waldo):
+    with Echoes(*WALDO) as model:
         start = time.monotonic()
-        agents.append(subprocess.Popen(argv, cwd=waldo.workspace, env=waldo.env | env, **options))
-        with agents[0] as agent:
-            output = agent.stdout.read()
+        bare_loop(model, waldo.env)
+        return timings(model, start, time.monotonic())
+
+
+def run(waldo, name, weigh=None):
+    """`weigh` is given the agent's PID at each step."""
+    if name == BARE:
+        return run_bare(waldo)
+    command, script = AGENTS[name]
+    agents = []
+    with Echoes(*script, lambda: weigh and agents and weigh(agents[0].pid)) as model, tempfile.TemporaryFile() as log:
+        argv, env = command(waldo, model)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        start = time.monotonic()
+        agents.append(subprocess.Popen(argv, cwd=waldo.workspace, env=waldo.env | env, **streams))
+        agents[0].wait()
         end = time.monotonic()
-    assert "all-steps-seen" in output, f"{name} did not return every output:\n{output[-2000:]}"
-    step = statistics.median(b - a for a, b in itertools.pairwise(echoes.times))
-    return [(echoes.times[0] - start) * 1000, step * 1000, (end - start) * 1000]
+        log.seek(0)
+        output = log.read().decode(errors="replace")
+    assert ANSWER in output, f"{name} did not return every output:\n{output[-2000:]}"
+    return timings(model, start, end)
 
 
 def peak_mib(waldo, name):
@@ -121,23 +120,28 @@ def peak_mib(waldo, name):
     return max(sizes)
 
 
-def race(waldo, names):
+def print_row(name, figures):
+    print(f"{name:28}" + "".join(f"{figure:12.2f}" for figure in figures))
+
+
+def race(waldo, peers):
+    waldo.env["SHELL"] = "/bin/bash"  # as after any login; without it, each bash looks the user up
     waldo("start", check=True)
-    sizes = {name: peak_mib(waldo, name) for name in names if name != "waldo, cold"}
-    runs = {name: [] for name in names}
-    for _, name in itertools.product(range(RUNS), names):
-        runs[name] += [run(waldo, name) for _ in range(AGENTS[name][-1])]
-    table = {
-        name: [*map(statistics.median, zip(*runs[name], strict=True)), sizes.get(name, sizes["waldo"])]
-        for name in names
-    }
+    sizes = {name: [peak_mib(waldo, name)] for name in ["waldo", *peers]}
+    runs = {name: [] for name in [BARE, "waldo", "waldo, cold", *peers]}
+    for name in ([BARE, "waldo"] * WALDO_RUNS + peers + ["waldo, cold"] * WALDO_RUNS) * ROUNDS:
+        runs[name].append(run(waldo, name))
+    table = {name: [*map(statistics.median, zip(*runs[name], strict=True)), *sizes.get(name, [])] for name in runs}
+
     print(f"{f'{STEPS} echo steps, medians':28}{'first, ms':>12}{'step, ms':>12}{'wall, ms':>12}{'RSS, MiB':>12}")
     for name, figures in table.items():
-        print(f"{name:28}" + "".join(f"{figure:12.1f}" for figure in figures))
-    peers = [figures for name, figures in table.items() if not name.startswith("waldo")]
+        print_row(name, figures)
+    print_row(
+        "waldo less the bare loop", [ours - bare for ours, bare in zip(table["waldo"], table[BARE], strict=False)]
+    )
+    best = [min(column) for column in zip(*(table[name] for name in peers), strict=True)]
     for name in ("waldo", "waldo, cold") if peers else ():
-        ratios = [min(column) / ours for *column, ours in zip(*peers, table[name], strict=True)]
-        print(f"{f'best peer / {name}':28}" + "".join(f"{ratio:12.1f}" for ratio in ratios))
+        print_row(f"best peer / {name}", [theirs / ours for theirs, ours in zip(best, table[name], strict=False)])
 
 
 def main():
@@ -146,7 +150,8 @@ def main():
         os.execvp("unshare", ["unshare", "--map-current-user", "--keep-caps", "--net", *again])
     with contextlib.ExitStack() as stack:
         waldo = stack.enter_context(running_waldo(stack.enter_context(temporary_home())))
-        race(waldo, [name for name in AGENTS if name.startswith(("waldo", *(sys.argv[2:] or [""])))])
+        peers = [name for name in AGENTS if not name.startswith("waldo")]
+        race(waldo, [name for name in peers if name.startswith(tuple(sys.argv[2:] or [""]))])
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
