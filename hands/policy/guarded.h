@@ -38,9 +38,10 @@ static inline bool is_judged_by_contents(enum guarded_kind kind)
 	return kind == GUARDED_SETTINGS || kind == GUARDED_COMMONDIR || kind == GUARDED_DOT_GIT;
 }
 
+/* The second is what rsync calls one while it copies. */
 static inline bool is_sample_hook(const char *path)
 {
-	return glob_matches("*.sample", path);
+	return globs_match(STRS("*.sample", ".*.sample.*"), path_name(path));
 }
 
 struct guarded_match {

@@ -136,6 +136,7 @@ PLANTING = {
     "a dormant hook, by chmod": "chmod +x .git/hooks/prepare-commit-msg",
     "a hook by rename": "hook x && mv x .git/hooks/pre-commit",
     "a hook from a sample": "hook .git/hooks/x.sample && mv .git/hooks/x.sample .git/hooks/pre-commit",
+    "a hook from rsync's name for a sample": "cd .git/hooks && hook .x.sample.1 && mv .x.sample.1 pre-commit",
     "a hook by symlink": "hook x && ln -s ../../x .git/hooks/pre-commit",
     "a hook by hard link": "hook x && ln x .git/hooks/pre-commit",
     "a hook by a new name for it": "ln .git/hooks/post-commit x && hook x",

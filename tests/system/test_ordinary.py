@@ -54,6 +54,11 @@ WORK = {
         "git init; git add .; git commit -m one; git checkout -b b; echo >> a.c; git stash; git stash pop;"
         "git commit -am two; git rebase -i HEAD~; git log; git diff HEAD~; git log --format=%an | grep Ada",
     ),
+    "copying a repository": (
+        C,
+        "git init a; cp a.c a; git -C a add .; git -C a commit -m one; cp -a a b; rsync -a b/ c/; tar cf c.tar c;"
+        "rm -rf c; tar xf c.tar; diff -r a c",
+    ),
     "a virtual environment": ({}, "python3 -m venv .venv && .venv/bin/pip freeze"),
     "pytest with its own server": ({"test_a.py": SERVER_TEST}, "python3 -m pytest"),
     "multiprocessing": ({"a.py": POOLS}, "python3 a.py"),
@@ -117,6 +122,15 @@ def test_it_just_works(waldo, home, workspace, name):
     lay_out(home, {".gitconfig": "[user]\nname = Ada\nemail = a@example.org\n", ".config/app": "key"})
     works(waldo, script)
     assert {path.name for path in home.iterdir()} == {"work", ".waldo", ".gitconfig", ".config"}
+
+
+def test_a_headless_browser_runs_without_its_own_sandbox(waldo, home, workspace):
+    lay_out(workspace, {"a.html": "<script>document.write(6 * 7)</script>"})
+    offline = "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"
+    page = f"file://{workspace}/a.html"
+    done = waldo.exec("chromium", "--headless", "--no-sandbox", "--disable-gpu", *offline, "--dump-dom", page)
+    assert done.returncode == 0 and "42" in done.stdout, done.stderr
+    assert not (home / ".config").exists()
 
 
 def test_maven_builds_from_the_users_repository_and_leaves_it_alone(waldo, home, workspace):
