@@ -1,5 +1,6 @@
 #include "cli/terminal/markdown.h"
 
+#include <ctype.h>
 #include <md4c.h>
 
 #include "cli/terminal/layout.h"
@@ -14,6 +15,13 @@ struct container {
 	bool ordered, tight;
 };
 
+/* A span, or a heading. */
+struct style {
+	const char *colour;
+	size_t start; /* of its text, in the block's */
+	bool in_word; /* it starts inside a word or a path */
+};
+
 struct renderer {
 	struct buf *out;
 	const struct palette *palette;
@@ -22,11 +30,11 @@ struct renderer {
 
 	struct container containers[MAX_DEPTH];
 	size_t depth;
-	const char *styles[MAX_DEPTH];
+	struct style styles[MAX_DEPTH];
 	size_t style_depth;
 
 	struct buf text; /* of the block being read */
-	size_t link_start;
+	bool in_word;    /* that text ends inside a word or a path */
 	bool wants_gap;
 	struct strs cells;
 };
@@ -115,11 +123,11 @@ static void flush_table(struct renderer *r, size_t count)
 	r->cells = (struct strs){0};
 }
 
-static void push_style(struct renderer *r, const char *style)
+static void push_style(struct renderer *r, const char *colour)
 {
+	buf_puts(&r->text, colour);
 	if (r->style_depth++ < MAX_DEPTH)
-		r->styles[r->style_depth - 1] = style;
-	buf_puts(&r->text, style);
+		r->styles[r->style_depth - 1] = (struct style){colour, r->text.n, r->in_word};
 }
 
 static void pop_style(struct renderer *r)
@@ -127,7 +135,7 @@ static void pop_style(struct renderer *r)
 	r->style_depth--;
 	buf_puts(&r->text, r->palette->reset);
 	for (size_t i = 0; i < capped(r->style_depth); i++)
-		buf_puts(&r->text, r->styles[i]);
+		buf_puts(&r->text, r->styles[i].colour);
 }
 
 static void enter_item(struct renderer *r, const MD_BLOCK_LI_DETAIL *item)
@@ -148,6 +156,7 @@ static int enter_block(MD_BLOCKTYPE type, void *detail, void *arg)
 	const struct palette *palette = r->palette;
 
 	flush_text(r);
+	r->in_word = false;
 	if (type == MD_BLOCK_QUOTE) {
 		const char *bar = arena_format(&r->arena, "%s│%s ", palette->dim, palette->reset);
 
@@ -209,10 +218,8 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *arg)
 	return 0;
 }
 
-/* Without colour, a span keeps the marks that it was written with. */
-static const char *span_style(MD_SPANTYPE type, const struct palette *palette, const char **mark)
+static const char *span_colour(MD_SPANTYPE type, const struct palette *palette)
 {
-	*mark = *palette->reset ? "" : type == MD_SPAN_CODE ? "`" : type == MD_SPAN_DEL ? "~~" : "";
 	switch (type) {
 	case MD_SPAN_EM:
 		return palette->italic;
@@ -222,21 +229,49 @@ static const char *span_style(MD_SPANTYPE type, const struct palette *palette, c
 		return palette->cyan;
 	case MD_SPAN_DEL:
 		return palette->strike;
+	case MD_SPAN_U:
+		return "";
 	default:
 		return palette->underline;
+	}
+}
+
+/* The marks that stay. To Markdown, __init__.py, x**2 + y**2 and *.c,*.h are all emphasis. Underscores come as
+ * MD_SPAN_U, a span for each pair. */
+static const char *span_marks(MD_SPANTYPE type, const struct renderer *r, const struct style *style)
+{
+	const char *text = buf_text(&r->text) + style->start;
+
+	switch (type) {
+	case MD_SPAN_EM:
+		return style->in_word || strspn(text, "./") ? "*" : "";
+	case MD_SPAN_STRONG:
+		return style->in_word || (*text == '/' && text[strlen(text) - 1] == '/') ? "**" : "";
+	case MD_SPAN_CODE:
+		return *r->palette->reset ? "" : "`";
+	case MD_SPAN_DEL:
+		return *r->palette->reset ? "" : "~~";
+	case MD_SPAN_U:
+		return "_";
+	default:
+		return "";
 	}
 }
 
 static int enter_span(MD_SPANTYPE type, UNUSED void *detail, void *arg)
 {
 	struct renderer *r = arg;
-	const char *mark;
 
-	push_style(r, span_style(type, r->palette, &mark));
-	buf_puts(&r->text, mark);
-	if (type == MD_SPAN_A || type == MD_SPAN_IMG)
-		r->link_start = r->text.n;
+	push_style(r, span_colour(type, r->palette));
 	return 0;
+}
+
+/* One that is nested too deep to be known counts as empty. */
+static struct style innermost_style(const struct renderer *r)
+{
+	size_t i = r->style_depth - 1;
+
+	return i < MAX_DEPTH && r->styles[i].start <= r->text.n ? r->styles[i] : (struct style){"", r->text.n};
 }
 
 /* A link always shows where it leads. */
@@ -247,13 +282,14 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *arg)
 	                             : type == MD_SPAN_IMG ? &((MD_SPAN_IMG_DETAIL *)detail)->src
 	                                                   : NULL;
 	const char *url = target && target->size ? arena_copy(&r->arena, target->text, target->size) : NULL;
-	bool spelled_out = url && r->link_start <= r->text.n && str_eq(buf_text(&r->text) + r->link_start, url);
-	const char *mark;
+	struct style style = innermost_style(r);
+	OWNED(mem) char *text = xstrdup(buf_text(&r->text) + style.start);
+	const char *marks = span_marks(type, r, &style);
 
-	span_style(type, r->palette, &mark);
-	buf_puts(&r->text, mark);
+	buf_truncate(&r->text, style.start);
+	buf_printf(&r->text, "%s%s%s", marks, text, marks);
 	pop_style(r);
-	if (url && !spelled_out)
+	if (url && !str_eq(text, url))
 		buf_printf(&r->text, " (%s)", url);
 	return 0;
 }
@@ -273,15 +309,19 @@ static struct bytes decoded(struct bytes entity)
 static int on_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *arg)
 {
 	struct bytes bytes = type == MD_TEXT_ENTITY ? decoded((struct bytes){text, size}) : (struct bytes){text, size};
+	struct renderer *r = arg;
 
-	buf_add(&((struct renderer *)arg)->text, bytes.at, bytes.n);
+	buf_add(&r->text, bytes.at, bytes.n);
+	if (bytes.n)
+		r->in_word = isalnum((unsigned char)bytes.at[bytes.n - 1]) || strchr("/.)]", bytes.at[bytes.n - 1]);
 	return 0;
 }
 
 void markdown_render(struct buf *out, struct bytes text, const struct palette *palette, size_t columns)
 {
 	static const MD_PARSER parser = {
-	        .flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_NOHTML,
+	        .flags =
+	                MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_NOHTML | MD_FLAG_UNDERLINE,
 	        .enter_block = enter_block,
 	        .leave_block = leave_block,
 	        .enter_span = enter_span,

@@ -3,9 +3,9 @@
 
 import { make, visible } from "./dom.js";
 
-/** @param {string} text */
+/** Asterisks inside a word or a path are a power or a glob. @param {string} text */
 function inline(text) {
-  return text.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*)/).map((part, index) => {
+  return text.split(/(`[^`\n]+`|(?<![\w/.)\]])\*\*(?!\s|\/[^*]*\/\*)[^*\n]+\*\*)/).map((part, index) => {
     if (index % 2 === 0) return part;
     return part[0] === "`" ? make("code", "", part.slice(1, -1)) : make("strong", "", part.slice(2, -2));
   });
@@ -21,10 +21,10 @@ export function markdown(text) {
   const start = (block) => blocks.appendChild(block);
 
   for (const line of text.split(/\r?\n/).map(visible)) {
-    const marker = /^\s*(```+|~~~+)/.exec(line)?.[1];
+    const marker = /^\s*(```+(?=[^`]*$)|~~~+)/.exec(line)?.[1];
     const heading = /^#{1,6} (.*)/.exec(line);
     const item = /^\s*(?:[-*+]|(\d{1,9})[.)]) (.*)/.exec(line);
-    if (fence && marker?.startsWith(fence)) {
+    if (fence && marker?.startsWith(fence) && marker === line.trim()) {
       fence = "";
       open = null;
     } else if (fence) {

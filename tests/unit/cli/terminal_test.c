@@ -39,6 +39,16 @@ static void markdown_looks_the_same_however_it_is_split(UNUSED void **state)
 	assert_prose("Vec<String> and <b>", 40, "Vec<String> and <b>\n");
 }
 
+static void names_powers_and_globs_keep_their_marks(UNUSED void **state)
+{
+	struct strs lines = STRS("see __init__.py and _private_\n", "x**2 + y**2 is not 2*3*4\n", "src/*/*.c\n",
+	                         "*.c,*.h\n", "**/tests/**\n", "(a+b)*c*d\n");
+
+	FOR_EACH (line, lines)
+		assert_prose(*line, 40, *line);
+	assert_prose("word\n*one* (**two**) **.env** 是**三**\n- *four*", 40, "word\none (two) .env 是三\n• four\n");
+}
+
 static void a_table_that_is_too_wide_becomes_records(UNUSED void **state)
 {
 	const char *table = "| name | meaning |\n| --- | --- |\n| 漢字 | two wide characters |\n";
@@ -142,6 +152,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(markdown_looks_the_same_however_it_is_split),
+	        cmocka_unit_test(names_powers_and_globs_keep_their_marks),
 	        cmocka_unit_test(a_table_that_is_too_wide_becomes_records),
 	        cmocka_unit_test(an_unfinished_escape_sequence_hides_only_its_line),
 	        cmocka_unit_test(text_without_breaks_is_still_let_go_of),
