@@ -218,3 +218,36 @@ def test_a_spent_link_says_how_to_get_another(waldo, page):
         assert not page.driver.find_element(By.ID, "prompt").is_displayed()
         page.driver.get(server.post("links")["link"])
         page.expect("#workspace", str(waldo.workspace))
+
+
+def test_powers_globs_and_fences_in_an_answer_stay_as_they_were_written(waldo, page):
+    lines = ["x**2 + y**2 in src/**/a/**/b", "```inline``` is no fence"]
+    said = "\n\n".join([*lines, "```\n```sh\nstill code\n```", "**bold** END"])
+    with serving(waldo, said) as server:
+        page.open(server.link)
+        page.type("go", Keys.ENTER)
+        page.expect(".prose", "END")
+        assert lines[0] in page.text(".prose p") and "is no fence" in page.text(".prose p")
+        assert (page.text(".prose pre"), page.text(".prose strong")) == ("```sh\nstill code\n", "bold")
+
+
+@pytest.mark.parametrize("kind", ["retry", "fallback"])
+def test_asking_the_model_again_takes_back_only_the_text_of_that_try(waldo, page, kind):
+    events = [
+        {"type": "turn_started", "prompt": "one"},
+        {"type": "text", "text": "stopped early"},
+        {"type": "turn_ended", "ending": "cancelled"},
+        {"type": "turn_started", "prompt": "two"},
+        {"type": "text", "text": "void"},
+        {"type": "notice", "kind": kind, "text": "again"},
+        {"type": "text", "text": "whole"},
+    ]
+    show = """const { Conversation } = await import(new URL("conversation.js", location.href));
+        const conversation = new Conversation(document.querySelector("#log"));
+        for (const event of arguments[0]) conversation.show(event);"""
+    with serving(waldo) as server:
+        page.open(server.link)
+        wait_for(lambda: page.js("sessionStorage.getItem('session') !== null"))
+        page.driver.execute_script(show, events)
+        page.expect(".prose", "whole")
+        assert page.text(".prose") == "stopped early\nwhole"

@@ -30,7 +30,7 @@ export class Conversation {
   #commands = new Map();
   /** @type {{element: HTMLElement, type: string, text: string} | null} the text that is streaming in */
   #speech = null;
-  /** @type {Element[]} what a retry makes void */
+  /** @type {Element[]} what a retry or a fallback makes void */
   #unconfirmed = [];
   /** @type {HTMLElement | null} */
   #plan = null;
@@ -53,6 +53,7 @@ export class Conversation {
         this.running = true;
         this.model = event.model ?? this.model;
         this.#plan = null;
+        this.#unconfirmed = [];
         return this.#log.append(make("p", "prompt", event.prompt ? plain(event.prompt) : `(${event.kind})`));
       case "turn_ended":
         this.running = false;
@@ -63,7 +64,9 @@ export class Conversation {
         this.contextLeft = `${Math.round(100 - (100 * event.context_used) / event.context_size)}% of context left`;
         return;
       case "notice":
-        if (event.kind === "retry") this.#unconfirmed.splice(0).forEach((element) => element.remove());
+        if (event.kind === "retry" || event.kind === "fallback") {
+          for (const element of this.#unconfirmed.splice(0)) element.remove();
+        }
         return this.#note("warn", event.text);
       case "plan":
         return this.#showPlan(event.steps);
