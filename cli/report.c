@@ -108,6 +108,11 @@ void report_unasked(struct buf *out, struct cap_list caps)
 	}
 }
 
+const char *report_shell_line(struct strs argv)
+{
+	return argv.n == 3 && strs_has(STRS("bash", "sh"), argv.at[0]) && str_eq(argv.at[1], "-c") ? argv.at[2] : NULL;
+}
+
 void report_path(struct buf *out, const char *path, const char *folder, const char *alias)
 {
 	if (path && folder && path_within(path, folder) && !str_eq(folder, "/")) {

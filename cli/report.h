@@ -15,5 +15,8 @@ void report_changes(struct buf *out, const struct changes *changes, const char *
 /* What nobody could be asked for, and the flags that would grant it. May be several lines. */
 void report_unasked(struct buf *out, struct cap_list caps);
 
+/* The line in `sh -c LINE`, which says more than the shell's name does. NULL for any other program. Not made safe. */
+const char *report_shell_line(struct strs argv);
+
 /* Appends `path`, shortened to `alias` where it starts with `folder`. An empty alias makes it relative. */
 void report_path(struct buf *out, const char *path, const char *folder, const char *alias);

@@ -115,7 +115,6 @@ int journal_fail(const struct cli *cli, const struct err *err)
 	return err->code == ERR_INVALID ? cli_misuse(cli, "%s", err->text) : cli_fail(err);
 }
 
-/* A shell's script says more than the shell's name does. */
 void add_command(struct buf *out, const struct step_info *step, size_t width)
 {
 	OWNED(buf) struct buf text = {0};
@@ -126,8 +125,8 @@ void add_command(struct buf *out, const struct step_info *step, size_t width)
 		buf_printf(&text, "%s %" PRId64, ref == step->reverts.at ? "" : ",", ref->step);
 	if (step->kind != STEP_COMMAND)
 		buf_puts(&text, step->only.n ? ", in part)" : ")");
-	else if (step->argv.n == 3 && str_eq(step->argv.at[1], "-c") && strstr(step->argv.at[0], "sh"))
-		text_visible_line(&text, bytes_of(step->argv.at[2]));
+	else if (report_shell_line(step->argv))
+		text_visible_line(&text, bytes_of(report_shell_line(step->argv)));
 	else
 		text_quote_argv(&text, step->argv);
 	buf_add(out, buf_text(&text), text_cut(buf_bytes(&text), width));

@@ -34,11 +34,6 @@ void step_called(struct step *step, const struct tool_call *call)
 	add_brief(&step->label, subject ? subject : call->arguments);
 }
 
-static bool is_shell_line(struct strs argv)
-{
-	return argv.n == 3 && strs_has(STRS("bash", "sh"), argv.at[0]) && str_eq(argv.at[1], "-c");
-}
-
 static bool is_file_tool(const char *tool)
 {
 	return strs_has(STRS("read", "write", "edit", "grep", "list", "fetch", "instructions"), tool);
@@ -48,8 +43,8 @@ static void label_command(struct step *step, struct strs argv)
 {
 	buf_truncate(&step->label, 0);
 	buf_puts(&step->label, "$ ");
-	if (is_shell_line(argv))
-		add_brief(&step->label, argv.at[2]);
+	if (report_shell_line(argv))
+		add_brief(&step->label, report_shell_line(argv));
 	else
 		text_quote_argv(&step->label, argv);
 }
@@ -141,7 +136,7 @@ void step_ended(struct step *step, const struct command_ended *ended)
 
 void step_refused(struct step *step, const struct command_refused *refused)
 {
-	if (is_shell_line(refused->argv) || !step->label.n)
+	if (report_shell_line(refused->argv) || !step->label.n)
 		label_command(step, refused->argv);
 	step->state = STEP_FAILED;
 	add_outcome(step, "refused");

@@ -401,3 +401,12 @@ def test_make_run_takes_what_is_configured_then_a_local_server_then_the_tour(wal
         ("/v1/chat/completions", "small.gguf"),
     ]
     assert "scripted tour" in tour.stderr and "✓ $ pwd" in tour.stderr and "To connect a model" in tour.stdout
+
+
+def test_history_shows_a_script_in_place_of_its_program_only_for_a_shell(waldo, workspace):
+    (workspace / "publish").write_text("#!/bin/sh\ntouch published\n")
+    (workspace / "publish").chmod(0o755)
+    waldo.exec("./publish", "-c", "site.conf", check=True)
+    waldo.sh("touch other", check=True)
+    listed = waldo("history", check=True).stdout
+    assert " ./publish -c site.conf\n" in listed and " touch other\n" in listed and "bash" not in listed
