@@ -164,10 +164,15 @@ static struct conversation *open_conversation(struct acp *acp, const json_t *par
 		conn_request(acp->client.conn,
 		             MSG(subscribe, session.id, conversation->session.last_seq, .can_ask = true),
 		             (struct expect){.event = on_event, .arg = conversation});
-	if (!session.isolated)
+	return conversation;
+}
+
+/* An editor has no place for an update until it knows the session's ID. */
+static void warn_of_tier(const struct conversation *conversation)
+{
+	if (!conversation->session.isolated)
 		send_update(conversation, acp_say("agent_message_chunk",
 		                                  "Warning: this is the host tier. Commands are not isolated.\n\n"));
-	return conversation;
 }
 
 static void fail(const struct acp *acp, json_t *id, const struct err *err)
@@ -193,10 +198,12 @@ static void on_new(void *arg, json_t *id, json_t *params)
 	struct err err;
 	const struct conversation *conversation = open_conversation(acp, params, NULL, &err);
 
-	if (conversation)
-		rpc_reply(&acp->rpc, id, json_pack("{ss}", "sessionId", conversation->session.id));
-	else
+	if (!conversation) {
 		fail(acp, id, &err);
+		return;
+	}
+	rpc_reply(&acp->rpc, id, json_pack("{ss}", "sessionId", conversation->session.id));
+	warn_of_tier(conversation);
 }
 
 static void on_load(void *arg, json_t *id, json_t *params)
@@ -204,11 +211,15 @@ static void on_load(void *arg, json_t *id, json_t *params)
 	struct acp *acp = arg;
 	const char *session = json_text_at(params, "sessionId");
 	struct err err = {ERR_INVALID, "sessionId is missing"};
+	const struct conversation *conversation =
+	        str_empty(session) ? NULL : open_conversation(acp, params, session, &err);
 
-	if (!str_empty(session) && open_conversation(acp, params, session, &err))
-		rpc_reply(&acp->rpc, id, json_object());
-	else
+	if (!conversation) {
 		fail(acp, id, &err);
+		return;
+	}
+	warn_of_tier(conversation);
+	rpc_reply(&acp->rpc, id, json_object());
 }
 
 static void on_turn_begun(void *conversation, UNUSED struct frame *response, const struct err *err)

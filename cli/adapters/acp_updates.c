@@ -30,14 +30,17 @@ static json_t *verbatim(const char *text)
 	return json_pack("{ss so}", "type", "content", "content", text_block(fenced));
 }
 
+/* A line that starts with a backslash says that the side above it was cut short. */
 static json_t *diff_side(const char *diff, char sign)
 {
 	OWNED(buf) struct buf side = {0};
+	bool ours = false;
 
 	for (size_t n; *diff; diff += n) {
 		n = strcspn(diff, "\n");
 		n += diff[n] == '\n';
-		if (*diff == sign || *diff == '\\')
+		ours = *diff == sign || (ours && *diff == '\\');
+		if (ours)
 			buf_add(&side, diff + 1, n - 1);
 	}
 	return json_of_bytes(buf_bytes(&side));
@@ -209,6 +212,21 @@ json_t *acp_permission(const struct question *question)
 	                 diff_of(question->argv, question->diff), "options", options);
 }
 
+/* A file may hold a NUL, at which the prompt would end. */
+static void add_text(struct buf *out, const json_t *block)
+{
+	const json_t *text = json_object_get(block, "text");
+
+	text_repair(out, (struct bytes){json_string_value(text), json_string_length(text)});
+}
+
+static void add_file(struct buf *out, const char *uri, const json_t *resource)
+{
+	buf_printf(out, "\n<file uri=\"%s\">\n", uri);
+	add_text(out, resource);
+	buf_puts(out, "\n</file>\n");
+}
+
 bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
 {
 	json_t *block;
@@ -219,9 +237,9 @@ bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
 		const char *uri = json_text_at(resource ? resource : block, "uri");
 
 		if (json_text_at(block, "text"))
-			buf_puts(text, json_text_at(block, "text"));
+			add_text(text, block);
 		else if (uri && json_text_at(resource, "text"))
-			buf_printf(text, "\n<file uri=\"%s\">\n%s\n</file>\n", uri, json_text_at(resource, "text"));
+			add_file(text, uri, resource);
 		else if (uri)
 			buf_printf(text, " %s ", uri);
 		else

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.harness import CACHE, ROOT, call, wait_for
+from support.model import Model
 
 
 @pytest.fixture
@@ -125,3 +126,34 @@ def test_an_editors_own_mcp_servers_become_tools(waldo, editor):
     servers = [{"name": "all", "command": "node", "args": [str(script), "stdio"], "env": []}]
     seen = editor(call("mcp__all__echo", message="through"), "Done.", mcpServers=servers)
     assert "Echo: through" in json.dumps(seen["updates"])
+
+
+def test_an_editor_is_warned_of_the_host_tier_once_it_knows_the_session(waldo, workspace):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {"cwd": str(workspace)}}
+    done = waldo("acp", "--sandbox", "host", input=json.dumps(request) + "\n", check=True)
+    reply, warning = map(json.loads, done.stdout.splitlines())
+    assert reply["result"]["sessionId"] == warning["params"]["sessionId"]
+    assert "not isolated" in warning["params"]["update"]["content"]["text"]
+
+
+def test_a_nul_in_an_editors_prompt_cuts_nothing_off(waldo, workspace):
+    blocks = [
+        {"type": "text", "text": "a\0b"},
+        {"type": "resource", "resource": {"uri": "file:///f", "text": "c\0d"}},
+    ]
+    with Model("ok") as model, waldo.spawn("acp", stdin=subprocess.PIPE, env=model.env()) as agent:
+
+        def ask(method, **params):
+            print(json.dumps({"id": 1, "method": method, "params": params}), file=agent.stdin, flush=True)
+            return next(message for message in map(json.loads, agent.stdout) if "id" in message)["result"]
+
+        ask("session/prompt", prompt=blocks, **ask("session/new", cwd=str(workspace)))
+    sent = model.requests[0].json["messages"][-1]["content"]
+    assert sent.strip() == 'a\ufffdb\n<file uri="file:///f">\nc\ufffdd\n</file>'
+
+
+def test_only_the_side_of_a_diff_that_was_cut_says_so(editor, workspace):
+    (workspace / "a.txt").write_text("one\n")
+    seen = editor(call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="long\n" * 20000), "Done.")
+    [diff] = [update["content"] for update in seen["updates"] if "toolCallId" in update and "content" in update][-1]
+    assert diff["oldText"] == "one\n" and diff["newText"].endswith("not shown\n")
