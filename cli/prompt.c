@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/os/terminal.h"
+#include "cli/print.h"
 #include "cli/terminal/keys.h"
 #include "cli/terminal/layout.h"
 #include "common/text.h"
@@ -13,7 +14,7 @@ struct asking {
 	struct terminal *terminal;
 	struct buf *answer;
 	size_t start; /* of the answer, in its buffer */
-	bool hidden, entered, cancelled;
+	bool hidden, entered, cancelled, too_long;
 };
 
 bool prompt_possible(void)
@@ -35,6 +36,14 @@ static void rub_out(struct asking *asking, size_t keep)
 	buf_truncate(asking->answer, asking->start + keep);
 }
 
+/* As with a piped value, the last line ends are no part of it. */
+static void add_pasted(struct asking *asking, struct bytes text)
+{
+	while (text.n && text.at[text.n - 1] == '\n')
+		text.n--;
+	buf_add(asking->answer, text.at, text.n);
+}
+
 static void on_key(void *arg, struct key key)
 {
 	struct asking *asking = arg;
@@ -53,7 +62,10 @@ static void on_key(void *arg, struct key key)
 		buf_add(asking->answer, key.text.at, key.text.n);
 		if (!asking->hidden)
 			terminal_write(asking->terminal, key.text);
+	} else if (key.code == KEY_PASTE && asking->hidden) {
+		add_pasted(asking, key.text);
 	}
+	asking->too_long |= key.code == KEY_PASTE_TOO_LONG || typed(asking).n > ANSWER_MAX_BYTES;
 }
 
 static bool ask(const char *question, bool hidden, struct buf *answer, struct err *err)
@@ -64,21 +76,27 @@ static bool ask(const char *question, bool hidden, struct buf *answer, struct er
 	OWNED(terminal) struct terminal *terminal = terminal_open(err);
 	struct asking asking = {terminal, answer, answer->n, hidden};
 	OWNED(keys) struct keys keys = {on_key, &asking};
+	bool takes_pastes = hidden && !terminal_is_dumb();
 	char input[256];
 
 	if (!terminal)
 		return false;
 	buf_puts(answer, "");
 	terminal_discard_input(terminal);
+	terminal_write(terminal, bytes_of(takes_pastes ? BRACKET_PASTES : ""));
 	terminal_write(terminal, bytes_of(question));
-	while (!asking.entered && !asking.cancelled) {
+	while (!asking.entered && !asking.cancelled && !asking.too_long) {
 		size_t n = terminal_read(terminal, input, sizeof(input));
 
-		asking.cancelled = !n || typed(&asking).n > ANSWER_MAX_BYTES;
+		asking.cancelled = !n;
 		keys_feed(&keys, (struct bytes){input, n});
 	}
-	terminal_write(terminal, bytes_of("\n"));
-	if (typed(&asking).n > ANSWER_MAX_BYTES)
+
+	/* Where pastes come as typing, the shell would run the rest of a secret, and keep it in its history. */
+	if (hidden)
+		terminal_discard_input(terminal);
+	terminal_write(terminal, bytes_of(takes_pastes ? PLAIN_PASTES "\n" : "\n"));
+	if (asking.too_long)
 		return err_set(err, ERR_LIMIT, "an answer holds at most 64 KiB");
 	return asking.entered || err_set(err, ERR_CANCELLED, "interrupted");
 }

@@ -7,7 +7,7 @@
 
 bool prompt_possible(void);
 
-/* Append one line, without its end. prompt_hidden shows nothing of it. */
+/* Append one line, without its end. prompt_hidden shows nothing of it, and takes a paste of several lines whole. */
 bool prompt_line(const char *question, struct buf *answer, struct err *err);
 bool prompt_hidden(const char *question, struct buf *answer, struct err *err);
 

@@ -11,8 +11,6 @@
 
 #define HIDE_CURSOR "\033[?25l"
 #define SHOW_CURSOR "\033[?25h"
-#define BRACKET_PASTES "\033[?2004h"
-#define PLAIN_PASTES "\033[?2004l"
 #define CLEAR_SCREEN "\033[H\033[2J"
 /* From the second column: tmux takes an erase from the top left corner for a clear, and saves the screen. */
 #define ERASE_BELOW "\033[K\033[C\033[J\r"

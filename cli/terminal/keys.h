@@ -5,6 +5,10 @@
 
 #define PASTE_MAX_BYTES MIB
 
+/* Sent to the terminal. Without the first, a paste comes as typing. */
+#define BRACKET_PASTES "\033[?2004h"
+#define PLAIN_PASTES "\033[?2004l"
+
 enum key_code {
 	KEY_TEXT,           /* one printable character */
 	KEY_PASTE,          /* safe text, with \n for each line end */
