@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #define PIECE_BYTES (256 * KIB)
+#define BACKGROUND_MS 100
 #define NULL_DEVICE makedev(1, 3)
 
-/* epoll takes neither files nor most devices. They are always ready, so a timer stands in. */
+/* epoll takes neither files nor most devices. They are always ready, so a timer stands in. Beside a
+ * watch, the timer ends a wait in the background. */
 struct reader {
 	struct watch *watch;
 	struct timer *timer;
@@ -28,11 +30,30 @@ static void read_piece(void *arg)
 	reader->got(reader->arg, (struct bytes){reader->piece, n < 0 ? 0 : (size_t)n});
 }
 
+/* After Ctrl-Z and `bg`, what is typed is the shell's, and reading it would stop this process. */
+static bool is_in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+	return foreground > 0 && foreground != getpgrp();
+}
+
 /* Another reader of the same terminal may have been quicker. */
 static void on_readable(void *arg, UNUSED os_handle handle, UNUSED int ready)
 {
-	if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0)
-		read_piece(arg);
+	struct reader *reader = arg;
+
+	if (is_in_background()) {
+		watch_set(reader->watch, 0);
+		timer_set(reader->timer, BACKGROUND_MS);
+	} else if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0) {
+		read_piece(reader);
+	}
+}
+
+static void watch_again(void *reader)
+{
+	reader_want(reader, true);
 }
 
 struct reader *reader_new(struct loop *loop, reader_fn *got, void *arg)
@@ -44,8 +65,7 @@ struct reader *reader_new(struct loop *loop, reader_fn *got, void *arg)
 	reader->arg = arg;
 	if (isatty(STDIN_FILENO) || (fstat(STDIN_FILENO, &st) == 0 && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))))
 		reader->watch = watch_new(loop, STDIN_FILENO, on_readable, reader);
-	else
-		reader->timer = timer_new(loop, read_piece, reader);
+	reader->timer = timer_new(loop, reader->watch ? watch_again : read_piece, reader);
 	return reader;
 }
 
@@ -53,7 +73,7 @@ void reader_want(struct reader *reader, bool wanted)
 {
 	if (reader->watch)
 		watch_set(reader->watch, wanted ? WATCH_READ : 0);
-	else if (wanted)
+	if (wanted && !reader->watch)
 		timer_set(reader->timer, 0);
 	else
 		timer_stop(reader->timer);
