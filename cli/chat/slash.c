@@ -1,4 +1,5 @@
 /* The conversation's /commands. */
+#include "cli/arguments.h"
 #include "cli/chat/chat.h"
 #include "cli/listing.h"
 #include "common/os/process.h"
@@ -11,7 +12,7 @@ extern const char cli_chat_data_keys_txt[];
 struct slash {
 	const char *name, *operands, *help;
 	bool (*run)(struct chat *chat, const struct slash *slash, const char *rest, struct err *err);
-	const char *by_default; /* for run_program: the flag that stands in for no operands */
+	bool covers_turn; /* for run_program: unless the line chooses steps or paths */
 };
 
 /* Splits at spaces outside of quotes. */
@@ -34,19 +35,41 @@ static struct strs words_of(const char *text, struct arena *arena)
 	return words;
 }
 
+static bool chooses_nothing(struct strs words)
+{
+	OWNED(cli) struct cli parsed = {0};
+	struct err left_to_the_program;
+
+	return arguments_parse(&parsed, words, &left_to_the_program) && !parsed.operands.n &&
+	       !cli_has(&parsed, "session") && !cli_has(&parsed, "to");
+}
+
+/* The added flags go after a command's second word, and before any "--". */
+static struct strs program_argv(const struct chat *chat, const struct slash *slash, const char *rest,
+                                struct arena *arena)
+{
+	struct strs words = words_of(arena_format(arena, "%s %s", slash->name + 1, rest), arena), argv = {0};
+	size_t i = 0;
+
+	strs_add(arena, &argv, paths_program(&chat->cli->paths, "waldo", arena));
+	for (; i < words.n && !str_eq(words.at[i], "--"); i++)
+		strs_add(arena, &argv, words.at[i]);
+	strs_add(arena, &argv, arena_format(arena, "--workspace=%s", chat->session.workspace));
+	if (slash->covers_turn && chooses_nothing(words))
+		strs_add(arena, &argv, "--turn");
+	for (; i < words.n; i++)
+		strs_add(arena, &argv, words.at[i]);
+	return argv;
+}
+
 /* The command of the same name does the work, with the terminal to itself. */
 static bool run_program(struct chat *chat, const struct slash *slash, const char *rest, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct strs words = words_of(*rest || !slash->by_default ? rest : slash->by_default, &arena);
-	struct process_spec spec = {.stdio = {os_stdio(OS_STDIN), os_stdio(OS_STDOUT), os_stdio(OS_STDERR)}};
+	struct process_spec spec = {program_argv(chat, slash, rest, &arena),
+	                            .stdio = {os_stdio(OS_STDIN), os_stdio(OS_STDOUT), os_stdio(OS_STDERR)}};
 	int64_t pid;
 
-	strs_add(&arena, &spec.argv, paths_program(&chat->cli->paths, "waldo", &arena));
-	strs_add(&arena, &spec.argv, slash->name + 1);
-	FOR_EACH (word, words)
-		strs_add(&arena, &spec.argv, *word);
-	strs_add(&arena, &spec.argv, arena_format(&arena, "--workspace=%s", chat->session.workspace));
 	chat_show(chat, bytes_of(""));
 	console_lend(chat->console);
 
@@ -157,9 +180,9 @@ static bool run_quit(struct chat *chat, UNUSED const struct slash *slash, UNUSED
 }
 
 static const struct slash slashes[] = {
-        {"/undo", "[STEP]", "take back what the last turn did to files", run_program, "--turn"},
+        {"/undo", "[STEP]", "take back what the last turn did to files", run_program, .covers_turn = true},
         {"/redo", "", "take back the last undo", run_program},
-        {"/diff", "[STEP]", "show what the last turn changed", run_program, "--turn"},
+        {"/diff", "[STEP]", "show what the last turn changed", run_program, .covers_turn = true},
         {"/history", "[PATH]", "list the steps that changed files", run_program},
         {"/plan", "TASK", "only look and plan; the workspace is read-only", run_plan},
         {"/model", "[NAME]", "show the model, or change it", run_model},
