@@ -98,12 +98,7 @@ static void on_event(void *arg, struct frame *event)
 		asker_event(chat->asker, event->message);
 	if (!replayed && MSG_IS(event->message, turn_ended))
 		end_turn(chat, event->message);
-
-	/* A turn that a crash cut short has no last event. */
-	if (event->seq == chat->session.last_seq && !chat->session.running)
-		view_settle(&chat->view);
-	if (event->seq >= chat->session.last_seq)
-		chat->view.shows_prompts = false;
+	chat->seen = event->seq;
 	show_transcript(chat);
 	if (!timer_pending(chat->tick))
 		on_tick(chat);
@@ -122,20 +117,45 @@ static void on_unsubscribed(void *arg, UNUSED struct frame *response, UNUSED con
 	     bytes_of("waldo's processes have stopped. Your next message starts them again."));
 }
 
-static void subscribe(struct chat *chat, bool replay)
+static void subscribe(struct chat *chat)
+{
+	chat->subscription =
+	        conn_request(chat->client.conn, MSG(subscribe, chat->session.id, chat->seen, .can_ask = true),
+	                     (struct expect){on_unsubscribed, on_event, chat});
+}
+
+/* No event marks the end of a replay, since any of them may have gone for history_size. */
+static void on_replayed(void *arg, struct frame *response, const struct err *err)
+{
+	struct chat *chat = arg;
+
+	chat->view.shows_prompts = false;
+	if (!response) {
+		on_unsubscribed(chat, NULL, err);
+		return;
+	}
+	if (!chat->session.running && chat->seen <= chat->session.last_seq)
+		view_settle(&chat->view);
+	show_transcript(chat);
+	subscribe(chat);
+}
+
+static void join_session(struct chat *chat, int64_t replayed)
 {
 	const struct session_info *session = &chat->session;
-	int64_t after = !replay                               ? session->last_seq
-	                : session->last_seq > REPLAYED_EVENTS ? session->last_seq - REPLAYED_EVENTS
-	                                                      : 0;
 
+	chat->seen = session->last_seq > replayed ? session->last_seq - replayed : 0;
 	chat->used = session->turns > 0;
 	chat->view.workspace = session->workspace;
-	chat->view.shows_prompts = after < session->last_seq;
+	chat->view.shows_prompts = chat->seen < session->last_seq;
 	chat->view.running = session->running;
 	chat->view.started_ms = clock_ms();
-	chat->subscription = conn_request(chat->client.conn, MSG(subscribe, session->id, after, .can_ask = true),
-	                                  (struct expect){on_unsubscribed, on_event, chat});
+	if (chat->view.shows_prompts)
+		chat->subscription =
+		        conn_request(chat->client.conn, MSG(subscribe, session->id, chat->seen, .history_only = true),
+		                     (struct expect){on_replayed, on_event, chat});
+	else
+		subscribe(chat);
 }
 
 static bool open_session(struct chat *chat, const char *id, struct session_info *session, struct err *err)
@@ -151,7 +171,7 @@ bool chat_reconnect(struct chat *chat, struct err *err)
 		return true;
 	if (!open_session(chat, chat->used ? chat->session.id : NULL, &chat->session, err))
 		return false;
-	subscribe(chat, false);
+	join_session(chat, 0);
 	return true;
 }
 
@@ -168,7 +188,7 @@ bool chat_switch(struct chat *chat, const char *id, struct err *err)
 	}
 	chat->session = session;
 	chat->view.tokens = chat->view.context_size = 0;
-	subscribe(chat, true);
+	join_session(chat, REPLAYED_EVENTS);
 	return true;
 }
 
@@ -233,7 +253,7 @@ static bool begin(struct chat *chat, struct err *err)
 	loop_on_signal(chat->client.loop, OS_INTERRUPT, chat_interrupt, chat);
 	recall_load(&chat->recall, arena_format(&cli->arena, "%s/prompts.jsonl", cli->paths.state));
 	greet(chat);
-	subscribe(chat, true);
+	join_session(chat, REPLAYED_EVENTS);
 	return true;
 }
 

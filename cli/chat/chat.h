@@ -16,6 +16,7 @@ struct chat {
 	struct session_open request; /* for this session and the next, so with /model's changes */
 	struct session_info session;
 	int64_t subscription; /* 0 once it has ended */
+	int64_t seen;         /* the number of the last event */
 	bool used;            /* the session has had a turn, and so can be resumed */
 
 	struct console *console;

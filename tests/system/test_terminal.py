@@ -1,10 +1,13 @@
 """The conversation, questions and the first run, in a real terminal."""
 
+import contextlib
+import hashlib
 import itertools
 import json
 import os
 import re
 import signal
+import sqlite3
 import threading
 import time
 
@@ -456,3 +459,57 @@ def test_the_first_run_offers_the_tour(waldo):
         terminal.enter("hello")
         terminal.expect("That was the scripted tour")
     assert waldo("setup", "--check").returncode == 1
+
+
+def test_a_conversation_whose_events_are_no_longer_kept_goes_on(waldo):
+    with Model("alpha", "beta") as model:
+        waldo("run", "remember walrus", env=model.env(), check=True)
+        waldo("stop", check=True)
+        with contextlib.closing(sqlite3.connect(waldo.dir / "hands.db")) as store, store:
+            assert store.execute("DELETE FROM events").rowcount  # as history_size does
+        with chat(waldo, model, "--continue") as terminal:
+            terminal.enter("again")
+            assert terminal.expect("beta").count("› again") == 1
+    assert "walrus" in model.requests[1].text
+
+
+@pytest.mark.parametrize(("line", "left"), [("/undo --force", []), ("/undo -- one", ["two"])])
+def test_undo_with_a_flag_still_covers_the_turn_and_with_a_path_only_that(waldo, workspace, line, left):
+    steps = (call("shell", command="touch one"), call("shell", command="touch two"), "done")
+    with Model(*steps) as model, chat(waldo, model) as terminal:
+        terminal.enter("go")
+        terminal.expect("`/undo` takes back")
+        terminal.enter(line)
+        assert "--workspace" not in terminal.expect("Undid")
+    assert os.listdir(workspace) == left
+
+
+def test_a_pasted_secret_is_stored_whole_and_none_of_it_reaches_the_shell(waldo):
+    key = "\n".join(["-----BEGIN KEY-----", *(f"line{n}" * 10 for n in range(20)), "-----END KEY-----"])
+    with Terminal(waldo, shell='waldo secret set KEY; read -r line; echo "next: $line."') as terminal:
+        terminal.expect("Value of KEY")
+        terminal.paste(key + "\n")
+        terminal.press("Enter")
+        terminal.expect("stored KEY")
+        terminal.paste("mine\n")
+        assert "next: mine." in terminal.expect("next: ") and b"line1" not in terminal.raw()
+    digest = waldo.sh('printf %s "$KEY" | sha256sum', flags=["--allow-secret", "KEY"], check=True).stdout
+    assert digest.split()[0] == hashlib.sha256(key.encode()).hexdigest()
+
+
+def test_a_job_that_was_put_in_the_background_leaves_the_keyboard_alone(waldo, workspace):
+    script = "touch begun; until [ -e typed ]; do sleep 0.05; done; touch ran; read -r line; echo got $line"
+    with Terminal(waldo, shell="PS1='sh> ' bash --norc") as terminal:
+        terminal.expect("sh>")
+        terminal.enter(f"waldo exec -- sh -c '{script}'")
+        wait_for((workspace / "begun").exists)
+        terminal.press("C-z")
+        terminal.expect("Stopped")
+        terminal.enter("bg; echo $((6 * 7))x; until [ -e ran ]; do sleep 0.3; done; sleep 0.3; jobs")
+        terminal.expect("42x")
+        terminal.enter("fg")  # it lies unread while the loop runs
+        (workspace / "typed").touch()
+        assert terminal.expect(re.compile("Running|Stopped"), 2).count("Stopped") == 1
+        terminal.expect("sh> fg")
+        terminal.enter("this")
+        terminal.expect("got this")
