@@ -1,5 +1,6 @@
 #include "cli/follow.h"
 
+#include "cli/event_json.h"
 #include "cli/os/terminal.h"
 #include "cli/report.h"
 #include "cli/terminal/asker.h"
@@ -121,12 +122,8 @@ static void on_key(void *arg, struct key key)
 
 static void print_event(const char *session, const struct frame *event)
 {
-	OWNED(json) json_t *body = message_to_json(event->message);
-	OWNED(json)
-	json_t *line = json_pack("{sIsIsoso}", "seq", (json_int_t)event->seq, "time", (json_int_t)event->time,
-	                         "session", json_of_text(session), "type", json_of_text(event->message.type));
+	OWNED(json) json_t *line = event_to_json(event, session);
 
-	json_object_update_missing(line, body);
 	print_json(line);
 }
 

@@ -5,7 +5,7 @@
 #include "cli/config_file.h"
 #include "cli/print.h"
 #include "cli/prompt.h"
-#include "common/vault.h"
+#include "cli/records/secret.h"
 
 #define SERVER_KEY "WALDO_API_KEY"
 
@@ -128,26 +128,6 @@ static bool ask_key(struct cli *cli, struct answers *answers, struct err *err)
 	return true;
 }
 
-static bool store_key(struct cli *cli, const char *name, const char *value, struct err *err)
-{
-	OWNED(handle) os_handle lock = NO_HANDLE;
-	struct secret_list secrets = {0};
-	struct settings settings;
-	struct bytes key = {0};
-
-	if (!cli_settings(cli, &settings, err) || !vault_fetch_key_to_save(&settings, &cli->arena, &key, err) ||
-	    !vault_lock(&cli->paths, &lock, err) || !vault_load(&cli->paths, key, &cli->arena, &secrets, err))
-		return false;
-
-	struct secret *secret = (struct secret *)vault_find(secrets, name);
-
-	if (!secret)
-		secret = LIST_PUSH(&cli->arena, secrets);
-	secret->name = name;
-	secret->value = value;
-	return vault_save(&cli->paths, key, secrets, err);
-}
-
 static bool save(struct cli *cli, const struct answers *answers, struct err *err)
 {
 	const struct offer *offer = answers->offer;
@@ -157,8 +137,10 @@ static bool save(struct cli *cli, const struct answers *answers, struct err *err
 	                                        {"base_url", answers->base_url},
 	                                        {"model", answers->model},
 	                                        {"key_variable", names_key ? SERVER_KEY : NULL}};
+	struct secret key = {offer->key_variable, answers->key};
+	bool replaced;
 
-	if ((answers->key && !store_key(cli, offer->key_variable, answers->key, err)) ||
+	if ((answers->key && !secret_store(cli, &key, &replaced, err)) ||
 	    !config_save(&cli->paths, changes, countof(changes), err))
 		return false;
 	print(OS_STDERR,

@@ -2,7 +2,7 @@
 
 #include "cli/prompt.h"
 #include "common/encoding.h"
-#include "common/os/os.h"
+#include "common/os/file.h"
 
 bool hidden_is_typed(void)
 {
@@ -19,15 +19,9 @@ const char *hidden_typed(const char *question, struct arena *arena, struct err *
 static bool read_piped(size_t max, struct buf *text, struct err *err)
 {
 	OWNED(buf) struct buf raw = {0};
-	int64_t n;
 
-	while (raw.n <= max && (n = handle_read(os_stdio(OS_STDIN), buf_reserve(&raw, max), max, err)) != 0) {
-		if (n < 0)
-			return false;
-		buf_commit(&raw, (size_t)n);
-	}
-	if (raw.n > max)
-		return err_set(err, ERR_LIMIT, "the input is over the limit of %zu bytes", max);
+	if (!handle_read_all(os_stdio(OS_STDIN), 0, (int64_t)max, &raw, err))
+		return err_context(err, "stdin");
 
 	/* Only a BOM is believed: with none, these may be the very bytes that a program expects. */
 	if (encoding_detect(buf_bytes(&raw), true).bom)

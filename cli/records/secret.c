@@ -1,12 +1,12 @@
 /* waldo secret. */
+#include "cli/records/secret.h"
+
 #include <ctype.h>
 
-#include "cli/command.h"
 #include "cli/print.h"
 #include "cli/records/hidden.h"
 #include "common/json.h"
 #include "common/text.h"
-#include "common/vault.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define NAME_MAX_LENGTH 128
@@ -31,6 +31,22 @@ static bool open_vault(struct cli *cli, struct opened *vault, struct err *err)
 	return cli_settings(cli, &settings, err) && vault_fetch_key_to_save(&settings, &cli->arena, &vault->key, err) &&
 	       vault_lock(&cli->paths, &vault->lock, err) &&
 	       vault_load(&cli->paths, vault->key, &cli->arena, &vault->secrets, err);
+}
+
+bool secret_store(struct cli *cli, struct secret *secret, bool *replaced, struct err *err)
+{
+	OWNED(opened) struct opened vault = {NO_HANDLE};
+
+	if (!open_vault(cli, &vault, err))
+		return false;
+
+	struct secret *old = (struct secret *)vault_find(vault.secrets, secret->name);
+
+	*replaced = old != NULL;
+	if (old && !secret->hosts.n)
+		secret->hosts = old->hosts;
+	*(old ? old : LIST_PUSH(&cli->arena, vault.secrets)) = *secret;
+	return vault_save(&cli->paths, vault.key, vault.secrets, err);
 }
 
 static bool is_name(const char *name)
@@ -75,8 +91,8 @@ static const char *hosts_text(struct cli *cli, struct strs hosts)
 
 int cmd_secret_set(struct cli *cli)
 {
-	OWNED(opened) struct opened vault = {NO_HANDLE};
 	struct secret given = {cli->operands.at[0], .hosts = cli_values(cli, "host")};
+	bool replaced;
 	struct err err;
 
 	/* Neither message repeats an argument, which may be the value. */
@@ -89,17 +105,9 @@ int cmd_secret_set(struct cli *cli)
 		if (!is_host(*host))
 			return cli_misuse(
 			        cli, "--host takes a name and perhaps a port, such as github.com or db.example:5432");
-	if (!(given.value = read_value(cli, given.name, &err)) || !open_vault(cli, &vault, &err))
+	if (!(given.value = read_value(cli, given.name, &err)) || !secret_store(cli, &given, &replaced, &err))
 		return cli_fail(&err);
-
-	struct secret *secret = (struct secret *)vault_find(vault.secrets, given.name);
-
-	if (secret && !given.hosts.n)
-		given.hosts = secret->hosts;
-	*(secret ? secret : LIST_PUSH(&cli->arena, vault.secrets)) = given;
-	if (!vault_save(&cli->paths, vault.key, vault.secrets, &err))
-		return cli_fail(&err);
-	print(OS_STDOUT, "%s %s; a command that holds it may reach %s\n", secret ? "replaced" : "stored", given.name,
+	print(OS_STDOUT, "%s %s; a command that holds it may reach %s\n", replaced ? "replaced" : "stored", given.name,
 	      hosts_text(cli, given.hosts));
 	if (strlen(given.value) < SECRET_MASKED_FROM)
 		complain("a value this short cannot be told from ordinary text, and will not be masked");

@@ -6,6 +6,7 @@
 #include <event2/http.h>
 #include <sodium.h>
 
+#include "cli/event_json.h"
 #include "cli/web/routes.h"
 #include "cli/web/system.h"
 #include "cli/web/websocket.h"

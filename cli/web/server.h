@@ -48,6 +48,3 @@ struct conn *uplink_open(const struct server *server, const struct conn_ops *ops
 
 /* The connection that all REST requests share. */
 struct conn *server_hands(struct server *server, struct err *err);
-
-/* A session's event, as `waldo run --json` prints it. */
-json_t *event_to_json(const struct frame *event, const char *session);

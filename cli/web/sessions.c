@@ -1,4 +1,5 @@
 /* The routes for the pair's state, sessions, their messages, and approvals. */
+#include "cli/event_json.h"
 #include "cli/web/routes.h"
 
 /* A session that is held keeps its jobs, such as a dev server, from one turn to the next. */

@@ -1,0 +1,8 @@
+/* Adding to the vault, for `waldo secret set` and the first run. */
+#pragma once
+
+#include "cli/command.h"
+#include "common/vault.h"
+
+/* A secret that replaces another, and names no hosts, is given the other's. */
+bool secret_store(struct cli *cli, struct secret *secret, bool *replaced, struct err *err);
