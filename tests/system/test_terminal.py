@@ -510,6 +510,6 @@ def test_a_job_that_was_put_in_the_background_leaves_the_keyboard_alone(waldo, w
         terminal.enter("fg")  # it lies unread while the loop runs
         (workspace / "typed").touch()
         assert terminal.expect(re.compile("Running|Stopped"), 2).count("Stopped") == 1
-        terminal.expect("sh> fg")
+        terminal.expect("sh> fg\nwaldo exec")
         terminal.enter("this")
         terminal.expect("got this")
