@@ -2,6 +2,7 @@
 
 #include "cli/event_json.h"
 #include "cli/os/terminal.h"
+#include "cli/print.h"
 #include "cli/report.h"
 #include "cli/terminal/asker.h"
 #include "cli/terminal/layout.h"

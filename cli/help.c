@@ -2,6 +2,7 @@
 
 #include "cli/arguments.h"
 #include "cli/os/terminal.h"
+#include "cli/palette.h"
 #include "cli/print.h"
 #include "cli/terminal/layout.h"
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/report.h"
+#include "cli/table.h"
 #include "cli/terminal/layout.h"
 
 #define TITLE_COLUMNS 50

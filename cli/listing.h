@@ -1,7 +1,7 @@
 /* The table of sessions, for `waldo sessions` and /resume. */
 #pragma once
 
-#include "cli/print.h"
+#include "cli/palette.h"
 #include "proto/messages.h"
 
 /* With a `home`, there is a column for the workspace. */

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "cli/os/terminal.h"
-#include "cli/print.h"
+#include "cli/palette.h"
 #include "cli/terminal/keys.h"
 #include "cli/terminal/layout.h"
 #include "common/text.h"

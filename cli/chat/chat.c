@@ -2,6 +2,7 @@
 
 #include "cli/chat/setup.h"
 #include "cli/os/terminal.h"
+#include "cli/print.h"
 #include "cli/report.h"
 #include "cli/terminal/layout.h"
 #include "common/text.h"

@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "cli/prompt.h"
 #include "cli/records/secret.h"
+#include "cli/table.h"
 
 #define SERVER_KEY "WALDO_API_KEY"
 

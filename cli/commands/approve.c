@@ -2,6 +2,7 @@
 #include "cli/os/terminal.h"
 #include "cli/print.h"
 #include "cli/prompt.h"
+#include "cli/table.h"
 #include "cli/terminal/asker.h"
 #include "common/text.h"
 

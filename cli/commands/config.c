@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/config_file.h"
 #include "cli/print.h"
+#include "cli/table.h"
 #include "common/json.h"
 
 static const char *shown(struct cli *cli, const struct settings *settings, const struct setting *setting)

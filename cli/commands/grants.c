@@ -4,6 +4,7 @@
 #include "cli/client.h"
 #include "cli/print.h"
 #include "cli/report.h"
+#include "cli/table.h"
 
 static void print_grants(struct cli *cli, struct grant_info_list grants)
 {

@@ -3,6 +3,7 @@
 
 #include "cli/client.h"
 #include "cli/print.h"
+#include "cli/table.h"
 #include "common/json.h"
 
 static void print_status_json(const struct service_status *status)

@@ -1,6 +1,7 @@
 /* waldo sessions, and attach. */
 #include "cli/follow.h"
 #include "cli/listing.h"
+#include "cli/print.h"
 #include "common/json.h"
 
 #define LISTED_AT_MOST 10000

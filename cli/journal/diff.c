@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
+#include "cli/palette.h"
 #include "cli/print.h"
 
 /* A pipe gets the very bytes, for patch; a terminal gets them made safe. */

@@ -4,6 +4,7 @@
 #include "cli/journal/request.h"
 #include "cli/print.h"
 #include "cli/report.h"
+#include "cli/table.h"
 #include "common/json.h"
 #include "common/text.h"
 

@@ -2,6 +2,7 @@
 #include "cli/print.h"
 #include "cli/records/checks.h"
 #include "cli/records/enable.h"
+#include "cli/table.h"
 #include "common/json.h"
 
 #define BUDGET_MS 1700

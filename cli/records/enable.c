@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "cli/prompt.h"
 #include "cli/records/checks.h"
+#include "cli/table.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/os/process.h"

@@ -5,6 +5,7 @@
 
 #include "cli/print.h"
 #include "cli/records/hidden.h"
+#include "cli/table.h"
 #include "common/json.h"
 #include "common/text.h"
 

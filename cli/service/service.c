@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/print.h"
 #include "cli/service/login.h"
+#include "cli/table.h"
 #include "common/json.h"
 
 static bool is_running(const struct cli *cli)

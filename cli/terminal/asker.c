@@ -4,6 +4,7 @@
 #include <sodium.h>
 
 #include "cli/os/terminal.h"
+#include "cli/palette.h"
 #include "cli/print.h"
 #include "cli/terminal/layout.h"
 #include "common/text.h"

@@ -1,7 +1,7 @@
 #include "cli/terminal/console.h"
 
 #include "cli/os/terminal.h"
-#include "cli/print.h"
+#include "cli/palette.h"
 #include "cli/terminal/layout.h"
 
 #define FRAME_MS 16

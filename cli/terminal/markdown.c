@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <md4c.h>
 
+#include "cli/table.h"
 #include "cli/terminal/layout.h"
 
 #define MAX_DEPTH 16 /* deeper nesting is laid out as this deep */

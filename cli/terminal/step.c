@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/report.h"
+#include "cli/table.h"
 #include "cli/terminal/layout.h"
 #include "common/json.h"
 #include "common/text.h"

@@ -4,6 +4,7 @@
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
 #include "cli/print.h"
+#include "cli/table.h"
 #include "cli/web/server.h"
 #include "common/os/file.h"
 

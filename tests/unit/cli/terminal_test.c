@@ -6,7 +6,6 @@
 #include "cli/terminal/layout.h"
 #include "cli/terminal/view.h"
 
-#define print_message cmocka_print_message /* cli/print.h has its own */
 #include <cmocka.h>
 
 static struct bytes piece_of(const char *text, size_t at, size_t size)

@@ -1,0 +1,15 @@
+/* Tables for people, and what goes in their cells. */
+#pragma once
+
+#include "cli/palette.h"
+
+/* Append "340 ms", "2.1 s" or "3 min 5 s"; and "just now", "5 min ago" or "3 days ago". */
+void text_duration(struct buf *out, int64_t ms);
+void text_age(struct buf *out, int64_t unix_ms);
+
+/* Appends rows as aligned columns. Cells are safe text, `columns` to a row; the first row is the heading. */
+void text_table(struct buf *out, struct strs cells, size_t columns, const struct palette *palette);
+
+/* Cells: any text, or NULL, made safe; and text_age. */
+const char *text_cell(struct arena *arena, const char *text);
+const char *text_age_cell(struct arena *arena, int64_t unix_ms);
