@@ -206,13 +206,26 @@ static void on_new(void *arg, json_t *id, json_t *params)
 	warn_of_tier(conversation);
 }
 
+/* Those of a detached task, which were put before the editor came. */
+static void on_waiting_questions(void *arg, struct frame *response, UNUSED const struct err *failure)
+{
+	OWNED(arena) struct arena arena = {0};
+	const struct conversation *conversation = arg;
+	struct question_listing all;
+	struct err err;
+
+	if (response && MSG_READ(response->message, question_listing, &all, &arena, &err))
+		FOR_EACH (question, all.questions)
+			if (str_eq(question->session, conversation->session.id))
+				ask(conversation, question);
+}
+
 static void on_load(void *arg, json_t *id, json_t *params)
 {
 	struct acp *acp = arg;
 	const char *session = json_text_at(params, "sessionId");
 	struct err err = {ERR_INVALID, "sessionId is missing"};
-	const struct conversation *conversation =
-	        str_empty(session) ? NULL : open_conversation(acp, params, session, &err);
+	struct conversation *conversation = str_empty(session) ? NULL : open_conversation(acp, params, session, &err);
 
 	if (!conversation) {
 		fail(acp, id, &err);
@@ -220,6 +233,9 @@ static void on_load(void *arg, json_t *id, json_t *params)
 	}
 	warn_of_tier(conversation);
 	rpc_reply(&acp->rpc, id, json_object());
+	if (conversation->session.waiting)
+		conn_request(acp->client.conn, MSG(questions),
+		             (struct expect){.done = on_waiting_questions, .arg = conversation});
 }
 
 static void on_turn_begun(void *conversation, UNUSED struct frame *response, const struct err *err)

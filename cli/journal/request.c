@@ -62,7 +62,7 @@ bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice
 	        .turn = cli_has(cli, "turn"), .session = cli_has(cli, "session"), .snapshot = cli_value(cli, "to")};
 	FOR_EACH (operand, cli->operands) {
 		if (choice->session && operand == cli->operands.at && consists_of(*operand, "0123456789abcdef") &&
-		    file_info(*operand).kind == FILE_MISSING)
+		    file_info(arena_format(&cli->arena, "%s/%s", folder, *operand)).kind == FILE_MISSING)
 			choice->session_id = *operand;
 		else if (!choice_add(cli, folder, *operand, choice, err))
 			return false;

@@ -120,6 +120,20 @@ def test_a_loaded_session_is_replayed(editor):
     assert said(again, "user_message_chunk") == "go" and said(again).startswith("First.")
 
 
+def test_a_loaded_session_asks_what_is_waiting(waldo, home, workspace):
+    (home / "other").mkdir()
+    steps = waldo.script(call("shell", command="touch ../other/f", needs={"write": ["../other"]}), "Done.")
+    session = waldo("run", "--detach", "go", env=steps, check=True).stdout.strip()
+    wait_for(lambda: waldo.status()["questions"])
+    with waldo.spawn("acp", stdin=subprocess.PIPE) as agent:
+        load = {"id": 1, "method": "session/load", "params": {"sessionId": session, "cwd": str(workspace)}}
+        print(json.dumps(load), file=agent.stdin, flush=True)
+        asked = next(m for m in map(json.loads, agent.stdout) if m.get("method") == "session/request_permission")
+        once = {"id": asked["id"], "result": {"outcome": {"outcome": "selected", "optionId": "once"}}}
+        print(json.dumps(once), file=agent.stdin, flush=True)
+        wait_for((home / "other/f").exists)
+
+
 def test_an_editors_own_mcp_servers_become_tools(waldo, editor):
     script = CACHE / "mcp/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
     waldo.configure(toolchains=CACHE / "mcp")

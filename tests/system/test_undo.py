@@ -146,6 +146,12 @@ def test_turns_and_sessions_are_undone_whole_and_the_model_is_told(waldo, projec
     assert sorted(os.listdir(project)) == ["mine", "notes", "src"]
 
 
+def test_a_file_that_is_named_like_a_session_is_sought_in_the_workspace(waldo, workspace):
+    waldo.play(call("shell", command="touch cafe other"), "done")
+    waldo("undo", "--session", "cafe", "--workspace", workspace, cwd="/", check=True)
+    assert os.listdir(workspace) == ["other"]
+
+
 def test_an_undo_is_audited(waldo, project):
     waldo.exec("rm", "notes", check=True)
     assert "undo" not in waldo("audit", "--json", check=True).stdout
