@@ -10,7 +10,6 @@
 #include "hands/policy/lists.h"
 
 #define MANIFEST_MAX_BYTES (2 * GIB)
-#define WALK_MAX_DEPTH 256
 
 /* File times advance in ticks, so a write just after the walk may leave them as they were. */
 #define FRESH_MS 50
@@ -104,8 +103,8 @@ static bool visit(struct walk *walk, struct spot spot, int depth, struct err *er
 		walk->bytes += entry.state.space;
 	if (entry.state.kind != FS_FOLDER)
 		return within_limits(walk, err);
-	if (depth == WALK_MAX_DEPTH)
-		return err_set(err, ERR_LIMIT, "it has folders more than %d deep", WALK_MAX_DEPTH);
+	if (depth == FS_MAX_DEPTH)
+		return err_set(err, ERR_LIMIT, "it has folders more than %d deep", FS_MAX_DEPTH);
 	if (!fs_open_folder(spot, &folder, err) || !fs_list(folder, &baseline->arena, &names, err))
 		keep_below(baseline, spot.path);
 	FOR_EACH (name, names)

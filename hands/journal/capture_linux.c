@@ -1,5 +1,6 @@
 #include "hands/journal/capture.h"
 
+#include "hands/journal/changes.h"
 #include "hands/journal/recorder.h"
 
 struct capture {
@@ -45,16 +46,7 @@ static void close_step(struct capture *capture, struct arena *arena, struct strs
 
 	recorder_release(&capture->recorder);
 	capture->recorder = (struct recorder){0};
-	if (part.step) {
-		capture->changes.rebuildable =
-		        part.rebuildable && (!capture->changes.step || capture->changes.rebuildable);
-		capture->changes.step = part.step;
-	}
-	capture->changes.added += part.added;
-	capture->changes.changed += part.changed;
-	capture->changes.removed += part.removed;
-	capture->changes.journal_bytes = part.journal_bytes;
-	capture->changes.lossy |= part.lossy;
+	changes_add(&capture->changes, &part);
 }
 
 static int64_t flags_for(const struct capture *capture, const char *path, bool folder)

@@ -10,7 +10,6 @@
 #define EVENT_BYTES (64 * KIB)
 #define EVENT_MAX_BYTES (4 * MIB)
 #define MAX_LISTED 1000
-#define WALK_MAX_DEPTH 256
 
 struct differ {
 	struct worker *worker;
@@ -176,7 +175,7 @@ static void add_carried(struct differ *differ, struct spot at, const struct node
 	struct strs names = {0};
 	struct err ignored;
 
-	if (depth == WALK_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
+	if (depth == FS_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
 	    !fs_list(folder, arena, &names, &ignored))
 		note_unknown(differ, to);
 	FOR_EACH (name, names) {

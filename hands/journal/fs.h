@@ -9,6 +9,9 @@ enum fs_kind { FS_NONE, FS_FILE, FS_FOLDER, FS_LINK, FS_FIFO, FS_SOCKET, FS_DEVI
 
 #define FS_OWNER_ALL 0700
 
+/* For a walk, which holds a handle and a stack frame at each level. */
+#define FS_MAX_DEPTH 256
+
 struct fs_state {
 	int64_t kind;
 	int64_t id; /* the same under each of its names and after a move; 0 if unknown */
@@ -64,7 +67,7 @@ bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err);
 bool fs_clone(os_handle from, os_handle to);
 bool fs_copy(os_handle from, os_handle to, struct err *err);
 
-/* Whether any process has the file open or mapped for writing. True if that cannot be told. */
+/* Whether any process has the file open or mapped for writing. True if that cannot be told. Linux only. */
 bool fs_has_writer(struct spot spot);
 
 struct fs_space {

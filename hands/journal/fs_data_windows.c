@@ -17,7 +17,7 @@ static os_handle open_contents(struct spot spot, ACCESS_MASK access)
 		return NO_HANDLE;
 
 	os_handle file = handle_info(seen).kind == FILE_REGULAR
-	                         ? nt_open_shared(spot, access, SHARE_ALL, FILE_OPEN, FILE_NON_DIRECTORY_FILE)
+	                         ? nt_open_through(spot, access, FILE_OPEN, FILE_NON_DIRECTORY_FILE)
 	                         : (SetLastError(ERROR_CANT_ACCESS_FILE), NO_HANDLE);
 
 	if (file != NO_HANDLE &&
@@ -76,16 +76,6 @@ bool fs_copy(os_handle from, os_handle to, struct err *err)
 		if (n < BLOCK_BYTES)
 			return true;
 	}
-}
-
-/* An open that does not share writing fails while anyone may write. */
-bool fs_has_writer(struct spot spot)
-{
-	OWNED(handle)
-	os_handle file = nt_open_shared(spot, FILE_READ_DATA, FILE_SHARE_READ | FILE_SHARE_DELETE, FILE_OPEN,
-	                                FILE_OPEN_REPARSE_POINT);
-
-	return file == NO_HANDLE;
 }
 
 struct fs_space fs_space(os_handle on)

@@ -13,14 +13,6 @@
 #define NS_PER_S 1000000000
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-void cursor_release(struct cursor *cursor)
-{
-	if (cursor->folder.n)
-		handle_release(&cursor->dir);
-	buf_release(&cursor->folder);
-	*cursor = (struct cursor){0};
-}
-
 /* One component at a time, which also serves paths longer than PATH_MAX. */
 static bool descend(struct cursor *cursor, const char *path, size_t length, struct err *err)
 {

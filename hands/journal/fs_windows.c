@@ -18,14 +18,6 @@
 #define DISPOSITION_EX ((FILE_INFO_BY_HANDLE_CLASS)21)
 #define DELETE_AS_POSIX_DOES 0x13
 
-void cursor_release(struct cursor *cursor)
-{
-	if (cursor->folder.n)
-		handle_release(&cursor->dir);
-	buf_release(&cursor->folder);
-	*cursor = (struct cursor){0};
-}
-
 /* A folder that is no link, under its true name. */
 static os_handle open_folder(struct spot spot, ACCESS_MASK access)
 {

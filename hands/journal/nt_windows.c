@@ -30,7 +30,7 @@ static bool is_one_name(const wchar_t *name)
 	return wcslen(name) < NAME_MAX_UNITS && !wcspbrk(name, L"\\/");
 }
 
-os_handle nt_open_shared(struct spot spot, ACCESS_MASK access, ULONG sharing, ULONG disposition, ULONG options)
+os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
 {
 	OWNED(mem) wchar_t *units = wide(spot.name);
 	UNICODE_STRING name = counted(units);
@@ -41,7 +41,7 @@ os_handle nt_open_shared(struct spot spot, ACCESS_MASK access, ULONG sharing, UL
 
 	if (!is_one_name(units) ||
 	    !nt_succeeded(NtCreateFile(&file, access | SYNCHRONIZE | FILE_READ_ATTRIBUTES, &object, &status, NULL,
-	                               FILE_ATTRIBUTE_NORMAL, sharing, disposition,
+	                               FILE_ATTRIBUTE_NORMAL, SHARE_ALL, disposition,
 	                               options | FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_FOR_BACKUP_INTENT, NULL, 0)))
 		return NO_HANDLE;
 	return portable(file);
@@ -50,7 +50,7 @@ os_handle nt_open_shared(struct spot spot, ACCESS_MASK access, ULONG sharing, UL
 /* Wine will not open a read-only file to write its attributes, nor asks for that right when they are written. */
 os_handle nt_open(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
 {
-	os_handle file = nt_open_shared(spot, access, SHARE_ALL, disposition, options | FILE_OPEN_REPARSE_POINT);
+	os_handle file = nt_open_through(spot, access, disposition, options | FILE_OPEN_REPARSE_POINT);
 
 	if (file == NO_HANDLE && GetLastError() == ERROR_ACCESS_DENIED && disposition == FILE_OPEN &&
 	    (access & FILE_WRITE_ATTRIBUTES))

@@ -11,9 +11,9 @@
 /* Leaves the reason for a failure in GetLastError, as do the rest. */
 bool nt_succeeded(NTSTATUS status);
 
-/* A link is opened itself. */
+/* nt_open opens a reparse point itself, and nt_open_through what it stands for. */
 os_handle nt_open(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options);
-os_handle nt_open_shared(struct spot spot, ACCESS_MASK access, ULONG sharing, ULONG disposition, ULONG options);
+os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options);
 
 /* Whether the folder lists the entry under this very name, and not in another case or as its short name. */
 bool nt_is_true_name(struct spot spot);

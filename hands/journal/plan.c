@@ -8,7 +8,6 @@
 #include "hands/policy/guarded.h"
 
 #define REPORT_MAX_ITEMS 1000
-#define WALK_MAX_DEPTH 256
 
 void plan_release(struct undo_plan *plan)
 {
@@ -199,7 +198,7 @@ static bool holds_newer(struct undo_plan *plan, const struct node *node, const c
 	struct spot spot;
 	struct err ignored;
 
-	if (depth == WALK_MAX_DEPTH || !fs_reach(&plan->live, path, &spot, &ignored) ||
+	if (depth == FS_MAX_DEPTH || !fs_reach(&plan->live, path, &spot, &ignored) ||
 	    !fs_open_folder(spot, &folder, &ignored) || !fs_list(folder, &arena, &names, &ignored))
 		return true;
 	FOR_EACH (name, names) {

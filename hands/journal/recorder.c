@@ -1,7 +1,5 @@
 #include "hands/journal/recorder.h"
 
-#define TREE_MAX_DEPTH 256
-
 enum {
 	KNOWN_MADE = 1,     /* by this step, so nothing of it needs saving */
 	KNOWN_COPIED = 2,   /* its first contents are saved */
@@ -183,7 +181,7 @@ static bool note_tree(struct recorder *recorder, struct spot at, bool arrives, i
 	if (arrives)
 		add(recorder, RECORD_CREATE, at.path, state);
 	if (state.kind == FS_FOLDER &&
-	    !((depth < TREE_MAX_DEPTH || err_set(err, ERR_LIMIT, "%s is nested too deep", at.path)) &&
+	    !((depth < FS_MAX_DEPTH || err_set(err, ERR_LIMIT, "%s is nested too deep", at.path)) &&
 	      fs_open_folder(at, &folder, err) && fs_list(folder, arena, &names, err)) &&
 	    !arrives && !recorder->writer.accepts_loss)
 		return false;

@@ -4,7 +4,6 @@
 #include "hands/policy/lists.h"
 
 #define WALK_MAX_ENTRIES 1000000
-#define WALK_MAX_DEPTH 256
 
 void twins_release(struct twins *twins)
 {
@@ -35,7 +34,7 @@ static void walk(struct twins *twins, struct spot spot, int depth)
 
 	if (state.kind == FS_FILE && str_eq(table_get(&twins->paths, id, NULL), ""))
 		table_set(&twins->paths, id, NULL, arena_text(&twins->arena, spot.path));
-	if (state.kind == FS_FOLDER && depth < WALK_MAX_DEPTH && !str_eq(spot.path, twins->journal) &&
+	if (state.kind == FS_FOLDER && depth < FS_MAX_DEPTH && !str_eq(spot.path, twins->journal) &&
 	    fs_open_folder(spot, &folder, &ignored))
 		fs_list(folder, &arena, &names, &ignored);
 	FOR_EACH (name, names)
