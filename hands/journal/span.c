@@ -115,13 +115,14 @@ bool span_reach_blob(struct span *span, const struct record *record, struct spot
 	return fs_reach(&span->saved, blob_path(span->store, record, &span->arena), blob, err);
 }
 
-/* An undo takes a linked blob back, and retention drops those that are rebuildable. */
+/* An undo takes a linked blob back, retention drops those that are rebuildable, and a power cut may leave a copy
+ * short. */
 static bool is_held(struct span *span, const struct record *record)
 {
 	struct fs_state state;
 
 	return record && fs_look(&span->saved, blob_path(span->store, record, &span->arena), &span->arena, &state) &&
-	       state.kind == FS_FILE;
+	       state.kind == FS_FILE && (record->flags & RECORD_LINKED || state.size >= record->state.size);
 }
 
 static const struct record *find_version(struct span *span, const struct fs_state *state, bool latest)
