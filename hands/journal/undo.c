@@ -156,6 +156,9 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 		bytes[i] = journal->catalog.steps.at[i].bytes;
 	reversal->step.forced = reversal->request.force;
 	reversal->step.skipped = reversal->request.skip_conflicts;
+
+	/* Room is not made by age now, since the steps being taken back may be the old ones. */
+	journal->store->limits.max_days = INT64_MAX;
 	writer_init(writer, journal->store, &reversal->step);
 	if (!writer_start(writer, err))
 		return err_context(err, "nothing was changed, since the undo itself cannot be recorded");
