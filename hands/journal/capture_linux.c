@@ -54,6 +54,17 @@ static int64_t flags_for(const struct capture *capture, const char *path, bool f
 	return !capture->mixed && spec_calls_spare(&capture->spec, path, folder) ? RECORD_SPARE : 0;
 }
 
+/* Another name of the file may be one of the user's, as when a package manager links sources into its folder. */
+static int64_t flags_for_write(struct capture *capture, struct spot at)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct fs_state state;
+
+	if (!flags_for(capture, at.path, false) || !fs_stat(at, &arena, &state))
+		return 0;
+	return state.links <= 1 || recorder_made(&capture->recorder, at) ? RECORD_SPARE : 0;
+}
+
 /* Nobody can be asked here, so what does not fit is noted as lost. */
 static void carry_over(struct capture *capture, struct strs written)
 {
@@ -67,7 +78,7 @@ static void carry_over(struct capture *capture, struct strs written)
 			continue;
 		open_step(capture);
 		recorder->writer.accepts_loss = true;
-		recorder->flags = flags_for(capture, *path, false);
+		recorder->flags = flags_for_write(capture, spot);
 		recorder_confirm(recorder, record_write(recorder, spot, &err) && writer_commit(&recorder->writer, &err),
 		                 NULL);
 	}
@@ -106,6 +117,8 @@ static int64_t classify(struct capture *capture, const struct change *change)
 
 	if (change->kind == CHANGE_CREATE)
 		return flags_for(capture, at.path, change->folder);
+	if (change->kind == CHANGE_WRITE && !change->at_unrecorded)
+		return flags_for_write(capture, at);
 
 	bool from_spare = change->at_unrecorded || is_spare(capture, at, at.path);
 
