@@ -58,7 +58,8 @@ static void compare(struct baseline *baseline, struct spot spot, struct record *
 	bool alike = then && then->state.id == entry->state.id && state_same_version(&then->state, &entry->state);
 	struct spot copy;
 
-	if (alike && then->state.changed == entry->state.changed && !(then->flags & RECORD_FRESH)) {
+	if (alike && then->state.changed == entry->state.changed && !(then->flags & RECORD_FRESH) &&
+	    (then->flags & RECORD_LOST) == (entry->flags & RECORD_LOST)) {
 		entry->state.xattrs = then->state.xattrs;
 		entry->blob = then->blob;
 		return;
@@ -69,11 +70,13 @@ static void compare(struct baseline *baseline, struct spot spot, struct record *
 		entry->blob = then->blob;
 }
 
-/* What cannot be looked into is taken to be as it was. */
-static void keep_below(struct baseline *baseline, const char *folder)
+/* What cannot be looked at is taken to be as it was: all below the path and, with `itself`, the entry there. */
+static void keep(struct baseline *baseline, const char *path, bool itself)
 {
+	if (!listing_find(&baseline->then, path))
+		return;
 	FOR_EACH (entry, baseline->then.entries)
-		if (path_within(entry->path, folder) && !str_eq(entry->path, folder))
+		if (path_within(entry->path, path) && (itself || !str_eq(entry->path, path)))
 			*LIST_PUSH(&baseline->arena, baseline->now.entries) = *entry;
 }
 
@@ -92,11 +95,17 @@ static bool visit(struct walk *walk, struct spot spot, int depth, struct err *er
 	struct record entry = {.kind = RECORD_AFTER, .path = spot.path};
 	struct strs names = {0};
 
-	if (!fs_stat(spot, &baseline->arena, &entry.state) || entry.state.kind == FS_NONE ||
-	    str_eq(spot.path, walk->state))
+	if (!fs_stat(spot, &baseline->arena, &entry.state)) {
+		keep(baseline, spot.path, true);
+		return true;
+	}
+	if (entry.state.kind == FS_NONE || str_eq(spot.path, walk->state))
 		return true;
 	entry.flags = (spec_calls_spare(baseline->spec, spot.path, entry.state.kind == FS_FOLDER) ? RECORD_SPARE : 0) |
 	              (entry.state.changed > walk->fresh_after ? RECORD_FRESH : 0);
+	if (entry.state.kind == FS_FOLDER &&
+	    !(fs_open_folder(spot, &folder, err) && fs_list(folder, &baseline->arena, &names, err)))
+		entry.flags |= RECORD_LOST;
 	compare(baseline, spot, &entry);
 	*LIST_PUSH(&baseline->arena, baseline->now.entries) = entry;
 	if (entry.state.kind == FS_FILE && !(entry.flags & RECORD_SPARE))
@@ -105,8 +114,10 @@ static bool visit(struct walk *walk, struct spot spot, int depth, struct err *er
 		return within_limits(walk, err);
 	if (depth == FS_MAX_DEPTH)
 		return err_set(err, ERR_LIMIT, "it has folders more than %d deep", FS_MAX_DEPTH);
-	if (!fs_open_folder(spot, &folder, err) || !fs_list(folder, &baseline->arena, &names, err))
-		keep_below(baseline, spot.path);
+	if (entry.flags & RECORD_LOST) {
+		keep(baseline, spot.path, false);
+		return true;
+	}
 	FOR_EACH (name, names)
 		if (!visit(walk, (struct spot){folder, *name, path_join(spot.path, *name, &baseline->arena)}, depth + 1,
 		           err))

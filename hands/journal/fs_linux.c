@@ -131,11 +131,14 @@ bool fs_list(os_handle folder, struct arena *arena, struct strs *names, struct e
 
 	DIR *listing = xchecked(fdopendir(own));
 
-	for (struct dirent *entry; (entry = readdir(listing));)
+	for (struct dirent *entry; errno = 0, (entry = readdir(listing));)
 		if (!str_eq(entry->d_name, ".") && !str_eq(entry->d_name, ".."))
 			strs_add(arena, names, arena_text(arena, entry->d_name));
+
+	bool whole = !errno || err_system(err, "cannot list all of a folder");
+
 	closedir(listing);
-	return true;
+	return whole;
 }
 
 bool fs_make(struct spot spot, const struct fs_state *state, struct err *err)
@@ -287,7 +290,8 @@ bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err)
 	OWNED(buf) struct buf present = {0};
 	uint32_t n;
 
-	list_xattrs(path, &present);
+	if (!list_xattrs(path, &present))
+		return err_system(err, "cannot list the attributes of %s", spot.path);
 	for (size_t i = 0; i < present.n; i += strlen(present.at + i) + 1)
 		if (is_users(present.at + i) && lremovexattr(path, present.at + i) < 0)
 			return err_system(err, "cannot remove an attribute of %s", spot.path);

@@ -21,7 +21,7 @@ enum record_kind {
 enum record_flag {
 	RECORD_SPARE = 1,   /* in a rebuildable folder */
 	RECORD_LINKED = 2,  /* the blob is the file itself, not a copy */
-	RECORD_LOST = 4,    /* the contents could not be saved */
+	RECORD_LOST = 4,    /* the contents could not be saved; a folder's, not even listed */
 	RECORD_INTACT = 8,  /* after: it was open for writing, yet its contents are as they were */
 	RECORD_BURIED = 16, /* a move of something of the user's into a rebuildable folder */
 	RECORD_BY_UNDO = 32,

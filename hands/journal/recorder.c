@@ -180,15 +180,19 @@ static bool note_tree(struct recorder *recorder, struct spot at, bool arrives, i
 		return true;
 	if (arrives)
 		add(recorder, RECORD_CREATE, at.path, state);
-	if (state.kind == FS_FOLDER &&
-	    !((depth < FS_MAX_DEPTH || err_set(err, ERR_LIMIT, "%s is nested too deep", at.path)) &&
-	      fs_open_folder(at, &folder, err) && fs_list(folder, arena, &names, err)) &&
-	    !arrives && !recorder->writer.accepts_loss)
+
+	bool listed = state.kind != FS_FOLDER ||
+	              ((depth < FS_MAX_DEPTH || err_set(err, ERR_LIMIT, "%s is nested too deep", at.path)) &&
+	               fs_open_folder(at, &folder, err) && fs_list(folder, arena, &names, err));
+
+	if (!listed && !arrives && !recorder->writer.accepts_loss)
 		return false;
 	FOR_EACH (name, names)
 		if (!note_tree(recorder, (struct spot){folder, *name, arena_format(arena, "%s/%s", at.path, *name)},
 		               arrives, depth + 1, err))
 			return false;
+	if (!listed && !arrives)
+		recorder->writer.info.lossy |= !(recorder->flags & RECORD_SPARE);
 	return arrives || note_removal(recorder, at, state, true, err);
 }
 

@@ -44,7 +44,7 @@ static void add_loss(struct writer *writer, struct baseline *baseline, enum reco
 
 	if (baseline_reach_copy(baseline, then, &copy))
 		writer_save(writer, record, copy, SAVE_SHARED, &ignored);
-	else if (then->state.kind == FS_FILE)
+	else if (then->state.kind == FS_FILE || then->flags & RECORD_LOST)
 		record->flags |= RECORD_LOST;
 }
 
@@ -61,6 +61,26 @@ static void add_alterations(struct writer *writer, struct baseline *baseline, co
 		add(writer, RECORD_SEEN, then);
 }
 
+/* What comes to light in a folder that could not be listed may have been there all along, so undo must leave it. */
+static void add_creations(struct writer *writer, struct baseline *baseline)
+{
+	const struct record *shut = NULL;
+
+	FOR_EACH (entry, baseline->now.entries) {
+		const struct record *then = listing_find(&baseline->then, entry->path);
+
+		if (shut && !path_within(entry->path, shut->path))
+			shut = NULL;
+		if (shut && !then)
+			writer->info.lossy |=
+			        entry->state.changed > shut->state.changed && !(entry->flags & RECORD_SPARE);
+		else if (!persists(then, entry))
+			add(writer, RECORD_CREATE, entry);
+		else if (!shut && then->flags & RECORD_LOST)
+			shut = then;
+	}
+}
+
 static bool record_differences(struct writer *writer, struct baseline *baseline)
 {
 	struct records then = baseline->then.entries;
@@ -72,9 +92,7 @@ static bool record_differences(struct writer *writer, struct baseline *baseline)
 	for (size_t i = then.n; i--;)
 		if (!persists(&then.at[i], listing_find(&baseline->now, then.at[i].path)))
 			add_loss(writer, baseline, RECORD_REMOVE, &then.at[i]);
-	FOR_EACH (entry, baseline->now.entries)
-		if (!persists(listing_find(&baseline->then, entry->path), entry))
-			add(writer, RECORD_CREATE, entry);
+	add_creations(writer, baseline);
 
 	bool committed = writer_commit(writer, &err);
 
