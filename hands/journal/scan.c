@@ -233,7 +233,8 @@ static bool is_outermost(struct strs roots, size_t index)
 	return true;
 }
 
-static bool cover_roots(struct scan *scan, bool lossy, struct err *err)
+/* The baseline of the `fresh` roots was brought up to date under this same lock. */
+static bool cover_roots(struct scan *scan, struct strs fresh, bool lossy, struct err *err)
 {
 	struct strs covered = {0}, roots = scan->spec.roots;
 	struct strs current = catch_up(scan->store, CATCH_UP_ALL, &scan->arena);
@@ -241,7 +242,8 @@ static bool cover_roots(struct scan *scan, bool lossy, struct err *err)
 	for (size_t i = 0; i < roots.n; i++) {
 		if (!is_outermost(roots, i))
 			continue;
-		if (strs_has(current, roots.at[i]) || refresh(scan->store, &scan->spec, roots.at[i], err))
+		if (strs_has(fresh, roots.at[i]) || strs_has(current, roots.at[i]) ||
+		    refresh(scan->store, &scan->spec, roots.at[i], err))
 			strs_add(&scan->arena, &covered, roots.at[i]);
 		else if (lossy)
 			scan->lossy = true;
@@ -262,22 +264,11 @@ static bool leave_marker(struct scan *scan, struct err *err)
 	scan->marker_path = path_join(folder, name, &scan->arena);
 	message_pack(MSG_OF(step_spec, &scan->spec), &packed);
 	return folder_make(folder, err) && file_open(scan->marker_path, FILE_CREATE_NEW, &scan->marker, err) &&
-	       handle_write(scan->marker, buf_bytes(&packed), err) && fs_lock(scan->marker, true);
+	       handle_write(scan->marker, buf_bytes(&packed), err) &&
+	       (fs_lock(scan->marker, true) || err_system(err, "cannot lock %s", scan->marker_path));
 }
 
-static bool prepare(struct scan *scan, bool lossy, struct err *err)
-{
-	scan->store = store_of_step(&scan->spec, err);
-	if (!scan->store || !store_lock(scan->store, err))
-		return false;
-	store_take_ballast(scan->store);
-	if (!cover_roots(scan, lossy, err) || !leave_marker(scan, err))
-		return false;
-	store_unlock(scan->store);
-	return true;
-}
-
-static void close_scan(struct scan *scan)
+static void remove_marker(struct scan *scan)
 {
 	struct err ignored;
 
@@ -285,7 +276,27 @@ static void close_scan(struct scan *scan)
 	if (scan->marker_path)
 		file_remove(scan->marker_path, &ignored);
 	scan->marker_path = NULL;
+}
+
+static bool lock(struct scan *scan, struct err *err)
+{
+	if (!scan->store)
+		scan->store = store_of_step(&scan->spec, err);
+	return scan->store && store_lock(scan->store, err);
+}
+
+/* Gives up the lock. On failure the scan is left with no store, and records nothing. */
+static bool open_step(struct scan *scan, bool locked, struct strs fresh, bool lossy, struct err *err)
+{
+	if (locked)
+		store_take_ballast(scan->store);
+	if (locked && cover_roots(scan, fresh, lossy, err) && leave_marker(scan, err)) {
+		store_unlock(scan->store);
+		return true;
+	}
+	remove_marker(scan);
 	store_release(&scan->store);
+	return false;
 }
 
 struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *err)
@@ -294,10 +305,8 @@ struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *er
 
 	scan->marker = NO_HANDLE;
 	MSG_COPY(step_spec, &scan->spec, step, &scan->arena);
-	if (prepare(scan, lossy, err))
+	if (open_step(scan, lock(scan, err), (struct strs){0}, lossy, err))
 		return scan;
-	close_scan(scan);
-	scan->lossy = true;
 	err->code = ERR_LIMIT;
 	if (lossy)
 		return scan;
@@ -305,14 +314,37 @@ struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *er
 	return NULL;
 }
 
+struct changes scan_next(struct scan *scan, const struct step_spec *next)
+{
+	OWNED(arena) struct arena previous = scan->arena;
+	struct changes changes = {.lossy = true};
+	struct strs fresh = {0};
+	struct err err;
+	bool was_open = scan->store != NULL, locked = lock(scan, &err);
+
+	if (was_open && locked) {
+		changes = record_step(scan->store, &scan->spec, scan->lossy, SCAN_GOES_ON);
+		fresh = scan->spec.roots;
+	}
+	remove_marker(scan);
+	scan->arena = (struct arena){0};
+	scan->lossy = false;
+	MSG_COPY(step_spec, &scan->spec, next, &scan->arena);
+	open_step(scan, locked, fresh, true, &err);
+	return changes;
+}
+
 struct changes scan_end(struct scan *scan)
 {
-	struct changes changes = {.lossy = scan->lossy};
+	struct changes changes = {.lossy = true};
 	struct err err;
 
+	/* Another scan that is open needs copies of what this one's command left. */
 	if (scan->store && store_lock(scan->store, &err))
-		changes = record_step(scan->store, &scan->spec, scan->lossy, SCAN_ENDED);
-	close_scan(scan);
+		changes = record_step(scan->store, &scan->spec, scan->lossy,
+		                      list_markers(scan->store, &scan->arena).n > 1 ? SCAN_GOES_ON : SCAN_ENDED);
+	remove_marker(scan);
+	store_release(&scan->store);
 	arena_release(&scan->arena);
 	free(scan);
 	return changes;

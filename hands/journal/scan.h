@@ -1,5 +1,5 @@
 /* Capture by scanning, for tiers with no warden to intercept: step->roots are compared with a
- * baseline copy. Both calls block for as long as the walk takes. */
+ * baseline copy. These calls block for as long as the walk takes. */
 #pragma once
 
 #include "hands/journal/store.h"
@@ -9,6 +9,10 @@ struct scan;
 /* Refreshes the baseline. ERR_LIMIT if the tree does not fit; with `lossy` that is noted instead. */
 struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *err);
 struct changes scan_end(struct scan *scan);
+
+/* Ends the step and begins `next` in one walk, so that nothing a running job does falls between the two. Nobody can be
+ * asked here, so what does not fit is noted. */
+struct changes scan_next(struct scan *scan, const struct step_spec *next);
 
 enum catching_up {
 	CATCH_UP_DEAD,   /* what has changed becomes a step of each scan whose process died */

@@ -65,14 +65,36 @@ static bool is_journalled(const struct child *child)
 	       (child->launch.isolation == ISOLATION_CONFINED || child->launch.isolation == ISOLATION_HOST);
 }
 
-static bool begin_step(struct child *child, bool lossy)
+/* A level C command is only noted. */
+static struct step_spec step_of(const struct child *child)
 {
 	struct step_spec step = child->launch.step;
 
-	/* A level C command is only noted. */
 	if (!is_journalled(child))
 		step.roots = (struct strs){0};
-	return !step.journals || (child->scan = scan_begin(&step, lossy, &child->err));
+	return step;
+}
+
+static bool begin_step(struct child *child)
+{
+	struct step_spec step = step_of(child);
+
+	return !step.journals || (child->scan = scan_begin(&step, child->lossy, &child->err));
+}
+
+static void review(struct child *child)
+{
+	if (is_journalled(child) && child->process != NO_HANDLE)
+		child->guarded = review_end(&child->launch, &child->reviewed, &child->work_arena);
+}
+
+static void turn_step(void *arg)
+{
+	struct child *child = arg;
+	struct step_spec next = step_of(child);
+
+	child->changes = child->scan ? scan_next(child->scan, &next) : (struct changes){0};
+	review(child);
 }
 
 static void end_step(void *arg)
@@ -81,8 +103,7 @@ static void end_step(void *arg)
 
 	child->changes = child->scan ? scan_end(child->scan) : (struct changes){0};
 	child->scan = NULL;
-	if (is_journalled(child) && child->process != NO_HANDLE)
-		child->guarded = review_end(&child->launch, &child->reviewed, &child->work_arena);
+	review(child);
 }
 
 static void report_guarded(struct child *child)
@@ -90,13 +111,6 @@ static void report_guarded(struct child *child)
 	FOR_EACH (path, child->guarded)
 		child->ops->guarded(child->arg, *path);
 	child->guarded = (struct strs){0};
-}
-
-/* Something is running already, so there is nothing to hold back while the user is asked. */
-static void turn_step(void *child)
-{
-	end_step(child);
-	begin_step(child, true);
 }
 
 static void close_far_ends(struct child *child)
@@ -123,7 +137,7 @@ static void prepare(void *arg)
 	child->failed = (child->launch.isolation == ISOLATION_CONFINED && !child->containment.sid &&
 	                 !rules_apply(child->sandbox->ledger, &child->launch, &child->work_arena, &child->containment,
 	                              &child->err)) ||
-	                !begin_step(child, child->lossy);
+	                !begin_step(child);
 }
 
 static void on_prepared(void *arg)
