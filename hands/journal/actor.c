@@ -190,6 +190,7 @@ static bool set_attributes(struct spot at, struct fs_state now, const struct fs_
 {
 	bool owned = now.owner == state->owner && now.group == state->group;
 	struct fs_state but_xattrs = now;
+	int64_t mode = state->mode;
 
 	but_xattrs.xattrs = state->xattrs;
 
@@ -197,10 +198,11 @@ static bool set_attributes(struct spot at, struct fs_state now, const struct fs_
 
 	if (!tagged && !(fs_set_mode(at, now.mode | 0600, err) && fs_set_xattrs(at, state->xattrs, err)))
 		return false;
-	if (!owned)
-		fs_set_owner(at, state);
-	return (now.kind == FS_LINK || (owned && tagged && now.mode == state->mode) ||
-	        fs_set_mode(at, state->mode, err)) &&
+
+	/* A program that ran as another must not come back to run as this user. */
+	if (!owned && !fs_set_owner(at, state) && now.kind == FS_FILE)
+		mode &= ~FS_SET_IDS;
+	return (now.kind == FS_LINK || (owned && tagged && now.mode == mode) || fs_set_mode(at, mode, err)) &&
 	       (now.modified == state->modified || fs_set_time(at, state->modified, err));
 }
 

@@ -8,6 +8,7 @@
 enum fs_kind { FS_NONE, FS_FILE, FS_FOLDER, FS_LINK, FS_FIFO, FS_SOCKET, FS_DEVICE, FS_KINDS };
 
 #define FS_OWNER_ALL 0700
+#define FS_SET_IDS 06000
 
 /* For a walk, which holds a handle and a stack frame at each level. */
 #define FS_MAX_DEPTH 256
@@ -60,7 +61,7 @@ bool fs_link(struct spot from, struct spot to, struct err *err);
 
 bool fs_set_mode(struct spot spot, int64_t mode, struct err *err);
 bool fs_set_time(struct spot spot, int64_t modified, struct err *err);
-void fs_set_owner(struct spot spot, const struct fs_state *state); /* as far as this user may */
+bool fs_set_owner(struct spot spot, const struct fs_state *state); /* failing that, the group alone if it may */
 bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err);
 
 /* Into an empty file. A clone shares the blocks, where the file system can; a copy keeps holes. */

@@ -197,13 +197,14 @@ bool fs_set_time(struct spot spot, int64_t modified, struct err *err)
 	       err_system(err, "cannot set the time of %s", spot.path);
 }
 
-void fs_set_owner(struct spot spot, const struct fs_state *state)
+bool fs_set_owner(struct spot spot, const struct fs_state *state)
 {
 	const uid_t owners[] = {(uid_t)state->owner, (uid_t)-1};
 
 	for (size_t i = 0; i < countof(owners); i++)
 		if (fchownat((int)spot.dir, spot.name, owners[i], (gid_t)state->group, AT_SYMLINK_NOFOLLOW) == 0)
-			return;
+			return i == 0;
+	return false;
 }
 
 /* Before Linux 6.13 the xattr calls take only paths. */

@@ -237,6 +237,7 @@ bool fs_set_time(struct spot spot, int64_t modified, struct err *err)
 }
 
 /* Owners and access lists are not recorded: what is put back inherits those of its folder. */
-void fs_set_owner(UNUSED struct spot spot, UNUSED const struct fs_state *state)
+bool fs_set_owner(UNUSED struct spot spot, UNUSED const struct fs_state *state)
 {
+	return true;
 }
