@@ -78,6 +78,9 @@ struct fs_space {
 struct fs_space fs_space(os_handle on);
 bool fs_allocate(os_handle file, int64_t size);
 
+/* One of the journal's own files or folders, if it is there and the system can. */
+void fs_sync(const char *path);
+
 /* fs_read_at is short only at the end of the file, and -1 on failure. */
 int64_t fs_read_at(os_handle file, int64_t offset, void *into, size_t n);
 bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err *err);

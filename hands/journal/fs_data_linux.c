@@ -12,6 +12,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "common/os/file.h"
+
 #define OPEN_FLAGS (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 static int open_as_owner(struct spot spot, int flags)
@@ -111,6 +113,15 @@ struct fs_space fs_space(os_handle on)
 bool fs_allocate(os_handle file, int64_t size)
 {
 	return posix_fallocate((int)file, 0, size) == 0;
+}
+
+void fs_sync(const char *path)
+{
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err ignored;
+
+	if (file_open(path, FILE_READ, &file, &ignored))
+		file_sync(file, &ignored);
 }
 
 int64_t fs_read_at(os_handle file, int64_t offset, void *into, size_t n)

@@ -101,6 +101,16 @@ bool fs_allocate(os_handle file, int64_t size)
 	return file_truncate(file, size, &ignored);
 }
 
+/* FlushFileBuffers takes the right to write. */
+void fs_sync(const char *path)
+{
+	OWNED(handle) os_handle file = path_open(path, GENERIC_WRITE, OPEN_EXISTING, 0);
+	struct err ignored;
+
+	if (file != NO_HANDLE)
+		file_sync(file, &ignored);
+}
+
 static OVERLAPPED place(int64_t offset)
 {
 	return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};

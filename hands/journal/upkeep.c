@@ -121,15 +121,6 @@ static bool tidy(struct journal *journal, struct shedding shedding, struct freed
 	return true;
 }
 
-static void sync_path(const char *path)
-{
-	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
-
-	if (file_open(path, FILE_READ, &file, &ignored))
-		file_sync(file, &ignored);
-}
-
 /* A linked blob's contents are as safe as they were before; only its name is new. */
 static void sync_step(const struct store *store, const struct step_info *step)
 {
@@ -140,9 +131,9 @@ static void sync_step(const struct store *store, const struct step_info *step)
 	step_records(store, step->step, &arena, &records, &ignored);
 	FOR_EACH (record, records)
 		if (record->blob && !(record->flags & (RECORD_LINKED | RECORD_SPARE)))
-			sync_path(blob_path(store, record, &arena));
-	sync_path(step_path(store, step->step, PART_KEPT, &arena));
-	sync_path(step_path(store, step->step, PART_LOG, &arena));
+			fs_sync(blob_path(store, record, &arena));
+	fs_sync(step_path(store, step->step, PART_KEPT, &arena));
+	fs_sync(step_path(store, step->step, PART_LOG, &arena));
 }
 
 /* With the lock released, so that commands go on meanwhile. */
@@ -159,7 +150,7 @@ static void sync_new_steps(struct journal *journal)
 			sync_step(store, step);
 	for (const char *const *name = (const char *[]){"steps", "catalog", "head", "workspace", ".", NULL}; *name;
 	     name++)
-		sync_path(store_path(store, *name, &journal->arena));
+		fs_sync(store_path(store, *name, &journal->arena));
 	if (store_lock(store, &ignored)) {
 		store->head.synced_seq = reached;
 		store_unlock(store);
