@@ -38,10 +38,12 @@ static os_handle open_despite_read_only(struct spot spot)
 		return file;
 
 	OWNED(handle) os_handle attributes = nt_open(spot, FILE_WRITE_ATTRIBUTES, FILE_OPEN, 0);
+	DWORD lifted;
 
-	if (nt_change_attributes(attributes, FILE_ATTRIBUTE_READONLY, 0) &&
-	    (file = open_contents(spot, FILE_GENERIC_WRITE)) != NO_HANDLE)
-		nt_change_attributes(attributes, FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_READONLY);
+	if (!nt_lift_read_only(attributes, &lifted))
+		return NO_HANDLE;
+	file = open_contents(spot, FILE_GENERIC_WRITE);
+	nt_restore_read_only(attributes, lifted);
 	return file;
 }
 

@@ -171,16 +171,14 @@ static bool delete_on_close(os_handle file)
 /* The attribute is put back, since the file may live on under another name, such as the journal's. */
 static bool delete_read_only(os_handle file)
 {
-	FILE_BASIC_INFO info;
+	DWORD lifted;
 
-	if (!GetFileInformationByHandleEx(native(file), FileBasicInfo, &info, sizeof(info)))
+	if (!nt_lift_read_only(file, &lifted))
 		return false;
 
-	bool deleted = nt_change_attributes(file, FILE_ATTRIBUTE_READONLY, 0) && delete_on_close(file);
-	DWORD error = GetLastError();
+	bool deleted = delete_on_close(file);
 
-	nt_change_attributes(file, FILE_ATTRIBUTE_READONLY, info.FileAttributes & FILE_ATTRIBUTE_READONLY);
-	SetLastError(error);
+	nt_restore_read_only(file, lifted);
 	return deleted;
 }
 

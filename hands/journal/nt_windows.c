@@ -128,3 +128,21 @@ bool nt_change_attributes(os_handle file, DWORD mask, DWORD wanted)
 	next.FileAttributes = ((now.FileAttributes & SETTABLE_ATTRIBUTES & ~mask) | wanted) ?: FILE_ATTRIBUTE_NORMAL;
 	return SetFileInformationByHandle(native(file), FileBasicInfo, &next, sizeof(next));
 }
+
+bool nt_lift_read_only(os_handle file, DWORD *lifted)
+{
+	FILE_BASIC_INFO info;
+
+	if (file == NO_HANDLE || !GetFileInformationByHandleEx(native(file), FileBasicInfo, &info, sizeof(info)))
+		return false;
+	*lifted = info.FileAttributes & FILE_ATTRIBUTE_READONLY;
+	return nt_change_attributes(file, FILE_ATTRIBUTE_READONLY, 0);
+}
+
+void nt_restore_read_only(os_handle file, DWORD lifted)
+{
+	DWORD error = GetLastError();
+
+	nt_change_attributes(file, FILE_ATTRIBUTE_READONLY, lifted);
+	SetLastError(error);
+}

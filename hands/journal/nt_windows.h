@@ -26,6 +26,10 @@ bool nt_give_name(os_handle file, struct spot to, FILE_INFORMATION_CLASS how);
 
 bool nt_change_attributes(os_handle file, DWORD mask, DWORD wanted);
 
+/* Around a call that the attribute would refuse. The second leaves that call's error in GetLastError. */
+bool nt_lift_read_only(os_handle file, DWORD *lifted);
+void nt_restore_read_only(os_handle file, DWORD lifted);
+
 /* fs_links_windows.c. The target's text says which kind of link it is; NULL for a kind that cannot be remade. */
 const char *link_read(os_handle link, struct arena *arena);
 bool link_make(struct spot spot, const char *target);
