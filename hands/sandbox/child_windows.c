@@ -275,13 +275,13 @@ static void on_cleaned_up(void *arg)
 
 static void settle_pause(struct child *child)
 {
-	if (child->wants_pause == child->is_paused)
-		return;
+	bool newly_paused = child->wants_pause && !child->is_paused;
+
 	child->is_paused = child->wants_pause;
-	if (!child->is_paused) {
+	if (!child->is_paused && child->frozen.n)
 		job_thaw(&child->frozen);
+	if (!newly_paused)
 		return;
-	}
 
 	/* What cannot be frozen must not run on while the user is asked. */
 	if (!job_freeze(child->job, &child->frozen, &child->arena))
