@@ -309,9 +309,10 @@ def test_each_input_to_an_interpreter_is_undone_though_the_file_stays_open(waldo
         assert (project / "notes").read_text() == text
 
 
-def paused_script(waldo, first, then):
+def paused_script(waldo, first, then, flags=()):
     """Starts a command that does `first`; communicate() lets it do `then`."""
-    command = waldo.spawn("exec", "--", "bash", "-c", f"{first}; echo ready; read; {then}", stdin=subprocess.PIPE)
+    script = f"{first}; echo ready; read; {then}"
+    command = waldo.spawn("exec", *flags, "--", "bash", "-c", script, stdin=subprocess.PIPE)
     assert command.stdout.readline() == "ready\n"
     return command
 
@@ -337,6 +338,15 @@ def test_a_file_that_another_command_changed_meanwhile_is_a_conflict(waldo, proj
     waldo("undo", "2", check=True)
     waldo("undo", "1", check=True)
     assert (project / "notes").read_text() == "one\n"
+
+
+def test_a_scan_that_ends_leaves_a_copy_for_one_that_goes_on(waldo, project):
+    job = paused_script(waldo, "true", "echo job > notes", HOST_TIER)
+    waldo.sh("echo other >> notes", flags=HOST_TIER, check=True)
+    job.communicate("\n")
+    for text in ["one\nother\n", "one\n"]:
+        waldo("undo", check=True)
+        assert (project / "notes").read_text() == text
 
 
 def test_a_snapshot_serves_a_workspace_that_had_no_journal_yet(waldo, project):

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import signal
+import struct
 import time
 from pathlib import Path
 
@@ -96,6 +97,17 @@ def test_a_torn_log_or_catalog_loses_only_the_tear(waldo, workspace):
     assert sorted(os.listdir(workspace)) == ["a", "b"]
 
 
+@pytest.mark.parametrize("flags", [[], HOST_TIER], ids=["linux", "host"])
+def test_a_copy_that_a_power_cut_left_short_is_not_restored(waldo, workspace, flags):
+    plant(workspace, {"a": "first\n"})
+    waldo.sh("echo second >> a", flags=flags, check=True)
+    (copy,) = waldo.dir.glob("journals/*/steps/1.kept/*")
+    os.truncate(copy, 2)
+    done = waldo("undo")
+    assert (workspace / "a").read_text() == "first\nsecond\n"
+    assert done.returncode == 1 and "does not hold its earlier contents" in done.stderr
+
+
 def test_a_journal_from_a_later_release_is_left_alone(waldo, workspace):
     plant(workspace, {"a": "a", "b": "b"})
     waldo.exec("rm", "a", check=True)
@@ -137,6 +149,25 @@ def test_a_loss_that_the_user_allows_is_marked_and_the_rest_is_undone(waldo, wor
     assert os.listdir(workspace) == ["small"]
 
 
+@pytest.mark.parametrize(("script", "lossy"), [("true", False), ("echo x >> shut/mine", True)])
+def test_a_scan_does_not_take_what_a_shut_folder_held_for_new(waldo, workspace, script, lossy):
+    plant(workspace, {"shut/mine": "mine\n"})
+    (workspace / "shut").chmod(0)
+    waldo.sh(f"sleep 0.05; chmod 700 shut; touch new; {script}", flags=HOST_TIER, check=True)
+    waldo("undo", check=True)
+    assert (workspace / "shut").stat().st_mode & 0o777 == 0
+    (workspace / "shut").chmod(0o700)
+    assert os.listdir(workspace) == ["shut"] and os.listdir(workspace / "shut") == ["mine"]
+    assert history(waldo)[0]["lossy"] == lossy
+
+
+def test_a_scan_marks_the_removal_of_a_shut_folder_as_a_loss(waldo, workspace):
+    plant(workspace, {"shut/mine": "mine\n"})
+    (workspace / "shut").chmod(0)
+    waldo.sh("chmod 700 shut; rm -r shut", flags=HOST_TIER, check=True)
+    assert history(waldo)[0]["lossy"]
+
+
 def test_thirty_builds_push_out_no_source_edit_and_ask_nothing(waldo, workspace):
     waldo.configure(journal_size="2M")
     plant(workspace, {"main.rs": "first\n", "target/huge": os.urandom(3 * MIB)})
@@ -170,6 +201,32 @@ def test_what_is_moved_into_a_build_folder_and_removed_is_still_the_users(waldo,
     waldo("history", "purge", "--rebuildable", check=True)
     waldo("undo", check=True)
     assert (workspace / "src/a").read_text() == "a"
+
+
+def test_a_file_that_is_written_through_its_link_in_a_build_folder_is_still_the_users(waldo, workspace):
+    plant(workspace, {"lib.js": "mine\n", "node_modules/other.js": ""})
+    os.link(workspace / "lib.js", workspace / "node_modules/lib.js")
+    waldo.sh("echo patched > node_modules/lib.js", check=True)
+    waldo("history", "purge", "--rebuildable", check=True)
+    waldo("undo", check=True)
+    assert (workspace / "lib.js").read_text() == "mine\n"
+
+
+def is_pruned(head):
+    _, _, _, last_seq, _, _, _, synced_seq = struct.unpack_from("8q", head.read_bytes())
+    return synced_seq == last_seq
+
+
+def test_an_undo_that_is_short_of_room_does_not_drop_the_old_step_that_it_takes_back(waldo):
+    with small_disk(waldo, 8 * MIB, with_workspace=True) as (journals, workspace):
+        plant(workspace, {"a": "a\n", "b": "b\n"})
+        before = fingerprint(workspace)
+        waldo.sh("echo x >> a; echo x >> b", check=True)
+        wait_for(lambda: is_pruned(*journals.glob("*/head")))
+        waldo.configure(journal_days=0)
+        fill(journals, 100000)
+        waldo("undo", check=True)
+        assert not differences(workspace, before)
 
 
 def test_a_step_goes_when_it_is_past_its_age_and_its_room_is_needed(waldo, workspace):
