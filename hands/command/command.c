@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "hands/command/exclusive.h"
 #include "hands/command/pipes.h"
+#include "hands/journal/changes.h"
 #include "hands/session/events.h"
 #include "hands/session/question.h"
 #include "hands/session/turn.h"

@@ -8,6 +8,7 @@
 #include "hands/command/command.h"
 #include "hands/command/plugins.h"
 #include "hands/endpoints.h"
+#include "hands/journal/changes.h"
 #include "hands/routes.h"
 #include "hands/session/events.h"
 #include "hands/session/grants.h"
@@ -158,19 +159,6 @@ bool turn_allows_tool(const struct session *session, const char *tool, struct er
 		return err_set(err, ERR_DENIED, "a turn of kind %s uses no tool", turn_kind_name((int)kind));
 	return settings_allow_tool(&session->setup->settings, tool) ||
 	       err_set(err, ERR_DENIED, "the user has turned the %s tool off", tool);
-}
-
-void changes_add(struct changes *total, const struct changes *more)
-{
-	if (!more->step)
-		return;
-	total->rebuildable = more->rebuildable && (!total->step || total->rebuildable);
-	total->step = more->step;
-	total->journal_bytes = more->journal_bytes;
-	total->added += more->added;
-	total->changed += more->changed;
-	total->removed += more->removed;
-	total->lossy |= more->lossy;
 }
 
 void turn_count_changes(struct session *session, const struct changes *changes)

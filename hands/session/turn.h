@@ -30,5 +30,3 @@ bool turn_allows_tool(const struct session *session, const char *tool, struct er
 
 void turn_count_changes(struct session *session, const struct changes *changes);
 void turn_count_unasked(struct session *session, struct cap_list caps);
-
-void changes_add(struct changes *total, const struct changes *more);

@@ -24,19 +24,18 @@ static void settle_guard(struct warden *warden)
 struct changes step_next(struct warden *warden, const struct step_spec *next)
 {
 	struct arena previous = warden->step_arena;
+	struct changes changes = {0};
 	struct step_spec copy;
-	struct err err;
 
 	warden->step_arena = (struct arena){0};
 	MSG_COPY(step_spec, &copy, next, &warden->step_arena);
 	settle_guard(warden);
-	struct changes changes = warden->capture ? capture_next(warden->capture, &copy) : step_end(warden);
-
+	if (warden->capture)
+		changes = capture_next(warden->capture, &copy);
+	if (warden->scan)
+		changes = scan_next(warden->scan, &copy);
 	warden->step = copy;
 	arena_release(&previous);
-	/* In the host tier the job is running already, so there is nothing to hold back while the user is asked. */
-	if (!warden->capture)
-		warden->scan = scan_begin(&warden->step, true, &err);
 	if (warden->loss != LOSS_ASKED)
 		warden->loss = LOSS_UNASKED;
 	pthread_mutex_lock(&warden->post->reporting);
