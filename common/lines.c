@@ -13,10 +13,19 @@ static void read_more(struct lines *lines, struct err *err)
 	lines->failed = n < 0;
 }
 
+/* Half of a UTF-16 unit, or the first of a pair, waits for the rest. */
 static void decode(struct lines *lines)
 {
-	buf_drop(&lines->raw,
-	         encoding_decode(lines->encoding.charset, buf_bytes(&lines->raw), lines->ended, &lines->held));
+	enum charset charset = lines->encoding.charset;
+	struct bytes whole = buf_bytes(&lines->raw);
+
+	if (charset_is_utf16(charset) && !lines->ended) {
+		whole.n -= whole.n % 2;
+		if (whole.n && (whole.at[whole.n - (charset == CHARSET_UTF16BE ? 2 : 1)] & 0xfc) == 0xd8)
+			whole.n -= 2;
+	}
+	encoding_decode(charset, whole, &lines->held);
+	buf_drop(&lines->raw, whole.n);
 }
 
 static void refill(struct lines *lines, struct err *err)
@@ -31,7 +40,7 @@ bool lines_decode(struct lines *lines, struct err *err)
 {
 	while (!lines->ended && lines->raw.n < READ_SIZE)
 		read_more(lines, err);
-	lines->encoding = encoding_detect(buf_bytes(&lines->raw), lines->ended);
+	lines->encoding = encoding_of(buf_bytes(&lines->raw));
 	buf_drop(&lines->raw, lines->encoding.bom);
 	decode(lines);
 	return !lines->failed;

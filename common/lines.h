@@ -15,7 +15,7 @@ struct lines {
 	bool ended, failed;
 };
 
-/* Optional, before the first line: judges the encoding, so that lines come as UTF-8 with no BOM. */
+/* Optional, before the first line: takes off a byte order mark, and has UTF-16 come as UTF-8. */
 bool lines_decode(struct lines *lines, struct err *err);
 
 /* The next line with its '\n', which a last line or a piece lacks. It is borrowed until the next

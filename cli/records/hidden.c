@@ -23,11 +23,7 @@ static bool read_piped(size_t max, struct buf *text, struct err *err)
 	if (!handle_read_all(os_stdio(OS_STDIN), 0, (int64_t)max, &raw, err))
 		return err_context(err, "stdin");
 
-	/* Only a BOM is believed: with none, these may be the very bytes that a program expects. */
-	if (encoding_detect(buf_bytes(&raw), true).bom)
-		encoding_decode_file(buf_bytes(&raw), text);
-	else
-		buf_add(text, raw.at, raw.n);
+	encoding_decode_file(buf_bytes(&raw), text);
 	return strlen(text->at) == text->n ||
 	       err_set(err, ERR_INVALID, "the input has a NUL byte; encode binary data first, with base64 for one");
 }

@@ -1,6 +1,7 @@
 #include "hands/audit/mask.h"
 
 #include "common/os/file.h"
+#include "common/text.h"
 #include "hands/audit/dotenv.h"
 #include "hands/audit/matcher.h"
 
@@ -54,10 +55,17 @@ void mask_free(struct mask *mask)
 	free(mask);
 }
 
-/* A secret of several lines is seldom shown in one piece: tools number, indent or pick lines. */
+/* A secret of several lines is seldom shown in one piece: tools number, indent or pick lines. And the file tools
+ * repair one that is not UTF-8. */
 static void add_with_lines(struct matcher *matcher, const char *value)
 {
+	OWNED(buf) struct buf shown = {0};
+
 	matcher_add(matcher, bytes_of(value));
+	if (!text_valid(bytes_of(value))) {
+		text_repair(&shown, bytes_of(value));
+		matcher_add(matcher, buf_bytes(&shown));
+	}
 	if (!value || !strpbrk(value, "\r\n"))
 		return;
 	for (size_t n, lines = 0; *(value += strspn(value, "\r\n\t ")); value += n, lines++) {

@@ -1,85 +1,48 @@
-/* A page's bytes, as UTF-8. */
 #include "hands/fetch/charset.h"
 
 #include <ctype.h>
 
+#include "common/encoding.h"
+#include "common/os/charset.h"
 #include "common/text.h"
-#include "hands/fetch/convert.h"
 
-#define SNIFFED (4 * KIB)
-#define NAME_SIZE 64
+#define HEAD_BYTES (4 * KIB)
 
-static const struct mark {
-	const char *bytes, *charset;
-} marks[] = {{"\xef\xbb\xbf", "utf-8"}, {"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"}};
-
-/* Pages that bear the first name are written in the second, as browsers know. */
-static const char *const supersets[][2] = {
+/* On the web, the first name means the second. */
+static const char *const aliases[][2] = {
         {"iso-8859-1", "windows-1252"}, {"latin1", "windows-1252"}, {"us-ascii", "windows-1252"},
         {"gb2312", "gb18030"},          {"gbk", "gb18030"},         {"shift_jis", "cp932"},
 };
 
-static const struct mark *mark_of(struct bytes bytes)
+/* A page in which this could be read is not UTF-16, whatever it says. */
+static const char *meta_charset(struct bytes page, char head[HEAD_BYTES + 1])
 {
-	for (size_t i = 0; i < countof(marks); i++)
-		if (bytes.n >= strlen(marks[i].bytes) && memcmp(bytes.at, marks[i].bytes, strlen(marks[i].bytes)) == 0)
-			return &marks[i];
-	return NULL;
+	for (size_t i = 0; i < page.n && i < HEAD_BYTES; i++)
+		head[i] = (char)tolower((unsigned char)page.at[i]);
+
+	char *name = strstr(head, "charset=");
+
+	if (!name)
+		return "";
+	name += strlen("charset=");
+	name += strspn(name, "\"' ");
+	name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_")] = '\0';
+	return str_starts(name, "utf-16") ? "" : name;
 }
 
-static size_t sniffed(struct bytes bytes)
+void page_decode(struct bytes bytes, const char *declared, bool html, struct buf *out)
 {
-	return bytes.n < SNIFFED ? bytes.n : SNIFFED;
-}
+	struct encoding marked = encoding_of(bytes);
+	char head[HEAD_BYTES + 1] = "";
+	const char *charset = marked.bom           ? charset_name(marked.charset)
+	                      : *declared || !html ? declared
+	                                           : meta_charset(bytes, head);
 
-bool charset_looks_like_text(struct bytes bytes)
-{
-	return mark_of(bytes) || !memchr(bytes.at, '\0', sniffed(bytes));
-}
-
-static void find_own_claim(struct bytes bytes, char name[NAME_SIZE])
-{
-	char start[SNIFFED + 1] = "";
-
-	for (size_t i = 0; i < sniffed(bytes); i++)
-		start[i] = (char)tolower((unsigned char)bytes.at[i]);
-
-	const char *claim = strstr(start, "charset=");
-	if (!claim)
-		return;
-	claim += strlen("charset=");
-	claim += strspn(claim, "\"' ");
-
-	size_t n = strspn(claim, "abcdefghijklmnopqrstuvwxyz0123456789-_");
-	memcpy(name, claim, n < NAME_SIZE ? n : 0);
-}
-
-static bool decode_as(const char *charset, struct bytes bytes, struct buf *out)
-{
-	if (str_empty(charset) || strchr(charset, '/'))
-		return false;
-	if (str_eq(charset, "utf-8")) {
-		text_repair(out, bytes);
-		return true;
-	}
-	for (size_t i = 0; i < countof(supersets); i++)
-		if (str_eq(charset, supersets[i][0]))
-			charset = supersets[i][1];
-	return convert_charset(charset, bytes, out);
-}
-
-void charset_decode(struct bytes bytes, const char *declared, struct buf *out)
-{
-	const struct mark *mark = mark_of(bytes);
-	char claimed[NAME_SIZE] = "";
-
-	if (mark) {
-		bytes = (struct bytes){bytes.at + strlen(mark->bytes), bytes.n - strlen(mark->bytes)};
-		declared = mark->charset;
-	}
-	if (decode_as(declared, bytes, out))
-		return;
-	find_own_claim(bytes, claimed);
-	if (text_valid(bytes) || !(decode_as(claimed, bytes, out) || decode_as("windows-1252", bytes, out)))
+	if (marked.bom)
+		bytes = (struct bytes){bytes.at + marked.bom, bytes.n - marked.bom};
+	for (size_t i = 0; i < countof(aliases); i++)
+		if (str_eq(charset, aliases[i][0]))
+			charset = aliases[i][1];
+	if (!*charset || strchr(charset, '/') || !charset_decode(charset, bytes, out))
 		text_repair(out, bytes);
 }

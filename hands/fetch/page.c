@@ -1,6 +1,7 @@
 /* The `fetch` tool. The sandbox decides what can be reached; this only avoids asking for more. */
 #include "hands/fetch/page.h"
 
+#include "common/encoding.h"
 #include "common/os/os.h"
 #include "common/text.h"
 #include "hands/fetch/charset.h"
@@ -117,7 +118,8 @@ static void add_text(struct download *download, const struct content_type *conte
 	OWNED(buf) struct buf decoded = {0};
 	size_t start = out->n;
 
-	charset_decode(buf_bytes(&download->body), content->charset, &decoded);
+	page_decode(buf_bytes(&download->body), content->charset, is_html(content, buf_text(&download->body)),
+	            &decoded);
 	if (is_html(content, buf_text(&decoded)))
 		html_to_text(buf_bytes(&decoded), download->url, max, out);
 	else
@@ -174,7 +176,7 @@ static struct tool_output present(struct download *download, const struct tool *
 		output.media_type = arena_text(download->arena, content.type);
 		output.media = (struct bytes){arena_copy(download->arena, body.at, body.n), body.n};
 		buf_printf(text, "An image (%s).", content.type);
-	} else if ((charset_looks_like_text(body) || str_starts(content.charset, "utf-16")) &&
+	} else if ((encoding_of(body).charset != CHARSET_BINARY || str_starts(content.charset, "utf-16")) &&
 	           !str_eq(content.type, "application/pdf")) {
 		max = max < TEXT_MIN ? TEXT_MIN : max;
 		add_text(download, &content, offset + max, text);

@@ -23,7 +23,7 @@ static void add_excerpt(struct buf *out, struct bytes line, size_t match)
 	size_t to = shown_cut(line, match + SHOWN_AFTER);
 
 	buf_puts(out, from ? "..." : "");
-	shown_add(out, (struct bytes){line.at + from, to - from});
+	text_repair(out, (struct bytes){line.at + from, to - from});
 	buf_puts(out, to < line.n ? "...\n" : "\n");
 }
 

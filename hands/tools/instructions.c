@@ -67,7 +67,7 @@ static struct document load(struct work *work, const char *folder, struct strs n
 		    !source_open(&source, real, max, &err) || source.encoding.charset == CHARSET_BINARY)
 			continue;
 		for (struct bytes line; text.n <= max && lines_next(&source, &line, &err);) {
-			shown_add(&text, shown_chomp(line));
+			text_repair(&text, shown_chomp(line));
 			buf_puts(&text, line_is_whole(line) ? "\n" : "");
 		}
 		for (char *cr = text.at; cr && (cr = strchr(cr, '\r'));)

@@ -36,7 +36,7 @@ struct position {
 struct page {
 	struct position first, next; /* `next` is what did not fit */
 	int64_t last;                /* the last line of which any is shown; 0 if none */
-	bool more, crlf;
+	bool more, crlf, garbled;
 };
 
 static const struct format *format_of(const char *path)
@@ -100,7 +100,8 @@ static void add_piece(struct work *work, struct page *page, struct bytes piece, 
 	int64_t before = page->next.line == page->first.line ? page->first.column - page->next.column : 0;
 
 	page->crlf |= piece.n - body.n == 2;
-	shown_add(&text, body);
+	page->garbled |= !text_valid(body);
+	text_repair(&text, body);
 	buf_puts(&text, line_is_whole(piece) ? "\n" : "");
 
 	size_t skipped = before > 0 ? text_cut(buf_bytes(&text), (size_t)before) : 0;
@@ -179,7 +180,11 @@ static bool read_text(struct work *work, struct lines *lines, struct err *err)
 		describe_page(work, &page, total);
 	if (!page.last)
 		work_remark(work, "the file is empty");
-	if (page.crlf || lines->encoding.charset != CHARSET_UTF8)
+	if (page.garbled)
+		work_remark(
+		        work,
+		        "the file is not all UTF-8. `edit` around the bytes shown as \xef\xbf\xbd, or convert it with iconv");
+	else if (page.crlf || lines->encoding.charset != CHARSET_UTF8)
 		work_remark(work, "the file is %s%s, which `edit` keeps", charset_name(lines->encoding.charset),
 		            page.crlf ? " with CRLF line ends" : "");
 	return true;
@@ -203,9 +208,10 @@ bool tool_read(struct work *work, struct err *err)
 		return false;
 
 	const struct format *format = format_of(work->path);
+	struct bytes start = {buf_text(&source.held), text_cut(buf_bytes(&source.held), source.held.n)};
 
 	/* A text may well begin with "GIF89a". */
-	if (source.encoding.charset == CHARSET_BINARY || (format && source.encoding.charset != CHARSET_UTF8))
+	if (source.encoding.charset == CHARSET_BINARY || (format && !text_valid(start)))
 		return read_binary(work, format, err);
 	return read_text(work, &source, err);
 }

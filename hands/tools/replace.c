@@ -88,16 +88,6 @@ static void fold(const struct edit *edit, struct bytes text, struct buf *out)
 	buf_add(out, run ? text.at + run : text.at, text.n - run);
 }
 
-static bool encode(const struct edit *edit, const char *name, struct bytes text, struct buf *out, struct err *err)
-{
-	int32_t lacking;
-
-	return encoding_encode(edit->charset, text, out, &lacking) ||
-	       err_set(err, ERR_INVALID,
-	               "the file is %s, which has no character U+%04X as in `%s`; leave it out, or convert the file first",
-	               charset_name(edit->charset), (unsigned)lacking, name);
-}
-
 static bool has(struct bytes text, char c)
 {
 	return text.n && memchr(text.at, c, text.n);
@@ -110,9 +100,9 @@ static void end_lines_with_cr(const struct edit *edit, struct buf *text)
 			memcpy(text->at + at, edit->cr.at, edit->unit);
 }
 
-static bool prepare(struct edit *edit, struct bytes file, const struct replacement *asked, struct err *err)
+static void prepare(struct edit *edit, struct bytes file, const struct replacement *asked)
 {
-	struct encoding encoding = encoding_detect(file, true);
+	struct encoding encoding = encoding_of(file);
 
 	edit->charset = encoding.charset;
 	edit->body = (struct bytes){file.at + encoding.bom, file.n - encoding.bom};
@@ -121,16 +111,16 @@ static bool prepare(struct edit *edit, struct bytes file, const struct replaceme
 	/* The oldest Macs ended lines with a CR alone. */
 	bool cr_only = edit->folds && has(edit->body, '\r') && !has(edit->body, '\n');
 
-	if (!encode(edit, "", bytes_of("\r"), &edit->cr, err) || !encode(edit, "", bytes_of("\n"), &edit->lf, err) ||
-	    !encode(edit, "old", asked->old, &edit->old, err) || !encode(edit, "new", asked->new, &edit->new, err))
-		return false;
+	encoding_encode(edit->charset, bytes_of("\r"), &edit->cr);
+	encoding_encode(edit->charset, bytes_of("\n"), &edit->lf);
+	encoding_encode(edit->charset, asked->old, &edit->old);
+	encoding_encode(edit->charset, asked->new, &edit->new);
 	edit->unit = edit->lf.n;
 	if (cr_only) {
 		end_lines_with_cr(edit, &edit->old);
 		end_lines_with_cr(edit, &edit->new);
 	}
 	fold(edit, edit->body, &edit->view);
-	return true;
 }
 
 static size_t line_at(const struct edit *edit, size_t offset)
@@ -189,6 +179,9 @@ static bool explain_absence(const struct edit *edit, const struct replacement *a
 		return err_set(err, ERR_NOT_FOUND,
 		               "`old` was not found: " MASK_TEXT
 		               " stands for a value that you are not shown; edit around it");
+	if (text_find(asked->old, bytes_of("\xef\xbf\xbd")))
+		return err_set(err, ERR_NOT_FOUND,
+		               "`old` was not found: \xef\xbf\xbd stands for a byte that is not UTF-8; edit around it");
 	while (first.n < edit->old.n && !unit_is(&edit->lf, buf_bytes(&edit->old), first.n))
 		first.n += edit->unit;
 	if (first.n < edit->old.n && (line = loosely_at(edit, first)))
@@ -314,7 +307,10 @@ bool replace_text(struct bytes file, const struct replacement *asked, size_t max
 		return err_set(err, ERR_INVALID, "`old` is empty; give the text to replace, or use `write`");
 	if (asked->old.n == asked->new.n && memcmp(asked->old.at, asked->new.at, asked->old.n) == 0)
 		return err_set(err, ERR_INVALID, "`old` and `new` are the same, so there is nothing to change");
-	if (!prepare(&edit, file, asked, err) || !check_matches(&edit, asked, done, err))
+	if (charset_is_utf16(encoding_of(file).charset) && !(text_valid(asked->old) && text_valid(asked->new)))
+		return err_set(err, ERR_INVALID, "`old` and `new` must be UTF-8");
+	prepare(&edit, file, asked);
+	if (!check_matches(&edit, asked, done, err))
 		return false;
 	buf_add(out, file.at, file.n - edit.body.n);
 	return splice(&edit, max, out, &done->count) ||

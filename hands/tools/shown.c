@@ -24,14 +24,6 @@ struct bytes shown_chomp(struct bytes line)
 	return line;
 }
 
-void shown_add(struct buf *out, struct bytes line)
-{
-	if (encoding_detect(line, true).charset == CHARSET_WINDOWS_1252)
-		encoding_decode(CHARSET_WINDOWS_1252, line, true, out);
-	else
-		text_repair(out, line);
-}
-
 static bool is_gap(char c)
 {
 	return c && strchr(" \t\n\"',;<>()", c);

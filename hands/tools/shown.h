@@ -10,9 +10,6 @@ void source_release(struct lines *source);
 /* Without its LF or CRLF. */
 struct bytes shown_chomp(struct bytes line);
 
-/* Appends a line as valid UTF-8. One that is not so already is taken for Windows-1252 if it reads as that. */
-void shown_add(struct buf *out, struct bytes line);
-
 /* Where to cut for at most `max` bytes, and where to start at about `offset`. Both keep a word
  * whole if they can, since hands can mask a secret only if it sees all of it. */
 size_t shown_cut(struct bytes text, size_t max);

@@ -86,12 +86,27 @@ static bool keeps_secrets(struct bytes before, struct bytes content, struct err 
 	               "`content` has %s for a value that you are not shown; use `edit` on the other lines", MASK_TEXT);
 }
 
+/* Text in an older encoding, which nothing names. */
+static bool is_garbled(struct bytes contents)
+{
+	return encoding_of(contents).charset == CHARSET_UTF8 && !text_valid(contents);
+}
+
+static bool is_ascii(struct bytes text)
+{
+	while (text.n && !(text.at[text.n - 1] & 0x80))
+		text.n--;
+	return !text.n;
+}
+
 static void remark_on_form(struct work *work, struct bytes before, struct bytes after)
 {
-	struct encoding was = encoding_detect(before, true);
+	struct encoding was = encoding_of(before);
 
-	if (was.charset != CHARSET_UTF8 && was.charset != CHARSET_BINARY && text_valid(after))
+	if (charset_is_utf16(was.charset) && text_valid(after))
 		work_remark(work, "it was %s and is now UTF-8; `edit` keeps an encoding", charset_name(was.charset));
+	else if (is_garbled(before) && text_valid(after))
+		work_remark(work, "it had bytes that were not UTF-8, and those are gone; `edit` keeps them");
 	else if (text_find(before, bytes_of("\r\n")) && !text_find(after, bytes_of("\r\n")) &&
 	         text_find(after, bytes_of("\n")))
 		work_remark(work, "it had CRLF line ends and now has LF; `edit` keeps line ends");
@@ -139,5 +154,8 @@ bool tool_edit(struct work *work, struct err *err)
 	else
 		buf_printf(&work->text, "edited %s in %zu places, the first at line %zu\n", shown, done.count,
 		           done.line);
+	if (!is_ascii(asked.new) && is_garbled(buf_bytes(&before)))
+		work_remark(work,
+		            "`new` was written as UTF-8, which the rest of the file is not; check that this is right");
 	return true;
 }

@@ -57,7 +57,7 @@ def test_a_description_may_be_written_in_any_yaml_style(tool, workspace, member)
     assert "- n: It's a: b (" in tool.ok("instructions")
 
 
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_files_mean_the_same_however_they_were_saved(tool, workspace, encoding, end):
     files = {"AGENTS.md": "# Règles\n\nUse tabs.\n", ".agents/skills/x/SKILL.md": SKILL}
     plant(workspace, files)

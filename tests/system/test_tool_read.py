@@ -73,12 +73,18 @@ def test_a_huge_file_is_streamed(tool, workspace):
     assert "offset=1 column=" in tool.ok("read", path="big", preexec_fn=little_memory)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_text_reads_and_matches_the_same_however_it_was_saved(tool, workspace, encoding, end):
-    plant(workspace, {"a": f"first{end}café “5 €”{end}".encode(encoding)})
+    plant(workspace, {"a": ("\ufeff" * ("16" in encoding) + f"first{end}café “5 €”{end}").encode(encoding)})
     assert tool.ok("read", path="a").split("[the file is")[0] == "first\ncafé “5 €”\n"
     assert tool.ok("grep", pattern="^café.*”$") == "a:2:café “5 €”\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_keeps_in_step_across_reads_and_past_a_broken_character(tool, workspace, encoding):
+    plant(workspace, {"a": ("\ufeff\ud800\n" + "😀😀\n" * 50000 + "end").encode(encoding, "surrogatepass")})
+    assert tool.ok("grep", pattern="[^😀]") == "a:1:\ufffd\na:50002:end\n"
 
 
 def test_an_image_comes_as_media_and_other_binaries_are_described(tool, workspace):

@@ -48,11 +48,11 @@ def test_a_change_keeps_the_mode_and_the_links(tool, workspace, change):
     assert (workspace / "a").stat().st_mode & 0o777 == 0o751
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_an_edit_follows_the_encoding_and_the_line_ends(edited, encoding, end):
     def saved(text):
-        return text.replace("\n", end).encode(encoding)
+        return ("\ufeff" * ("16" in encoding) + text.replace("\n", end)).encode(encoding)
 
     assert edited(saved("naïve\ncafé\nend\nlast"), "café\nend", "thé\nvert\nfin") == saved(
         "naïve\nthé\nvert\nfin\nlast"
@@ -71,6 +71,7 @@ def test_an_edit_follows_the_encoding_and_the_line_ends(edited, encoding, end):
         (b"a\nb\n", "a\n", "a\r\n", b"a\r\nb\n"),
         (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
         ("é é \udcff x".encode(errors="surrogateescape"), "x", "ü", "é é \udcff ü".encode(errors="surrogateescape")),
+        (b"caf\xe9\r\nold \x80\r\n", "old", "a\nb", b"caf\xe9\r\na\r\nb \x80\r\n"),
         (b"\0\1\r\n\xfe old", "old", "a\nb", b"\0\1\r\n\xfe a\nb"),
         ("\u6100\u0100 a".encode("utf-16"), "a", "😀", "\u6100\u0100 😀".encode("utf-16")),
         (b"a $1 .* b", ".*", "\\1$&", b"a $1 \\1$& b"),
@@ -104,7 +105,7 @@ def test_all_agrees_with_a_plain_replace(edited):
         ("a", "", "c", "`old` is empty"),
         ("a", "a", "a", "the same"),
         ("KEY=abcdefgh", "KEY=[hidden secret]", "", "edit around it"),
-        ("café".encode("latin-1"), "caf", "→", "U+2192"),
+        ("café".encode("latin-1"), "caf\ufffd", "tea", "not UTF-8; edit around it"),
     ],
 )
 def test_a_bad_edit_says_how_to_mend_it_and_changes_nothing(tool, workspace, before, old, new, remedy):
@@ -112,6 +113,14 @@ def test_a_bad_edit_says_how_to_mend_it_and_changes_nothing(tool, workspace, bef
     saved = (workspace / "a").read_bytes()
     assert remedy in tool.refused("edit", path="a", old=old, new=new)
     assert (workspace / "a").read_bytes() == saved
+
+
+def test_the_model_is_told_when_it_mixes_or_drops_an_older_encoding(tool, workspace):
+    plant(workspace, {"a": "café 1".encode("latin-1")})
+    assert tool.ok("read", path="a").startswith("caf\ufffd 1\n[the file is not all UTF-8")
+    assert "UTF-8" not in tool.ok("edit", path="a", old="1", new="2")
+    assert "written as UTF-8" in tool.ok("edit", path="a", old="2", new="½")
+    assert "those are gone" in tool.ok("write", path="a", content="tea")
 
 
 def test_a_file_that_changed_since_it_was_read_is_refused_until_read_again(tool, workspace):

@@ -148,6 +148,12 @@ def test_secrets_in_dotenv_are_masked_and_its_settings_are_not(waldo, workspace)
     assert "TOKEN=[hidden secret]" in task.results[0]["text"]
 
 
+def test_a_secret_that_is_not_utf_8_is_masked_by_either_route(waldo, workspace):
+    (workspace / ".env").write_bytes("PASSWORD=très-secret\n".encode("latin-1"))
+    task = waldo.play(call("read", path=".env"), call("shell", command="cat .env"), "ok")
+    assert [result["text"].splitlines()[0] for result in task.results] == ["PASSWORD=[hidden secret]"] * 2
+
+
 def test_changing_or_removing_the_pin_takes_the_old_one(waldo):
     assert "4 to" in waldo("pin", input="123\n").stderr
     waldo("pin", input="first pin\n", check=True)

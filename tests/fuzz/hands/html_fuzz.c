@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	OWNED(buf) struct buf decoded = {0}, text = {0};
 
-	charset_decode((struct bytes){(const char *)data, size}, "", &decoded);
+	page_decode((struct bytes){(const char *)data, size}, "", true, &decoded);
 	html_to_text(buf_bytes(&decoded), "http://a.example/b/c", 4 * KIB, &text);
 	if (!text_valid(buf_bytes(&text)))
 		abort();

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	asked.new = take_part(&file);
 
-	struct encoding encoding = encoding_detect(file, true);
+	struct encoding encoding = encoding_of(file);
 
 	if (!replace_text(file, &asked, MIB, &out, &done, &err) || encoding.charset != CHARSET_UTF8 || encoding.bom ||
 	    memchr(file.at, '\r', file.n))

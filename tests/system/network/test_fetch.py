@@ -46,6 +46,7 @@ def test_a_page_becomes_readable_text(island, fetch):
         ("text/html; charset=utf-8", "<meta charset=latin1><p>café €".encode()),
         ("text/html; charset=nonsense", "<p>café €".encode("utf-8-sig")),
         ("text/plain", "café €".encode("utf-16")),
+        ("text/html", "<meta charset=utf-16><p>café €".encode()),
         ("application/json", "café €".encode()),
     ],
 )

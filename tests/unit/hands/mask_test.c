@@ -112,11 +112,10 @@ static void a_secret_is_found_however_it_is_written(UNUSED void **state)
 	             "# it's a note\nTOKEN=`s3cr#et`", "TOKEN=\"s3cr#et\nPORT=1", "TOKEN=\nURL_SIGNING_KEY=s3cr#et",
 	             "DATABASE_URL=postgres://app:s3cr#et@db.example:5432/app");
 	OWNED(buf) struct buf wide = {0};
-	int32_t lacking;
 
 	FOR_EACH (file, files)
 		expect_secrets(bytes_of(*file), "<s3cr#et>");
-	assert_true(encoding_encode(CHARSET_UTF16LE, bytes_of("\xef\xbb\xbfTOKEN=s3cr#et\r\n"), &wide, &lacking));
+	encoding_encode(CHARSET_UTF16LE, bytes_of("\xef\xbb\xbfTOKEN=s3cr#et\r\n"), &wide);
 	expect_secrets(buf_bytes(&wide), "<s3cr#et>");
 	expect_secrets(bytes_of("KEY=\"one\ntwo\"\nPASS=\"a\\\"b\""), "<one\ntwo><a\\\"b><a\"b>");
 	expect_secrets(bytes_of("STRIPE=a1b2c3d4e5f6g7h8i9j0k\nHOOK=https://h.example/T1/a1b2c3d4e5f6g7h8i9j0"),

@@ -1,8 +1,8 @@
 /* Windows knows character sets by number. */
 #include "common/os/win32.h"
 
+#include "common/os/charset.h"
 #include "common/text.h"
-#include "hands/fetch/convert.h"
 
 enum { PAGE_UTF16_LITTLE = 1200, PAGE_UTF16_BIG = 1201 };
 
@@ -41,7 +41,7 @@ static UINT page_of(const char *charset)
 	return 0;
 }
 
-bool convert_charset(const char *charset, struct bytes bytes, struct buf *out)
+bool charset_decode(const char *charset, struct bytes bytes, struct buf *out)
 {
 	UINT page = page_of(charset);
 	OWNED(mem) wchar_t *units = xgrow(NULL, bytes.n + 1, sizeof(*units));
@@ -63,4 +63,14 @@ bool convert_charset(const char *charset, struct bytes bytes, struct buf *out)
 
 	text_repair(out, bytes_of(text));
 	return true;
+}
+
+void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out)
+{
+	OWNED(mem) wchar_t *units = xgrow(NULL, text.n + 1, sizeof(*units));
+	size_t n = (size_t)MultiByteToWideChar(CP_UTF8, 0, text.at, (int)text.n, units, (int)text.n);
+
+	for (size_t i = 0; big_endian && i < n; i++)
+		units[i] = __builtin_bswap16(units[i]);
+	buf_add(out, units, n * sizeof(*units));
 }

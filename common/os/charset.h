@@ -1,0 +1,10 @@
+/* The system's converter of character sets, which are named as on the web, in lower case. */
+#pragma once
+
+#include "common/buf.h"
+
+/* Appends `bytes` as valid UTF-8. False if the system does not know the name. */
+bool charset_decode(const char *charset, struct bytes bytes, struct buf *out);
+
+/* Appends valid UTF-8 `text` as UTF-16. */
+void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out);
