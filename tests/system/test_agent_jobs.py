@@ -132,3 +132,10 @@ def test_an_interpreter_is_confined_and_each_call_is_undone_alone(waldo, workspa
 def test_a_missing_interpreter_is_named(waldo, workspace):
     (workspace / "bash").symlink_to(shutil.which("bash"))
     assert "`node` is not installed" in texts(waldo.play(javascript("1"), "done", env={"PATH": workspace}))[0]
+
+
+def test_python_imports_from_the_workspace_and_is_not_broken_by_its_names(waldo, workspace):
+    for name in ("token", "ast", "json", "signal"):
+        (workspace / f"{name}.py").write_text("raise SystemExit(1)")
+    (workspace / "mine.py").write_text("answer = 42")
+    assert texts(waldo.play(python("import mine; mine.answer"), "done")) == ["42\n"]

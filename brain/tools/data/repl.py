@@ -1,15 +1,22 @@
 """waldo's Python interpreter: runs one request a line, and shows the value of a last expression."""
 
+import sys
+
+# The workspace is first on the path, and its own token.py or ast.py must not stand in for these.
+sys.path, whole_path = [folder for folder in sys.path if folder], sys.path
+
+# ruff: noqa: E402
 import _thread
 import ast
 import json
 import linecache
 import os
 import signal
-import sys
 import threading
 import traceback
 import types
+
+sys.path = whole_path
 
 
 def interrupt():
