@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "common/log.h"
+#include "common/os/file.h"
 #include "common/os/loop.h"
 #include "hands/fetch/bridge.h"
 #include "hands/fetch/page.h"
@@ -27,11 +28,9 @@ static bool answer(const struct tool_output *output, struct err *err)
 static bool read_tool(struct fetch *fetch, struct err *err)
 {
 	OWNED(buf) struct buf packed = {0};
-	int64_t n;
 
-	while ((n = handle_read(os_stdio(OS_STDIN), buf_reserve(&packed, 4 * KIB), 4 * KIB, err)) > 0 && packed.n < MIB)
-		buf_commit(&packed, n);
-	return n >= 0 && MSG_UNPACK(buf_bytes(&packed), tool, &fetch->tool, &fetch->arena, err);
+	return handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) &&
+	       MSG_UNPACK(buf_bytes(&packed), tool, &fetch->tool, &fetch->arena, err);
 }
 
 static void work(void *arg)

@@ -2,19 +2,12 @@
 #include "hands/tools/fs.h"
 #include "hands/tools/tools.h"
 
-#define READ_SIZE (64 * KIB)
-
 static bool read_request(struct tool *request, struct arena *arena, struct err *err)
 {
 	OWNED(buf) struct buf packed = {0};
-	int64_t n;
 
-	while ((n = handle_read(os_stdio(OS_STDIN), buf_reserve(&packed, READ_SIZE), READ_SIZE, err)) > 0) {
-		buf_commit(&packed, (size_t)n);
-		if (packed.n > WIRE_MAX_BYTES)
-			return err_set(err, ERR_LIMIT, "the request is over %d MiB", (int)(WIRE_MAX_BYTES / MIB));
-	}
-	return n == 0 && MSG_UNPACK(buf_bytes(&packed), tool, request, arena, err);
+	return handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) &&
+	       MSG_UNPACK(buf_bytes(&packed), tool, request, arena, err);
 }
 
 int main(int argc, char **argv)
