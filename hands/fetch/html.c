@@ -166,6 +166,15 @@ static bool had_text(struct writer *writer, const char *marker)
 	return false;
 }
 
+static int64_t first_number(const xmlNode *list)
+{
+	const char *start = attribute(list, "start") ?: "";
+	char *end;
+	long long number = strtoll(start, &end, 10);
+
+	return end > start && number >= INT32_MIN && number <= INT32_MAX ? number : 1;
+}
+
 static void open_item(struct writer *writer, const xmlNode *node)
 {
 	int depth = writer->lists < 1 ? 0 : writer->lists > INDENT_MAX ? INDENT_MAX - 1 : writer->lists - 1;
@@ -174,7 +183,7 @@ static void open_item(struct writer *writer, const xmlNode *node)
 	buf_truncate(&writer->markers, 0);
 	buf_printf(&writer->markers, "%*s", 2 * depth, "");
 	if (is_element(node->parent, "ol"))
-		buf_printf(&writer->markers, "%lld. ", (long long)++writer->numbers[depth]);
+		buf_printf(&writer->markers, "%lld. ", (long long)writer->numbers[depth]++);
 	else
 		buf_puts(&writer->markers, "- ");
 }
@@ -245,7 +254,7 @@ static void open_element(struct writer *writer, const xmlNode *node, const struc
 	} else if (tag->role == PRE && writer->pres++ == 0) {
 		buf_puts(&writer->markers, "```\n");
 	} else if (tag->role == LIST && writer->lists++ < INDENT_MAX) {
-		writer->numbers[writer->lists - 1] = 0;
+		writer->numbers[writer->lists - 1] = first_number(node);
 	} else if (tag->role == ITEM) {
 		open_item(writer, node);
 	} else if (tag->role == CELL && xmlPreviousElementSibling((xmlNode *)node)) {

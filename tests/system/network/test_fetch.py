@@ -134,3 +134,14 @@ def test_the_tool_needs_a_grant(island, waldo):
     seen = island.web(lambda _: (200, HTML, "there"))
     task = waldo.play(call("fetch", url="http://pkg.test/"), "done")
     assert "pkg.test:80" in str(task.results[0]) and not seen
+
+
+@pytest.mark.parametrize("rest", [b" \xff", "漢".encode() * 2_000_000], ids=["stray byte", "cut inside a character"])
+def test_a_flaw_does_not_make_undeclared_utf8_another_encoding(island, fetch, rest):
+    island.web(lambda _: (200, {"Content-Type": "text/plain"}, "café €".encode() + rest))
+    assert fetch()["text"].startswith("café €")
+
+
+def test_a_list_is_numbered_from_its_start(island, fetch):
+    island.web(lambda _: (200, HTML, "<ol start=3><li>c<ol><li>x</ol><li>d</ol><ol start=junk><li>a</ol>"))
+    assert fetch()["text"] == "3. c\n  1. x\n4. d\n\n1. a"
