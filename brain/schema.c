@@ -12,6 +12,7 @@
 struct check {
 	const json_t *root;
 	enum schema_objects objects;
+	bool drops_nulls; /* the value is known to fit, and loses the nulls that stand for nothing */
 	struct buf path, report;
 	int depth, faults;
 	int trials; /* how many alternatives are being tried; their faults are not reported */
@@ -166,6 +167,14 @@ static bool check_bounds(struct check *check, const json_t *schema, const json_t
 	return true;
 }
 
+static bool fits(struct check *check, const json_t *schema, const json_t *value)
+{
+	check->trials++;
+	bool good = check_value(check, schema, value);
+	check->trials--;
+	return good;
+}
+
 static bool check_items(struct check *check, const json_t *schema, const json_t *array)
 {
 	const json_t *rest = json_object_get(schema, "items"), *first = json_object_get(schema, "prefixItems");
@@ -214,15 +223,19 @@ static bool fault_unknown(struct check *check, const json_t *properties, const c
 	return fault(check, "is unknown (known: %.*s)", shown(all.at), all.n ? all.at : "none");
 }
 
-static bool check_member(struct check *check, const json_t *schema, const char *name, const json_t *value)
+static bool check_member(struct check *check, const json_t *schema, const json_t *object, const char *name)
 {
+	const json_t *value = json_object_get(object, name);
 	const json_t *properties = json_object_get(schema, "properties");
 	const json_t *others = json_object_get(schema, "additionalProperties");
 	const json_t *own = json_object_get(properties, name);
 
 	if (own && json_is_null(value) && spend(check, json_array_size(json_object_get(schema, "required"))) &&
-	    !is_required(schema, name))
+	    !is_required(schema, name)) {
+		if (check->drops_nulls && !check->trials && !fits(check, own, value))
+			json_object_del((json_t *)object, name);
 		return true;
+	}
 	if (own)
 		return check_value(check, own, value);
 	if (json_object_get(schema, "patternProperties"))
@@ -243,7 +256,6 @@ static bool check_members(struct check *check, const json_t *schema, const json_
 	size_t mark = check->path.n;
 	bool good = true;
 	const char *name;
-	json_t *member;
 
 	for (size_t i = 0; i < json_array_size(required) && spend(check, 1); i++) {
 		name = json_string_value(json_array_get(required, i));
@@ -253,21 +265,13 @@ static bool check_members(struct check *check, const json_t *schema, const json_
 		good = fault(check, "is required");
 		buf_truncate(&check->path, mark);
 	}
-	json_object_foreach ((json_t *)object, name, member) {
-		if (!spend(check, 1))
-			break;
+	for (void *at = json_object_iter((json_t *)object), *next; at && spend(check, 1); at = next) {
+		next = json_object_iter_next((json_t *)object, at); /* this member may be dropped */
+		name = json_object_iter_key(at);
 		enter_member(check, name);
-		good &= check_member(check, schema, name, member);
+		good &= check_member(check, schema, object, name);
 		buf_truncate(&check->path, mark);
 	}
-	return good;
-}
-
-static bool fits(struct check *check, const json_t *schema, const json_t *value)
-{
-	check->trials++;
-	bool good = check_value(check, schema, value);
-	check->trials--;
 	return good;
 }
 
@@ -278,7 +282,8 @@ static bool check_alternatives(struct check *check, const json_t *forms, const j
 		return true;
 	for (size_t i = 0; i < json_array_size(forms) && !check->exhausted; i++)
 		if (fits(check, json_array_get(forms, i), value))
-			return true;
+			return !check->drops_nulls || check->trials ||
+			       check_value(check, json_array_get(forms, i), value);
 	fault(check, "must fit one of %zu forms, such as the first", json_array_size(forms));
 	if (!check->trials)
 		check_value(check, json_array_get(forms, 0), value);
@@ -337,9 +342,15 @@ static bool check_value(struct check *check, const json_t *schema, const json_t 
 	return good;
 }
 
+static void check_release(struct check *check)
+{
+	buf_release(&check->path);
+	buf_release(&check->report);
+}
+
 bool schema_check(const json_t *schema, const json_t *value, enum schema_objects objects, struct err *err)
 {
-	struct check check = {.root = schema, .objects = objects};
+	OWNED(check) struct check check = {.root = schema, .objects = objects};
 	bool good = check_value(&check, schema, value);
 
 	if (check.exhausted)
@@ -347,27 +358,14 @@ bool schema_check(const json_t *schema, const json_t *value, enum schema_objects
 	else if (!good)
 		err_set(err, ERR_INVALID, "%.*s", (int)text_cut(buf_bytes(&check.report), sizeof(err->text) - 1),
 		        buf_text(&check.report));
-	buf_release(&check.path);
-	buf_release(&check.report);
 	return good;
 }
 
 void schema_drop_nulls(const json_t *schema, json_t *value)
 {
-	const json_t *properties = json_object_get(schema, "properties");
-	const char *name;
-	json_t *own;
+	OWNED(check) struct check check = {.root = schema, .drops_nulls = true};
 
-	json_object_foreach ((json_t *)properties, name, own) {
-		json_t *member = json_object_get(value, name);
-		struct err ignored;
-
-		if (json_is_object(member))
-			schema_drop_nulls(own, member);
-		else if (json_is_null(member) && !is_required(schema, name) &&
-		         !schema_check(own, member, SCHEMA_OPEN, &ignored))
-			json_object_del(value, name);
-	}
+	check_value(&check, schema, value);
 }
 
 static bool names_types(const json_t *type)

@@ -15,7 +15,7 @@ enum schema_objects {
  * left to the tool. A null for an optional member counts as leaving it out. */
 bool schema_check(const json_t *schema, const json_t *value, enum schema_objects objects, struct err *err);
 
-/* Removes those nulls from the arguments and from the objects nested in them. */
+/* Removes those nulls, at any depth, from a value that passed. One that its own schema admits stays. */
 void schema_drop_nulls(const json_t *schema, json_t *value);
 
 /* Whether this can be a tool's schema: it describes an object, and its keywords are well formed. */

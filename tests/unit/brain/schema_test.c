@@ -31,6 +31,16 @@ static const struct sample {
 	{JSON({"type": "array", "items": {"$ref": "#"}}), "[[[]]]", "[[1]]", "`[0][0]` must be of type array"},
 	{JSON({"items": {"anyOf": [{"$ref": "#/items"}, {"$ref": "#/items"}]}}), "[]", "[1]", "too large or deep"},
 };
+
+static const struct thinning {
+	const char *schema, *given, *left;
+} thinnings[] = {
+	{JSON({"properties": {"a": {"type": "string"}, "b": {"type": "null"}}}), JSON({"a": null, "b": null}), JSON({"b": null})},
+	{JSON({"$defs": {"m": {"enum": [1]}}, "properties": {"a": {"$ref": "#/$defs/m"}}}), JSON({"a": null}), "{}"},
+	{JSON({"items": {"properties": {"a": {"type": "string"}}}}), JSON([{"a": null, "z": 1}]), JSON([{"z": 1}])},
+	{JSON({"anyOf": [{"properties": {"a": false}, "required": ["z"]}, {"properties": {"b": false}}]}),
+	 JSON({"a": null, "b": null}), JSON({"a": null})},
+};
 /* clang-format on */
 
 static json_t *parse(const char *text)
@@ -57,12 +67,13 @@ static void each_keyword_admits_and_refuses(UNUSED void **state)
 
 static void a_null_is_dropped_only_where_the_schema_has_no_use_for_it(UNUSED void **state)
 {
-	OWNED(json)
-	json_t *schema = parse("{\"properties\": {\"a\": {\"type\": \"string\"}, \"b\": {\"type\": \"null\"}}}");
-	OWNED(json) json_t *value = parse("{\"a\": null, \"b\": null}"), *expected = parse("{\"b\": null}");
+	for (const struct thinning *row = thinnings; row < thinnings + countof(thinnings); row++) {
+		OWNED(json) json_t *schema = parse(row->schema), *value = parse(row->given), *left = parse(row->left);
 
-	schema_drop_nulls(schema, value);
-	assert_true(json_equal(value, expected));
+		schema_drop_nulls(schema, value);
+		if (!json_equal(value, left))
+			fail_msg("%s", row->schema);
+	}
 }
 
 static void a_malformed_schema_is_unusable(UNUSED void **state)
