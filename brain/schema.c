@@ -52,7 +52,7 @@ static int shown(const char *text)
 	return (int)text_cut(bytes_of(text), MAX_SHOWN);
 }
 
-static const char *type_of(const json_t *value)
+const char *schema_type_of(const json_t *value)
 {
 	static const char *const names[] = {
 	        [JSON_OBJECT] = "object", [JSON_ARRAY] = "array",  [JSON_STRING] = "string", [JSON_INTEGER] = "integer",
@@ -62,13 +62,13 @@ static const char *type_of(const json_t *value)
 	return names[json_typeof(value)];
 }
 
-static bool is_type(const json_t *value, const char *type)
+bool schema_is_type(const json_t *value, const char *type)
 {
 	if (str_eq(type, "number"))
 		return json_is_number(value);
 	if (str_eq(type, "integer") && json_is_real(value))
 		return json_real_value(value) == floor(json_real_value(value));
-	return str_eq(type, type_of(value));
+	return str_eq(type, schema_type_of(value));
 }
 
 static bool check_type(struct check *check, const json_t *type, const json_t *value)
@@ -79,12 +79,12 @@ static bool check_type(struct check *check, const json_t *type, const json_t *va
 	for (size_t i = 0; i < count && spend(check, 1); i++) {
 		const char *name = json_string_value(json_is_string(type) ? type : json_array_get(type, i));
 
-		if (!name || is_type(value, name))
+		if (!name || schema_is_type(value, name))
 			return true;
 		buf_printf(&wanted, "%s%s", i ? " or " : "", name);
 	}
 	return !count ||
-	       fault(check, "must be of type %.*s, not %s", shown(wanted.at), buf_text(&wanted), type_of(value));
+	       fault(check, "must be of type %.*s, not %s", shown(wanted.at), buf_text(&wanted), schema_type_of(value));
 }
 
 static bool same(const json_t *a, const json_t *b)
@@ -155,7 +155,7 @@ static bool check_bounds(struct check *check, const json_t *schema, const json_t
 	for (const struct bound *bound = bounds; bound < bounds + countof(bounds); bound++) {
 		const json_t *limit = json_object_get(schema, bound->keyword);
 
-		if (!json_is_number(limit) || !is_type(value, bound->type) ||
+		if (!json_is_number(limit) || !schema_is_type(value, bound->type) ||
 		    !spend(check, json_string_length(value) / KIB))
 			continue;
 
@@ -366,80 +366,4 @@ void schema_drop_nulls(const json_t *schema, json_t *value)
 	OWNED(check) struct check check = {.root = schema, .drops_nulls = true};
 
 	check_value(&check, schema, value);
-}
-
-static bool names_types(const json_t *type)
-{
-	for (size_t i = 0; i < json_array_size(type); i++)
-		if (!json_is_string(json_array_get(type, i)) || !names_types(json_array_get(type, i)))
-			return false;
-	return json_is_array(type) || (json_is_string(type) && strs_has(STRS("object", "array", "string", "integer",
-	                                                                     "number", "boolean", "null"),
-	                                                                json_string_value(type)));
-}
-
-static bool well_formed(const json_t *schema, int depth, struct err *err);
-
-/* `group` is an array or an object of schemas. */
-static bool all_well_formed(json_t *group, int depth, struct err *err)
-{
-	const char *name;
-	json_t *schema;
-	size_t i;
-
-	json_array_foreach (group, i, schema)
-		if (!well_formed(schema, depth, err))
-			return false;
-	json_object_foreach (group, name, schema)
-		if (!well_formed(schema, depth, err))
-			return false;
-	return true;
-}
-
-static bool well_formed(const json_t *schema, int depth, struct err *err)
-{
-	static const struct keyword {
-		const char *name, *type;
-		bool holds_schemas;
-	} keywords[] = {
-	        {"properties", "object", true},
-	        {"$defs", "object", true},
-	        {"definitions", "object", true},
-	        {"anyOf", "array", true},
-	        {"oneOf", "array", true},
-	        {"allOf", "array", true},
-	        {"prefixItems", "array", true},
-	        {"required", "array"},
-	        {"enum", "array"},
-	        {"$ref", "string"},
-	};
-	const json_t *type = json_object_get(schema, "type");
-	json_t *items = json_object_get(schema, "items");
-
-	if (!schema || json_is_boolean(schema))
-		return true;
-	if (depth > SCHEMA_MAX_DEPTH / 2)
-		return err_set(err, ERR_LIMIT, "its schema is nested more than %d deep", SCHEMA_MAX_DEPTH / 2);
-	if (!json_is_object(schema))
-		return err_set(err, ERR_INVALID, "a part of its schema is of type %s, not object", type_of(schema));
-	if (type && !names_types(type))
-		return err_set(err, ERR_INVALID, "a `type` in its schema is not a JSON type");
-	for (const struct keyword *keyword = keywords; keyword < keywords + countof(keywords); keyword++) {
-		json_t *value = json_object_get(schema, keyword->name);
-
-		if (value && !is_type(value, keyword->type))
-			return err_set(err, ERR_INVALID, "`%s` in its schema is not of type %s", keyword->name,
-			               keyword->type);
-		if (keyword->holds_schemas && !all_well_formed(value, depth + 1, err))
-			return false;
-	}
-	return (json_is_array(items) ? all_well_formed(items, depth + 1, err) : well_formed(items, depth + 1, err)) &&
-	       well_formed(json_object_get(schema, "additionalProperties"), depth + 1, err);
-}
-
-bool schema_usable(const json_t *schema, struct err *err)
-{
-	if (!str_eq(json_text_at(schema, "type"), "object"))
-		return err_set(err, ERR_INVALID, "its schema does not have the type \"object\"");
-	return well_formed(schema, 0, err);
 }

@@ -20,3 +20,7 @@ void schema_drop_nulls(const json_t *schema, json_t *value);
 
 /* Whether this can be a tool's schema: it describes an object, and its keywords are well formed. */
 bool schema_usable(const json_t *schema, struct err *err);
+
+/* A value's type, by JSON Schema's name; and whether it counts as `type`, as 2.0 does as an integer. */
+const char *schema_type_of(const json_t *value);
+bool schema_is_type(const json_t *value, const char *type);
