@@ -115,7 +115,8 @@ void retention_make_room(struct store *store, int64_t bytes, int64_t disk_bytes)
 	int64_t by_cap = store->limits.max_bytes - store->limits.max_bytes / 10 - bytes;
 	int64_t short_of = disk_bytes ? disk_bytes - store_disk_room(store) : 0;
 	int64_t by_disk = short_of > 0 ? store_bytes(store) - store_bytes(store) / 10 - short_of : INT64_MAX;
-	struct shedding shedding = {retention_expiry(store->limits.max_days), by_cap < by_disk ? by_cap : by_disk};
+	struct shedding shedding = {retention_expiry(store->limits.max_days ?: INT64_MAX),
+	                            by_cap < by_disk ? by_cap : by_disk};
 	struct err ignored;
 
 	retention_shed(store, shedding, &(struct freed){0}, &ignored);

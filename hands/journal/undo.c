@@ -158,7 +158,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	reversal->step.skipped = reversal->request.skip_conflicts;
 
 	/* Room is not made by age now, since the steps being taken back may be the old ones. */
-	journal->store->limits.max_days = INT64_MAX;
+	journal->store->limits.max_days = 0;
 	writer_init(writer, journal->store, &reversal->step);
 	if (!writer_start(writer, err))
 		return err_context(err, "nothing was changed, since the undo itself cannot be recorded");

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import alive, call, wait_for
+from support.journal import age_steps
 from support.processes import children, descendants
 from support.small_disk import fill, small_disk
 from support.trees import churn_command, differences, fingerprint, history, plant, sow, undo_all
@@ -222,8 +223,9 @@ def test_an_undo_that_is_short_of_room_does_not_drop_the_old_step_that_it_takes_
         plant(workspace, {"a": "a\n", "b": "b\n"})
         before = fingerprint(workspace)
         waldo.sh("echo x >> a; echo x >> b", check=True)
-        wait_for(lambda: is_pruned(*journals.glob("*/head")))
-        waldo.configure(journal_days=0)
+        [head] = journals.glob("*/head")
+        wait_for(lambda: is_pruned(head))
+        age_steps(head.parent, 31)
         fill(journals, 100000)
         waldo("undo", check=True)
         assert not differences(workspace, before)
@@ -234,7 +236,13 @@ def test_a_step_goes_when_it_is_past_its_age_and_its_room_is_needed(waldo, works
     plant(workspace, {"old": os.urandom(2 * MIB), "new": os.urandom(2 * MIB)})
     waldo.exec("rm", "old", check=True)
     assert waldo.exec("rm", "new").returncode != 0
+    [journal] = waldo.dir.glob("journals/*")
+    age_steps(journal, 29)
+    assert waldo.exec("rm", "new").returncode != 0
     waldo.configure(journal_days=0)
+    age_steps(journal, 2)
+    assert waldo.exec("rm", "new").returncode != 0
+    waldo.configure(journal_days=30)
     waldo.exec("rm", "new", check=True)
     assert all(step["argv"] != ["rm", "old"] for step in history(waldo))
 
