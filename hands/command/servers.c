@@ -1,9 +1,42 @@
 #include "hands/command/servers.h"
 
+#include <strings.h>
+
 #include "common/json.h"
 #include "hands/gate/host.h"
 
 #define NAME_MAX_LENGTH 32
+
+/* In any letter case. A null is as good as none. */
+static json_t *member(json_t *object, const char *name)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (object, key, value)
+		if (strcasecmp(key, name) == 0 && !json_is_null(value))
+			return value;
+	return NULL;
+}
+
+static bool check_types(json_t *entry, struct err *err)
+{
+	static const struct {
+		const char *name, *expected;
+		json_type type;
+	} members[] = {
+	        {"args", "an array", JSON_ARRAY},
+	        {"env", "an object", JSON_OBJECT},
+	        {"headers", "an object", JSON_OBJECT},
+	        {"disabled", "true or false", JSON_FALSE},
+	};
+
+	for (size_t i = 0; i < countof(members); i++)
+		if (member(entry, members[i].name) && json_typeof(member(entry, members[i].name)) != members[i].type)
+			return err_set(err, ERR_INVALID, "%s must be %s", members[i].name, members[i].expected);
+	return member(entry, "command") || member(entry, "url") ||
+	       err_set(err, ERR_INVALID, "a server needs a command or a url");
+}
 
 /* ${NAME} and ${NAME:-default}, as other agents' files spell them. */
 static const char *expand(const json_t *value, const struct servers_context *context, struct arena *arena,
@@ -61,19 +94,19 @@ static bool read_program(json_t *entry, const struct servers_context *context, s
 	json_t *value;
 	size_t index;
 
-	if (!add_word(json_object_get(entry, "command"), context, arena, &exec->argv, err))
+	if (!add_word(member(entry, "command"), context, arena, &exec->argv, err))
 		return false;
-	json_array_foreach (json_object_get(entry, "args"), index, value)
+	json_array_foreach (member(entry, "args"), index, value)
 		if (!add_word(value, context, arena, &exec->argv, err))
 			return false;
-	json_object_foreach (json_object_get(entry, "env"), name, value) {
+	json_object_foreach (member(entry, "env"), name, value) {
 		const char *text = expand(value, context, arena, err);
 
 		if (!text)
 			return false;
 		strs_add(arena, &exec->env, arena_format(arena, "%s=%s", name, text));
 	}
-	value = json_object_get(entry, "cwd");
+	value = member(entry, "cwd");
 	return !value || (exec->cwd = expand_public(value, context, arena, err));
 }
 
@@ -86,11 +119,11 @@ static bool read_url(json_t *entry, const struct servers_context *context, struc
 
 	strs_add(arena, &exec->argv, context->bridge);
 	strs_add(arena, &exec->argv, "mcp");
-	if (!add_word(json_object_get(entry, "url"), context, arena, &exec->argv, err) ||
+	if (!add_word(member(entry, "url"), context, arena, &exec->argv, err) ||
 	    !(host = host_of_url(exec->argv.at[2], arena, err)))
 		return false;
 	strs_add(arena, &exec->needs.hosts, host);
-	json_object_foreach (json_object_get(entry, "headers"), name, value) {
+	json_object_foreach (member(entry, "headers"), name, value) {
 		const char *text = expand(value, context, arena, err);
 
 		if (!text)
@@ -106,23 +139,25 @@ static bool read_url(json_t *entry, const struct servers_context *context, struc
 static bool read_server(const char *name, json_t *entry, const struct servers_context *context, struct arena *arena,
                         struct exec *exec, struct err *err)
 {
-	const json_t *needs = json_object_get(entry, "needs");
+	const json_t *needs = member(entry, "needs");
 	struct message message;
 
 	if (!*name || strlen(name) > NAME_MAX_LENGTH ||
 	    name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")])
 		return err_set(err, ERR_INVALID, "a server's name is at most %d letters, digits, - and _",
 		               NAME_MAX_LENGTH);
+	if (!check_types(entry, err))
+		return false;
 	if (needs && (!message_from_json("needs", needs, arena, &message, err) ||
 	              !MSG_READ(message, needs, &exec->needs, arena, err)))
 		return false;
 	exec->tool = name;
 	exec->name = arena_format(arena, "plugin:%s", name);
 	exec->background = true;
-	if (str_eq(json_text_at(entry, "type"), "sse"))
+	if (str_eq(json_string_value(member(entry, "type")), "sse"))
 		return err_set(err, ERR_INVALID,
 		               "the old SSE transport is not spoken; use the server's streamable HTTP address");
-	return (json_object_get(entry, "url") ? read_url : read_program)(entry, context, arena, exec, err);
+	return (member(entry, "url") ? read_url : read_program)(entry, context, arena, exec, err);
 }
 
 static bool is_taken(struct mcp_servers servers, const char *name)
@@ -137,7 +172,7 @@ bool servers_parse(struct bytes text, const struct servers_context *context, str
                    struct mcp_servers *servers, struct err *err)
 {
 	OWNED(json) json_t *file = json_parse(text, err);
-	json_t *entries = json_object_get(file, "mcpServers"), *entry;
+	json_t *entries = member(file, "mcpServers"), *entry;
 	const char *name;
 
 	if (!file)
@@ -149,7 +184,7 @@ bool servers_parse(struct bytes text, const struct servers_context *context, str
 	json_object_foreach (entries, name, entry) {
 		struct err problem;
 
-		if (json_is_true(json_object_get(entry, "disabled")) || is_taken(*servers, name))
+		if (json_is_true(member(entry, "disabled")) || is_taken(*servers, name))
 			continue;
 
 		struct mcp_server *server = LIST_PUSH(arena, *servers);

@@ -160,6 +160,9 @@ def test_a_server_that_fails_to_start_is_left_out(waldo, workspace, fault, told)
 
 BAD_ENTRIES = {
     "numbered": ({"command": "true", "args": [1]}, "must be a string"),
+    "unsplit": ({"command": "true", "args": "-a b"}, "args must be an array"),
+    "quoted": ({"command": "true", "disabled": "true"}, "disabled must be true or false"),
+    "misspelt": ({"comand": "true"}, "needs a command or a url"),
     "unset": ({"command": "true", "env": {"A": "${UNSET}"}}, "${UNSET} has no value"),
     "public": ({"command": "true", "args": ["${IN_VAULT}"]}, "${IN_VAULT} has no value"),
     "folded": ({"url": "http://own.test", "headers": {"A": "b\r\nC: d"}}, "must be one line"),
@@ -177,6 +180,15 @@ def test_a_bad_entry_is_named_and_the_rest_work(waldo):
     assert texts(task) == ["babble {}"] and len(warnings) == len(BAD_ENTRIES)
     for name, (_, told) in BAD_ENTRIES.items():
         assert any(name in text and told in text for text in warnings), warnings
+
+
+def test_letter_case_makes_no_difference_to_a_list(waldo):
+    server = {name.title(): value for name, value in unruly(waldo).items()}
+    servers = {"u": server | {"Env": None}, "off": {"Command": "false", "Disabled": True}}
+    waldo.configure()
+    (waldo.dir / "mcp.json").write_text(json.dumps({"mcpservers": servers}))
+    task = waldo.play(use("babble"), "done")
+    assert texts(task) == ["babble {}"] and not notices(task, "warning")
 
 
 def test_an_http_server_gets_its_headers_from_the_vault(waldo):
