@@ -8,8 +8,11 @@ if ! command -v apt-get >/dev/null; then
 	exit 0
 fi
 
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | sed -n 's/^installed //p' | tr -s ', ' '\n')
-missing=$(sed '/^#/d; /^$/d' "$@" | sort -u | grep -vxF "$installed" | xargs)
+# A file, since a full machine's list is longer than an argument may be.
+installed=$(mktemp)
+trap 'rm -f "$installed"' EXIT
+dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | sed -n 's/^installed //p' | tr -s ', ' '\n' >"$installed"
+missing=$(sed '/^#/d; /^$/d' "$@" | sort -u | grep -vxFf "$installed" | xargs)
 [ -n "$missing" ] || exit 0
 
 echo "Installing: $missing" >&2
