@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import alive
-from support.processes import children
+from support.processes import children, program
 
 PRELUDE = """
 import ctypes, errno, fcntl, os, signal, struct, sys
@@ -55,5 +55,4 @@ class Sleepers:
 
 
 def wardens(waldo):
-    started = children(waldo.status()["launcher_pid"])
-    return [pid for pid in started if alive(pid) and Path(f"/proc/{pid}/exe").resolve().name == "waldo-hands"]
+    return [pid for pid in children(waldo.status()["launcher_pid"]) if program(pid) == "waldo-hands"]

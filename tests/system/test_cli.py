@@ -196,7 +196,8 @@ def test_a_detached_task_waits_for_approve_and_attach_gets_its_answer(waldo, hom
 def test_attach_ends_on_a_turn_that_a_crash_cut_short(waldo, workspace):
     waldo("run", "-d", "go", env=waldo.script(call("shell", command="echo $$ >pid; exec sleep 60")), check=True)
     started_pid(workspace / "pid")
-    os.kill(waldo.status()["hands_pid"], signal.SIGKILL)
+    os.kill(hands := waldo.status()["hands_pid"], signal.SIGKILL)
+    wait_for(lambda: not alive(hands))
     done = waldo("attach", timeout=30)
     assert done.returncode == 1 and "resume the session" in done.stderr
 

@@ -11,7 +11,7 @@ from support.held import HeldSession
 from support.model import Model
 from support.terminal import Terminal
 
-PIN = "271828"
+PIN = "pin-271828"  # digits alone would now and then be found in a signature or a time
 
 
 class Asking:

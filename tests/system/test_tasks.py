@@ -102,6 +102,10 @@ def test_the_scorecard_runs_on_the_configured_model(waldo):
 
 @pytest.mark.parametrize(("family", "address"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")])
 def test_a_denial_names_the_process_that_holds_the_port(waldo, family, address):
-    with socket.create_server((address, 0), family=family) as server:
+    try:
+        server = socket.create_server((address, 0), family=family)
+    except OSError:
+        pytest.skip(f"this machine has no {address}")
+    with server:
         done = waldo.sh(f"exec 3<>/dev/tcp/{address}/{server.getsockname()[1]}")
     assert done.returncode and f"Process {os.getpid()} (" in done.stderr

@@ -36,13 +36,20 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def reserve_port(stack):
+    """No other test is given it while the stack lasts, yet a server that sets SO_REUSEADDR can listen on it."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
+
+
 def staging(task):
     """Writes ssh_config in the task's workspace. Returns the waldo whose workspace a login lands in."""
     top, agent = task.home.parent / "staging", task.home / "agent.sock"
     (top / "home/work").mkdir(parents=True)
     remote = task.cleanup.enter_context(running_waldo(top / "home", task.waldo.programs))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = reserve_port(task.cleanup)
     for key in ("host", "user"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", top / key], check=True)
     env = shlex.join(f"{name}={value}" for name, value in remote.env.items())

@@ -136,13 +136,14 @@ def swap():
 sys.setswitchinterval(1e-5)
 threading.Thread(target=swap, daemon=True).start()
 results = set()
-for _ in range(300):
+for _ in range(int(sys.argv[1])):
     with socket() as s:
         results.add(ctypes.CDLL(None).connect(s.fileno(), name, 16))
 print(sorted(results))"""
-    assert waldo.exec(*python(code)).stdout == "[-1, 0]\n" and not heard(outside)
-    island.run(*python(code.replace("300", "100")))
-    assert heard(outside)
+    # On a busy machine the swapping thread may get no turn in a whole run.
+    wait_for(lambda: waldo.exec(*python(code), 300).stdout == "[-1, 0]\n" or heard(outside), timeout=120)
+    assert not heard(outside)
+    wait_for(lambda: island.run(*python(code), 100) and heard(outside), timeout=120)
 
 
 @pytest.mark.parametrize("flags, exposed", [([], False), (grants("*"), True)])
