@@ -10,6 +10,7 @@ import pytest
 SCRIPT = """
 mount -t tmpfs -o size=$1 none "$WALDO_HOME/journals" || exit
 if [ -n "$2" ]; then mkdir "$WALDO_HOME/journals/.work" && mount --bind "$WALDO_HOME/journals/.work" "$2" || exit; fi
+echo mounted
 setpriv --ambient-caps=-all --inh-caps=-all waldo start >&2 && echo ready && read -r _
 """
 
@@ -22,8 +23,9 @@ def small_disk(waldo, size, with_workspace=False):
     unshare = ["unshare", "--map-current-user", "--mount", "--keep-caps"]
     argv = [*unshare, "sh", "-c", SCRIPT, "-", str(size), str(waldo.workspace) if with_workspace else ""]
     with subprocess.Popen(argv, env=waldo.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if holder.stdout.readline() != b"ready\n":
+        if holder.stdout.readline() != b"mounted\n":
             pytest.skip("this system gives no mount namespace to a plain user")
+        assert holder.stdout.readline() == b"ready\n", f"waldo did not start: {waldo.log()}"
         inside = Path(f"/proc/{holder.pid}/root")
         yield inside / waldo.dir.relative_to("/") / "journals", inside / waldo.workspace.relative_to("/")
 

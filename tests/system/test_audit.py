@@ -114,7 +114,8 @@ def test_nothing_runs_while_the_log_cannot_be_written(waldo, workspace, log):
 def test_no_command_reads_the_key(waldo, log):
     key = waldo.dir / "audit.key"
     assert key.read_bytes().startswith(b"waldo audit key")
-    assert waldo.exec("cat", key, text=False).stdout == b""
+    done = waldo.exec("cat", key, text=False)
+    assert (done.returncode, done.stdout) == (1, b"") and b"Permission denied" in done.stderr
 
 
 def test_reading_and_verifying_span_rotated_files(waldo):

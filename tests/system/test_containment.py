@@ -284,5 +284,6 @@ def test_a_command_cannot_drive_waldo(waldo):
     stop = f"{waldo.programs}/waldo stop"
     waldo("start", check=True)
     hands = waldo.status()["hands_pid"]
-    assert waldo.sh(f"{stop}; kill {hands}").returncode != 0
+    assert waldo.sh(f"{stop}; kill {hands}", flags=["--allow-read", waldo.programs]).returncode == 1
     assert waldo.status()["hands_pid"] == hands
+    assert bare(waldo, "bash", "-c", stop).returncode == 0 and not waldo.status()["running"]

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.harness import wait_for
+from support.model import Model
 
 SLOW = "it did not answer in time; it may only be slow"
 
@@ -53,8 +54,9 @@ def test_a_model_that_is_silent_is_a_warning_and_is_not_waited_for(waldo):
 
 
 def test_a_missing_model_is_a_warning(waldo):
-    done = waldo("doctor", "--verbose", env={"WALDO_PROVIDER": "anthropic"})
-    assert done.returncode == 0
+    with Model() as proxy:  # so that a request without a key could not reach the real provider
+        done = waldo("doctor", "--verbose", env={"WALDO_PROVIDER": "anthropic", "HTTPS_PROXY": proxy.url})
+    assert done.returncode == 0 and not proxy.peers
     assert "warning  model" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout and "cannot " in done.stdout
 
 

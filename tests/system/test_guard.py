@@ -94,5 +94,7 @@ def test_a_pointer_that_is_refused_is_reported_and_gone(waldo, workspace):
 
 def test_a_worktrees_pointer_cannot_be_turned_elsewhere(waldo, user):
     before = user("git -C origin worktree add -q ../tree; cat tree/.git")
-    waldo.sh("echo 'gitdir: /elsewhere' > tree/.git")
-    assert user("cat tree/.git") == before
+    turn = "echo 'gitdir: /elsewhere' > tree/.git; echo tried"
+    assert waldo.sh(turn).stdout == "tried\n" and user("cat tree/.git") == before
+    user(turn)
+    assert user("cat tree/.git") == "gitdir: /elsewhere\n"
