@@ -12,7 +12,7 @@ from support.agent import notices, shell, texts, tool_names
 from support.harness import CACHE, ROOT, alive, call, lengthening, wait_for
 from support.held import HeldSession
 from support.model import Error, Model
-from support.tool import plant
+from support.trees import plant
 
 MODULES = CACHE / "mcp/node_modules"
 EVERYTHING = MODULES / "@modelcontextprotocol/server-everything/dist/index.js"
@@ -135,10 +135,13 @@ FAULTS = [("hang", "did not answer within"), ("die", "the disk is on fire"), ("f
 
 @pytest.mark.parametrize(("fault", "told"), FAULTS)
 def test_a_server_that_fails_in_a_call_is_replaced(waldo, workspace, fault, told):
-    waldo.configure(plugin_seconds=2 if fault == "hang" else 60)
     configure(waldo, u=unruly(waldo))
-    task = waldo.play(use("pid"), use(fault), use("pid"), "done")
-    before, failed, after = texts(task)
+    for seconds in lengthening(2 if fault == "hang" else 60):
+        (workspace / "mcp.log").unlink(missing_ok=True)
+        task = waldo.play(use("pid"), use(fault), use("pid"), "done", flags=["--set", f"plugin_seconds={seconds}"])
+        before, failed, after = texts(task)
+        if "did not answer within" not in before + after:
+            break
     assert told in failed and int(before) != int(after) and task.answer == "done"
     assert [line[2] for line in received(workspace) if line[1] == "tools/call"] == ["pid", fault, "pid"]
     assert_no_orphan(workspace)
@@ -158,27 +161,30 @@ def test_a_server_that_fails_to_start_is_left_out(waldo, workspace, fault, told)
     assert_no_orphan(workspace)
 
 
-BAD_ENTRIES = {
-    "numbered": ({"command": "true", "args": [1]}, "must be a string"),
-    "unsplit": ({"command": "true", "args": "-a b"}, "args must be an array"),
-    "quoted": ({"command": "true", "disabled": "true"}, "disabled must be true or false"),
-    "misspelt": ({"comand": "true"}, "needs a command or a url"),
-    "unset": ({"command": "true", "env": {"A": "${UNSET}"}}, "${UNSET} has no value"),
-    "public": ({"command": "true", "args": ["${IN_VAULT}"]}, "${IN_VAULT} has no value"),
-    "folded": ({"url": "http://own.test", "headers": {"A": "b\r\nC: d"}}, "must be one line"),
-    "old": ({"url": "http://own.test", "type": "sse"}, "streamable HTTP"),
-    "a.b": ({"command": "true"}, "letters, digits"),
-}
+def bad_entries(url):
+    return {
+        "numbered": ({"command": "true", "args": [1]}, "must be a string"),
+        "unsplit": ({"command": "true", "args": "-a b"}, "args must be an array"),
+        "quoted": ({"command": "true", "disabled": "true"}, "disabled must be true or false"),
+        "misspelt": ({"comand": "true"}, "needs a command or a url"),
+        "unset": ({"command": "true", "env": {"A": "${UNSET}"}}, "${UNSET} has no value"),
+        "public": ({"command": "true", "args": ["${IN_VAULT}"]}, "${IN_VAULT} has no value"),
+        "folded": ({"url": url, "headers": {"A": "b\r\nC: d"}}, "must be one line"),
+        "old": ({"url": url, "type": "sse"}, "streamable HTTP"),
+        "a.b": ({"command": "true"}, "letters, digits"),
+    }
 
 
 def test_a_bad_entry_is_named_and_the_rest_work(waldo):
     waldo("secret", "set", "IN_VAULT", input="canary-7f3a9c1e5b2d", check=True)
-    entries = {name: entry for name, (entry, _) in BAD_ENTRIES.items()}
-    configure(waldo, **entries, off={"command": 1, "disabled": True}, u=unruly(waldo, "${UNSET:-normal}"))
-    task = waldo.play(use("babble"), "done")
+    with Model() as server:
+        bad = bad_entries(server.url)
+        entries = {name: entry for name, (entry, _) in bad.items()}
+        configure(waldo, **entries, off={"command": 1, "disabled": True}, u=unruly(waldo, "${UNSET:-normal}"))
+        task = waldo.play(use("babble"), "done")
     warnings = notices(task, "warning")
-    assert texts(task) == ["babble {}"] and len(warnings) == len(BAD_ENTRIES)
-    for name, (_, told) in BAD_ENTRIES.items():
+    assert texts(task) == ["babble {}"] and len(warnings) == len(bad) and not server.peers
+    for name, (_, told) in bad.items():
         assert any(name in text and told in text for text in warnings), warnings
 
 
@@ -323,7 +329,9 @@ def test_commands_reach_no_servers_port_or_process_but_it_reaches_their_ports(wa
         job = listener("job")
         configure(waldo, s={"command": "python3", "args": ["-c", LISTENER, "${workspaceFolder}/server", job[1]]})
         session.tools()
-        assert refused(*listener("server")) == [True, True] and refused(*job) == [False, False]
+        pid, port = listener("server")
+        assert refused(pid, port) == [True, True] and refused(*job) == [False, False]
+        assert alive(pid)
 
 
 def test_a_secret_that_is_spelled_out_in_a_servers_entry_is_masked(waldo):
