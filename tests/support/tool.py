@@ -46,10 +46,3 @@ class Tool:
         output = self(name, **fields)
         assert output.failed, output.text
         return output.text
-
-
-def plant(folder, files):
-    for name, contents in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)

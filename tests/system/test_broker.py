@@ -5,16 +5,13 @@ import subprocess
 
 import pytest
 
+from support.agent import shell
 from support.client import Failure
 from support.harness import SANITIZED, call, wait_for
 from support.held import HeldSession
 from support.processes import peak_memory
 
 SECRET = "canary-7f3a9c1e5b2d8f4a6c0e"
-
-
-def shell(command, **fields):
-    return call("shell", command=command, **fields)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import BIN, call, running_waldo, temporary_home
+from support.trees import plant
 
 C = {"a.c": '#include <stdio.h>\nint main(void) { puts("works"); }\n'}
 CRATE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
@@ -96,12 +97,6 @@ WORK = {
 }
 
 
-def lay_out(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
 def works(waldo, script, **options):
     """Has a model run the script, and returns what it was told."""
     task = waldo.play(call("shell", command=f"set -e\n{script}"), "done", **options)
@@ -118,8 +113,8 @@ def fingerprint(folder):
 @pytest.mark.parametrize("name", WORK)
 def test_it_just_works(waldo, home, workspace, name):
     files, script = WORK[name]
-    lay_out(workspace, files)
-    lay_out(home, {".gitconfig": "[user]\nname = Ada\nemail = a@example.org\n", ".config/app": "key"})
+    plant(workspace, files)
+    plant(home, {".gitconfig": "[user]\nname = Ada\nemail = a@example.org\n", ".config/app": "key"})
     works(waldo, script)
     assert {path.name for path in home.iterdir()} == {"work", ".waldo", ".gitconfig", ".config"}
 
@@ -146,10 +141,8 @@ def test_maven_builds_from_the_users_repository_and_leaves_it_alone(waldo, home,
         <version>1</version><build><plugins>{plugins}</plugins></build><properties>
         <maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
         </properties></project>"""
-    lay_out(workspace, {"pom.xml": pom, "src/main/java/A.java": "class A {}"})
-    lay_out(
-        home, {".m2/settings.xml": "<settings><servers><server><password>x</password></server></servers></settings>"}
-    )
+    plant(workspace, {"pom.xml": pom, "src/main/java/A.java": "class A {}"})
+    plant(home, {".m2/settings.xml": "<settings><servers><server><password>x</password></server></servers></settings>"})
     before = fingerprint(home / ".m2")
     works(waldo, "mvn -B -q -o package")
     assert (workspace / "target/a-1.jar").exists()
@@ -159,10 +152,10 @@ def test_maven_builds_from_the_users_repository_and_leaves_it_alone(waldo, home,
 def test_go_takes_a_module_from_the_users_cache_and_leaves_it_alone(waldo, home, workspace):
     downloads = home / "go/pkg/mod/cache/download/example.org/m/@v"
     module = {"go.mod": "module example.org/m\n", "m.go": "package m\n"}
-    lay_out(home / "source/example.org/m@v1.0.0", module)
-    lay_out(downloads, {"v1.0.0.mod": module["go.mod"], "v1.0.0.info": '{"Version": "v1.0.0"}'})
+    plant(home / "source/example.org/m@v1.0.0", module)
+    plant(downloads, {"v1.0.0.mod": module["go.mod"], "v1.0.0.info": '{"Version": "v1.0.0"}'})
     shutil.make_archive(downloads / "v1.0.0", "zip", home / "source", "example.org/m@v1.0.0")
-    lay_out(
+    plant(
         workspace, {"go.mod": "module a\nrequire example.org/m v1.0.0\n", "a.go": 'package a\nimport _ "example.org/m"'}
     )
     before = fingerprint(home / "go")
@@ -172,9 +165,9 @@ def test_go_takes_a_module_from_the_users_cache_and_leaves_it_alone(waldo, home,
 
 def test_cargo_builds_from_the_users_cache_and_leaves_it_alone(waldo, home, workspace):
     dependency = home / "dependency"
-    lay_out(dependency, {"Cargo.toml": CRATE.format("d"), "src/lib.rs": ""})
+    plant(dependency, {"Cargo.toml": CRATE.format("d"), "src/lib.rs": ""})
     manifest = CRATE.format("a") + f'[dependencies]\nd = {{ git = "file://{dependency}" }}\n'
-    lay_out(workspace, {"Cargo.toml": manifest, "src/lib.rs": "pub use d;"})
+    plant(workspace, {"Cargo.toml": manifest, "src/lib.rs": "pub use d;"})
     fetch = "git init; git add .; git -c user.name=a -c user.email=a@b commit -m x; cd ../work; cargo fetch"
     subprocess.run(["bash", "-ec", fetch], cwd=dependency, env=waldo.env, check=True, capture_output=True)
     shutil.rmtree(dependency)
@@ -193,7 +186,7 @@ def test_a_tool_cache_lasts_and_belongs_to_one_workspace(waldo, home):
 
 
 def test_git_keeps_the_users_settings_and_loses_the_token(waldo, home):
-    lay_out(
+    plant(
         home,
         {
             "dotfiles/gitconfig": "[include]\npath = ~/.gitconfig.local\n[core]\nexcludesFile = ~/.ignored\n",
@@ -207,7 +200,7 @@ def test_git_keeps_the_users_settings_and_loses_the_token(waldo, home):
 
 
 def test_toolchains_and_skills_in_hidden_folders_are_readable(waldo, home):
-    lay_out(home, {".agents/skills/s/SKILL.md": "skill", ".own/bin/tool": "#!/bin/sh\n", ".extra/data": ""})
+    plant(home, {".agents/skills/s/SKILL.md": "skill", ".own/bin/tool": "#!/bin/sh\n", ".extra/data": ""})
     (home / ".own/bin/tool").chmod(0o755)
     assert waldo.sh("cat ~/.extra/data").returncode == 1
     waldo.configure(toolchains="~/.extra")
@@ -215,7 +208,7 @@ def test_toolchains_and_skills_in_hidden_folders_are_readable(waldo, home):
 
 
 def test_a_setting_closes_the_visible_folders_of_home(waldo, home):
-    lay_out(home, {"documents/letter": "dear"})
+    plant(home, {"documents/letter": "dear"})
     waldo.exec("cat", home / "documents/letter", check=True)
     waldo.configure(read_home="no")
     assert waldo.exec("cat", home / "documents/letter").returncode == 1
@@ -224,7 +217,7 @@ def test_a_setting_closes_the_visible_folders_of_home(waldo, home):
 
 @pytest.mark.parametrize("place", [".", ".hidden/project", "../beside-home"])
 def test_the_workspace_can_be_anywhere(waldo, home, place):
-    lay_out(home / place, C)
+    plant(home / place, C)
     works(waldo, "mkdir src; gcc a.c -o src/a; src/a; cd src; git init -q; git status", cwd=home / place)
     assert (home / place / "src/a").exists()
 

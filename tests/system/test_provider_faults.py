@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from support.agent import notices
 from support.harness import call, lengthening, wait_for
 from support.model import KEY, Broken, Error, Model, Raw
 from support.wires import WIRES, render, sse
@@ -23,10 +24,6 @@ IN_STREAM = {
 @pytest.fixture(autouse=True)
 def impatient(waldo):
     waldo.configure(model_retry_ms=0)
-
-
-def notices(task, kind):
-    return [event["text"] for event in task.of("notice") if event["kind"] == kind]
 
 
 def faults(provider, step):

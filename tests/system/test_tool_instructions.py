@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.tool import Tool, plant
+from support.tool import Tool
+from support.trees import plant
 
 SKILL = "---\nname: deploy\ndescription: Ships the café's site.\n---\nThe body stays on disk.\n"
 

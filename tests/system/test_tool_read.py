@@ -7,7 +7,8 @@ import resource
 import pytest
 
 from support.harness import SANITIZED
-from support.tool import Tool, plant
+from support.tool import Tool
+from support.trees import plant
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
 

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.harness import call
-from support.tool import Tool, plant
+from support.tool import Tool
+from support.trees import plant
 
 
 @pytest.fixture
