@@ -14,10 +14,12 @@ SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 deps: ## install what the build needs (Debian and Ubuntu)
 	@scripts/install-packages.sh .ci/packages/build
 
+# A script runs again once it has changed.
 test-deps: ## install what the tests need
 	@scripts/install-packages.sh .ci/packages/*
-	@mkdir -p $(WALDO_CACHE)
-	@for script in tests/setup/*.sh; do $$script >/dev/null || exit 1; done
+	@mkdir -p $(WALDO_CACHE)/done
+	@for script in tests/setup/*.sh; do copy=$(WALDO_CACHE)/done/$${script##*/}; \
+		cmp -s $$script $$copy || { $$script >/dev/null && cp $$script $$copy; } || exit 1; done
 
 test: test-deps ## set up, build, and run the unit and system tests
 	@$(SUBMAKE) all unit

@@ -316,7 +316,7 @@ struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *er
 
 struct changes scan_next(struct scan *scan, const struct step_spec *next)
 {
-	OWNED(arena) struct arena previous = scan->arena;
+	struct arena previous = scan->arena;
 	struct changes changes = {.lossy = true};
 	struct strs fresh = {0};
 	struct err err;
@@ -331,6 +331,7 @@ struct changes scan_next(struct scan *scan, const struct step_spec *next)
 	scan->lossy = false;
 	MSG_COPY(step_spec, &scan->spec, next, &scan->arena);
 	open_step(scan, locked, fresh, true, &err);
+	arena_release(&previous);
 	return changes;
 }
 

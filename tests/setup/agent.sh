@@ -2,7 +2,5 @@
 # Installs MCP's own servers, of both revisions, into the cache.
 set -eu
 
-[ -e "$WALDO_CACHE/mcp/installed" ] && exit 0
 npm install --silent --ignore-scripts --prefix "$WALDO_CACHE/mcp" @modelcontextprotocol/server@2.6.0 \
 	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31
-touch "$WALDO_CACHE/mcp/installed"

@@ -2,6 +2,5 @@
 # Installs ruff, which Debian does not ship, into the cache.
 set -eu
 
-[ -x "$WALDO_CACHE/lint/bin/ruff" ] && exit 0
 /usr/bin/python3 -m venv "$WALDO_CACHE/lint"
 "$WALDO_CACHE/lint/bin/pip" install --quiet "ruff==0.17.8"

@@ -5,9 +5,6 @@ set -eu
 packages="openai@7.79.0 @anthropic-ai/sdk@1.25.0 @google/genai@2.32.0 ollama@0.6.4 typescript@5.9 @types/node@20"
 dir=$WALDO_CACHE/sdks
 
-[ "$(cat "$dir/installed" 2>/dev/null)" = "$packages" ] && exit 0
-command -v npm >/dev/null || echo npm | "$(dirname "$0")/../../scripts/install-packages.sh" /dev/stdin
 mkdir -p "$dir"
 # shellcheck disable=SC2086
 npm install --prefix "$dir" --loglevel error --no-audit --no-fund --ignore-scripts $packages
-echo "$packages" >"$dir/installed"

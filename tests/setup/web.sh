@@ -6,8 +6,6 @@ schemathesis=schemathesis==4.32.5
 typescript=typescript@5.9
 dir=$WALDO_CACHE/web
 
-[ "$(cat "$dir/installed" 2>/dev/null)" = "$schemathesis $typescript" ] && exit 0
 /usr/bin/python3 -m venv "$dir"
 "$dir/bin/pip" install --quiet "$schemathesis"
 npm install --prefix "$dir" --loglevel error --no-audit --no-fund --ignore-scripts "$typescript"
-echo "$schemathesis $typescript" >"$dir/installed"

@@ -8,7 +8,7 @@ import pytest
 
 from support.harness import BIN, CACHE, ROOT, wait_for
 
-SERVERS = CACHE / "mcp-http"
+SERVERS = CACHE / "mcp"
 CLIENT = {"name": "test", "version": "1"}
 HANDSHAKE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": CLIENT}
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
