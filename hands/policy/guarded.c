@@ -64,6 +64,19 @@ static void resolve_names(struct guarded *guarded, struct finder *finder, const 
 	}
 }
 
+/* Names are matched as text, so "./a//b/" must become "a/b". A final * says no more than its folder does. */
+static const char *plain_name(const char *pattern, struct arena *arena)
+{
+	OWNED(buf) struct buf name = {0};
+
+	for (size_t n; *(pattern += strspn(pattern, "/")); pattern += n) {
+		n = strcspn(pattern, "/");
+		if (!(n == 1 && *pattern == '.') && !str_eq(pattern, "*"))
+			buf_printf(&name, "%s%.*s", name.n ? "/" : "", (int)n, pattern);
+	}
+	return arena_text(arena, name.n ? name.at : ".");
+}
+
 static void read_patterns(struct guarded *guarded)
 {
 	struct finder finder = {guarded->arena};
@@ -71,7 +84,7 @@ static void read_patterns(struct guarded *guarded)
 	guarded->ready = true;
 	FOR_EACH (pattern, guarded->confinement->guarded) {
 		if (!path_is_absolute(*pattern))
-			strs_add(guarded->arena, &guarded->names, *pattern);
+			strs_add(guarded->arena, &guarded->names, plain_name(*pattern, guarded->arena));
 		else if (str_eq(path_name(*pattern), "*"))
 			add_folder(guarded, &finder, &guarded->fixed, path_parent(*pattern, guarded->arena));
 		else

@@ -15,7 +15,7 @@ struct guard *guard_new(const struct confinement *confinement)
 
 	guard->confinement = confinement;
 	guard->guarded = (struct guarded){confinement, &guard->arena};
-	guard->stage = (struct stage){confinement->rules, &guard->arena};
+	guard->stage = (struct stage){&guard->guarded, &guard->arena};
 	return guard;
 }
 

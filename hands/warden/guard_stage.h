@@ -17,7 +17,7 @@ struct staged {
 };
 
 struct stage {
-	struct rule_list rules;
+	struct guarded *guarded;
 	struct arena *arena;
 	struct staged at[MAX_STAGED];
 	size_t n;

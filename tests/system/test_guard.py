@@ -98,3 +98,55 @@ def test_a_worktrees_pointer_cannot_be_turned_elsewhere(waldo, user):
     assert waldo.sh(turn).stdout == "tried\n" and user("cat tree/.git") == before
     user(turn)
     assert user("cat tree/.git") == "gitdir: /elsewhere\n"
+
+
+WITH_SUBMODULE = "git init -q top && cd top && git submodule -q add ../origin s && git commit -qm s"
+BARE_LAYOUT = "git clone -q --bare origin top/.bare && cd top && echo gitdir: ./.bare > .git"
+
+
+@pytest.mark.parametrize(
+    ("before", "script", "made"),
+    [
+        ("git init -q top", "git submodule -q add ../origin .github/actions/s", ".github/actions/s"),
+        ("git init -q top", "git submodule -q add ../origin .dotbot", ".dotbot"),
+        (WITH_SUBMODULE, "git worktree add -q ../tree && git -C ../tree submodule -q update --init", "../tree/s"),
+        (BARE_LAYOUT, "git worktree add -q tree", "tree"),
+    ],
+)
+def test_worktrees_and_submodules_can_be_in_any_plain_folder(waldo, user, before, script, made):
+    user(before)
+    done = waldo.sh(f"cd top && {script}")
+    assert done.returncode == 0 and "denied" not in done.stderr, done.stderr
+    assert user(f"git -C top/{made} log --format=%s; ls top/{made}") == "first\nhooks\n"
+
+
+def test_a_submodule_cannot_be_pointed_at_a_guarded_folder(waldo, user, home):
+    user(f"{WITH_SUBMODULE} && git config core.hooksPath .checks && git clone -q --bare ../origin .bare")
+    point = "git config -f top/.git/modules/s/config core.worktree "
+    guarded = ".checks", ".husky/_", ".vscode", ".git", ".git/modules", ".bare", ".", "..", "../.."
+    for tree in *(f"../../../{name}" for name in guarded), f"{home}/.config":
+        assert waldo.sh(point + tree).returncode != 0, tree
+        user(f"{point}{tree}; {point}../../../s")
+    waldo.sh(point + "../../../.plain", check=True)
+
+
+@pytest.mark.parametrize("spelling", [".checks/", "./.checks/", ".//.checks"])
+def test_a_global_hooks_folder_is_guarded_however_it_is_spelled(waldo, user, spelling):
+    user("mkdir origin/.checks")
+    waldo.sh("touch origin/.checks/pre-push", check=True)
+    user(f"git config --global core.hooksPath {spelling}")
+    assert waldo.sh("touch origin/.checks/pre-commit").returncode != 0
+
+
+@pytest.mark.parametrize("spelling", ["deploy/", "./deploy", "deploy/*"])
+def test_a_folder_that_the_user_guards_is_guarded_however_it_is_spelled(waldo, spelling):
+    waldo.sh("mkdir deploy; touch deploy/a", check=True)
+    waldo.configure(guarded=spelling)
+    assert waldo.sh("touch deploy/b").returncode != 0
+    waldo.sh("touch deployment", check=True)
+
+
+@pytest.mark.parametrize("name", [".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"])
+def test_each_start_up_file_of_zsh_is_guarded_in_zdotdir(waldo, workspace, name):
+    assert waldo.exec("touch", name, env={"ZDOTDIR": workspace}).returncode != 0
+    waldo.exec("touch", name, check=True)
