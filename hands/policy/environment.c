@@ -2,8 +2,7 @@
 #include "hands/policy/state.h"
 #include "hands/policy/system.h"
 
-extern const char hands_policy_data_environment_txt[], hands_policy_data_caches_txt[],
-        hands_policy_data_tool_downloads_txt[];
+extern const char hands_policy_data_environment_txt[], hands_policy_data_caches_txt[];
 
 enum { MIN_MASKED = 6 }; /* masking "1" or "true" would garble all output */
 
@@ -31,13 +30,23 @@ static bool is_secret(const struct policy *policy, const char *entry)
 	return looks_secret(&policy->signs, (struct bytes){entry, name_length(entry)}, value_of(entry));
 }
 
+/* Git stops if a key or a value that GIT_CONFIG_COUNT promises is missing, so those get a stand-in. */
 struct strs environment_filter(const struct policy *policy, struct arena *arena)
 {
 	struct strs kept = {0};
 
-	FOR_EACH (entry, policy->spec.env)
-		if (strchr(*entry, '=') && !is_secret(policy, *entry))
+	FOR_EACH (entry, policy->spec.env) {
+		int n = (int)name_length(*entry);
+
+		if (!(*entry)[n])
+			continue;
+		if (!is_secret(policy, *entry))
 			strs_add(arena, &kept, *entry);
+		else if (str_starts(*entry, "GIT_CONFIG_KEY_"))
+			strs_add(arena, &kept, arena_format(arena, "%.*s=waldo.withheld", n, *entry));
+		else if (str_starts(*entry, "GIT_CONFIG_VALUE_"))
+			strs_add(arena, &kept, arena_format(arena, "%.*s=", n, *entry));
+	}
 	return kept;
 }
 
@@ -109,12 +118,18 @@ static void set_maven(struct builder *builder)
 
 	/* Maven stops at settings that it cannot read; in another home it finds none. */
 	bool closed = settings && strs_has(builder->policy->survey.stores, finder_find(&finder, settings).path);
-	const char *home = closed ? arena_format(arena, " -Duser.home=%s", private_path(builder, "maven")) : "";
 
-	append(builder, "MAVEN_OPTS",
-	       arena_format(arena, "-Dmaven.repo.local=%s%s", borrows(builder, users, "maven/repository") ? users : own,
-	                    home));
-	if (users)
+	/* Maven's script splits its variables at each blank, quoted or not. Java's own variable takes quotes. */
+	bool spaced = strchr(own, ' ') || (users && strchr(users, ' '));
+	const char *quote = spaced ? "\"" : "";
+	const char *home =
+	        closed ? arena_format(arena, " -Duser.home=%s%s%s", quote, private_path(builder, "maven"), quote) : "";
+	const char *tail = spaced && users ? arena_format(arena, " -Dmaven.repo.local.tail=\"%s\"", users) : "";
+
+	append(builder, spaced ? "JAVA_TOOL_OPTIONS" : "MAVEN_OPTS",
+	       arena_format(arena, "-Dmaven.repo.local=%s%s%s%s%s", quote,
+	                    borrows(builder, users, "maven/repository") ? users : own, quote, tail, home));
+	if (users && !spaced)
 		append(builder, "MAVEN_ARGS",
 		       arena_format(arena, "-Dmaven.repo.local=%s -Dmaven.repo.local.tail=%s", own, users));
 	if (builder->online || !users_path(builder, ".m2/wrapper"))
@@ -134,16 +149,11 @@ static void set_go(struct builder *builder)
 
 static void set_downloads(struct builder *builder)
 {
-	struct strs entries = list_entries(hands_policy_data_tool_downloads_txt, (struct strs){0}, builder->arena);
+	const struct policy *policy = builder->policy;
 
-	FOR_EACH (entry, entries) {
-		const char *name = arena_copy(builder->arena, *entry, name_length(*entry));
-		const char *path =
-		        path_join(builder->policy->spec.paths->home, value_of(*entry) + strlen("~/"), builder->arena);
-
-		if (strs_has(builder->policy->survey.readable, path) && !env_get(builder->policy->env, name))
-			set(builder, name, path);
-	}
+	FOR_EACH (entry, policy->survey.downloads)
+		if (!env_get(policy->env, arena_copy(builder->arena, *entry, name_length(*entry))))
+			strs_add(builder->arena, &builder->set, arena_text(builder->arena, *entry));
 }
 
 static void set_confined(struct builder *builder)

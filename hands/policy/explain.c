@@ -57,6 +57,17 @@ static void try_pieces(struct reading *reading, const char *line, const char *se
 	}
 }
 
+/* Separators are single bytes, and those of a curly quote are in many letters too. */
+static const char *with_straight_quotes(const char *line, struct arena *arena)
+{
+	char *straight = arena_text(arena, line);
+
+	for (char *at = straight; (at = strstr(at, "\xe2\x80")); at++)
+		if (at[2] == '\x98' || at[2] == '\x99')
+			memset(at, '\'', 3);
+	return straight;
+}
+
 /* How curl, git, ssh, node, wget, pip and go name a host that they could not look up. */
 static void try_host(struct reading *reading, const char *line)
 {
@@ -105,7 +116,7 @@ static void read_errors(struct reading *reading, struct bytes errors)
 		if (strstr(line, "ermission denied") || strstr(line, "EACCES") || strstr(line, "AccessDenied") ||
 		    strstr(line, " is denied") || strstr(line, "EPERM")) {
 			try_pieces(reading, line, "'\"\r"); /* with the colon of a drive */
-			try_pieces(reading, line, ":'\"`()\r\xe2\x80\x98\x99");
+			try_pieces(reading, with_straight_quotes(line, reading->arena), ":'\"`()\r");
 			try_pieces(reading, line, ":'\"`()\r, ");
 		}
 		if (offline)

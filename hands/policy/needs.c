@@ -31,7 +31,7 @@ static const char *resolve(const struct request *request, const char *text)
 	return path_resolve(request->cwd, spell(request, text), request->arena, request->err);
 }
 
-static bool takes_links(const struct policy *policy, const char *folder)
+bool policy_takes_links(const struct policy *policy, const char *folder)
 {
 	return path_within(folder, policy->spec.workspace) ||
 	       (path_within_any(folder, policy->survey.shared) && !path_within(folder, policy->spec.paths->home));
@@ -50,7 +50,8 @@ static bool is_steered(const struct request *request, const char *text, const ch
 		const char *name = arena_copy(arena, text + from, n);
 		const char *next = path_resolve(request->cwd, arena_copy(arena, text, from + n), arena, &ignored);
 
-		if (at && takes_links(request->policy, at) && !strs_has(STRS(".", ".."), name) && !strchr(name, '\\') &&
+		if (at && policy_takes_links(request->policy, at) && !strs_has(STRS(".", ".."), name) &&
+		    !strchr(name, '\\') &&
 		    !(next && str_eq(path_parent(next, arena), at) && strcasecmp(path_name(next), name) == 0))
 			return true;
 		at = next;

@@ -22,6 +22,7 @@ struct survey {
 	struct strs shared;     /* temporary folders */
 	struct strs readable;   /* the system and the toolchains */
 	struct strs guarded;    /* patterns */
+	struct strs downloads;  /* NAME=folder, for those of the tools' that the user has */
 	bool git_templates;     /* the user has some, which may bring hooks that `git init` could not copy */
 	const char *git_config; /* stands in for the user's, if that holds a credential */
 	struct {
@@ -55,6 +56,9 @@ bool survey_inspect(struct survey *survey, const char *path, struct buf *text);
 
 /* Opens the user's git configuration, and what it names. */
 void survey_git(struct policy *policy, struct finder *finder);
+
+/* Whether it is in the workspace or a shared folder, where any command or repository can put a link. */
+bool policy_takes_links(const struct policy *policy, const char *folder);
 
 /* A list's paths for this user, not yet resolved. */
 struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena);

@@ -3,7 +3,8 @@
 #include "hands/policy/system.h"
 
 extern const char hands_policy_data_toolchains_txt[], hands_policy_data_tool_settings_txt[],
-        hands_policy_data_secret_stores_txt[], hands_policy_data_closed_txt[], hands_policy_data_guarded_txt[];
+        hands_policy_data_secret_stores_txt[], hands_policy_data_closed_txt[], hands_policy_data_guarded_txt[],
+        hands_policy_data_tool_downloads_txt[];
 
 static const struct strs none;
 
@@ -38,6 +39,22 @@ static void find_own(struct policy *policy, struct finder *finder)
 	add_link_targets(policy, finder, &policy->survey.own, paths->config_dir);
 }
 
+/* The absolute paths that a variable such as PATH lists. */
+static struct strs listed_in(const struct policy *policy, const char *variable, struct arena *arena)
+{
+	const char separator[] = {system_layout()->path_separator, '\0'};
+	struct strs paths = {0};
+
+	for (const char *rest = env_get(policy->spec.env, variable); rest && *(rest += strspn(rest, separator));) {
+		const char *path = arena_copy(arena, rest, strcspn(rest, separator));
+
+		rest += strlen(path);
+		if (path_is_absolute(path))
+			strs_add(arena, &paths, system_spelling(path, arena));
+	}
+	return paths;
+}
+
 static void find_stores(struct policy *policy, struct finder *finder)
 {
 	struct arena *arena = finder->arena;
@@ -45,7 +62,10 @@ static void find_stores(struct policy *policy, struct finder *finder)
 	struct strs paths = policy_paths(
 	        policy, hands_policy_data_secret_stores_txt,
 	        list_entries(system_layout()->user_stores, policy->spec.settings->secret_stores, arena), arena);
+	struct strs clusters = listed_in(policy, "KUBECONFIG", arena);
 
+	FOR_EACH (path, clusters)
+		strs_add(arena, &paths, *path);
 	FOR_EACH (path, paths) {
 		struct found found = find(policy, finder, *path);
 
@@ -128,17 +148,33 @@ static void open_tool_settings(struct policy *policy, struct finder *finder)
 /* Only folders named bin or shims, since PATH may name any folder at all. */
 static void open_search_path(struct policy *policy, struct finder *finder)
 {
-	const char separator[] = {system_layout()->path_separator, '\0'};
+	struct strs folders = listed_in(policy, "PATH", finder->arena);
 
-	for (const char *rest = env_get(policy->spec.env, "PATH"); rest && *(rest += strspn(rest, separator));) {
-		const char *folder = arena_copy(finder->arena, rest, strcspn(rest, separator));
+	FOR_EACH (folder, folders)
+		if (strs_has(STRS("bin", "shims"), path_name(*folder)) &&
+		    !path_within_any(*folder, system_layout()->managed))
+			survey_open(policy, finder, *folder);
+}
 
-		rest += strlen(folder);
-		if (path_is_absolute(folder))
-			folder = system_spelling(folder, finder->arena);
-		if (path_is_absolute(folder) && strs_has(STRS("bin", "shims"), path_name(folder)) &&
-		    !path_within_any(folder, system_layout()->managed))
-			survey_open(policy, finder, folder);
+/* Of a folder's places, the last is where XDG_CACHE_HOME moves it. */
+static void find_downloads(struct policy *policy, struct finder *finder)
+{
+	struct arena *arena = finder->arena;
+	struct strs entries = list_entries(hands_policy_data_tool_downloads_txt, none, arena);
+
+	FOR_EACH (entry, entries) {
+		int n = (int)strcspn(*entry, "=");
+		struct strs places = policy_paths(policy, "", STRS(*entry + n + 1), arena);
+		const char *open = NULL;
+
+		FOR_EACH (place, places) {
+			const char *path = finder_find(finder, *place).path;
+
+			if (strs_has(policy->survey.readable, path))
+				open = path;
+		}
+		if (open)
+			strs_add(arena, &policy->survey.downloads, arena_format(arena, "%.*s=%s", n, *entry, open));
 	}
 }
 
@@ -178,6 +214,7 @@ void survey_take(struct policy *policy)
 
 	FOR_EACH (path, toolchains)
 		survey_open(policy, &finder, *path);
+	find_downloads(policy, &finder);
 }
 
 void survey_refresh(struct policy *policy)

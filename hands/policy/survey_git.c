@@ -34,8 +34,7 @@ static void take_named_path(struct walk *walk, const struct git_setting *setting
 		return;
 	if (!path_is_absolute(setting->value) && !str_starts(setting->value, "~/")) {
 		if (runs)
-			strs_add(arena, &policy->survey.guarded,
-			         setting->value + (str_starts(setting->value, "./") ? 2 : 0));
+			strs_add(arena, &policy->survey.guarded, setting->value);
 		return;
 	}
 
@@ -83,6 +82,15 @@ static const char *take_settings(struct walk *walk, struct git_config config, co
 	return redirected || *has_credential ? write_copy(walk, kept) : NULL;
 }
 
+/* The links on the way to git's settings are guarded, so one in a visible folder of home is the user's own. */
+static bool has_foreign_link(const struct policy *policy, struct found found)
+{
+	FOR_EACH (link, found.links)
+		if (policy_takes_links(policy, *link))
+			return true;
+	return false;
+}
+
 /* What git should read for `path`: itself, or a copy. */
 static const char *take_file(struct walk *walk, const char *path)
 {
@@ -104,7 +112,7 @@ static const char *take_file(struct walk *walk, const char *path)
 	if (has_credential)
 		strs_add(&survey->arena, &survey->stores, found.path);
 	else
-		survey_open(walk->policy, walk->finder, path);
+		survey_open(walk->policy, walk->finder, has_foreign_link(walk->policy, found) ? path : found.path);
 	return copy ? copy : path;
 }
 

@@ -374,3 +374,18 @@ def test_commands_are_limited_by_the_minute(waldo, workspace):
     task = waldo.play(*(shell(f"touch {name}") for name in "abc"), "done")
     assert "commands_per_minute" in task.results[2]["text"]
     assert names(workspace) == ["a", "b"]
+
+
+@pytest.mark.parametrize("command", ["grep x ~/.app/*", "find -files0-from ~/.app/*"])
+def test_a_denied_read_is_named_in_any_alphabet(waldo, home, command):
+    (home / ".app").mkdir()
+    (home / ".app/мой пример 一").write_text("contents")
+    assert f"denied: read {home}/.app/мой пример 一;" in waldo.sh(command).stderr
+
+
+def test_each_file_that_kubeconfig_lists_is_a_secret_store(waldo, home):
+    files = home / "staging.yaml", home / "production.yaml"
+    for file in files:
+        file.write_text("token")
+    assert waldo.exec("cat", *files).stdout == "tokentoken"
+    assert waldo.exec("cat", *files, env={"KUBECONFIG": ":".join(map(str, files))}).stdout == ""

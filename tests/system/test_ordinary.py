@@ -12,6 +12,9 @@ from support.trees import plant
 
 C = {"a.c": '#include <stdio.h>\nint main(void) { puts("works"); }\n'}
 CRATE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
+POM = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>" + (
+    "<version>1</version></project>"
+)
 GO_TEST = 'package a\nimport ("testing"; "net/http"; "net/http/httptest")\nfunc TestA(t *testing.T) {\n' + (
     "s := httptest.NewServer(http.NotFoundHandler()); defer s.Close()\n"
     "if _, e := http.Get(s.URL); e != nil { t.Fatal(e) } }\n"
@@ -120,7 +123,7 @@ def test_it_just_works(waldo, home, workspace, name):
 
 
 def test_a_headless_browser_runs_without_its_own_sandbox(waldo, home, workspace):
-    lay_out(workspace, {"a.html": "<script>document.write(6 * 7)</script>"})
+    plant(workspace, {"a.html": "<script>document.write(6 * 7)</script>"})
     offline = "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"
     page = f"file://{workspace}/a.html"
     done = waldo.exec("chromium", "--headless", "--no-sandbox", "--disable-gpu", *offline, "--dump-dom", page)
@@ -234,3 +237,43 @@ def test_all_can_be_in_tmp_with_the_programs_in_a_hidden_folder():
 def test_the_sandbox_leaves_no_file_in_the_workspace(waldo, workspace):
     works(waldo, "touch a; rm a")
     assert not list(workspace.iterdir())
+
+
+def test_maven_and_go_start_in_a_home_with_a_space(home):
+    home = home.rename(home.with_name("Ada Lovelace"))
+    plant(home / "work", {"pom.xml": POM})
+    plant(home, {".m2/repository/x": "", "go/pkg/mod/cache/download/example.org/m/@v/list": "v1.2.3\n"})
+    plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.info": '{"Version": "v1.2.3"}'})
+    plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.mod": "module example.org/m\n"})
+    with running_waldo(home) as waldo:
+        assert f"{home}/.m2/repository" in waldo.sh("mvn -B -X -o validate", check=True).stdout
+        assert "v1.2.3" in works(waldo, "GONOSUMDB=example.org go list -m -versions example.org/m")
+
+
+@pytest.mark.parametrize("moved_by", ["link", "variable"])
+def test_downloads_are_used_in_place_where_the_cache_was_moved(waldo, home, moved_by):
+    plant(home, {".disk/ms-playwright/browser": "found"})
+    if moved_by == "link":
+        (home / ".cache").symlink_to(".disk")
+    env = {"XDG_CACHE_HOME": home / ".disk"} if moved_by == "variable" else {}
+    assert "found" in works(waldo, "cat $PLAYWRIGHT_BROWSERS_PATH/browser", env=env)
+
+
+def test_git_finds_settings_behind_a_linked_dotfiles_folder(waldo, home):
+    plant(home, {".local/share/dots/gitconfig": "[user]\nname = Ada\n", ".local/share/dots/other": ""})
+    (home / "dotfiles").symlink_to(".local/share/dots")
+    (home / ".gitconfig").symlink_to("dotfiles/gitconfig")
+    assert "Ada" in works(waldo, "git config user.name")
+    assert waldo.sh("cat ~/dotfiles/other").returncode == 1
+
+
+def test_git_runs_when_a_setting_in_the_environment_is_withheld(waldo):
+    settings = [
+        ("url.https://x:hunter2@example.org/.insteadOf", "https://example.org/"),
+        ("http.proxy", "http://x:hunter2@example.org"),
+        ("user.name", "Ada"),
+    ]
+    env = {"GIT_CONFIG_COUNT": len(settings)}
+    for i, (key, value) in enumerate(settings):
+        env |= {f"GIT_CONFIG_KEY_{i}": key, f"GIT_CONFIG_VALUE_{i}": value}
+    assert waldo.sh("git config user.name; env | grep -c hunte[r]", env=env).stdout == "Ada\n0\n"
