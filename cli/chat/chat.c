@@ -73,6 +73,18 @@ static void return_queue(struct chat *chat)
 	editor_set(&chat->editor, text.at);
 }
 
+static void start_turn(struct chat *chat, struct message event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct turn_started started;
+	struct err malformed;
+
+	if (!chat->turn_is_own && !chat->view.shows_prompts &&
+	    MSG_READ(event, turn_started, &started, &arena, &malformed) && !str_empty(started.prompt))
+		view_prompt(&chat->view, started.prompt);
+	chat->turn_is_own = false;
+}
+
 static void end_turn(struct chat *chat, struct message event)
 {
 	OWNED(arena) struct arena arena = {0};
@@ -94,6 +106,8 @@ static void on_event(void *arg, struct frame *event)
 	struct chat *chat = arg;
 	bool replayed = event->seq <= chat->session.last_seq;
 
+	if (!replayed && MSG_IS(event->message, turn_started))
+		start_turn(chat, event->message);
 	view_event(&chat->view, event->message, clock_ms());
 	if (!replayed || (chat->session.waiting && event->seq > chat->session.turn_seq))
 		asker_event(chat->asker, event->message);
@@ -195,9 +209,13 @@ bool chat_switch(struct chat *chat, const char *id, struct err *err)
 
 bool chat_turn(struct chat *chat, enum turn_kind kind, const char *prompt, struct err *err)
 {
-	if (!chat_reconnect(chat, err) ||
-	    !conn_call(chat->client.conn, MSG(turn, chat->session.id, kind, prompt), NULL, NULL, NULL, err))
+	if (!chat_reconnect(chat, err))
 		return false;
+	chat->turn_is_own = true;
+	if (!conn_call(chat->client.conn, MSG(turn, chat->session.id, kind, prompt), NULL, NULL, NULL, err)) {
+		chat->turn_is_own = false;
+		return false;
+	}
 	chat->used = true;
 	return true;
 }

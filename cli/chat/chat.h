@@ -18,6 +18,7 @@ struct chat {
 	int64_t subscription; /* 0 once it has ended */
 	int64_t seen;         /* the number of the last event */
 	bool used;            /* the session has had a turn, and so can be resumed */
+	bool turn_is_own;     /* the next to start was typed here, so its prompt is on show */
 
 	struct console *console;
 	struct asker *asker;

@@ -158,19 +158,21 @@ static bool find_record(struct hands *hands, const struct session_open *request,
 }
 
 /* A stored workspace that has since become a link would lead the session somewhere else. */
-static bool check_workspace(const char *workspace, struct arena *arena, struct err *err)
+bool session_check_workspace(const struct session *session, struct err *err)
 {
+	OWNED(arena) struct arena arena = {0};
+	const char *workspace = session->record.info.workspace;
+
 	return (file_info(workspace).kind == FILE_FOLDER &&
-	        str_eq(path_resolve(NULL, workspace, arena, err), workspace)) ||
+	        str_eq(path_resolve(NULL, workspace, &arena, err), workspace)) ||
 	       err_set(err, ERR_NOT_FOUND, "the workspace %s is not a folder, or has moved", workspace);
 }
 
 static bool prepare(struct session *session, const struct session_open *request, struct err *err)
 {
 	struct arena *arena = &session->arena;
-	const struct session_info *info = &session->record.info;
 
-	return check_workspace(info->workspace, arena, err) && (session->transient || store_db(session->hands, err)) &&
+	return session_check_workspace(session, err) && (session->transient || store_db(session->hands, err)) &&
 	       folder_make(session->scratch, err) &&
 	       folder_make(arena_format(arena, "%s/tmp", session->scratch), err) &&
 	       (session->transient || folder_make(arena_format(arena, "%s/out", session->scratch), err)) &&

@@ -57,6 +57,9 @@ struct session {
 /* Makes a session live, or finds it so, and has `peer` hold it. */
 struct session *session_open(struct peer *peer, const struct session_open *request, struct err *err);
 
+/* Fails if the workspace has been removed or renamed. */
+bool session_check_workspace(const struct session *session, struct err *err);
+
 /* Takes a client's environment, settings and flags. Nothing changes if it fails. */
 bool session_configure(struct session *session, const struct session_open *request, struct err *err);
 

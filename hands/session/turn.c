@@ -184,7 +184,10 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	struct arena *arena = &turn->arena;
 	struct think *think = &turn->think;
 	bool uses_model = request->kind != TURN_TOOLS && request->kind != TURN_CALL;
+	bool is_task = request->kind == TURN_PROMPT || request->kind == TURN_PLAN;
 
+	if (is_task && !session_check_workspace(session, err))
+		return false;
 	mask_add_dotenv(session->mask, info->workspace);
 	*think = (struct think){
 	        .session = info->id,
@@ -206,7 +209,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	if (uses_model && !endpoints_resolve(&setup->settings, setup->request.env, setup->secrets, info->workspace,
 	                                     arena, &think->endpoints, err))
 		return false;
-	if (!session->transient && (request->kind == TURN_PROMPT || request->kind == TURN_PLAN))
+	if (!session->transient && is_task)
 		think->notes = store_take_notes(session->hands, info->id, arena);
 	return true;
 }
@@ -219,7 +222,8 @@ static void announce(struct open_turn *turn)
 	const struct endpoint *model = think->endpoints.n ? think->endpoints.at : &(struct endpoint){0};
 
 	if (!info->title && think->prompt && (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)) {
-		struct bytes line = {think->prompt, strcspn(think->prompt, "\r\n")};
+		const char *start = think->prompt + strspn(think->prompt, " \t\r\n");
+		struct bytes line = {start, strcspn(start, "\r\n")};
 
 		info->title = arena_copy(&session->arena, line.at, text_cut(line, TITLE_MAX_BYTES));
 	}

@@ -513,3 +513,26 @@ def test_a_job_that_was_put_in_the_background_leaves_the_keyboard_alone(waldo, w
         terminal.expect("sh> fg\nwaldo exec")
         terminal.enter("this")
         terminal.expect("got this")
+
+
+def test_a_prompt_from_another_client_is_shown_with_its_turn(waldo):
+    with Model("alpha", "beta", "gamma") as model, chat(waldo, model) as terminal:
+        terminal.enter("first")
+        terminal.expect("alpha")
+        idle(terminal)
+        waldo("run", "--continue", "second", env=model.env(), check=True)
+        terminal.expect("beta")
+        terminal.enter("third")
+        shown = re.findall("first|second|third|alpha|beta|gamma", terminal.expect("gamma"))
+    assert shown == ["first", "alpha", "second", "beta", "third", "gamma"]
+
+
+def test_the_model_is_not_asked_while_the_workspace_is_gone(waldo, workspace):
+    with Model("alpha") as model, chat(waldo, model) as terminal:
+        moved = workspace.rename(workspace.with_name("moved"))
+        terminal.enter("first")
+        terminal.expect(re.compile(r"has\s+moved"))
+        moved.rename(workspace)
+        terminal.enter("second")
+        terminal.expect("alpha")
+    assert prompts(model) == ["second"]
