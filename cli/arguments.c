@@ -94,15 +94,19 @@ struct flag_list command_flags(const struct command *command, struct arena *aren
 }
 
 /* `spelled` is --name or -x. */
-static const struct flag *find_flag(struct flag_list flags, const char *spelled, struct arena *arena, struct err *err)
+static const struct flag *find_flag(struct cli *cli, struct flag_list flags, const char *spelled, struct err *err)
 {
+	const char *remedy = cli->command->max_operands ? "; put -- before words that are not flags" : "";
 	struct strs names = {0};
 
 	FOR_EACH (flag, flags) {
-		if (spelled[1] == '-' ? str_eq((*flag)->name, spelled + 2)
-		                      : spelled[1] && spelled[1] == (*flag)->letter && !spelled[2])
+		bool has_letter = spelled[1] && spelled[1] == (*flag)->letter;
+
+		if (spelled[1] == '-' ? str_eq((*flag)->name, spelled + 2) : has_letter && !spelled[2])
 			return *flag;
-		strs_add(arena, &names, (*flag)->name);
+		if (has_letter && !strchr(spelled, ' '))
+			remedy = "; each short flag, and its value, is a word of its own";
+		strs_add(&cli->arena, &names, (*flag)->name);
 	}
 
 	const char *closest = text_closest(spelled + strspn(spelled, "-"), names);
@@ -110,7 +114,7 @@ static const struct flag *find_flag(struct flag_list flags, const char *spelled,
 	if (closest)
 		err_set(err, ERR_INVALID, "there is no flag %s; did you mean --%s?", spelled, closest);
 	else
-		err_set(err, ERR_INVALID, "there is no flag %s; put -- before words that are not flags", spelled);
+		err_set(err, ERR_INVALID, "there is no flag %s%s", spelled, remedy);
 	return NULL;
 }
 
@@ -119,7 +123,7 @@ static bool take_flag(struct cli *cli, struct flag_list flags, struct strs words
 {
 	const char *word = words.at[*i];
 	size_t n = strcspn(word, "=");
-	const struct flag *flag = find_flag(flags, arena_copy(&cli->arena, word, n), &cli->arena, err);
+	const struct flag *flag = find_flag(cli, flags, arena_copy(&cli->arena, word, n), err);
 	const char *value = word[n] ? word + n + 1 : NULL;
 
 	if (!flag)
@@ -138,9 +142,26 @@ static bool take_flag(struct cli *cli, struct flag_list flags, struct strs words
 static bool check_overrides(struct cli *cli, struct err *err)
 {
 	struct strs overrides = cli_overrides(cli);
-	struct settings checked;
+	struct settings checked = {0};
 
+	FOR_EACH (given, cli->given)
+		if (given->flag->setting && given->value &&
+		    !settings_set(&checked, given->flag->setting, given->value, &cli->arena, err))
+			return err_context(err, "--%s", given->flag->name);
 	return !overrides.n || settings_load(&checked, NULL, (struct strs){0}, overrides, &cli->arena, err);
+}
+
+/* Fails if one of `words` goes on with the command's name, and was cut off from it by a flag. */
+static bool check_order(struct cli *cli, struct strs words, struct err *err)
+{
+	const char *name = cli->command->name;
+	struct strs children = words_after(name, &cli->arena);
+
+	FOR_EACH (word, words)
+		if (!cli->command->max_operands && strs_has(children, *word))
+			return err_set(err, ERR_INVALID, "flags go after the command: waldo %s%s%s --flag", name,
+			               *name ? " " : "", *word);
+	return true;
 }
 
 static bool check_operands(struct cli *cli, struct err *err)
@@ -153,16 +174,21 @@ static bool check_operands(struct cli *cli, struct err *err)
 	if (operands.n <= command->max_operands)
 		return true;
 	if (!command->max_operands && words_after(command->name, &cli->arena).n)
-		return command_unknown(command->name, operands.at[0], err);
+		return check_order(cli, (struct strs){operands.at, 1}, err) &&
+		       command_unknown(command->name, operands.at[0], err);
 	return err_set(err, ERR_INVALID, "\"%s\" is one word too many for `waldo %s`",
 	               operands.at[command->max_operands], command->name);
 }
 
-/* A first word that is no command by itself: a typo, or the start of a two-word command. */
-static bool check_first_word(struct strs words, struct arena *arena, struct err *err)
+/* A first word that is no command by itself: a flag's name, a typo, or the start of a two-word command. */
+static bool check_first_word(struct strs words, struct flag_list flags, struct arena *arena, struct err *err)
 {
 	struct strs choices = words_after(words.at[0], arena);
 
+	FOR_EACH (flag, flags)
+		if (str_eq((*flag)->name, words.at[0]))
+			return err_set(err, ERR_INVALID, "there is no command \"%s\"; did you mean --%s?", words.at[0],
+			               words.at[0]);
 	if (!choices.n)
 		return command_unknown("", words.at[0], err);
 	if (words.n > 1 && words.at[1][0] != '-')
@@ -177,7 +203,7 @@ bool arguments_parse(struct cli *cli, struct strs words, struct err *err)
 	bool only_operands = false;
 
 	if (!*command->name && words.n && words.at[0][0] != '-')
-		return check_first_word(words, &cli->arena, err);
+		return check_first_word(words, flags, &cli->arena, err);
 	for (size_t i = 0; i < words.n; i++) {
 		const char *word = words.at[i];
 
@@ -187,10 +213,11 @@ bool arguments_parse(struct cli *cli, struct strs words, struct err *err)
 			strs_add(&cli->arena, &cli->operands, word);
 			only_operands |= command->wraps_command;
 		} else if (!take_flag(cli, flags, words, &i, err)) {
+			check_order(cli, words, err);
 			return false;
 		}
 	}
-	if (!*command->name && cli->operands.n && strs_has(words_after("", &cli->arena), cli->operands.at[0]))
-		return err_set(err, ERR_INVALID, "flags go after the command: waldo %s --flag", cli->operands.at[0]);
+	if (!*command->name && cli->operands.n && !check_order(cli, (struct strs){cli->operands.at, 1}, err))
+		return false;
 	return cli_has(cli, "help") || (check_operands(cli, err) && check_overrides(cli, err));
 }

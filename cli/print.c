@@ -4,7 +4,7 @@
 
 #define EXIT_BROKEN_PIPE 141
 
-void print_bytes(enum os_stdio to, struct bytes bytes)
+void print_or_exit(enum os_stdio to, struct bytes bytes, int status)
 {
 	struct err err;
 
@@ -16,7 +16,12 @@ void print_bytes(enum os_stdio to, struct bytes bytes)
 	OWNED(mem) char *message = xformat("waldo: stdout: %s\n", err.text);
 
 	handle_write(os_stdio(OS_STDERR), bytes_of(message), &err);
-	_Exit(EXIT_FAILURE);
+	_Exit(status);
+}
+
+void print_bytes(enum os_stdio to, struct bytes bytes)
+{
+	print_or_exit(to, bytes, EXIT_FAILURE);
 }
 
 void print(enum os_stdio to, const char *fmt, ...)

@@ -8,6 +8,7 @@
 /* Unbuffered. If stdout cannot be written the program exits: 141 when its reader has gone, else 1. */
 void print(enum os_stdio to, const char *fmt, ...) PRINTF(2, 3);
 void print_bytes(enum os_stdio to, struct bytes bytes);
+void print_or_exit(enum os_stdio to, struct bytes bytes, int status); /* with `status` in place of 1 */
 
 /* One line of JSON on stdout. */
 void print_json(const json_t *json);

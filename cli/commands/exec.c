@@ -38,7 +38,7 @@ static void pour(struct outlet *outlet, struct bytes bytes)
 		scrub_feed(&outlet->scrub, bytes, &safe);
 	else if (outlet->is_terminal)
 		scrub_finish(&outlet->scrub, &safe);
-	print_bytes(outlet->stream, outlet->is_terminal ? buf_bytes(&safe) : bytes);
+	print_or_exit(outlet->stream, outlet->is_terminal ? buf_bytes(&safe) : bytes, EXIT_EXEC_FAILED);
 }
 
 /* While a question is up, the keyboard is the asker's. */

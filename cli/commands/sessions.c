@@ -5,6 +5,7 @@
 #include "common/json.h"
 
 #define LISTED_AT_MOST 10000
+#define EMPTY_ID "an ID cannot be empty" /* it would be the start of every session's */
 
 static bool fetch_sessions(struct cli *cli, struct client *client, struct sessions request,
                            struct session_listing *listing, struct err *err)
@@ -32,7 +33,7 @@ int cmd_sessions_list(struct cli *cli)
 		listing_of_sessions(&table, listing.sessions, cli->paths.home, palette_for(OS_STDOUT));
 		print_bytes(OS_STDOUT, buf_bytes(&table));
 	} else {
-		complain("there are no sessions yet");
+		complain("there are no sessions %s", request.workspace ? "in this folder" : "yet");
 	}
 	return EXIT_DONE;
 }
@@ -58,6 +59,8 @@ int cmd_sessions_export(struct cli *cli)
 	OWNED(json) json_t *json = NULL;
 	struct err err;
 
+	if (strs_has(cli->operands, ""))
+		return cli_misuse(cli, EMPTY_ID);
 	if (!client_connect(&client, &cli->paths, &err) ||
 	    !fetch_transcript(&client, cli->operands.at[0], &text, &err) ||
 	    !(json = json_parse(buf_bytes(&text), &err)))
@@ -73,7 +76,7 @@ int cmd_sessions_delete(struct cli *cli)
 	struct err err;
 
 	if (strs_has(cli->operands, ""))
-		return cli_misuse(cli, "an ID cannot be empty");
+		return cli_misuse(cli, EMPTY_ID);
 	if (!client_connect(&client, &cli->paths, &err))
 		return cli_fail(&err);
 	FOR_EACH (id, cli->operands)
@@ -115,6 +118,8 @@ int cmd_attach(struct cli *cli)
 	struct session_listing listing;
 	struct err err;
 
+	if (strs_has(cli->operands, ""))
+		return cli_misuse(cli, EMPTY_ID);
 	if (!fetch_sessions(cli, &client, (struct sessions){.limit = LISTED_AT_MOST}, &listing, &err))
 		return cli_fail(&err);
 

@@ -72,6 +72,18 @@ def test_version(waldo):
         ("run --set max_stpes=3 x", 'did you mean "max_steps"'),
         ("'fix the build'", "waldo run"),
         ("--read-only run x", "flags go after the command"),
+        ("--json run x", "flags go after the command: waldo run --flag"),
+        ("audit --json verify", "flags go after the command: waldo audit verify --flag"),
+        ("secret --no-such-thing set KEY", "flags go after the command: waldo secret set --flag"),
+        ("version", "did you mean --version"),
+        ("resume 3f2a", "did you mean --resume"),
+        ("run -qc x", "a word of its own"),
+        ("sessions -n5", "a word of its own"),
+        ("run fix --the bug", "put -- before"),
+        ("status --everything", "there is no flag --everything\n"),
+        ("run --timeout 1m x", "--timeout: "),
+        ("attach ''", "an ID cannot be empty"),
+        ("sessions export ''", "an ID cannot be empty"),
         ("run", "expected a prompt"),
         ("run --max-steps many x", "whole number"),
         ("run --model --json x", "--model needs a value"),
@@ -411,3 +423,29 @@ def test_history_shows_a_script_in_place_of_its_program_only_for_a_shell(waldo, 
     waldo.sh("touch other", check=True)
     listed = waldo("history", check=True).stdout
     assert " ./publish -c site.conf\n" in listed and " touch other\n" in listed and "bash" not in listed
+
+
+def test_output_that_exec_cannot_write_is_not_taken_for_the_commands_failure(waldo):
+    done = subprocess.run(
+        ["sh", "-c", "waldo exec -- echo hi >/dev/full"], env=waldo.env, cwd=waldo.workspace, stderr=subprocess.PIPE
+    )
+    assert done.returncode == 125 and b"No space left" in done.stderr
+
+
+def test_a_bad_config_file_is_not_misuse_of_undo(waldo):
+    waldo.sh("touch made", check=True)
+    with open(waldo("config", "path").stdout.strip(), "w") as config:
+        config.write("junk\n")
+    done = waldo("undo")
+    assert done.returncode == 1 and "line 1" in done.stderr and "--help" not in done.stderr
+
+
+def test_a_folder_with_no_sessions_does_not_deny_those_elsewhere(waldo, workspace):
+    waldo.play("done")
+    (workspace / "below").mkdir()
+    assert waldo("sessions", "--here", cwd=workspace / "below").stderr.endswith("no sessions in this folder\n")
+
+
+def test_a_sessions_title_is_the_first_line_that_says_something(waldo):
+    waldo.play("done", prompt="\n\n  mend the build\nand more")
+    assert [session["title"] for session in listed(waldo, "sessions")] == ["mend the build"]
