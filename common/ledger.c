@@ -172,7 +172,7 @@ bool mark_write(const struct ledger *ledger, enum mark_slot slot, const struct m
 
 int64_t mark_boot_now(void)
 {
-	return clock_unix_ms() - clock_ms();
+	return clock_unix_ms() - clock_uptime_ms();
 }
 
 bool mark_predates_boot(const struct mark *mark)

@@ -33,7 +33,8 @@ const char *os_name(void); /* "Linux" or "Windows" */
 /* The OS's last error: its code, and its text in `text`. */
 enum err_code os_last_error(char *text, size_t size);
 
-int64_t clock_ms(void);      /* monotonic */
-int64_t clock_us(void);      /* monotonic */
-int64_t clock_unix_ms(void); /* wall */
+int64_t clock_ms(void);        /* monotonic */
+int64_t clock_us(void);        /* monotonic */
+int64_t clock_unix_ms(void);   /* wall */
+int64_t clock_uptime_ms(void); /* since boot, with any time suspended */
 void clock_sleep_us(int64_t us);

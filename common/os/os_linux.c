@@ -154,6 +154,11 @@ int64_t clock_ms(void)
 	return clock_us() / 1000;
 }
 
+int64_t clock_uptime_ms(void)
+{
+	return microseconds(CLOCK_BOOTTIME) / 1000;
+}
+
 int64_t clock_unix_ms(void)
 {
 	return microseconds(CLOCK_REALTIME) / 1000;

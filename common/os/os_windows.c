@@ -295,6 +295,11 @@ int64_t clock_ms(void)
 	return clock_us() / 1000;
 }
 
+int64_t clock_uptime_ms(void)
+{
+	return (int64_t)GetTickCount64();
+}
+
 int64_t unix_ms_of(FILETIME time)
 {
 	return ((int64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) / 10000 - UNIX_EPOCH_MS;

@@ -25,11 +25,11 @@ static bool is_harmful(struct guarded *guarded, const struct store *store, const
 	if (match.kind == GUARDED_NOT || path_within_any(record->path, confinement->unguarded) ||
 	    (match.kind == GUARDED_HOOKS && is_sample_hook(record->path)))
 		return false;
-	if (match.kind != GUARDED_SETTINGS && match.kind != GUARDED_COMMONDIR && match.kind != GUARDED_DOT_GIT)
+	if (!is_judged_by_contents(match.kind))
 		return true;
 	return record->state.kind != FS_FILE || !file_read(record->path, GIT_CONFIG_MAX_BYTES, &text, &ignored) ||
-	       !git_file_harmless(match.kind, buf_bytes(&text), record->path, blob_path(store, record, guarded->arena),
-	                          confinement->rules);
+	       !git_file_harmless(guarded, match.kind, buf_bytes(&text), record->path,
+	                          blob_path(store, record, guarded->arena));
 }
 
 /* A file that was replaced is a removal, which holds the old contents, and then a creation. */

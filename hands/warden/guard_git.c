@@ -7,11 +7,6 @@
 
 extern const char hands_policy_data_git_harmless_txt[];
 
-struct judge {
-	struct rule_list rules;
-	struct guarded *guarded; /* or NULL */
-};
-
 /* Whether `path` is in the entry `name` of a git folder. With "", whether it is in a git folder at all. */
 static bool is_in_git_folder(const char *path, const char *name, struct arena *arena)
 {
@@ -22,20 +17,20 @@ static bool is_in_git_folder(const char *path, const char *name, struct arena *a
 }
 
 /* Whether the command could fill this folder itself, with no question. */
-static bool is_plain_folder(const struct judge *judge, const char *folder, struct arena *arena)
+static bool is_plain_folder(struct guarded *guarded, const char *folder, struct arena *arena)
 {
+	struct rule_list rules = guarded->confinement->rules;
 	const struct rule *rule;
 
-	return judge->guarded && rules_access(judge->rules, folder, &rule) == ACCESS_WRITE && !rule->scratch &&
-	       !rule->shared && !str_eq(folder, rule->path) &&
-	       rules_least_below(judge->rules, folder) == ACCESS_WRITE && !is_git_folder(folder, NULL) &&
-	       !is_in_git_folder(folder, "", arena) && guarded_match(judge->guarded, folder).kind == GUARDED_NOT &&
-	       !guarded_below(judge->guarded, folder, arena).n;
+	return rules_access(rules, folder, &rule) == ACCESS_WRITE && !rule->scratch && !rule->shared &&
+	       !str_eq(folder, rule->path) && rules_least_below(rules, folder) == ACCESS_WRITE &&
+	       !is_git_folder(folder, NULL) && !is_in_git_folder(folder, "", arena) &&
+	       guarded_match(guarded, folder).kind == GUARDED_NOT && !guarded_below(guarded, folder, arena).n;
 }
 
 /* A submodule's settings name its work tree, where the user's next checkout writes. That may be a visible folder
  * of the superproject's, or a plain one that is hidden or in another worktree. */
-static bool is_submodule_tree(const struct judge *judge, const struct git_setting *setting, const char *path,
+static bool is_submodule_tree(struct guarded *guarded, const struct git_setting *setting, const char *path,
                               struct arena *arena)
 {
 	const char *modules = strstr(path, "/.git/modules/");
@@ -52,7 +47,7 @@ static bool is_submodule_tree(const struct judge *judge, const struct git_settin
 	if (modules && strncmp(tree.path, path, top + 1) == 0 && !glob_matches("*/.*", tree.path + top))
 		return true;
 	return is_in_git_folder(path, "modules", arena) && !path_within(path, tree.path) &&
-	       is_plain_folder(judge, tree.path, arena);
+	       is_plain_folder(guarded, tree.path, arena);
 }
 
 /* Even a harmless key takes "!command", an option, or "helper::address". */
@@ -63,7 +58,7 @@ static bool value_harmless(const char *value)
 	return *value != '!' && *value != '-' && !(colon && str_starts(colon, "::"));
 }
 
-static bool settings_harmless(const struct judge *judge, struct bytes text, const char *path, const char *replaced,
+static bool settings_harmless(struct guarded *guarded, struct bytes text, const char *path, const char *replaced,
                               struct arena *arena)
 {
 	struct strs harmless = list_entries(hands_policy_data_git_harmless_txt, (struct strs){0}, arena);
@@ -75,7 +70,7 @@ static bool settings_harmless(const struct judge *judge, struct bytes text, cons
 	FOR_EACH (setting, after) {
 		if (globs_match(harmless, setting->name) && value_harmless(setting->value))
 			continue;
-		if (str_eq(setting->name, "core.worktree") && is_submodule_tree(judge, setting, path, arena))
+		if (str_eq(setting->name, "core.worktree") && is_submodule_tree(guarded, setting, path, arena))
 			continue;
 
 		/* The user's own settings stay in their order, since the last one wins. */
@@ -106,26 +101,14 @@ static bool pointer_harmless(struct bytes text, const char *path, struct rule_li
 	        is_in_git_folder(path_parent(found.path, arena) ?: "/", "worktrees", arena));
 }
 
-static bool harmless(const struct judge *judge, enum guarded_kind kind, struct bytes text, const char *path,
-                     const char *replaced)
+bool git_file_harmless(struct guarded *guarded, enum guarded_kind kind, struct bytes text, const char *path,
+                       const char *replaced)
 {
 	OWNED(arena) struct arena arena = {0};
 
 	if (kind == GUARDED_SETTINGS)
-		return settings_harmless(judge, text, path, replaced, &arena);
+		return settings_harmless(guarded, text, path, replaced, &arena);
 	if (kind == GUARDED_DOT_GIT)
-		return pointer_harmless(text, path, judge->rules, &arena);
+		return pointer_harmless(text, path, guarded->confinement->rules, &arena);
 	return str_eq(git_pointer(text, "", ".", &arena), "./../..");
-}
-
-bool git_file_harmless(enum guarded_kind kind, struct bytes text, const char *path, const char *replaced,
-                       struct rule_list rules)
-{
-	return harmless(&(struct judge){rules}, kind, text, path, replaced);
-}
-
-bool git_file_harmless_under(struct guarded *guarded, enum guarded_kind kind, struct bytes text, const char *path,
-                             const char *replaced)
-{
-	return harmless(&(struct judge){guarded->confinement->rules, guarded}, kind, text, path, replaced);
 }

@@ -5,9 +5,5 @@
 
 /* `kind` is GUARDED_SETTINGS, GUARDED_COMMONDIR or GUARDED_DOT_GIT, and `path` is where the text is
  * to be. Settings that the file at `replaced` (or NULL) has already may stay. */
-bool git_file_harmless(enum guarded_kind kind, struct bytes text, const char *path, const char *replaced,
-                       struct rule_list rules);
-
-/* The same for one who knows what is guarded, and so can allow a submodule in more places. */
-bool git_file_harmless_under(struct guarded *guarded, enum guarded_kind kind, struct bytes text, const char *path,
-                             const char *replaced);
+bool git_file_harmless(struct guarded *guarded, enum guarded_kind kind, struct bytes text, const char *path,
+                       const char *replaced);

@@ -32,9 +32,10 @@ static bool fill(struct staged *staged, const char *text)
 {
 	if (str_eq(staged->copied, text))
 		return true;
-	free(staged->copied);
-	staged->copied = xstrdup(text);
-	return write_whole(staged->real, bytes_of(text));
+	mem_release(&staged->copied);
+	if (write_whole(staged->real, bytes_of(text)))
+		staged->copied = xstrdup(text);
+	return staged->copied;
 }
 
 static void judge(const struct stage *stage, struct staged *staged, bool last)
@@ -45,10 +46,10 @@ static void judge(const struct stage *stage, struct staged *staged, bool last)
 	if (fstat(staged->draft, &st) < 0 || (!last && st.st_size == staged->judged_size))
 		return;
 	staged->judged_size = st.st_size;
-	staged->harmless = read_whole(staged->draft, &st, &text) &&
-	                   (!text.n || (git_file_harmless_under(stage->guarded, staged->kind, buf_bytes(&text),
-	                                                        staged->path, NULL) &&
-	                                fill(staged, text.at)));
+	staged->harmless =
+	        read_whole(staged->draft, &st, &text) &&
+	        (!text.n || (git_file_harmless(stage->guarded, staged->kind, buf_bytes(&text), staged->path, NULL) &&
+	                     fill(staged, text.at)));
 }
 
 static void take_back(struct staged *staged)
@@ -134,6 +135,6 @@ bool stage_adopt(const struct stage *stage, enum guarded_kind kind, const char *
 	struct stat st;
 
 	return file >= 0 && fstat((int)file, &st) == 0 && read_whole((int)file, &st, &text) &&
-	       git_file_harmless_under(stage->guarded, kind, buf_bytes(&text), path, replaced) &&
+	       git_file_harmless(stage->guarded, kind, buf_bytes(&text), path, replaced) &&
 	       replace_with_copy(source, &st, &text);
 }

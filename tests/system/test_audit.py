@@ -220,3 +220,22 @@ def test_no_command_runs_whose_result_a_full_disk_would_lose(waldo):
     lines = done.stdout.splitlines()
     results = [line for line in lines if line.startswith("{") and json.loads(line)["type"] == "result"]
     assert len(results) == 1 + lines.count("ran") > 20
+
+
+def test_a_suspend_does_not_excuse_a_cut_tail_as_a_reboot_does(waldo):
+    waldo("start", check=True)
+    waldo("stop", check=True)
+    head, log = waldo.dir / "audit.head", waldo.dir / "audit.jsonl"
+    synced, kept = head.read_bytes(), log.read_bytes()
+    waldo.exec("true", check=True)
+    waldo("stop", check=True)
+    half = len(synced) // 2  # the mark of what was written, and then that of what was synced
+    head.write_bytes(head.read_bytes()[:half] + synced[half:])
+    log.write_bytes(kept)
+
+    def verify(clock):
+        shifted = ["unshare", "--map-current-user", "--time", f"--{clock}=3600", "--fork"]
+        return subprocess.run([*shifted, "waldo", "audit", "verify"], env=waldo.env, capture_output=True, text=True)
+
+    assert verify("boottime").returncode == 0
+    assert "the tail was cut" in verify("monotonic").stderr

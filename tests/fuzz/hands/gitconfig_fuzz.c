@@ -8,11 +8,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t n)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf written = {0};
+	struct confinement confinement = {.rules = {&(struct rule){"/no-such", ACCESS_WRITE}, 1}};
+	OWNED(guarded) struct guarded guarded = {&confinement, &arena};
 	struct bytes text = {(const char *)data, n};
 	struct git_config first, second;
 
 	for (enum guarded_kind kind = GUARDED_SETTINGS; kind <= GUARDED_DOT_GIT; kind++)
-		git_file_harmless(kind, text, "/no-such/.git/modules/a/config", NULL, (struct rule_list){0});
+		git_file_harmless(&guarded, kind, text, "/no-such/.git/modules/a/config", NULL);
 	if (!git_config_parse(text, &arena, &first))
 		return 0;
 	git_config_write(first, &written);

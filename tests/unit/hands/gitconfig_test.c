@@ -9,8 +9,10 @@
 static bool harmless(enum guarded_kind kind, const char *text, const char *path)
 {
 	struct rule rules[] = {{"/no-such/w", ACCESS_WRITE}, {"/no-such/tmp", ACCESS_WRITE, .scratch = true}};
+	OWNED(arena) struct arena arena = {0};
+	OWNED(guarded) struct guarded guarded = {&(struct confinement){.rules = {rules, countof(rules)}}, &arena};
 
-	return git_file_harmless(kind, bytes_of(text), path, NULL, (struct rule_list){rules, countof(rules)});
+	return git_file_harmless(&guarded, kind, bytes_of(text), path, NULL);
 }
 
 static void settings_are_read_as_git_reads_them(UNUSED void **state)
