@@ -43,6 +43,11 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
                    struct err *err);
 bool settings_set(struct settings *settings, const char *name, const char *value, struct arena *arena, struct err *err);
 
+/* Loading takes any word, so that a misspelt provider stops only what needs a model. These refuse one: in any
+ * setting, or in the lists of tools, where it would leave a tool on. */
+bool settings_check_words(const struct settings *settings, struct err *err);
+bool settings_check_tools(const struct settings *settings, struct err *err);
+
 /* Appends the value as the config file would spell it. */
 void settings_show(const struct settings *settings, const struct setting *setting, struct buf *out);
 

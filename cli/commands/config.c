@@ -87,7 +87,7 @@ int cmd_config_get(struct cli *cli)
 
 static int change(struct cli *cli, const char *name, const char *value)
 {
-	struct settings settings;
+	struct settings settings = {0};
 	struct err err;
 	const struct setting *setting = setting_find(name, &err);
 
@@ -95,6 +95,9 @@ static int change(struct cli *cli, const char *name, const char *value)
 		return cli_misuse(cli, "%s", err.text);
 	if (str_eq(setting->name, "version"))
 		return cli_misuse(cli, "version names the file's format, and is not yours to change");
+	if (value &&
+	    !(settings_set(&settings, name, value, &cli->arena, &err) && settings_check_words(&settings, &err)))
+		return cli_misuse(cli, "%s", err.text);
 	if (!config_save(&cli->paths, &(struct config_change){setting->name, value}, 1, &err))
 		return err.code == ERR_INVALID ? cli_misuse(cli, "%s", err.text) : cli_fail(&err);
 	if (is_in_environment(cli, setting))

@@ -106,3 +106,20 @@ def test_the_manual_has_a_row_for_every_setting_and_no_other(waldo):
     }
     table = (ROOT / "docs/settings.md").read_text().split("## All settings")[1]
     assert set(re.findall(r"^\| `(?:[^|]*\|){3}", table, re.M)) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "right"),
+    [("provider", "antropic", "anthropic"), ("sandbox", "hots", "host"), ("tools_denied", "mcp__a*, shel", "shell")],
+)
+def test_a_misspelt_word_is_not_saved(waldo, name, wrong, right):
+    refused = waldo("config", "set", name, wrong)
+    assert refused.returncode == 2 and f'did you mean "{right}"' in refused.stderr
+    assert waldo("config", "get", name).stdout == "\n"
+    waldo("config", "set", name, right.title(), check=True)
+
+
+def test_a_misspelt_tool_is_not_left_on(waldo):
+    waldo.configure(tools_denied="shel")
+    task = waldo.play("done")
+    assert task.returncode != 0 and 'did you mean "shell"' in task.stderr
