@@ -230,6 +230,7 @@ bool session_request(struct cli *cli, struct session_open *request, struct err *
 {
 	const char *workspace = cli_workspace(cli, err);
 	struct settings settings;
+	int mask = os_umask();
 
 	if (!workspace || !cli_settings(cli, &settings, err))
 		return false;
@@ -245,6 +246,7 @@ bool session_request(struct cli *cli, struct session_open *request, struct err *
 	                   .signal = cli_values(cli, "allow-signal")},
 	        .read_only = cli_has(cli, "read-only"),
 	        .allow_unconfined = cli_has(cli, "allow-unconfined"),
+	        .umask = mask < 0 ? NULL : arena_format(&cli->arena, "%03o", (unsigned)mask),
 	};
 	return vault_fetch_key(&cli->paths, &settings, &cli->arena, &request->vault_key, err);
 }

@@ -117,7 +117,8 @@ static void on_interrupt(void *arg)
 
 static void send_command(struct execution *run, struct exec *exec, bool with_input)
 {
-	os_handle pipe = handle_is_pipe(os_stdio(OS_STDOUT)) ? stdio_duplicate(OS_STDOUT) : NO_HANDLE;
+	/* Hands must see error messages, to tell what the sandbox denied. */
+	os_handle pipe = !exec->merged && handle_is_pipe(os_stdio(OS_STDOUT)) ? stdio_duplicate(OS_STDOUT) : NO_HANDLE;
 
 	/* A background job that read its terminal would be stopped. */
 	run->input_is_terminal = with_input && handle_is_terminal(os_stdio(OS_STDIN));
@@ -216,7 +217,7 @@ int cmd_exec(struct cli *cli)
 	OWNED(client) struct client client = {0};
 	OWNED(buf) struct buf banner = {0};
 	struct execution run = {&client, &cli->arena};
-	struct exec exec = {.tool = "exec", .argv = cli->operands, .streamed = true};
+	struct exec exec = {.tool = "exec", .argv = cli->operands, .streamed = true, .merged = stdio_is_merged()};
 	const char *timeout = cli_value(cli, "timeout");
 	bool at_terminal = terminal_present();
 	bool chatty = at_terminal && handle_is_terminal(os_stdio(OS_STDERR)) && !cli_has(cli, "quiet");

@@ -16,5 +16,8 @@ void reader_free(struct reader *reader);
 /* Whether stdin is known to hold nothing, and never will: the null device, or a drained pipe. */
 bool stdin_is_empty(void);
 
+/* Whether stdout and stderr are known to be one file, pipe or terminal. */
+bool stdio_is_merged(void);
+
 /* A second handle to the stream, or NO_HANDLE. */
 os_handle stdio_duplicate(enum os_stdio which);

@@ -98,6 +98,14 @@ bool stdin_is_empty(void)
 	return S_ISFIFO(st.st_mode) && poll(&input, 1, 0) > 0 && input.revents == POLLHUP;
 }
 
+bool stdio_is_merged(void)
+{
+	struct stat out, errors;
+
+	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &errors) == 0 && out.st_dev == errors.st_dev &&
+	       out.st_ino == errors.st_ino;
+}
+
 os_handle stdio_duplicate(enum os_stdio which)
 {
 	return fcntl((int)os_stdio(which), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -114,6 +114,11 @@ bool stdin_is_empty(void)
 }
 
 /* A named pipe could not carry it to hands. */
+bool stdio_is_merged(void)
+{
+	return false;
+}
+
 os_handle stdio_duplicate(UNUSED enum os_stdio which)
 {
 	return NO_HANDLE;

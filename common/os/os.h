@@ -28,6 +28,7 @@ struct strs os_init(int argc, char **argv);
 
 struct strs os_environment(void);
 int64_t os_pid(void);
+int os_umask(void);        /* -1 where there is none; not for a process with threads */
 const char *os_name(void); /* "Linux" or "Windows" */
 
 /* The OS's last error: its code, and its text in `text`. */

@@ -92,6 +92,14 @@ struct strs os_environment(void)
 	return env;
 }
 
+int os_umask(void)
+{
+	mode_t mask = umask(0777);
+
+	umask(mask);
+	return (int)mask;
+}
+
 int64_t os_pid(void)
 {
 	return getpid();

@@ -217,6 +217,11 @@ struct strs os_environment(void)
 	return env;
 }
 
+int os_umask(void)
+{
+	return -1;
+}
+
 int64_t os_pid(void)
 {
 	return GetCurrentProcessId();

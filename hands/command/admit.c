@@ -55,8 +55,7 @@ static bool check_form(struct command *command, struct err *err)
 		return err_set(err, ERR_INVALID, "a timeout or a limit cannot be negative");
 	if (exec->terminal && !exec->background)
 		return err_set(err, ERR_INVALID, "only a background job can have a terminal");
-	exec->cwd = path_resolve(command->session->record.info.workspace, exec->cwd ? exec->cwd : ".", &command->arena,
-	                         err);
+	exec->cwd = session_resolve(command->session, exec->cwd, &command->arena, err);
 	return exec->cwd && (file_info(exec->cwd).kind == FILE_FOLDER ||
 	                     err_set(err, ERR_NOT_FOUND, "the working folder %s does not exist", exec->cwd));
 }

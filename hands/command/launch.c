@@ -176,6 +176,8 @@ static void confine(struct command *command, struct policy *policy)
 	launch->cwd = exec->cwd;
 	launch->env = environment(command, policy);
 	launch->terminal = exec->terminal;
+	launch->merged = exec->merged;
+	launch->umask = session->setup->request.umask;
 	launch->limits = (struct limits){settings->max_cpu_seconds, stricter(exec->max_memory, settings->max_memory),
 	                                 settings->max_processes, settings->max_file_size};
 	launch->step.journals = session->hands->journals;

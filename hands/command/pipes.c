@@ -54,7 +54,7 @@ static void keep_output(struct command *command, int stream, struct bytes bytes,
 	struct spool *output = &command->outputs[stream - 1];
 
 	bytes = spool_add(output, bytes, last, &scratch);
-	if (stream == OS_STDERR && bytes.n) {
+	if ((stream == OS_STDERR || command->launch.merged) && bytes.n) {
 		buf_add(&command->errors, bytes.at, bytes.n);
 		if (command->errors.n > 2 * ERRORS_MAX_BYTES)
 			buf_drop(&command->errors, command->errors.n - ERRORS_MAX_BYTES);

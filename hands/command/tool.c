@@ -99,17 +99,13 @@ static const char *highest_missing(const char *path, struct arena *arena)
 static bool derive_needs(const struct session *session, enum tool_reach reach, struct tool *tool, struct arena *arena,
                          struct needs *needs, struct err *err)
 {
-	const char *path = tool->path ? tool->path : ".";
-
 	if (reach == REACH_URL) {
 		const char *host = host_of_url(tool->url ? tool->url : "", arena, err);
 
 		strs_add(arena, &needs->hosts, host);
 		return host;
 	}
-	if (str_eq(path, "~") || str_starts(path, "~/"))
-		path = arena_format(arena, "%s%s", session->hands->paths.home, path + 1);
-	if (!(tool->path = path_resolve(session->record.info.workspace, path, arena, err)))
+	if (!(tool->path = session_resolve(session, tool->path, arena, err)))
 		return false;
 	if (reach == REACH_READ)
 		strs_add(arena, &needs->read, tool->path);

@@ -155,10 +155,12 @@ static bool open_terminal(os_handle ours[3], os_handle theirs[3], struct err *er
 	       err_system(err, "opening a pseudo-terminal");
 }
 
-static bool open_pipes(os_handle ours[3], os_handle theirs[3], struct err *err)
+static bool open_pipes(bool merged, os_handle ours[3], os_handle theirs[3], struct err *err)
 {
 	return (theirs[0] != NO_HANDLE || ipc_pipe(&theirs[0], &ours[0], err)) &&
-	       (theirs[1] != NO_HANDLE || ipc_pipe(&ours[1], &theirs[1], err)) && ipc_pipe(&ours[2], &theirs[2], err);
+	       (theirs[1] != NO_HANDLE || ipc_pipe(&ours[1], &theirs[1], err)) &&
+	       (merged ? (theirs[2] = duplicate(theirs[1])) >= 0 || err_system(err, "sharing a pipe")
+	               : ipc_pipe(&ours[2], &theirs[2], err));
 }
 
 /* An idle warden says nothing, so one that is readable has died. */
@@ -193,8 +195,9 @@ struct child *child_start(struct sandbox *sandbox, const struct warden_start *or
 {
 	os_handle theirs[3] = {stdio[0], stdio[1], NO_HANDLE};
 
-	stdio[0] = stdio[1] = NO_HANDLE;
-	bool opened = order->launch.terminal ? open_terminal(stdio, theirs, err) : open_pipes(stdio, theirs, err);
+	stdio[0] = stdio[1] = stdio[2] = NO_HANDLE;
+	bool opened = order->launch.terminal ? open_terminal(stdio, theirs, err)
+	                                     : open_pipes(order->launch.merged, stdio, theirs, err);
 	struct child *child = opened ? find_warden(sandbox, &order->launch, err) : NULL;
 
 	if (!child) {

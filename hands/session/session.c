@@ -287,6 +287,13 @@ const char *session_masked(const struct session *session, struct bytes text, str
 	return arena_copy(arena, valid.at, valid.n);
 }
 
+const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err)
+{
+	if (path && (str_eq(path, "~") || str_starts(path, "~/")))
+		path = arena_format(arena, "%s%s", session->hands->paths.home, path + 1);
+	return path_resolve(session->record.info.workspace, path ? path : ".", arena, err);
+}
+
 bool rate_allows(struct rate *rate, int64_t per_minute)
 {
 	if (!rate->count || clock_ms() - rate->since_ms >= MINUTE_MS)

@@ -57,6 +57,9 @@ struct session {
 /* Makes a session live, or finds it so, and has `peer` hold it. */
 struct session *session_open(struct peer *peer, const struct session_open *request, struct err *err);
 
+/* A path as a model writes it: from the workspace, which NULL stands for, or from ~. */
+const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err);
+
 /* Fails if the workspace has been removed or renamed. */
 bool session_check_workspace(const struct session *session, struct err *err);
 

@@ -26,6 +26,12 @@ static bool choose_tier(const struct hands *hands, struct setup *setup, struct e
 	return true;
 }
 
+static bool check_umask(const char *mask, struct err *err)
+{
+	return !mask || (strlen(mask) == 3 && strspn(mask, "01234567") == 3) ||
+	       err_set(err, ERR_INVALID, "umask is three octal digits, such as 022");
+}
+
 /* A single command is no worse off for a vault that it cannot open; a model would see its secrets unmasked. */
 static bool load_vault(const struct hands *hands, struct setup *setup, struct err *err)
 {
@@ -42,6 +48,7 @@ struct setup *setup_new(struct hands *hands, const struct session_open *request,
 	MSG_COPY(session_open, &setup->request, request, arena);
 	request = &setup->request;
 	if (settings_load(&setup->settings, hands->paths.config, request->env, request->settings, arena, err) &&
+	    check_umask(request->umask, err) && settings_check_tools(&setup->settings, err) &&
 	    choose_tier(hands, setup, err) && load_vault(hands, setup, err)) {
 		struct policy_spec *spec = arena_alloc(arena, sizeof(*spec));
 

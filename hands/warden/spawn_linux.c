@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 
@@ -168,8 +169,18 @@ static void start_child(void *arg)
 	ASAN_UNPOISON_MEMORY_REGION(stack, sizeof(stack)); /* the child's frames never returned */
 }
 
-static bool conclude(const struct spawn *spawn, struct err *err)
+/* A confined child starts on the spawner's thread. It inherits its umask, since that call would be trapped. */
+static bool launch_child(struct spawn *spawn, struct spawner *spawner, struct err *err)
 {
+	const char *wanted = spawn->warden->launch.umask;
+	mode_t own = wanted ? umask((mode_t)strtol(wanted, NULL, 8)) : 0;
+
+	if (spawner)
+		spawner_run(spawner, start_child, spawn);
+	else
+		start_child(spawn);
+	if (wanted)
+		umask(own);
 	spawn->warden->command = spawn->child;
 	if (!spawn->failed)
 		return true;
@@ -181,10 +192,7 @@ static bool conclude(const struct spawn *spawn, struct err *err)
 
 bool spawn_unconfined(struct warden *warden, struct err *err)
 {
-	struct spawn spawn = {warden};
-
-	start_child(&spawn);
-	return conclude(&spawn, err);
+	return launch_child(&(struct spawn){warden}, NULL, err);
 }
 
 static bool confine_warden(const struct warden *warden, struct err *err)
@@ -217,8 +225,5 @@ bool spawn_confined(struct warden *warden, struct err *err)
 	if (warden->canary)
 		spawn.findings = probe_warden(warden);
 	warden->listener = spawner_prepare(&warden->post->spawner, warden->filter, err);
-	if (warden->listener < 0)
-		return false;
-	spawner_run(warden->post->spawner, start_child, &spawn);
-	return conclude(&spawn, err);
+	return warden->listener >= 0 && launch_child(&spawn, warden->post->spawner, err);
 }

@@ -449,3 +449,24 @@ def test_a_folder_with_no_sessions_does_not_deny_those_elsewhere(waldo, workspac
 def test_a_sessions_title_is_the_first_line_that_says_something(waldo):
     waldo.play("done", prompt="\n\n  mend the build\nand more")
     assert [session["title"] for session in listed(waldo, "sessions")] == ["mend the build"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--sandbox", "host", "--allow-unconfined"]])
+def test_a_command_has_its_clients_umask_and_not_that_of_whoever_started_waldo(waldo, workspace, flags):
+    waldo("start", umask=0o022, check=True)
+    for mask in 0o077, 0o002:
+        waldo.sh(f"touch f{mask}; mkdir d{mask}", flags=flags, umask=mask, check=True)
+        waldo.play(call("write", path=f"w{mask}", content=""), "done", flags=flags, umask=mask)
+        modes = [(workspace / f"{kind}{mask}").stat().st_mode & 0o777 for kind in "fdw"]
+        assert modes == [0o666 & ~mask, 0o777 & ~mask, 0o666 & ~mask]
+
+
+def test_output_and_errors_that_go_to_one_place_keep_their_order(waldo, home):
+    (home / ".closed").write_text("")
+    done = waldo.sh("for n in {1..100}; do echo $n; echo e$n >&2; done; cat ~/.closed", stderr=subprocess.STDOUT)
+    assert done.stdout.startswith("".join(f"{n}\ne{n}\n" for n in range(1, 101)))
+    assert "--allow-read" in done.stdout
+
+
+def test_a_models_working_folder_may_start_from_home(waldo, home):
+    assert waldo.play(call("shell", command="pwd", cwd="~"), "done").results[0]["text"] == f"{home}\n"
