@@ -76,7 +76,9 @@ static bool check_limits(const struct command *command, struct err *err)
 	}
 	if (settings->max_commands && count >= settings->max_commands)
 		return err_set(err, ERR_LIMIT,
-		               "%" PRId64 " commands are running in this session already (max_commands)", count);
+		               "this session has as many commands and jobs as max_commands allows (%" PRId64
+		               "); end one first",
+		               count);
 	if (!order->from_brain)
 		return true;
 	if (order->kind != COMMAND_PLUGIN && !order->quiet && !turn_allows_tool(session, order->exec.tool, err))
@@ -102,12 +104,16 @@ static const char *untied_secret(const struct command *command, struct cap_list 
 	return NULL;
 }
 
-static bool check_secrets(const struct command *command, struct err *err)
+bool command_check_secrets(const struct command *command, struct err *err)
 {
+	const struct setup *setup = command->session->setup;
+
+	if (setup->vault_fault && caps_have(command->caps, CAP_SECRET))
+		return err_set(err, ERR_DENIED, "%s", setup->vault_fault);
 	FOR_EACH (cap, command->caps) {
 		const char *untied = untied_secret(command, command->caps, cap);
 
-		if (cap->kind == CAP_SECRET && !vault_find(command->session->setup->secrets, cap->target))
+		if (cap->kind == CAP_SECRET && !vault_find(setup->secrets, cap->target))
 			return err_set(err, ERR_NOT_FOUND,
 			               "the vault has no secret %s; the user can add it with `waldo secret set`",
 			               cap->target);
@@ -156,7 +162,7 @@ static bool classify(struct command *command, struct err *err)
 	FOR_EACH (cap, session->standing)
 		if (takes_standing(command, cap))
 			add_cap(command, cap);
-	return check_secrets(command, err);
+	return command_check_secrets(command, err);
 }
 
 static struct question draft(struct command *command, enum level level, struct cap_list caps)

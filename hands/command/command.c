@@ -49,7 +49,7 @@ struct command *command_new(struct session *session, const struct order *order)
 
 	*command = (struct command){session, ++session->last_command, .order = *order, .direct_input = NO_HANDLE,
 	                            .direct_output = NO_HANDLE};
-	mask_add_dotenv(session->mask, session->record.info.workspace);
+	session_learn_secrets(session);
 	MSG_COPY(exec, &command->order.exec, &order->exec, arena);
 	command->order.shown = masked_words(session->mask, mask_apply, shown, arena);
 	command->order.diff = session_masked(session, bytes_of(order->diff), arena);

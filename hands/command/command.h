@@ -115,6 +115,7 @@ void commands_sweep(struct session *session, bool wanted);
 
 /* Between the files of this folder. */
 void command_notify(struct command *command);
+bool command_check_secrets(const struct command *command, struct err *err); /* they exist, and go with its hosts */
 void command_launch(struct command *command);
 void command_run(struct command *command);
 void command_refuse(struct command *command, const struct err *why);

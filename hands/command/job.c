@@ -146,6 +146,7 @@ void on_job(struct peer *peer, struct call *call)
 
 	struct command *command = find_job(session, request, peer->role == PEER_BRAIN);
 
+	session_learn_secrets(session);
 	visit->call = call;
 	visit->command = command;
 	visit->from_brain = peer->role == PEER_BRAIN;

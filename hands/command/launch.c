@@ -208,6 +208,19 @@ static void start(struct command *command)
 	command_run(command);
 }
 
+/* A secret may have been removed, or tied to other hosts, while the command waited. */
+static void start_if_still_allowed(struct command *command)
+{
+	struct err err;
+
+	if (caps_have(command->caps, CAP_SECRET))
+		session_learn_secrets(command->session);
+	if (command_check_secrets(command, &err))
+		start(command);
+	else
+		command_refuse(command, &err);
+}
+
 static void on_admitted(void *arg, const struct network *network, const struct err *err)
 {
 	struct command *command = arg;
@@ -220,7 +233,7 @@ static void on_admitted(void *arg, const struct network *network, const struct e
 	else if (err)
 		command_refuse(command, err);
 	else
-		exclusive_await(command, start);
+		exclusive_await(command, start_if_still_allowed);
 }
 
 void command_launch(struct command *command)
@@ -241,5 +254,5 @@ void command_launch(struct command *command)
 	if (command->at_gate)
 		gate_admit(session->hands->gate, command->caps, session->setup->request.env, on_admitted, command);
 	else
-		exclusive_await(command, start);
+		exclusive_await(command, start_if_still_allowed);
 }

@@ -104,11 +104,16 @@ void session_mask_variables(struct session *session, struct strs env)
 		mask_add(session->mask, *value);
 }
 
-static void learn_secrets(struct session *session)
+static void mask_vault(struct session *session)
 {
-	session_mask_variables(session, session->setup->request.env);
 	FOR_EACH (secret, session->setup->secrets)
 		mask_add(session->mask, secret->value);
+}
+
+void session_learn_secrets(struct session *session)
+{
+	if (setup_follow_vault(session->hands, session->setup))
+		mask_vault(session);
 	mask_add_dotenv(session->mask, session->record.info.workspace);
 }
 
@@ -126,7 +131,9 @@ bool session_configure(struct session *session, const struct session_open *reque
 	info->tier = setup->tier;
 	info->isolated = setup->isolated;
 	info->read_only |= request->read_only;
-	learn_secrets(session);
+	session_mask_variables(session, setup->request.env);
+	mask_vault(session);
+	mask_add_dotenv(session->mask, info->workspace);
 	return true;
 }
 

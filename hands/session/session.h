@@ -88,6 +88,9 @@ void session_taint(struct session *session, const char *source);
 /* From now on, masks those of their values that look secret. */
 void session_mask_variables(struct session *session, struct strs env);
 
+/* Catches up with the vault and the workspace's .env files. What was masked stays masked. */
+void session_learn_secrets(struct session *session);
+
 const char *session_masked(const struct session *session, struct bytes text, struct arena *arena);
 bool rate_allows(struct rate *rate, int64_t per_minute);
 bool session_count_command(struct session *session, struct err *err); /* against commands_per_minute */

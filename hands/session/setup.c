@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/os/file.h"
 #include "hands/sandbox/tier.h"
 
 static bool choose_tier(const struct hands *hands, struct setup *setup, struct err *err)
@@ -32,9 +33,36 @@ static bool check_umask(const char *mask, struct err *err)
 	       err_set(err, ERR_INVALID, "umask is three octal digits, such as 022");
 }
 
+/* By contents, since two saves can have the same size and time. */
+static bool vault_changed(const struct hands *hands, struct setup *setup)
+{
+	OWNED(mem) char *path = xformat("%s/vault", hands->paths.state);
+	OWNED(buf) struct buf before = setup->sealed;
+	struct err absent;
+
+	setup->sealed = (struct buf){0};
+	file_read(path, VAULT_MAX_BYTES, &setup->sealed, &absent);
+	return before.n != setup->sealed.n || memcmp(buf_text(&before), buf_text(&setup->sealed), before.n) != 0;
+}
+
+bool setup_follow_vault(const struct hands *hands, struct setup *setup)
+{
+	struct err err;
+
+	if (!vault_changed(hands, setup))
+		return false;
+	setup->vault_fault = NULL;
+	if (!vault_load(&hands->paths, setup->request.vault_key, &setup->arena, &setup->secrets, &err))
+		setup->vault_fault = arena_format(
+		        &setup->arena, "the vault has changed, and this session must be opened again to read it (%s)",
+		        err.text);
+	return true;
+}
+
 /* A single command is no worse off for a vault that it cannot open; a model would see its secrets unmasked. */
 static bool load_vault(const struct hands *hands, struct setup *setup, struct err *err)
 {
+	vault_changed(hands, setup);
 	return vault_load(&hands->paths, setup->request.vault_key, &setup->arena, &setup->secrets, err) ||
 	       (setup->request.transient && !setup->request.grants.secrets.n);
 }
@@ -72,6 +100,7 @@ void setup_free(struct setup *setup)
 		return;
 	if (setup->policy)
 		policy_free(setup->policy);
+	buf_release(&setup->sealed);
 	arena_release(&setup->arena);
 	free(setup);
 }

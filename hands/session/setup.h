@@ -11,6 +11,8 @@ struct setup {
 	struct session_open request;
 	struct settings settings;
 	struct secret_list secrets;
+	struct buf sealed;       /* the vault's file, as it was when `secrets` was read */
+	const char *vault_fault; /* why it no longer opens, if so; `secrets` is then empty */
 	const char *tier;
 	bool isolated;
 	struct policy *policy;
@@ -20,3 +22,6 @@ struct setup {
 struct setup *setup_new(struct hands *hands, const struct session_open *request, const char *workspace,
                         const char *scratch, struct err *err);
 void setup_free(struct setup *setup);
+
+/* Reads the vault again if it has changed, and says whether it had. Earlier secrets stay valid memory. */
+bool setup_follow_vault(const struct hands *hands, struct setup *setup);

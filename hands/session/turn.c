@@ -188,7 +188,9 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 
 	if (is_task && !session_check_workspace(session, err))
 		return false;
-	mask_add_dotenv(session->mask, info->workspace);
+	session_learn_secrets(session);
+	if (uses_model && setup->vault_fault)
+		return err_set(err, ERR_DENIED, "%s", setup->vault_fault);
 	*think = (struct think){
 	        .session = info->id,
 	        .token = turn->token,

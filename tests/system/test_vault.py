@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.harness import call, files_holding
+from support.client import Failure
+from support.harness import Task, call, files_holding
+from support.held import HeldSession
 
 VALUE = "ghp_vault0canary0value"
 KEY_COMMAND = "echo a-long-random-key-from-a-password-manager"
@@ -193,3 +195,49 @@ def test_five_wrong_pins_bring_a_wait_that_doubles(waldo):
     assert "too many" in attempt("2468")
     let_pass(60)
     assert attempt("2468") == ""
+
+
+def reversed_secret(name):
+    return call("shell", command=f"printenv {name} | rev")
+
+
+def test_an_open_session_follows_the_vault(waldo):
+    store(waldo, "TOKEN", "first-value")
+    with HeldSession(waldo, grants={"secrets": ["TOKEN"]}) as session:
+        assert "eulav-tsrif" in session.call(reversed_secret("TOKEN"))
+        store(waldo, "TOKEN", "other-value")
+        assert "eulav-rehto" in session.call(reversed_secret("TOKEN"))
+        store(waldo, "LATER", "later-value")
+        shown = session.call(call("shell", command="echo {first,other,later,plain}-value"))
+        assert "[hidden secret] " * 3 + "plain-value" in shown
+        waldo("secret", "rm", "TOKEN", check=True)
+        assert "the vault has no secret TOKEN" in session.call(reversed_secret("TOKEN"))
+
+
+def test_an_open_session_has_no_secret_once_the_key_has_changed(waldo):
+    store(waldo, "TOKEN", VALUE)
+    with HeldSession(waldo, waldo.script("hi"), grants={"secrets": ["TOKEN"]}) as session:
+        assert session.turn("prompt", "go")["answer"] == "hi"
+        waldo.configure(vault_key_command=KEY_COMMAND)
+        store(waldo, "LATER", "later-value")
+        assert "must be opened again" in session.call(reversed_secret("TOKEN"))
+        with pytest.raises(Failure, match="must be opened again"):
+            session.turn("prompt", "go")
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        (("set", "TOKEN"), "eulav-rehto"),
+        (("set", "TOKEN", "--host", "localhost:2"), "not with localhost:1"),
+        (("rm", "TOKEN"), "the vault has no secret TOKEN"),
+    ],
+)
+def test_a_command_that_waited_gets_the_secret_as_it_now_is(waldo, change, told):
+    store(waldo, "TOKEN", "first-value", "--host", "localhost:1")
+    step = call("shell", command="printenv TOKEN | rev", needs={"secrets": ["TOKEN"], "hosts": ["localhost:1"]})
+    with waldo.spawn("run", "--json", "--ask", "go", env=waldo.script(step, "done")) as task:
+        question = next(event for event in map(json.loads, task.stdout) if event["type"] == "question")
+        waldo("secret", *change, input="other-value", check=True)
+        waldo("approve", "--once", question["id"], check=True)
+        assert told in Task(0, task.stdout.read(), "").results[0]["text"]
