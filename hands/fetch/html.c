@@ -8,7 +8,7 @@
 #define INDENT_MAX 8
 #define LINK_MAX 2000
 
-enum role { INLINE, SKIPPED, NAVIGATION, LINE, BREAK, BLOCK, LIST, ITEM, CELL, PRE, CODE, LINK, IMAGE, BASE };
+enum role { INLINE, SKIPPED, NAVIGATION, LINE, BREAK, BLOCK, LIST, ITEM, CELL, PRE, CODE, LINK, IMAGE, BASE, META };
 
 static const struct tag {
 	const char *name;
@@ -44,6 +44,7 @@ static const struct tag {
         {"img", IMAGE},
         {"li", ITEM},
         {"main", BLOCK},
+        {"meta", META},
         {"nav", NAVIGATION},
         {"ol", LIST},
         {"p", BLOCK},
@@ -53,6 +54,7 @@ static const struct tag {
         {"select", SKIPPED},
         {"style", SKIPPED},
         {"summary", LINE},
+        {"sup", INLINE, "^"},
         {"svg", SKIPPED},
         {"table", BLOCK},
         {"td", CELL},
@@ -197,9 +199,32 @@ static const char *link_target(struct writer *writer, const xmlNode *node)
 	return web_absolute(writer->base, link, &writer->arena);
 }
 
-static void open_inline(struct writer *writer, const xmlNode *node, enum role role)
+/* <meta http-equiv=refresh content="0; url=next"> is all that a moved page of a static site holds. */
+static void put_refresh(struct writer *writer, const xmlNode *node)
 {
-	if (role == CODE && !writer->code) {
+	const char *link = attribute(node, "content");
+
+	if (!link || !curl_strequal(attribute(node, "http-equiv") ?: "", "refresh") || strlen(link) > LINK_MAX)
+		return;
+	link += strspn(link, "0123456789.;, ");
+	if (curl_strnequal(link, "url=", strlen("url=")))
+		link += strlen("url=");
+	link += strspn(link, " '\"");
+	link = arena_copy(&writer->arena, link, strcspn(link, "'\""));
+	if (!*link || !(link = web_absolute(writer->base, link, &writer->arena)))
+		return;
+	owe_newlines(writer, 2);
+	put_words(writer, arena_format(&writer->arena, "Leads on to: %s", link));
+	owe_newlines(writer, 2);
+}
+
+static void open_inline(struct writer *writer, const xmlNode *node, const struct tag *tag)
+{
+	enum role role = tag->role;
+
+	if (tag->prefix) {
+		buf_puts(&writer->markers, tag->prefix);
+	} else if (role == CODE && !writer->code) {
 		writer->code = node;
 		buf_puts(&writer->markers, "`");
 	} else if (role == LINK && !writer->link && (writer->target = link_target(writer, node))) {
@@ -241,7 +266,7 @@ static void open_element(struct writer *writer, const xmlNode *node, const struc
 {
 	if (tag->role == INLINE || tag->role == CODE || tag->role == LINK || tag->role == IMAGE) {
 		if (!writer->pres)
-			open_inline(writer, node, tag->role);
+			open_inline(writer, node, tag);
 		return;
 	}
 	separate(writer, tag->role);
@@ -261,6 +286,8 @@ static void open_element(struct writer *writer, const xmlNode *node, const struc
 		put_words(writer, " | ");
 	} else if (tag->role == BASE && link_target(writer, node)) {
 		writer->base = link_target(writer, node);
+	} else if (tag->role == META) {
+		put_refresh(writer, node);
 	}
 }
 

@@ -53,13 +53,26 @@ static struct strs granted_hosts(struct strs env, struct arena *arena)
 	return hosts;
 }
 
+/* As a browser does, in all that follows the host: libcurl refuses a space, and sends a query's other bytes raw. */
+static void escape_url(const char *url, struct buf *out)
+{
+	const char *slashes = strstr(url, "://"), *authority = slashes ? slashes + strlen("://") : url;
+	const char *rest = authority + strcspn(authority, "/?#");
+
+	buf_add(out, url, (size_t)(rest - url));
+	for (const unsigned char *at = (const unsigned char *)rest; *at; at++)
+		buf_printf(out, *at == ' ' || *at > 0x7f ? "%%%02X" : "%c", *at);
+}
+
 static bool get(struct download *download, int64_t deadline, struct err *err)
 {
+	OWNED(buf) struct buf url = {0};
 	int64_t left = deadline - clock_ms();
 
+	escape_url(download->url, &url);
 	buf_truncate(&download->body, 0);
 	download->cut = false;
-	curl_easy_setopt(download->easy, CURLOPT_URL, download->url);
+	curl_easy_setopt(download->easy, CURLOPT_URL, buf_text(&url));
 	curl_easy_setopt(download->easy, CURLOPT_TIMEOUT_MS, (long)(left > 0 ? left : 1));
 
 	CURLcode result = curl_easy_perform(download->easy);
@@ -125,7 +138,8 @@ static void add_text(struct download *download, const struct content_type *conte
 	else
 		buf_add(out, decoded.at, decoded.n);
 	if (out->n == start)
-		buf_puts(out, "[The page has no text. Scripts are not run.]");
+		buf_puts(out,
+		         download->body.n ? "[The page has no text. Scripts are not run.]" : "[The reply is empty.]");
 }
 
 /* Leaves at most `max` bytes from `offset` on, with a last line that says how to get the rest. */

@@ -145,3 +145,23 @@ def test_a_flaw_does_not_make_undeclared_utf8_another_encoding(island, fetch, re
 def test_a_list_is_numbered_from_its_start(island, fetch):
     island.web(lambda _: (200, HTML, "<ol start=3><li>c<ol><li>x</ol><li>d</ol><ol start=junk><li>a</ol>"))
     assert fetch()["text"] == "3. c\n  1. x\n4. d\n\n1. a"
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<p>10<sup>2</sup> m<sup></sup>", "10^2 m"),
+        ("<meta http-equiv=Refresh content=\"0; URL='../new'\">", "Leads on to: http://pkg.test/new"),
+        ("<meta http-equiv=refresh content=30><meta name=a content=b><p>live", "live"),
+        ("<script>draw()</script>", "[The page has no text. Scripts are not run.]"),
+        ("", "[The reply is empty.]"),
+    ],
+)
+def test_the_text_keeps_what_a_page_means(island, fetch, page, text):
+    island.web(lambda _: (200, HTML, page))
+    assert fetch()["text"] == text
+
+
+def test_a_url_is_escaped_as_a_browser_does(island, fetch):
+    island.web(lambda request: (200, {}, request.path))
+    assert fetch("http://pkg.test/a b%21?q=ü x")["text"] == "/a%20b%21?q=%C3%BC%20x"
