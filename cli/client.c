@@ -256,3 +256,9 @@ bool session_start(struct client *client, const struct session_open *request, st
 {
 	return CONN_CALL(client->conn, MSG_OF(session_open, request), session_info, session, arena, err);
 }
+
+int session_fail(const struct cli *cli, const struct err *err)
+{
+	return err->code == ERR_INVALID && str_starts(err->text, "--allow-") ? cli_misuse(cli, "%s", err->text)
+	                                                                     : cli_fail(err);
+}

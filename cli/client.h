@@ -37,3 +37,6 @@ void client_release(struct client *client);
 bool session_request(struct cli *cli, struct session_open *request, struct err *err);
 bool session_start(struct client *client, const struct session_open *request, struct session_info *session,
                    struct arena *arena, struct err *err);
+
+/* Reports why no session opened, and gives the exit status. Only hands can tell that a grant's flag is misused. */
+int session_fail(const struct cli *cli, const struct err *err);

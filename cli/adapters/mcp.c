@@ -220,7 +220,7 @@ int cmd_mcp(struct cli *cli)
 	};
 	struct mcp mcp = {.rpc = {methods, .arg = &mcp}, .waiting = json_array()};
 	struct err err;
-	int status = open_session(cli, &mcp, &err) ? rpc_serve(&mcp.rpc, &mcp.client) : cli_fail(&err);
+	int status = open_session(cli, &mcp, &err) ? rpc_serve(&mcp.rpc, &mcp.client) : session_fail(cli, &err);
 
 	json_release(&mcp.waiting);
 	client_release(&mcp.client);

@@ -301,7 +301,7 @@ int cmd_chat(struct cli *cli)
 	if (cli_has(cli, "resume") && cli_has(cli, "continue"))
 		return cli_misuse(cli, "give --resume or --continue, not both");
 	if (!begin(&chat, &err))
-		return cli_fail(&err);
+		return session_fail(cli, &err);
 	while (!chat.leaving) {
 		if (chat.queue && !chat.view.running && !chat.view.shows_prompts)
 			take_entry(&chat);

@@ -6,6 +6,8 @@
 #include "cli/terminal/asker.h"
 #include "common/text.h"
 
+#define RECHECK_MS 500
+
 static const struct {
 	const char *flag;
 	enum choice choice;
@@ -23,21 +25,40 @@ static void print_question(struct cli *cli, const struct question *question, enu
 	      palette->reset, text_cell(&cli->arena, question->session), text.at);
 }
 
-static void on_interrupt(void *interrupted)
+static void set_flag(void *flag)
 {
-	*(bool *)interrupted = true;
+	*(bool *)flag = true;
+}
+
+static void drop_settled(struct client *client, struct asker *asker)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct question_listing listing;
+	struct err closed;
+
+	if (CONN_CALL(client->conn, MSG(questions), question_listing, &listing, &arena, &closed))
+		asker_keep(asker, listing.questions);
 }
 
 static int ask_each(struct client *client, struct question_list questions)
 {
-	static const struct asker_ops ops = {on_interrupt};
-	bool interrupted = false;
+	static const struct asker_ops ops = {set_flag};
+	bool interrupted = false, due = false;
 	struct asker *asker = asker_new(client, NULL, &ops, &interrupted);
+	struct timer *recheck = timer_new(client->loop, set_flag, &due);
 
 	FOR_EACH (question, questions)
 		asker_add(asker, question);
-	while (asker_busy(asker) && !interrupted && !client->closed)
+	timer_set(recheck, RECHECK_MS);
+	while (asker_busy(asker) && !interrupted && !client->closed) {
 		loop_once(client->loop);
+		if (due) {
+			due = false;
+			drop_settled(client, asker);
+			timer_set(recheck, RECHECK_MS);
+		}
+	}
+	timer_free(recheck);
 	asker_free(asker);
 	if (client->closed)
 		return cli_fail(&(struct err){ERR_CLOSED, "waldo stopped, and its questions went with it"});
@@ -72,9 +93,13 @@ static bool fetch_questions(struct cli *cli, struct client *client, struct quest
 		return err->code == ERR_UNAVAILABLE;
 	if (!CONN_CALL(client->conn, MSG(questions), question_listing, &all, &cli->arena, err))
 		return false;
-	FOR_EACH (question, all.questions)
+	FOR_EACH (question, all.questions) {
 		if (!cli->operands.n || str_eq(question->id, cli->operands.at[0]))
 			*LIST_PUSH(&cli->arena, listing->questions) = *question;
+		else if (str_starts(question->id, cli->operands.at[0]))
+			return err_set(err, ERR_NOT_FOUND,
+			               "name a question by its whole ID; `waldo approve --list` has the IDs");
+	}
 	return true;
 }
 
@@ -107,6 +132,8 @@ int cmd_approve(struct cli *cli)
 		return cli_misuse(cli,
 		                  "an answer is one of --once, --session, --always and --deny, with a question's ID; "
 		                  "`waldo approve --list` has the IDs");
+	if (given && cli_has(cli, "list"))
+		return cli_misuse(cli, "give --list or an answer, not both");
 	if (!fetch_questions(cli, &client, &listing, &err))
 		return cli_fail(&err);
 	if (cli->operands.n && !listing.questions.n)

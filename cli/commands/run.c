@@ -124,7 +124,7 @@ int cmd_run(struct cli *cli)
 	request.latest = cli_has(cli, "continue");
 	request.can_ask = terminal_present() || turn.detach || cli_has(cli, "ask");
 	if (!session_start(&client, &request, &session, &cli->arena, &err))
-		return cli_fail(&err);
+		return session_fail(cli, &err);
 	report_banner(&banner, &session);
 	if (!cli_has(cli, "quiet") || !session.isolated)
 		complain("%s", banner.at);

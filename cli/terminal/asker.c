@@ -318,6 +318,30 @@ void asker_event(struct asker *asker, struct message event)
 		close_question(asker, find(asker, closed.id), closed.choice);
 }
 
+static bool is_among(const struct question *question, struct question_list list)
+{
+	FOR_EACH (other, list)
+		if (str_eq(other->id, question->id))
+			return true;
+	return false;
+}
+
+void asker_keep(struct asker *asker, struct question_list waiting)
+{
+	for (struct waiting **link = &asker->queue; *link;) {
+		bool on_show = *link == asker->queue && asker->stage != STAGE_IDLE;
+
+		/* The rest of a PIN that is being typed must not go to the shell. */
+		if (is_among(&(*link)->question, waiting) || (on_show && asker->stage >= STAGE_PIN)) {
+			link = &(*link)->next;
+			continue;
+		}
+		if (on_show)
+			console_printf(asker->console, "┗ answered elsewhere, or no longer asked\n");
+		drop(asker, link);
+	}
+}
+
 void asker_deny(struct asker *asker)
 {
 	if (asker->stage == STAGE_IDLE || asker->stage == STAGE_SENDING)

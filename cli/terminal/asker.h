@@ -19,6 +19,9 @@ void asker_add(struct asker *asker, const struct question *question);
 
 /* Takes note of `question` and `question_closed`. */
 void asker_event(struct asker *asker, struct message event);
+
+/* For a client that gets no events: forgets the questions that are not among these. */
+void asker_keep(struct asker *asker, struct question_list waiting);
 bool asker_busy(const struct asker *asker);
 
 void asker_deny(struct asker *asker);  /* the question on show, if any */

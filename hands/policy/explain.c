@@ -133,6 +133,11 @@ static const struct wording {
         [CAP_SECRET] = {"secrets", "--allow-secret"}, [CAP_SIGNAL] = {"signal", "--allow-signal"},
 };
 
+const char *flag_granting(enum cap_kind kind)
+{
+	return wordings[kind].flag;
+}
+
 static struct cap cap_of(const struct policy *policy, const struct confinement *confinement,
                          const struct denial *denial, struct arena *arena)
 {

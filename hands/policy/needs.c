@@ -12,6 +12,7 @@ struct request {
 	const struct policy *policy;
 	const char *cwd;
 	bool unasked; /* no question will show the user where these lead */
+	bool flags;   /* the user wrote them as flags, so an error names the flag */
 	struct confinement level_a;
 	struct arena *arena;
 	struct err *err;
@@ -173,16 +174,21 @@ static bool add_needs(const struct request *request, const struct need_kind *kin
 {
 	const struct strs *texts = (const void *)((const char *)needs + kind->offset);
 
+	if (!texts->n)
+		return true;
+
+	const char *name =
+	        request->flags ? flag_granting(kind->kind) : arena_format(request->arena, "needs.%s", kind->name);
+
 	if (texts->n > MAX_NEEDS)
-		return err_set(request->err, ERR_LIMIT, "needs.%s has more than %d entries", kind->name, MAX_NEEDS);
+		return err_set(request->err, ERR_LIMIT, "%s has more than %d entries", name, MAX_NEEDS);
 	FOR_EACH (text, *texts) {
 		struct cap cap = {kind->kind};
 
 		if (!**text || strlen(*text) > MAX_NEED_BYTES)
-			return err_set(request->err, ERR_INVALID, "needs.%s has an entry that is empty or too long",
-			               kind->name);
+			return err_set(request->err, ERR_INVALID, "%s has an entry that is empty or too long", name);
 		if (!kind->classify(request, arena_text(request->arena, *text), &cap))
-			return err_context(request->err, "needs.%s", kind->name);
+			return err_context(request->err, "%s", name);
 		add_cap(caps, cap, request->arena);
 	}
 	return true;
@@ -219,4 +225,10 @@ bool policy_classify_unasked(const struct policy *policy, const struct needs *ne
                              struct arena *arena, struct cap_list *caps, struct err *err)
 {
 	return classify((struct request){policy, cwd, true, .arena = arena, .err = err}, needs, read_only, caps);
+}
+
+bool policy_classify_flags(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
+                           struct arena *arena, struct cap_list *caps, struct err *err)
+{
+	return classify((struct request){policy, cwd, true, true, .arena = arena, .err = err}, needs, read_only, caps);
 }

@@ -33,10 +33,14 @@ const char *policy_neutral_folder(void);
 bool policy_classify(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
                      struct arena *arena, struct cap_list *caps, struct err *err);
 
-/* The same for flags and the user's config, which are granted with no question. Also fails on a
+/* The same for the user's config, which is granted with no question. Also fails on a
  * path that a link in the workspace or in /tmp leads beyond level A. */
 bool policy_classify_unasked(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
                              struct arena *arena, struct cap_list *caps, struct err *err);
+
+/* As policy_classify_unasked, for a session's flags: an error begins with the flag's name. */
+bool policy_classify_flags(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
+                           struct arena *arena, struct cap_list *caps, struct err *err);
 
 /* Whether a resolved path is in /tmp or the like, where only a warden knows what the session made. */
 bool policy_is_shared(const struct policy *policy, const char *path);

@@ -72,4 +72,7 @@ struct cap classify_path(const struct policy *policy, const struct confinement *
                          const char *path, struct arena *arena);
 struct cap classify_socket(const struct policy *policy, const char *socket, struct arena *arena);
 
+/* For a kind that has a list in `needs`. */
+const char *flag_granting(enum cap_kind kind);
+
 struct strs environment_filter(const struct policy *policy, struct arena *arena);

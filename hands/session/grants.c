@@ -55,8 +55,8 @@ bool grants_stand(struct session *session, const struct setup *setup, struct err
 	bool read_only = info->read_only || setup->request.read_only;
 	struct cap_list earlier = {0}, flags = {0};
 
-	if (!policy_classify_unasked(setup->policy, &setup->request.grants, info->workspace, read_only, &arena, &flags,
-	                             err) ||
+	if (!policy_classify_flags(setup->policy, &setup->request.grants, info->workspace, read_only, &arena, &flags,
+	                           err) ||
 	    !check_grantable(flags, err) ||
 	    (info->turns && !policy_classify(setup->policy, &session->record.grants, info->workspace, read_only, &arena,
 	                                     &earlier, err)))

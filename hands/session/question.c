@@ -150,6 +150,10 @@ static void check_pin(void *arg)
 
 	attempt->right =
 	        pin_check(&attempt->hands->paths, attempt->answer.pin ? attempt->answer.pin : "", &attempt->err);
+
+	/* The PIN was removed meanwhile. To a client, "not found" would mean that the question has gone. */
+	if (!attempt->right && attempt->err.code == ERR_NOT_FOUND)
+		attempt->err.code = ERR_DENIED;
 }
 
 static void on_pin_checked(void *arg)

@@ -389,3 +389,36 @@ def test_each_file_that_kubeconfig_lists_is_a_secret_store(waldo, home):
         file.write_text("token")
     assert waldo.exec("cat", *files).stdout == "tokentoken"
     assert waldo.exec("cat", *files, env={"KUBECONFIG": ":".join(map(str, files))}).stdout == ""
+
+
+@pytest.mark.parametrize("flag", ["--allow-host", "--allow-secret", "--allow-signal"])
+def test_a_bad_grant_is_blamed_on_its_flag(waldo, flag):
+    for command, operands, status in ("exec", ["true"], 125), ("run", ["go"], 2), ("mcp", [], 2), ("serve", [], 2):
+        done = waldo(command, flag, "a b", *operands, env=waldo.script("hi"))
+        assert (done.returncode, done.stderr.split(": ")[1]) == (status, flag)
+
+
+def test_a_bad_need_is_blamed_on_its_list(waldo):
+    task = waldo.play(call("shell", command="true", needs={"hosts": ["a b"]}), "done")
+    assert "needs.hosts: " in task.results[0]["text"]
+
+
+def test_a_question_stays_on_show_when_the_pin_is_removed_meanwhile(waldo):
+    waldo("pin", input=PIN, check=True)
+    step = call("shell", command="echo $((6 * 7))x", needs={"unconfined": True})
+    with Terminal(waldo, "run", "go", env=waldo.script(step, "done")) as terminal:
+        terminal.answer("y")
+        terminal.expect("PIN (")
+        waldo("pin", "rm", input=PIN, check=True)
+        terminal.enter(PIN)
+        terminal.until(lambda text: "PIN (" in text.partition("no PIN is set")[2])
+        waldo("pin", input=PIN, check=True)
+        terminal.enter(PIN)
+        assert terminal.wait() == 0 and "42x" in terminal.text()
+
+
+def test_listing_never_answers(waldo):
+    task = Asking(waldo, call("shell", command="true", needs={"hosts": ["localhost:1"]}))
+    assert waldo("approve", "--list", "--once", task.question()["id"]).returncode == 2
+    assert task.answer("deny").returncode == 0
+    assert task.finish().results[0]["failed"]

@@ -536,3 +536,15 @@ def test_the_model_is_not_asked_while_the_workspace_is_gone(waldo, workspace):
         terminal.enter("second")
         terminal.expect("alpha")
     assert prompts(model) == ["second"]
+
+
+def test_approve_lets_go_of_a_question_that_was_answered_elsewhere(waldo, home):
+    with waldo.spawn("run", "--json", "--ask", "go", env=waldo.script(outside_write(home), "over")) as task:
+        question = next(event for event in map(json.loads, task.stdout) if event["type"] == "question")
+        with Terminal(waldo, "approve") as terminal:
+            terminal.expect("[n] no")
+            partial = waldo("approve", "--once", question["id"][:4])
+            waldo("approve", "--deny", question["id"], check=True)
+            assert terminal.wait() == 0 and "answered elsewhere" in terminal.text()
+        assert partial.returncode == 1 and "whole ID" in partial.stderr
+        task.communicate()
