@@ -52,6 +52,13 @@ static bool load(const char *path, struct stored_pin *stored, struct err *err)
 	return true;
 }
 
+bool pin_is_sound(const struct paths *paths, struct err *err)
+{
+	OWNED(mem) char *path = pin_path(paths);
+
+	return !pin_is_set(paths) || load(path, &(struct stored_pin){0}, err);
+}
+
 static bool update(const char *path, const struct stored_pin *stored, struct err *err)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;

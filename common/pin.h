@@ -8,6 +8,9 @@
 
 bool pin_is_set(const struct paths *paths);
 
+/* Fails if one is set, and its file cannot be used. */
+bool pin_is_sound(const struct paths *paths, struct err *err);
+
 /* If a PIN is set, `old` must pass pin_check. A NULL `pin` removes it. */
 bool pin_set(const struct paths *paths, const char *old, const char *pin, struct err *err);
 

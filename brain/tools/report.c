@@ -23,6 +23,8 @@ void report_output(struct use *use, const struct result *result)
 	FOR_EACH (denial, result->denials)
 		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
 		           denial->hint ?: "");
+	if (result->denials.n && str_eq(use->name, "repl"))
+		use_remark(use, "`repl` takes no `needs`, so run that code with `shell`");
 }
 
 bool report_ending(struct use *use, const struct result *result)

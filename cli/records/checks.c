@@ -206,7 +206,7 @@ static struct checked check_vault(struct exam *exam, UNUSED const struct check *
 	struct err err;
 
 	if (!vault_fetch_key(&cli->paths, &exam->settings, &cli->arena, &key, &err) ||
-	    !vault_load(&cli->paths, key, &cli->arena, &secrets, &err))
+	    !vault_load(&cli->paths, key, &cli->arena, &secrets, &err) || !pin_is_sound(&cli->paths, &err))
 		return exam_failed(exam, &err);
 	return exam_found(exam, HEALTH_OK, "%zu secret%s; %s", secrets.n, secrets.n == 1 ? "" : "s",
 	                  pin_is_set(&cli->paths) ? "a PIN is set" : "no PIN is set, so nothing runs unconfined");
@@ -223,7 +223,8 @@ struct check_table checks_table(struct arena *arena)
 	        {"token", check_token, RESTART, AFTER_SERVICE},
 	};
 	static const struct check last[] = {
-	        {"vault", check_vault, "restore its key, or remove the file `vault` and set the secrets again",
+	        {"vault", check_vault,
+	         "restore the vault's key, or remove the file named and set the secrets or the PIN again",
 	         AFTER_SETTINGS},
 	        {"sessions", check_session, "mend what is named; a damaged store can be moved aside after `waldo stop`",
 	         AFTER_SERVICE, .gives = AFTER_SESSION},

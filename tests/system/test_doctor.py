@@ -77,6 +77,7 @@ def test_the_host_tier_fails_only_for_its_lack_of_isolation(waldo):
         ("permissions", lambda folder: (folder / "vault.key").chmod(0o640)),
         ("audit", lambda folder: (folder / "audit.jsonl").write_text("")),
         ("vault", lambda folder: (folder / "vault.key").unlink()),
+        ("vault", lambda folder: (folder / "pin").touch(0o600)),
         ("settings", lambda folder: (folder / "config.ini").write_text("max_steps = many\n")),
     ],
 )
