@@ -101,10 +101,11 @@ static void on_done(void *arg, struct frame *response, const struct err *failure
 static bool blame_config(struct cli *cli, struct err *err)
 {
 	struct settings settings;
+	struct err why;
 
 	if (err->code == ERR_INVALID &&
-	    !settings_load(&settings, cli->paths.config, (struct strs){0}, (struct strs){0}, &cli->arena, err))
-		err->code = ERR_FAILED;
+	    !settings_load(&settings, cli->paths.config, (struct strs){0}, (struct strs){0}, &cli->arena, &why))
+		err_set(err, ERR_FAILED, "%s", why.text);
 	return false;
 }
 

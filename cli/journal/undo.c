@@ -34,6 +34,10 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 	size_t shown = report->applied && report->files.n > FILES_SHOWN ? FILES_SHOWN : report->files.n;
 	int64_t more = (int64_t)(report->files.n - shown) + report->more_files;
 
+	if (!report->step_count && !report->files.n && !report->applied) {
+		print(OS_STDOUT, "Nothing to %s.\n", step_kind_name((int)report->kind));
+		return;
+	}
 	buf_printf(&out, "%s ", verb_of(report));
 	add_subject(&out, report);
 	if (!str_eq(report->workspace, folder)) {
