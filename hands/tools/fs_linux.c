@@ -19,7 +19,16 @@ const char *fs_home(void)
 bool fs_open_to_change(const char *path, bool create, os_handle *file, struct err *err)
 {
 	*file = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | (create ? O_CREAT | O_EXCL : 0), 0666);
-	return *file != NO_HANDLE || err_system(err, "cannot write %s", path);
+	if (*file != NO_HANDLE)
+		return true;
+
+	struct stat status;
+	bool denied = errno == EACCES;
+
+	err_system(err, "cannot write %s", path);
+	if (denied && stat(path, &status) == 0 && !(status.st_mode & 0222))
+		err_set(err, err->code, "%s; its mode makes it read-only", err->text);
+	return false;
 }
 
 bool fs_make_folder(const char *path, struct err *err)

@@ -76,6 +76,11 @@ static void search_file(struct walk *walk, const char *path, enum file_kind kind
 		search_lines(walk, path, &source);
 }
 
+static bool names_a_line_end(const char *pattern)
+{
+	return strchr(pattern, '\n') || strstr(pattern, "\\n");
+}
+
 bool tool_grep(struct work *work, struct err *err)
 {
 	if (str_empty(work->request->pattern))
@@ -96,7 +101,9 @@ bool tool_grep(struct work *work, struct err *err)
 		work_remark(work, "these are the first %zu matches; narrow `pattern` or `path` for the rest",
 		            search.matches);
 	else if (!search.matches)
-		work_remark(work, "no matches");
+		work_remark(work, "no matches%s",
+		            names_a_line_end(work->request->pattern) ? "; each line is searched alone, without its end"
+		                                                     : "");
 	if (search.too_hard)
 		work_remark(work, "`pattern` backtracks too much: %zu lines were not decided", search.too_hard);
 	walk_remark(&walk);

@@ -82,8 +82,10 @@ static bool descend(struct walk *walk, bool in_rebuildable, struct err *err)
 		buf_truncate(&walk->path, length);
 		buf_puts(&walk->path, entry->name);
 		if (!walk->glob ||
-		    pattern_match(walk->glob, bytes_of(walk->path.at + walk->root_length), NULL) == MATCH_FOUND)
+		    pattern_match(walk->glob, bytes_of(walk->path.at + walk->root_length), NULL) == MATCH_FOUND) {
+			walk->glob_missed = false;
 			walk->visit(walk, walk->path.at, entry->kind);
+		}
 		if (entry->kind != FILE_FOLDER || walk->shallow || !is_entered(walk, entry->name, in_rebuildable))
 			continue;
 		buf_puts(&walk->path, "/");
@@ -114,6 +116,7 @@ bool walk_run(struct walk *walk, struct err *err)
 		return false;
 	buf_printf(&walk->path, "%s%s", work->path, work->path[strlen(work->path) - 1] == '/' ? "" : "/");
 	walk->root_length = walk->path.n;
+	walk->glob_missed = walk->glob != NULL;
 
 	bool ok = descend(walk, starts_in_rebuildable(work), err);
 
@@ -128,6 +131,10 @@ void walk_remark(struct walk *walk)
 
 	FOR_EACH (name, walk->skipped)
 		buf_printf(&names, "%s%s", names.n ? ", " : "", *name);
+	if (walk->glob_missed)
+		work_remark(
+		        walk->work,
+		        "`glob` fits no name; it is relative to `path`, takes no leading ! or final /, and needs \\ before a literal [ or {");
 	if (names.n)
 		work_remark(walk->work, "folders named %s were not entered; give one as `path` to look there",
 		            names.at);

@@ -19,7 +19,7 @@ struct walk {
 
 	struct pattern *glob;
 	int64_t deadline_ms;
-	bool timed_out;
+	bool timed_out, glob_missed;
 	struct strs skipped;
 	struct buf path;
 	size_t root_length;

@@ -166,3 +166,12 @@ def test_a_long_list_counts_what_it_leaves_out(tool, workspace):
     plant(workspace, {f"{n:04}": "" for n in range(500)})
     *shown, footer = tool.ok("list", max_bytes=1024).splitlines()
     assert f"and {500 - len(shown)} more" in footer
+
+
+def test_a_search_that_could_not_have_matched_says_why(tool, workspace):
+    plant(workspace, {"app/[id].tsx": "one\ntwo\n"})
+    for glob in ("app/[id].tsx", "app/", "!*.c"):
+        assert "`glob` fits no name" in tool.ok("grep", pattern="one", glob=glob)
+    assert tool.ok("grep", pattern="one", glob=r"app/\[id].tsx") == "app/[id].tsx:1:one\n"
+    assert tool.ok("grep", pattern="three", glob="*.tsx") == "[no matches]\n"
+    assert "each line is searched alone" in tool.ok("grep", pattern=r"one\ntwo")

@@ -193,3 +193,9 @@ def test_in_the_sandbox_a_stale_file_is_refused_and_an_edit_can_be_undone(waldo,
     assert (workspace / "a").read_bytes() == "un\r\n2\r\nhiver\r\n".encode("utf-16")
     waldo("undo", check=True)
     assert (workspace / "a").read_bytes() == before
+
+
+def test_a_read_only_file_is_named_as_the_cause(tool, workspace):
+    plant(workspace, {"a": "old"})
+    (workspace / "a").chmod(0o444)
+    assert "read-only" in tool.refused("edit", path="a", old="old", new="new", stamps=None)
