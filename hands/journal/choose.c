@@ -178,14 +178,19 @@ static bool concerns_paths(struct chooser *chooser, struct step_info *step)
 
 	struct effects effects = effects_of(&span.tree, &span.arena);
 	struct strs done = {0};
+	bool carried = false;
 
 	FOR_EACH (effect, effects) {
+		carried |= !effect_within(effect, chooser->choice->paths) &&
+		           effect_carries(effect, chooser->choice->paths);
 		if (!effect_within(effect, chooser->choice->paths))
 			continue;
 		done = done.at ? done : paths_undone(chooser->journal, step);
 		if (!done.n || !effect_within(effect, done))
 			return true;
 	}
+	if (carried)
+		note(chooser, step, "moved a folder above that path; name the folder or the step for that");
 	return false;
 }
 
@@ -229,10 +234,41 @@ static struct step_info *find_latest(struct chooser *chooser)
 	return NULL;
 }
 
+static bool find_snapshot(const char *folder, const char *name, struct arena *arena, struct snapshot_info *found)
+{
+	OWNED(store) struct store *store = NULL;
+	struct snapshot_info_list snapshots = {0};
+	struct err ignored;
+
+	if ((store = store_open(folder, NULL, (struct journal_limits){0}, &ignored)))
+		snapshots_load(store, arena, &snapshots, &ignored);
+	FOR_EACH (snapshot, snapshots) {
+		if (str_eq(snapshot->name, name)) {
+			*found = *snapshot;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* `diff` takes a snapshot's name as an operand, so people give one to `undo` too. */
+static void note_snapshot(struct chooser *chooser, const char *name)
+{
+	struct arena *arena = &chooser->journal->arena;
+	struct snapshot_info snapshot;
+
+	if (find_snapshot(chooser->journal->store->folder, name, arena, &snapshot))
+		strs_add(arena, &chooser->chosen->notes, "for the snapshot of that name, put --to before it");
+}
+
 static bool choose_latest(struct chooser *chooser, struct err *err)
 {
 	const struct step_choice *choice = chooser->choice;
 	struct step_info *latest = find_latest(chooser);
+
+	if (!latest && choice->paths.n)
+		note_snapshot(chooser, path_name(choice->paths.at[0]));
+
 	struct strs notes = chooser->chosen->notes;
 
 	if (!latest)
@@ -270,23 +306,6 @@ static bool choose_named(struct chooser *chooser, struct err *err)
 		if (table_get(&named, step->step, NULL))
 			take(chooser, step);
 	return true;
-}
-
-static bool find_snapshot(const char *folder, const char *name, struct arena *arena, struct snapshot_info *found)
-{
-	OWNED(store) struct store *store = NULL;
-	struct snapshot_info_list snapshots = {0};
-	struct err ignored;
-
-	if ((store = store_open(folder, NULL, (struct journal_limits){0}, &ignored)))
-		snapshots_load(store, arena, &snapshots, &ignored);
-	FOR_EACH (snapshot, snapshots) {
-		if (str_eq(snapshot->name, name)) {
-			*found = *snapshot;
-			return true;
-		}
-	}
-	return false;
 }
 
 /* One taken here before this workspace had a journal went to that of a workspace above. */

@@ -20,11 +20,14 @@ struct differ {
 		const struct record **at;
 		size_t n;
 	} later_moves;
+	struct tree later;        /* what came after the span; folded when a folder's move needs it */
+	struct strs *later_names; /* by a node's index there: the names that it had in it before */
 	struct cursor live;
 	struct arena scratch; /* lasts for one effect */
 	struct buf text;
 	struct diff_info info;
 	bool unheard;
+	bool any_identity; /* a file may stand for another that looks the same */
 };
 
 static void differ_release(struct differ *differ)
@@ -32,6 +35,7 @@ static void differ_release(struct differ *differ)
 	buf_release(&differ->text);
 	arena_release(&differ->scratch);
 	cursor_release(&differ->live);
+	tree_release(&differ->later);
 	span_release(&differ->span);
 	journal_release(&differ->journal);
 }
@@ -89,12 +93,16 @@ static bool read_saved(struct differ *differ, const struct record *record, struc
 
 static bool read_live(struct differ *differ, const char *path, struct patch_side *side)
 {
+	const struct tree *tree = &differ->span.tree;
 	struct fs_state now;
 	struct spot spot;
 	struct err ignored;
 
 	if (!path || !fs_reach(&differ->live, path, &spot, &ignored) || !fs_stat(spot, &differ->scratch, &now) ||
 	    now.kind != FS_FILE)
+		return false;
+	if (!side->state.digest && !differ->any_identity &&
+	    tree_identity(tree, now.id) != tree_identity(tree, side->state.id))
 		return false;
 	return (side->state.digest ? side->state.digest == contents_digest(spot, now.size)
 	                           : state_same_version(&side->state, &now)) &&
@@ -158,6 +166,21 @@ static bool load_after(struct differ *differ, const struct node *node, const cha
 	       read_wherever(differ, path, side) || read_saved(differ, saved, side);
 }
 
+/* Files that were unpacked together may share their size and time, so the file itself is sought first. A copy, as in a
+ * workspace that came back from a backup, will do after that. */
+static bool load_sides(struct differ *differ, const struct effect *effect, struct patch_side *before,
+                       struct patch_side *after)
+{
+	bool has_before = false, has_after = false;
+
+	for (int pass = 0; pass < 2; pass++) {
+		differ->any_identity = pass > 0;
+		has_before = has_before || load_before(differ, effect->before, before);
+		has_after = has_after || load_after(differ, effect->after, effect->file.path, after);
+	}
+	return has_before && has_after;
+}
+
 static void note_unknown(struct differ *differ, const char *path)
 {
 	struct arena *arena = &differ->journal.arena;
@@ -166,50 +189,138 @@ static void note_unknown(struct differ *differ, const char *path)
 		strs_add(arena, &differ->info.unknown, arena_text(arena, path));
 }
 
-/* What no record mentions went along with its folder. `at` is where that folder is now. */
-static void add_carried(struct differ *differ, struct spot at, const struct node *node, const char *from,
-                        const char *to, int depth)
+static void fold_later(struct differ *differ)
+{
+	struct span *span = &differ->span;
+	size_t first = span->records.n;
+
+	while (first && !table_get(&span->members, span->records.at[first - 1].step, NULL))
+		first--;
+	for (size_t i = first; i < span->records.n; i++)
+		tree_add(&differ->later, &span->records.at[i]);
+	differ->later_names = arena_alloc(&span->arena, (differ->later.nodes.n + 1) * sizeof(struct strs));
+	FOR_EACH (node, differ->later.nodes)
+		if ((*node)->old_parent && (*node)->old_parent != &differ->later.top)
+			strs_add(&span->arena, &differ->later_names[(*node)->old_parent->index], (*node)->old_name);
+}
+
+/* A folder that the span moved, or one below it. */
+struct carrier {
+	const char *from, *to;
+	const char *now;                 /* NULL if a later step removed it */
+	const struct node *node, *later; /* in the two trees, if they know it */
+};
+
+static struct carrier carrier_below(struct differ *differ, struct carrier above, const char *name)
+{
+	struct arena *arena = &differ->scratch;
+	const struct node *later = above.later ? tree_old_child(&differ->later, above.later, name) : NULL;
+	const char *now = later       ? node_path(&differ->later, later, arena)
+	                  : above.now ? path_join(above.now, name, arena)
+	                              : NULL;
+
+	return (struct carrier){path_join(above.from, name, arena), path_join(above.to, name, arena), now,
+	                        above.node ? tree_old_child(&differ->span.tree, above.node, name) : NULL, later};
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* What it held when the span ended: what is there now, less and plus what later steps brought and took. */
+static bool list_carried(struct differ *differ, struct carrier carrier, struct strs *names)
 {
 	OWNED(handle) os_handle folder = NO_HANDLE;
-	struct arena *arena = &differ->scratch;
-	struct strs names = {0};
+	struct strs live = {0};
+	struct spot spot;
 	struct err ignored;
 
-	if (depth == FS_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
-	    !fs_list(folder, arena, &names, &ignored))
-		note_unknown(differ, to);
-	FOR_EACH (name, names) {
-		const struct node *child = node ? tree_old_child(&differ->span.tree, node, *name) : NULL;
-		const char *old_path = path_join(from, *name, arena), *path = path_join(to, *name, arena);
-		struct patch_side side = {0};
-		struct spot spot = {folder, *name, path};
+	if (carrier.now &&
+	    (!fs_reach(&differ->live, carrier.now, &spot, &ignored) || !fs_open_folder(spot, &folder, &ignored) ||
+	     !fs_list(folder, &differ->scratch, &live, &ignored)))
+		return false;
+	FOR_EACH (name, live)
+		if (!carrier.later || !(tree_child(&differ->later, carrier.later, *name) ||
+		                        tree_old_child(&differ->later, carrier.later, *name)))
+			strs_add(&differ->scratch, names, *name);
+	if (carrier.later)
+		FOR_EACH (name, differ->later_names[carrier.later->index])
+			strs_add(&differ->scratch, names, *name);
+	if (names->n)
+		qsort(names->at, names->n, sizeof(*names->at), by_text);
+	return true;
+}
 
-		if ((child ? node_is_affected(child) : node && tree_child(&differ->span.tree, node, *name)) ||
-		    !fs_stat(spot, arena, &side.state))
+static bool look_at_carried(struct differ *differ, struct carrier entry, struct fs_state *state)
+{
+	if (!entry.later)
+		return fs_look(&differ->live, entry.now, &differ->scratch, state);
+	*state = entry.later->object && entry.later->object->first ? entry.later->object->first->state
+	                                                           : (struct fs_state){.kind = FS_FOLDER};
+	return true;
+}
+
+/* What no record mentions went along with its folder. */
+static void add_carried(struct differ *differ, struct carrier folder, int depth)
+{
+	struct strs names = {0};
+
+	if (depth == FS_MAX_DEPTH || !list_carried(differ, folder, &names))
+		note_unknown(differ, folder.to);
+	FOR_EACH (name, names) {
+		struct carrier entry = carrier_below(differ, folder, *name);
+		struct patch_side side = {0};
+
+		if ((entry.node ? node_is_affected(entry.node)
+		                : folder.node && tree_child(&differ->span.tree, folder.node, *name)) ||
+		    !look_at_carried(differ, entry, &side.state))
 			continue;
 		if (side.state.kind == FS_FOLDER)
-			add_carried(differ, spot, child, old_path, path, depth + 1);
+			add_carried(differ, entry, depth + 1);
+		else if (!path_chosen(entry.from, differ->paths) && !path_chosen(entry.to, differ->paths))
+			continue;
 		else if (side.state.kind == FS_FILE)
-			patch_rename(relative(differ, old_path), relative(differ, path), &differ->text);
+			patch_rename(relative(differ, entry.from), relative(differ, entry.to), &differ->text);
 		else if (!needs_reading(&side))
-			patch_file((struct patch_side){relative(differ, old_path), side.state, side.text},
-			           (struct patch_side){relative(differ, path), side.state, side.text}, &differ->text);
+			patch_file((struct patch_side){relative(differ, entry.from), side.state, side.text},
+			           (struct patch_side){relative(differ, entry.to), side.state, side.text},
+			           &differ->text);
 		flush(differ, EVENT_BYTES);
 	}
 }
 
+/* Fills in where later steps left the entry that the span left as `node`. */
+static void follow_later(struct differ *differ, const struct node *node, struct carrier *carrier)
+{
+	if (node == &differ->span.tree.top) {
+		carrier->later = &differ->later.top;
+		return;
+	}
+	follow_later(differ, node->parent, carrier);
+	carrier->later = carrier->later ? tree_old_child(&differ->later, carrier->later, node->name) : NULL;
+	if (carrier->later)
+		carrier->now = node_path(&differ->later, carrier->later, &differ->scratch);
+	else if (node->parent == &differ->span.tree.top)
+		carrier->now = node->name;
+	else if (carrier->now)
+		carrier->now = arena_format(&differ->scratch, "%s/%s", carrier->now, node->name);
+}
+
 static void add_folder_move(struct differ *differ, const struct effect *effect)
 {
-	const struct file_effect *file = &effect->file;
+	struct carrier folder = {effect->file.from, effect->file.path, .node = effect->after};
 	struct fs_state state;
-	struct spot spot;
-	struct err ignored;
-	bool stands = fs_look(&differ->live, file->path, &differ->scratch, &state) && state.kind == FS_FOLDER;
 
-	if (fs_reach(&differ->live, stands ? file->path : file->from, &spot, &ignored))
-		add_carried(differ, spot, effect->after, file->from, file->path, 0);
-	else
-		note_unknown(differ, file->path);
+	if (!differ->later_names)
+		fold_later(differ);
+	follow_later(differ, effect->after, &folder);
+
+	/* A person may have moved it back. */
+	if (str_eq(folder.now, folder.to) &&
+	    !(fs_look(&differ->live, folder.to, &differ->scratch, &state) && state.kind == FS_FOLDER))
+		folder.now = folder.from;
+	add_carried(differ, folder, 0);
 }
 
 static void add_effect(struct differ *differ, const struct effect *effect)
@@ -223,7 +334,7 @@ static void add_effect(struct differ *differ, const struct effect *effect)
 	else if (file->from && file->old_size >= 0 && !effect->after->object->written &&
 	         !effect->after->object->restyled)
 		patch_rename(before.name, after.name, &differ->text);
-	else if (load_before(differ, effect->before, &before) && load_after(differ, effect->after, file->path, &after))
+	else if (load_sides(differ, effect, &before, &after))
 		patch_file(before, after, &differ->text);
 	else
 		note_unknown(differ, file->path);
@@ -247,7 +358,8 @@ static void add_effects(struct differ *differ)
 	for (size_t i = 0; i < effects.n && !differ->unheard; i++) {
 		const struct effect *effect = &effects.at[i];
 
-		if ((effect->implied && effect->file.kind != EFFECT_CHANGED) || !effect_within(effect, differ->paths))
+		if ((effect->implied && effect->file.kind != EFFECT_CHANGED) ||
+		    !(effect_within(effect, differ->paths) || effect_carries(effect, differ->paths)))
 			continue;
 		if (!is_shown(differ, effect, counts.rebuildable)) {
 			differ->info.hidden++;

@@ -61,7 +61,8 @@ static void add(struct effects *effects, struct arena *arena, enum effect_kind k
 	                 .new_size = after && after->object && after->object->after ? size_of(state_after(after)) : -1},
 	        .before = before,
 	        .after = after,
-	        .implied = folder && kind != EFFECT_MOVED && (after ? sides->has_child : sides->had_child)[node->index],
+	        .implied = folder && kind != EFFECT_MOVED && is_folder(state_before(before)) &&
+	                   (after ? sides->has_child : sides->had_child)[node->index],
 	};
 }
 
@@ -185,13 +186,23 @@ bool effect_within(const struct effect *effect, struct strs paths)
 	return path_chosen(effect->file.path, paths) || path_chosen(effect->file.from, paths);
 }
 
+bool effect_carries(const struct effect *effect, struct strs paths)
+{
+	const struct file_effect *file = &effect->file;
+
+	FOR_EACH (path, paths)
+		if (file->folder && file->from && (path_within(*path, file->from) || path_within(*path, file->path)))
+			return true;
+	return false;
+}
+
 int64_t effects_list(struct effects effects, struct strs paths, size_t max, struct arena *arena,
                      struct file_effect_list *files)
 {
 	int64_t more = 0;
 
 	FOR_EACH (effect, effects) {
-		if (effect->implied || !effect_within(effect, paths))
+		if (effect->implied || !(effect_within(effect, paths) || effect_carries(effect, paths)))
 			continue;
 		if (files->n < max)
 			MSG_COPY(file_effect, LIST_PUSH(arena, *files), &effect->file, arena);

@@ -25,6 +25,9 @@ void effects_count(struct effects effects, struct step_info *step);
 bool effect_within(const struct effect *effect, struct strs paths);
 bool path_chosen(const char *path, struct strs paths);
 
-/* Copies up to `max` of those within `paths` for a report, and returns how many more there are. */
+/* Whether it is the move of a folder that one of `paths` lies in, before or after. */
+bool effect_carries(const struct effect *effect, struct strs paths);
+
+/* For a report, copies up to `max` of those that concern or carry `paths`. Returns how many more there are. */
 int64_t effects_list(struct effects effects, struct strs paths, size_t max, struct arena *arena,
                      struct file_effect_list *files);

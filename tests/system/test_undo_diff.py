@@ -101,3 +101,31 @@ def test_a_terminal_gets_colour_and_no_escape_from_the_file(waldo):
 def test_a_large_diff_arrives_whole(waldo, workspace):
     waldo.sh("for i in $(seq 8); do seq 400000 > $i; done", check=True)
     assert waldo("diff", check=True).stdout.count("\n+") == 8 * 400001
+
+
+@pytest.mark.parametrize("script", ["mv a t; mv b a; mv t b", "mv b c; mv a b"])
+def test_files_of_one_size_and_time_are_told_apart(waldo, workspace, home, script):
+    plant(workspace, {"a": "1\n", "b": "2\n"})
+    for name in "ab":
+        os.utime(workspace / name, (10**9, 10**9))
+    shutil.copytree(workspace, home / "copy")
+    waldo.sh(script, check=True)
+    patch = waldo("diff", check=True).stdout
+    subprocess.run(APPLIERS["git"], input=patch, text=True, cwd=home / "copy", check=True)
+    assert patchable(home / "copy") == patchable(workspace)
+    waldo("undo", check=True)
+    assert waldo("diff", "1", check=True).stdout == patch
+
+
+@pytest.mark.parametrize("later", ["echo x > e/new; mv other e/sub", "mv e z", "rm -r e", "mv e/sub .; rm e/f e/link"])
+def test_a_folders_move_shows_what_it_held_at_the_time(waldo, workspace, later):
+    plant(workspace, {"d/f": "1\n", "d/sub/g": "2\n", "other": "3\n"})
+    os.symlink("f", workspace / "d/link")
+    waldo.sh("mv d e", check=True)
+    patch = waldo("diff", check=True).stdout
+    assert patch.count("rename from") == 2 and "b/e/link" in patch
+    waldo.sh(later, check=True)
+    for _ in range(3):
+        assert waldo("diff", "1", check=True).stdout == patch
+        waldo("undo")
+    assert waldo("diff", "1", "e/f").stdout == "diff --git a/d/f b/e/f\nrename from d/f\nrename to e/f\n"
