@@ -47,7 +47,9 @@ static bool returns(const struct intent *intent)
  * that may be guarded. */
 static bool is_precious(const struct undo_plan *plan, const struct node *node)
 {
-	return plan->buried || !node->object || node->object->precious;
+	const struct intent *intent = intent_of(plan, node);
+
+	return plan->buried || (intent->on_the_way ? intent->holds_precious : !node->object || node->object->precious);
 }
 
 static bool buries_a_folder(const struct span *span)
@@ -95,14 +97,17 @@ static void keep_chosen(struct undo_plan *plan)
 			        .path = intent->path, .old_path = intent->old_path, .live = intent->live};
 		if (needed[node->index] && intent->act == ACT_STAY) {
 			intent->act = ACT_RESTORE;
+			intent->on_the_way = true;
 			intent_obstruct(intent, OBSTACLE_CONFLICT, "this folder has been removed or replaced since",
 			                false);
 		} else if (!needed[node->index] && !chosen) {
 			hold(plan, node);
 			intent->why = NULL;
 		}
-		if (returns(intent) && node->old_parent != &tree->top && !node->old_parent->parent)
+		if (returns(intent) && node->old_parent != &tree->top && !node->old_parent->parent) {
 			needed[node->old_parent->index] = true;
+			intent_of(plan, node->old_parent)->holds_precious |= is_precious(plan, node);
+		}
 	}
 }
 
@@ -352,6 +357,15 @@ static bool is_acted_on(const struct undo_plan *plan, const struct node *node)
 	return node && intent_acts(intent_of(plan, node));
 }
 
+/* A file that is rewritten while its folder stays where it was moved does not itself move. */
+static bool stays_in_place(const struct undo_plan *plan, const struct node *node)
+{
+	for (; node && node != &plan->span->tree.top; node = node->parent)
+		if (intent_of(plan, node)->act != ACT_STAY)
+			return false;
+	return node != NULL;
+}
+
 void plan_report(const struct undo_plan *plan, struct arena *arena, struct undo_report *report)
 {
 	struct effects planned = {0};
@@ -368,8 +382,14 @@ void plan_report(const struct undo_plan *plan, struct arena *arena, struct undo_
 		struct effect undoing = *effect;
 
 		undoing.file = reversed(effect->file);
-		if (is_acted_on(plan, effect->before) || is_acted_on(plan, effect->after))
-			*LIST_PUSH(arena, planned) = undoing;
+		if (!is_acted_on(plan, effect->before) && !is_acted_on(plan, effect->after))
+			continue;
+		if (effect->file.from && stays_in_place(plan, effect->after)) {
+			undoing.file.kind = EFFECT_CHANGED;
+			undoing.file.path = node_path(&plan->span->tree, effect->after, arena);
+			undoing.file.from = NULL;
+		}
+		*LIST_PUSH(arena, planned) = undoing;
 	}
 	effects_sort(planned);
 	effects_count(planned, &counts);

@@ -15,6 +15,9 @@ struct intent {
 	bool forced;  /* somebody's later work goes, and must be saved first */
 	bool held;    /* it would have changed, but must not */
 
+	bool on_the_way;     /* a missing folder that returns only because something in it does */
+	bool holds_precious; /* and not all of that is rebuildable */
+
 	const struct record *contents; /* for a file that is restored or rewritten */
 	const char *path, *old_path;   /* as the log has them */
 	struct fs_state live;

@@ -2,6 +2,8 @@
  * back an undo, and an interrupted one goes on by taking back its own work along with the rest. */
 #include <inttypes.h>
 
+#include "common/os/file.h"
+#include "common/os/paths.h"
 #include "common/text.h"
 #include "hands/journal/apply.h"
 #include "hands/journal/scan.h"
@@ -222,6 +224,43 @@ static void tell_sessions(struct reversal *reversal)
 	}
 }
 
+/* A journal goes by its workspace's path. With that gone, the steps would seem to need no undoing. */
+static bool expect_workspace(const char *workspace, struct effects effects, struct strs paths, struct err *err)
+{
+	bool needed = false;
+
+	if (file_info(workspace).kind != FILE_MISSING)
+		return true;
+	FOR_EACH (effect, effects) {
+		const struct file_effect *file = &effect->file;
+
+		if (path_within(workspace, file->from ? file->from : file->path))
+			return true;
+		needed |= effect_within(effect, paths) && effect_within(effect, STRS(workspace));
+	}
+	return !needed ||
+	       err_set(err, ERR_CONFLICT,
+	               "nothing was changed, since the workspace %s is no longer there; move it back, or make an empty folder of that name",
+	               workspace);
+}
+
+static bool expect_paths(const struct reversal *reversal, struct effects effects, struct err *err)
+{
+	const struct step_choice *choice = &reversal->request.choice;
+	bool carried = false;
+
+	if (!choice->steps.n || !choice->paths.n || reversal->report.resumed)
+		return true;
+	FOR_EACH (effect, effects) {
+		if (effect_within(effect, choice->paths))
+			return true;
+		carried |= effect_carries(effect, choice->paths);
+	}
+	return err_set(err, ERR_NOT_FOUND, "nothing to undo at %s; %s", choice->paths.at[0],
+	               carried ? "a folder above it was moved, so name that folder"
+	                       : "`waldo history STEP` lists a step's files");
+}
+
 static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	OWNED(span) struct span span = {0};
@@ -245,6 +284,9 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 		plan.done = paths_undone(journal, reversal->chosen.steps.at[0]);
 	plan.force = request->force;
 	plan_make(&plan);
+	if (!expect_paths(reversal, plan.effects, err) ||
+	    (!request->skip_conflicts && !expect_workspace(report->workspace, plan.effects, plan.paths, err)))
+		return false;
 	plan_report(&plan, &journal->arena, report);
 	if (!request->dry_run && reversal->chosen.steps.n && (!report->conflicts || request->skip_conflicts) &&
 	    !carry_out(reversal, &plan, err))

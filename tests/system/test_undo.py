@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -381,3 +382,73 @@ def test_a_mistake_is_named_and_changes_nothing(waldo, project, args, status, sa
     done = waldo(*args)
     assert done.returncode == status and says in done.stderr
     assert not (project / "notes").exists()
+
+
+def test_a_folder_that_a_person_renamed_is_a_conflict(waldo, project):
+    waldo.sh("rm src/a.c", check=True)
+    (project / "src").rename(project / "lib")
+    refused = waldo("undo")
+    assert refused.returncode == 1 and "src: this folder has been removed or replaced" in refused.stderr
+    waldo("undo", "--force", check=True)
+    assert (project / "src/a.c").read_text() == "a\n"
+
+
+def test_a_build_folder_that_a_person_removed_stops_no_undo(waldo, project):
+    plant(project, {"target/debug/deps/x": "old"})
+    waldo.sh("echo two >> notes; rm target/debug/deps/x; echo new > target/debug/deps/x", check=True)
+    shutil.rmtree(project / "target")
+    waldo("undo", check=True)
+    assert (project / "notes").read_text() == "one\n" and not (project / "target").exists()
+
+
+@pytest.mark.parametrize("script", ["rm notes", "echo x > new"])
+def test_undo_waits_for_a_renamed_workspace_to_come_back(waldo, project, home, script):
+    before = fingerprint(project)
+    waldo.sh(script, check=True)
+    project.rename(home / "renamed")
+    refused = waldo("undo", "--workspace", project, cwd=home / "renamed")
+    assert refused.returncode == 1 and f"{project} is no longer there" in refused.stderr
+    (home / "renamed").rename(project)
+    waldo("undo", check=True)
+    assert not differences(project, before)
+
+
+def test_history_lists_a_file_that_a_folder_replaced(waldo, project):
+    waldo.sh("rm notes; mkdir notes; echo x > notes/new", check=True)
+    files = [(file["kind"], os.path.relpath(file["path"], project)) for file in history(waldo)[0]["files"]]
+    assert files == [("changed", "notes"), ("added", "notes/new")]
+
+
+def test_a_file_that_moved_with_its_folder_has_that_in_its_history(waldo, project):
+    waldo.sh("mv src lib", check=True)
+    for name in ("src/a.c", "lib/a.c"):
+        assert "moved   src -> lib/" in waldo("history", name).stdout
+        assert "step 1 moved a folder above that path" in waldo("undo", name).stderr
+    assert history(waldo, "notes") == []
+
+
+def test_misuse_is_named_when_there_is_no_config_file(waldo, project):
+    waldo.sh("rm notes", check=True)
+    assert not (waldo.dir / "config.ini").exists()
+    for args, cause in ((["undo", "1", "--turn"], "only one of them"), (["snapshot", "12"], "name")):
+        done = waldo(*args)
+        assert done.returncode == 2 and cause in done.stderr
+
+
+def test_undo_says_how_to_name_a_snapshot_and_when_nothing_came_after(waldo, project):
+    waldo("snapshot", "clean", check=True)
+    assert "put --to before it" in waldo("undo", "clean").stderr
+    assert waldo("undo", "--to", "clean", check=True).stdout == "Nothing to undo.\n"
+
+
+def test_undo_of_a_path_that_the_named_step_did_not_change_fails(waldo, project):
+    waldo.sh("rm notes", check=True)
+    refused = waldo("undo", "1", "ntoes")
+    assert refused.returncode == 1 and "nothing to undo at" in refused.stderr
+    assert len(history(waldo)) == 1
+
+
+def test_undo_of_an_edit_in_a_moved_folder_reports_no_move(waldo, project):
+    waldo.sh("mv src lib; echo more >> lib/a.c", check=True)
+    assert waldo("undo", "lib/a.c", check=True).stdout.endswith("\n  changed lib/a.c\n")
+    assert (project / "lib/a.c").read_text() == "a\n"
