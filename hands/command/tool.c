@@ -105,6 +105,8 @@ static bool derive_needs(const struct session *session, enum tool_reach reach, s
 		strs_add(arena, &needs->hosts, host);
 		return host;
 	}
+	if (reach == REACH_WRITE && !str_empty(tool->path) && strrchr(tool->path, '\0')[-1] == '/')
+		return err_set(err, ERR_INVALID, "`path` ends in /, so it names a folder; name a file in it");
 	if (!(tool->path = session_resolve(session, tool->path, arena, err)))
 		return false;
 	if (reach == REACH_READ)

@@ -470,3 +470,8 @@ def test_output_and_errors_that_go_to_one_place_keep_their_order(waldo, home):
 
 def test_a_models_working_folder_may_start_from_home(waldo, home):
     assert waldo.play(call("shell", command="pwd", cwd="~"), "done").results[0]["text"] == f"{home}\n"
+
+
+def test_a_write_to_a_folders_name_makes_no_file(waldo, workspace):
+    assert "names a folder" in waldo.play(call("write", path="new/", content=""), "done").results[0]["text"]
+    assert not list(workspace.iterdir())
