@@ -1,6 +1,7 @@
 /* The end of a step: what it left behind, and its entry in the catalog. */
 #include "common/os/file.h"
 #include "hands/journal/effects.h"
+#include "hands/journal/git_index.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/state.h"
 #include "hands/journal/writer.h"
@@ -66,7 +67,8 @@ static void note_after(struct review *review, struct object *object, const char 
 	if (is_intact(review, object, spot, state))
 		after.flags |= RECORD_INTACT;
 	if (state->kind == FS_FILE && object->precious && state->size <= DIGEST_MAX_BYTES &&
-	    review->digests++ < DIGESTS_MAX_FILES && (review->digested += state->size) <= DIGESTS_MAX_BYTES)
+	    (is_git_index(path) ||
+	     (review->digests++ < DIGESTS_MAX_FILES && (review->digested += state->size) <= DIGESTS_MAX_BYTES)))
 		state->digest = contents_digest(spot, state->size);
 	object->after = memcpy(arena_alloc(&review->arena, sizeof(after)), &after, sizeof(after));
 	writer_add(review->writer, after);

@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include "hands/journal/git_index.h"
+
 #define BLOCK_BYTES (64 * KIB)
 
 bool state_same_version(const struct fs_state *a, const struct fs_state *b)
@@ -30,11 +32,15 @@ int64_t contents_digest(struct spot spot, int64_t size)
 	if (size > DIGEST_MAX_BYTES || !fs_open(spot, FS_READ, &file, &ignored))
 		return 0;
 
-	OWNED(mem) unsigned char *data = xgrow(NULL, (size_t)size + 1, 1);
+	OWNED(mem) char *data = xgrow(NULL, (size_t)size + 1, 1);
+	OWNED(buf) struct buf staged = {0};
+	struct bytes meant = {data, (size_t)size};
 
 	if (fs_read_at(file, 0, data, (size_t)size) != size)
 		return 0;
-	crypto_shorthash((unsigned char *)&digest, data, (size_t)size, key);
+	if (is_git_index(spot.path) && git_index_staged(meant, &staged))
+		meant = buf_bytes(&staged);
+	crypto_shorthash((unsigned char *)&digest, (const unsigned char *)meant.at, meant.n, key);
 	return digest | 1;
 }
 

@@ -97,7 +97,7 @@ static bool is_as_left(struct undo_plan *plan, const struct object *object, cons
 	if (live->kind == FS_LINK)
 		return str_eq(left->target, live->target);
 	if (left->digest)
-		return left->size == live->size && left->digest == contents_digest(spot, live->size);
+		return left->digest == contents_digest(spot, live->size);
 	return state_same_version(left, live);
 }
 

@@ -60,6 +60,26 @@ def test_undo_covers_git_and_ignored_files(waldo, project, script):
     assert not differences(project, before)
 
 
+def test_looking_with_git_status_is_no_conflict_but_staging_is(waldo, project):
+    def user(script):
+        subprocess.run(script, shell=True, cwd=project, check=True, capture_output=True)
+
+    user(f"git init -q && git add -A && {GIT} commit -qm 1 && echo mine >> notes")
+    waldo.sh("git reset -q --hard", check=True)
+    user("touch -d yesterday src/a.c")
+    index = (project / ".git/index").read_bytes()
+    waldo.sh("git status", check=True)
+    assert len(history(waldo)) == 1
+    user("git status")
+    assert (project / ".git/index").read_bytes() != index
+    waldo("undo", "--dry-run", check=True)
+    user("touch new && git add new")
+    assert ".git/index" in waldo("undo").stderr
+    user("git rm -q --cached new")
+    waldo("undo", check=True)
+    assert (project / "notes").read_text().endswith("mine\n")
+
+
 def test_a_step_that_changes_nothing_leaves_nothing(waldo, project):
     waldo.exec("cat", "notes", check=True)
     assert not list((waldo.dir / "journals").iterdir())
