@@ -131,9 +131,10 @@ static void push_style(struct renderer *r, const char *colour)
 		r->styles[r->style_depth - 1] = (struct style){colour, r->text.n, r->in_word};
 }
 
+/* md4c may leave a span that it never entered, as for a mark in a link's target. */
 static void pop_style(struct renderer *r)
 {
-	r->style_depth--;
+	r->style_depth -= r->style_depth > 0;
 	buf_puts(&r->text, r->palette->reset);
 	for (size_t i = 0; i < capped(r->style_depth); i++)
 		buf_puts(&r->text, r->styles[i].colour);
