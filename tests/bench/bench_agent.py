@@ -56,6 +56,7 @@ def run_bare(bodies):
 
 def long_task(waldo):
     waldo.configure(context_tokens=8192, max_steps=0)
+    waldo("start", check=True)
     status, sizes, tenth = waldo.status(), [], LONG // 10
 
     def observe(step, clients):
