@@ -43,6 +43,11 @@ int64_t retention_expiry(int64_t days)
 	return days < now / DAY_MS ? now - days * DAY_MS : 0;
 }
 
+int64_t retention_age_limit(struct journal_limits limits)
+{
+	return limits.max_days ? retention_expiry(limits.max_days) : 0;
+}
+
 static void account(struct store *store, int64_t bytes, struct freed *freed)
 {
 	store->head.bytes = store->head.bytes > bytes ? store->head.bytes - bytes : 0;
@@ -115,8 +120,7 @@ void retention_make_room(struct store *store, int64_t bytes, int64_t disk_bytes)
 	int64_t by_cap = store->limits.max_bytes - store->limits.max_bytes / 10 - bytes;
 	int64_t short_of = disk_bytes ? disk_bytes - store_disk_room(store) : 0;
 	int64_t by_disk = short_of > 0 ? store_bytes(store) - store_bytes(store) / 10 - short_of : INT64_MAX;
-	struct shedding shedding = {retention_expiry(store->limits.max_days ?: INT64_MAX),
-	                            by_cap < by_disk ? by_cap : by_disk};
+	struct shedding shedding = {retention_age_limit(store->limits), by_cap < by_disk ? by_cap : by_disk};
 	struct err ignored;
 
 	retention_shed(store, shedding, &(struct freed){0}, &ignored);

@@ -12,8 +12,9 @@ struct shedding {
 bool retention_shed(struct store *store, struct shedding shedding, struct freed *freed, struct err *err);
 void retention_empty_trash(const struct store *store);
 
-/* The time before which a step is past the age limit. */
+/* The time before which a step is older than `days`; and past the age limit, where 0 days is none. */
 int64_t retention_expiry(int64_t days);
+int64_t retention_age_limit(struct journal_limits limits);
 
 /* Whether `bytes` more fit under the cap, and `disk_bytes` more on the disk. */
 bool retention_fits(const struct store *store, int64_t bytes, int64_t disk_bytes);

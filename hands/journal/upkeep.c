@@ -223,8 +223,7 @@ bool serve_purge(struct worker *worker, struct err *err)
 /* Keeps a quarter of the cap free of rebuildable files, so that a command seldom waits for their removal. */
 bool serve_prune(struct worker *worker, struct err *err)
 {
-	struct shedding shedding = {retention_expiry(worker->limits.max_days ?: INT64_MAX),
-	                            worker->limits.max_bytes / 4 * 3};
+	struct shedding shedding = {retention_age_limit(worker->limits), worker->limits.max_bytes / 4 * 3};
 	struct freed freed = {0};
 
 	if (!shed_all(worker, shedding, &freed, err))
