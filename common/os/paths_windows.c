@@ -4,12 +4,11 @@
 
 #include <ctype.h>
 #include <shlobj.h>
-#include <sodium.h>
 
+#include "common/digest.h"
 #include "common/os/paths.h"
 
 #define PATH_MAX_UNITS 32768
-#define PIPE_DIGEST_BYTES 16
 
 static bool is_separator(char c)
 {
@@ -248,12 +247,9 @@ static bool find_folders(struct paths *paths, struct strs env, struct arena *are
 /* Named after the state folder, so that each has a pair of its own; in lower case, as it may not exist yet. */
 static const char *pipe_name(const char *state, const char *which, struct arena *arena)
 {
-	char *folder = _strlwr(arena_text(arena, state)), hex[2 * PIPE_DIGEST_BYTES + 1];
-	unsigned char digest[PIPE_DIGEST_BYTES];
+	char *folder = _strlwr(arena_text(arena, state));
 
-	crypto_generichash(digest, sizeof(digest), (const unsigned char *)folder, strlen(folder), NULL, 0);
-	return arena_format(arena, "\\\\.\\pipe\\waldo-%s-%s", sodium_bin2hex(hex, sizeof(hex), digest, sizeof(digest)),
-	                    which);
+	return arena_format(arena, "\\\\.\\pipe\\waldo-%s-%s", digest_of(bytes_of(folder)).hex, which);
 }
 
 bool paths_find(struct paths *paths, struct strs env, struct arena *arena, struct err *err)

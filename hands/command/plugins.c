@@ -1,7 +1,6 @@
 #include "hands/command/plugins.h"
 
-#include <sodium.h>
-
+#include "common/digest.h"
 #include "common/os/file.h"
 #include "hands/command/command.h"
 #include "hands/command/servers.h"
@@ -9,8 +8,6 @@
 #include "hands/session/describe.h"
 #include "hands/session/grants.h"
 #include "hands/session/question.h"
-
-#define DIGEST_BYTES 16
 
 struct startup {
 	struct session *session;
@@ -130,13 +127,9 @@ static void ask_about(struct startup *startup, const char *path, struct bytes te
 {
 	struct session *session = startup->session;
 	struct arena *arena = &startup->call->arena;
-	unsigned char digest[DIGEST_BYTES];
-	char hex[2 * DIGEST_BYTES + 1];
 	struct err err;
 
-	crypto_generichash(digest, sizeof(digest), (const unsigned char *)text.at, text.n, NULL, 0);
-	startup->fingerprint =
-	        arena_format(arena, "%s#%s", path, sodium_bin2hex(hex, sizeof(hex), digest, sizeof(digest)));
+	startup->fingerprint = arena_format(arena, "%s#%s", path, digest_of(text).hex);
 
 	struct cap cap = {CAP_PLUGINS, startup->fingerprint, LEVEL_B,
 	                  "this workspace's own MCP servers, as listed below"};

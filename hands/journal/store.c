@@ -1,9 +1,9 @@
 #include "hands/journal/store.h"
 
 #include <inttypes.h>
-#include <sodium.h>
 #include <stdio.h>
 
+#include "common/digest.h"
 #include "common/os/file.h"
 #include "hands/journal/settle.h"
 
@@ -17,11 +17,7 @@ static const char *const suffixes[STEP_PARTS] = {".log", ".kept", ".spare"};
 
 const char *store_folder(const char *journals, const char *workspace, struct arena *arena)
 {
-	unsigned char hash[crypto_generichash_BYTES_MIN];
-	char hex[2 * sizeof(hash) + 1];
-
-	crypto_generichash(hash, sizeof(hash), (const unsigned char *)workspace, strlen(workspace), NULL, 0);
-	return arena_format(arena, "%s/%s", journals, sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash)));
+	return arena_format(arena, "%s/%s", journals, digest_of(bytes_of(workspace)).hex);
 }
 
 const char *store_path(const struct store *store, const char *name, struct arena *arena)

@@ -1,6 +1,6 @@
 /* A session's policy: its making, and which folders may be a workspace. */
-#include <sodium.h>
 
+#include "common/digest.h"
 #include "hands/policy/state.h"
 #include "hands/policy/system.h"
 
@@ -13,12 +13,7 @@ struct strs policy_paths(const struct policy *policy, const char *list, struct s
 
 static const char *tool_cache_of(const struct policy_spec *spec, const char *owner, struct arena *arena)
 {
-	unsigned char hash[crypto_generichash_BYTES_MIN];
-	char hex[2 * sizeof(hash) + 1];
-
-	crypto_generichash(hash, sizeof(hash), (const unsigned char *)owner, strlen(owner), NULL, 0);
-	return arena_format(arena, "%s/tools/%s", spec->paths->cache,
-	                    sodium_bin2hex(hex, sizeof(hex), hash, sizeof(hash)));
+	return arena_format(arena, "%s/tools/%s", spec->paths->cache, digest_of(bytes_of(owner)).hex);
 }
 
 static const char *unfit_workspace(const struct policy *policy)

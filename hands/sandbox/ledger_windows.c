@@ -3,11 +3,11 @@
 
 #include <sodium.h>
 
+#include "common/digest.h"
 #include "common/log.h"
 #include "common/os/file.h"
 
 #define LEDGER_VERSION 1
-#define NAME_DIGEST_BYTES 16
 
 struct ledger {
 	SRWLOCK lock;
@@ -77,12 +77,7 @@ const char *ledger_container(struct ledger *shared, const char *purpose, struct 
 {
 	OWNED(ledger) struct ledger *ledger = locked(shared);
 	const char *key = arena_format(arena, "%s\n%s", ledger->state, purpose);
-	unsigned char digest[NAME_DIGEST_BYTES];
-	char hex[2 * NAME_DIGEST_BYTES + 1];
-
-	crypto_generichash(digest, sizeof(digest), (const unsigned char *)key, strlen(key), NULL, 0);
-
-	const char *name = arena_format(arena, "waldo.%s", sodium_bin2hex(hex, sizeof(hex), digest, sizeof(digest)));
+	const char *name = arena_format(arena, "waldo.%s", digest_of(bytes_of(key)).hex);
 
 	if (!strs_has(ledger->file.profiles, name)) {
 		strs_add(&ledger->arena, &ledger->file.profiles, arena_text(&ledger->arena, name));

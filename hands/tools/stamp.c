@@ -2,10 +2,10 @@
 
 #include <sodium.h>
 
+#include "common/digest.h"
 #include "common/os/file.h"
 
 #define STAMP_VERSION 1
-#define NAME_BYTES 16
 
 /* Up to here a file is known by its contents, so that `touch` is no change and a quick rewrite is
  * one. Past it, by its size and time. */
@@ -19,15 +19,11 @@ struct stored_stamp {
 bool stamp_hold(struct stamp *stamp, struct work *work, struct err *err)
 {
 	const char *folder = work->request->stamps;
-	uint8_t hash[NAME_BYTES];
-	char name[2 * NAME_BYTES + 1];
 
 	if (str_empty(folder))
 		return true;
-	crypto_generichash(hash, sizeof(hash), (const uint8_t *)work->path, strlen(work->path), NULL, 0);
 
-	const char *path =
-	        arena_format(work->arena, "%s/%s", folder, sodium_bin2hex(name, sizeof(name), hash, sizeof(hash)));
+	const char *path = arena_format(work->arena, "%s/%s", folder, digest_of(bytes_of(work->path)).hex);
 
 	return file_lock(path, true, &stamp->file, err) ||
 	       (folder_make(folder, err) && file_lock(path, true, &stamp->file, err)) ||

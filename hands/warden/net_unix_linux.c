@@ -1,16 +1,15 @@
 /* Unix sockets: a command reaches those that its session bound, and those that were granted. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/digest.h"
 #include "hands/warden/net_call.h"
 
 #define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
 #define PATH_ROOM sizeof(((struct sockaddr_un *)0)->sun_path)
 #define DATAGRAM_MAX (256 * KIB)
-#define DIGEST_DIGITS (2 * crypto_generichash_BYTES_MIN)
 #define PREFIX_DIGITS 16
 
 /* The C library tries these unasked and does without them, so a refusal is not worth a report. */
@@ -47,34 +46,25 @@ static void set_name(struct net_call *call, struct bytes name)
 	memcpy(call->name.local.sun_path, name.at, name.n);
 }
 
-static void digest(struct bytes bytes, char hex[DIGEST_DIGITS + 1])
-{
-	unsigned char hash[crypto_generichash_BYTES_MIN];
-
-	crypto_generichash(hash, sizeof hash, (const unsigned char *)bytes.at, bytes.n, NULL, 0);
-	sodium_bin2hex(hex, DIGEST_DIGITS + 1, hash, sizeof hash);
-}
-
 /* Abstract names have no owner, so each session gets a prefix of its own. That also keeps a command
  * from posing as, say, the X server. A name from getsockname has the prefix already. */
 static void move_into_session(struct net_call *call)
 {
 	OWNED(buf) struct buf moved = {0};
 	struct bytes name = name_of(call);
-	char hex[DIGEST_DIGITS + 1];
+	struct digest digest = digest_of(bytes_of(call->trap->confinement->commons));
 
-	digest(bytes_of(call->trap->confinement->commons), hex);
-	buf_printf(&moved, "%cwaldo-%.*s-", '\0', PREFIX_DIGITS, hex);
+	buf_printf(&moved, "%cwaldo-%.*s-", '\0', PREFIX_DIGITS, digest.hex);
 	if (name.n >= moved.n && memcmp(name.at, moved.at, moved.n) == 0)
 		return;
 	if (name.n > 0 && moved.n + name.n - 1 <= PATH_ROOM) {
 		buf_add(&moved, name.at + 1, name.n - 1);
 	} else {
 		if (name.n > 0)
-			digest(name, hex);
+			digest = digest_of(name);
 		else
-			random_hex(hex, sizeof hex); /* the caller leaves the choice to the kernel */
-		buf_puts(&moved, hex);
+			random_hex(digest.hex, sizeof digest.hex); /* the caller leaves the choice to the kernel */
+		buf_puts(&moved, digest.hex);
 	}
 	set_name(call, buf_bytes(&moved));
 }

@@ -1,25 +1,11 @@
 /* What the wardens of one session know of each other. */
-#include <sodium.h>
 #include <sys/prctl.h>
 
+#include "common/digest.h"
 #include "common/os/file.h"
 #include "hands/warden/descriptor.h"
 #include "hands/warden/tree.h"
 #include "hands/warden/warden.h"
-
-struct digest {
-	char hex[2 * crypto_generichash_BYTES_MIN + 1];
-};
-
-static struct digest digest_of(const char *text)
-{
-	unsigned char hash[crypto_generichash_BYTES_MIN];
-	struct digest digest;
-
-	crypto_generichash(hash, sizeof(hash), (const unsigned char *)text, strlen(text), NULL, 0);
-	sodium_bin2hex(digest.hex, sizeof(digest.hex), hash, sizeof(hash));
-	return digest;
-}
 
 /* No command can rename a warden: that takes writing to /proc. */
 void warden_take_name(const struct warden *warden)
@@ -28,7 +14,7 @@ void warden_take_name(const struct warden *warden)
 	char name[16] = "waldo-warden";
 
 	if (commons && warden->launch.isolation == ISOLATION_CONFINED)
-		snprintf(name, sizeof(name), "warden:%.8s", digest_of(commons).hex);
+		snprintf(name, sizeof(name), "warden:%.8s", digest_of(bytes_of(commons)).hex);
 	prctl(PR_SET_NAME, name);
 }
 
@@ -46,7 +32,7 @@ bool trap_in_session(struct trap *trap, pid_t process)
 /* A key is an empty file in the commons. */
 static char *key_path(const char *commons, const char *key)
 {
-	return xformat("%s/%s", commons, digest_of(key).hex);
+	return xformat("%s/%s", commons, digest_of(bytes_of(key)).hex);
 }
 
 bool trap_remember(struct trap *trap, const char *key)
