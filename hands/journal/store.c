@@ -8,7 +8,7 @@
 #include "hands/journal/settle.h"
 
 #define MAGIC 0x4c4e4a4f444c4157 /* "WALDOJNL", little-endian */
-#define FORMAT 1
+#define FORMAT 2
 #define BALLAST_BYTES MIB
 #define BALLAST_GRAIN (8 * KIB)
 #define MARGIN_MAX_BYTES GIB
@@ -103,7 +103,7 @@ static bool read_head(struct store *store, struct err *err)
 		store->head = (struct store_head){MAGIC, FORMAT};
 	else if (n != sizeof(store->head) || store->head.magic != MAGIC)
 		return err_set(err, ERR_INVALID, "the journal in %s is damaged; remove that folder", store->folder);
-	if (store->head.format != FORMAT)
+	if (store->head.format > FORMAT)
 		return err_set(err, ERR_INVALID, "the journal in %s is from a later release; upgrade waldo",
 		               store->folder);
 	return true;
@@ -144,9 +144,11 @@ static bool write_head(struct store *store, int64_t busy_step, int64_t busy_offs
 
 	head.busy_step = busy_step;
 	head.busy_offset = busy_offset;
-	if (memcmp(&head, &store->stored, sizeof(head)) != 0 &&
-	    !fs_write_at(store->head_file, 0, (struct bytes){(const char *)&head, sizeof(head)}, err))
-		return false;
+	if (memcmp(&head, &store->stored, sizeof(head)) != 0) {
+		head.format = FORMAT;
+		if (!fs_write_at(store->head_file, 0, (struct bytes){(const char *)&head, sizeof(head)}, err))
+			return false;
+	}
 	store->stored = store->head = head;
 	return true;
 }
