@@ -161,10 +161,15 @@ static void on_event(void *arg, struct frame *event)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct session_idle idle;
+	struct user_said said;
+	struct session *session;
 	struct err err;
 
 	if (MSG_IS(event->message, session_idle) && MSG_READ(event->message, session_idle, &idle, &arena, &err))
 		close_session(arg, find_session(arg, idle.session));
+	if (MSG_IS(event->message, user_said) && MSG_READ(event->message, user_said, &said, &arena, &err) &&
+	    (session = find_session(arg, said.session)) && session->turn)
+		turn_hear(session->turn, said.text);
 }
 
 static void on_closed(void *arg, UNUSED const struct err *why)

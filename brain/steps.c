@@ -96,6 +96,12 @@ static void on_unfinished(struct open_turn *turn, bool cut)
 		turn_stop(turn, ENDING_FAILED, "the model gave %d empty replies in a row", MAX_UNFINISHED_REPLIES);
 }
 
+static void answer_again(struct open_turn *turn)
+{
+	buf_truncate(&turn->answer, 0);
+	next_step(turn);
+}
+
 static void on_message(struct open_turn *turn, const struct model_reply *reply)
 {
 	struct bytes text = member_bytes(reply->message, "text");
@@ -114,6 +120,8 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 		run_calls(turn, calls);
 	else if (reply->stop == MODEL_CUT || blank)
 		on_unfinished(turn, reply->stop == MODEL_CUT);
+	else if (turn->said.n)
+		answer_again(turn);
 	else
 		turn_end(turn, ENDING_DONE, NULL);
 }
@@ -171,8 +179,11 @@ static void on_fitted(void *arg, const struct err *failure)
 static void next_step(struct open_turn *turn)
 {
 	const struct settings *settings = &turn->scope.settings;
+	struct err err;
 
-	if (settings->max_steps > 0 && turn->steps >= settings->max_steps) {
+	if (!turn_store_said(turn, &err)) {
+		turn_end(turn, ENDING_FAILED, err.text);
+	} else if (settings->max_steps > 0 && turn->steps >= settings->max_steps) {
 		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " steps was reached (--max-steps, or max_steps)",
 		          settings->max_steps);
 	} else if (settings->turn_tokens > 0 && turn->window.spent >= settings->turn_tokens) {

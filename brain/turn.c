@@ -11,17 +11,36 @@
 
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
 
+void turn_hear(struct open_turn *turn, const char *text)
+{
+	buf_printf(&turn->said, "%s%s", turn->said.n ? "\n" : "", text);
+	if (turn->batch)
+		batch_overrule(turn->batch);
+}
+
+/* A message of its own, since a command could forge any wording inside a tool's result. */
+bool turn_store_said(struct open_turn *turn, struct err *err)
+{
+	OWNED(json) json_t *message = turn->said.n ? message_from_user(turn->said.at) : NULL;
+
+	buf_release(&turn->said);
+	return !message || conversation_add(turn->scope.session->conversation, message, err);
+}
+
 void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 {
 	OWNED(buf) struct buf answer = {0}, why = {0};
 	struct session *session = turn->scope.session;
 	struct brain *brain = turn->brain;
 	struct call *call = turn->scope.call;
+	struct err err;
 
 	text_repair(&why, bytes_of(reason ?: ""));
 	model_close(turn->window.model);
 	plugins_abandon(session->plugins);
 	batch_free(turn->batch);
+	if (!turn_store_said(turn, &err))
+		scope_notice(&turn->scope, "warning", "What you typed was not stored: %s", err.text);
 	if (turn->request)
 		conn_forget(brain->hands, turn->request);
 	text_abridge(&answer, buf_bytes(&turn->answer), MAX_ANSWER_BYTES);
@@ -83,6 +102,9 @@ static void on_lone_call_done(void *arg, const struct batch_summary *summary)
 {
 	struct open_turn *turn = arg;
 
+	if (turn->said.n)
+		buf_printf(&turn->answer, "\nThe user says: %s", turn->said.at);
+	buf_release(&turn->said);
 	turn_end(turn, summary->all_failed ? ENDING_FAILED : ENDING_DONE,
 	         summary->all_failed ? buf_text(&turn->answer) : NULL);
 }

@@ -28,11 +28,18 @@ struct open_turn {
 	bool overflowed;
 	struct repeats repeats;
 	struct buf answer;
+	struct buf said;          /* by the user, and not yet in the conversation */
 	struct err store_failure; /* its text is empty unless a result could not be stored */
 };
 
 /* Answers the call when the turn ends, which may be at once. */
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think);
+
+/* Takes words of the user's. Calls that have not started were planned without them, and do not run. */
+void turn_hear(struct open_turn *turn, const char *text);
+
+/* Moves those words into the conversation, which must have no open call. */
+bool turn_store_said(struct open_turn *turn, struct err *err);
 
 /* These free the turn. Calls that are still open get a result, so the conversation can go on later. */
 void turn_end(struct open_turn *turn, enum ending ending, const char *reason);

@@ -189,7 +189,7 @@ static void open_outputs(struct follower *f)
 	if (shows && handle_is_terminal(os_stdio(OS_STDOUT)))
 		f->console = console_open(f->client->loop, &console_ops, f, &f->err);
 	if (present)
-		f->asker = asker_new(f->client, f->console, &asker_ops, f);
+		f->asker = asker_new(f->client, f->console, NULL, &asker_ops, f);
 	f->view = (struct view){palette_for(OS_STDERR),       f->errors_on_terminal ? terminal_size().columns - 1 : 0,
 	                        f->session->workspace,        "waldo undo --turn",
 	                        .shows_prompts = f->rejoined, .holds_answer = !f->console};

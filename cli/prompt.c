@@ -1,7 +1,5 @@
 #include "cli/prompt.h"
 
-#include <strings.h>
-
 #include "cli/os/terminal.h"
 #include "cli/palette.h"
 #include "cli/terminal/keys.h"
@@ -15,6 +13,7 @@ struct asking {
 	struct buf *answer;
 	size_t start; /* of the answer, in its buffer */
 	bool hidden, entered, cancelled, too_long;
+	bool yes; /* what is chosen, where it is not text that is asked for */
 };
 
 bool prompt_possible(void)
@@ -68,37 +67,60 @@ static void on_key(void *arg, struct key key)
 	asking->too_long |= key.code == KEY_PASTE_TOO_LONG || typed(asking).n > ANSWER_MAX_BYTES;
 }
 
-static bool ask(const char *question, bool hidden, struct buf *answer, struct err *err)
+static void show_choice(const struct asking *asking)
+{
+	terminal_write(asking->terminal, bytes_of(asking->yes ? "\r› Yes" : "\r› No "));
+}
+
+static void on_choosing_key(void *arg, struct key key)
+{
+	struct asking *asking = arg;
+
+	if (asking->entered || asking->cancelled)
+		return;
+	asking->entered = key.code == KEY_ENTER;
+	asking->cancelled = key.code == KEY_INTERRUPT || key.code == KEY_END_OF_INPUT;
+	if (!asking->entered)
+		asking->yes = key.code == KEY_DOWN;
+	show_choice(asking);
+}
+
+static bool converse(struct asking *asking, const char *question, key_fn *pressed, struct err *err)
 {
 	if (!prompt_possible())
 		return err_set(err, ERR_UNASKED, "there is no terminal to ask on");
 
-	OWNED(terminal) struct terminal *terminal = terminal_open(err);
-	struct asking asking = {terminal, answer, answer->n, hidden};
-	OWNED(keys) struct keys keys = {on_key, &asking};
-	bool takes_pastes = hidden && !terminal_is_dumb();
+	OWNED(terminal) struct terminal *terminal = asking->terminal = terminal_open(err);
+	OWNED(keys) struct keys keys = {pressed, asking};
+	bool takes_pastes = asking->hidden && !terminal_is_dumb();
 	char input[256];
 
 	if (!terminal)
 		return false;
-	buf_puts(answer, "");
 	terminal_discard_input(terminal);
 	terminal_write(terminal, bytes_of(takes_pastes ? BRACKET_PASTES : ""));
 	terminal_write(terminal, bytes_of(question));
-	while (!asking.entered && !asking.cancelled && !asking.too_long) {
+	while (!asking->entered && !asking->cancelled && !asking->too_long) {
 		size_t n = terminal_read(terminal, input, sizeof(input));
 
-		asking.cancelled = !n;
+		asking->cancelled = !n;
 		keys_feed(&keys, (struct bytes){input, n});
 	}
 
 	/* Where pastes come as typing, the shell would run the rest of a secret, and keep it in its history. */
-	if (hidden)
+	if (asking->hidden)
 		terminal_discard_input(terminal);
 	terminal_write(terminal, bytes_of(takes_pastes ? PLAIN_PASTES "\n" : "\n"));
-	if (asking.too_long)
+	if (asking->too_long)
 		return err_set(err, ERR_LIMIT, "an answer holds at most 64 KiB");
-	return asking.entered || err_set(err, ERR_CANCELLED, "interrupted");
+	return asking->entered || err_set(err, ERR_CANCELLED, "interrupted");
+}
+
+static bool ask(const char *question, bool hidden, struct buf *answer, struct err *err)
+{
+	buf_puts(answer, "");
+	return converse(&(struct asking){.answer = answer, .start = answer->n, .hidden = hidden}, question, on_key,
+	                err);
 }
 
 bool prompt_line(const char *question, struct buf *answer, struct err *err)
@@ -113,11 +135,9 @@ bool prompt_hidden(const char *question, struct buf *answer, struct err *err)
 
 bool prompt_confirm(const char *question, struct err *err)
 {
-	OWNED(mem) char *text = xformat("%s [y/N] ", question);
-	OWNED(buf) struct buf answer = {0};
+	OWNED(mem) char *text = xformat("%s ↓ chooses Yes, and Enter confirms.\n› No ", question);
+	struct asking asking = {.hidden = true};
 
-	if (!prompt_line(text, &answer, err))
-		return false;
-	return strcasecmp(buf_text(&answer), "y") == 0 || strcasecmp(buf_text(&answer), "yes") == 0 ||
-	       err_set(err, ERR_DENIED, "nothing was changed");
+	return converse(&asking, text, on_choosing_key, err) &&
+	       (asking.yes || err_set(err, ERR_DENIED, "nothing was changed"));
 }

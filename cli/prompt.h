@@ -11,5 +11,5 @@ bool prompt_possible(void);
 bool prompt_line(const char *question, struct buf *answer, struct err *err);
 bool prompt_hidden(const char *question, struct buf *answer, struct err *err);
 
-/* Adds " [y/N] ". ERR_DENIED unless the answer is yes. */
+/* ERR_DENIED unless Yes is chosen with Down and confirmed with Enter. No typed text says yes. */
 bool prompt_confirm(const char *question, struct err *err);

@@ -9,6 +9,7 @@ static const char interrupted[] =
         "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
         "It was not run again. Check what it did before you repeat it.";
 static const char not_run[] = "Not run: the turn ended first.";
+static const char overruled[] = "Not run: the user has since said what to do instead.";
 
 struct batch {
 	struct scope *scope;
@@ -21,7 +22,7 @@ struct batch {
 	struct use *running[BATCH_MAX_RUNNING];
 	size_t running_count;
 	bool starting; /* batch_run is on the stack */
-	bool halted;
+	bool halted, overruled;
 	struct batch_summary summary;
 };
 
@@ -114,7 +115,7 @@ static void start(struct use *use)
 
 void batch_run(struct batch *batch)
 {
-	size_t count = json_array_size(batch->calls);
+	size_t count = batch->overruled ? batch->started : json_array_size(batch->calls);
 
 	batch->starting = true;
 	while (!batch->halted && batch->started < count && may_start(batch, &batch->uses[batch->started]))
@@ -125,6 +126,11 @@ void batch_run(struct batch *batch)
 
 		batch->ops->done(batch->arg, &summary);
 	}
+}
+
+void batch_overrule(struct batch *batch)
+{
+	batch->overruled = true;
 }
 
 void use_finish(struct use *use, bool failed)
@@ -158,7 +164,7 @@ void batch_free(struct batch *batch)
 		give_up(use, interrupted, true);
 	}
 	for (size_t i = batch->started; i < json_array_size(batch->calls); i++)
-		give_up(&batch->uses[i], not_run, false);
+		give_up(&batch->uses[i], batch->overruled ? overruled : not_run, false);
 	json_decref(batch->calls);
 	free(batch->uses);
 	free(batch);

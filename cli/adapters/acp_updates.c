@@ -163,6 +163,13 @@ static json_t *of_turn_ended(const void *event)
 	return text.n ? acp_say("agent_message_chunk", text.at) : NULL;
 }
 
+static json_t *of_question_closed(const void *event)
+{
+	const struct question_closed *closed = event;
+
+	return closed->instead ? acp_say("user_message_chunk", closed->instead) : NULL;
+}
+
 json_t *acp_update(struct message event)
 {
 	static const struct {
@@ -175,6 +182,7 @@ json_t *acp_update(struct message event)
 	        {tool_call_shape, of_tool_call},
 	        {command_started_shape, of_command},
 	        {tool_result_shape, of_tool_result},
+	        {question_closed_shape, of_question_closed},
 	        {plan_shape, of_plan},
 	        {usage_shape, of_usage},
 	        {turn_ended_shape, of_turn_ended},
@@ -199,13 +207,14 @@ static json_t *option(enum choice choice, const char *name, const char *kind)
 
 json_t *acp_permission(const struct question *question)
 {
-	json_t *options = json_pack("[o]", option(CHOICE_ONCE, "Allow once", "allow_once"));
+	/* No comes first, for an editor that starts on the first. */
+	json_t *options = json_pack("[oo]", option(CHOICE_DENY, "Deny", "reject_once"),
+	                            option(CHOICE_ONCE, "Allow once", "allow_once"));
 
 	if (!question->once_only) {
 		json_array_append_new(options, option(CHOICE_SESSION, "Allow for this session", "allow_always"));
 		json_array_append_new(options, option(CHOICE_ALWAYS, "Always allow in this workspace", "allow_always"));
 	}
-	json_array_append_new(options, option(CHOICE_DENY, "Deny", "reject_once"));
 	return json_pack("{so s{so so s[oo*]} so}", "sessionId", json_of_text(question->session), "toolCall",
 	                 "toolCallId", json_of_text(question->call ? question->call : question->id), "title",
 	                 title_of(question->argv), "content", verbatim(question->text ? question->text : ""),

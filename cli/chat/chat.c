@@ -267,7 +267,7 @@ static bool begin(struct chat *chat, struct err *err)
 	chat->request.latest = false;
 	chat->view = (struct view){palette_of_terminal(), terminal_size().columns - 1, .undo = "/undo",
 	                           .model = settings.model ? xstrdup(settings.model) : NULL};
-	chat->asker = asker_new(&chat->client, chat->console, &asker_ops, chat);
+	chat->asker = asker_new(&chat->client, chat->console, &chat->editor, &asker_ops, chat);
 	chat->tick = timer_new(chat->client.loop, on_tick, chat);
 	loop_on_signal(chat->client.loop, OS_INTERRUPT, chat_interrupt, chat);
 	recall_load(&chat->recall, arena_format(&cli->arena, "%s/prompts.jsonl", cli->paths.state));

@@ -44,7 +44,7 @@ static int ask_each(struct client *client, struct question_list questions)
 {
 	static const struct asker_ops ops = {set_flag};
 	bool interrupted = false, due = false;
-	struct asker *asker = asker_new(client, NULL, &ops, &interrupted);
+	struct asker *asker = asker_new(client, NULL, NULL, &ops, &interrupted);
 	struct timer *recheck = timer_new(client->loop, set_flag, &due);
 
 	FOR_EACH (question, questions)
@@ -78,8 +78,10 @@ static int send_answer(struct cli *cli, struct client *client, const struct ques
 		err_context(&err, "level C takes the PIN");
 		return cli_fail(&err);
 	}
-	if (!conn_call(client->conn, MSG(answer, question->id, choice, pin.at, password.n ? password.at : NULL), NULL,
-	               NULL, NULL, &err))
+	if (!conn_call(client->conn,
+	               MSG(answer, question->id, choice, pin.at, password.n ? password.at : NULL,
+	                   cli_value(cli, "instead")),
+	               NULL, NULL, NULL, &err))
 		return cli_fail(&err);
 	print(OS_STDOUT, "%s\n", choice == CHOICE_DENY ? "denied" : "allowed");
 	return EXIT_DONE;
@@ -128,10 +130,10 @@ int cmd_approve(struct cli *cli)
 		given += cli_has(cli, answers[i].flag);
 		choice = cli_has(cli, answers[i].flag) ? answers[i].choice : choice;
 	}
+	given += cli_has(cli, "instead") && !cli_has(cli, "deny");
 	if (given > 1 || (given && !cli->operands.n))
-		return cli_misuse(cli,
-		                  "an answer is one of --once, --session, --always and --deny, with a question's ID; "
-		                  "`waldo approve --list` has the IDs");
+		return cli_misuse(cli, "an answer is one of --once, --session, --always, --deny and --instead, with a "
+		                       "question's ID; `waldo approve --list` has the IDs");
 	if (given && cli_has(cli, "list"))
 		return cli_misuse(cli, "give --list or an answer, not both");
 	if (!fetch_questions(cli, &client, &listing, &err))

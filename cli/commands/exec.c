@@ -147,7 +147,7 @@ static void await_result(struct execution *run, struct exec *exec, bool at_termi
 	run->out = (struct outlet){OS_STDOUT, handle_is_terminal(os_stdio(OS_STDOUT)), {.keeps_returns = true}};
 	run->errors = (struct outlet){OS_STDERR, handle_is_terminal(os_stdio(OS_STDERR)), {.keeps_returns = true}};
 	if (at_terminal) {
-		run->asker = asker_new(client, NULL, &asker_ops, run);
+		run->asker = asker_new(client, NULL, NULL, &asker_ops, run);
 		conn_request(client->conn, MSG(subscribe, exec->session, .can_ask = true),
 		             (struct expect){.event = on_event, .arg = run});
 	}

@@ -1,31 +1,22 @@
 #include "cli/terminal/asker.h"
 
-#include <ctype.h>
 #include <sodium.h>
 
 #include "cli/os/terminal.h"
 #include "cli/palette.h"
 #include "cli/print.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/menu.h"
 #include "common/text.h"
 
-/* No key counts as an answer until the keyboard has been still this long with the question on show. */
+/* Nothing can be chosen or confirmed until the keyboard has been still this long with the question on show. */
 #define STILL_MS 400
+/* An Enter that other keys follow within this time is a line end in a paste that came as typing. */
+#define ENTER_MS 30
 #define VALUE_COLUMN 10
 #define SECRET_MAX_BYTES 1024
 
 enum stage { STAGE_IDLE, STAGE_SETTLING, STAGE_CHOOSING, STAGE_PIN, STAGE_PASSWORD, STAGE_SENDING };
-
-static const struct option {
-	char key;
-	enum choice choice;
-	const char *offer, *outcome;
-} options[] = {
-        {'y', CHOICE_ONCE, "yes, once", "allowed once"},
-        {'s', CHOICE_SESSION, "for this session", "allowed for this session"},
-        {'a', CHOICE_ALWAYS, "always, in this workspace", "always allowed in this workspace"},
-        {'n', CHOICE_DENY, "no", "denied"},
-};
 
 struct waiting {
 	struct question question;
@@ -43,21 +34,24 @@ struct asker {
 
 	struct waiting *queue; /* the first is the one on show */
 	enum stage stage;
-	struct timer *still, *advance;
-	enum choice choice;
+	struct timer *still, *entered, *advance;
+	struct menu menu;
+	struct editor own_words;
+	bool words_sent;
 	int64_t request;
 	char pin[SECRET_MAX_BYTES], password[SECRET_MAX_BYTES];
 };
-
-static bool is_offered(const struct question *question, enum choice choice)
-{
-	return choice == CHOICE_ONCE || choice == CHOICE_DENY || (question->level == LEVEL_B && !question->once_only);
-}
 
 static void forget_secrets(struct asker *asker)
 {
 	sodium_memzero(asker->pin, sizeof(asker->pin));
 	sodium_memzero(asker->password, sizeof(asker->password));
+}
+
+static void settle(struct asker *asker)
+{
+	asker->stage = STAGE_SETTLING;
+	timer_set(asker->still, STILL_MS);
 }
 
 static void show_question(struct asker *asker)
@@ -81,8 +75,8 @@ static void show_question(struct asker *asker)
 		layout_wrap(&shown, layout_take_line(&rest), bar, continued, terminal_size().columns);
 	console_write(asker->console, buf_bytes(&shown));
 	console_discard_typing(asker->console);
-	asker->stage = STAGE_SETTLING;
-	timer_set(asker->still, STILL_MS);
+	menu_open(&asker->menu, question);
+	settle(asker);
 }
 
 static void on_still(void *arg)
@@ -103,7 +97,9 @@ static void drop(struct asker *asker, struct waiting **link)
 			conn_forget(asker->client->conn, asker->request);
 		asker->stage = STAGE_IDLE;
 		forget_secrets(asker);
+		editor_set(&asker->own_words, "");
 		timer_stop(asker->still);
+		timer_stop(asker->entered);
 		timer_set(asker->advance, 0);
 	}
 	*link = waiting->next;
@@ -113,13 +109,20 @@ static void drop(struct asker *asker, struct waiting **link)
 
 static void show_outcome(struct asker *asker, enum choice choice, const char *how)
 {
+	static const char *const outcomes[] = {
+	        [CHOICE_DENY] = "denied",
+	        [CHOICE_ONCE] = "allowed once",
+	        [CHOICE_SESSION] = "allowed for this session",
+	        [CHOICE_ALWAYS] = "always allowed in this workspace",
+	};
 	const struct palette *palette = asker->palette;
 
-	for (size_t i = 0; i < countof(options); i++)
-		if (options[i].choice == choice)
-			console_printf(asker->console, "%s┗ %s%s%s\n",
-			               choice == CHOICE_DENY ? palette->red : palette->green, options[i].outcome, how,
-			               palette->reset);
+	if (asker->stage == STAGE_SENDING && asker->words_sent) {
+		editor_set(asker->menu.words, "");
+		how = asker->menu.has_model ? ", and the model is told what you typed" : "";
+	}
+	console_printf(asker->console, "%s┗ %s%s%s\n", choice == CHOICE_DENY ? palette->red : palette->green,
+	               outcomes[choice], how, palette->reset);
 }
 
 static void on_answered(void *arg, struct frame *response, const struct err *err)
@@ -127,45 +130,71 @@ static void on_answered(void *arg, struct frame *response, const struct err *err
 	struct asker *asker = arg;
 	OWNED(buf) struct buf why = {0};
 
-	asker->stage = STAGE_CHOOSING;
 	if (response) {
-		show_outcome(asker, asker->choice, "");
+		show_outcome(asker, asker->menu.choice, "");
 	} else {
 		text_visible(&why, bytes_of(err->text));
 		console_printf(asker->console, "%s┃ %s%s\n", asker->palette->red, buf_text(&why),
 		               asker->palette->reset);
 	}
+	asker->stage = STAGE_CHOOSING;
 	if (response || err->code == ERR_NOT_FOUND || err->code == ERR_CLOSED)
 		drop(asker, &asker->queue);
 	else if (err->code == ERR_DENIED && asker->queue->question.level == LEVEL_C)
 		asker->stage = STAGE_PIN;
 }
 
-static void send_answer(struct asker *asker)
+static void send_answer(struct asker *asker, const char *instead)
 {
-	struct answer answer = {asker->queue->question.id, asker->choice, *asker->pin ? asker->pin : NULL,
-	                        *asker->password ? asker->password : NULL};
+	struct answer answer = {asker->queue->question.id, asker->menu.choice, *asker->pin ? asker->pin : NULL,
+	                        *asker->password ? asker->password : NULL, instead};
 
 	asker->stage = STAGE_SENDING;
+	asker->words_sent = instead != NULL;
 	asker->request = conn_request(asker->client->conn, MSG_OF(answer, &answer),
 	                              (struct expect){.done = on_answered, .arg = asker});
 	forget_secrets(asker);
 }
 
+static bool may_be_pin(const struct question *question, const char *words)
+{
+	return question->level == LEVEL_C && strpbrk(words, "0123456789") && !strpbrk(words, " \n");
+}
+
+static void on_entered(void *arg)
+{
+	struct asker *asker = arg;
+	const char *words = buf_text(&asker->menu.words->text);
+
+	if (asker->stage != STAGE_CHOOSING)
+		return;
+	if (may_be_pin(&asker->queue->question, words)) {
+		editor_set(asker->menu.words, "");
+		console_printf(asker->console, "┃ That may be your PIN, so it was not sent. Choose Yes first.\n");
+	} else {
+		send_answer(asker, words[strspn(words, " \t\n")] ? words : NULL);
+	}
+}
+
 static void choose(struct asker *asker, struct key key)
 {
-	const struct question *question = &asker->queue->question;
-
-	for (size_t i = 0; i < countof(options) && key.code == KEY_TEXT; i++) {
-		if (tolower((unsigned char)key.text.at[0]) != options[i].key ||
-		    !is_offered(question, options[i].choice))
-			continue;
-		asker->choice = options[i].choice;
-		if (question->level == LEVEL_C && asker->choice != CHOICE_DENY)
-			asker->stage = STAGE_PIN;
-		else
-			send_answer(asker);
+	if (timer_pending(asker->entered)) {
+		timer_stop(asker->entered);
+		editor_key(asker->menu.words, (struct key){KEY_NEWLINE});
+		settle(asker);
 	}
+	if (asker->stage == STAGE_SETTLING)
+		settle(asker);
+	if (key.code == KEY_ENTER && asker->menu.choice == CHOICE_DENY)
+		timer_set(asker->entered, ENTER_MS);
+	else if (asker->stage == STAGE_SETTLING)
+		editor_key(asker->menu.words, key);
+	else if (key.code != KEY_ENTER)
+		menu_key(&asker->menu, key);
+	else if (asker->queue->question.level == LEVEL_C)
+		asker->stage = STAGE_PIN;
+	else
+		send_answer(asker, NULL);
 }
 
 static void type_secret(struct asker *asker, struct key key)
@@ -184,10 +213,11 @@ static void type_secret(struct asker *asker, struct key key)
 		return;
 	} else if (asker->stage == STAGE_PIN && !n) {
 		asker->stage = STAGE_CHOOSING;
+		asker->menu.choice = CHOICE_DENY;
 	} else if (asker->stage == STAGE_PIN && asker->queue->question.wants_password) {
 		asker->stage = STAGE_PASSWORD;
 	} else {
-		send_answer(asker);
+		send_answer(asker, NULL);
 	}
 }
 
@@ -195,37 +225,18 @@ bool asker_key(struct asker *asker, struct key key)
 {
 	if (asker->stage == STAGE_IDLE)
 		return false;
-	if (key.code == KEY_INTERRUPT || key.code == KEY_ESCAPE) {
+	if (key.code == KEY_INTERRUPT || key.code == KEY_ESCAPE)
 		asker->ops->interrupted(asker->arg);
-	} else if (asker->stage == STAGE_SETTLING) {
-		timer_set(asker->still, STILL_MS);
-		return false;
-	} else if (asker->stage == STAGE_CHOOSING) {
+	else if (asker->stage <= STAGE_CHOOSING)
 		choose(asker, key);
-	} else if (asker->stage != STAGE_SENDING) {
+	else if (asker->stage != STAGE_SENDING)
 		type_secret(asker, key);
-	}
 	return true;
-}
-
-static void paint_options(const struct asker *asker, struct canvas *canvas)
-{
-	OWNED(buf) struct buf full = {0}, brief = {0};
-
-	for (size_t i = 0; i < countof(options); i++) {
-		if (!is_offered(&asker->queue->question, options[i].choice))
-			continue;
-		buf_printf(&full, "%s[%c]%s %s  ", asker->palette->bold, options[i].key, asker->palette->reset,
-		           options[i].offer);
-		buf_printf(&brief, "[%c] %s ", options[i].key, choice_name(options[i].choice));
-	}
-	buf_puts(&canvas->lines, buf_text(layout_width(buf_bytes(&full)) + 2 <= canvas->columns ? &full : &brief));
 }
 
 void asker_paint(struct asker *asker, struct canvas *canvas)
 {
 	static const char *const labels[] = {
-	        [STAGE_SETTLING] = "…",
 	        [STAGE_PIN] = "PIN (empty to go back): ",
 	        [STAGE_PASSWORD] = "Your password, for sudo: ",
 	        [STAGE_SENDING] = "…",
@@ -233,11 +244,11 @@ void asker_paint(struct asker *asker, struct canvas *canvas)
 
 	if (asker->stage == STAGE_IDLE)
 		return;
-	buf_puts(&canvas->lines, "┗ ");
-	if (asker->stage == STAGE_CHOOSING)
-		paint_options(asker, canvas);
-	else
-		buf_puts(&canvas->lines, labels[asker->stage]);
+	if (asker->stage <= STAGE_CHOOSING) {
+		menu_paint(&asker->menu, asker->stage == STAGE_CHOOSING, asker->palette, canvas);
+		return;
+	}
+	buf_printf(&canvas->lines, "┗ %s", labels[asker->stage]);
 	canvas_place_cursor(canvas);
 	buf_puts(&canvas->lines, "\n");
 }
@@ -348,8 +359,8 @@ void asker_deny(struct asker *asker)
 		return;
 	timer_stop(asker->still);
 	forget_secrets(asker);
-	asker->choice = CHOICE_DENY;
-	send_answer(asker);
+	asker->menu.choice = CHOICE_DENY;
+	send_answer(asker, NULL);
 }
 
 void asker_clear(struct asker *asker)
@@ -368,12 +379,15 @@ struct console *asker_console(const struct asker *asker)
 	return asker->owns_console ? asker->console : NULL;
 }
 
-struct asker *asker_new(struct client *client, struct console *console, const struct asker_ops *ops, void *arg)
+struct asker *asker_new(struct client *client, struct console *console, struct editor *words,
+                        const struct asker_ops *ops, void *arg)
 {
 	struct asker *asker = xalloc(sizeof(*asker));
 
 	*asker = (struct asker){client, ops, arg, console, .owns_console = !console, .palette = palette_of_terminal()};
 	asker->still = timer_new(client->loop, on_still, asker);
+	asker->menu.words = words ? words : &asker->own_words;
+	asker->entered = timer_new(client->loop, on_entered, asker);
 	asker->advance = timer_new(client->loop, on_advance, asker);
 	return asker;
 }
@@ -386,6 +400,8 @@ void asker_free(struct asker *asker)
 	if (asker->owns_console)
 		console_close(asker->console);
 	timer_free(asker->still);
+	timer_free(asker->entered);
 	timer_free(asker->advance);
+	editor_release(&asker->own_words);
 	free(asker);
 }

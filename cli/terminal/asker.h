@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/client.h"
-#include "cli/terminal/console.h"
+#include "cli/terminal/editor.h"
 
 struct asker;
 
@@ -11,8 +11,10 @@ struct asker_ops {
 	loop_fn *idle;        /* optional: the last question has gone */
 };
 
-/* With no console, it opens its own while it has a question. Given one, it relies on asker_key and asker_paint. */
-struct asker *asker_new(struct client *client, struct console *console, const struct asker_ops *ops, void *arg);
+/* With no console, it opens its own while it has a question. Given one, it relies on asker_key and asker_paint.
+ * Typing goes to `words`, if given, and stays there unless it is sent with a refusal. */
+struct asker *asker_new(struct client *client, struct console *console, struct editor *words,
+                        const struct asker_ops *ops, void *arg);
 void asker_free(struct asker *asker);
 
 void asker_add(struct asker *asker, const struct question *question);

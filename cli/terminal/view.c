@@ -237,6 +237,14 @@ static void on_command_refused(struct view *view, const void *body, UNUSED int64
 		finish_step(view, link);
 }
 
+static void on_question_closed(struct view *view, const void *body, UNUSED int64_t now_ms)
+{
+	const struct question_closed *closed = body;
+
+	if (closed->instead)
+		view_prompt(view, closed->instead);
+}
+
 static void on_plan(struct view *view, const void *body, UNUSED int64_t now_ms)
 {
 	const struct palette *palette = view->palette;
@@ -318,6 +326,7 @@ static const struct {
         {command_output_shape, on_command_output},
         {command_ended_shape, on_command_ended},
         {command_refused_shape, on_command_refused},
+        {question_closed_shape, on_question_closed},
         {plan_shape, on_plan},
         {usage_shape, on_usage},
         {notice_shape, on_notice},

@@ -5,8 +5,10 @@
 #include "hands/session/events.h"
 #include "hands/session/grants.h"
 #include "hands/session/notify.h"
+#include "hands/session/turn.h"
 
 #define QUESTION_ID_LENGTH 8
+#define INSTEAD_MAX_BYTES (64 * KIB)
 #define NOTIFIED_PER_MINUTE 6 /* each starts a program, and the brain can ask thousands of times */
 
 struct asking {
@@ -16,6 +18,7 @@ struct asking {
 	struct timer *expiry;
 	answer_fn *answered;
 	void *arg;
+	const char *instead;
 	struct asking *next;
 };
 
@@ -33,7 +36,7 @@ static void close_question(struct asking *asking, enum choice choice, const stru
 {
 	UNLINK(asking->session->hands->questions, asking);
 	timer_free(asking->expiry);
-	events_publish(asking->session, MSG(question_closed, asking->question.id, choice));
+	events_publish(asking->session, MSG(question_closed, asking->question.id, choice, asking->instead));
 	if (approval || refusal)
 		asking->answered(asking->arg, approval, refusal);
 	arena_release(&asking->arena);
@@ -187,6 +190,17 @@ static bool audit_remembering(const struct asking *asking, const struct answer *
 	return true;
 }
 
+/* The words may hold a secret that no mask knows, so they stay out of the refusal, which is audited. */
+static void deny(struct asking *asking, const char *instead)
+{
+	if (!str_empty(instead)) {
+		asking->instead = session_masked(asking->session, bytes_of(instead), &asking->arena);
+		turn_pass_on(asking->session,
+		             arena_format(&asking->arena, "I said no to your request. Instead: %s", asking->instead));
+	}
+	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});
+}
+
 void on_answer(struct peer *peer, struct call *call)
 {
 	struct asking *asking;
@@ -195,8 +209,12 @@ void on_answer(struct peer *peer, struct call *call)
 
 	if (!CALL_READ(call, answer, &answer) || !(asking = find_question(peer->hands, answer.id, call)))
 		return;
-	if (answer.choice == CHOICE_DENY) {
-		close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});
+	if (!str_empty(answer.instead) && answer.choice != CHOICE_DENY) {
+		call_refuse(call, ERR_INVALID, "what to do instead goes only with a denial");
+	} else if (bytes_of(answer.instead).n > INSTEAD_MAX_BYTES) {
+		call_refuse(call, ERR_LIMIT, "what to do instead is at most 64 KiB; put it in a file, and name that");
+	} else if (answer.choice == CHOICE_DENY) {
+		deny(asking, answer.instead);
 		call_reply(call, MSG(ok));
 	} else if (answer.choice != CHOICE_ONCE && !audit_remembering(asking, &answer, &call->arena, &err)) {
 		call_fail(call, &err);

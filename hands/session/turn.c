@@ -161,6 +161,18 @@ bool turn_allows_tool(const struct session *session, const char *tool, struct er
 	       err_set(err, ERR_DENIED, "the user has turned the %s tool off", tool);
 }
 
+void turn_pass_on(struct session *session, const char *text)
+{
+	const struct open_turn *turn = session->turn;
+	const char *id = session->record.info.id;
+	struct err err;
+
+	if (turn && turn->brain && *turn->token)
+		conn_notify(turn->brain, MSG(user_said, id, text));
+	else if (!store_add_note(session->hands, id, text, &err))
+		events_warn_unstored(session, &err);
+}
+
 void turn_count_changes(struct session *session, const struct changes *changes)
 {
 	if (session->turn)

@@ -28,5 +28,8 @@ void turn_settle(struct session *session);
 /* Whether the session's turn is one in which the brain may use this tool. */
 bool turn_allows_tool(const struct session *session, const char *tool, struct err *err);
 
+/* Gives the model words of the user's: before its next step, or with no turn open, at the start of the next. */
+void turn_pass_on(struct session *session, const char *text);
+
 void turn_count_changes(struct session *session, const struct changes *changes);
 void turn_count_unasked(struct session *session, struct cap_list caps);

@@ -79,10 +79,13 @@ class Terminal:
         pattern = wanted if isinstance(wanted, re.Pattern) else re.compile(re.escape(wanted))
         return self.until(lambda text: len(pattern.findall(text)) >= count)
 
-    def answer(self, key):
-        """Answers the question that is on show, once it takes answers."""
-        self.expect("┗ [y]")
-        self.type(key)
+    def question(self):
+        """Waits until the question that is on show takes answers."""
+        return self.expect("Enter confirms")
+
+    def answer(self, choice):
+        self.question()
+        self.press(*["Down"] * ["deny", "once", "session", "always"].index(choice), "Enter")
 
     def wait(self):
         """The exit status."""

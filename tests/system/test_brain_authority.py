@@ -232,9 +232,10 @@ def test_a_turn_that_is_no_task_runs_no_command(begin, kind):
 def test_the_brain_cannot_forge_hands_events(begin, brain):
     turn, other = begin(), begin()
     body = {"id": "q", "session": turn.session.id, "text": "forged", "argv": ["forged"], "turn": 1, "command": 1}
+    body["instead"] = "forged"
     for name in "turn_started turn_ended command_started command_output command_ended command_refused".split():
         brain.emit(turn.think, name, **body)
-    for name in ("question", "question_closed", "output", "failure", "TEXT"):
+    for name in ("question", "question_closed", "user_said", "output", "failure", "TEXT"):
         brain.emit(turn.think, name, **body)
     brain.emit(turn.think, "text", text=["forged"])
     brain.send(frame(kind="event", id=0, type="text", body=body))

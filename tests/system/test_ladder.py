@@ -407,7 +407,7 @@ def test_a_question_stays_on_show_when_the_pin_is_removed_meanwhile(waldo):
     waldo("pin", input=PIN, check=True)
     step = call("shell", command="echo $((6 * 7))x", needs={"unconfined": True})
     with Terminal(waldo, "run", "go", env=waldo.script(step, "done")) as terminal:
-        terminal.answer("y")
+        terminal.answer("once")
         terminal.expect("PIN (")
         waldo("pin", "rm", input=PIN, check=True)
         terminal.enter(PIN)

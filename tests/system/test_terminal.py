@@ -2,14 +2,12 @@
 
 import contextlib
 import hashlib
-import itertools
 import json
 import os
 import re
 import signal
 import sqlite3
 import threading
-import time
 
 import pytest
 
@@ -220,46 +218,9 @@ def test_the_conversation_survives_a_failed_turn_and_the_death_of_hands(waldo):
     assert "walrus" in model.requests[2].text
 
 
-@pytest.mark.parametrize(("key", "written", "remembered"), [("y", True, 0), ("n", False, 0), ("a", True, 1)])
-def test_one_key_answers_a_question(waldo, home, key, written, remembered):
-    with Model(outside_write(home), "over") as model, chat(waldo, model) as terminal:
-        terminal.enter("go")
-        assert "Level B" in terminal.expect("[n] no")
-        terminal.answer(key)
-        terminal.expect("\nover")
-    assert (home / "other/note").exists() == written
-    assert len(json.loads(waldo("grants", "--json").stdout)["grants"]) == remembered
-
-
-def types_on_through_a_question(terminal):
-    """For a second after it shows. False if the machine made the typist pause, after which a key is an answer."""
-    began, shown = time.monotonic(), None
-    terminal.enter("go")
-    while not shown or time.monotonic() < shown + 1:
-        before, began = began, time.monotonic()
-        screen = terminal.tmux("send-keys", "y", ";", "capture-pane", "-p")
-        if time.monotonic() - before > 0.3:
-            return False
-        shown = shown or ("Level B" in screen and time.monotonic())
-    return True
-
-
-def test_earlier_typing_and_pastes_cannot_answer_a_question(waldo, home):
-    for attempt in itertools.count():
-        with Model(outside_write(home, attempt), "over") as model, chat(waldo, model) as terminal:
-            if types_on_through_a_question(terminal):
-                terminal.expect("[n] no")
-                terminal.paste("y")
-                terminal.answer("n")
-                terminal.expect("denied")
-                terminal.expect("\nover")
-                break
-    assert not (home / f"other/{attempt}").exists()
-
-
 def test_a_long_command_cannot_pass_for_a_row_of_the_question(waldo):
     with Terminal(waldo, "exec", "--sandbox", "host", "echo", "x" * 30, "in      /forged", columns=50) as terminal:
-        text = terminal.expect("[n]")
+        text = terminal.question()
         assert "/forged" in text and len(re.findall(r"^┃ {1,3}'?in ", text, re.M)) == 1
         terminal.press("C-c")
         assert terminal.wait() == 130
@@ -269,8 +230,8 @@ def test_level_c_takes_the_pin_and_never_shows_it(waldo, home):
     waldo("pin", input="739154\n", check=True)
     step = call("shell", command="touch ../free", needs={"unconfined": True, "why": "to test"})
     with Terminal(waldo, "run", "go", env=waldo.script(step, "over")) as terminal:
-        assert "[a]" not in terminal.expect("[n] no")
-        terminal.answer("y")
+        assert "Always" not in terminal.question()
+        terminal.answer("once")
         terminal.expect("PIN (")
         terminal.enter("000000")
         terminal.expect(re.compile("┃ .*PIN.*\n┗ PIN"))
@@ -284,7 +245,7 @@ def test_level_c_takes_the_pin_and_never_shows_it(waldo, home):
 def test_a_question_is_asked_on_the_terminal_when_the_streams_are_not(waldo, home, workspace):
     env = waldo.script(outside_write(home), "the answer")
     with Terminal(waldo, shell="echo more | waldo run go | cat >../out", env=env) as terminal:
-        terminal.answer("y")
+        terminal.answer("once")
         assert terminal.wait() == 0
     assert (home / "out").read_text() == "the answer\n"
     assert (home / "other/note").exists()
@@ -292,9 +253,9 @@ def test_a_question_is_asked_on_the_terminal_when_the_streams_are_not(waldo, hom
 
 def test_a_question_can_be_answered_from_another_terminal(waldo, home):
     with Terminal(waldo, "run", "go", env=waldo.script(outside_write(home), "over")) as asking:
-        asking.expect("[n] no")
+        asking.question()
         with Terminal(waldo, "approve") as other:
-            other.answer("y")
+            other.answer("once")
             assert other.wait() == 0
         assert asking.wait() == 0
         assert "allowed once, from elsewhere" in asking.text()
@@ -303,7 +264,7 @@ def test_a_question_can_be_answered_from_another_terminal(waldo, home):
 def test_exec_asks_and_then_passes_typing_on_but_never_the_terminal(waldo):
     script = 'test -t 0 || test -t 1 || test -t 2 || echo "no $((1 + 1)) tty"; read -r line; echo "got $line"'
     with Terminal(waldo, "exec", "--sandbox", "host", "--", "sh", "-c", script) as terminal:
-        terminal.answer("y")
+        terminal.answer("once")
         terminal.expect("no 2 tty")
         terminal.enter("typed")
         assert terminal.wait() == 0
@@ -542,7 +503,7 @@ def test_approve_lets_go_of_a_question_that_was_answered_elsewhere(waldo, home):
     with waldo.spawn("run", "--json", "--ask", "go", env=waldo.script(outside_write(home), "over")) as task:
         question = next(event for event in map(json.loads, task.stdout) if event["type"] == "question")
         with Terminal(waldo, "approve") as terminal:
-            terminal.expect("[n] no")
+            terminal.question()
             partial = waldo("approve", "--once", question["id"][:4])
             waldo("approve", "--deny", question["id"], check=True)
             assert terminal.wait() == 0 and "answered elsewhere" in terminal.text()

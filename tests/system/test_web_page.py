@@ -143,6 +143,22 @@ def test_a_task_is_approved_read_and_undone_by_keyboard(waldo, home, workspace, 
         assert loaded and all(url.startswith(f"{server.url}/") for url in loaded)
 
 
+def test_typing_at_an_approval_refuses_it_and_goes_to_the_model(waldo, home, page):
+    (home / "other").mkdir()
+    with serving(waldo, call("shell", command="touch ~/other/a", needs={"write": ["~/other"]})) as server:
+        page.open(server.link)
+        page.type("go", Keys.ENTER)
+        wait_for(lambda: page.js("document.querySelector('.approval button')?.disabled === false"))
+        page.type(" ", Keys.ENTER)
+        assert page.js("document.activeElement.id") == "prompt"
+        page.tab_to("Always here")
+        page.type(" no, stop it", Keys.ENTER)
+        page.expect("#log", "done")
+        assert page.text(".prompt") == "go\nno, stop it"
+        session = server.get("sessions")["sessions"][0]["id"]
+    assert "Instead: no, stop it" in waldo("sessions", "export", session).stdout and not (home / "other/a").exists()
+
+
 def test_on_a_phone_level_c_takes_the_pin_and_a_conflict_is_explained(waldo, workspace, page):
     waldo("pin", "set", input=f"{PIN}\n", check=True)
     long = "a_very_long_name" * 8

@@ -25,9 +25,9 @@ def console(waldo, machine):
     )
 
 
-def test_a_question_is_answered_by_a_key_and_text_passes_as_unicode(console, workspace):
+def test_a_question_is_answered_by_the_arrows_and_text_passes_as_unicode(console, workspace):
     with console("exec", "--sandbox", "host", "--", ACTOR, "cat") as terminal:
-        terminal.answer("y")
+        terminal.answer("once")
         terminal.expect("allowed once")
         terminal.enter("żółć Мир")
         terminal.expect("żółć Мир", count=2)

@@ -79,17 +79,17 @@ def at_a_terminal(waldo, answer):
     with Terminal(host, shell=shlex.join(["wine", *machine.words([waldo.programs / "waldo.exe", *WRITE])])) as terminal:
         if answer:
             terminal.until(lambda text: "Use the host tier?" in text, 120)
-            terminal.enter(answer)
+            terminal.press(answer, "Enter")
         wait_for(terminal.status_file.exists, 120)
         return terminal.wait(), terminal.text()
 
 
 @REFUSES
 def test_the_first_run_offers_host_and_runs_nothing_unless_it_is_taken(waldo, workspace):
-    status, shown = at_a_terminal(waldo, "n")
+    status, shown = at_a_terminal(waldo, "yes")
     assert status == 125 and "stranger" in shown and "ISOLATES NOTHING" in shown, shown
     assert config(waldo) == "" and not (workspace / "made.txt").exists()
-    status, shown = at_a_terminal(waldo, "y")
+    status, shown = at_a_terminal(waldo, "Down")
     assert status == 0 and "sandbox = host" in config(waldo) and (workspace / "made.txt").exists(), shown
     status, shown = at_a_terminal(waldo, None)
     assert status == 0 and "stranger" not in shown, shown

@@ -31,7 +31,8 @@
  *      cancelled: boolean, running: boolean, duration_us: number, denials: {kind: string, target?: string}[],
  *      changes: Changes}
  *   | {type: "command_refused", call?: string, argv: string[], text?: string}
- *   | {type: "question" | "question_closed" | "error"})} SessionEvent
+ *   | {type: "question_closed", instead?: string}
+ *   | {type: "question" | "error"})} SessionEvent
  */
 
 const RECONNECT_MS = 1000;

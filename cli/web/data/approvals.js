@@ -27,12 +27,16 @@ function card(question) {
   const password = question.wants_password ? secretField("Password") : null;
   const problem = Object.assign(make("p", "bad"), { role: "alert" });
 
+  const instead = Object.assign(make("input"), { autocomplete: "off", placeholder: "What to do instead (optional)" });
+  instead.ariaLabel = "What to do instead";
+
   /** @param {string} choice */
   async function answer(choice) {
-    const secrets = choice === "deny" ? {} : { pin: pin?.input.value, password: password?.input.value };
+    const secrets = { pin: pin?.input.value, password: password?.input.value };
+    const details = choice === "deny" ? { instead: instead.value.trim() } : secrets;
     if (pin) pin.input.value = "";
     try {
-      await post(`approvals/${question.id}`, { choice, ...secrets });
+      await post(`approvals/${question.id}`, { choice, ...details });
       find("#prompt", HTMLElement).focus();
       await refreshApprovals();
     } catch (error) {
@@ -40,22 +44,27 @@ function card(question) {
     }
   }
 
-  const choices = make("div", "row", ...[pin, password].flatMap((field) => (field ? [field.label] : [])));
-  choices.append(make("button", "primary", "Allow once"));
+  const refusal = make("form", "row refusal", instead, make("button", "", "Deny"));
+  const choices = make("form", "row", ...[pin, password].flatMap((field) => (field ? [field.label] : [])));
+  choices.append(make("button", "", "Allow once"));
   if (!question.once_only) {
     choices.append(button("For this session", () => answer("session")), button("Always here", () => answer("always")));
   }
-  choices.append(button("Deny", () => answer("deny")));
+  refusal.onsubmit = choices.onsubmit = (event) => {
+    event.preventDefault();
+    answer(event.target === refusal ? "deny" : "once");
+  };
+
+  // Typing on a button that allows is text, and its spaces and its Enter must not press that button.
+  choices.onkeydown = (event) => {
+    if ([...event.key].length === 1 && event.target instanceof HTMLButtonElement) instead.focus();
+  };
 
   const title = make("h2", "", "Approval needed ", make("span", "faint", `in session ${question.session}`));
-  const form = make("form", `approval level-${question.level}`, title, make("pre", "", visible(question.text.trim())));
-  if (question.diff) form.append(diffView(question.diff, true));
-  form.append(problem, choices);
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    answer("once");
-  };
-  return form;
+  const box = make("div", `approval level-${question.level}`, title, make("pre", "", visible(question.text.trim())));
+  if (question.diff) box.append(diffView(question.diff, true));
+  box.append(problem, refusal, choices);
+  return box;
 }
 
 /** @param {boolean} armed */

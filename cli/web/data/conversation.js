@@ -58,6 +58,8 @@ export class Conversation {
       case "turn_ended":
         this.running = false;
         return event.ending === "done" ? undefined : this.#note("bad", event.reason ?? event.ending);
+      case "question_closed":
+        return event.instead ? this.#log.append(make("p", "prompt", plain(event.instead))) : undefined;
       case "usage":
         this.#unconfirmed = [];
         if (!event.context_size) return;
