@@ -220,9 +220,11 @@ static struct strs granted_paths(struct cli *cli, const char *flag, const char *
 {
 	struct strs paths = cli_values(cli, flag);
 
-	FOR_EACH (path, paths)
-		if (!path_is_absolute(*path) && **path != '~' && **path != '@')
+	FOR_EACH (path, paths) {
+		*path = path_expand_home(cli->paths.home, *path, &cli->arena);
+		if (!path_is_absolute(*path) && **path != '@')
 			*path = arena_format(&cli->arena, "%s/%s", folder, *path);
+	}
 	return paths;
 }
 

@@ -121,7 +121,8 @@ static bool read_named_file(const struct client *client, const char *name, int64
                             struct err *err)
 {
 	OWNED(buf) struct buf text = {0};
-	const char *path = path_resolve(client->workspace, name, client->arena, err);
+	const char *spelled = path_expand_home(env_get(client->env, "HOME"), name, client->arena);
+	const char *path = path_resolve(client->workspace, spelled, client->arena, err);
 
 	if (!path || !file_read(path, max, &text, err))
 		return false;

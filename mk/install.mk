@@ -3,7 +3,13 @@
 
 .PHONY: install uninstall dist test-packages
 
-ROOT := $(DESTDIR)$(PREFIX)
+# A bare relative PREFIX is mostly a mistake: make reads '$HOME/.local' as OME/.local.
+whole-path = $(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1)
+checked-prefix = $(if $(filter-out /% $(if $(DESTDIR),,. .. ./% ../%),$(firstword $1)),$(error \
+	PREFIX is "$1"; give a whole path, or one that starts with ~/$(if $(DESTDIR),, or ./)),$1)
+
+# Quoted for the shell.
+ROOT = '$(subst ','\'',$(call whole-path,$(call expand-home,$(DESTDIR))$(call checked-prefix,$(call expand-home,$(PREFIX)))))'
 MANUAL := $(addprefix $(BUILD)/manual/waldo.,1 5 bash zsh fish)
 MANUAL_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard packaging/manual/*.c))
 ZSH_FOLDER ?= site-functions
@@ -24,21 +30,21 @@ $(filter %sh,$(MANUAL)): $(BUILD)/manual/write
 	$(Q)$< $(@F) >$@.new && mv $@.new $@
 
 install: all $(MANUAL) ## install under PREFIX (default /usr/local), inside DESTDIR if that is set
-	$(Q)install -D -t '$(ROOT)/lib/waldo' $(PROGRAMS)
-	$(Q)install -d '$(ROOT)/bin' && ln -sfn ../lib/waldo/waldo '$(ROOT)/bin/waldo'
-	$(Q)install -D -m 644 -t '$(ROOT)/share/doc/waldo' README.md
-	$(Q)install -D -m 644 -t '$(ROOT)/share/doc/waldo/docs' docs/*.md
-	$(Q)install -D -m 644 -t '$(ROOT)/share/doc/waldo/docs/images' docs/images/*.png
-	$(Q)install -D -m 644 -t '$(ROOT)/share/doc/waldo/hands/policy/data' hands/policy/data/*.txt
-	$(Q)install -D -m 644 -t '$(ROOT)/share/man/man1' $(BUILD)/manual/waldo.1
-	$(Q)install -D -m 644 -t '$(ROOT)/share/man/man5' $(BUILD)/manual/waldo.5
-	$(Q)install -D -m 644 $(BUILD)/manual/waldo.bash '$(ROOT)/share/bash-completion/completions/waldo'
-	$(Q)install -D -m 644 $(BUILD)/manual/waldo.zsh '$(ROOT)/share/zsh/$(ZSH_FOLDER)/_waldo'
-	$(Q)install -D -m 644 -t '$(ROOT)/share/fish/vendor_completions.d' $(BUILD)/manual/waldo.fish
-	@echo "  installed $(ROOT)/bin/waldo"
+	$(Q)install -D -t $(ROOT)/lib/waldo $(PROGRAMS)
+	$(Q)install -d $(ROOT)/bin && ln -sfn ../lib/waldo/waldo $(ROOT)/bin/waldo
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo README.md
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs docs/*.md
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs/images docs/images/*.png
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/hands/policy/data hands/policy/data/*.txt
+	$(Q)install -D -m 644 -t $(ROOT)/share/man/man1 $(BUILD)/manual/waldo.1
+	$(Q)install -D -m 644 -t $(ROOT)/share/man/man5 $(BUILD)/manual/waldo.5
+	$(Q)install -D -m 644 $(BUILD)/manual/waldo.bash $(ROOT)/share/bash-completion/completions/waldo
+	$(Q)install -D -m 644 $(BUILD)/manual/waldo.zsh $(ROOT)/share/zsh/$(ZSH_FOLDER)/_waldo
+	$(Q)install -D -m 644 -t $(ROOT)/share/fish/vendor_completions.d $(BUILD)/manual/waldo.fish
+	@printf '  installed %s\n' $(ROOT)/bin/waldo
 
 uninstall: ## remove what install put there; stored data stays
-	cd '$(ROOT)' && rm -rf bin/waldo lib/waldo share/doc/waldo share/man/man1/waldo.1 share/man/man5/waldo.5 \
+	cd $(ROOT) && rm -rf bin/waldo lib/waldo share/doc/waldo share/man/man1/waldo.1 share/man/man5/waldo.5 \
 		share/bash-completion/completions/waldo share/zsh/$(ZSH_FOLDER)/_waldo share/fish/vendor_completions.d/waldo.fish
 
 # The package is the same objects, linked against the distribution's shared libraries.

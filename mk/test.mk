@@ -1,6 +1,7 @@
 # Tests, fuzzers, benchmarks and linters.
 
 WALDO_CACHE ?= $(if $(filter 0,$(shell id -u)),/var/tmp/waldo-cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/waldo-dev)
+override WALDO_CACHE := $(call expand-home,$(WALDO_CACHE))
 export WALDO_CACHE
 
 JOBS := $(shell nproc)

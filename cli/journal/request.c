@@ -13,7 +13,8 @@ const char *journal_folder(struct cli *cli, struct err *err)
 {
 	const char *named = cli_value(cli, "workspace");
 
-	return named ? path_resolve(NULL, named, &cli->arena, err) : cli_workspace(cli, err);
+	return named ? path_resolve(NULL, path_expand_home(cli->paths.home, named, &cli->arena), &cli->arena, err)
+	             : cli_workspace(cli, err);
 }
 
 static bool consists_of(const char *text, const char *characters)
@@ -51,7 +52,7 @@ bool choice_add(struct cli *cli, const char *folder, const char *operand, struct
 		return choice->steps.at[choice->steps.n - 1].step > 0 ||
 		       err_set(err, ERR_INVALID, "steps count from 1");
 	}
-	if ((path = resolve_operand(cli, folder, operand, err)))
+	if ((path = resolve_operand(cli, folder, path_expand_home(cli->paths.home, operand, &cli->arena), err)))
 		strs_add(&cli->arena, &choice->paths, path);
 	return path != NULL;
 }

@@ -11,3 +11,16 @@ void paths_name_files(struct paths *paths, struct arena *arena)
 	paths->lock = arena_format(arena, "%s/lock", paths->run);
 	paths->token = arena_format(arena, "%s/token", paths->run);
 }
+
+const char *path_expand_home(const char *home, const char *path, struct arena *arena)
+{
+	if (*path != '~' && *path != '$')
+		return path;
+
+	size_t n = path_first_name_length(path);
+	const char *first = arena_copy(arena, path, n);
+
+	if (!strs_has(STRS("~", "$HOME", "${HOME}"), first))
+		home = *first == '~' ? paths_home_of_user(first + 1, arena) : NULL;
+	return home ? arena_format(arena, "%s%s", home, path + n) : path;
+}

@@ -24,6 +24,13 @@ void paths_name_files(struct paths *paths, struct arena *arena);
 /* The path of one of waldo's own programs, such as "waldo-tool". */
 const char *paths_program(const struct paths *paths, const char *name, struct arena *arena);
 
+/* Spells out a leading ~, ~user, $HOME or ${HOME}, for a path that no shell has seen. Taken as it is, it would
+ * name a folder that whoever tidies up removes with `rm -r ~`. */
+const char *path_expand_home(const char *home, const char *path, struct arena *arena);
+
+/* For path_expand_home. NULL if there is no such user. */
+const char *paths_home_of_user(const char *name, struct arena *arena);
+
 /* Makes `path` absolute against `base` (NULL: the current folder) and resolves its links, dangling
  * ones too. It need not exist. */
 const char *path_resolve(const char *base, const char *path, struct arena *arena, struct err *err);
@@ -31,6 +38,7 @@ const char *path_resolve(const char *base, const char *path, struct arena *arena
 /* Whether `path` is `folder` or lies below it. Both are resolved already. */
 bool path_within(const char *path, const char *folder);
 bool path_is_absolute(const char *path);
+size_t path_first_name_length(const char *path);
 
 /* Of an absolute path: the length of "/", "C:/" or "//server/share/". */
 size_t path_root_length(const char *path);

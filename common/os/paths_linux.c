@@ -15,6 +15,11 @@ bool path_is_absolute(const char *path)
 	return path[0] == '/';
 }
 
+size_t path_first_name_length(const char *path)
+{
+	return strcspn(path, "/");
+}
+
 /* A warden tries each change against every rule, and most differ within a few bytes. */
 bool path_within(const char *path, const char *folder)
 {
@@ -87,6 +92,13 @@ static const char *home_of(struct strs env, struct arena *arena, struct err *err
 	return NULL;
 }
 
+const char *paths_home_of_user(const char *name, struct arena *arena)
+{
+	const struct passwd *user = getpwnam(name);
+
+	return user ? arena_text(arena, user->pw_dir) : NULL;
+}
+
 static const char *xdg_folder(const char *home, struct strs env, const char *variable, const char *usual,
                               struct arena *arena, struct err *err)
 {
@@ -101,7 +113,8 @@ static bool find_folders(struct paths *paths, struct strs env, struct arena *are
 	const char *one = env_get(env, "WALDO_HOME");
 
 	if (!str_empty(one))
-		return (paths->state = paths->config_dir = path_resolve(NULL, one, arena, err)) &&
+		return (paths->state = paths->config_dir =
+		                path_resolve(NULL, path_expand_home(paths->home, one, arena), arena, err)) &&
 		       (paths->cache = path_resolve(paths->state, "cache", arena, err));
 	return (paths->config_dir = xdg_folder(paths->home, env, "XDG_CONFIG_HOME", ".config", arena, err)) &&
 	       (paths->state = xdg_folder(paths->home, env, "XDG_STATE_HOME", ".local/state", arena, err)) &&

@@ -20,6 +20,11 @@ bool path_is_absolute(const char *path)
 	return (path[0] && path[1] == ':' && is_separator(path[2])) || (is_separator(path[0]) && is_separator(path[1]));
 }
 
+size_t path_first_name_length(const char *path)
+{
+	return strcspn(path, "/\\");
+}
+
 size_t path_root_length(const char *path)
 {
 	size_t n = 0;
@@ -232,12 +237,19 @@ static const char *known_folder(struct strs env, const char *variable, const KNO
 	return NULL;
 }
 
+/* No shell of Windows has ~user. */
+const char *paths_home_of_user(UNUSED const char *name, UNUSED struct arena *arena)
+{
+	return NULL;
+}
+
 static bool find_folders(struct paths *paths, struct strs env, struct arena *arena, struct err *err)
 {
 	const char *one = env_get(env, "WALDO_HOME");
 
 	if (!str_empty(one))
-		return (paths->state = paths->config_dir = path_resolve(NULL, one, arena, err)) &&
+		return (paths->state = paths->config_dir =
+		                path_resolve(NULL, path_expand_home(paths->home, one, arena), arena, err)) &&
 		       (paths->cache = path_resolve(paths->state, "cache", arena, err));
 	return (paths->config_dir = known_folder(env, "APPDATA", &FOLDERID_RoamingAppData, "waldo", arena, err)) &&
 	       (paths->state = known_folder(env, "LOCALAPPDATA", &FOLDERID_LocalAppData, "waldo/state", arena, err)) &&

@@ -115,15 +115,13 @@ static void add_moved(struct strs *paths, struct strs entries, const char *usual
 
 static const char *expand(const char *entry, const char *home, struct strs env, struct arena *arena)
 {
-	size_t n = strcspn(entry, "/");
-	const char *start;
-
-	if (*entry == '$')
-		start = folder_in(env, arena_copy(arena, entry + 1, n - 1));
-	else if (*entry == '~' && n == 1)
-		start = home;
-	else
+	entry = path_expand_home(home, entry, arena);
+	if (*entry != '$')
 		return entry;
+
+	size_t n = strcspn(entry, "/");
+	const char *start = folder_in(env, arena_copy(arena, entry + 1, n - 1));
+
 	return start && entry[n] ? path_join(start, entry + n + 1, arena) : start;
 }
 

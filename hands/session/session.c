@@ -296,9 +296,8 @@ const char *session_masked(const struct session *session, struct bytes text, str
 
 const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err)
 {
-	if (path && (str_eq(path, "~") || str_starts(path, "~/")))
-		path = arena_format(arena, "%s%s", session->hands->paths.home, path + 1);
-	return path_resolve(session->record.info.workspace, path ? path : ".", arena, err);
+	path = path_expand_home(session->hands->paths.home, path ? path : ".", arena);
+	return path_resolve(session->record.info.workspace, path, arena, err);
 }
 
 bool rate_allows(struct rate *rate, int64_t per_minute)
