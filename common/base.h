@@ -77,6 +77,11 @@ static inline struct bytes bytes_of(const char *text)
 	return (struct bytes){text, text ? strlen(text) : 0};
 }
 
+static inline bool bytes_eq(struct bytes a, struct bytes b)
+{
+	return a.n == b.n && (!a.n || memcmp(a.at, b.at, a.n) == 0);
+}
+
 /* Either may be NULL, which equals nothing. */
 static inline bool str_eq(const char *a, const char *b)
 {

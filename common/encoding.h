@@ -18,6 +18,19 @@ static inline bool charset_is_utf16(enum charset charset)
 	return charset == CHARSET_UTF16LE || charset == CHARSET_UTF16BE;
 }
 
+static inline size_t charset_unit_size(enum charset charset)
+{
+	return charset_is_utf16(charset) ? 2 : 1;
+}
+
+static inline unsigned charset_unit_at(enum charset charset, const char *at)
+{
+	const unsigned char *bytes = (const unsigned char *)at;
+	bool big = charset == CHARSET_UTF16BE;
+
+	return charset_is_utf16(charset) ? (unsigned)bytes[!big] << 8 | bytes[big] : bytes[0];
+}
+
 /* These append UTF-16 as UTF-8, and the reverse. Anything else passes unchanged. */
 void encoding_decode(enum charset charset, struct bytes bytes, struct buf *out);
 void encoding_encode(enum charset charset, struct bytes text, struct buf *out);

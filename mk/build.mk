@@ -3,7 +3,7 @@
 # <its path, with _ for each / . and ->.
 
 PACKAGES := libsodium msgpack libcurl jansson libevent libseccomp sqlite3 inih libutf8proc libpcre2-8 \
-	libxml-2.0 md4c
+	libxml-2.0 md4c libgit2
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \

@@ -3,6 +3,5 @@
 
 #include "common/buf.h"
 
-/* Appends nothing if the texts are equal. Time and memory are in proportion to their size: where the
- * shortest diff would cost more, a longer one is given. */
+/* Appends nothing if the texts are equal. */
 void unified_hunks(struct bytes before, struct bytes after, struct buf *out);

@@ -24,7 +24,7 @@ unset CC CXX CPP AR LD RANLIB CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LIBS CPATH \
 
 # Slowest first, since several are built at once.
 libraries=(curl libevent sqlite3 libsodium libxml2 pcre2 jansson md4c utf8proc
-    msgpack-c wslay inih)
+    msgpack-c wslay inih xdiff)
 host=x86_64-w64-mingw32
 cc=$host-gcc-win32
 common_flags=(-O2 -D_WIN32_WINNT=0x0A00 -D_FORTIFY_SOURCE=2
@@ -115,6 +115,7 @@ fetch_library() {
     mkdir -p "$dir"
     case $1 in
     inih) fetch libinih "$dir" ;;
+    xdiff) fetch libgit2 "$dir" ;;
     # aria2, by wslay's author, carries a copy of it.
     wslay) fetch wslay "$dir" || fetch aria2 "$dir" ;;
     *) fetch "$1" "$dir" ;;
@@ -238,6 +239,32 @@ recipe_inih() {
     # run-time variables that Debian's patches add.
     archive inih -DINI_HANDLER_LINENO=1 ini.c
     cp ini.h "$out/include"
+}
+
+recipe_xdiff() {
+    # Of libgit2, only this folder. Its git-xdiff.h is where a host program says what xdiff may call.
+    cd "$(dirname "$(find . -name xdiffi.c)")"
+    cat >git-xdiff.h <<'HEADER'
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#define xdl_malloc malloc
+#define xdl_calloc calloc
+#define xdl_realloc realloc
+#define xdl_free free
+#define XDL_BUG(message) abort()
+#define XDL_UNUSED
+#define xdl_regex_t void
+#define xdl_regmatch_t int
+#define xdl_regexec_buf(...) (-1)
+HEADER
+    # The LGPL has the source go with the programs.
+    mkdir -p "$share" "$out/include/xdiff"
+    tar -c --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" --mode=u=rwX,go=rX \
+        --transform='s,^\.,xdiff,' ./*.[ch] | gzip -9n >"$share/xdiff-source.tar.gz"
+    archive xdiff ./*.c
+    cp xdiff.h git-xdiff.h "$out/include/xdiff"
 }
 
 # Building

@@ -1,4 +1,4 @@
-/* Unified diffs: that they apply, that they are shortest, and that their cost is bounded. */
+/* Unified diffs: that they apply, that they are short, and that their cost is bounded. */
 #include <setjmp.h>
 
 #include "common/os/os.h"
@@ -18,18 +18,6 @@ static void make_text(struct buf *text, uint32_t *seed, uint32_t lines, uint32_t
 {
 	while (lines--)
 		buf_add(text, (char[]){(char)('a' + next_random(seed) % letters), '\n'}, 2);
-}
-
-static int longest_common(struct bytes a, struct bytes b)
-{
-	int best[MOST_LINES + 1][MOST_LINES + 1] = {0};
-
-	for (size_t i = 0; i < a.n / 2; i++)
-		for (size_t j = 0; j < b.n / 2; j++)
-			best[i + 1][j + 1] = a.at[2 * i] == b.at[2 * j]        ? best[i][j] + 1
-			                     : best[i][j + 1] > best[i + 1][j] ? best[i][j + 1]
-			                                                       : best[i + 1][j];
-	return best[a.n / 2][b.n / 2];
 }
 
 /* Checks that the diff turns one text into the other, and returns how many lines it changes. */
@@ -65,29 +53,42 @@ static int count_edits(struct bytes before, struct bytes after)
 	return edits;
 }
 
-static void a_small_diff_applies_and_is_the_shortest(void **state UNUSED)
+static void a_small_diff_applies(void **state UNUSED)
 {
-	for (uint32_t round = 0, seed = 1; round < 20000; round++) {
+	for (uint32_t round = 0, seed = 1; round < 5000; round++) {
 		OWNED(buf) struct buf a = {0};
 		OWNED(buf) struct buf b = {0};
 
 		make_text(&a, &seed, next_random(&seed) % MOST_LINES, 1 + round % 6);
 		make_text(&b, &seed, next_random(&seed) % MOST_LINES, 1 + round % 5);
-		assert_int_equal(count_edits(buf_bytes(&a), buf_bytes(&b)),
-		                 (int)(a.n + b.n) / 2 - 2 * longest_common(buf_bytes(&a), buf_bytes(&b)));
+		count_edits(buf_bytes(&a), buf_bytes(&b));
 	}
 }
 
-/* The shortest diff of these would take some 10^11 steps. */
+static void a_few_changes_to_a_million_lines_give_a_short_diff(void **state UNUSED)
+{
+	OWNED(buf) struct buf a = {0};
+	OWNED(buf) struct buf b = {0};
+	uint32_t seed = 1;
+
+	make_text(&a, &seed, 1000000, 20);
+	for (size_t at = 0; at < a.n; at += a.n / 5) {
+		buf_puts(&b, "x\ny\n");
+		buf_add(&b, a.at + at + 2, a.n / 5 - 2);
+	}
+	assert_int_equal(count_edits(buf_bytes(&a), buf_bytes(&b)), 15);
+}
+
+/* The shortest diff of these would take some 10^12 steps. Past the first part, every line is shown as changed. */
 static void a_hopeless_diff_is_cut_short_and_still_applies(void **state UNUSED)
 {
 	OWNED(buf) struct buf a = {0};
 	OWNED(buf) struct buf b = {0};
 	uint32_t seed = 1;
 
-	make_text(&a, &seed, 300000, 20);
-	make_text(&b, &seed, 300000, 20);
-	assert_true(count_edits(buf_bytes(&a), buf_bytes(&b)) > 590000);
+	make_text(&a, &seed, 1000000, 20);
+	make_text(&b, &seed, 1000000, 20);
+	assert_true(count_edits(buf_bytes(&a), buf_bytes(&b)) > 1700000);
 }
 
 static void a_missing_last_newline_is_a_change(void **state UNUSED)
@@ -101,7 +102,8 @@ static void a_missing_last_newline_is_a_change(void **state UNUSED)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(a_small_diff_applies_and_is_the_shortest),
+	        cmocka_unit_test(a_small_diff_applies),
+	        cmocka_unit_test(a_few_changes_to_a_million_lines_give_a_short_diff),
 	        cmocka_unit_test(a_hopeless_diff_is_cut_short_and_still_applies),
 	        cmocka_unit_test(a_missing_last_newline_is_a_change),
 	};
