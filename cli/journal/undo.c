@@ -146,6 +146,13 @@ int cmd_redo(struct cli *cli)
 	struct err err;
 	struct redo request = {journal_folder(cli, &err), cli_has(cli, "dry-run"), cli_has(cli, "force"),
 	                       cli_has(cli, "skip-conflicts")};
+	struct step_choice choice;
 
-	return request.folder ? run(cli, MSG_OF(redo, &request), request.folder) : cli_fail(&err);
+	if (!request.folder || !choice_read(cli, request.folder, &choice, &err))
+		return journal_fail(cli, &err);
+	if (choice.paths.n || (choice.session && !choice.session_id))
+		return cli_misuse(cli, "redo takes a step's number, or --session and an ID");
+	request.session_id = choice.session_id;
+	request.step = choice.steps.n ? choice.steps.at[0].step : 0;
+	return run(cli, MSG_OF(redo, &request), request.folder);
 }

@@ -300,6 +300,10 @@ static bool choose_named(struct chooser *chooser, struct err *err)
 		if (!is_usable(chooser, step))
 			return err_set(err, ERR_BUSY, "step %" PRId64 " is still running; end its job first",
 			               ref->step);
+		if (chooser->to_undo && step->kind == STEP_UNDO)
+			return err_set(err, ERR_CONFLICT,
+			               "step %" PRId64 " is an undo; `waldo redo %" PRId64 "` brings back what it took",
+			               ref->step, ref->step);
 		table_set(&named, ref->step, NULL, step);
 	}
 	FOR_EACH (step, chooser->journal->catalog.steps)
@@ -355,11 +359,43 @@ bool choose_steps(struct journal *journal, const struct step_choice *choice, boo
 	return choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err);
 }
 
-struct step_info *choose_redo(const struct catalog *catalog)
+/* Through redos too: an undo of a redo takes back that redo's commands. */
+static bool takes_back(const struct catalog *catalog, const struct step_info *step, int64_t number, const char *session)
 {
-	for (size_t i = catalog->steps.n; i--;)
-		if (catalog->steps.at[i].kind == STEP_UNDO && !catalog->steps.at[i].undone)
-			return &catalog->steps.at[i];
+	if (step->kind == STEP_COMMAND)
+		return (!number || step->step == number) && in_session(step, session);
+	FOR_EACH (ref, step->reverts) {
+		const struct step_info *reverted = catalog_find(catalog, ref->step);
+
+		if (reverted && reverted != step && takes_back(catalog, reverted, number, session))
+			return true;
+	}
+	return !number && !session;
+}
+
+struct step_info *choose_redo(struct journal *journal, const struct step_choice *choice, struct err *err)
+{
+	const struct catalog *catalog = &journal->catalog;
+	int64_t number = choice->steps.n ? choice->steps.at[0].step : 0;
+	const struct step_info *named = catalog_find(catalog, number);
+
+	for (size_t i = catalog->steps.n; i--;) {
+		struct step_info *step = &catalog->steps.at[i];
+
+		if (step->kind == STEP_UNDO && !step->undone &&
+		    takes_back(catalog, step, step == named ? 0 : number, choice->session_id))
+			return step;
+	}
+	if (!number)
+		err_set(err, ERR_NOT_FOUND, "nothing to redo");
+	else if (!named)
+		err_set(err, ERR_NOT_FOUND, "there is no step %" PRId64 "; `waldo history` lists them", number);
+	else
+		err_set(err, ERR_CONFLICT, "nothing to redo, since step %" PRId64 " %s", number,
+		        named->kind == STEP_REDO                    ? "is a redo itself"
+		        : named->kind == STEP_UNDO && named->undone ? "is redone already"
+		        : named->kind == STEP_UNDO || named->undone ? "is of another session"
+		                                                    : "is not undone");
 	return NULL;
 }
 

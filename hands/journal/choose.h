@@ -36,8 +36,10 @@ struct chosen {
 bool choose_steps(struct journal *journal, const struct step_choice *choice, bool to_undo, struct chosen *chosen,
                   struct err *err);
 
-/* The latest undo that stands, and an undo or redo that was interrupted; or NULL. */
-struct step_info *choose_redo(const struct catalog *catalog);
+/* The latest undo that stands: of the choice's step or session, if it names one. */
+struct step_info *choose_redo(struct journal *journal, const struct step_choice *choice, struct err *err);
+
+/* An undo or redo that was interrupted, or NULL. */
 struct step_info *choose_interrupted(const struct catalog *catalog);
 
 /* Those that undos of single paths have taken back from the step. */

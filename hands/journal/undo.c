@@ -107,12 +107,18 @@ static bool choose(struct reversal *reversal, enum step_kind kind, struct err *e
 {
 	struct journal *journal = &reversal->journal;
 	const struct step_choice *choice = &reversal->request.choice;
-	struct step_info *interrupted = choose_interrupted(&journal->catalog), *undo = choose_redo(&journal->catalog);
+	struct step_info *interrupted = choose_interrupted(&journal->catalog);
+
+	/* Rolling back an interrupted undo brings its steps back, whichever command asks for it. */
+	if (interrupted && interrupted->kind == STEP_UNDO && names_step(choice, interrupted))
+		kind = STEP_REDO;
+
+	struct step_info *undo = kind == STEP_REDO ? choose_redo(journal, choice, err) : NULL;
 
 	if (interrupted && !(kind == STEP_REDO ? interrupted == undo : names_step(choice, interrupted)))
 		return resume(reversal, interrupted, err);
 	if (kind == STEP_REDO && !undo)
-		return err_set(err, ERR_NOT_FOUND, "nothing to redo");
+		return false;
 	if (kind == STEP_REDO)
 		*LIST_PUSH(&journal->arena, reversal->chosen.steps) = undo;
 	else if (!choose_steps(journal, choice, true, &reversal->chosen, err))
@@ -313,6 +319,8 @@ bool serve_redo(struct worker *worker, struct err *err)
 	if (!WORKER_READ(worker, redo, &redo, err))
 		return false;
 	reversal.request = (struct undo){.folder = redo.folder,
+	                                 .choice.steps = {&(struct step_ref){redo.step}, redo.step != 0},
+	                                 .choice.session_id = redo.session_id,
 	                                 .dry_run = redo.dry_run,
 	                                 .force = redo.force,
 	                                 .skip_conflicts = redo.skip_conflicts};
