@@ -148,9 +148,10 @@ static void on_called(void *arg, const json_t *result, const struct err *err)
 {
 	OWNED(buf) struct buf text = {0};
 	struct use *use = arg;
-	const struct server *server = use->lane;
+	const struct server *server = use->plugin;
 
 	if (!result) {
+		use->stopped = err->code != ERR_FAILED; /* which is the server's own answer */
 		use_fail(use, "The plug-in %s failed: %s%s", server->name, err->text,
 		         server->job ? ""
 		                     : "\nThe call may have had some effect. The next call starts the plug-in afresh.");
@@ -170,7 +171,7 @@ static void on_called(void *arg, const json_t *result, const struct err *err)
 
 static void call_ready(struct use *use)
 {
-	struct server *server = use->lane;
+	struct server *server = use->plugin;
 
 	if (json_object_get(server->own_names, use->name))
 		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments}, on_called,
@@ -181,8 +182,9 @@ static void call_ready(struct use *use)
 
 static void fail_to_restart(struct use *use, const char *why)
 {
-	const struct server *server = use->lane;
+	const struct server *server = use->plugin;
 
+	use->stopped = true;
 	use_fail(use, "The plug-in %s could not be restarted, so nothing was run: %s", server->name, why);
 }
 
@@ -196,7 +198,7 @@ static void on_reconnected(void *arg, const json_t *result, const struct err *er
 
 static void on_restarted(struct use *use, struct frame *response, const struct err *err)
 {
-	struct server *server = use->lane;
+	struct server *server = use->plugin;
 	struct plugin_listing listing;
 
 	if (!USE_READ(use, response, err, plugin_listing, &listing))
@@ -219,7 +221,7 @@ static void on_restarted(struct use *use, struct frame *response, const struct e
 
 void plugin_call_start(struct use *use)
 {
-	const struct server *server = use->lane;
+	const struct server *server = use->plugin;
 
 	if (!server)
 		use_fail(use, "No plug-in has this tool any more.");

@@ -1,9 +1,10 @@
-/* Runs the tool calls of one reply, as many at once as is safe. */
+/* Runs the tool calls of one reply, in their order; only those that change nothing overlap. */
 #include "brain/tools/batch.h"
 
 #include "brain/tools/tools.h"
 
 #define MAX_EVENT_BYTES (4 * MIB) /* of arguments, so that the event fits a frame */
+#define MAX_CAUSE_BYTES 300
 
 static const char interrupted[] =
         "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
@@ -23,6 +24,7 @@ struct batch {
 	size_t running_count;
 	bool starting; /* batch_run is on the stack */
 	bool halted, overruled;
+	struct buf held_back; /* why no more changes are made; empty while they are */
 	struct batch_summary summary;
 };
 
@@ -62,6 +64,15 @@ static uint64_t hash_of(const struct use *use)
 	return hash_more(hash, buf_bytes(&use->text));
 }
 
+static void hold_back(const struct use *cause)
+{
+	struct buf *why = &cause->batch->held_back;
+
+	buf_puts(why, "Not run: an earlier call of this reply was refused or cut short, and this one may count on it. "
+	              "Call it again if it is still right. The earlier result was:\n");
+	text_abridge(why, buf_bytes(&cause->text), MAX_CAUSE_BYTES);
+}
+
 static void deliver(struct use *use, bool failed, bool announced)
 {
 	struct batch *batch = use->batch;
@@ -72,6 +83,8 @@ static void deliver(struct use *use, bool failed, bool announced)
 	batch->summary.hash += hash_of(use);
 	batch->summary.all_failed &= failed;
 	batch->summary.progress |= use->progress;
+	if ((use->stopped || !use->tool) && !tools_only_look(use->name) && !batch->held_back.n)
+		hold_back(use);
 	batch->halted |= !batch->ops->result(batch->arg, message);
 	if (announced)
 		call_emit(batch->scope->call,
@@ -82,19 +95,17 @@ static void deliver(struct use *use, bool failed, bool announced)
 	arena_release(&use->arena);
 }
 
-/* Only hands can tell whether two paths are one file, so a change waits for everything. */
-static bool may_overlap(const struct use *a, const struct use *b)
+static void give_up(struct use *use, const char *why, bool announced)
 {
-	return a->tool->kind == b->tool->kind && a->tool->kind != TOOL_CHANGES &&
-	       !(a->tool == b->tool && a->tool->serial) && !(a->lane && a->lane == b->lane);
+	buf_truncate(&use->text, 0);
+	buf_puts(&use->text, why);
+	deliver(use, true, announced);
 }
 
 static bool may_start(const struct batch *batch, const struct use *use)
 {
-	for (size_t i = 0; i < batch->running_count && use->tool; i++)
-		if (!may_overlap(use, batch->running[i]))
-			return false;
-	return batch->running_count < BATCH_MAX_RUNNING;
+	return !batch->running_count || (batch->running_count < BATCH_MAX_RUNNING && tools_only_look(use->name) &&
+	                                 tools_only_look(batch->running[0]->name));
 }
 
 static void start(struct use *use)
@@ -107,10 +118,12 @@ static void start(struct use *use)
 	          MSG(tool_call, .call = use->id, .name = use->name, .arguments = buf_text(&arguments)));
 	if (!use->tool) {
 		deliver(use, true, true);
-		return;
+	} else if (batch->held_back.n && use->tool->kind == TOOL_CHANGES) {
+		give_up(use, batch->held_back.at, true);
+	} else {
+		batch->running[batch->running_count++] = use;
+		use->tool->start(use);
 	}
-	batch->running[batch->running_count++] = use;
-	use->tool->start(use);
 }
 
 void batch_run(struct batch *batch)
@@ -145,13 +158,6 @@ void use_finish(struct use *use, bool failed)
 		batch_run(batch);
 }
 
-static void give_up(struct use *use, const char *why, bool announced)
-{
-	buf_truncate(&use->text, 0);
-	buf_puts(&use->text, why);
-	deliver(use, true, announced);
-}
-
 void batch_free(struct batch *batch)
 {
 	if (!batch)
@@ -166,6 +172,7 @@ void batch_free(struct batch *batch)
 	for (size_t i = batch->started; i < json_array_size(batch->calls); i++)
 		give_up(&batch->uses[i], batch->overruled ? overruled : not_run, false);
 	json_decref(batch->calls);
+	buf_release(&batch->held_back);
 	free(batch->uses);
 	free(batch);
 }

@@ -1,4 +1,4 @@
-/* Runs the tool calls of one reply, as many at once as is safe. */
+/* Runs the tool calls of one reply, in their order; only those that change nothing overlap. */
 #pragma once
 
 #include "brain/session.h"

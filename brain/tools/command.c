@@ -55,7 +55,11 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 	if (!USE_READ(use, response, err, result, &result))
 		return;
 	report_output(use, &result);
-	use_finish(use, report_ending(use, &result));
+
+	bool failed = report_ending(use, &result);
+
+	use->stopped = failed && (result.exit_code <= 0 || result.timed_out || result.denials.n);
+	use_finish(use, failed);
 }
 
 void command_start(struct use *use)

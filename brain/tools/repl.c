@@ -163,6 +163,7 @@ static void on_evaluated(struct use *use, struct frame *response, const struct e
 
 	note_restart(use);
 	report_output(use, &result);
+	use->stopped = !status || str_eq(status, "timeout") || (str_eq(status, "error") && result.denials.n);
 	if (status) {
 		if (str_eq(status, "timeout"))
 			use_remark(use, "timed out after %" PRId64 " s; the state is kept",

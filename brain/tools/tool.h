@@ -3,15 +3,14 @@
 
 #include "brain/session.h"
 
-/* Calls start in the model's order. Neighbours of one kind overlap, but for changes, which run alone. */
-enum tool_kind { TOOL_LOOKS, TOOL_RUNS, TOOL_CHANGES };
+/* Calls start in the model's order. Neighbours that only look overlap, and any other runs alone. */
+enum tool_kind { TOOL_LOOKS, TOOL_CHANGES };
 
 struct use;
 
 struct handler {
 	const char *name;
 	enum tool_kind kind;
-	bool serial; /* its uses never overlap each other */
 
 	/* The arguments fit the schema. It ends with use_finish, at once or later; then the use may be gone. */
 	void (*start)(struct use *use);
@@ -24,7 +23,7 @@ struct use {
 	const struct handler *tool;
 	const char *id, *name;
 	json_t *arguments;
-	void *lane; /* uses with the same one never overlap */
+	struct server *plugin; /* whose tool it is, or NULL */
 	struct arena arena;
 	void *state; /* the tool's */
 
@@ -32,6 +31,7 @@ struct use {
 	struct buf text;
 	json_t *images;
 	bool progress; /* it shows that a job moves on, even if it reads like the last one */
+	bool stopped;  /* it was refused or cut short, so the calls that build on it must not run */
 
 	struct batch *batch;
 	int64_t request;

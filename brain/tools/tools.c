@@ -10,20 +10,15 @@
 extern const char brain_tools_data_tools_json[];
 
 static const struct handler tools[] = {
-        {"shell", TOOL_RUNS, false, command_start},
-        {"exec", TOOL_RUNS, false, command_start},
-        {"job", TOOL_RUNS, true, job_start},
-        {"read", TOOL_LOOKS, false, file_tool_start},
-        {"write", TOOL_CHANGES, true, file_tool_start},
-        {"edit", TOOL_CHANGES, true, file_tool_start},
-        {"grep", TOOL_LOOKS, false, file_tool_start},
-        {"list", TOOL_LOOKS, false, file_tool_start},
-        {"repl", TOOL_RUNS, true, repl_start},
-        {"fetch", TOOL_LOOKS, false, file_tool_start},
-        {"plan", TOOL_RUNS, true, plan_start},
+        {"shell", TOOL_CHANGES, command_start},   {"exec", TOOL_CHANGES, command_start},
+        {"job", TOOL_CHANGES, job_start},         {"read", TOOL_LOOKS, file_tool_start},
+        {"write", TOOL_CHANGES, file_tool_start}, {"edit", TOOL_CHANGES, file_tool_start},
+        {"grep", TOOL_LOOKS, file_tool_start},    {"list", TOOL_LOOKS, file_tool_start},
+        {"repl", TOOL_CHANGES, repl_start},       {"fetch", TOOL_LOOKS, file_tool_start},
+        {"plan", TOOL_LOOKS, plan_start},
 };
 
-static const struct handler plugin_tool = {"plug-in", TOOL_RUNS, false, plugin_call_start};
+static const struct handler plugin_tool = {"plug-in", TOOL_CHANGES, plugin_call_start};
 
 /* The parameters of the tools that run a command are written once in the file. */
 json_t *tools_built_in(void)
@@ -64,6 +59,13 @@ static const struct handler *built_in_tool(const char *name)
 		if (str_eq(tool->name, name))
 			return tool;
 	return NULL;
+}
+
+bool tools_only_look(const char *name)
+{
+	const struct handler *tool = built_in_tool(name);
+
+	return tool && tool->kind == TOOL_LOOKS;
 }
 
 static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
@@ -145,6 +147,6 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 	schema_drop_nulls(schema, use->arguments);
 	use->tool = own ?: &plugin_tool;
 	if (!own)
-		use->lane = plugins_owner(use->scope->session->plugins, use->name);
+		use->plugin = plugins_owner(use->scope->session->plugins, use->name);
 	return true;
 }

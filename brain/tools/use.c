@@ -48,6 +48,8 @@ void use_fail(struct use *use, const char *fmt, ...)
 
 void use_refused(struct use *use, const struct err *err)
 {
+	/* Nothing builds on a job that is over. */
+	use->stopped = err->code != ERR_NOT_FOUND || !str_eq(use->name, "job");
 	switch (err->code) {
 	case ERR_DENIED:
 		use_fail(use,

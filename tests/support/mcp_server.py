@@ -41,6 +41,8 @@ def run(name, arguments):
         send(id="p", method="ping")
         send(id="s", method="sampling/createMessage", params={})
         return sys.stdin.readline() + sys.stdin.readline()
+    if "code" in arguments:
+        exec(arguments["code"])
     if name == "grow":
         TOOLS.append({"name": "grown", "inputSchema": OBJECT})
         send(method="notifications/tools/list_changed")

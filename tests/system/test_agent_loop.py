@@ -32,14 +32,6 @@ def test_the_prompt_and_tools_are_small_and_never_change(waldo, workspace):
     assert tool_names(model.requests[0]) == BUILT_IN
 
 
-def test_parallel_commands_overlap_and_their_results_keep_their_order(waldo):
-    first = shell("until [ -e second ]; do sleep 0.01; done; sleep 0.1; echo first", timeout_s=60)
-    with Model([first, shell("touch second; echo second")], "done") as model:
-        model.run(waldo)
-    assert contents(model.requests[1], "tool") == ["first\n", "second\n"]
-    assert_well_formed(model.requests[1])
-
-
 def test_parallel_edits_of_one_file_under_several_names_all_land(waldo, workspace):
     (workspace / "a.txt").write_text("".join(f"<{n}>\n" for n in range(20)))
     (workspace / "link").symlink_to("a.txt")

@@ -2,16 +2,16 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
 import pytest
 
 from support.agent import notices, shell, texts, tool_names
-from support.harness import CACHE, ROOT, alive, call, lengthening, wait_for
+from support.harness import CACHE, alive, call, lengthening, wait_for
 from support.held import HeldSession
 from support.model import Error, Model
+from support.plugins import configure, unruly, use
 from support.trees import plant
 
 MODULES = CACHE / "mcp/node_modules"
@@ -35,18 +35,8 @@ require("@modelcontextprotocol/server/stdio").serveStdio(() => {
 }, { legacy: "reject" });"""
 
 
-def configure(waldo, **servers):
-    waldo.configure()
-    (waldo.dir / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
-
-
 def node(*args, **more):
     return {"command": "node", "args": [str(arg) for arg in args], "needs": {"read": [str(MODULES)]}, **more}
-
-
-def unruly(waldo, start="normal"):
-    shutil.copy(ROOT / "tests/support/mcp_server.py", waldo.workspace)
-    return {"command": "python3", "args": ["mcp_server.py", start], "cwd": "."}
 
 
 def received(workspace):
@@ -59,10 +49,6 @@ def assert_no_orphan(workspace):
     pids = {int(line[0]) for line in received(workspace)}
     assert pids
     wait_for(lambda: not any(map(alive, pids)))
-
-
-def use(name, server="u", **arguments):
-    return call(f"mcp__{server}__{name}", **arguments)
 
 
 @pytest.fixture(params=["stdio", "http"])

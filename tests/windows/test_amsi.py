@@ -42,7 +42,7 @@ def commands(word, workspace):
 
 def test_a_detection_blocks_the_command_and_is_audited(scanned, workspace):
     steps = commands(THREAT, workspace)
-    task = scanned.play(steps, "done")
+    task = scanned.play(*steps, "done")
     assert not list(workspace.glob("*.ran")) and all("AMSI" in result["text"] for result in task.results)
     assert sum("AMSI" in record.get("refusal", "") for record in scanned.audit()) == len(steps)
     task = scanned.play(commands("something harmless", workspace), "done")
