@@ -29,10 +29,6 @@ static const struct format formats[] = {
         {"SQLite format 3", "an SQLite database (sqlite3 opens it)"},
 };
 
-struct position {
-	int64_t line, column; /* from 1 */
-};
-
 struct page {
 	struct position first, next; /* `next` is what did not fit */
 	int64_t last;                /* the last line of which any is shown; 0 if none */
@@ -154,7 +150,7 @@ static void describe_page(struct work *work, const struct page *page, int64_t to
 	work_remark(work, "%s", words.at);
 }
 
-static bool read_text(struct work *work, struct lines *lines, struct err *err)
+static bool read_text(struct work *work, struct stamp *stamp, struct lines *lines, struct err *err)
 {
 	const struct tool *request = work->request;
 	struct page page = {.first = {request->offset ? request->offset : 1, request->column}};
@@ -176,6 +172,7 @@ static bool read_text(struct work *work, struct lines *lines, struct err *err)
 	if (partial && !page.last)
 		return err_set(err, ERR_INVALID, "offset %" PRId64 " is past the end: %s has %" PRId64 " line%s",
 		               request->offset, work_shown(work, work->path), total, total == 1 ? "" : "s");
+	stamp_show(stamp, page.first, page.more ? &page.next : NULL);
 	if (partial)
 		describe_page(work, &page, total);
 	if (!page.last)
@@ -203,7 +200,7 @@ bool tool_read(struct work *work, struct err *err)
 
 	/* Stamped first: a change during the read then counts as one after it. */
 	if (stamp_hold(&stamp, work, &untracked))
-		stamp_renew(&stamp, work, NULL);
+		stamp_look(&stamp, work);
 	if (!source_open(&source, work->path, PIECE, err))
 		return false;
 
@@ -211,7 +208,10 @@ bool tool_read(struct work *work, struct err *err)
 	struct bytes start = {buf_text(&source.held), text_cut(buf_bytes(&source.held), source.held.n)};
 
 	/* A text may well begin with "GIF89a". */
-	if (source.encoding.charset == CHARSET_BINARY || (format && !text_valid(start)))
-		return read_binary(work, format, err);
-	return read_text(work, &source, err);
+	if (source.encoding.charset != CHARSET_BINARY && (!format || text_valid(start)))
+		return read_text(work, &stamp, &source, err);
+	if (!read_binary(work, format, err))
+		return false;
+	stamp_show(&stamp, (struct position){1, 1}, work->media_type ? NULL : &(struct position){0});
+	return true;
 }

@@ -297,6 +297,28 @@ static bool splice(const struct edit *edit, size_t max, struct buf *out, size_t 
 	return out->n <= max;
 }
 
+bool replace_whole(struct bytes file, struct bytes content, struct buf *out, struct err *err)
+{
+	OWNED(edit) struct edit edit = {0};
+	struct encoding had = encoding_of(file), given = encoding_of(content);
+
+	if (!file.n || !content.n || had.charset == CHARSET_BINARY || given.charset != CHARSET_UTF8) {
+		buf_add(out, content.at, content.n);
+		return true;
+	}
+	if (charset_is_utf16(had.charset) && !text_valid(content))
+		return err_set(err, ERR_INVALID, "`content` must be UTF-8");
+	if (had.bom)
+		content = (struct bytes){content.at + given.bom, content.n - given.bom};
+	prepare(&edit, file, &(struct replacement){bytes_of(""), content});
+	buf_add(&edit.old, edit.view.at, edit.view.n);
+	buf_add(out, file.at, had.bom);
+	if (edit.old.n)
+		return splice(&edit, SIZE_MAX, out, &(size_t){0});
+	buf_add(out, edit.new.at, edit.new.n);
+	return true;
+}
+
 bool replace_text(struct bytes file, const struct replacement *asked, size_t max, struct buf *out,
                   struct replaced *done, struct err *err)
 {

@@ -18,3 +18,6 @@ struct replaced {
  * in `old` turns that off. The error says why `old` is not there, or where it is more than once. */
 bool replace_text(struct bytes file, const struct replacement *asked, size_t max, struct buf *out,
                   struct replaced *done, struct err *err);
+
+/* As an edit whose `old` is all of the file. `content` is taken as it is where it or the file is empty or no text. */
+bool replace_whole(struct bytes file, struct bytes content, struct buf *out, struct err *err);

@@ -9,6 +9,11 @@
 
 #define CHANGED_MAX (64 * MIB)
 
+static bool same(struct bytes a, struct bytes b)
+{
+	return a.n == b.n && (!a.n || memcmp(a.at, b.at, a.n) == 0);
+}
+
 static bool put(os_handle file, struct bytes contents, size_t from, size_t to, struct err *err)
 {
 	return from >= to || (file_seek(file, (int64_t)from, err) &&
@@ -19,29 +24,28 @@ static bool put(os_handle file, struct bytes contents, size_t from, size_t to, s
 static bool overwrite(const char *path, struct bytes before, struct bytes after, struct err *err)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
-	size_t same = 0, shared = before.n < after.n ? before.n : after.n;
+	size_t alike = 0, shared = before.n < after.n ? before.n : after.n;
 	struct err undoing;
 
-	while (same < shared && before.at[same] == after.at[same])
-		same++;
-	if (same == before.n && same == after.n)
+	while (alike < shared && before.at[alike] == after.at[alike])
+		alike++;
+	if (alike == before.n && alike == after.n)
 		return true;
 	if (!fs_open_to_change(path, false, &file, err))
 		return false;
 
 	bool grown = put(file, after, shared, after.n, err);
 
-	if (grown && put(file, after, same, shared, err) &&
+	if (grown && put(file, after, alike, shared, err) &&
 	    (after.n >= before.n || file_truncate(file, (int64_t)after.n, err)))
 		return true;
 
 	OWNED(buf) struct buf now = {0};
 
 	file_truncate(file, (int64_t)before.n, &undoing);
-	put(file, before, same, grown ? shared : same, &undoing);
+	put(file, before, alike, grown ? shared : alike, &undoing);
 
-	bool intact = file_read(path, CHANGED_MAX, &now, &undoing) && now.n == before.n &&
-	              memcmp(buf_text(&now), before.at, now.n) == 0;
+	bool intact = file_read(path, CHANGED_MAX, &now, &undoing) && same(buf_bytes(&now), before);
 
 	return err_context(err, intact ? "%s is unchanged" : "%s is half written, and `waldo undo` restores it", path);
 }
@@ -86,10 +90,17 @@ static bool keeps_secrets(struct bytes before, struct bytes content, struct err 
 	               "`content` has %s for a value that you are not shown; use `edit` on the other lines", MASK_TEXT);
 }
 
-/* Text in an older encoding, which nothing names. */
+/* Whether the model is shown U+FFFD for some of it, as for text in an older encoding, which nothing names. */
 static bool is_garbled(struct bytes contents)
 {
-	return encoding_of(contents).charset == CHARSET_UTF8 && !text_valid(contents);
+	OWNED(buf) struct buf text = {0}, shown = {0}, again = {0};
+	struct encoding encoding = encoding_of(contents);
+
+	encoding_decode_file(contents, &text);
+	text_repair(&shown, buf_bytes(&text));
+	buf_add(&again, contents.at, encoding.bom);
+	encoding_encode(encoding.charset, buf_bytes(&shown), &again);
+	return encoding.charset != CHARSET_BINARY && !same(buf_bytes(&again), contents);
 }
 
 static bool is_ascii(struct bytes text)
@@ -99,38 +110,58 @@ static bool is_ascii(struct bytes text)
 	return !text.n;
 }
 
-static void remark_on_form(struct work *work, struct bytes before, struct bytes after)
+/* Nothing is lost with a file that is empty, or that stays as it is. */
+static bool may_replace(struct work *work, const struct stamp *stamp, struct bytes before, struct bytes after,
+                        struct err *err)
 {
-	struct encoding was = encoding_of(before);
+	const char *shown = work_shown(work, work->path);
+	struct encoding encoding = encoding_of(before);
 
-	if (charset_is_utf16(was.charset) && text_valid(after))
-		work_remark(work, "it was %s and is now UTF-8; `edit` keeps an encoding", charset_name(was.charset));
-	else if (is_garbled(before) && text_valid(after))
-		work_remark(work, "it had bytes that were not UTF-8, and those are gone; `edit` keeps them");
-	else if (text_find(before, bytes_of("\r\n")) && !text_find(after, bytes_of("\r\n")) &&
-	         text_find(after, bytes_of("\n")))
-		work_remark(work, "it had CRLF line ends and now has LF; `edit` keeps line ends");
+	if (before.n == encoding.bom || same(before, after))
+		return true;
+	if (!stamp_expect_whole(stamp, work, err))
+		return encoding.charset == CHARSET_BINARY &&
+		       err_set(err, ERR_CONFLICT,
+		               "%s exists and is not text, so nothing was written; to replace it, remove it first",
+		               shown);
+	return !text_find(work->request->content, bytes_of("\xef\xbf\xbd")) || !is_garbled(before) ||
+	       err_set(err, ERR_INVALID,
+	               "\xef\xbf\xbd stands for bytes of %s that you are not shown, and would replace them, so nothing "
+	               "was written; use `edit` around them, or convert the file with iconv",
+	               shown);
+}
+
+static bool replace_file(struct work *work, struct stamp *stamp, struct buf *before, struct buf *after, struct err *err)
+{
+	return load(work, stamp, before, err) && replace_whole(buf_bytes(before), work->request->content, after, err) &&
+	       may_replace(work, stamp, buf_bytes(before), buf_bytes(after), err) &&
+	       keeps_secrets(buf_bytes(before), work->request->content, err) &&
+	       overwrite(work->path, buf_bytes(before), buf_bytes(after), err);
 }
 
 bool tool_write(struct work *work, struct err *err)
 {
 	OWNED(stamp) struct stamp stamp = {NO_HANDLE};
 	OWNED(buf) struct buf before = {0}, after = {0};
+	struct bytes content = work->request->content;
 
-	buf_add(&after, work->request->content.at, work->request->content.n);
 	if (!stamp_hold(&stamp, work, err))
 		return false;
 
 	bool fresh = file_info(work->path).kind == FILE_MISSING;
 
-	if (fresh ? !create(work, buf_bytes(&after), err)
-	          : !load(work, &stamp, &before, err) || !keeps_secrets(buf_bytes(&before), buf_bytes(&after), err) ||
-	                    !overwrite(work->path, buf_bytes(&before), buf_bytes(&after), err))
+	if (fresh)
+		buf_add(&after, content.at, content.n);
+	if (fresh ? !create(work, content, err) : !replace_file(work, &stamp, &before, &after, err))
 		return false;
-	stamp_renew(&stamp, work, &after);
+	stamp_renew(&stamp, work, &after, true);
 	buf_printf(&work->text, "%s %s (%s)\n", fresh ? "created" : "wrote", work_shown(work, work->path),
 	           work_size(work, (int64_t)after.n));
-	remark_on_form(work, buf_bytes(&before), buf_bytes(&after));
+	if (!same(content, buf_bytes(&after)))
+		work_remark(work, "it keeps its encoding and line ends; to change those, remove it first");
+	if (is_garbled(buf_bytes(&before)) && !is_garbled(buf_bytes(&after)))
+		work_remark(work, "it had bytes that were not %s, and those are gone; `edit` keeps them",
+		            charset_name(encoding_of(buf_bytes(&before)).charset));
 	return true;
 }
 
@@ -148,13 +179,14 @@ bool tool_edit(struct work *work, struct err *err)
 		return err_context(err, "%s", shown);
 	if (!overwrite(work->path, buf_bytes(&before), buf_bytes(&after), err))
 		return false;
-	stamp_renew(&stamp, work, &after);
+	stamp_renew(&stamp, work, &after, false);
 	if (done.count == 1)
 		buf_printf(&work->text, "edited %s at line %zu\n", shown, done.line);
 	else
 		buf_printf(&work->text, "edited %s in %zu places, the first at line %zu\n", shown, done.count,
 		           done.line);
-	if (!is_ascii(asked.new) && is_garbled(buf_bytes(&before)))
+	if (!is_ascii(asked.new) && encoding_of(buf_bytes(&before)).charset == CHARSET_UTF8 &&
+	    !text_valid(buf_bytes(&before)))
 		work_remark(work,
 		            "`new` was written as UTF-8, which the rest of the file is not; check that this is right");
 	return true;

@@ -2,12 +2,19 @@
 
 import os
 import random
+import re
 import resource
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import msgpack
 import pytest
 
-from support.harness import call
+from support.agent import shell
+from support.harness import BIN, call
+from support.held import HeldSession
+from support.model import Model
+from support.small_disk import fill, small_disk
 from support.tool import Tool
 from support.trees import plant
 
@@ -43,6 +50,7 @@ def test_a_change_keeps_the_mode_and_the_links(tool, workspace, change):
     (workspace / "a").chmod(0o751)
     os.link(workspace / "a", workspace / "hard")
     (workspace / "soft").symlink_to("a")
+    tool.ok("read", path="a")
     tool.ok(change["name"], path="soft", **change)
     assert (workspace / "soft").is_symlink()
     assert (workspace / "hard").read_text() == "new\n"
@@ -58,6 +66,150 @@ def test_an_edit_follows_the_encoding_and_the_line_ends(edited, encoding, end):
     assert edited(saved("naïve\ncafé\nend\nlast"), "café\nend", "thé\nvert\nfin") == saved(
         "naïve\nthé\nvert\nfin\nlast"
     )
+
+
+@pytest.fixture
+def rewritten(tool, workspace):
+    def rewrite(before, content):
+        plant(workspace, {"a": before})
+        tool.ok("read", path="a")
+        tool.ok("write", path="a", content=content)
+        return (workspace / "a").read_bytes()
+
+    return rewrite
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_write_follows_the_encoding_and_the_line_ends(rewritten, encoding, end):
+    def saved(text):
+        return ("\ufeff" * ("16" in encoding) + text.replace("\n", end)).encode(encoding)
+
+    for content in ("naïve\nthé 😀\nvert\nlast\n", "all\nnew", "naïve\ncafé\nlast\n", "naïve\n"):
+        assert rewritten(saved("naïve\ncafé\nlast\n"), content) == saved(content)
+
+
+@pytest.mark.parametrize(
+    ("before", "content", "after"),
+    [
+        (b"a\r\nb\nc\r\nd\n", "a\nb\nC\nd\n", b"a\r\nb\nC\r\nd\n"),
+        (b"a\r\nb\r\n", "a\r\nB\r\n", b"a\r\nB\r\n"),
+        (b"a\nb\n", "a\r\nb\r\n", b"a\r\nb\r\n"),
+        (b"\xef\xbb\xbfa", "\ufeffb", b"\xef\xbb\xbfb"),
+        (b"a", "\ufeffb", b"\xef\xbb\xbfb"),
+        (b"\xff\xfe", "b", b"\xff\xfeb\0"),
+        ("a \ufffd", "b \ufffd", "b \ufffd".encode()),
+    ],
+)
+def test_a_write_keeps_mixed_line_ends_and_takes_those_that_it_is_given(rewritten, before, content, after):
+    assert rewritten(before, content) == after
+
+
+@pytest.mark.parametrize("before", [b"caf\xe9 1", b"\xff\xfe\0\xd8 \x001\0", b"x" * 9000 + b"\0 1"], ids=len)
+def test_what_was_shown_as_a_replacement_character_is_not_written_back(tool, workspace, before):
+    plant(workspace, {"a": before})
+    shown = tool.ok("read", path="a").splitlines()[0]
+    assert "use `edit` around them" in tool.refused("write", path="a", content=shown.replace("1", "2"))
+    assert (workspace / "a").read_bytes() == before
+
+
+def test_only_a_file_that_was_read_to_its_end_is_replaced(tool, workspace):
+    text = "".join(f"{n}\n" for n in range(1, 10))
+    plant(workspace, {"a": text})
+
+    def refusal():
+        return tool.refused("write", path="a", content="mine")
+
+    assert "you have not read" in refusal()
+    tool.ok("grep", pattern=".", path="a")
+    tool.ok("read", path="a", offset=-3)
+    tool.refused("read", path="a", offset=99)
+    tool.ok("edit", path="a", old="9", new="nine")
+    assert "you have not read" in refusal()
+    tool.ok("read", path="a", limit=4)
+    tool.ok("read", path="a", offset=6)
+    assert "`read` on with offset=5" in refusal()
+    assert (workspace / "a").read_text() == text.replace("9", "nine")
+    tool.ok("read", path="a", offset=5)
+    tool.ok("read", path="a", limit=1)
+    tool.ok("edit", path="a", old="nine", new="9")
+    tool.ok("write", path="a", content="mine")
+    assert (workspace / "a").read_text() == "mine"
+
+
+def test_the_remedy_leads_through_a_long_line(tool, workspace):
+    plant(workspace, {"a": "word " * 1000})
+    tool.ok("read", path="a", max_bytes=2048)
+    for _ in range(2):
+        offset, column = re.search(r"offset=(\d+) column=(\d+)", tool.refused("write", path="a", content="x")).groups()
+        tool.ok("read", path="a", offset=int(offset), column=int(column), max_bytes=2200)
+    tool.ok("write", path="a", content="x")
+
+
+def test_pages_of_two_versions_do_not_add_up(tool, workspace):
+    plant(workspace, {"a": "1\n2\n"})
+    tool.ok("read", path="a", limit=1)
+    plant(workspace, {"a": "one\n2\n"})
+    tool.ok("read", path="a", offset=2)
+    assert "you have not read" in tool.refused("write", path="a", content="mine")
+
+
+def test_where_nothing_can_be_lost_nothing_need_be_read(tool, workspace):
+    plant(workspace, {"empty": "", "same": "one\r\n"})
+    for name, content in [("empty", "a"), ("same", "one\n"), ("own", "1"), ("own", "2")]:
+        tool.ok("write", path=name, content=content)
+    assert [(workspace / name).read_bytes() for name in ("empty", "same", "own")] == [b"a", b"one\r\n", b"2"]
+
+
+def test_a_file_that_cannot_be_shown_is_not_replaced(tool, workspace):
+    plant(workspace, {"a": b"\0\1data"})
+    tool.ok("read", path="a")
+    assert "remove it first" in tool.refused("write", path="a", content="text")
+    assert (workspace / "a").read_bytes() == b"\0\1data"
+
+
+def test_what_was_read_belongs_to_its_conversation_and_ends_with_an_undo(waldo, workspace):
+    plant(workspace, {"d/a": "theirs"})
+    (workspace / "link").symlink_to("d")
+    write = call("write", path="d/../d/a", content="mine")
+    first = waldo.play(shell("cat d/a"), write, call("read", path="link/a"), "done")
+    assert [result["failed"] for result in first.results] == [False, True, False]
+    with HeldSession(waldo) as other:
+        assert "you have not read" in other.call(write)
+    waldo("stop")
+    for undone in (False, True):
+        with Model(write, "done") as model:
+            (result,) = model.run(waldo, flags=["--resume", first.session]).results
+        assert result["failed"] == undone == ("read it again" in result["text"])
+        assert (workspace / "d/a").read_text() == ("theirs" if undone else "mine")
+        waldo("undo")
+
+
+@pytest.mark.parametrize("new", ["n" * 100, "n" * 9000], ids=["shorter", "longer"])
+@pytest.mark.parametrize("name", ["write", "edit"])
+def test_a_kill_at_any_call_leaves_no_file_short(tool, workspace, name, new):
+    old = "o" * 5000
+    request = msgpack.packb({"name": name, "path": "a", "content": new, "old": old, "new": new})
+    kills = 0
+    for syscall, nth in [("write", 1), ("write", 2), ("ftruncate", 1)]:
+        plant(workspace, {"a": old})
+        argv = ["strace", "-P", workspace / "a", "-e", f"inject={syscall}:signal=KILL:when={nth}", BIN / "waldo-tool"]
+        kills += b"killed by SIGKILL" in subprocess.run(argv, input=request, cwd=workspace, capture_output=True).stderr
+        left = (workspace / "a").read_text()
+        assert left.startswith((old, new))
+    assert kills == 2
+
+
+def test_a_full_disk_leaves_the_file_as_it_was(waldo, workspace):
+    with small_disk(waldo, "4M", with_workspace=True) as (_, inside), HeldSession(waldo) as session:
+        plant(inside, {"a": "precious\n"})
+        session.call(call("read", path="a"))
+        session.call(call("write", path="first", content="step"))
+        fill(inside, leaving=600 << 10)
+        large = "x" * (700 << 10)
+        for change in (call("write", path="a", content=large), call("edit", path="a", old="precious", new=large)):
+            assert "a is unchanged" in session.call(change)
+            assert (inside / "a").read_text() == "precious\n"
 
 
 @pytest.mark.parametrize(
@@ -153,6 +305,7 @@ def test_a_write_that_runs_out_of_room_loses_nothing(tool, workspace):
 
     plant(workspace, {"small": "precious", "large": "p" * 8000})
     for name in ("small", "large"):
+        tool.ok("read", path=name)
         assert "is unchanged" in tool.refused("write", path=name, content="x" * 6000, preexec_fn=little_room)
     assert "not created" in tool.refused("write", path="new", content="x" * 6000, preexec_fn=little_room)
     assert {path.name: path.read_text() for path in workspace.iterdir()} == {"small": "precious", "large": "p" * 8000}
@@ -161,7 +314,7 @@ def test_a_write_that_runs_out_of_room_loses_nothing(tool, workspace):
 def test_a_read_only_file_stays_so(tool, workspace):
     plant(workspace, {"a": "old"})
     (workspace / "a").chmod(0o444)
-    assert "Permission denied" in tool.refused("write", path="a", content="new")
+    assert "Permission denied" in tool.refused("write", path="a", content="new", stamps=None)
 
 
 def test_the_mask_is_never_written_over_a_secret(tool, workspace):

@@ -27,7 +27,7 @@ static void replace_plainly(struct bytes file, const struct replacement *asked, 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	OWNED(buf) struct buf out = {0}, plain = {0};
+	OWNED(buf) struct buf out = {0}, plain = {0}, whole = {0};
 	struct bytes file = {(const char *)data, size};
 	struct replacement asked = {.old = take_part(&file), .all = size % 2};
 	struct replaced done;
@@ -37,6 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct encoding encoding = encoding_of(file);
 
+	replace_whole(file, asked.new, &whole, &err);
 	if (!replace_text(file, &asked, MIB, &out, &done, &err) || encoding.charset != CHARSET_UTF8 || encoding.bom ||
 	    memchr(file.at, '\r', file.n))
 		return 0;
