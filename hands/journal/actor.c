@@ -1,5 +1,6 @@
 #include "hands/journal/actor.h"
 
+#include "hands/journal/rebuildable.h"
 #include "hands/journal/state.h"
 #include "hands/policy/lists.h"
 
@@ -125,6 +126,7 @@ static bool confirm_made(struct actor *actor, bool happened, const struct spot *
 	struct err ignored;
 
 	if (happened && was && id != was) {
+		rebuildable_pass_pin(path_parent(actor->recorder.writer.store->folder, &actor->arena), was, id);
 		writer_add(&actor->recorder.writer, record_alias(at->path, id, was));
 		writer_confirm(&actor->recorder.writer, commit(actor, &ignored));
 	}

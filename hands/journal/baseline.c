@@ -4,9 +4,9 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
+#include "hands/journal/rebuildable.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/state.h"
-#include "hands/journal/writer.h"
 #include "hands/policy/lists.h"
 
 #define MANIFEST_MAX_BYTES (2 * GIB)
@@ -16,6 +16,7 @@
 
 struct walk {
 	struct baseline *baseline;
+	struct rebuildable *rebuildable;
 	const char *state; /* waldo's own folder, which a root may contain */
 	int64_t bytes, max_bytes, fresh_after;
 };
@@ -59,7 +60,7 @@ static void compare(struct baseline *baseline, struct spot spot, struct record *
 	struct spot copy;
 
 	if (alike && then->state.changed == entry->state.changed && !(then->flags & RECORD_FRESH) &&
-	    (then->flags & RECORD_LOST) == (entry->flags & RECORD_LOST)) {
+	    !((then->flags ^ entry->flags) & (RECORD_LOST | RECORD_SPARE))) {
 		entry->state.xattrs = then->state.xattrs;
 		entry->blob = then->blob;
 		return;
@@ -88,6 +89,30 @@ static bool within_limits(const struct walk *walk, struct err *err)
 	       err_set(err, ERR_LIMIT, "it has more than %d files", BASELINE_MAX_ENTRIES);
 }
 
+static bool held_users_files(const struct listing *listing, const struct record *folder)
+{
+	const struct record *then = listing_find(listing, folder->path);
+
+	return then && then->state.id == folder->state.id && !(then->flags & RECORD_SPARE) &&
+	       (then->flags & RECORD_LOST ||
+	        (then + 1 < listing->entries.at + listing->entries.n && path_within(then[1].path, then->path)));
+}
+
+/* Evidence that a command gave to a folder of the user's does not count. */
+static int64_t classify(struct walk *walk, const struct record *entry)
+{
+	struct rebuildable *all = walk->rebuildable;
+	struct folder *folder = entry->state.kind == FS_FOLDER ? rebuildable_folder(all, entry->path) : NULL;
+	struct err ignored;
+
+	if (folder && folder->worth == WORTH_SPARE && walk->baseline->after_command &&
+	    held_users_files(&walk->baseline->then, entry)) {
+		rebuildable_pin(all, folder, entry->path, &ignored);
+		folder->worth = WORTH_PRECIOUS;
+	}
+	return (folder ? folder->worth >= WORTH_SPARE : rebuildable_above(all, entry->path)) ? RECORD_SPARE : 0;
+}
+
 static bool visit(struct walk *walk, struct spot spot, int depth, struct err *err)
 {
 	OWNED(handle) os_handle folder = NO_HANDLE;
@@ -101,8 +126,7 @@ static bool visit(struct walk *walk, struct spot spot, int depth, struct err *er
 	}
 	if (entry.state.kind == FS_NONE || str_eq(spot.path, walk->state))
 		return true;
-	entry.flags = (spec_calls_spare(baseline->spec, spot.path, entry.state.kind == FS_FOLDER) ? RECORD_SPARE : 0) |
-	              (entry.state.changed > walk->fresh_after ? RECORD_FRESH : 0);
+	entry.flags = classify(walk, &entry) | (entry.state.changed > walk->fresh_after ? RECORD_FRESH : 0);
 	if (entry.state.kind == FS_FOLDER &&
 	    !(fs_open_folder(spot, &folder, err) && fs_list(folder, &baseline->arena, &names, err)))
 		entry.flags |= RECORD_LOST;
@@ -129,13 +153,13 @@ bool baseline_walk(struct baseline *baseline, struct store *store, const struct 
                    int64_t max_bytes, struct err *err)
 {
 	OWNED(buf) struct buf manifest = {0};
+	OWNED(rebuildable) struct rebuildable rebuildable = {spec};
 	struct arena *arena = &baseline->arena;
-	struct walk walk = {baseline, path_parent(spec->journals, arena), 0, max_bytes,
-	                    (clock_unix_ms() - FRESH_MS) * 1000000};
+	struct walk walk = {baseline, &rebuildable, path_parent(spec->journals, arena),
+	                    0,        max_bytes,    (clock_unix_ms() - FRESH_MS) * 1000000};
 	struct spot spot;
 
 	baseline->store = store;
-	baseline->spec = spec;
 	baseline->folder = store_folder(store_path(store, "baseline", arena), root, arena);
 	if (!file_read(path_join(baseline->folder, "manifest", arena), MANIFEST_MAX_BYTES, &manifest, err) &&
 	    err->code != ERR_NOT_FOUND)

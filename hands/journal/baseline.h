@@ -16,11 +16,11 @@ struct listing {
 struct baseline {
 	struct arena arena;
 	struct store *store;
-	const struct step_spec *spec;
 	const char *folder;
 	struct listing then, now;
 	struct cursor live, copies;
-	bool stale; /* the manifest no longer says what `now` does */
+	bool stale;         /* the manifest no longer says what `now` does */
+	bool after_command; /* set before a walk: what differs is a command's doing */
 };
 
 /* Reads the manifest and walks the root. An entry of `now` whose contents are as they were shares

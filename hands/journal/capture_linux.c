@@ -1,6 +1,7 @@
 #include "hands/journal/capture.h"
 
 #include "hands/journal/changes.h"
+#include "hands/journal/planting.h"
 #include "hands/journal/recorder.h"
 
 struct capture {
@@ -8,6 +9,7 @@ struct capture {
 	struct step_spec spec;
 	struct store *store;
 	struct recorder recorder;
+	struct rebuildable rebuildable;
 	struct changes changes; /* of the parts that a snapshot has split off */
 	bool locked;
 
@@ -20,6 +22,7 @@ struct capture *capture_begin(const struct step_spec *step)
 	struct capture *capture = xalloc(sizeof(*capture));
 
 	MSG_COPY(step_spec, &capture->spec, step, &capture->arena);
+	capture->rebuildable.spec = &capture->spec;
 	return capture;
 }
 
@@ -42,6 +45,8 @@ static void open_step(struct capture *capture)
 
 static void close_step(struct capture *capture, struct arena *arena, struct strs *written)
 {
+	planting_finish(&capture->rebuildable, &capture->recorder.writer);
+
 	struct changes part = writer_finish(&capture->recorder.writer, arena, written);
 
 	recorder_release(&capture->recorder);
@@ -49,9 +54,9 @@ static void close_step(struct capture *capture, struct arena *arena, struct strs
 	changes_add(&capture->changes, &part);
 }
 
-static int64_t flags_for(const struct capture *capture, const char *path, bool folder)
+static int64_t flags_for(struct capture *capture, const char *path)
 {
-	return !capture->mixed && spec_calls_spare(&capture->spec, path, folder) ? RECORD_SPARE : 0;
+	return !capture->mixed && rebuildable_above(&capture->rebuildable, path) ? RECORD_SPARE : 0;
 }
 
 /* Another name of the file may be one of the user's, as when a package manager links sources into its folder. */
@@ -60,7 +65,7 @@ static int64_t flags_for_write(struct capture *capture, struct spot at)
 	OWNED(arena) struct arena arena = {0};
 	struct fs_state state;
 
-	if (!flags_for(capture, at.path, false) || !fs_stat(at, &arena, &state))
+	if (!flags_for(capture, at.path) || !fs_stat(at, &arena, &state))
 		return 0;
 	return state.links <= 1 || recorder_made(&capture->recorder, at) ? RECORD_SPARE : 0;
 }
@@ -104,11 +109,7 @@ static struct spot spot_of(struct place place)
 
 static bool is_spare(struct capture *capture, struct spot at, const char *path)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct fs_state state;
-
-	return flags_for(capture, path, true) &&
-	       (flags_for(capture, path, false) || (fs_stat(at, &arena, &state) && state.kind == FS_FOLDER));
+	return !capture->mixed && rebuildable_entry(&capture->rebuildable, path, at.path);
 }
 
 static int64_t classify(struct capture *capture, const struct change *change)
@@ -116,7 +117,7 @@ static int64_t classify(struct capture *capture, const struct change *change)
 	struct spot at = spot_of(change->at);
 
 	if (change->kind == CHANGE_CREATE)
-		return flags_for(capture, at.path, change->folder);
+		return flags_for(capture, at.path);
 	if (change->kind == CHANGE_WRITE && !change->at_unrecorded)
 		return flags_for_write(capture, at);
 
@@ -211,6 +212,8 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 	split_at_snapshot(capture);
 	open_step(capture);
 	recorder->writer.accepts_loss = lossy;
+	if (!planting_before(&capture->rebuildable, recorder, change, err) && !lossy)
+		return false;
 	recorder->flags = classify(capture, change);
 	if (record_change(recorder, change, err) && writer_commit(&recorder->writer, err))
 		return true;
@@ -223,6 +226,8 @@ void capture_after(struct capture *capture, const struct change *change, bool ha
 {
 	struct spot at = spot_of(change->at);
 
+	if (happened)
+		planting_after(&capture->rebuildable, change);
 	if (capture->locked)
 		recorder_confirm(&capture->recorder, happened, change->kind == CHANGE_CREATE ? &at : NULL);
 }
@@ -241,6 +246,7 @@ static struct changes finish(struct capture *capture, const struct step_spec *ne
 			writer_start(&capture->recorder.writer, &err);
 		close_step(capture, &arena, next ? &written : NULL);
 	}
+	rebuildable_release(&capture->rebuildable);
 	changes = capture->changes;
 	capture->changes = (struct changes){0};
 	if (next) {

@@ -25,8 +25,9 @@ enum record_flag {
 	RECORD_INTACT = 8,  /* after: it was open for writing, yet its contents are as they were */
 	RECORD_BURIED = 16, /* a move of something of the user's into a rebuildable folder */
 	RECORD_BY_UNDO = 32,
-	RECORD_TAKEN = 64,  /* create: an undo moves the file itself out of the journal */
-	RECORD_FRESH = 128, /* in a baseline: so new that a write might not show in its times */
+	RECORD_TAKEN = 64,   /* create: an undo moves the file itself out of the journal */
+	RECORD_FRESH = 128,  /* in a baseline: so new that a write might not show in its times */
+	RECORD_BUILT = 4096, /* seen: the step filled this folder from nothing, and left it rebuildable */
 };
 
 struct record {
@@ -52,6 +53,10 @@ void record_pack(const struct record *record, struct buf *out);
 
 /* Appends the records that are whole and valid. */
 void records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records);
+
+/* A build may make its folder before the evidence that it is rebuildable. This gives RECORD_SPARE to what one step's
+ * records, from `first` on, did in each folder that they call RECORD_BUILT. */
+void records_mark_built(struct records *records, size_t first);
 
 /* Append a body between the two calls. */
 size_t frame_begin(struct buf *out);

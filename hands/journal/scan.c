@@ -105,7 +105,7 @@ enum scan_fate { SCAN_ENDED, SCAN_DIED, SCAN_GOES_ON };
 /* One walk serves both the records and the new baseline, so that no change can fall between them. */
 static bool record_root(struct writer *writer, const struct step_spec *spec, const char *root, enum scan_fate fate)
 {
-	OWNED(baseline) struct baseline baseline = {0};
+	OWNED(baseline) struct baseline baseline = {.after_command = true};
 	struct err err;
 
 	if (!baseline_walk(&baseline, writer->store, spec, root, INT64_MAX, &err) ||

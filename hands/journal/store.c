@@ -249,7 +249,11 @@ bool step_records(const struct store *store, int64_t step, struct arena *arena, 
 
 	if (!file_read(step_path(store, step, PART_LOG, arena), LOG_MAX_BYTES, &log, err))
 		return false;
+
+	size_t earlier = records->n;
+
 	records_parse(buf_bytes(&log), step, arena, records);
+	records_mark_built(records, earlier);
 	return true;
 }
 

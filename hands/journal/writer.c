@@ -1,7 +1,6 @@
 #include "hands/journal/writer.h"
 
 #include "common/os/file.h"
-#include "common/os/paths.h"
 #include "common/text.h"
 #include "hands/journal/retention.h"
 
@@ -44,24 +43,6 @@ struct step_info step_from_spec(const struct step_spec *spec, struct arena *aren
 		room -= n + 1;
 	}
 	return info;
-}
-
-/* A root that itself lies in a folder called build is not rebuildable for that. */
-bool spec_calls_spare(const struct step_spec *spec, const char *path, bool folder)
-{
-	size_t skip = 0;
-
-	FOR_EACH (root, spec->roots)
-		if (strlen(*root) > skip && path_within(path, *root))
-			skip = strlen(*root);
-	for (const char *slash = skip ? strchr(path + skip, '/') : NULL; slash; slash = strchr(slash + 1, '/')) {
-		size_t n = strcspn(slash + 1, "/");
-
-		FOR_EACH (name, spec->rebuildable)
-			if (strncmp(*name, slash + 1, n) == 0 && !(*name)[n] && (folder || slash[n + 1]))
-				return true;
-	}
-	return false;
 }
 
 /* After a power cut the head may lag behind the logs. */

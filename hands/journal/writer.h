@@ -26,9 +26,6 @@ void writer_release(struct writer *writer);
 /* What a step's entry starts as. */
 struct step_info step_from_spec(const struct step_spec *spec, struct arena *arena);
 
-/* Whether `path` lies in a rebuildable folder below one of the step's roots, or is such a folder. */
-bool spec_calls_spare(const struct step_spec *spec, const char *path, bool folder);
-
 bool writer_start(struct writer *writer, struct err *err);
 
 /* The record is valid until the next is added; what it points to is borrowed until writer_confirm. */

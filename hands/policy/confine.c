@@ -217,5 +217,5 @@ void policy_confine(struct policy *policy, struct cap_list caps, bool read_only,
 		if (rule->access == ACCESS_WRITE && !rule->scratch && !rule->shared &&
 		    !path_within_any(rule->path, step->roots))
 			strs_add(arena, &step->roots, rule->path);
-	step->rebuildable = policy->rebuildable;
+	step->rebuildable = policy->spec.settings->rebuildable;
 }

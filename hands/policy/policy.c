@@ -1,10 +1,9 @@
 /* A session's policy: its making, and which folders may be a workspace. */
 
 #include "common/digest.h"
+#include "hands/journal/evidence.h"
 #include "hands/policy/state.h"
 #include "hands/policy/system.h"
-
-extern const char hands_policy_data_rebuildable_txt[];
 
 struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena)
 {
@@ -41,7 +40,7 @@ static struct policy *make(const struct policy_spec *spec)
 
 	policy->spec = *spec;
 	policy->signs = secret_signs(arena);
-	policy->rebuildable = list_entries(hands_policy_data_rebuildable_txt, spec->settings->rebuildable, arena);
+	policy->rebuildable = evidence_names(spec->settings->rebuildable, arena);
 	policy->env = environment_filter(policy, arena);
 	policy->temporary = path_join(spec->scratch, "tmp", arena);
 	policy->out = path_join(spec->scratch, "out", arena);

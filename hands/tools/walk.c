@@ -4,8 +4,6 @@
 
 #define SKIPPED_NAMED 6
 
-extern const char hands_policy_data_rebuildable_txt[];
-
 static bool has_part(const char *text, const char *part, const char *separators)
 {
 	for (size_t n; *(text += strspn(text, separators)); text += n) {
@@ -16,25 +14,15 @@ static bool has_part(const char *text, const char *part, const char *separators)
 	return false;
 }
 
-static bool is_rebuildable(const char *name)
+static bool is_rebuildable(struct walk *walk, const char *path)
 {
-	return has_part(hands_policy_data_rebuildable_txt, name, "\r\n");
-}
+	const struct folder *folder = rebuildable_folder(&walk->rebuildable, path);
 
-static bool starts_in_rebuildable(struct work *work)
-{
-	const char *path = work_shown(work, work->path);
-
-	for (size_t n; *(path += strspn(path, "/")); path += n) {
-		n = strcspn(path, "/");
-		if (is_rebuildable(arena_copy(work->arena, path, n)))
-			return true;
-	}
-	return false;
+	return folder && folder->worth >= WORTH_SPARE;
 }
 
 /* Whoever looks into node_modules is after each package's build and dist too. */
-static bool is_entered(struct walk *walk, const char *name, bool in_rebuildable)
+static bool is_entered(struct walk *walk, const char *name)
 {
 	const char *glob = walk->work->request->glob;
 
@@ -42,7 +30,7 @@ static bool is_entered(struct walk *walk, const char *name, bool in_rebuildable)
 		return true;
 	if (has_part(".git .hg .svn .jj", name, " "))
 		return false;
-	if (in_rebuildable || !is_rebuildable(name))
+	if (!is_rebuildable(walk, walk->path.at) || rebuildable_above(&walk->rebuildable, walk->path.at))
 		return true;
 	if (walk->skipped.n < SKIPPED_NAMED && !strs_has(walk->skipped, name))
 		strs_add(walk->work->arena, &walk->skipped, arena_text(walk->work->arena, name));
@@ -70,7 +58,7 @@ bool walk_list(const char *path, struct arena *arena, struct fs_entries *entries
 	return true;
 }
 
-static bool descend(struct walk *walk, bool in_rebuildable, struct err *err)
+static bool descend(struct walk *walk, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct fs_entries entries = {0};
@@ -86,10 +74,10 @@ static bool descend(struct walk *walk, bool in_rebuildable, struct err *err)
 			walk->glob_missed = false;
 			walk->visit(walk, walk->path.at, entry->kind);
 		}
-		if (entry->kind != FILE_FOLDER || walk->shallow || !is_entered(walk, entry->name, in_rebuildable))
+		if (entry->kind != FILE_FOLDER || walk->shallow || !is_entered(walk, entry->name))
 			continue;
 		buf_puts(&walk->path, "/");
-		walk->unreadable += !descend(walk, in_rebuildable || is_rebuildable(entry->name), err);
+		walk->unreadable += !descend(walk, err);
 	}
 	return true;
 }
@@ -118,8 +106,14 @@ bool walk_run(struct walk *walk, struct err *err)
 	walk->root_length = walk->path.n;
 	walk->glob_missed = walk->glob != NULL;
 
-	bool ok = descend(walk, starts_in_rebuildable(work), err);
+	struct step_spec spec = {
+	        .roots = STRS(work->folder, arena_copy(work->arena, work->path, path_root_length(work->path)))};
 
+	walk->rebuildable.spec = &spec;
+
+	bool ok = descend(walk, err);
+
+	rebuildable_release(&walk->rebuildable);
 	pattern_release(&walk->glob);
 	buf_release(&walk->path);
 	return ok;
@@ -136,7 +130,8 @@ void walk_remark(struct walk *walk)
 		        walk->work,
 		        "`glob` fits no name; it is relative to `path`, takes no leading ! or final /, and needs \\ before a literal [ or {");
 	if (names.n)
-		work_remark(walk->work, "folders named %s were not entered; give one as `path` to look there",
+		work_remark(walk->work,
+		            "rebuildable folders named %s were not entered; give one as `path` to look there",
 		            names.at);
 	if (walk->unreadable)
 		work_remark(walk->work, "%zu could not be read", walk->unreadable);

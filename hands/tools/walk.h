@@ -1,6 +1,7 @@
 /* A walk of a tree for grep and list: in the order of names, through no link, bounded in time. */
 #pragma once
 
+#include "hands/journal/rebuildable.h"
 #include "hands/tools/fs.h"
 #include "hands/tools/pattern.h"
 #include "hands/tools/tools.h"
@@ -20,6 +21,7 @@ struct walk {
 	struct pattern *glob;
 	int64_t deadline_ms;
 	bool timed_out, glob_missed;
+	struct rebuildable rebuildable;
 	struct strs skipped;
 	struct buf path;
 	size_t root_length;

@@ -178,6 +178,7 @@ def test_cargo_builds_from_the_users_cache_and_leaves_it_alone(waldo, home, work
     done = waldo.exec("cargo", "build")
     assert done.returncode == 0, done.stderr
     assert fingerprint(home / ".cargo") == before
+    assert "[rebuildable]" in waldo("history", check=True).stdout
 
 
 def test_a_tool_cache_lasts_and_belongs_to_one_workspace(waldo, home):

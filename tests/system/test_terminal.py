@@ -272,7 +272,7 @@ def test_exec_asks_and_then_passes_typing_on_but_never_the_terminal(waldo):
 
 
 def test_exec_says_which_undo_takes_its_changes_back(waldo, workspace):
-    with Terminal(waldo, shell="waldo exec touch kept; waldo exec mkdir node_modules") as terminal:
+    with Terminal(waldo, shell="waldo exec touch kept; waldo exec mkdir __pycache__") as terminal:
         assert terminal.wait() == 0
         first, second = re.findall("`waldo (undo.*)` takes back", terminal.text())
     waldo(*second.split(), check=True)

@@ -110,7 +110,7 @@ def test_what_is_no_file_gets_a_remedy(tool, workspace):
 
 def test_grep_skips_binaries_links_and_rebuildable_folders_unless_asked(tool, workspace):
     files = ["b.c", "a/z.h", ".env", ".git/config", "node_modules/p/dist/i.js"]
-    plant(workspace, {**dict.fromkeys(files, "hay\nneedle\n"), "bin": b"\0\1\nneedle\n"})
+    plant(workspace, {**dict.fromkeys(files, "hay\nneedle\n"), "bin": b"\0\1\nneedle\n", "package.json": "{}"})
     (workspace / "loop").symlink_to(".")
     found = tool.ok("grep", pattern="ne+dle").splitlines()
     assert found[:-1] == [".env:2:needle", "a/z.h:2:needle", "b.c:2:needle"]

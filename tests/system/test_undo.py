@@ -256,6 +256,7 @@ def test_restoring_writes_through_no_hard_link_that_took_a_files_place(waldo, pr
 @pytest.mark.parametrize("aside", ["aside", "node_modules"])
 @pytest.mark.parametrize("flag", ["--force", "--skip-conflicts"])
 def test_undo_carries_no_later_file_into_a_guarded_folder(waldo, project, aside, flag):
+    waldo.configure(rebuildable="node_modules")
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     waldo.exec("mv", ".git/hooks", aside, check=True)
     waldo.sh(f"echo evil > {aside}/pre-commit", check=True)
@@ -270,6 +271,7 @@ EXCHANGE = "import ctypes; assert not ctypes.CDLL(None).renameat2(-100, b'node_m
 
 @pytest.mark.parametrize("bury", ["mv -T .git/hooks node_modules", f'python3 -c "{EXCHANGE}"'], ids=["move", "swap"])
 def test_undo_carries_no_change_that_it_cannot_take_back_out_of_a_build_folder(waldo, project, bury):
+    waldo.configure(rebuildable="node_modules")
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     hook = project / ".git/hooks/pre-commit"
     hook.write_text("mine\n")
@@ -414,7 +416,7 @@ def test_a_folder_that_a_person_renamed_is_a_conflict(waldo, project):
 
 
 def test_a_build_folder_that_a_person_removed_stops_no_undo(waldo, project):
-    plant(project, {"target/debug/deps/x": "old"})
+    plant(project, {"Cargo.toml": "", "target/debug/deps/x": "old"})
     waldo.sh("echo two >> notes; rm target/debug/deps/x; echo new > target/debug/deps/x", check=True)
     shutil.rmtree(project / "target")
     waldo("undo", check=True)

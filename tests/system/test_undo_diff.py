@@ -79,6 +79,7 @@ def test_a_diff_since_a_snapshot_is_the_net_change(waldo, workspace):
 def test_binary_files_are_shown_by_size_and_build_output_on_request(waldo, workspace, home):
     plant(workspace, {"image": b"\0" * 10, "text": "1\n"})
     shutil.copytree(workspace, home / "copy")
+    plant(workspace, {"package.json": "{}"})
     waldo.sh("echo xy >> image; echo 2 >> text; mkdir empty node_modules; echo m > node_modules/m", check=True)
     done = waldo("diff", check=True)
     assert "Binary file image changed: 10 bytes -> 13 bytes\n" in done.stdout

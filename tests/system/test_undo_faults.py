@@ -171,7 +171,7 @@ def test_a_scan_marks_the_removal_of_a_shut_folder_as_a_loss(waldo, workspace):
 
 def test_thirty_builds_push_out_no_source_edit_and_ask_nothing(waldo, workspace):
     waldo.configure(journal_size="2M")
-    plant(workspace, {"main.rs": "first\n", "target/huge": os.urandom(3 * MIB)})
+    plant(workspace, {"Cargo.toml": "", "main.rs": "first\n", "target/huge": os.urandom(3 * MIB)})
     build = "rm -rf target; mkdir target; head -c 300000 /dev/urandom > target/out"
     waldo.sh(f"echo second > main.rs; {build}", check=True)
     for _ in range(30):
@@ -183,10 +183,10 @@ def test_thirty_builds_push_out_no_source_edit_and_ask_nothing(waldo, workspace)
 
 
 def test_a_turn_that_only_built_is_the_one_that_undo_turn_takes(waldo, workspace):
-    waldo.play(call("shell", command="touch source"), "done")
+    waldo.play(call("shell", command="touch Cargo.toml"), "done")
     waldo.play(call("shell", command="mkdir target; touch target/out"), "done", flags=["--continue"])
     waldo("undo", "--turn", check=True)
-    assert os.listdir(workspace) == ["source"]
+    assert os.listdir(workspace) == ["Cargo.toml"]
 
 
 def test_a_new_folder_goes_with_what_a_later_build_put_in_it(waldo, workspace):
@@ -197,7 +197,7 @@ def test_a_new_folder_goes_with_what_a_later_build_put_in_it(waldo, workspace):
 
 
 def test_what_is_moved_into_a_build_folder_and_removed_is_still_the_users(waldo, workspace):
-    plant(workspace, {"src/a": "a", "target/o": "o"})
+    plant(workspace, {"Cargo.toml": "", "src/a": "a", "target/o": "o"})
     waldo.sh("mv src target && rm -r target", check=True)
     waldo("history", "purge", "--rebuildable", check=True)
     waldo("undo", check=True)
@@ -205,7 +205,7 @@ def test_what_is_moved_into_a_build_folder_and_removed_is_still_the_users(waldo,
 
 
 def test_a_file_that_is_written_through_its_link_in_a_build_folder_is_still_the_users(waldo, workspace):
-    plant(workspace, {"lib.js": "mine\n", "node_modules/other.js": ""})
+    plant(workspace, {"package.json": "{}", "lib.js": "mine\n", "node_modules/other.js": ""})
     os.link(workspace / "lib.js", workspace / "node_modules/lib.js")
     waldo.sh("echo patched > node_modules/lib.js", check=True)
     waldo("history", "purge", "--rebuildable", check=True)
