@@ -29,7 +29,11 @@ $(BUILD)/bin/THIRD-PARTY-NOTICES.txt: packaging/windows/notices.sh $(wildcard $(
 	@mkdir -p $(@D)
 	$(Q)$< $(WINDOWS_PREFIX) >$(BUILD)/notices && mv $(BUILD)/notices $@
 
-all: $(BUILD)/bin/waldow.exe $(BUILD)/bin/THIRD-PARTY-NOTICES.txt
+$(BUILD)/bin/xdiff-source.tar.gz: $(WINDOWS_PREFIX)/share/xdiff/xdiff-source.tar.gz
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
+
+all: $(addprefix $(BUILD)/bin/,waldow.exe THIRD-PARTY-NOTICES.txt xdiff-source.tar.gz)
 endif
 
 # Two builds in one folder must not run at once.

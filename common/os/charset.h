@@ -8,3 +8,6 @@ bool charset_decode(const char *charset, struct bytes bytes, struct buf *out);
 
 /* Appends valid UTF-8 `text` as UTF-16. */
 void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out);
+
+/* What a process that confines itself must still be able to read, for these to work. */
+struct strs charset_folders(void);

@@ -49,3 +49,11 @@ void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out)
 	if (!convert(big_endian ? "utf-16be" : "utf-16le", "utf-8", text, out))
 		die("the C library has no converter for UTF-16");
 }
+
+/* The C library loads each converter when it is first needed. */
+struct strs charset_folders(void)
+{
+	static const char *folders[] = {"/usr/lib", "/usr/lib64", "/nix/store"};
+
+	return (struct strs){folders, countof(folders)};
+}

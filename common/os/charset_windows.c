@@ -74,3 +74,8 @@ void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out)
 		units[i] = __builtin_bswap16(units[i]);
 	buf_add(out, units, n * sizeof(*units));
 }
+
+struct strs charset_folders(void)
+{
+	return (struct strs){0};
+}

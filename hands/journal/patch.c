@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/encoding.h"
+#include "common/os/charset.h"
 #include "common/text.h"
 #include "hands/journal/unified.h"
 
@@ -75,7 +77,7 @@ static bool is_text(const struct patch_side *side)
 
 static bool same_text(const struct patch_side *a, const struct patch_side *b)
 {
-	return a->text.at && b->text.at && a->text.n == b->text.n && memcmp(a->text.at, b->text.at, a->text.n) == 0;
+	return a->text.at && b->text.at && bytes_eq(a->text, b->text);
 }
 
 static void add_remark(struct buf *out, const char *what, const struct patch_side *before,
@@ -123,6 +125,30 @@ static void add_text_patch(struct buf *out, const struct patch_side *before, con
 	unified_hunks(before->text, after->text, out);
 }
 
+static bool decode(const struct patch_side *side, struct buf *out)
+{
+	struct encoding encoding = encoding_of(side->text);
+
+	if (charset_is_utf16(encoding.charset))
+		return charset_decode(charset_name(encoding.charset),
+		                      (struct bytes){side->text.at + encoding.bom, side->text.n - encoding.bom}, out);
+	if (is_text(side))
+		buf_add(out, side->text.at, side->text.n);
+	return is_text(side);
+}
+
+/* Neither program can apply a change to UTF-16, so that is shown in lines which both skip. */
+static void add_decoded(struct buf *out, const struct patch_side *before, const struct patch_side *after)
+{
+	OWNED(buf) struct buf old = {0}, new = {0}, hunks = {0};
+
+	if (!decode(before, &old) || !decode(after, &new))
+		return;
+	unified_hunks(buf_bytes(&old), buf_bytes(&new), &hunks);
+	for (const char *line = buf_text(&hunks), *end; (end = strchr(line, '\n')); line = end + 1)
+		buf_printf(out, "# %.*s\n", (int)(end - line), line);
+}
+
 /* Neither program can change a link in place, or move one. */
 static bool needs_replacing(const struct patch_side *before, const struct patch_side *after)
 {
@@ -148,5 +174,6 @@ void patch_file(struct patch_side before, struct patch_side after, struct buf *o
 		           before.state.size > PATCH_MAX_BYTES || after.state.size > PATCH_MAX_BYTES ? "Large file"
 		                                                                                     : "Binary file",
 		           &before, &after);
+		add_decoded(out, &before, &after);
 	}
 }

@@ -1,5 +1,6 @@
 #include "hands/journal/worker.h"
 
+#include "common/os/charset.h"
 #include "common/os/confine.h"
 #include "hands/journal/scan.h"
 
@@ -14,8 +15,13 @@ bool worker_emit(struct worker *worker, struct message event)
 bool worker_confine(const struct worker *worker, struct strs read, struct strs write, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct self_limits limits = {.read = read, .network = SELF_NETWORK_NONE, .attributes = true};
+	struct self_limits limits = {.network = SELF_NETWORK_NONE, .attributes = true};
+	struct strs converters = charset_folders();
 
+	FOR_EACH (root, read)
+		strs_add(&arena, &limits.read, *root);
+	FOR_EACH (folder, converters)
+		strs_add(&arena, &limits.read, *folder);
 	strs_add(&arena, &limits.write, worker->journals);
 	FOR_EACH (root, write)
 		strs_add(&arena, &limits.write, *root);

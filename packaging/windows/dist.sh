@@ -40,6 +40,7 @@ stage_files() {
 	done
 	sed 's/$/\r/' LICENSE >"$stage/LICENSE.txt"
 	sed 's/$/\r/' "$programs/THIRD-PARTY-NOTICES.txt" >"$stage/THIRD-PARTY-NOTICES.txt"
+	cp "$programs/xdiff-source.tar.gz" "$stage"
 	touch -d "@$SOURCE_DATE_EPOCH" "$stage"/*
 }
 

@@ -12,6 +12,10 @@ section() {
 
 notices=$(
 	echo "The programs are linked statically with these libraries."
+	echo
+	echo "waldo-journal.exe uses xdiff, under the GNU LGPL, version 2.1 or later. Its source, as built, is in"
+	echo "xdiff-source.tar.gz; git-xdiff.h there is waldo's own. To use a changed xdiff, build waldo from its"
+	echo "source with 'make windows': packaging/windows/libs.sh has the recipe."
 	for origin in "$1"/share/*/source; do
 		library=${origin%/source}
 		licence=$library/COPYING

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.harness import BIN
 from support.trees import fingerprint, plant
 
 SCRIPT = r"""
@@ -45,6 +46,25 @@ def test_the_diff_turns_the_old_tree_into_the_new(waldo, workspace, home, applie
     assert patchable(home / "copy") == patchable(workspace)
     assert b"@@ -3,7 +3,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n" in patch
     assert b"rename from dir/sub/still\nrename to moved/sub/still\n" in patch
+
+
+@pytest.mark.parametrize(("applier", "order"), [("patch", "le"), ("git", "be")])
+def test_a_change_to_utf16_is_shown_in_lines_that_an_applier_skips(waldo, workspace, home, applier, order):
+    def encoded(text):
+        return ("\ufeff" + text).encode(f"utf-16-{order}")
+
+    plant(workspace, {"a": "1\n", "z": "1\n"})
+    (workspace / "m").write_bytes(encoded("-- a/z\r\nold\r\n"))
+    shutil.copytree(workspace, home / "copy")
+    waldo.sh("cat >m; echo 2 | tee -a a z", input=encoded("-- a/z\r\nnéw 😀\r\n"), text=False, check=True)
+    patch = waldo("diff", text=False, check=True).stdout
+    assert "bytes\n# @@ -1,2 +1,2 @@\n#  -- a/z\r\n# -old\r\n# +néw 😀\r\n".encode() in patch
+    subprocess.run(APPLIERS[applier], input=patch, cwd=home / "copy", check=True)
+    assert [(home / "copy" / name).read_text() for name in "az"] == ["1\n2\n"] * 2
+
+
+def test_only_the_journals_worker_loads_the_diff_library():
+    assert [program.name for program in BIN.iterdir() if b"libgit2.so" in program.read_bytes()] == ["waldo-journal"]
 
 
 def test_a_steps_diff_is_the_same_after_later_steps_and_undos(waldo, workspace):

@@ -1,5 +1,6 @@
 """The packages, and what waldo adds to a user's Windows and takes back."""
 
+import gzip
 import json
 import os
 import re
@@ -62,7 +63,11 @@ def test_every_program_has_its_version_and_manifest_and_the_zip_has_the_licences
     with zipfile.ZipFile(DIST / f"{NAME}.zip") as archive:
         files = {Path(name).name: archive.read(name) for name in archive.namelist()}
     programs = {path.name for path in BIN.glob("*.exe")}
-    assert "waldo.exe" in programs and set(files) == programs | {"LICENSE.txt", "THIRD-PARTY-NOTICES.txt"}
+    assert "waldo.exe" in programs and set(files) == programs | {
+        "LICENSE.txt",
+        "THIRD-PARTY-NOTICES.txt",
+        "xdiff-source.tar.gz",
+    }
     for name in programs:
         image = files[name]
         assert all(word in image for word in [b'level="asInvoker"', b"true</longPathAware>", b"UTF-8</activeCode"]), (
@@ -73,6 +78,8 @@ def test_every_program_has_its_version_and_manifest_and_the_zip_has_the_licences
         assert subsystem == (2 if name == "waldow.exe" else 3), "only waldow has no console"
     libraries = re.search(r"libraries=\((.*?)\)", (ROOT / "packaging/windows/libs.sh").read_text(), re.S)[1].split()
     assert all(f"== {library} (".encode() in files["THIRD-PARTY-NOTICES.txt"] for library in libraries)
+    assert b"GNU LESSER GENERAL PUBLIC LICENSE" in files["THIRD-PARTY-NOTICES.txt"]
+    assert b"xdiff/xdiffi.c" in gzip.decompress(files["xdiff-source.tar.gz"])
 
 
 @changes_the_account

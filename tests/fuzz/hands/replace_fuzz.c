@@ -1,18 +1,9 @@
 /* Edits. The input is `old`, `new` and the file, with a '|' between them. */
 #include "common/encoding.h"
 #include "hands/tools/replace.h"
+#include "tests/fuzz/hands/parts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static struct bytes take_part(struct bytes *rest)
-{
-	const char *bar = memchr(rest->at, '|', rest->n);
-	struct bytes part = {rest->at, bar ? (size_t)(bar - rest->at) : 0};
-
-	if (bar)
-		*rest = (struct bytes){bar + 1, rest->n - part.n - 1};
-	return part;
-}
 
 /* What replacing means where no line end and no encoding is in play. */
 static void replace_plainly(struct bytes file, const struct replacement *asked, struct buf *out)
