@@ -99,8 +99,10 @@ static void on_event(void *arg, struct frame *frame)
 		send_update(conversation, acp_say("user_message_chunk", started.prompt));
 	if (MSG_IS(event, question) && !conversation->replaying && MSG_READ(event, question, &question, &arena, &err))
 		ask(conversation, &question);
-	if (MSG_IS(event, turn_ended) && MSG_READ(event, turn_ended, &ended, &arena, &err))
+	if (MSG_IS(event, turn_ended) && MSG_READ(event, turn_ended, &ended, &arena, &err)) {
+		send_update(conversation, acp_ending(&ended, conversation->session.id));
 		end_prompt(conversation, ended.ending, ended.reason);
+	}
 	conversation->session.last_seq = frame->seq;
 }
 

@@ -149,16 +149,16 @@ static json_t *of_usage(const void *event)
 	                 (json_int_t)usage->context_size);
 }
 
-static json_t *of_turn_ended(const void *event)
+json_t *acp_ending(const struct turn_ended *ended, const char *session)
 {
-	const struct turn_ended *ended = event;
+	OWNED(mem) char *undo = xformat("waldo undo --turn --in %s", session);
 	OWNED(buf) struct buf text = {0};
 
 	if (ended->ending == ENDING_LIMIT && ended->reason)
 		buf_printf(&text, "\n\n%s", ended->reason);
 	if (ended->changes.added || ended->changes.changed || ended->changes.removed) {
 		buf_puts(&text, "\n\n");
-		report_changes(&text, &ended->changes, "waldo undo --turn");
+		report_changes(&text, &ended->changes, undo);
 	}
 	return text.n ? acp_say("agent_message_chunk", text.at) : NULL;
 }
@@ -185,7 +185,6 @@ json_t *acp_update(struct message event)
 	        {question_closed_shape, of_question_closed},
 	        {plan_shape, of_plan},
 	        {usage_shape, of_usage},
-	        {turn_ended_shape, of_turn_ended},
 	};
 	OWNED(arena) struct arena arena = {0};
 	struct err ignored;

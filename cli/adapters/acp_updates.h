@@ -6,6 +6,7 @@
 
 /* The `update` of a session/update, or NULL for an event that an editor has no place for. */
 json_t *acp_update(struct message event);
+json_t *acp_ending(const struct turn_ended *ended, const char *session);
 
 json_t *acp_say(const char *kind, const char *text);
 

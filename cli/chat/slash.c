@@ -1,6 +1,7 @@
 /* The conversation's /commands. */
 #include "cli/arguments.h"
 #include "cli/chat/chat.h"
+#include "cli/journal/request.h"
 #include "cli/listing.h"
 #include "common/os/process.h"
 #include "common/text.h"
@@ -12,7 +13,8 @@ extern const char cli_chat_data_keys_txt[];
 struct slash {
 	const char *name, *operands, *help;
 	bool (*run)(struct chat *chat, const struct slash *slash, const char *rest, struct err *err);
-	bool covers_turn; /* for run_program: unless the line chooses steps or paths */
+	bool own_steps;   /* for run_program: only this conversation's, unless the line names steps or a session */
+	bool covers_turn; /* unless the line chooses steps or paths */
 };
 
 /* Splits at spaces outside of quotes. */
@@ -35,13 +37,20 @@ static struct strs words_of(const char *text, struct arena *arena)
 	return words;
 }
 
-static bool chooses_nothing(struct strs words)
+static void add_scope(const struct chat *chat, const struct slash *slash, struct strs words, struct arena *arena,
+                      struct strs *argv)
 {
-	OWNED(cli) struct cli parsed = {0};
+	OWNED(cli) struct cli parsed = {.paths = chat->cli->paths};
+	struct step_choice choice;
 	struct err left_to_the_program;
 
-	return arguments_parse(&parsed, words, &left_to_the_program) && !parsed.operands.n &&
-	       !cli_has(&parsed, "session") && !cli_has(&parsed, "to");
+	if (!slash->own_steps || !arguments_parse(&parsed, words, &left_to_the_program) ||
+	    !choice_read(&parsed, chat->session.workspace, &choice, &left_to_the_program))
+		return;
+	if (!choice.steps.n && !choice.session_id)
+		strs_add(arena, argv, arena_format(arena, "--in=%s", chat->session.id));
+	if (slash->covers_turn && !parsed.operands.n && !choice.session && !choice.snapshot)
+		strs_add(arena, argv, "--turn");
 }
 
 /* The added flags go after a command's second word, and before any "--". */
@@ -55,8 +64,7 @@ static struct strs program_argv(const struct chat *chat, const struct slash *sla
 	for (; i < words.n && !str_eq(words.at[i], "--"); i++)
 		strs_add(arena, &argv, words.at[i]);
 	strs_add(arena, &argv, arena_format(arena, "--workspace=%s", chat->session.workspace));
-	if (slash->covers_turn && chooses_nothing(words))
-		strs_add(arena, &argv, "--turn");
+	add_scope(chat, slash, words, arena, &argv);
 	for (; i < words.n; i++)
 		strs_add(arena, &argv, words.at[i]);
 	return argv;
@@ -180,9 +188,10 @@ static bool run_quit(struct chat *chat, UNUSED const struct slash *slash, UNUSED
 }
 
 static const struct slash slashes[] = {
-        {"/undo", "[STEP]", "take back what the last turn did to files", run_program, .covers_turn = true},
-        {"/redo", "", "take back the last undo", run_program},
-        {"/diff", "[STEP]", "show what the last turn changed", run_program, .covers_turn = true},
+        {"/undo", "[STEP]", "take back what the last turn did to files", run_program, .own_steps = true,
+         .covers_turn = true},
+        {"/redo", "", "take back this conversation's last undo", run_program, .own_steps = true},
+        {"/diff", "[STEP]", "show what the last turn changed", run_program, .own_steps = true, .covers_turn = true},
         {"/history", "[PATH]", "list the steps that changed files", run_program},
         {"/plan", "TASK", "only look and plan; the workspace is read-only", run_plan},
         {"/model", "[NAME]", "show the model, or change it", run_model},

@@ -31,7 +31,8 @@ static bool request_diff(struct cli *cli, const struct diff *request, struct dif
 
 	if (choice->paths.n && !choice->steps.n && !choice->turn && !choice->session && !choice->snapshot &&
 	    !strchr(cli->operands.at[0], '/')) {
-		since.choice = (struct step_choice){.snapshot = cli->operands.at[0],
+		since.choice = (struct step_choice){.session_id = choice->session_id,
+		                                    .snapshot = cli->operands.at[0],
 		                                    .paths = {choice->paths.at + 1, choice->paths.n - 1}};
 		if (journal_request(cli, MSG_OF(diff, &since), exchange, err))
 			return true;

@@ -59,8 +59,10 @@ bool choice_add(struct cli *cli, const char *folder, const char *operand, struct
 
 bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice, struct err *err)
 {
-	*choice = (struct step_choice){
-	        .turn = cli_has(cli, "turn"), .session = cli_has(cli, "session"), .snapshot = cli_value(cli, "to")};
+	*choice = (struct step_choice){.turn = cli_has(cli, "turn"),
+	                               .session = cli_has(cli, "session"),
+	                               .session_id = cli_value(cli, "in"),
+	                               .snapshot = cli_value(cli, "to")};
 	FOR_EACH (operand, cli->operands) {
 		if (choice->session && operand == cli->operands.at && consists_of(*operand, "0123456789abcdef") &&
 		    file_info(arena_format(&cli->arena, "%s/%s", folder, *operand)).kind == FILE_MISSING)

@@ -32,6 +32,7 @@ struct exchange {
 	json_t *result;
 	struct buf text;
 	int64_t size;
+	void (*checked)(struct exchange *exchange); /* for check_session */
 
 	int64_t asked;
 	answered_fn *answered;

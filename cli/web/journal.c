@@ -1,7 +1,5 @@
 /* The routes for the workspace's history, diffs and undo. They are typed rather than relayed, since a
  * folder's name need not be UTF-8, and JSON's strings must. */
-#include <inttypes.h>
-
 #include "cli/web/routes.h"
 
 #define USUAL_STEPS 100
@@ -24,7 +22,7 @@ static int64_t number_or(const struct exchange *exchange, const char *name, int6
 
 static struct step_choice chosen(struct exchange *exchange)
 {
-	struct step_choice choice = {0};
+	struct step_choice choice = {.session_id = json_text_at(exchange->values, "session")};
 
 	if (json_object_get(exchange->values, "step"))
 		LIST_PUSH(&exchange->arena, choice.steps)->step = number_at(exchange->values, "step");
@@ -75,41 +73,62 @@ static void on_diff(struct exchange *exchange, json_t *info)
 	reply_json(exchange, STATUS_OK, info);
 }
 
-void get_diff(struct exchange *exchange)
+static void ask_diff(struct exchange *exchange)
 {
 	exchange_ask(exchange, MSG(diff, folder_of(exchange), chosen(exchange)), on_diff, gather_patch);
 }
 
-/* To hands, being stopped by conflicts is a report. A script that checks only the status must see it too. */
+void get_diff(struct exchange *exchange)
+{
+	check_session(exchange, ask_diff);
+}
+
+/* To hands, being stopped by obstacles is a report. A script that checks only the status must see it too. */
 static void on_report(struct exchange *exchange, json_t *report)
 {
-	int64_t conflicts = number_at(report, "conflicts");
+	const json_t *obstacles = json_object_get(report, "obstacles"), *first = json_array_get(obstacles, 0),
+	             *obstacle;
+	bool forcible = false;
 	struct err err;
+	size_t i;
 
-	if (!conflicts || json_is_true(json_object_get(report, "applied")) || flag(exchange, "dry_run") ||
-	    flag(exchange, "skip_conflicts")) {
+	if (!first || json_is_true(json_object_get(report, "applied")) || flag(exchange, "dry_run")) {
 		reply_json(exchange, STATUS_OK, report);
 		return;
 	}
-	err_set(&err, ERR_CONFLICT,
-	        "nothing was changed, since that would overwrite later work in %" PRId64 " %s; dry_run lists the "
-	        "conflicts, skip_conflicts leaves them, and force saves them first",
-	        conflicts, conflicts == 1 ? "file" : "files");
+	json_array_foreach (obstacles, i, obstacle)
+		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") &&
+		            !json_is_true(json_object_get(obstacle, "firm"));
+	err_set(&err, ERR_CONFLICT, "nothing was changed: %s: %s; dry_run lists all that is in the way%s%s",
+	        json_text_at(first, "path") ?: "", json_text_at(first, "why") ?: "",
+	        json_array_size(json_object_get(report, "files")) ? "; skip_conflicts does the rest" : "",
+	        forcible ? "; force saves later work and overwrites it" : "");
 	reply_failure(exchange, &err);
+}
+
+#define REVERSAL(exchange) \
+	.folder = folder_of(exchange), .dry_run = flag(exchange, "dry_run"), .force = flag(exchange, "force"), \
+	.skip_conflicts = flag(exchange, "skip_conflicts"), .keep_times = flag(exchange, "keep_times")
+
+static void ask_undo(struct exchange *exchange)
+{
+	exchange_ask(exchange, MSG(undo, REVERSAL(exchange), .choice = chosen(exchange)), on_report, NULL);
 }
 
 void post_undo(struct exchange *exchange)
 {
+	check_session(exchange, ask_undo);
+}
+
+static void ask_redo(struct exchange *exchange)
+{
 	exchange_ask(exchange,
-	             MSG(undo, folder_of(exchange), chosen(exchange), flag(exchange, "dry_run"),
-	                 flag(exchange, "force"), flag(exchange, "skip_conflicts")),
+	             MSG(redo, REVERSAL(exchange), .session_id = json_text_at(exchange->values, "session"),
+	                 .step = number_or(exchange, "step", 0)),
 	             on_report, NULL);
 }
 
 void post_redo(struct exchange *exchange)
 {
-	exchange_ask(exchange,
-	             MSG(redo, folder_of(exchange), flag(exchange, "dry_run"), flag(exchange, "force"),
-	                 flag(exchange, "skip_conflicts")),
-	             on_report, NULL);
+	check_session(exchange, ask_redo);
 }

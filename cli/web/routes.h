@@ -10,3 +10,6 @@
 #define ROUTE(method, path, key, handler, ...) void handler(struct exchange *exchange);
 #include "cli/web/routes.def"
 #undef ROUTE
+
+/* Goes on with `next` if the request names no session, or one of this workspace. Otherwise it replies. */
+void check_session(struct exchange *exchange, void (*next)(struct exchange *exchange));

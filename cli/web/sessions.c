@@ -95,6 +95,21 @@ static json_t *find_session(struct exchange *exchange, const json_t *listing)
 	return session;
 }
 
+static void go_on_if_found(struct exchange *exchange, json_t *listing)
+{
+	if (find_session(exchange, listing))
+		exchange->checked(exchange);
+}
+
+void check_session(struct exchange *exchange, void (*next)(struct exchange *exchange))
+{
+	exchange->checked = next;
+	if (session_named(exchange))
+		list_sessions(exchange, go_on_if_found);
+	else
+		next(exchange);
+}
+
 static void show_session(struct exchange *exchange, json_t *listing)
 {
 	const json_t *session = find_session(exchange, listing);

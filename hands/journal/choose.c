@@ -287,6 +287,20 @@ static bool choose_latest(struct chooser *chooser, struct err *err)
 	return true;
 }
 
+/* Through redos too: an undo of a redo takes back that redo's commands. */
+static bool takes_back(const struct catalog *catalog, const struct step_info *step, int64_t number, const char *session)
+{
+	if (step->kind == STEP_COMMAND)
+		return (!number || step->step == number) && in_session(step, session);
+	FOR_EACH (ref, step->reverts) {
+		const struct step_info *reverted = catalog_find(catalog, ref->step);
+
+		if (reverted && reverted != step && takes_back(catalog, reverted, number, session))
+			return true;
+	}
+	return !number && !session;
+}
+
 static bool choose_named(struct chooser *chooser, struct err *err)
 {
 	OWNED(table) struct table named = {0};
@@ -304,6 +318,8 @@ static bool choose_named(struct chooser *chooser, struct err *err)
 			return err_set(err, ERR_CONFLICT,
 			               "step %" PRId64 " is an undo; `waldo redo %" PRId64 "` brings back what it took",
 			               ref->step, ref->step);
+		if (!takes_back(&chooser->journal->catalog, step, 0, chooser->choice->session_id))
+			return err_set(err, ERR_NOT_FOUND, "step %" PRId64 " is of another session", ref->step);
 		table_set(&named, ref->step, NULL, step);
 	}
 	FOR_EACH (step, chooser->journal->catalog.steps)
@@ -335,6 +351,8 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 	if (!own && !find_inherited_snapshot(journal, name, &snapshot))
 		return err_set(err, ERR_NOT_FOUND, "there is no snapshot %s; `waldo history` lists them", name);
 	FOR_EACH (step, journal->catalog.steps) {
+		if (!takes_back(&journal->catalog, step, 0, chooser->choice->session_id))
+			continue;
 		if (own ? step->step > snapshot.step : step->started >= snapshot.time) {
 			if (is_usable(chooser, step))
 				take(chooser, step);
@@ -357,20 +375,6 @@ bool choose_steps(struct journal *journal, const struct step_choice *choice, boo
 	if (choice->steps.n)
 		return choose_named(&chooser, err);
 	return choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err);
-}
-
-/* Through redos too: an undo of a redo takes back that redo's commands. */
-static bool takes_back(const struct catalog *catalog, const struct step_info *step, int64_t number, const char *session)
-{
-	if (step->kind == STEP_COMMAND)
-		return (!number || step->step == number) && in_session(step, session);
-	FOR_EACH (ref, step->reverts) {
-		const struct step_info *reverted = catalog_find(catalog, ref->step);
-
-		if (reverted && reverted != step && takes_back(catalog, reverted, number, session))
-			return true;
-	}
-	return !number && !session;
 }
 
 struct step_info *choose_redo(struct journal *journal, const struct step_choice *choice, struct err *err)

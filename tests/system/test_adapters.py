@@ -58,7 +58,7 @@ def test_another_agent_gains_the_sandbox_the_audit_and_undo(waldo, node, home, w
     assert (workspace / "a.txt").read_text() == "one\n"
 
 
-@pytest.mark.parametrize("answer", ["--once", "--deny"])
+@pytest.mark.parametrize("answer", ["--once", "--deny", "--instead=ask Ada"])
 def test_the_user_answers_for_another_agent(waldo, node, home, answer):
     (home / "other").mkdir()
     calls = [call("shell", command="touch ../other/f", needs={"write": ["../other"]})]
@@ -66,7 +66,9 @@ def test_the_user_answers_for_another_agent(waldo, node, home, answer):
     client = node("mcp_client.mjs", "legacy", json.dumps(calls))
     (question,) = wait_for(lambda: json.loads(waldo("approve", "--json").stdout)["questions"])
     waldo("approve", question["id"], answer, check=True)
-    assert seen_by(client)["results"][0]["isError"] == (answer == "--deny")
+    result = seen_by(client)["results"][0]
+    assert result["isError"] == (answer != "--once")
+    assert ("The user says" in json.dumps(result) and "ask Ada" in json.dumps(result)) == ("Ada" in answer)
     assert (home / "other/f").exists() == (answer == "--once")
 
 
@@ -109,6 +111,13 @@ def test_an_editor_is_asked_for_permission(editor, home, choose):
     (asked,) = seen["permissions"]
     assert str(home / "other") in asked["toolCall"]["content"][0]["content"]["text"]
     assert (home / "other/f").exists() == (choose == "once")
+
+
+def test_the_undo_that_an_editor_is_shown_leaves_later_work_alone(waldo, editor, workspace):
+    seen = editor(call("shell", command="touch mine"), "Done.")
+    waldo.play(call("shell", command="touch theirs"), "done")
+    waldo(*said(seen).split("`")[1].split()[1:], check=True)
+    assert [path.name for path in workspace.iterdir()] == ["theirs"]
 
 
 def test_an_editor_can_cancel(editor):

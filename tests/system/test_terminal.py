@@ -183,6 +183,31 @@ def test_diff_undo_and_redo_cover_the_last_turn(waldo, workspace):
         wait_for(lambda: not kept.exists())
 
 
+def test_diff_undo_and_redo_leave_another_terminals_work_alone(waldo, workspace):
+    with Model(call("shell", command="echo my-line >mine"), "done") as model, chat(waldo, model) as terminal:
+
+        def run(line, outcome):
+            terminal.enter(line)
+            terminal.expect(outcome)
+            return idle(terminal)
+
+        waldo.sh("echo their-line >early", check=True)
+        run("/undo", "has changed")
+        waldo("snapshot", "start", check=True)
+        run("go", "`/undo` takes back")
+        waldo.play(call("shell", command="echo their-line >theirs"), "done")
+        assert "their-line" not in run("/diff", "+my-line")
+        assert "theirs" not in run("/undo --to start --dry-run", "Would undo")
+        run("/undo theirs", "nothing to undo")
+        run("/undo", "Undid")
+        assert sorted(os.listdir(workspace)) == ["early", "theirs"]
+        waldo("undo", check=True)
+        run("/redo", "Redid")
+        assert sorted(os.listdir(workspace)) == ["early", "mine"]
+        run("/undo 1", "Undid step 1")
+    assert os.listdir(workspace) == ["mine"]
+
+
 def test_model_new_resume_and_compact(waldo):
     with Model("alpha", "beta", "gamma", then="summary") as model, chat(waldo, model) as terminal:
         terminal.enter("remember walrus")

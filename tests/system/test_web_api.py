@@ -58,6 +58,23 @@ def test_undo_over_later_work_is_a_conflict_until_forced(waldo, workspace):
         assert server.post("undo", force=True)["applied"] and not (workspace / "file").exists()
 
 
+def test_undo_redo_and_diff_can_keep_to_a_session_of_this_workspace(waldo, home, workspace):
+    (home / "elsewhere").mkdir()
+    foreign = waldo.play(call("shell", command="touch far"), "done", cwd=home / "elsewhere").session
+    with serving(waldo, call("shell", command="echo a >mine")) as server:
+        server.finish(session := server.start())
+        waldo.sh("echo b >theirs", check=True)
+        assert "mine" in server.get(f"diff?session={session}")["patch"]
+        assert server.request("POST", "/v1/undo", {"session": session, "step": 2}).status >= 400
+        undo = server.post("undo", session=session)["changes"]["step"]
+        assert os.listdir(workspace) == ["theirs"]
+        assert server.request("POST", "/v1/undo", {"step": undo}).status >= 400
+        waldo("undo", check=True)
+        assert server.post("redo", session=session)["kind"] == "redo" and os.listdir(workspace) == ["mine"]
+        assert server.request("POST", "/v1/undo", {"session": foreign}).refusal == (404, "not_found")
+    assert (home / "elsewhere/far").exists()
+
+
 def test_a_workspace_whose_name_is_not_utf8_has_its_history(waldo, workspace):
     odd = workspace / os.fsdecode(b"caf\xe9")
     odd.mkdir()

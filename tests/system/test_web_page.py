@@ -195,6 +195,36 @@ def test_on_a_phone_level_c_takes_the_pin_and_a_conflict_is_explained(waldo, wor
         assert (workspace / long).read_text() == "my own work\n"
 
 
+def test_the_buttons_belong_to_the_conversation_and_a_double_click_is_one(waldo, workspace, page):
+    with serving(waldo, call("shell", command="touch first"), call("shell", command="touch second")) as server:
+        page.open(server.link)
+        page.type("go", Keys.ENTER)
+        page.expect("#log", "done")
+        waldo.exec("touch", "theirs", check=True)
+        page.driver.refresh()
+        page.expect("#steps", "touch second")
+        assert "theirs" not in page.text("#steps")
+
+        # The second click comes once the cards have moved.
+        place = page.js("document.querySelector('#steps button').getBoundingClientRect()")
+        for count in (1, 2):
+            for kind in ("mousePressed", "mouseReleased"):
+                click = {"type": kind, "x": place["x"] + 9, "y": place["y"] + 9, "button": "left", "clickCount": count}
+                page.driver.execute_cdp_cmd("Input.dispatchMouseEvent", click)
+            page.expect("#steps", "undo (step 2)")
+            place = page.js("document.querySelector('#steps button').getBoundingClientRect()")
+        assert page.text("#outcome") == "Undid step 2." and page.text("#steps button") == "Redo\nUndo"
+        assert sorted(os.listdir(workspace)) == ["first", "theirs"]
+
+        waldo("undo", check=True)
+        page.driver.find_element(By.ID, "everything").click()
+        page.expect("#steps", "undo (step 3)")
+        page.picture("timeline")
+        page.driver.find_element(By.ID, "redo").click()
+        page.expect("#outcome", "Redid step 2.")
+        assert sorted(os.listdir(workspace)) == ["first", "second"]
+
+
 def test_what_others_wrote_stays_text(waldo, page):
     markup = "<img src=x onerror=alert(1)>"
     said = f"{markup} **{markup}** ![a](/v1/health) [b](javascript:alert(1))\n```\n{markup}\n```\n- {markup}"

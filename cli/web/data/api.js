@@ -5,12 +5,13 @@
 /** @typedef {{kind: string, path: string, from?: string, folder: boolean}} FileEffect */
 /**
  * @typedef {Changes & {kind: "command" | "undo" | "redo", argv: string[], reverts: {step: number}[], started: number,
- *   ended: number, undone: boolean, lossy: boolean, beyond_undo?: string}} Step
+ *   session?: string, ended: number, undone: boolean, lossy: boolean, beyond_undo?: string}} Step
  */
 /** @typedef {{info: Step, files: FileEffect[], more_files: number}} HistoryEntry */
 /**
- * @typedef {{applied: boolean, steps: Step[], changes: Changes, conflicts: number, lost: number, failed: number,
- *   obstacles: {kind: string, path: string, why: string}[], notes: string[]}} UndoReport
+ * @typedef {{applied: boolean, resumed: boolean, kind: string, steps: Step[], changes: Changes & {lossy: boolean},
+ *   files: FileEffect[], conflicts: number, lost: number, failed: number, merged: string[], notes: string[],
+ *   obstacles: {kind: string, path: string, why: string, firm: boolean}[]}} UndoReport
  */
 /**
  * @typedef {{id: string, session: string, level: string, text: string, diff?: string, once_only: boolean,

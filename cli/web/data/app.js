@@ -4,7 +4,7 @@ import { follow, get, post, Refusal, signIn } from "./api.js";
 import { refreshApprovals } from "./approvals.js";
 import { Conversation } from "./conversation.js";
 import { find, reasonOf, visible } from "./dom.js";
-import { refreshTimeline } from "./timeline.js";
+import { refreshTimeline, showStepsOf } from "./timeline.js";
 
 // Other sessions and terminals ask questions and change files too, and send this page no events.
 const POLL_MS = 3000;
@@ -61,6 +61,7 @@ function choose(id) {
   sessionStorage.setItem(SESSION_KEY, id);
   conversation = new Conversation(log);
   unfollow = id ? follow(id, onEvent) : () => {};
+  showStepsOf(id);
   showState();
 }
 

@@ -1,9 +1,11 @@
-// The workspace's steps, newest first, each with its diff and its Undo.
+// The shown conversation's steps, or the whole workspace's, newest first. Each button names the step that it acts on,
+// so that it cannot land on work that came since.
 
 import { get, post, Refusal } from "./api.js";
-import { button, commandLine, counts, diffView, find, make, reasonOf, relative, visible } from "./dom.js";
+import { commandLine, counts, diffView, find, make, reasonOf, relative, visible } from "./dom.js";
 
 /** @typedef {import("./api.js").HistoryEntry} HistoryEntry */
+/** @typedef {import("./api.js").Step} Step */
 /** @typedef {import("./api.js").UndoReport} UndoReport */
 
 const STEPS_AT_A_TIME = 50;
@@ -13,53 +15,92 @@ const FILES_NAMED = 3;
 const list = find("#steps", HTMLElement);
 const outcome = find("#outcome", HTMLElement);
 const redo = find("#redo", HTMLButtonElement);
+const everything = find("#everything", HTMLInputElement);
 const earlier = find("#earlier", HTMLButtonElement);
 
-/** @type {Map<string, HTMLElement>} by their entry's JSON, so that one that is unchanged stays as it is */
+/** @type {Map<string, HTMLElement>} by the JSON of what they show, so that one that is unchanged stays as it is */
 let cards = new Map();
 let limit = STEPS_AT_A_TIME;
 let workspace = "";
+let session = "";
+/** @type {HistoryEntry[]} newest first */
+let entries = [];
+let working = false;
 
 /** @param {string} path */
 const named = (path) => relative(path, workspace);
 
 /** @param {string} headline @param {UndoReport} report */
-function tell(headline, report) {
-  outcome.replaceChildren(make("p", "", headline), ...report.notes.map((note) => make("p", "faint", visible(note))));
-  for (const { path, why } of report.obstacles) {
-    outcome.append(make("p", "faint", make("code", "", named(path)), `: ${visible(why)}`));
-  }
+function tell(headline, { applied, merged, notes, obstacles, changes }) {
+  const remarks = [
+    ...obstacles.map(({ path, why }) => [make("code", "", named(path)), `: ${visible(why)}`]),
+    ...(applied ? merged : []).map((path) => ["A later edit was kept in ", make("code", "", named(path)), "."]),
+    ...notes.map((note) => [visible(note)]),
+    ...(changes.lossy ? [["There was no room to save all that this replaced."]] : []),
+  ];
+  outcome.replaceChildren(make("p", "", headline), ...remarks.map((parts) => make("p", "faint", ...parts)));
+}
+
+/**
+ * The second click of a double click does nothing: by then another button may lie under the pointer.
+ * @param {"undo" | "redo"} verb @param {object} request
+ */
+const onClick = (verb, request) => (/** @type {MouseEvent} */ event) => event.detail > 1 || takeBack(verb, request);
+
+/** @param {string} label @param {"undo" | "redo"} verb @param {object} request */
+function offer(label, verb, request) {
+  return Object.assign(make("button", "", label), { type: "button", onclick: onClick(verb, request) });
 }
 
 /** @param {"undo" | "redo"} verb @param {object} request */
 async function offerWaysOn(verb, request) {
-  tell("Nothing was changed, since that would overwrite later work:", await post(verb, { ...request, dry_run: true }));
-  const skip = button("Leave these, do the rest", () => takeBack(verb, { ...request, skip_conflicts: true }));
-  const force = button("Save and overwrite them", () => takeBack(verb, { ...request, force: true }));
-  outcome.append(make("div", "row", skip, force));
+  /** @type {UndoReport} */
+  const plan = await post(verb, { ...request, dry_run: true });
+  const conflicts = plan.obstacles.filter(({ kind }) => kind === "conflict");
+  const forcible = conflicts.filter(({ firm }) => !firm);
+  const ways = make("div", "row");
+  tell(`Nothing was changed${forcible.length ? ", since that would overwrite later work" : ""}:`, plan);
+  if (conflicts.length && plan.files.length) {
+    ways.append(offer("Leave these, do the rest", verb, { ...request, skip_conflicts: true }));
+  }
+  if (forcible.length) {
+    const some = forcible.length < conflicts.length;
+    const label = `Save and overwrite ${some ? `only ${forcible.map(({ path }) => named(path)).join(", ")}` : "them"}`;
+    ways.append(offer(label, verb, { ...request, force: true, skip_conflicts: some }));
+  }
+  if (ways.firstChild) outcome.append(ways);
+}
+
+/** It goes by the report, since an interrupted undo is finished in place of any other. @param {UndoReport} report */
+function headlineOf({ applied, resumed, kind, steps, conflicts, lost, failed }) {
+  if (!applied) return "Nothing was changed.";
+  const verb = resumed ? `Finished the interrupted ${kind} of` : kind === "undo" ? "Undid" : "Redid";
+  return `${verb} step ${steps.map(({ step }) => step).join(", ")}${conflicts || lost || failed ? ", except for:" : "."}`;
 }
 
 /** @param {"undo" | "redo"} verb @param {object} request */
 async function attempt(verb, request) {
   try {
-    /** @type {UndoReport} */
     const report = await post(verb, request);
-    const steps = report.steps.map(({ step }) => step).join(", ");
-    const partly = report.conflicts || report.lost || report.failed ? ", except for:" : ".";
-    tell(`${verb === "undo" ? "Undid" : "Redid"} step ${steps}${partly}`, report);
+    tell(headlineOf(report), report);
   } catch (error) {
     if (!(error instanceof Refusal && error.code === "conflict")) throw error;
     await offerWaysOn(verb, request);
   }
 }
 
+/** @param {unknown} error */
+const fail = (error) => outcome.replaceChildren(make("p", "bad", reasonOf(error)));
+
 /** @param {"undo" | "redo"} verb @param {object} request */
 async function takeBack(verb, request) {
+  if (working) return;
+  working = true;
   outcome.replaceChildren("Working…");
   outcome.focus();
-  await attempt(verb, request)
-    .then(refreshTimeline)
-    .catch((error) => outcome.replaceChildren(make("p", "bad", reasonOf(error))));
+  await attempt(verb, request).catch(fail);
+  working = false;
+  await refreshTimeline().catch(fail);
 }
 
 /** @param {number} step @returns {Promise<Node[]>} */
@@ -88,18 +129,23 @@ function changesOf({ info, files, more_files }) {
   return details;
 }
 
-/** @param {HistoryEntry} entry */
-function card(entry) {
+/** @param {Step} step */
+const canRedo = ({ kind, ended, undone }) => kind === "undo" && ended > 0 && !undone;
+
+/** @param {HistoryEntry} entry @param {string} state @param {boolean} foreign */
+function card(entry, state, foreign) {
   const { info } = entry;
   const time = new Date(info.started).toLocaleTimeString([], { timeStyle: "short" });
-  const facts = [time, counts(info), info.undone && "undone", !info.ended && "running"].filter(Boolean);
+  const facts = [time, counts(info), state, foreign && "not this conversation's"].filter(Boolean);
   const head = make("div", "row", make("strong", "", `Step ${info.step}`), make("span", "faint", facts.join(" · ")));
   const reverted = info.reverts.map(({ step }) => step).join(", ");
   const what = info.kind === "command" ? commandLine(info.argv, workspace) : `${info.kind} (step ${reverted})`;
   const item = make("li", info.undone ? "step undone" : "step", head, make("code", "", what));
-  if (info.ended && !info.undone && entry.files.length) {
-    const undo = button("Undo", () => takeBack("undo", { step: info.step }));
-    head.append(Object.assign(undo, { ariaLabel: `Undo step ${info.step}` }));
+  if (info.kind === "command" && info.ended && !info.undone && entry.files.length) {
+    const undo = offer(state ? "Undo the rest" : "Undo", "undo", { step: info.step });
+    head.append(Object.assign(undo, { ariaLabel: `Undo ${state ? "the rest of " : ""}step ${info.step}` }));
+  } else if (canRedo(info)) {
+    head.append(Object.assign(offer("Redo", "redo", { step: info.step }), { ariaLabel: `Redo step ${reverted}` }));
   }
   if (info.beyond_undo) item.append(make("p", "faint warn", `Beyond undo: ${visible(info.beyond_undo)}`));
   if (info.lossy) item.append(make("p", "faint warn", "Some of this was changed without being saved."));
@@ -107,26 +153,63 @@ function card(entry) {
   return item;
 }
 
-export async function refreshTimeline() {
-  /** @type {{steps: HistoryEntry[], journal?: {workspace: string, steps: number}}} */
-  const { steps, journal } = await get(`history?limit=${limit}&max_files=${FILES_NAMED}`);
+/** @param {Step} info */
+function stateOf({ step, kind, ended, undone }) {
+  if (!ended) return "running";
+  if (undone) return kind === "undo" ? "taken back" : "undone";
+  const begun = entries.some(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
+  return begun ? "partly undone" : "";
+}
+
+/** The numbers of the conversation's commands, and of the undos and redos of those. */
+function ownSteps() {
+  const own = new Set();
+  for (const { info } of [...entries].reverse()) {
+    if (info.session === session || info.reverts.some(({ step }) => own.has(step))) own.add(info.step);
+  }
+  return own;
+}
+
+function draw() {
+  const own = ownSteps();
   const before = cards;
-  workspace = journal?.workspace ?? "";
   cards = new Map();
-  for (const entry of steps.reverse()) {
-    const key = JSON.stringify(entry);
-    cards.set(key, before.get(key) ?? card(entry));
+  for (const entry of entries) {
+    const foreign = session !== "" && !own.has(entry.info.step);
+    if (foreign && !everything.checked) continue;
+    const state = stateOf(entry.info);
+    const key = JSON.stringify([entry, state, foreign]);
+    cards.set(key, before.get(key) ?? card(entry, state, foreign));
   }
   for (const [key, item] of before) if (!cards.has(key)) item.remove();
   [...cards.values()].forEach((item, index) => {
     if (!item.isConnected) list.insertBefore(item, list.children[index] ?? null);
   });
-  redo.hidden = steps[0]?.info.kind !== "undo";
-  earlier.hidden = limit === MAX_STEPS || (journal?.steps ?? 0) <= limit;
+
+  const undo = entries.find(({ info }) => own.has(info.step) && canRedo(info));
+  redo.hidden = !undo;
+  redo.onclick = undo ? onClick("redo", { step: undo.info.step }) : null;
+  find("#scope", HTMLElement).hidden = !session;
 }
 
-redo.onclick = () => takeBack("redo", {});
+/** @param {string} id empty before a conversation's first message, when all steps are shown */
+export function showStepsOf(id) {
+  session = id;
+  outcome.replaceChildren();
+  draw();
+}
+
+export async function refreshTimeline() {
+  /** @type {{steps: HistoryEntry[], journal?: {workspace: string, steps: number}}} */
+  const { steps, journal } = await get(`history?limit=${limit}&max_files=${FILES_NAMED}`);
+  workspace = journal?.workspace ?? "";
+  entries = steps.reverse();
+  earlier.hidden = limit === MAX_STEPS || (journal?.steps ?? 0) <= limit;
+  draw();
+}
+
+everything.onchange = draw;
 earlier.onclick = () => {
   limit += STEPS_AT_A_TIME;
-  refreshTimeline().catch((error) => outcome.replaceChildren(make("p", "bad", reasonOf(error))));
+  refreshTimeline().catch(fail);
 };
