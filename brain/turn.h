@@ -35,7 +35,7 @@ struct open_turn {
 /* Answers the call when the turn ends, which may be at once. */
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think);
 
-/* Takes words of the user's. Calls that have not started were planned without them, and do not run. */
+/* Takes words of the user's. Changes that have not started were planned without them, and are not made. */
 void turn_hear(struct open_turn *turn, const char *text);
 
 /* Moves those words into the conversation, which must have no open call. */

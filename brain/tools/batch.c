@@ -10,7 +10,6 @@ static const char interrupted[] =
         "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
         "It was not run again. Check what it did before you repeat it.";
 static const char not_run[] = "Not run: the turn ended first.";
-static const char overruled[] = "Not run: the user has since said what to do instead.";
 
 struct batch {
 	struct scope *scope;
@@ -23,7 +22,7 @@ struct batch {
 	struct use *running[BATCH_MAX_RUNNING];
 	size_t running_count;
 	bool starting; /* batch_run is on the stack */
-	bool halted, overruled;
+	bool halted;
 	struct buf held_back; /* why no more changes are made; empty while they are */
 	struct batch_summary summary;
 };
@@ -128,7 +127,7 @@ static void start(struct use *use)
 
 void batch_run(struct batch *batch)
 {
-	size_t count = batch->overruled ? batch->started : json_array_size(batch->calls);
+	size_t count = json_array_size(batch->calls);
 
 	batch->starting = true;
 	while (!batch->halted && batch->started < count && may_start(batch, &batch->uses[batch->started]))
@@ -143,7 +142,8 @@ void batch_run(struct batch *batch)
 
 void batch_overrule(struct batch *batch)
 {
-	batch->overruled = true;
+	buf_truncate(&batch->held_back, 0);
+	buf_puts(&batch->held_back, "Not run: the user has since said what to do instead.");
 }
 
 void use_finish(struct use *use, bool failed)
@@ -170,7 +170,7 @@ void batch_free(struct batch *batch)
 		give_up(use, interrupted, true);
 	}
 	for (size_t i = batch->started; i < json_array_size(batch->calls); i++)
-		give_up(&batch->uses[i], batch->overruled ? overruled : not_run, false);
+		give_up(&batch->uses[i], not_run, false);
 	json_decref(batch->calls);
 	buf_release(&batch->held_back);
 	free(batch->uses);

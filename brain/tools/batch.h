@@ -26,7 +26,7 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
 /* The callbacks may run before it returns. */
 void batch_run(struct batch *batch);
 
-/* No more calls start. It is done when those that run have ended. */
+/* No more calls start that may change something. */
 void batch_overrule(struct batch *batch);
 
 /* Calls that have not ended are cancelled, and get a result that says so. `done` does not run. NULL is fine. */

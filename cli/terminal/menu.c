@@ -51,7 +51,13 @@ static void paint_words(const struct menu *menu, const struct palette *palette, 
 static void paint_line(const struct menu *menu, bool ready, struct canvas *canvas)
 {
 	if (menu->choice == CHOICE_DENY && menu->words->text.n) {
-		editor_paint(menu->words, "┗ No, instead: ", 1, canvas);
+		const char *label = "┗ No, instead";
+		size_t taken = canvas->columns > strlen(label) ? strlen(label) : 0;
+
+		buf_puts(&canvas->lines, label);
+		canvas->columns -= taken;
+		editor_paint(menu->words, ": ", 1, canvas);
+		canvas->columns += taken;
 		return;
 	}
 	buf_printf(&canvas->lines, "┗ %s", offers[menu->choice]);

@@ -175,7 +175,10 @@ def test_on_a_phone_level_c_takes_the_pin_and_a_conflict_is_explained(waldo, wor
         page.expect(".approval [role=alert]", "PIN")
         page.picture("phone")
         assert not (workspace / "made").exists()
-        page.tab_to("PIN")
+        page.tab_to("What to do instead")
+        page.type(PIN, Keys.ENTER)
+        page.expect(".approval [role=alert]", "may be your PIN")
+        page.tab_to("Allow once")
         page.type(PIN, Keys.ENTER)
         wait_for((workspace / "made").exists)
 

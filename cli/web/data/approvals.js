@@ -27,7 +27,7 @@ function card(question) {
   const password = question.wants_password ? secretField("Password") : null;
   const problem = Object.assign(make("p", "bad"), { role: "alert" });
 
-  const instead = Object.assign(make("input"), { autocomplete: "off", placeholder: "What to do instead (optional)" });
+  const instead = Object.assign(make("input"), { autocomplete: "off", placeholder: "What to do instead" });
   instead.ariaLabel = "What to do instead";
 
   /** @param {string} choice */
@@ -36,6 +36,10 @@ function card(question) {
     const details = choice === "deny" ? { instead: instead.value.trim() } : secrets;
     if (pin) pin.input.value = "";
     try {
+      if (pin && choice === "deny" && /^\S*\d\S*$/.test(instead.value.trim())) {
+        instead.value = "";
+        throw new Error("That may be your PIN, so it was not sent.");
+      }
       await post(`approvals/${question.id}`, { choice, ...details });
       find("#prompt", HTMLElement).focus();
       await refreshApprovals();
@@ -57,7 +61,7 @@ function card(question) {
 
   // Typing on a button that allows is text, and its spaces and its Enter must not press that button.
   choices.onkeydown = (event) => {
-    if ([...event.key].length === 1 && event.target instanceof HTMLButtonElement) instead.focus();
+    if ([...event.key].length === 1 && event.target instanceof HTMLButtonElement) (pin?.input ?? instead).focus();
   };
 
   const title = make("h2", "", "Approval needed ", make("span", "faint", `in session ${question.session}`));

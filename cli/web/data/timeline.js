@@ -136,7 +136,7 @@ const canRedo = ({ kind, ended, undone }) => kind === "undo" && ended > 0 && !un
 function card(entry, state, foreign) {
   const { info } = entry;
   const time = new Date(info.started).toLocaleTimeString([], { timeStyle: "short" });
-  const facts = [time, counts(info), state, foreign && "not this conversation's"].filter(Boolean);
+  const facts = [time, counts(info), state].filter(Boolean);
   const head = make("div", "row", make("strong", "", `Step ${info.step}`), make("span", "faint", facts.join(" · ")));
   const reverted = info.reverts.map(({ step }) => step).join(", ");
   const what = info.kind === "command" ? commandLine(info.argv, workspace) : `${info.kind} (step ${reverted})`;
@@ -147,6 +147,7 @@ function card(entry, state, foreign) {
   } else if (canRedo(info)) {
     head.append(Object.assign(offer("Redo", "redo", { step: info.step }), { ariaLabel: `Redo step ${reverted}` }));
   }
+  if (foreign) item.append(make("p", "faint warn", "This is not the shown conversation's."));
   if (info.beyond_undo) item.append(make("p", "faint warn", `Beyond undo: ${visible(info.beyond_undo)}`));
   if (info.lossy) item.append(make("p", "faint warn", "Some of this was changed without being saved."));
   if (entry.files.length) item.append(changesOf(entry));
