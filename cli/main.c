@@ -3,6 +3,18 @@
 #include "cli/help.h"
 #include "cli/print.h"
 #include "cli/records/enable.h"
+#include "common/notices.h"
+
+/* What hands, the brain or a journal had to mend, if no turn has told of it. */
+static void tell_notices(struct cli *cli)
+{
+	struct strs folders = STRS(".", "brain", "journals"), notices = {0};
+
+	FOR_EACH (folder, folders)
+		notices_take(arena_format(&cli->arena, "%s/%s", cli->paths.state, *folder), &cli->arena, &notices);
+	FOR_EACH (notice, notices)
+		complain("%s", *notice);
+}
 
 int main(int argc, char **argv)
 {
@@ -23,5 +35,9 @@ int main(int argc, char **argv)
 		cli_fail(&err);
 		return cli.command->wraps_command ? EXIT_EXEC_FAILED : EXIT_FAILED;
 	}
-	return cli.command->run(&cli);
+
+	int status = cli.command->run(&cli);
+
+	tell_notices(&cli);
+	return status;
 }

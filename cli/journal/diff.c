@@ -56,5 +56,7 @@ int cmd_diff(struct cli *cli)
 		         info.hidden);
 	FOR_EACH (path, info.unknown)
 		complain("not shown: %s, since the journal does not hold both of its versions", *path);
-	return info.unknown.n ? EXIT_FAILED : EXIT_DONE;
+	FOR_EACH (damage, info.damaged)
+		complain("this is not all, since %s", damage->text);
+	return info.unknown.n || info.damaged.n ? EXIT_FAILED : EXIT_DONE;
 }

@@ -18,7 +18,7 @@ struct listing {
 	struct history request;
 	struct journal_info journal; /* the one being listed */
 	size_t snapshots_shown;
-	int64_t journals, steps;
+	int64_t journals, steps, damaged;
 };
 
 static void show_snapshots(struct listing *listing, int64_t before_step)
@@ -62,6 +62,7 @@ static void add_marks(struct buf *out, const struct step_info *step)
 	} marks[] = {
 	        {!step->ended, "running"},    {step->undone, "undone"},           {step->interrupted, "interrupted"},
 	        {step->failed, "incomplete"}, {step->rebuildable, "rebuildable"}, {step->lossy, "not all saved"},
+	        {step->damage, "damaged"},
 	};
 
 	for (size_t i = 0; i < countof(marks); i++)
@@ -160,6 +161,10 @@ static void on_event(void *arg, struct frame *event)
 		print_step_json(listing, &entry);
 	else
 		show_step(listing, &entry);
+	if (entry.info.damage) {
+		complain("%s", entry.info.damage);
+		listing->damaged++;
+	}
 }
 
 static bool read_request(struct cli *cli, struct history *request, struct err *err)
@@ -187,6 +192,8 @@ int cmd_history(struct cli *cli)
 	if (!journal_request(cli, MSG_OF(history, &listing.request),
 	                     (struct exchange){ok_shape(), &(struct ok){}, on_event, &listing}, &err))
 		return cli_fail(&err);
+	if (listing.damaged && listing.request.step)
+		return EXIT_FAILED;
 	if (cli_has(cli, "json"))
 		return EXIT_DONE;
 	end_journal(&listing);

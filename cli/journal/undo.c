@@ -23,6 +23,8 @@ static void add_subject(struct buf *out, const struct undo_report *report)
 
 static const char *verb_of(const struct undo_report *report)
 {
+	if (report->damaged.n && report->applied)
+		return report->files.n ? report->kind == STEP_REDO ? "Redid part of" : "Undid part of" : "Gave up";
 	if (report->kind == STEP_REDO)
 		return !report->applied ? "Would redo" : report->resumed ? "Finished the interrupted redo of" : "Redid";
 	return !report->applied ? "Would undo" : report->resumed ? "Finished the interrupted undo of" : "Undid";
@@ -34,6 +36,13 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 	size_t shown = report->applied && report->files.n > FILES_SHOWN ? FILES_SHOWN : report->files.n;
 	int64_t more = (int64_t)(report->files.n - shown) + report->more_files;
 
+	if (report->damaged.n && !report->files.n && !report->applied) {
+		add_subject(&out, report);
+		complain(
+		        "nothing was changed, since nothing of %s can be taken back; name an earlier step, or pass this one with --force",
+		        buf_text(&out));
+		return;
+	}
 	if (!report->step_count && !report->files.n && !report->applied) {
 		print(OS_STDOUT, "Nothing to %s.\n", step_kind_name((int)report->kind));
 		return;
@@ -44,7 +53,7 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 		buf_puts(&out, " in ");
 		text_visible_line(&out, bytes_of(report->workspace));
 	}
-	buf_puts(&out, report->files.n ? ": " : ": no file needed changing");
+	buf_puts(&out, report->files.n ? ": " : report->damaged.n ? "" : ": no file needed changing");
 	report_counts(&out, &report->changes);
 	buf_puts(&out, ".\n");
 	for (size_t i = 0; i < shown; i++) {
@@ -101,6 +110,8 @@ static void show_report(const struct undo_report *report, const char *folder)
 	show_outcome(report, folder);
 	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, "skipped");
 	show_obstacles(report, OBSTACLE_LOST, report->lost, "these cannot be brought back");
+	show_obstacles(report, OBSTACLE_DOUBTFUL, report->doubtful,
+	               "these stay; `waldo undo STEP --force` saves them first, and takes them back too");
 	show_obstacles(report, OBSTACLE_FAILED, report->failed, "these failed; mend the cause and run it again");
 	if (report->rebuildable)
 		complain("%" PRId64 " in rebuildable folders stay as they are, having been rebuilt or dropped since",
@@ -119,13 +130,15 @@ static int run(struct cli *cli, struct message request, const char *folder)
 
 	bool refused = report.conflicts && !cli_has(cli, "skip-conflicts") && !report.applied;
 
+	FOR_EACH (damage, report.damaged)
+		complain("%s", damage->text);
 	if (cli_has(cli, "json"))
 		print_message(MSG_OF(undo_report, &report));
 	else if (refused)
 		show_refusal(&report);
 	else
 		show_report(&report, folder);
-	return refused || report.lost || report.failed ? EXIT_FAILED : EXIT_DONE;
+	return refused || report.lost || report.failed || report.damaged.n ? EXIT_FAILED : EXIT_DONE;
 }
 
 int cmd_undo(struct cli *cli)

@@ -149,10 +149,27 @@ static bool visit(struct walk *walk, struct spot spot, int depth, struct err *er
 	return true;
 }
 
+/* It starts and ends with an empty frame, unless it is of format 1. */
+static bool read_manifest(struct baseline *baseline, struct err *err)
+{
+	OWNED(buf) struct buf manifest = {0}, edge = {0};
+
+	if (!file_read(path_join(baseline->folder, "manifest", &baseline->arena), MANIFEST_MAX_BYTES, &manifest, err) &&
+	    err->code != ERR_NOT_FOUND)
+		return false;
+
+	struct frames frames = records_parse(buf_bytes(&manifest), 0, &baseline->arena, &baseline->then.entries);
+
+	frame_end(&edge, frame_begin(&edge));
+	baseline->stale = baseline->damaged = frames.gaps || frames.end < (int64_t)manifest.n || manifest.n <= edge.n ||
+	                                      (memcmp(manifest.at, edge.at, edge.n) == 0 &&
+	                                       memcmp(manifest.at + manifest.n - edge.n, edge.at, edge.n) != 0);
+	return true;
+}
+
 bool baseline_walk(struct baseline *baseline, struct store *store, const struct step_spec *spec, const char *root,
                    int64_t max_bytes, struct err *err)
 {
-	OWNED(buf) struct buf manifest = {0};
 	OWNED(rebuildable) struct rebuildable rebuildable = {spec};
 	struct arena *arena = &baseline->arena;
 	struct walk walk = {baseline, &rebuildable, path_parent(spec->journals, arena),
@@ -161,10 +178,8 @@ bool baseline_walk(struct baseline *baseline, struct store *store, const struct 
 
 	baseline->store = store;
 	baseline->folder = store_folder(store_path(store, "baseline", arena), root, arena);
-	if (!file_read(path_join(baseline->folder, "manifest", arena), MANIFEST_MAX_BYTES, &manifest, err) &&
-	    err->code != ERR_NOT_FOUND)
+	if (!read_manifest(baseline, err))
 		return false;
-	records_parse(buf_bytes(&manifest), 0, arena, &baseline->then.entries);
 	index_listing(&baseline->then);
 	if (fs_reach(&baseline->live, root, &spot, err) ? !visit(&walk, spot, 0, err) : err->code != ERR_NOT_FOUND)
 		return false;
@@ -258,8 +273,10 @@ bool baseline_save(struct baseline *baseline, struct err *err)
 
 	if (!baseline->stale)
 		return true;
+	frame_end(&manifest, frame_begin(&manifest));
 	FOR_EACH (entry, baseline->now.entries)
 		record_pack(entry, &manifest);
+	frame_end(&manifest, frame_begin(&manifest));
 	if (!folder_make(baseline->folder, err) ||
 	    !file_replace_unsynced(path_join(baseline->folder, "manifest", &baseline->arena), buf_bytes(&manifest),
 	                           err))

@@ -19,6 +19,7 @@ struct baseline {
 	const char *folder;
 	struct listing then, now;
 	struct cursor live, copies;
+	bool damaged;       /* `then` lacks entries, or there was no manifest */
 	bool stale;         /* the manifest no longer says what `now` does */
 	bool after_command; /* set before a walk: what differs is a command's doing */
 };

@@ -5,8 +5,8 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "hands/journal/effects.h"
+#include "hands/journal/mend.h"
 #include "hands/journal/scan.h"
-#include "hands/journal/writer.h"
 #include "hands/policy/lists.h"
 
 #define MAX_NOTES 8
@@ -20,7 +20,7 @@ bool journal_open(struct journal *journal, const char *folder, struct journal_li
 		scan_catch_up(journal->store, journal->cuts_scans ? CATCH_UP_ALL : CATCH_UP_DEAD);
 	if (!catalog_load(journal->store, &journal->arena, &journal->catalog, err))
 		return false;
-	steps_seal_dead(journal->store, &journal->catalog);
+	mend_catalog(journal->store, &journal->catalog, &journal->arena);
 	return true;
 }
 
@@ -30,11 +30,6 @@ void journal_release(struct journal *journal)
 	arena_release(&journal->arena);
 }
 
-static bool is_journal(const char *folder, struct arena *arena)
-{
-	return file_info(path_join(folder, "workspace", arena)).kind == FILE_REGULAR;
-}
-
 struct strs journals_list(const char *journals, struct arena *arena)
 {
 	struct strs names = {0}, folders = {0};
@@ -42,7 +37,7 @@ struct strs journals_list(const char *journals, struct arena *arena)
 
 	folder_list(journals, arena, &names, &ignored);
 	FOR_EACH (name, names)
-		if (is_journal(path_join(journals, *name, arena), arena))
+		if (store_exists(path_join(journals, *name, arena)))
 			strs_add(arena, &folders, path_join(journals, *name, arena));
 	return folders;
 }
@@ -50,7 +45,7 @@ struct strs journals_list(const char *journals, struct arena *arena)
 const char *journal_above(const char *journals, const char *place, struct arena *arena)
 {
 	for (; place; place = path_parent(place, arena))
-		if (is_journal(store_folder(journals, place, arena), arena))
+		if (store_exists(store_folder(journals, place, arena)))
 			return store_folder(journals, place, arena);
 	return NULL;
 }
@@ -171,10 +166,10 @@ struct strs paths_undone(struct journal *journal, const struct step_info *step)
 static bool concerns_paths(struct chooser *chooser, struct step_info *step)
 {
 	OWNED(span) struct span span = {0};
-	struct err ignored;
 
-	if (!span_load(&span, chooser->journal->store, NULL, (struct step_set){&step, 1}, &ignored))
-		return false;
+	span_load(&span, chooser->journal->store, NULL, (struct step_set){&step, 1});
+	if (span.damaged.n)
+		return true; /* for all that can be told */
 
 	struct effects effects = effects_of(&span.tree, &span.arena);
 	struct strs done = {0};

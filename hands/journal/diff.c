@@ -392,9 +392,10 @@ bool serve_diff(struct worker *worker, struct err *err)
 	if (!WORKER_READ(worker, diff, &request, err) ||
 	    !journal_find(journal, request.folder, &request.choice, worker->limits, err) ||
 	    !choose_steps(journal, &request.choice, false, &chosen, err) ||
-	    !worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err) ||
-	    !span_load(&differ.span, journal->store, &journal->catalog, chosen.steps, err))
+	    !worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err))
 		return false;
+	span_load(&differ.span, journal->store, &journal->catalog, chosen.steps);
+	differ.info.damaged = differ.span.damaged;
 	store_unlock(journal->store);
 	differ.paths = request.choice.paths;
 	differ.info.workspace = journal->store->workspace;

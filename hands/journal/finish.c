@@ -1,5 +1,6 @@
 /* The end of a step: what it left behind, and its entry in the catalog. */
 #include "common/os/file.h"
+#include "hands/journal/damage.h"
 #include "hands/journal/effects.h"
 #include "hands/journal/git_index.h"
 #include "hands/journal/retention.h"
@@ -29,15 +30,16 @@ static void review_release(struct review *review)
 	arena_release(&review->arena);
 }
 
-static bool fold(struct review *review, const struct store *store, int64_t step)
+static void fold(struct review *review)
 {
-	struct err ignored;
+	struct writer *writer = review->writer;
 
-	if (!step_records(store, step, &review->arena, &review->records, &ignored))
-		return false;
+	writer->info.log_bytes = writer->log_bytes;
+	writer->info.damage =
+	        arena_text(&writer->arena, step_read(writer->store, &writer->info, &review->arena, &review->records));
+	writer->info.lossy |= writer->info.damage != NULL;
 	FOR_EACH (record, review->records)
 		tree_add(&review->tree, record);
-	return true;
 }
 
 /* Time alone does not tell: a write through a mapping may leave it as it was. */
@@ -94,7 +96,8 @@ static void discard(struct writer *writer)
 	struct store *store = writer->store;
 	struct err ignored;
 
-	for (enum step_part part = PART_LOG; part < STEP_PARTS; part++)
+	/* The log goes last, since saved files without one are a sign of damage. */
+	for (enum step_part part = STEP_PARTS; part-- > PART_LOG;)
 		if (part == PART_LOG || writer->blobs[part] != NO_HANDLE)
 			file_remove(step_path(store, writer->info.step, part, &writer->arena), &ignored);
 	store->head.bytes -= writer->info.bytes;
@@ -121,8 +124,10 @@ static void close_step(struct writer *writer)
 	writer->info.end_seq = store->head.last_seq;
 	writer->info.last_seq = last_change;
 	writer->info.ended = clock_unix_ms();
-	if (!catalog_add(store, &writer->info, &err) && store_spend_ballast(store, 0))
-		catalog_add(store, &writer->info, &err);
+	writer->info.log_bytes = writer->log_bytes;
+	writer->info.rebuildable &= !writer->info.damage;
+	if (!catalog_end(store, &writer->info, &err) && store_spend_ballast(store, 0))
+		catalog_end(store, &writer->info, &err);
 }
 
 struct changes writer_finish(struct writer *writer, struct arena *arena, struct strs *written)
@@ -130,7 +135,8 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 	OWNED(review) struct review review = {.writer = writer};
 	struct step_info *info = &writer->info;
 
-	if (writer->log != NO_HANDLE && fold(&review, writer->store, info->step)) {
+	if (writer->log != NO_HANDLE) {
+		fold(&review);
 		note_all_after(&review, arena, written);
 		effects_count(effects_of(&review.tree, &review.arena), info);
 
@@ -149,37 +155,4 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 	                        .journal_bytes = store_bytes(writer->store),
 	                        .rebuildable = info->rebuildable,
 	                        .lossy = info->lossy};
-}
-
-static void seal(struct store *store, struct step_info *step)
-{
-	OWNED(review) struct review review = {0};
-	struct file_info log = file_info(step_path(store, step->step, PART_LOG, &review.arena));
-	struct err ignored;
-
-	fold(&review, store, step->step);
-	effects_count(effects_of(&review.tree, &review.arena), step);
-	step->bytes = log.size;
-	step->spare_bytes = 0;
-	FOR_EACH (record, review.records) {
-		int64_t saved = record->blob ? record->state.space : 0;
-
-		step->bytes += saved;
-		step->spare_bytes += record->flags & RECORD_SPARE ? saved : 0;
-		step->lossy |= (record->flags & (RECORD_LOST | RECORD_SPARE)) == RECORD_LOST;
-		step->last_seq = record->seq;
-	}
-	step->end_seq = step->last_seq;
-	step->ended = log.modified_ms > step->started ? log.modified_ms : step->started;
-	step->interrupted = true;
-
-	/* If this cannot be written, the next reader works it out again. */
-	catalog_add(store, step, &ignored);
-}
-
-void steps_seal_dead(struct store *store, struct catalog *catalog)
-{
-	FOR_EACH (step, catalog->steps)
-		if (!step->ended && !step_is_running(store, step->step))
-			seal(store, step);
 }

@@ -10,10 +10,10 @@ static void list_files(struct journal *journal, struct step_info *step, struct s
                        struct arena *arena, struct history_step *entry)
 {
 	OWNED(span) struct span span = {0};
-	struct err ignored;
 
-	if (!span_load(&span, journal->store, NULL, (struct step_set){&step, 1}, &ignored))
-		return;
+	span_load(&span, journal->store, NULL, (struct step_set){&step, 1});
+	if (span.damaged.n)
+		entry->info.damage = arena_text(arena, span.damaged.at->text);
 
 	struct effects effects = effects_of(&span.tree, &span.arena);
 
@@ -44,7 +44,8 @@ static struct history_step_list gather(struct journal *journal, const struct his
 			continue;
 		if (request->max_files > 0 || request->path || !step->ended)
 			list_files(journal, step, paths, request->max_files, &journal->arena, &entry);
-		if (request->path ? entry.files.n || entry.more_files : request->step || is_worth_listing(&entry.info))
+		if (request->path ? entry.files.n || entry.more_files || entry.info.damage
+		                  : request->step || is_worth_listing(&entry.info))
 			*LIST_PUSH(&journal->arena, entries) = entry;
 	}
 	return entries;

@@ -322,6 +322,8 @@ void plan_make(struct undo_plan *plan)
 	forbid_smuggling(plan);
 	if (plan->buried)
 		check_buried(plan);
+	if (span->damaged.n)
+		plan_doubt(plan);
 	judge_obstacles(plan);
 	spread_holds(plan);
 }
@@ -331,6 +333,7 @@ void report_obstacle(struct undo_report *report, struct arena *arena, struct obs
 	int64_t *counts[] = {[OBSTACLE_CONFLICT] = &report->conflicts,
 	                     [OBSTACLE_LOST] = &report->lost,
 	                     [OBSTACLE_REBUILDABLE] = &report->rebuildable,
+	                     [OBSTACLE_DOUBTFUL] = &report->doubtful,
 	                     [OBSTACLE_FAILED] = &report->failed};
 
 	if (++*counts[obstacle.kind] <= REPORT_MAX_ITEMS)

@@ -58,6 +58,9 @@ void report_obstacle(struct undo_report *report, struct arena *arena, struct obs
 /* The first half of planning: what each node would need, and what is in its way. */
 void plan_survey(struct undo_plan *plan);
 
+/* For a span whose logs are damaged: obstructs what they no longer prove. */
+void plan_doubt(struct undo_plan *plan);
+
 /* The first reason stands, unless a later one is of a kind that force cannot overrule. */
 void intent_obstruct(struct intent *intent, enum obstacle_kind kind, const char *why, bool firm);
 bool intent_acts(const struct intent *intent);

@@ -11,6 +11,7 @@
 #define MARK_BYTES 2
 #define HEAD_BYTES (MARK_BYTES + 8)
 #define TEXTS 4
+#define ARRAY_16 0xdc /* how msgpack starts an array of 16 items or more */
 
 #define AT(member) offsetof(struct record, member)
 static const size_t numbers[] = {
@@ -32,7 +33,7 @@ static void store32(char *at, uint32_t value)
 		at[i] = (char)(value >> 8 * i);
 }
 
-static uint32_t checksum(const char *at, size_t n)
+uint32_t frame_checksum(const char *at, size_t n)
 {
 	static const unsigned char key[crypto_shorthash_KEYBYTES];
 	char hash[crypto_shorthash_BYTES];
@@ -52,7 +53,7 @@ size_t frame_begin(struct buf *out)
 void frame_end(struct buf *out, size_t begun)
 {
 	store32(out->at + begun - 8, (uint32_t)(out->n - begun));
-	store32(out->at + begun - 4, checksum(out->at + begun, out->n - begun));
+	store32(out->at + begun - 4, frame_checksum(out->at + begun, out->n - begun));
 }
 
 bool frame_next(struct bytes *rest, struct bytes *body)
@@ -60,12 +61,42 @@ bool frame_next(struct bytes *rest, struct bytes *body)
 	for (; rest->n >= HEAD_BYTES; rest->at++, rest->n--) {
 		*body = (struct bytes){rest->at + HEAD_BYTES, load32(rest->at + MARK_BYTES)};
 		if (memcmp(rest->at, MARK, MARK_BYTES) == 0 && body->n <= rest->n - HEAD_BYTES &&
-		    checksum(body->at, body->n) == load32(body->at - 4)) {
+		    frame_checksum(body->at, body->n) == load32(body->at - 4)) {
 			*rest = (struct bytes){body->at + body->n, rest->n - HEAD_BYTES - body->n};
 			return true;
 		}
 	}
 	return false;
+}
+
+/* A crash leaves the start of a frame, and a power cut may leave zeros in place of the rest. */
+static bool is_torn(struct bytes skipped)
+{
+	size_t written = skipped.n;
+
+	while (written && !skipped.at[written - 1])
+		written--;
+	return written < HEAD_BYTES ||
+	       (memcmp(skipped.at, MARK, MARK_BYTES) == 0 && load32(skipped.at + MARK_BYTES) > written - HEAD_BYTES);
+}
+
+bool frames_next(struct frames *frames, struct bytes *body)
+{
+	struct bytes skipped = frames->rest;
+	bool found = frame_next(&frames->rest, body);
+
+	if (found) {
+		skipped.n = (size_t)(body->at - HEAD_BYTES - skipped.at);
+		frames->end += (int64_t)(skipped.n + HEAD_BYTES + body->n);
+		frames->gaps += skipped.n > 0;
+	}
+	frames->overwritten |= !is_torn(skipped);
+	return found;
+}
+
+bool frame_is_record(struct bytes body)
+{
+	return body.n && (unsigned char)body.at[0] == ARRAY_16;
 }
 
 void record_pack(const struct record *record, struct buf *out)
@@ -147,14 +178,17 @@ static bool record_parse(struct bytes body, struct arena *scratch, struct arena 
 	return is_valid(record);
 }
 
-void records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records)
+struct frames records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records)
 {
 	OWNED(arena) struct arena scratch = {0};
+	struct frames frames = {log};
 
-	for (struct bytes body; frame_next(&log, &body); msgpack_zone_clear(arena_zone(&scratch))) {
-		struct record record = {.step = step};
+	for (struct bytes body; frames_next(&frames, &body); msgpack_zone_clear(arena_zone(&scratch))) {
+		struct record record = {.step = step, .gaps = frames.gaps};
 
 		if (record_parse(body, &scratch, arena, &record))
 			*LIST_PUSH(arena, *records) = record;
 	}
+	frames.rest = (struct bytes){0};
+	return frames;
 }

@@ -36,7 +36,7 @@ struct record {
 	int64_t was;  /* what an undo creates or links is the return of this entry */
 	const char *path, *to;
 	struct fs_state state;
-	int64_t step, order; /* not stored */
+	int64_t step, order, gaps; /* not stored; the last counts the damaged stretches before it in its log */
 };
 
 struct records {
@@ -51,8 +51,18 @@ static inline struct record record_alias(const char *path, int64_t id, int64_t w
 
 void record_pack(const struct record *record, struct buf *out);
 
+/* A walk through a file of frames that notes what lies between them. */
+struct frames {
+	struct bytes rest;
+	int64_t end;      /* of the last whole frame */
+	int64_t gaps;     /* stretches that were skipped before it */
+	bool overwritten; /* one of those, or the tail, is not what a crash leaves of a write */
+};
+
+bool frames_next(struct frames *frames, struct bytes *body);
+
 /* Appends the records that are whole and valid. */
-void records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records);
+struct frames records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records);
 
 /* A build may make its folder before the evidence that it is rebuildable. This gives RECORD_SPARE to what one step's
  * records, from `first` on, did in each folder that they call RECORD_BUILT. */
@@ -64,3 +74,7 @@ void frame_end(struct buf *out, size_t begun);
 
 /* Takes the next frame's body from `rest`, skipping whatever a crash tore. */
 bool frame_next(struct bytes *rest, struct bytes *body);
+
+/* A log also has frames that hold a message. */
+bool frame_is_record(struct bytes body);
+uint32_t frame_checksum(const char *at, size_t n);

@@ -54,8 +54,22 @@ static void account(struct store *store, int64_t bytes, struct freed *freed)
 	freed->bytes += bytes;
 }
 
+/* The mark takes no room, so a full disk cannot make a dropped step pass for a damaged one. */
+static void mark_gone(const struct store *store, int64_t step)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(handle) os_handle mark = NO_HANDLE;
+	const char *path = step_path(store, step, PART_GONE, &arena);
+	struct err ignored;
+
+	file_rename(step_path(store, step, PART_LOG, &arena), path, &ignored);
+	if (file_open(path, FILE_UPDATE, &mark, &ignored))
+		file_truncate(mark, 0, &ignored);
+}
+
 static void drop_step(struct store *store, struct step_info *step, struct freed *freed)
 {
+	mark_gone(store, step->step);
 	for (enum step_part part = PART_LOG; part < STEP_PARTS; part++)
 		retention_trash_part(store, step->step, part);
 	account(store, step->bytes, freed);

@@ -74,6 +74,8 @@ static void add_creations(struct writer *writer, struct baseline *baseline)
 		if (shut && !then)
 			writer->info.lossy |=
 			        entry->state.changed > shut->state.changed && !(entry->flags & RECORD_SPARE);
+		else if (!then && baseline->damaged)
+			continue;
 		else if (!persists(then, entry))
 			add(writer, RECORD_CREATE, entry);
 		else if (!shut && then->flags & RECORD_LOST)
@@ -111,6 +113,11 @@ static bool record_root(struct writer *writer, const struct step_spec *spec, con
 	if (!baseline_walk(&baseline, writer->store, spec, root, INT64_MAX, &err) ||
 	    !record_differences(writer, &baseline))
 		return false;
+	if (baseline.damaged)
+		writer->info.damage = arena_format(
+		        &writer->arena,
+		        "%s/manifest was damaged while the step ran, so some of its changes are not recorded; what it made stays",
+		        baseline.folder);
 	if (fate == SCAN_GOES_ON)
 		baseline_fill(&baseline, &err);
 	baseline_save(&baseline, &err);
@@ -131,7 +138,7 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 	FOR_EACH (root, spec->roots)
 		if (!record_root(&writer, spec, *root, fate))
 			writer.info.lossy = true;
-	if (writer.info.lossy || spec->beyond_undo)
+	if (writer.info.lossy || writer.info.damage || spec->beyond_undo)
 		writer_start(&writer, &err);
 	return writer_finish(&writer, NULL, NULL);
 }

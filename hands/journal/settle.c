@@ -34,7 +34,7 @@ static void find_last_change(struct settling *settling)
 
 		records_parse((struct bytes){frame, (size_t)(rest.at - frame)}, settling->step, &settling->arena,
 		              records);
-		if (records->n > n && n && records->at[n].seq != records->at[n - 1].seq) {
+		if (records->n > n && (!n || records->at[n].seq != records->at[n - 1].seq)) {
 			settling->earlier = n;
 			settling->start = frame - settling->text.at;
 		}

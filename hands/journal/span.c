@@ -1,5 +1,6 @@
 #include "hands/journal/span.h"
 
+#include "hands/journal/damage.h"
 #include "hands/journal/state.h"
 #include "hands/policy/lists.h"
 
@@ -18,12 +19,13 @@ void span_release(struct span *span)
 }
 
 /* A record of a path that its step could not write is not believed. */
-static bool load_step(struct span *span, const struct step_info *step, struct err *err)
+static void load_step(struct span *span, const struct step_info *step)
 {
 	size_t kept = span->records.n, first = kept;
+	const char *damage = step_read(span->store, step, &span->arena, &span->records);
 
-	if (!step_records(span->store, step->step, &span->arena, &span->records, err))
-		return false;
+	if (damage && table_get(&span->members, step->step, NULL))
+		*LIST_PUSH(&span->arena, span->damaged) = (struct step_damage){step->step, damage};
 	for (size_t i = first; i < span->records.n; i++) {
 		struct record *record = &span->records.at[i];
 
@@ -33,7 +35,6 @@ static bool load_step(struct span *span, const struct step_info *step, struct er
 			span->records.at[kept++] = *record;
 	}
 	span->records.n = kept;
-	return true;
 }
 
 static int in_order(const void *a, const void *b)
@@ -45,28 +46,25 @@ static int in_order(const void *a, const void *b)
 	return (first->order > second->order) - (first->order < second->order);
 }
 
-static bool load_records(struct span *span, struct step_set steps, struct err *err)
+static void load_records(struct span *span, struct step_set steps)
 {
 	int64_t start = INT64_MAX;
 
 	FOR_EACH (step, steps) {
 		table_set(&span->members, (*step)->step, NULL, *step);
 		start = (*step)->first_seq < start ? (*step)->first_seq : start;
-		if (!load_step(span, *step, err))
-			return false;
+		load_step(span, *step);
 	}
 	if (span->catalog)
 		FOR_EACH (step, span->catalog->steps)
-			if ((!step->ended || step->last_seq >= start) && !table_get(&span->members, step->step, NULL) &&
-			    !load_step(span, step, err))
-				return false;
+			if ((!step->ended || step->last_seq >= start) && !table_get(&span->members, step->step, NULL))
+				load_step(span, step);
 	for (size_t i = 1; i < span->records.n; i++) {
 		if (span->records.at[i - 1].seq > span->records.at[i].seq) {
 			qsort(span->records.at, span->records.n, sizeof(struct record), in_order);
 			break;
 		}
 	}
-	return true;
 }
 
 /* From the last back, so that each list starts with the earliest. */
@@ -86,13 +84,11 @@ static void index_versions(struct span *span)
 	}
 }
 
-bool span_load(struct span *span, const struct store *store, const struct catalog *catalog, struct step_set steps,
-               struct err *err)
+void span_load(struct span *span, const struct store *store, const struct catalog *catalog, struct step_set steps)
 {
 	span->store = store;
 	span->catalog = catalog;
-	if (!load_records(span, steps, err))
-		return false;
+	load_records(span, steps);
 	FOR_EACH (record, span->records)
 		if (record->kind == RECORD_ALIAS)
 			tree_alias(&span->tree, record);
@@ -100,7 +96,6 @@ bool span_load(struct span *span, const struct store *store, const struct catalo
 		(table_get(&span->members, record->step, NULL) ? tree_add : tree_witness)(&span->tree, record);
 	if (catalog)
 		index_versions(span);
-	return true;
 }
 
 bool span_is_foreign(const struct span *span, const struct record *record)

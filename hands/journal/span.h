@@ -15,15 +15,15 @@ struct span {
 	const struct store *store;
 	const struct catalog *catalog;
 	struct tree tree;
-	struct records records; /* of those steps and of all that came later, in order */
-	struct table members;   /* by step number */
-	struct table versions;  /* by identity: the records that saved contents */
+	struct records records;          /* of those steps and of all that came later, in order */
+	struct table members;            /* by step number */
+	struct table versions;           /* by identity: the records that saved contents */
+	struct step_damage_list damaged; /* the members whose logs are */
 	struct cursor saved;
 };
 
 /* With no catalog, later steps are left out. */
-bool span_load(struct span *span, const struct store *store, const struct catalog *catalog, struct step_set steps,
-               struct err *err);
+void span_load(struct span *span, const struct store *store, const struct catalog *catalog, struct step_set steps);
 void span_release(struct span *span);
 
 /* Whether a record is of a command outside the span whose changes still stand. */

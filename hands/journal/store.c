@@ -5,15 +5,19 @@
 
 #include "common/digest.h"
 #include "common/os/file.h"
+#include "hands/journal/mend.h"
 #include "hands/journal/settle.h"
+#include "hands/policy/lists.h"
 
 #define MAGIC 0x4c4e4a4f444c4157 /* "WALDOJNL", little-endian */
 #define FORMAT 2
+#define FORMAT_MAX 255
+#define COUNT_MAX ((int64_t)1 << 48)
 #define BALLAST_BYTES MIB
 #define BALLAST_GRAIN (8 * KIB)
 #define MARGIN_MAX_BYTES GIB
 
-static const char *const suffixes[STEP_PARTS] = {".log", ".kept", ".spare"};
+static const char *const suffixes[] = {".log", ".kept", ".spare", ".gone"};
 
 const char *store_folder(const char *journals, const char *workspace, struct arena *arena)
 {
@@ -25,46 +29,70 @@ const char *store_path(const struct store *store, const char *name, struct arena
 	return arena_format(arena, "%s/%s", store->folder, name);
 }
 
-/* The file `workspace` comes last, and so says that the rest is there. */
-static bool lay_out(struct store *store, struct err *err)
+bool store_is_for(const struct store *store, const char *workspace)
 {
-	struct arena *arena = &store->arena;
-	const char *name = store_path(store, "workspace", arena);
-
-	return file_info(name).kind != FILE_MISSING || (folder_make(store_path(store, "steps", arena), err) &&
-	                                                folder_make(store_path(store, "trash", arena), err) &&
-	                                                file_replace_unsynced(name, bytes_of(store->workspace), err));
+	return str_eq(path_name(store->folder), digest_of(bytes_of(workspace)).hex);
 }
 
-static bool read_workspace(struct store *store, struct err *err)
+bool store_exists(const char *folder)
 {
-	OWNED(buf) struct buf name = {0};
+	OWNED(arena) struct arena arena = {0};
 
-	if (!file_read(store_path(store, "workspace", &store->arena), MIB, &name, err))
-		return false;
-	store->workspace = arena_text(&store->arena, buf_text(&name));
-	return true;
+	return file_info(path_join(folder, "workspace", &arena)).kind == FILE_REGULAR ||
+	       file_info(path_join(folder, "head", &arena)).kind == FILE_REGULAR;
 }
 
-static bool open_files(struct store *store, struct err *err)
+static bool open_steps(struct store *store, struct err *err)
 {
 	OWNED(cursor) struct cursor cursor = {0};
 	struct spot steps;
 
-	return file_open(store_path(store, "head", &store->arena), FILE_UPDATE, &store->head_file, err) &&
-	       file_open(store_path(store, "turn", &store->arena), FILE_UPDATE, &store->turn, err) &&
-	       fs_reach(&cursor, store_path(store, "steps", &store->arena), &steps, err) &&
+	return fs_reach(&cursor, store_path(store, "steps", &store->arena), &steps, err) &&
 	       fs_open_folder(steps, &store->steps, err);
+}
+
+static bool open_folders(struct store *store, struct err *err)
+{
+	return open_steps(store, err) ||
+	       (folder_make(store_path(store, "trash", &store->arena), err) &&
+	        folder_make(store_path(store, "steps", &store->arena), err) && open_steps(store, err));
+}
+
+/* The file `workspace` is written before `head` is made. */
+static bool name_workspace(struct store *store, struct err *err)
+{
+	OWNED(buf) struct buf name = {0};
+	const char *path = store_path(store, "workspace", &store->arena);
+	bool was_written = file_info(store_path(store, "head", &store->arena)).kind != FILE_MISSING;
+
+	if (file_read(path, MIB, &name, err) && store_is_for(store, buf_text(&name))) {
+		store->workspace = arena_text(&store->arena, buf_text(&name));
+		return true;
+	}
+	if (!store->workspace)
+		return mend_workspace(store, err);
+	if (!file_replace_unsynced(path, bytes_of(store->workspace), err))
+		return false;
+	if (was_written)
+		mend_notice(store, "workspace", "it has been rebuilt, and nothing is lost");
+	return true;
 }
 
 struct store *store_open(const char *folder, const char *workspace, struct journal_limits limits, struct err *err)
 {
+	if (!workspace && !store_exists(folder)) {
+		err_set(err, ERR_NOT_FOUND, "there is no journal in %s", folder);
+		return NULL;
+	}
+
 	struct store *store = xalloc(sizeof(*store));
 
 	*store = (struct store){.limits = limits, .head_file = NO_HANDLE, .turn = NO_HANDLE, .steps = NO_HANDLE};
 	store->folder = arena_text(&store->arena, folder);
 	store->workspace = arena_text(&store->arena, workspace);
-	if (!(workspace ? lay_out(store, err) : read_workspace(store, err)) || !open_files(store, err))
+	if (!open_folders(store, err) || !name_workspace(store, err) ||
+	    !file_open(store_path(store, "head", &store->arena), FILE_UPDATE, &store->head_file, err) ||
+	    !file_open(store_path(store, "turn", &store->arena), FILE_UPDATE, &store->turn, err))
 		store_release(&store);
 	return store;
 }
@@ -95,18 +123,42 @@ void store_release(struct store **store)
 	*store = NULL;
 }
 
+/* As if it were of this format, so that damage to that number is not taken for a later release. */
+static int64_t check_of(struct store_head head)
+{
+	head.format = FORMAT;
+	return frame_checksum((const char *)&head, offsetof(struct store_head, check));
+}
+
+/* It has no check, so its numbers can only be plausible. */
+static bool is_of_format_1(const struct store_head *head, int64_t size)
+{
+	const int64_t numbers[] = {head->last_step,     head->last_seq,   head->bytes,   head->baseline_bytes,
+	                           head->snapshot_step, head->synced_seq, head->ballast, head->busy_step};
+
+	for (size_t i = 0; i < countof(numbers); i++)
+		if (numbers[i] < -COUNT_MAX || numbers[i] > COUNT_MAX)
+			return false;
+	return head->magic == MAGIC && head->format == 1 && size == offsetof(struct store_head, snapshots);
+}
+
 static bool read_head(struct store *store, struct err *err)
 {
-	int64_t n = fs_read_at(store->head_file, 0, &store->head, sizeof(store->head));
+	struct store_head head = {0};
+	int64_t size = fs_read_at(store->head_file, 0, &head, sizeof(head));
+	bool checks = size == sizeof(head) && head.check == check_of(head);
 
-	if (n == 0)
-		store->head = (struct store_head){MAGIC, FORMAT};
-	else if (n != sizeof(store->head) || store->head.magic != MAGIC)
-		return err_set(err, ERR_INVALID, "the journal in %s is damaged; remove that folder", store->folder);
-	if (store->head.format > FORMAT)
+	store->stored = store->head = head;
+	if (checks && head.format == FORMAT)
+		return true;
+	if (!checks && head.magic == MAGIC && head.format > FORMAT && head.format <= FORMAT_MAX)
 		return err_set(err, ERR_INVALID, "the journal in %s is from a later release; upgrade waldo",
 		               store->folder);
-	return true;
+	if (is_of_format_1(&head, size))
+		return mend_head(store, false, err);
+	store->stored = (struct store_head){0};
+	store->head = (struct store_head){MAGIC, FORMAT};
+	return mend_head(store, true, err);
 }
 
 /* A lock goes to whoever asks first once it is free, which would be its busy holder again. So the next in line holds
@@ -129,7 +181,6 @@ bool store_lock(struct store *store, struct err *err)
 			fs_unlock(store->head_file);
 			return false;
 		}
-		store->stored = store->head;
 		if (store->head.busy_step)
 			settle(store);
 		store->head.busy_step = 0;
@@ -146,6 +197,7 @@ static bool write_head(struct store *store, int64_t busy_step, int64_t busy_offs
 	head.busy_offset = busy_offset;
 	if (memcmp(&head, &store->stored, sizeof(head)) != 0) {
 		head.format = FORMAT;
+		head.check = check_of(head);
 		if (!fs_write_at(store->head_file, 0, (struct bytes){(const char *)&head, sizeof(head)}, err))
 			return false;
 	}
@@ -227,7 +279,7 @@ bool step_of_name(const char *name, int64_t *step, enum step_part *part)
 	char *suffix;
 
 	*step = strtoll(name, &suffix, 10);
-	for (*part = PART_LOG; *part < STEP_PARTS; ++*part)
+	for (*part = PART_LOG; *part <= PART_GONE; ++*part)
 		if (str_eq(suffix, suffixes[*part]))
 			return *step > 0;
 	return false;

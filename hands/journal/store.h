@@ -19,6 +19,10 @@ struct store_head {
 	/* While the lock's holder makes changes: their step, and where their records start. The counters above are
 	 * written only now and then meanwhile. */
 	int64_t busy_step, busy_offset;
+
+	/* Format 1 ends here. */
+	int64_t snapshots; /* their file holds at least this many */
+	int64_t check;     /* of all the above */
 };
 
 struct store {
@@ -32,6 +36,9 @@ struct store {
 
 /* The folder that holds, or would hold, a workspace's journal. */
 const char *store_folder(const char *journals, const char *workspace, struct arena *arena);
+
+bool store_is_for(const struct store *store, const char *workspace);
+bool store_exists(const char *folder);
 
 /* With no `workspace`, ERR_NOT_FOUND rather than a new journal. */
 struct store *store_open(const char *folder, const char *workspace, struct journal_limits limits, struct err *err);
@@ -57,9 +64,9 @@ void store_take_ballast(struct store *store);
 bool store_spend_ballast(struct store *store, int64_t bytes);
 bool store_drop_ballast(struct store *store);
 
-/* A step is a log and two folders of blobs, one for those from rebuildable folders. Its log is
- * locked while it runs, and it is gone once its log is. */
-enum step_part { PART_LOG, PART_KEPT, PART_SPARE, STEP_PARTS };
+/* A step is a log and two folders of blobs, one for those from rebuildable folders. Its log is locked while it runs.
+ * When it is dropped, an empty PART_GONE takes the log's place until the catalog has forgotten it. */
+enum step_part { PART_LOG, PART_KEPT, PART_SPARE, STEP_PARTS, PART_GONE = STEP_PARTS };
 
 const char *step_path(const struct store *store, int64_t step, enum step_part part, struct arena *arena);
 bool step_of_name(const char *name, int64_t *step, enum step_part *part);

@@ -254,6 +254,7 @@ static void create(struct tree *tree, const char *path, struct object *object, c
 	} else {
 		node = new_node(tree, folder, name_of(path));
 		node->object = object ? object : record->state.links > 1 ? object_for(tree, record) : new_object(tree);
+		node->object->made = record;
 	}
 	node->touched = true;
 	node->object->contested |= taken && !(record->flags & RECORD_BY_UNDO);

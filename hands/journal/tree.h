@@ -8,6 +8,7 @@
 /* A file, folder or link, whatever names it has. */
 struct object {
 	const struct record *first; /* its state before; NULL if the records made it */
+	const struct record *made;  /* the one that did */
 	const struct record *last;  /* the latest that mentions it */
 	const struct record *after; /* how it was left; NULL if that is not known */
 	const struct record *copy;  /* holds its first contents */

@@ -203,7 +203,8 @@ static void tell_session(struct reversal *reversal, const char *session)
 
 	buf_printf(&text, "The user %s %sfile changes of",
 	           reversal->step.kind == STEP_REDO ? "restored (redo)" : "undid",
-	           reversal->step.only.n || reversal->report.conflicts ? "some of the " : "the ");
+	           reversal->step.only.n || reversal->report.conflicts || reversal->report.damaged.n ? "some of the "
+	                                                                                             : "the ");
 	FOR_EACH (step, reversal->commands) {
 		if (!str_eq((*step)->session, session) || count++ >= TOLD_MAX_ITEMS)
 			continue;
@@ -281,20 +282,22 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	journal->cuts_scans = !request->dry_run;
 	if (!journal_find(journal, request->folder, &request->choice, worker->limits, err) ||
 	    !choose(reversal, kind, err) ||
-	    !worker_confine(worker, reversal->step.roots, request->dry_run ? none : reversal->step.roots, err) ||
-	    !span_load(&span, journal->store, &journal->catalog, reversal->chosen.steps, err))
+	    !worker_confine(worker, reversal->step.roots, request->dry_run ? none : reversal->step.roots, err))
 		return false;
+	span_load(&span, journal->store, &journal->catalog, reversal->chosen.steps);
+	report->damaged = span.damaged;
 	describe(reversal);
 	plan.paths = reversal->step.only;
 	if (reversal->chosen.steps.n == 1)
 		plan.done = paths_undone(journal, reversal->chosen.steps.at[0]);
 	plan.force = request->force;
 	plan_make(&plan);
-	if (!expect_paths(reversal, plan.effects, err) ||
+	if ((!span.damaged.n && !expect_paths(reversal, plan.effects, err)) ||
 	    (!request->skip_conflicts && !expect_workspace(report->workspace, plan.effects, plan.paths, err)))
 		return false;
 	plan_report(&plan, &journal->arena, report);
 	if (!request->dry_run && reversal->chosen.steps.n && (!report->conflicts || request->skip_conflicts) &&
+	    (!span.damaged.n || report->files.n || request->force || report->resumed) &&
 	    !carry_out(reversal, &plan, err))
 		return false;
 	store_unlock(journal->store);

@@ -36,7 +36,7 @@ static bool add_snapshot(struct journal *journal, const struct snapshot_info *sn
 		return err_set(err, ERR_LIMIT, "a workspace has at most %d snapshots; use a name again", MAX_SNAPSHOTS);
 	*LIST_PUSH(&journal->arena, kept) = *snapshot;
 	journal->store->head.snapshot_step = snapshot->step;
-	return store_flush(journal->store, err) && snapshots_save(journal->store, kept, err);
+	return snapshots_save(journal->store, kept, err);
 }
 
 static const char *find_or_make(struct worker *worker, const char *place, struct arena *arena, struct err *err)
@@ -75,8 +75,9 @@ bool serve_snapshot(struct worker *worker, struct err *err)
 	return true;
 }
 
-/* A crash may leave blobs with no log, or a log that never reached the catalog. */
-static void sweep_orphans(struct journal *journal)
+/* The catalog has every step that holds anything, unless it was dropped: a crash may leave some of such a one. Its mark
+ * goes once its entry is `forgotten`. */
+static void sweep_dropped(struct journal *journal, bool forgotten)
 {
 	struct strs names = {0};
 	struct err ignored;
@@ -85,7 +86,8 @@ static void sweep_orphans(struct journal *journal)
 
 	fs_list(journal->store->steps, &journal->arena, &names, &ignored);
 	FOR_EACH (name, names)
-		if (step_of_name(*name, &step, &part) && !catalog_find(&journal->catalog, step))
+		if (step_of_name(*name, &step, &part) && (part != PART_GONE || forgotten) &&
+		    !catalog_find(&journal->catalog, step))
 			retention_trash_part(journal->store, step, part);
 }
 
@@ -107,7 +109,7 @@ static bool tidy(struct journal *journal, struct shedding shedding, struct freed
 	struct store *store = journal->store;
 	struct err ignored;
 
-	sweep_orphans(journal);
+	sweep_dropped(journal, false);
 	recount(journal);
 	if (!retention_shed(store, shedding, freed, err) ||
 	    !catalog_load(store, &journal->arena, &journal->catalog, err))
@@ -116,8 +118,9 @@ static bool tidy(struct journal *journal, struct shedding shedding, struct freed
 	freed->kept_bytes += store_bytes(store);
 	if (!journal->catalog.steps.n)
 		store_drop_ballast(store);
-	if (journal->catalog.entries > 2 * journal->catalog.steps.n + (journal->catalog.steps.n ? CATALOG_SLACK : 0))
-		catalog_compact(store, &journal->catalog, &ignored);
+	if (journal->catalog.entries > 2 * journal->catalog.steps.n + (journal->catalog.steps.n ? CATALOG_SLACK : 0) &&
+	    catalog_compact(store, &journal->catalog, &ignored))
+		sweep_dropped(journal, true);
 	return true;
 }
 

@@ -83,10 +83,11 @@ static bool reopen_log(struct writer *writer, struct err *err)
 
 	skip_used_blobs(writer, PART_KEPT);
 	skip_used_blobs(writer, PART_SPARE);
-	writer->log_bytes = file_info(path).size;
-	writer->info.ended = 0;
+	if (writer->info.ended)
+		writer->log_bytes = writer->info.log_bytes ? writer->info.log_bytes : file_info(path).size;
+	writer->info.ended = writer->info.log_bytes = 0;
 	writer->info.interrupted = false;
-	return file_open(path, FILE_UPDATE, &writer->log, err);
+	return file_open(path, FILE_UPDATE, &writer->log, err) && file_truncate(writer->log, writer->log_bytes, err);
 }
 
 /* Only an undo may use up the ballast before its end. */
@@ -107,8 +108,10 @@ static bool try_start(struct writer *writer, struct err *err)
 	if (!(resumed ? reopen_log(writer, err) : create_log(writer, err)))
 		return false;
 	if (fs_lock(writer->log, true) && store_flush(writer->store, err) &&
-	    catalog_add(writer->store, &writer->info, err))
+	    catalog_begin(writer->store, &writer->info, writer->log, &writer->log_bytes, err)) {
+		writer->info.log_start = resumed ? writer->info.log_start : writer->log_bytes;
 		return true;
+	}
 	handle_release(&writer->log);
 	if (!resumed) {
 		retention_trash_part(writer->store, writer->info.step, PART_LOG);

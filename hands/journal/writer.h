@@ -42,6 +42,3 @@ void writer_confirm(struct writer *writer, bool happened);
 /* Records what the step left, and enters it in the catalog; one with no net effect is dropped.
  * `written`, unless NULL, gets the paths of the files that it opened for writing. */
 struct changes writer_finish(struct writer *writer, struct arena *arena, struct strs *written);
-
-/* Ends, in the catalog, each step whose process died. */
-void steps_seal_dead(struct store *store, struct catalog *catalog);

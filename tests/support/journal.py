@@ -26,3 +26,23 @@ def age_steps(journal, days):
         older += frame(msgpack.packb(step | {at: step[at] - days * DAY_MS for at in ("started", "ended") if step[at]}))
     with open(journal / "catalog", "ab") as catalog:
         catalog.write(older)
+
+
+def frames(path):
+    """Each frame's start, end and unpacked body."""
+    data, start = path.read_bytes(), 0
+    while start < len(data):
+        end = start + 10 + struct.unpack_from("<I", data, start + len(MARK))[0]
+        yield start, end, msgpack.unpackb(data[start + 10 : end]) if end > start + 10 else None
+        start = end
+
+
+def to_format_1(journal):
+    """As the first release stored it: a shorter head, logs with records alone, and entries with no lengths."""
+    head = (journal / "head").read_bytes()
+    (journal / "head").write_bytes(head[:8] + struct.pack("q", 1) + head[16:88])
+    for log in journal.glob("steps/*.log"):
+        data = log.read_bytes()
+        log.write_bytes(b"".join(data[start:end] for start, end, body in frames(log) if isinstance(body, list)))
+    entries = [{k: v for k, v in step.items() if not k.startswith("log_")} for *_, step in frames(journal / "catalog")]
+    (journal / "catalog").write_bytes(b"".join(frame(msgpack.packb(step)) for step in entries))

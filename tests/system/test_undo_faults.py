@@ -113,7 +113,7 @@ def test_a_journal_from_a_later_release_is_left_alone(waldo, workspace):
     plant(workspace, {"a": "a", "b": "b"})
     waldo.exec("rm", "a", check=True)
     (head,) = waldo.dir.glob("journals/*/head")
-    later = head.read_bytes()[:8] + b"\3" + head.read_bytes()[9:]
+    later = head.read_bytes()[:8] + b"\3" + head.read_bytes()[9:-8] + b"its check"
     head.write_bytes(later)
     assert "later release" in waldo("undo").stderr
     assert waldo.exec("rm", "b").returncode != 0

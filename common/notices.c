@@ -1,0 +1,41 @@
+#include "common/notices.h"
+
+#include "common/os/file.h"
+#include "common/text.h"
+
+#define FILE_MAX_BYTES MIB
+
+void notices_leave(const char *folder, const char *fmt, ...)
+{
+	OWNED(mem) char *path = xformat("%s/notices", folder);
+	OWNED(handle) os_handle file = NO_HANDLE;
+	OWNED(buf) struct buf text = {0}, line = {0};
+	struct err goes_untold;
+	va_list args;
+
+	va_start(args, fmt);
+	buf_vprintf(&text, fmt, args);
+	va_end(args);
+	text_visible_line(&line, buf_bytes(&text));
+	buf_puts(&line, "\n");
+	if (file_info(path).size + (int64_t)line.n <= FILE_MAX_BYTES &&
+	    file_open(path, FILE_APPEND, &file, &goes_untold))
+		handle_write(file, buf_bytes(&line), &goes_untold);
+}
+
+void notices_take(const char *folder, struct arena *arena, struct strs *notices)
+{
+	OWNED(mem) char *path = xformat("%s/notices", folder);
+	OWNED(buf) struct buf text = {0};
+	struct err ignored;
+
+	if (file_info(path).kind != FILE_REGULAR || !file_read(path, FILE_MAX_BYTES, &text, &ignored) ||
+	    !file_remove(path, &ignored))
+		return;
+	for (const char *line = buf_text(&text), *end; (end = strchr(line, '\n')); line = end + 1) {
+		const char *notice = arena_copy(arena, line, (size_t)(end - line));
+
+		if (!strs_has(*notices, notice))
+			strs_add(arena, notices, notice);
+	}
+}
