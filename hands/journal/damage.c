@@ -73,6 +73,7 @@ static const char *read_log(const struct store *store, const struct step_info *s
 
 	*frames = records_parse((struct bytes){buf_text(&log) + entry.n, log.n - entry.n}, step->step, arena, records);
 	frames->end += (int64_t)entry.n;
+	records_mark_built(records, first);
 
 	struct records own = {records->n > first ? records->at + first : NULL, records->n - first};
 
