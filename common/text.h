@@ -3,6 +3,9 @@
 
 #include "common/buf.h"
 
+/* What a model, a log or the audit is given for a secret. */
+#define MASK_TEXT "[hidden secret]"
+
 bool text_valid(struct bytes bytes);
 
 /* Appends `bytes` as UTF-8, with U+FFFD for each invalid byte and each NUL. */

@@ -64,7 +64,7 @@ static void on_cancel(void *arg)
 	conn_cancel(relay->worker, relay->request);
 }
 
-static struct relay *start(struct hands *hands, struct message request, struct err *err)
+struct conn *relay_worker(struct hands *hands, const struct conn_ops *ops, void *arg, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct settings settings;
@@ -80,11 +80,22 @@ static struct relay *start(struct hands *hands, struct message request, struct e
 		return NULL;
 	}
 
+	struct conn *worker = conn_new(hands->loop, ends[0], ops, arg);
+
+	conn_notify(worker, MSG(journal_limits, .max_bytes = settings.journal_size, .max_days = settings.journal_days));
+	return worker;
+}
+
+static struct relay *start(struct hands *hands, struct message request, struct err *err)
+{
+	struct conn *worker = relay_worker(hands, NULL, NULL, err);
+
+	if (!worker)
+		return NULL;
+
 	struct relay *relay = xalloc(sizeof(*relay));
 
-	*relay = (struct relay){hands, .worker = conn_new(hands->loop, ends[0], NULL, NULL)};
-	conn_notify(relay->worker,
-	            MSG(journal_limits, .max_bytes = settings.journal_size, .max_days = settings.journal_days));
+	*relay = (struct relay){hands, .worker = worker};
 	relay->request = conn_request(relay->worker, request, (struct expect){on_done, on_event, relay});
 	return relay;
 }

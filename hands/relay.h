@@ -5,3 +5,6 @@
 
 /* Has the journals drop what is past their limits. */
 void relay_prune(struct hands *hands);
+
+/* Starts one, ready for its request. It ends when the connection is freed. */
+struct conn *relay_worker(struct hands *hands, const struct conn_ops *ops, void *arg, struct err *err);

@@ -174,8 +174,8 @@ static void call_ready(struct use *use)
 	struct server *server = use->plugin;
 
 	if (json_object_get(server->own_names, use->name))
-		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments}, on_called,
-		            use);
+		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments, use},
+		            on_called, use);
 	else
 		use_fail(use, "The plug-in %s no longer has this tool.", server->name);
 }

@@ -153,7 +153,8 @@ void use_finish(struct use *use, bool failed)
 	for (size_t i = 0; i < batch->running_count; i++)
 		if (batch->running[i] == use)
 			batch->running[i] = batch->running[--batch->running_count];
-	deliver(use, failed, true);
+	use->stopped |= use->taken_back;
+	deliver(use, failed || use->taken_back, true);
 	if (!batch->starting)
 		batch_run(batch);
 }

@@ -20,7 +20,8 @@ static void on_output(struct use *use, struct frame *response, const struct err 
 
 	if (!USE_READ(use, response, err, tool_output, &output))
 		return;
-	text_repair(&use->text, output.text);
+	if (!use->taken_back)
+		text_repair(&use->text, output.text);
 	if (output.media.n && output.media_type)
 		use->images = images_of(&output);
 	if (!use->text.n)

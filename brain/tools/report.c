@@ -14,12 +14,32 @@ static void report_stream(struct use *use, const struct excerpt *excerpt, const 
 		           name, excerpt->size, excerpt->file);
 }
 
+void report_masks(struct use *use, struct masked_file_list files)
+{
+	static const char *const remarks[] = {
+	        [MASK_STAYS] = "now has the words " MASK_TEXT ", and not a secret. If it needs one, copy the file that "
+	                       "has it with `cp`, and `edit` the copy",
+	        [MASK_UNDONE] =
+	                "was put back, and none of this change to it stands: it had a secret where you put " MASK_TEXT
+	                ", which is only what you are shown for it. Use `edit` on the other lines, or append, and "
+	                "leave the secret's own text alone",
+	        [MASK_STUCK] = "now has " MASK_TEXT " where it had a secret, and could not be put back. Stop, and tell "
+	                       "the user that `waldo history` lists its versions",
+	};
+
+	FOR_EACH (file, files) {
+		use_remark(use, "%s %s", file->path, remarks[file->fate]);
+		use->taken_back |= file->fate != MASK_STAYS;
+	}
+}
+
 void report_output(struct use *use, const struct result *result)
 {
 	report_stream(use, &result->out, "stdout");
 	if (result->err.text.n)
 		use_remark(use, "stderr");
 	report_stream(use, &result->err, "stderr");
+	report_masks(use, result->masked);
 	FOR_EACH (denial, result->denials)
 		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
 		           denial->hint ?: "");

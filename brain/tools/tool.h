@@ -30,8 +30,9 @@ struct use {
 	/* The result, which the tool fills in. */
 	struct buf text;
 	json_t *images;
-	bool progress; /* it shows that a job moves on, even if it reads like the last one */
-	bool stopped;  /* it was refused or cut short, so the calls that build on it must not run */
+	bool progress;   /* it shows that a job moves on, even if it reads like the last one */
+	bool stopped;    /* it was refused or cut short, so the calls that build on it must not run */
+	bool taken_back; /* some of its work was, so it has failed whatever the tool says */
 
 	struct batch *batch;
 	int64_t request;
@@ -61,6 +62,9 @@ void use_remark(struct use *use, const char *fmt, ...) PRINTF(2, 3);
 /* These add a command's output and denials to the result, and how it ended. True if it failed. */
 void report_output(struct use *use, const struct result *result);
 bool report_ending(struct use *use, const struct result *result);
+
+/* Tells what became of the files in which the call put the mask. If that replaced a secret, the call fails. */
+void report_masks(struct use *use, struct masked_file_list files);
 
 void command_start(struct use *use);
 void job_start(struct use *use);

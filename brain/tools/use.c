@@ -11,10 +11,20 @@ static void on_answer(void *arg, struct frame *response, const struct err *err)
 	use->answered(use, response, err);
 }
 
+static void on_event(void *arg, struct frame *event)
+{
+	struct use *use = arg;
+	struct masked_file file;
+	struct err ignored;
+
+	if (MSG_IS(event->message, masked_file) && MSG_READ(event->message, masked_file, &file, &use->arena, &ignored))
+		report_masks(use, (struct masked_file_list){&file, 1});
+}
+
 void use_ask(struct use *use, struct message request, answer_fn *answered)
 {
 	use->answered = answered;
-	use->request = conn_request(use->scope->hands, request, (struct expect){.done = on_answer, .arg = use});
+	use->request = conn_request(use->scope->hands, request, (struct expect){on_answer, on_event, use});
 }
 
 static void new_line(struct use *use)

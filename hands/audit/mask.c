@@ -3,7 +3,6 @@
 #include "common/os/file.h"
 #include "common/text.h"
 #include "hands/audit/dotenv.h"
-#include "hands/audit/matcher.h"
 
 #define MIN_LINE_LENGTH 16 /* of one line in a longer secret */
 #define CLOCK_GRAIN_MS 50  /* a file as young as this may change again with the same time */
@@ -149,6 +148,16 @@ void mask_add_dotenv(struct mask *mask, const char *workspace)
 	for (struct source *file = folder->files; file; file = file->next)
 		if (source_changed(file))
 			add_file(mask, file->path);
+}
+
+bool mask_is_empty(const struct mask *mask)
+{
+	return !matcher_longest(mask->values);
+}
+
+struct matches mask_find(const struct mask *mask, struct bytes text)
+{
+	return matcher_scan(mask->values, text);
 }
 
 static void hide(struct matcher *values, struct bytes text, struct buf *out)

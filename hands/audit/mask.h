@@ -2,9 +2,8 @@
 #pragma once
 
 #include "common/arena.h"
-#include "common/buf.h"
-
-#define MASK_TEXT "[hidden secret]"
+#include "common/text.h"
+#include "hands/audit/matcher.h"
 
 struct mask;
 
@@ -16,6 +15,9 @@ void mask_add(struct mask *mask, const char *value);
 
 /* Adds the secrets in the workspace's .env files. Cheap when those have not changed. */
 void mask_add_dotenv(struct mask *mask, const char *workspace);
+
+bool mask_is_empty(const struct mask *mask);
+struct matches mask_find(const struct mask *mask, struct bytes text);
 
 /* Appends `text` with each known value replaced. */
 void mask_apply(const struct mask *mask, struct bytes text, struct buf *out);

@@ -5,6 +5,7 @@
 
 #include "common/log.h"
 #include "hands/command/exclusive.h"
+#include "hands/command/keeper.h"
 #include "hands/command/pipes.h"
 #include "hands/journal/changes.h"
 #include "hands/session/events.h"
@@ -17,7 +18,7 @@
 
 void command_notify(struct command *command)
 {
-	if (command->follower.changed)
+	if (command->follower.changed && !command->checks)
 		command->follower.changed(command->follower.arg);
 }
 
@@ -167,6 +168,8 @@ static void count_changes(struct command *command, const struct changes *changes
 {
 	changes_add(&command->changes, changes);
 	turn_count_changes(command->session, changes);
+	if (changes->suspect)
+		keeper_check(command, changes->suspect);
 	if (changes->step)
 		upkeep_journal_changed(command->session->hands->upkeep);
 }
@@ -346,6 +349,7 @@ struct result command_result(struct command *command, size_t whole, struct arena
 		*LIST_PUSH(arena, result.denials) = command->denials.at[command->denials_told++];
 	command->changes = (struct changes){0};
 	command->end.guarded = (struct strs){0};
+	command->end.masked = (struct masked_file_list){0};
 	command->collected = command->state == COMMAND_GONE && !outputs[0].size;
 	command_throttle(command, command->throttled);
 	return result;
@@ -372,7 +376,7 @@ void commands_end_turn(struct session *session)
 bool commands_hold_turn(const struct session *session)
 {
 	EACH_LINKED (command, session->commands)
-		if (is_awaited_by_turn(command))
+		if (is_awaited_by_turn(command) || command->checks)
 			return true;
 	return false;
 }
@@ -384,7 +388,7 @@ void commands_sweep(struct session *session, bool wanted)
 	EACH_LINKED (command, session->commands) {
 		if (!wanted)
 			command_cancel(command);
-		if (command->follower.changed || command->at_gate ||
+		if (command->follower.changed || command->at_gate || command->checks ||
 		    (command->state != COMMAND_GONE && command->state != COMMAND_REFUSED))
 			continue;
 		if (!wanted || !command->is_job || command->collected || ++kept > FINISHED_JOBS_KEPT)

@@ -62,7 +62,8 @@ static void on_change(void *arg)
 	feed(execution);
 	if (exec->streamed)
 		send_output(execution);
-	if (command->state == COMMAND_WAITING || (command->state == COMMAND_RUNNING && !exec->background))
+	if (command->state == COMMAND_WAITING || command->checks ||
+	    (command->state == COMMAND_RUNNING && !exec->background))
 		return;
 	EACH_LINKED (feeding, execution->feedings)
 		call_refuse(feeding->call, ERR_CLOSED, "the command is over");

@@ -89,7 +89,7 @@ static void advance(void *arg)
 		command_mark(command, command->order.shown);
 		visit->phase = PHASE_CLOSING;
 	}
-	if (visit->phase == PHASE_CLOSING && (!command->marks || visit->call->cancelled))
+	if (visit->phase == PHASE_CLOSING && (!(command->marks || command->checks) || visit->call->cancelled))
 		answer(visit);
 }
 

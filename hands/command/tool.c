@@ -70,6 +70,8 @@ static void on_change(void *arg)
 
 	struct result result = command_result(command, length, &use->call->arena);
 
+	FOR_EACH (file, result.masked)
+		call_emit(use->call, MSG_OF(masked_file, file));
 	if (read_output(use, &result, &output, &err))
 		call_reply(use->call, MSG_OF(tool_output, &output));
 	else

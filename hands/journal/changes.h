@@ -11,6 +11,7 @@ static inline void changes_add(struct changes *total, const struct changes *more
 		return;
 	total->rebuildable = more->rebuildable && (!total->step || total->rebuildable);
 	total->step = more->step;
+	total->suspect = total->suspect ? total->suspect : more->suspect;
 	total->journal_bytes = more->journal_bytes;
 	total->added += more->added;
 	total->changed += more->changed;

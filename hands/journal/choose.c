@@ -381,7 +381,7 @@ struct step_info *choose_redo(struct journal *journal, const struct step_choice 
 	for (size_t i = catalog->steps.n; i--;) {
 		struct step_info *step = &catalog->steps.at[i];
 
-		if (step->kind == STEP_UNDO && !step->undone &&
+		if (step->kind == STEP_UNDO && !step->undone && (number || !step->final) &&
 		    takes_back(catalog, step, step == named ? 0 : number, choice->session_id))
 			return step;
 	}

@@ -3,6 +3,7 @@
 #include "hands/journal/damage.h"
 #include "hands/journal/effects.h"
 #include "hands/journal/git_index.h"
+#include "hands/journal/masked.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/state.h"
 #include "hands/journal/writer.h"
@@ -154,5 +155,7 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 	                        .removed = info->removed,
 	                        .journal_bytes = store_bytes(writer->store),
 	                        .rebuildable = info->rebuildable,
+	                        .suspect =
+	                                info->kind == STEP_COMMAND && masked_suspected(&review.tree) ? info->step : 0,
 	                        .lossy = info->lossy};
 }

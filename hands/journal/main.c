@@ -6,9 +6,10 @@ static const struct route {
 	const struct shape *(*shape)(void);
 	bool (*serve)(struct worker *worker, struct err *err);
 } routes[] = {
-        {history_shape, serve_history}, {diff_shape, serve_diff},         {undo_shape, serve_undo},
-        {redo_shape, serve_redo},       {snapshot_shape, serve_snapshot}, {purge_shape, serve_purge},
-        {prune_shape, serve_prune},
+        {history_shape, serve_history},   {diff_shape, serve_diff},
+        {undo_shape, serve_undo},         {redo_shape, serve_redo},
+        {snapshot_shape, serve_snapshot}, {purge_shape, serve_purge},
+        {prune_shape, serve_prune},       {mask_check_shape, serve_mask_check},
 };
 
 static void on_request(void *arg, struct call *call)

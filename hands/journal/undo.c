@@ -103,6 +103,28 @@ static bool names_step(const struct step_choice *choice, const struct step_info 
 	return choice->steps.n == 1 && choice->steps.at[0].step == step->step;
 }
 
+static bool is_chosen(const struct reversal *reversal, int64_t number)
+{
+	FOR_EACH (step, reversal->chosen.steps)
+		if ((*step)->step == number)
+			return true;
+	return false;
+}
+
+/* What undos of single paths took back from the chosen steps would otherwise pass for somebody's later work. */
+static void add_undos_of_parts(struct reversal *reversal)
+{
+	FOR_EACH (step, reversal->journal.catalog.steps) {
+		bool belongs =
+		        step->kind == STEP_UNDO && step->only.n && !step->undone && !is_chosen(reversal, step->step);
+
+		FOR_EACH (ref, step->reverts)
+			belongs = belongs && is_chosen(reversal, ref->step);
+		if (belongs)
+			*LIST_PUSH(&reversal->journal.arena, reversal->chosen.steps) = step;
+	}
+}
+
 static bool choose(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	struct journal *journal = &reversal->journal;
@@ -130,6 +152,8 @@ static bool choose(struct reversal *reversal, enum step_kind kind, struct err *e
 			               " is undone already; `waldo redo` brings it back, and --force takes "
 			               "back what was skipped",
 			               (*step)->step);
+	if (reversal->chosen.steps.n > 1)
+		add_undos_of_parts(reversal);
 	begin_step(reversal, kind);
 	return true;
 }
@@ -163,6 +187,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	for (size_t i = 0; i < journal->catalog.steps.n; i++)
 		bytes[i] = journal->catalog.steps.at[i].bytes;
 	reversal->step.forced = reversal->request.force;
+	reversal->step.final |= reversal->request.final;
 	reversal->step.skipped = reversal->request.skip_conflicts;
 
 	/* Room is not made by age now, since the steps being taken back may be the old ones. */

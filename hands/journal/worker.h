@@ -30,6 +30,7 @@ bool serve_redo(struct worker *worker, struct err *err);
 bool serve_snapshot(struct worker *worker, struct err *err);
 bool serve_purge(struct worker *worker, struct err *err);
 bool serve_prune(struct worker *worker, struct err *err);
+bool serve_mask_check(struct worker *worker, struct err *err);
 
 #define WORKER_READ(worker, type, out, err) \
 	MSG_READ((worker)->call->frame.message, type, out, &(worker)->call->arena, err)

@@ -3,7 +3,6 @@
 
 #include "common/encoding.h"
 #include "common/text.h"
-#include "hands/audit/mask.h"
 
 #define LINES_NAMED 8
 

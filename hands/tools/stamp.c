@@ -5,7 +5,6 @@
 #include "common/digest.h"
 #include "common/os/file.h"
 #include "common/text.h"
-#include "hands/audit/mask.h"
 
 #define STAMP_FORMAT 2
 

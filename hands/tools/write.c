@@ -2,7 +2,6 @@
  * links, and needs no right to its folder. */
 #include "common/encoding.h"
 #include "common/text.h"
-#include "hands/audit/mask.h"
 #include "hands/tools/fs.h"
 #include "hands/tools/replace.h"
 #include "hands/tools/stamp.h"
@@ -82,14 +81,6 @@ static bool load(struct work *work, struct stamp *stamp, struct buf *contents, s
 	return err->code == ERR_LIMIT && err_set(err, ERR_LIMIT, "%s; change it with `shell`", err->text);
 }
 
-/* A model that writes back what it was shown would put the mask in place of the secret. */
-static bool keeps_secrets(struct bytes before, struct bytes content, struct err *err)
-{
-	return !text_find(content, bytes_of(MASK_TEXT)) || text_find(before, bytes_of(MASK_TEXT)) ||
-	       err_set(err, ERR_INVALID,
-	               "`content` has %s for a value that you are not shown; use `edit` on the other lines", MASK_TEXT);
-}
-
 /* Whether the model is shown U+FFFD for some of it, as for text in an older encoding, which nothing names. */
 static bool is_garbled(struct bytes contents)
 {
@@ -135,7 +126,6 @@ static bool replace_file(struct work *work, struct stamp *stamp, struct buf *bef
 {
 	return load(work, stamp, before, err) && replace_whole(buf_bytes(before), work->request->content, after, err) &&
 	       may_replace(work, stamp, buf_bytes(before), buf_bytes(after), err) &&
-	       keeps_secrets(buf_bytes(before), work->request->content, err) &&
 	       overwrite(work->path, buf_bytes(before), buf_bytes(after), err);
 }
 

@@ -317,12 +317,6 @@ def test_a_read_only_file_stays_so(tool, workspace):
     assert "Permission denied" in tool.refused("write", path="a", content="new", stamps=None)
 
 
-def test_the_mask_is_never_written_over_a_secret(tool, workspace):
-    plant(workspace, {".env": "KEY=abcdefgh\n"})
-    assert "use `edit`" in tool.refused("write", path=".env", content="KEY=[hidden secret]\nPORT=1\n")
-    assert (workspace / ".env").read_text() == "KEY=abcdefgh\n"
-
-
 def test_an_edit_takes_linear_time_and_has_a_limit(tool, workspace):
     plant(workspace, {"a": "a" * 4 * 10**6})
     assert "not found" in tool.refused("edit", path="a", old="a" * 10**6 + "b", new="c")
