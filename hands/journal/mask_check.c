@@ -187,13 +187,13 @@ static void follow(struct inquiry *inquiry, struct suspect *suspect, struct step
 static bool examine(struct inquiry *inquiry, struct step_info *step, bool is_new)
 {
 	OWNED(span) struct span span = {0};
-	struct err ignored;
 	bool open = false;
 
 	FOR_EACH (suspect, inquiry->suspects)
 		open |= !suspect->settled;
-	if (!(open || is_new) || !span_load(&span, inquiry->journal.store, NULL, (struct step_set){&step, 1}, &ignored))
-		return open || is_new;
+	if (!open && !is_new)
+		return false;
+	span_load(&span, inquiry->journal.store, NULL, (struct step_set){&step, 1});
 
 	struct effects effects = effects_of(&span.tree, &span.arena);
 
