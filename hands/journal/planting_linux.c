@@ -51,22 +51,34 @@ static void pin_if_users(struct planting *planting, struct folder *folder, const
 		pin(planting, folder, path);
 }
 
-static void sweep(struct planting *planting, const char *path, int depth)
+static void sweep_below(struct planting *planting, const char *path, int depth)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct folder *folder = rebuildable_folder(planting->all, path);
 	struct fs_entries entries = {0};
 	struct err ignored;
 
-	if (!folder || folder->worth != WORTH_PRECIOUS || folder->swept || depth == FS_MAX_DEPTH)
-		return;
-	folder->swept = true;
-	if (evidence_spells_out(planting->all->signs, path_name(path)))
+	if (evidence_spells_out(planting->all->signs, path_name(path))) {
+		struct folder *folder = rebuildable_folder(planting->all, path);
+
 		pin_if_users(planting, folder, path);
+		if (folder->worth != WORTH_PRECIOUS)
+			return;
+	}
 	fs_list_kinds(path, &arena, &entries, &ignored);
 	FOR_EACH (entry, entries)
-		if (entry->kind == FILE_FOLDER && !str_eq(entry->name, ".git"))
-			sweep(planting, path_join(path, entry->name, &arena), depth + 1);
+		if (entry->kind == FILE_FOLDER && !str_eq(entry->name, ".git") && depth < FS_MAX_DEPTH)
+			sweep_below(planting, path_join(path, entry->name, &arena), depth + 1);
+}
+
+/* For when git may be about to ignore other folders at or below `path`. */
+static void sweep(struct planting *planting, const char *path)
+{
+	struct folder *folder = rebuildable_folder(planting->all, path);
+
+	if (!folder || folder->swept)
+		return;
+	folder->swept = true;
+	sweep_below(planting, path, 0);
 }
 
 /* For when git may be about to forget what it tracks in the working tree that holds `path`. */
@@ -105,9 +117,9 @@ static void before_git_file(struct planting *planting, const char *path, const c
 	if (is_named(path, ".git"))
 		pin_tracked(planting, folder);
 	if (is_named(path, ".git") || is_named(path, ".gitignore"))
-		sweep(planting, folder, 0);
+		sweep(planting, folder);
 	if (git && (str_eq(git, "/.git/info") || str_eq(git, "/.git/info/exclude")))
-		sweep(planting, arena_copy(arena, path, (size_t)(git - path)), 0);
+		sweep(planting, arena_copy(arena, path, (size_t)(git - path)));
 }
 
 static void before_touching(struct planting *planting, const char *path)
@@ -171,7 +183,7 @@ static void before_move(struct planting *planting, struct recorder *recorder, st
 				pin_if_users(planting, folder, from.path);
 		pin_tracked(planting, from.path);
 		if (repository_top(to, &planting->arena))
-			sweep(planting, from.path, 0);
+			sweep(planting, from.path);
 		if (is_candidate(all, from.path))
 			pin_if_users(planting, folder, from.path);
 	}

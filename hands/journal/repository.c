@@ -4,6 +4,7 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
+#include "hands/journal/git_ignore.h"
 #include "hands/policy/gitconfig.h"
 #include "hands/policy/guarded.h"
 
@@ -99,82 +100,25 @@ bool repository_tracks(const struct repository *repository, const char *folder)
 	return repository->unreadable;
 }
 
-static size_t count_slashes(const char *text)
-{
-	size_t n = 0;
-
-	while ((text = strchr(text, '/')))
-		n++, text++;
-	return n;
-}
-
-static bool cut_end(char *text, const char *end)
-{
-	size_t n = strlen(text), length = strlen(end);
-	bool ends = n > length && str_eq(text + n - length, end);
-
-	if (ends)
-		text[n - length] = '\0';
-	return ends;
-}
-
-enum ignoring { IGNORES_NOTHING, IGNORES_FOLDER, IGNORES_CONTENTS };
-
-/* `rest` is the folder's path from that of the ignore file. Of git's wildcards only stars are understood. */
-static enum ignoring take_line(char *line, const char *rest, enum ignoring so_far)
-{
-	bool negated = *line == '!';
-
-	while (cut_end(line, " "))
-		;
-
-	bool contents = cut_end(line, "/*") || cut_end(line, "/**");
-
-	cut_end(line, "/");
-	if (negated)
-		return so_far == IGNORES_CONTENTS || strstr(line, path_name(rest)) || strpbrk(line, "?[\\") ||
-		                       glob_matches(path_name(line + 1), path_name(rest))
-		               ? IGNORES_NOTHING
-		               : so_far;
-
-	bool anchored = contents || strchr(line, '/');
-	const char *pattern = line + (*line == '/');
-	bool fits =
-	        strstr(pattern, "**")
-	                ? glob_matches(pattern, rest) || (str_starts(pattern, "**/") && glob_matches(pattern + 3, rest))
-	                : count_slashes(pattern) == count_slashes(rest) && glob_matches(pattern, rest);
-
-	if (!str_eq(path_name(line), path_name(rest)) || (anchored && !fits))
-		return so_far;
-	return contents ? IGNORES_CONTENTS : IGNORES_FOLDER;
-}
-
-static enum ignoring take_file(const char *path, const char *rest, enum ignoring so_far, struct arena *arena)
+static enum ignoring take_file(const char *path, const char *rest, enum ignoring so_far)
 {
 	OWNED(buf) struct buf text = {0};
 	struct err ignored;
 
 	if (file_info(path).kind != FILE_REGULAR)
 		return so_far;
-	if (!file_read(path, TEXT_MAX_BYTES, &text, &ignored))
-		return IGNORES_NOTHING;
-	buf_puts(&text, "\n");
-
-	struct strs lines = list_entries(text.at, (struct strs){0}, arena);
-
-	FOR_EACH (line, lines)
-		so_far = take_line(arena_text(arena, *line), rest, so_far);
-	return so_far;
+	return file_read(path, TEXT_MAX_BYTES, &text, &ignored) ? git_ignore_apply(buf_bytes(&text), rest, so_far)
+	                                                        : IGNORES_NOTHING;
 }
 
 bool repository_ignores(const char *top, const char *folder)
 {
 	OWNED(arena) struct arena arena = {0};
 	const char *rest = path_below(folder, top);
-	enum ignoring so_far = take_file(path_join(top, ".git/info/exclude", &arena), rest, IGNORES_NOTHING, &arena);
+	enum ignoring so_far = take_file(path_join(top, ".git/info/exclude", &arena), rest, IGNORES_NOTHING);
 
 	for (const char *slash = rest - 1; slash; slash = strchr(slash + 1, '/'))
 		so_far = take_file(arena_format(&arena, "%.*s/.gitignore", (int)(slash - folder), folder), slash + 1,
-		                   so_far, &arena);
+		                   so_far);
 	return so_far != IGNORES_NOTHING;
 }

@@ -265,7 +265,8 @@ static bool starts_with_any(const char *text, struct strs names)
 	return false;
 }
 
-/* Nobody opens an editor on an unpacked package, so names do not count inside a rebuildable folder. */
+/* Nobody opens an editor on an unpacked package, so names do not count inside a folder that is named like a
+ * rebuildable one. Evidence would add nothing here: a first install has none yet, and a command can make some. */
 static struct guarded_match match_name(const struct guarded *guarded, const char *path)
 {
 	const struct rule *rule;

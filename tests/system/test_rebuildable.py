@@ -201,6 +201,16 @@ def test_a_command_gains_nothing_by_planting_evidence_in_an_earlier_step(waldo, 
     assert {name for name in before if name.endswith("/it")} <= set(fingerprint(workspace))
 
 
+@pytest.mark.parametrize("link", [f"{GIT} submodule add ./origin sub", "git -C origin worktree add ../sub"])
+def test_untracking_gains_nothing_where_the_index_is_kept_elsewhere(waldo, workspace, link):
+    plant(workspace, {"origin/package.json": "{}", "origin/node_modules/it": "mine\n"})
+    person(waldo, f"git init; (cd origin; git init; {COMMIT}); {link}")
+    waldo.sh("git -C sub rm -rq --cached node_modules", check=True)
+    assert remove_each(waldo, "it") == set()
+    person(waldo, "cp -r sub/node_modules copy; rm -r sub/node_modules; mv copy sub/node_modules")
+    assert remove_each(waldo, "it") == {"sub/node_modules"}
+
+
 def test_planted_evidence_counts_neither_after_an_undo_nor_from_another_workspace(waldo, workspace):
     plant(workspace, {"src/it": "mine\n"})
     waldo.sh(f"printf '{TAG}' > CACHEDIR.TAG", cwd=workspace / "src", check=True)

@@ -3,10 +3,12 @@
 import os
 import random
 import stat
+import subprocess
 
 import pytest
 
 from support.harness import call
+from support.trees import history, plant
 from support.windows import ACTOR, PROGRAMS, WINE
 
 NAMES = ["a", "A", "b.txt", "B.TXT", "é", "É", "two words", "日本", "a rather long name.text"]
@@ -124,6 +126,19 @@ def test_a_tree_over_the_cap_is_a_question_before_the_command_starts(waldo, work
     (workspace / "big").write_bytes(os.urandom(3_000_000))
     waldo.configure(journal_size="1M")
     assert waldo.exec(ACTOR, "remove", "big").returncode != 0 and (workspace / "big").exists()
+
+
+def test_only_evidence_that_no_command_planted_makes_a_folder_rebuildable(waldo, workspace):
+    folders = ["new/node_modules", "tracked/node_modules", "planted/node_modules", "build", "dist"]
+    plant(workspace, {f"{folder}/it": "needle" for folder in folders})
+    plant(workspace, {"new/package.json": "", "tracked/package.json": "", ".gitignore": "/dist\r\n"})
+    for words in ["init"], ["add", "tracked"]:
+        subprocess.run(["git", *words], cwd=workspace, check=True, capture_output=True)
+    found = waldo.play(call("grep", pattern="needle"), "done").results[0]["text"]
+    assert [f"{folder}/it" in found for folder in folders] == [False, True, True, True, False]
+    for step in [("write", "planted/package.json", "{}"), *(("remove", f"{folder}/it") for folder in folders)]:
+        waldo.exec(ACTOR, "script", input=script([step]), check=True)
+    assert [step["rebuildable"] for step in history(waldo)] == [False, True, False, False, False, True]
 
 
 @pytest.mark.real_windows("it has no junctions")
