@@ -191,6 +191,11 @@ static void on_cancelled(void *arg, UNUSED json_t *id, json_t *params)
 	}
 }
 
+static bool is_busy(void *arg)
+{
+	return json_array_size(((struct mcp *)arg)->waiting) > 0;
+}
+
 static bool open_session(struct cli *cli, struct mcp *mcp, struct err *err)
 {
 	OWNED(buf) struct buf banner = {0};
@@ -218,7 +223,7 @@ int cmd_mcp(struct cli *cli)
 	        {"notifications/cancelled", on_cancelled, .notification = true},
 	        {0},
 	};
-	struct mcp mcp = {.rpc = {methods, .arg = &mcp}, .waiting = json_array()};
+	struct mcp mcp = {.rpc = {methods, .arg = &mcp, .is_busy = is_busy}, .waiting = json_array()};
 	struct err err;
 	int status = open_session(cli, &mcp, &err) ? rpc_serve(&mcp.rpc, &mcp.client) : session_fail(cli, &err);
 

@@ -105,6 +105,11 @@ static void write_stdout(struct bytes line)
 	print_bytes(OS_STDOUT, line);
 }
 
+static bool owes(const struct rpc *rpc)
+{
+	return rpc->is_busy && rpc->is_busy(rpc->arg);
+}
+
 /* Lines are handled between turns of the loop, so that a method may wait on hands. */
 int rpc_serve(struct rpc *rpc, struct client *client)
 {
@@ -120,10 +125,16 @@ int rpc_serve(struct rpc *rpc, struct client *client)
 		OWNED(buf) struct buf fresh = input.bytes;
 
 		input.bytes = (struct buf){0};
+		if (input.ended)
+			buf_puts(&fresh, "\n");
 		rpc_feed(rpc, buf_bytes(&fresh));
 	}
 	reader_free(reader);
 	buf_release(&input.bytes);
 	buf_release(&rpc->line);
-	return input.ended ? EXIT_DONE : cli_fail(&(struct err){ERR_CLOSED, "waldo was stopped; start this again"});
+	while (owes(rpc) && !client->closed)
+		loop_once(client->loop);
+	if (input.ended && !owes(rpc))
+		return EXIT_DONE;
+	return cli_fail(&(struct err){ERR_CLOSED, "waldo was stopped; start this again"});
 }

@@ -26,6 +26,7 @@ struct rpc {
 	void (*responded)(void *arg, json_t *id, json_t *result); /* optional; `result` is NULL for an error */
 	void *arg;
 	void (*write)(struct bytes line);
+	bool (*is_busy)(void *arg); /* optional: whether there is work to finish although stdin has ended */
 
 	struct buf line;
 	bool overlong;
@@ -34,7 +35,7 @@ struct rpc {
 /* Handles each line that `bytes` complete. */
 void rpc_feed(struct rpc *rpc, struct bytes bytes);
 
-/* Serves stdin and stdout until stdin ends, or hands goes away. Returns the exit status. */
+/* Serves stdin and stdout until stdin ends and the work is done, or hands goes away. Returns the exit status. */
 int rpc_serve(struct rpc *rpc, struct client *client);
 
 /* These take over `result`, `params` and `data`. `id` is NULL for a notification. */

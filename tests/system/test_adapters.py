@@ -80,6 +80,13 @@ def test_a_bad_line_is_answered_and_the_next_is_served(waldo, command):
     assert [reply.get("error", {}).get("code") for reply in replies] == [-32700, -32600, -32600, -32601, None]
 
 
+def test_calls_that_arrived_are_finished_after_stdin_ends(waldo, workspace):
+    calls = [{"id": n, "method": "tools/call", "params": call("shell", command=f"echo {n} >>log")} for n in range(3)]
+    replies = waldo("mcp", input="\n".join(map(json.dumps, calls)), check=True).stdout.splitlines()
+    assert [json.loads(reply)["id"] for reply in replies] == [0, 1, 2]
+    assert (workspace / "log").read_text() == "0\n1\n2\n"
+
+
 def test_a_cancelled_call_is_stopped_and_not_answered(waldo, workspace):
     with waldo.spawn("mcp", stdin=subprocess.PIPE) as server:
 
