@@ -1,5 +1,6 @@
 /* waldo exec: one command through hands, with no model. */
 #include "cli/client.h"
+#include "cli/os/feed.h"
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
 #include "cli/print.h"
@@ -23,6 +24,7 @@ struct execution {
 	struct asker *asker;
 
 	struct reader *reader; /* NULL once stdin has ended */
+	struct feed *feed;
 	bool input_in_flight, input_is_terminal;
 
 	bool interrupted, finished, succeeded;
@@ -128,6 +130,8 @@ static void send_command(struct execution *run, struct exec *exec, bool with_inp
 	                           ? stdio_duplicate(OS_STDIN)
 	                           : NO_HANDLE;
 
+	if (exec->more_input)
+		run->feed = feed_new(run->client->loop, &source);
 	exec->piped_input = source != NO_HANDLE;
 	if (exec->piped_input)
 		conn_attach(run->client->conn, source);
@@ -156,6 +160,7 @@ static void await_result(struct execution *run, struct exec *exec, bool at_termi
 	while (!run->finished)
 		loop_once(client->loop);
 	end_input(run);
+	run->succeeded &= feed_end(run->feed, &run->err);
 	asker_free(run->asker);
 	client_release(client);
 	pour(&run->out, (struct bytes){"", 0});

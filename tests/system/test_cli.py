@@ -263,6 +263,19 @@ def test_exec_streams_bulk_data_unchanged(waldo, home, through):
     assert hashlib.sha256(out).digest() == hashlib.sha256(data).digest()
 
 
+def test_exec_takes_from_a_file_only_what_the_command_reads(waldo, home):
+    (home / "list").write_text("".join(f"{n}\n" for n in range(100_000)))
+    with open(home / "list") as source:
+        taken = [waldo.sh(script, stdin=source).stdout for script in (":", "read a; echo $a", "head -c4", "wc -l")]
+    assert taken == ["", "0\n", "1\n2\n", "99997\n"]
+
+
+def test_exec_fails_if_the_file_on_its_stdin_cannot_be_read(waldo, home):
+    with open(home / "list", "w") as unreadable:
+        done = waldo.exec("cat", stdin=unreadable)
+    assert done.returncode == 125 and "cannot read stdin" in done.stderr
+
+
 def test_exec_answers_each_line_as_it_comes_and_does_not_wait_for_the_end_of_stdin(waldo):
     with waldo.spawn(
         "exec", "sh", "-c", "read a; echo $a; read b; echo $b", stdin=subprocess.PIPE, bufsize=1
