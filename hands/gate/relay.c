@@ -32,7 +32,8 @@ static size_t deliver(struct side *from, struct side *to, struct bytes bytes)
 	return to->deaf ? bytes.n : (size_t)n;
 }
 
-static bool take(struct side *from, struct side *to)
+/* Returns as tcp_read does. */
+static int64_t take(struct side *from, struct side *to)
 {
 	char chunk[CHUNK];
 	int64_t n = tcp_read(from->socket, chunk, sizeof chunk);
@@ -47,7 +48,7 @@ static bool take(struct side *from, struct side *to)
 		if (sent < (size_t)n)
 			buf_add(&from->held, chunk + sent, n - sent);
 	}
-	return n != -1;
+	return n;
 }
 
 static void update_watches(struct relay *relay)
@@ -69,7 +70,7 @@ static void on_ready(void *arg, os_handle socket, int ready)
 	if ((ready & WATCH_WRITE) && other->held.n)
 		buf_drop(&other->held, deliver(other, side, buf_bytes(&other->held)));
 
-	bool failed = (ready & WATCH_READ) && !side->ended && !side->held.n && !take(side, other);
+	bool failed = (ready & WATCH_READ) && !side->ended && !side->held.n && take(side, other) == -1;
 	if (failed || (side->ended && other->ended))
 		relay->ended(relay->arg);
 	else
@@ -85,6 +86,15 @@ struct relay *relay_new(struct loop *loop, os_handle a, os_handle b, loop_fn *en
 		relay->sides[i].watch = watch_new(loop, relay->sides[i].socket, on_ready, relay);
 	update_watches(relay);
 	return relay;
+}
+
+bool relay_is_behind(struct relay *relay)
+{
+	struct side *a = &relay->sides[0];
+	bool behind = a->held.n || (!a->ended && take(a, &relay->sides[1]) > 0);
+
+	update_watches(relay);
+	return behind;
 }
 
 void relay_free(struct relay *relay)

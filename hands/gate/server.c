@@ -12,6 +12,7 @@
 #define TUNNELS_MAX 1024 /* of one command */
 #define LOGGED_MAX 20    /* of its failures */
 #define DRAIN_MS 10000   /* for what a command wrote just before it ended */
+#define DRAINS_MAX 360   /* of those in a row, for a host that is slow to take it */
 
 /* A command's connection: first a dial, then a relay. */
 struct link {
@@ -28,7 +29,7 @@ struct pass {
 	struct arena arena;
 	struct admit admit;
 	struct link *links;
-	size_t link_count, failures;
+	size_t link_count, failures, drains;
 	struct timer *drain; /* set once it is dismissed */
 	struct pass *next;
 };
@@ -73,6 +74,19 @@ static void pass_free(void *arg)
 	timer_free(pass->drain);
 	arena_release(&pass->arena);
 	free(pass);
+}
+
+static void on_drain_over(void *arg)
+{
+	struct pass *pass = arg;
+
+	EACH_LINKED (link, pass->links)
+		if (!link->relay || !relay_is_behind(link->relay))
+			link_free(link);
+	if (pass->links && ++pass->drains < DRAINS_MAX)
+		timer_set(pass->drain, DRAIN_MS);
+	else
+		pass_free(pass);
 }
 
 static void on_relayed(void *link)
@@ -257,7 +271,7 @@ static void on_hands_event(void *arg, struct frame *event)
 		return;
 	for (struct pass *pass = server->passes; pass; pass = pass->next) {
 		if (pass->admit.pass == dismiss.pass && !pass->drain) {
-			pass->drain = timer_new(server->loop, pass_free, pass);
+			pass->drain = timer_new(server->loop, on_drain_over, pass);
 			timer_set(pass->drain, pass->links ? DRAIN_MS : 0);
 		}
 	}

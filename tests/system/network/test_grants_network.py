@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import struct
+import time
 
 import msgpack
 import pytest
@@ -131,6 +132,23 @@ s = create_connection(('pkg.test', 7001)); s.send(b'x'); s.recv(1)"""
 
     waldo.sh("cat data >/dev/tcp/pkg.test/7002", flags=remote_grants(7002), check=True)
     assert wait_for(lambda: left)[0] == data
+
+
+def test_a_slow_host_gets_all_that_a_command_wrote_before_it_ended(waldo, island):
+    received = []
+
+    def dawdle(connection):
+        time.sleep(13)  # past the time that the gate gives an idle connection
+        received.append(len(connection.makefile("rb").read()))
+
+    island.serve((REMOTE, 7000), dawdle)
+    code = """
+s = create_connection(('pkg.test', 7000)); s.settimeout(0.5); sent = 0
+try:
+    while True: sent += s.send(bytes(65536))
+except TimeoutError: print(sent)"""
+    sent = int(waldo.exec(*python(code), flags=remote_grants(7000), check=True).stdout)
+    assert wait_for(lambda: received) == [sent]
 
 
 def test_many_connections_at_once_never_cross(waldo, island):
