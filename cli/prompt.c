@@ -13,7 +13,8 @@ struct asking {
 	struct buf *answer;
 	size_t start; /* of the answer, in its buffer */
 	bool hidden, entered, cancelled, too_long;
-	bool yes; /* what is chosen, where it is not text that is asked for */
+	bool overran; /* more text came with the line end: a paste that the terminal did not mark */
+	bool yes;     /* what is chosen, where it is not text that is asked for */
 };
 
 bool prompt_possible(void)
@@ -47,6 +48,7 @@ static void on_key(void *arg, struct key key)
 {
 	struct asking *asking = arg;
 
+	asking->overran |= asking->entered && asking->hidden && key.code == KEY_TEXT;
 	if (asking->entered || asking->cancelled)
 		return;
 	if (key.code == KEY_ENTER || key.code == KEY_NEWLINE) {
@@ -93,7 +95,7 @@ static bool converse(struct asking *asking, const char *question, key_fn *presse
 	OWNED(terminal) struct terminal *terminal = asking->terminal = terminal_open(err);
 	OWNED(keys) struct keys keys = {pressed, asking};
 	bool takes_pastes = asking->hidden && !terminal_is_dumb();
-	char input[256];
+	char input[4 * KIB];
 
 	if (!terminal)
 		return false;
@@ -113,6 +115,8 @@ static bool converse(struct asking *asking, const char *question, key_fn *presse
 	terminal_write(terminal, bytes_of(takes_pastes ? PLAIN_PASTES "\n" : "\n"));
 	if (asking->too_long)
 		return err_set(err, ERR_LIMIT, "an answer holds at most 64 KiB");
+	if (asking->overran)
+		return err_set(err, ERR_INVALID, "this terminal cannot paste several lines; pipe them in instead");
 	return asking->entered || err_set(err, ERR_CANCELLED, "interrupted");
 }
 

@@ -483,6 +483,14 @@ def test_a_pasted_secret_is_stored_whole_and_none_of_it_reaches_the_shell(waldo)
     assert digest.split()[0] == hashlib.sha256(key.encode()).hexdigest()
 
 
+def test_a_secret_that_is_pasted_as_typing_is_not_cut_to_its_first_line(waldo):
+    with Terminal(waldo, shell='waldo secret set KEY; echo "status $?."; read -r line') as terminal:
+        terminal.expect("Value of KEY")
+        terminal.type("-----BEGIN KEY-----\rsecond line\r")
+        assert "pipe them in" in terminal.expect("status ")
+    assert "KEY" not in waldo("secret", "list").stdout
+
+
 def test_a_job_that_was_put_in_the_background_leaves_the_keyboard_alone(waldo, workspace):
     script = "touch begun; until [ -e typed ]; do sleep 0.05; done; touch ran; read -r line; echo got $line"
     with Terminal(waldo, shell="PS1='sh> ' bash --norc") as terminal:
