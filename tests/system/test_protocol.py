@@ -416,6 +416,17 @@ def stored_sessions(waldo):
         return {info.id for info in client.ask("sessions").sessions or ()}
 
 
+def test_by_default_a_session_outlasts_its_temporary_files(waldo):
+    task = waldo.play(call("shell", command="touch -d 2001-01-01 $TMPDIR; echo $TMPDIR"), "old answer")
+    scratch = task.results[0]["text"].strip()
+    waldo("stop", check=True)
+    with contextlib.closing(sqlite3.connect(waldo.dir / "hands.db")) as store, store:
+        store.execute("UPDATE sessions SET updated = 1")
+    waldo.play("new answer")
+    wait_for(lambda: not os.path.exists(scratch))
+    assert "old answer" in waldo("sessions", "export", task.session, check=True).stdout
+
+
 def test_sessions_unused_for_history_days_are_deleted(waldo):
     waldo.configure(history_days=10)
     old, recent = waldo.play("old answer").session, waldo.play("recent answer").session
