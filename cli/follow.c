@@ -11,7 +11,14 @@
 #include "common/text.h"
 
 #define TICK_MS 100
+#define NAMED_BYTES 200
 #define ERASE_LINE "\r\033[K"
+
+struct running {
+	int64_t command;
+	char *line;
+	struct running *next;
+};
 
 struct follower {
 	struct client *client;
@@ -25,6 +32,7 @@ struct follower {
 	struct view view;
 	struct asker *asker;
 	struct timer *tick;
+	struct running *running; /* the model's commands that have not ended */
 
 	bool interrupted, over, ended;
 	struct turn_ended outcome;
@@ -137,6 +145,28 @@ static void announce_question(struct follower *f, struct message event)
 		complain("waiting for `waldo approve`:\n%s", question.text ? question.text : "");
 }
 
+static void note_command(struct follower *f, struct message event)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf line = {0};
+	struct command_started started;
+	struct command_ended ended;
+
+	if (MSG_IS(event, command_started) && MSG_READ(event, command_started, &started, &arena, &f->err) &&
+	    strs_has(STRS("shell", "exec"), started.tool)) {
+		struct running *running = arena_alloc(f->arena, sizeof(*running));
+
+		text_quote_argv(&line, started.argv);
+		*running = (struct running){started.command,
+		                            arena_copy(f->arena, line.at, text_cut(buf_bytes(&line), NAMED_BYTES))};
+		LINK(f->running, running);
+	}
+	if (MSG_IS(event, command_ended) && MSG_READ(event, command_ended, &ended, &arena, &f->err) && !ended.running)
+		EACH_LINKED (running, f->running)
+			if (running->command == ended.command)
+				UNLINK(f->running, running);
+}
+
 static void on_event(void *arg, struct frame *event)
 {
 	struct follower *f = arg;
@@ -149,6 +179,7 @@ static void on_event(void *arg, struct frame *event)
 		announce_question(f, event->message);
 	if (f->asker && asker_busy(f->asker))
 		erase_spinner(f);
+	note_command(f, event->message);
 	if (f->json)
 		print_event(f->session->id, event);
 	else if (!f->quiet)
@@ -235,6 +266,10 @@ static int conclude(const struct follower *f, bool answer_shown)
 		print_answer(outcome->answer);
 	if (outcome->ending != ENDING_DONE && outcome->reason && (f->json || f->quiet))
 		complain("%s", outcome->reason);
+	if (outcome->ending == ENDING_DONE && !f->quiet)
+		EACH_LINKED (job, f->running)
+			complain("the task left a job; what still runs of it is stopped with the session: %s",
+			         job->line);
 	if (outcome->ending == ENDING_LIMIT || outcome->ending == ENDING_CANCELLED)
 		complain("go on with `waldo run --resume %s`", f->session->id);
 	if (!outcome->unasked.n)

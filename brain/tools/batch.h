@@ -10,7 +10,7 @@ struct batch;
 struct batch_summary {
 	uint64_t hash; /* of the calls and their results, whatever order they ended in */
 	bool all_failed;
-	bool progress; /* a job was seen to move on */
+	bool progress; /* a job was waited for, or seen to move on */
 };
 
 struct batch_ops {

@@ -94,7 +94,7 @@ static void on_polled(struct use *use, struct frame *response, const struct err 
 	if (!USE_READ(use, response, err, result, &result))
 		return;
 	report_output(use, &result);
-	use->progress = use->text.n && result.running;
+	use->progress = result.running && (use->text.n || !member_bytes(use->arguments, "input").n);
 	if (result.running && !use->text.n && clock_ms() < *give_up_at) {
 		ask_job(use, (struct bytes){0}, false);
 		return;

@@ -50,7 +50,11 @@ void report_output(struct use *use, const struct result *result)
 bool report_ending(struct use *use, const struct result *result)
 {
 	if (result->running) {
-		use_remark(use, "running as job %" PRId64 "; use `job` for its output", result->job);
+		use_remark(
+		        use,
+		        "running as job %" PRId64
+		        "; use `job` for its output. It is killed when the session ends, so wait for work that must finish",
+		        result->job);
 		return false;
 	}
 	if (result->timed_out)

@@ -30,7 +30,7 @@ struct use {
 	/* The result, which the tool fills in. */
 	struct buf text;
 	json_t *images;
-	bool progress;   /* it shows that a job moves on, even if it reads like the last one */
+	bool progress;   /* it waited for a job, or shows that one moves on, even if it reads like the last one */
 	bool stopped;    /* it was refused or cut short, so the calls that build on it must not run */
 	bool taken_back; /* some of its work was, so it has failed whatever the tool says */
 

@@ -53,6 +53,22 @@ def test_polling_a_job_that_makes_progress_is_no_loop(waldo):
     assert len(set(texts(task)[1:])) == 1 and task.answer == "done" and not notices(task, "loop")
 
 
+def test_waiting_for_a_silent_job_is_no_loop(waldo):
+    # The poll of another job keeps each wait at its shortest.
+    wait = with_job(lambda number: [call("job", id=number), call("job", id=999)])
+    with Model(shell("sleep 600", background=True), wait, wait, wait, "done") as model:
+        task = model.run(waldo)
+    assert sum("no new output" in text for text in texts(task)) == 3
+    assert task.answer == "done" and not notices(task, "loop")
+
+
+def test_a_job_that_a_task_leaves_unfinished_is_named(waldo):
+    with Model(shell("sleep 600", background=True), shell("read x", background=True), job(input="\n"), "done") as model:
+        task = model.run(waldo)
+    assert "killed when the session ends" in texts(task)[0]
+    assert re.findall("left a job.*: (.*)", task.stderr) == ["bash -c 'sleep 600'"]
+
+
 def test_python_keeps_its_state_through_errors(waldo):
     steps = [
         python("import pickle\nclass Point: x = 20\nprint('é')"),
