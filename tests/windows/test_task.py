@@ -39,6 +39,7 @@ def test_a_task_is_approved_step_by_step_then_undone_and_its_audit_verifies(wald
     assert sorted(path.name for path in workspace.iterdir()) == ["keep.txt", "made.txt", "notes é.txt"]
     assert (workspace / "notes é.txt").read_bytes() == b"one\r\nthree\r\n"
     assert "+new" in waldo("diff", check=True).stdout
+    assert b" one\r\n-two\r\n+three\r\n" in waldo("diff", "--turn", text=False, check=True).stdout
     waldo("undo", "--turn", check=True)
     assert (workspace / "notes é.txt").read_bytes() == b"one\r\ntwo\r\n" and not (workspace / "made.txt").exists()
     waldo("audit", "verify", check=True)
