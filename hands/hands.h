@@ -21,7 +21,8 @@ struct hands {
 	struct gate *gate;
 	struct brain *brain;
 	struct upkeep *upkeep;
-	struct db *store; /* opened on first use */
+	struct db *store;      /* opened on first use */
+	struct places *places; /* likewise */
 
 	struct peer *peers;
 	struct session *sessions;

@@ -6,6 +6,7 @@
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "hands/brain.h"
+#include "hands/places/places.h"
 #include "hands/sandbox/tier.h"
 #include "hands/session/upkeep.h"
 
@@ -121,6 +122,7 @@ static void finish(struct run *run)
 	sandbox_stop(hands->sandbox);
 	audit_close(hands->audit);
 	db_close(hands->store);
+	places_free(hands->places);
 	handle_release(&run->lock);
 }
 

@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/os/ipc.h"
+#include "hands/places/places.h"
 #include "hands/routes.h"
 #include "hands/session/store.h"
 
@@ -82,7 +83,9 @@ struct conn *relay_worker(struct hands *hands, const struct conn_ops *ops, void 
 
 	struct conn *worker = conn_new(hands->loop, ends[0], ops, arg);
 
-	conn_notify(worker, MSG(journal_limits, .max_bytes = settings.journal_size, .max_days = settings.journal_days));
+	conn_notify(worker, MSG(journal_limits, .max_bytes = settings.journal_size, .max_days = settings.journal_days,
+	                        .home = hands->paths.home));
+	places_send(hands, worker);
 	return worker;
 }
 
@@ -100,9 +103,27 @@ static struct relay *start(struct hands *hands, struct message request, struct e
 	return relay;
 }
 
+/* Each request names its folder as `history` does. A snapshot may begin that folder's journal. */
+static void follow_folder(struct hands *hands, struct call *call)
+{
+	struct history request;
+	struct err ignored;
+
+	if (!MSG_READ(call->frame.message, history, &request, &call->arena, &ignored) ||
+	    !path_is_absolute(request.folder))
+		return;
+	if (MSG_IS(call->frame.message, snapshot))
+		places_claim(hands, request.folder);
+	else
+		places_follow(hands, request.all ? hands->paths.home : request.folder);
+}
+
 static void relay_call(struct hands *hands, struct call *call, bool audited)
 {
 	struct err err;
+
+	follow_folder(hands, call);
+
 	struct relay *relay = start(hands, call->frame.message, &err);
 
 	if (!relay) {
@@ -130,6 +151,23 @@ void on_journal_change(struct peer *peer, struct call *call)
 	json_append(&detail, request);
 	if (hands_note(peer->hands, NULL, call->frame.message.type, buf_text(&detail), &err))
 		relay_call(peer->hands, call, true);
+	else
+		call_fail(call, &err);
+}
+
+void on_adopt(struct peer *peer, struct call *call)
+{
+	const char *folder, *from;
+	struct adopt request;
+	struct err err;
+
+	if (!CALL_READ(call, adopt, &request))
+		return;
+	if ((folder = path_resolve(NULL, request.folder, &call->arena, &err)) &&
+	    (from = path_resolve(NULL, request.from, &call->arena, &err)) &&
+	    hands_note(peer->hands, NULL, "adopt", arena_format(&call->arena, "%s as %s", from, folder), &err) &&
+	    places_adopt(peer->hands, folder, from, &err))
+		call_reply(call, MSG(ok));
 	else
 		call_fail(call, &err);
 }

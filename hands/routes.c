@@ -42,6 +42,7 @@ static const struct route {
 	{"redo",           PEER_USER,              on_journal_change},
 	{"purge",          PEER_USER,              on_journal_change},
 	{"prune",          PEER_USER,              on_journal_change},
+	{"adopt",          PEER_USER,              on_adopt},
 	{"status",         PEER_USER,              on_status},
 	{"probe",          PEER_USER,              on_probe},
 	{"stop",           PEER_USER,              on_stop},

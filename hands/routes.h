@@ -19,4 +19,4 @@ route_fn on_exec, on_input;                                 /* exec.c */
 route_fn on_job;                                            /* job.c */
 route_fn on_tool;                                           /* tool.c */
 route_fn on_plugins;                                        /* plugins.c */
-route_fn on_journal_read, on_journal_change;                /* relay.c */
+route_fn on_journal_read, on_journal_change, on_adopt;      /* relay.c */

@@ -1,4 +1,4 @@
-/* waldo history, history purge and snapshot. */
+/* waldo history, history purge, snapshot and adopt. */
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
@@ -21,16 +21,16 @@ struct listing {
 	int64_t journals, steps, damaged;
 };
 
-static void show_snapshots(struct listing *listing, int64_t before_step)
+static void show_snapshots(struct listing *listing, int64_t until)
 {
 	const struct palette *palette = palette_for(OS_STDOUT);
 	struct snapshot_info_list snapshots = listing->journal.snapshots;
 	struct arena *arena = &listing->cli->arena;
 
-	while (listing->snapshots_shown < snapshots.n && snapshots.at[listing->snapshots_shown].step < before_step) {
+	while (listing->snapshots_shown < snapshots.n && snapshots.at[listing->snapshots_shown].time <= until) {
 		const struct snapshot_info *snapshot = &snapshots.at[listing->snapshots_shown++];
 
-		print(OS_STDOUT, "%5s  %s%-12s%s snapshot %s%s%s\n", "-", palette->dim,
+		print(OS_STDOUT, "%6s  %s%-12s%s snapshot %s%s%s\n", "-", palette->dim,
 		      text_age_cell(arena, snapshot->time), palette->reset, palette->cyan,
 		      text_cell(arena, snapshot->name), palette->reset);
 	}
@@ -95,22 +95,24 @@ static void show_step(struct listing *listing, const struct history_step *entry)
 	bool in_detail = listing->request.path || listing->request.step;
 
 	if (!in_detail)
-		show_snapshots(listing, step->step);
-	buf_printf(&out, "%s%5" PRId64 "%s  %s%-12s%s ", palette->bold, step->step, palette->reset, palette->dim,
+		show_snapshots(listing, step->started);
+	buf_printf(&out, "%s%6" PRId64 "%s  %s%-12s%s ", palette->bold, step->step, palette->reset, palette->dim,
 	           text_age_cell(&listing->cli->arena, step->started), palette->reset);
 	add_command(&out, step, listing->request.step ? SIZE_MAX : COMMAND_WIDTH);
 	buf_puts(&out, palette->yellow);
 	add_marks(&out, step);
+	if (!str_eq(entry->workspace, listing->journal.workspace))
+		buf_printf(&out, " [from %s]", text_cell(&listing->cli->arena, entry->workspace));
 	buf_printf(&out, "%s\n", palette->reset);
 	FOR_EACH (file, entry->files) {
-		buf_puts(&out, "         ");
+		buf_puts(&out, "          ");
 		add_effect(&out, file, listing->journal.workspace);
 		if (in_detail)
 			add_sizes(&out, file);
 		buf_puts(&out, "\n");
 	}
 	if (entry->more_files) {
-		buf_printf(&out, "         and %" PRId64 " more; in all ", entry->more_files);
+		buf_printf(&out, "          and %" PRId64 " more; in all ", entry->more_files);
 		report_counts(&out, &(struct changes){
 		                            .added = step->added, .changed = step->changed, .removed = step->removed});
 		buf_puts(&out, "\n");
@@ -118,14 +120,13 @@ static void show_step(struct listing *listing, const struct history_step *entry)
 	print_bytes(OS_STDOUT, buf_bytes(&out));
 }
 
-static void print_step_json(const struct listing *listing, const struct history_step *entry)
+static void print_step_json(const struct history_step *entry)
 {
 	OWNED(json) json_t *whole = message_to_json(MSG_OF(history_step, entry));
 	OWNED(json) json_t *step = json_incref(json_object_get(whole, "info"));
 
 	json_object_del(whole, "info");
 	json_object_update(step, whole);
-	json_object_set_new(step, "workspace", json_of_text(listing->journal.workspace));
 	print_json(step);
 }
 
@@ -158,7 +159,7 @@ static void on_event(void *arg, struct frame *event)
 		return;
 	listing->steps++;
 	if (cli_has(listing->cli, "json"))
-		print_step_json(listing, &entry);
+		print_step_json(&entry);
 	else
 		show_step(listing, &entry);
 	if (entry.info.damage) {
@@ -244,5 +245,18 @@ int cmd_snapshot(struct cli *cli)
 	else
 		print(OS_STDOUT, "Marked. `waldo undo --to %s` takes back what waldo does from here on.\n",
 		      buf_text(&name));
+	return EXIT_DONE;
+}
+
+int cmd_adopt(struct cli *cli)
+{
+	struct err err;
+	struct adopt request = {journal_folder(cli, &err)};
+
+	if (!request.folder || !(request.from = path_resolve(NULL, cli->operands.at[0], &cli->arena, &err)) ||
+	    !journal_request(cli, MSG_OF(adopt, &request), (struct exchange){ok_shape(), &(struct ok){}}, &err))
+		return journal_fail(cli, &err);
+	print(OS_STDOUT, "%s now has the steps, conversations and grants of %s.\n",
+	      text_cell(&cli->arena, request.folder), text_cell(&cli->arena, request.from));
 	return EXIT_DONE;
 }

@@ -182,6 +182,7 @@ static void confine(struct command *command, struct policy *policy)
 	                                 settings->max_processes, settings->max_file_size};
 	launch->step.journals = session->hands->journals;
 	launch->step.workspace = info->workspace;
+	launch->step.name = session->record.name;
 	launch->step.session = info->id;
 	launch->step.turn = info->turns;
 	launch->step.argv = command->order.shown;

@@ -2,6 +2,7 @@
 
 #include "common/os/file.h"
 #include "hands/journal/damage.h"
+#include "hands/journal/moves.h"
 #include "hands/journal/table.h"
 
 #define CATALOG_MAX_BYTES GIB
@@ -77,20 +78,15 @@ struct step_info *catalog_find(const struct catalog *catalog, int64_t step)
 	               by_number);
 }
 
-/* A step is undone while a whole undo of it stands, so the latest decide first. */
-static void mark_undone(struct catalog *catalog)
+void catalog_mark_undone(const struct catalog *catalog, const struct step_info *step)
 {
-	for (size_t i = catalog->steps.n; i--;) {
-		const struct step_info *step = &catalog->steps.at[i];
+	if (step->undone || step->interrupted || step->failed || !step->ended || step->only.n)
+		return;
+	FOR_EACH (ref, step->reverts) {
+		struct step_info *reverted = ref->journal ? NULL : catalog_find(catalog, ref->step);
 
-		if (step->undone || step->interrupted || step->failed || !step->ended || step->only.n)
-			continue;
-		FOR_EACH (ref, step->reverts) {
-			struct step_info *reverted = catalog_find(catalog, ref->step);
-
-			if (reverted)
-				reverted->undone = true;
-		}
+		if (reverted)
+			reverted->undone = true;
 	}
 }
 
@@ -243,7 +239,8 @@ bool catalog_load(const struct store *store, struct arena *arena, struct catalog
 	enter_bare(&loading);
 	recover_unlisted(&loading);
 	put_in_order(catalog);
-	mark_undone(catalog);
+	for (size_t i = catalog->steps.n; i--;)
+		catalog_mark_undone(catalog, &catalog->steps.at[i]);
 	return true;
 }
 
@@ -260,6 +257,16 @@ bool catalog_compact(const struct store *store, const struct catalog *catalog, s
 bool step_changed_files(const struct step_info *step)
 {
 	return step->added || step->changed || step->removed || step->damage;
+}
+
+bool step_may_touch(const struct step_info *step, struct strs paths)
+{
+	struct strs area = step->reach && !step->damage ? STRS(step->reach) : step->roots;
+
+	FOR_EACH (path, paths)
+		if (paths_meet_any(*path, area))
+			return true;
+	return false;
 }
 
 bool snapshots_load(const struct store *store, struct arena *arena, struct snapshot_info_list *snapshots,

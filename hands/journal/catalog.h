@@ -23,6 +23,12 @@ bool catalog_load(const struct store *store, struct arena *arena, struct catalog
 bool catalog_compact(const struct store *store, const struct catalog *catalog, struct err *err);
 struct step_info *catalog_find(const struct catalog *catalog, int64_t step);
 
+/* A step is undone while a whole undo of it stands. Call this for each step, the latest first. */
+void catalog_mark_undone(const struct catalog *catalog, const struct step_info *step);
+
+/* False if its entry alone shows that it changed nothing at, above or below those paths. */
+bool step_may_touch(const struct step_info *step, struct strs paths);
+
 /* True also if damage may hide that it did. */
 bool step_changed_files(const struct step_info *step);
 

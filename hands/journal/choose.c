@@ -5,120 +5,13 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "hands/journal/effects.h"
-#include "hands/journal/mend.h"
-#include "hands/journal/scan.h"
 #include "hands/policy/lists.h"
 
 #define MAX_NOTES 8
 
-bool journal_open(struct journal *journal, const char *folder, struct journal_limits limits, struct err *err)
-{
-	journal->store = store_open(folder, NULL, limits, err);
-	if (!journal->store || !store_lock(journal->store, err))
-		return false;
-	if (!journal->confined)
-		scan_catch_up(journal->store, journal->cuts_scans ? CATCH_UP_ALL : CATCH_UP_DEAD);
-	if (!catalog_load(journal->store, &journal->arena, &journal->catalog, err))
-		return false;
-	mend_catalog(journal->store, &journal->catalog, &journal->arena);
-	return true;
-}
-
-void journal_release(struct journal *journal)
-{
-	store_release(&journal->store);
-	arena_release(&journal->arena);
-}
-
-struct strs journals_list(const char *journals, struct arena *arena)
-{
-	struct strs names = {0}, folders = {0};
-	struct err ignored;
-
-	folder_list(journals, arena, &names, &ignored);
-	FOR_EACH (name, names)
-		if (store_exists(path_join(journals, *name, arena)))
-			strs_add(arena, &folders, path_join(journals, *name, arena));
-	return folders;
-}
-
-const char *journal_above(const char *journals, const char *place, struct arena *arena)
-{
-	for (; place; place = path_parent(place, arena))
-		if (store_exists(store_folder(journals, place, arena)))
-			return store_folder(journals, place, arena);
-	return NULL;
-}
-
-static bool in_session(const struct step_info *step, const char *start)
-{
-	return !start || (step->session && str_starts(step->session, start));
-}
-
-/* When a step of the journal last ran in that session, or with a grant at that place; else 0. */
-static int64_t last_use(const char *folder, const char *place, const char *session)
-{
-	OWNED(store) struct store *store = NULL;
-	OWNED(arena) struct arena arena = {0};
-	struct catalog catalog;
-	struct err ignored;
-	int64_t last = 0;
-
-	if (!(store = store_open(folder, NULL, (struct journal_limits){0}, &ignored)) ||
-	    !catalog_load(store, &arena, &catalog, &ignored))
-		return 0;
-	FOR_EACH (step, catalog.steps)
-		if (session ? in_session(step, session) : path_within_any(place, step->roots) != NULL)
-			last = step->started;
-	return last;
-}
-
-static const char *last_used(struct journal *journal, const char *place, const char *session)
-{
-	struct strs folders = journals_list(journal->journals, &journal->arena);
-	const char *found = NULL;
-	int64_t latest = 0;
-
-	FOR_EACH (folder, folders) {
-		int64_t used = last_use(*folder, place, session);
-
-		if (used > latest) {
-			latest = used;
-			found = *folder;
-		}
-	}
-	return found;
-}
-
-bool journal_find(struct journal *journal, const char *folder, const struct step_choice *choice,
-                  struct journal_limits limits, struct err *err)
-{
-	FOR_EACH (path, choice->paths)
-		if (!path_is_absolute(*path))
-			return err_set(err, ERR_INVALID, "%s is not an absolute path", *path);
-	if (!path_is_absolute(folder))
-		return err_set(err, ERR_INVALID, "%s is not an absolute path", folder);
-
-	const char *place = choice->paths.n ? choice->paths.at[0] : folder;
-	const char *here = journal_above(journal->journals, folder, &journal->arena), *found = NULL;
-
-	if (choice->session_id && !(found = last_used(journal, NULL, choice->session_id)))
-		return err_set(err, ERR_NOT_FOUND, "no session %s has changed any files", choice->session_id);
-	if (!found && here && (place == folder || last_use(here, place, NULL)))
-		found = here;
-	found = found ? found : journal_above(journal->journals, place, &journal->arena);
-	found = found ? found : last_used(journal, place, NULL);
-	if (!found)
-		return err_set(err, ERR_NOT_FOUND,
-		               "no changes are recorded for %s; `waldo history --all` lists the workspaces, and "
-		               "--workspace names one",
-		               place);
-	return journal_open(journal, found, limits, err);
-}
-
 struct chooser {
 	struct journal *journal;
-	const struct step_choice *choice;
+	struct step_choice *choice;
 	bool to_undo;
 	struct chosen *chosen;
 };
@@ -156,17 +49,19 @@ struct strs paths_undone(struct journal *journal, const struct step_info *step)
 	const struct step_info_list *steps = &journal->catalog.steps;
 	struct strs paths = {0};
 
-	for (const struct step_info *later = step; later < steps->at + steps->n; later++)
+	FOR_EACH (later, *steps)
 		if (later->only.n && !later->undone && !later->failed && !later->skipped && reverts(later, step))
 			FOR_EACH (path, later->only)
 				strs_add(&journal->arena, &paths, *path);
 	return paths;
 }
 
-static bool concerns_paths(struct chooser *chooser, struct step_info *step)
+static bool concerns_paths(struct chooser *chooser, struct step_info *step, struct strs paths)
 {
 	OWNED(span) struct span span = {0};
 
+	if (!step_may_touch(step, paths))
+		return false;
 	span_load(&span, chooser->journal->store, NULL, (struct step_set){&step, 1});
 	if (span.damaged.n)
 		return true; /* for all that can be told */
@@ -176,15 +71,14 @@ static bool concerns_paths(struct chooser *chooser, struct step_info *step)
 	bool carried = false;
 
 	FOR_EACH (effect, effects) {
-		carried |= !effect_within(effect, chooser->choice->paths) &&
-		           effect_carries(effect, chooser->choice->paths);
-		if (!effect_within(effect, chooser->choice->paths))
+		carried |= !effect_within(effect, paths) && effect_carries(effect, paths);
+		if (!effect_within(effect, paths))
 			continue;
 		done = done.at ? done : paths_undone(chooser->journal, step);
 		if (!done.n || !effect_within(effect, done))
 			return true;
 	}
-	if (carried)
+	if (carried && chooser->choice->paths.n)
 		note(chooser, step, "moved a folder above that path; name the folder or the step for that");
 	return false;
 }
@@ -203,10 +97,35 @@ static int latest_change_first(const void *a, const void *b)
 	return (first->step < second->step) - (first->step > second->step);
 }
 
+/* A path that is named says where, and so does a session. */
+static enum bearing bearing_of(struct chooser *chooser, struct step_info *step)
+{
+	const struct step_choice *choice = chooser->choice;
+
+	if (choice->paths.n)
+		return step_may_touch(step, choice->paths) ? BEARS_WHOLLY : BEARS_NOT;
+	return choice->session_id ? BEARS_WHOLLY : step_bearing(chooser->journal, step);
+}
+
+/* A project that was removed must not stand in the way of the folder above it. */
+static bool has_lost_workspace(struct chooser *chooser, const struct step_info *step)
+{
+	const char *workspace = timeline_member(chooser->journal, step->step)->place->path;
+	const char *scope = chooser->journal->scope;
+
+	if (chooser->choice->paths.n || !path_within(workspace, scope) || str_eq(workspace, scope) ||
+	    file_info(workspace).kind != FILE_MISSING)
+		return false;
+	if (!chooser->chosen->notes.n)
+		note(chooser, step, "stays unless it is named, since its workspace is no longer there");
+	return true;
+}
+
 static struct step_info *find_latest(struct chooser *chooser)
 {
 	struct step_set order = {0};
-	bool by_path = chooser->choice->paths.n > 0, by_group = chooser->choice->turn || chooser->choice->session;
+	struct strs paths = chooser->choice->paths;
+	bool by_group = chooser->choice->turn || chooser->choice->session;
 
 	FOR_EACH (step, chooser->journal->catalog.steps)
 		if (stands(chooser, step))
@@ -215,45 +134,47 @@ static struct step_info *find_latest(struct chooser *chooser)
 		qsort(order.at, order.n, sizeof(struct step_info *), latest_change_first);
 	FOR_EACH (each, order) {
 		struct step_info *step = *each;
+		enum bearing bearing = bearing_of(chooser, step);
 
-		if (!is_usable(chooser, step))
+		if (bearing == BEARS_NOT || has_lost_workspace(chooser, step) || !is_usable(chooser, step) ||
+		    (bearing == BEARS_PARTLY && !concerns_paths(chooser, step, STRS(chooser->journal->scope))))
 			continue;
-		if (by_path ? concerns_paths(chooser, step)
+		if (paths.n ? concerns_paths(chooser, step, paths)
 		            : step_changed_files(step) && (by_group || !step->rebuildable))
 			return step;
-		if (!by_path && step->rebuildable && !chooser->chosen->notes.n)
+		if (!paths.n && step->rebuildable && !chooser->chosen->notes.n)
 			note(chooser, step, "changed only rebuildable folders, so it stays unless it is named");
-		else if (!by_path && !step_changed_files(step) && (step->beyond_undo || step->lossy))
+		else if (!paths.n && !step_changed_files(step) && (step->beyond_undo || step->lossy))
 			note(chooser, step, "did nothing that undo can reach");
 	}
 	return NULL;
 }
 
-static bool find_snapshot(const char *folder, const char *name, struct arena *arena, struct snapshot_info *found)
+static const struct snapshot_info *find_snapshot(struct journal *journal, const char *name)
 {
-	OWNED(store) struct store *store = NULL;
 	struct snapshot_info_list snapshots = {0};
 	struct err ignored;
 
-	if ((store = store_open(folder, NULL, (struct journal_limits){0}, &ignored)))
-		snapshots_load(store, arena, &snapshots, &ignored);
-	FOR_EACH (snapshot, snapshots) {
-		if (str_eq(snapshot->name, name)) {
-			*found = *snapshot;
-			return true;
-		}
-	}
-	return false;
+	scope_snapshots(journal, &snapshots, &ignored);
+	for (size_t i = snapshots.n; i--;)
+		if (str_eq(snapshots.at[i].name, name))
+			return &snapshots.at[i];
+	return NULL;
 }
 
 /* `diff` takes a snapshot's name as an operand, so people give one to `undo` too. */
 static void note_snapshot(struct chooser *chooser, const char *name)
 {
-	struct arena *arena = &chooser->journal->arena;
-	struct snapshot_info snapshot;
+	if (find_snapshot(chooser->journal, name))
+		strs_add(&chooser->journal->arena, &chooser->chosen->notes,
+		         "for the snapshot of that name, put --to before it");
+}
 
-	if (find_snapshot(chooser->journal->store->folder, name, arena, &snapshot))
-		strs_add(arena, &chooser->chosen->notes, "for the snapshot of that name, put --to before it");
+static bool goes_with(struct chooser *chooser, struct step_info *step, const struct step_info *latest)
+{
+	return stands(chooser, step) && str_eq(step->session, latest->session) &&
+	       (chooser->choice->session || step->turn == latest->turn) &&
+	       (chooser->choice->paths.n || bearing_of(chooser, step) != BEARS_NOT) && is_usable(chooser, step);
 }
 
 static bool choose_latest(struct chooser *chooser, struct err *err)
@@ -267,17 +188,16 @@ static bool choose_latest(struct chooser *chooser, struct err *err)
 	struct strs notes = chooser->chosen->notes;
 
 	if (!latest)
-		return err_set(err, ERR_NOT_FOUND, "nothing to %s%s%s%s%s", chooser->to_undo ? "undo" : "show",
+		return err_set(err, ERR_NOT_FOUND, "nothing to %s%s%s%s%s%s", chooser->to_undo ? "undo" : "show",
 		               choice->paths.n ? " at " : "", choice->paths.n ? choice->paths.at[0] : "",
-		               notes.n ? "; " : "", notes.n ? notes.at[0] : "");
+		               notes.n ? "; " : "", notes.n ? notes.at[0] : "", scope_hint(chooser->journal));
 	if (!choice->turn && !choice->session) {
 		take(chooser, latest);
 		return true;
 	}
 	chooser->chosen->notes = (struct strs){0};
 	FOR_EACH (step, chooser->journal->catalog.steps)
-		if (step == latest || (stands(chooser, step) && str_eq(step->session, latest->session) &&
-		                       (choice->session || step->turn == latest->turn) && is_usable(chooser, step)))
+		if (step == latest || goes_with(chooser, step, latest))
 			take(chooser, step);
 	return true;
 }
@@ -323,44 +243,47 @@ static bool choose_named(struct chooser *chooser, struct err *err)
 	return true;
 }
 
-/* One taken here before this workspace had a journal went to that of a workspace above. */
-static bool find_inherited_snapshot(struct journal *journal, const char *name, struct snapshot_info *found)
-{
-	const char *workspace = journal->store->workspace;
-
-	for (const char *up = workspace; (up = path_parent(up, &journal->arena));)
-		if (find_snapshot(store_folder(journal->journals, up, &journal->arena), name, &journal->arena, found) &&
-		    path_within(found->folder, workspace))
-			return true;
-	return false;
-}
-
 /* Undos and undone steps count too: all of them together are what has happened since. */
 static bool choose_since(struct chooser *chooser, struct err *err)
 {
 	struct journal *journal = chooser->journal;
-	const char *name = chooser->choice->snapshot;
-	struct snapshot_info snapshot;
-	bool own = find_snapshot(journal->store->folder, name, &journal->arena, &snapshot);
+	const struct snapshot_info *snapshot = find_snapshot(journal, chooser->choice->snapshot);
 
-	if (!own && !find_inherited_snapshot(journal, name, &snapshot))
-		return err_set(err, ERR_NOT_FOUND, "there is no snapshot %s; `waldo history` lists them", name);
+	if (!snapshot)
+		return err_set(err, ERR_NOT_FOUND, "there is no snapshot %s; `waldo history` lists them",
+		               chooser->choice->snapshot);
 	FOR_EACH (step, journal->catalog.steps) {
-		if (!takes_back(&journal->catalog, step, 0, chooser->choice->session_id))
+		bool later = timeline_member(journal, step->step) == timeline_member(journal, snapshot->step)
+		                     ? step->step > snapshot->step
+		                     : step->started >= snapshot->time;
+
+		if ((!later && step->ended && step->ended <= snapshot->time) ||
+		    (!chooser->choice->paths.n && step_bearing(journal, step) == BEARS_NOT))
 			continue;
-		if (own ? step->step > snapshot.step : step->started >= snapshot.time) {
-			if (is_usable(chooser, step))
-				take(chooser, step);
-		} else if (!step->ended || step->ended > snapshot.time) {
+		if (!later)
 			note(chooser, step,
 			     "was running when the snapshot was taken; what it wrote to files that it had "
 			     "open may count as earlier");
-		}
+		else if (is_usable(chooser, step))
+			take(chooser, step);
 	}
 	return true;
 }
 
-bool choose_steps(struct journal *journal, const struct step_choice *choice, bool to_undo, struct chosen *chosen,
+static void keep_to_scope(struct chooser *chooser)
+{
+	struct journal *journal = chooser->journal;
+
+	FOR_EACH (step, chooser->chosen->steps) {
+		if (chooser->choice->paths.n || (chooser->choice->session_id && !chooser->choice->snapshot) ||
+		    step_bearing(journal, *step) != BEARS_PARTLY)
+			continue;
+		note(chooser, *step, "also changed files outside this folder; those stay unless the step is named");
+		strs_add(&journal->arena, &chooser->choice->paths, journal->scope);
+	}
+}
+
+bool choose_steps(struct journal *journal, struct step_choice *choice, bool to_undo, struct chosen *chosen,
                   struct err *err)
 {
 	struct chooser chooser = {journal, choice, to_undo, chosen};
@@ -369,22 +292,14 @@ bool choose_steps(struct journal *journal, const struct step_choice *choice, boo
 		return err_set(err, ERR_INVALID, "name steps, a turn, a session or a snapshot, but only one of them");
 	if (choice->steps.n)
 		return choose_named(&chooser, err);
-	return choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err);
+	if (!(choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err)))
+		return false;
+	keep_to_scope(&chooser);
+	return true;
 }
 
-struct step_info *choose_redo(struct journal *journal, const struct step_choice *choice, struct err *err)
+static struct step_info *refuse_redo(int64_t number, const struct step_info *named, struct err *err)
 {
-	const struct catalog *catalog = &journal->catalog;
-	int64_t number = choice->steps.n ? choice->steps.at[0].step : 0;
-	const struct step_info *named = catalog_find(catalog, number);
-
-	for (size_t i = catalog->steps.n; i--;) {
-		struct step_info *step = &catalog->steps.at[i];
-
-		if (step->kind == STEP_UNDO && !step->undone && (number || !step->final) &&
-		    takes_back(catalog, step, step == named ? 0 : number, choice->session_id))
-			return step;
-	}
 	if (!number)
 		err_set(err, ERR_NOT_FOUND, "nothing to redo");
 	else if (!named)
@@ -398,11 +313,45 @@ struct step_info *choose_redo(struct journal *journal, const struct step_choice 
 	return NULL;
 }
 
-struct step_info *choose_interrupted(const struct catalog *catalog)
+struct step_info *choose_redo(struct journal *journal, const struct step_choice *choice, struct err *err)
 {
-	FOR_EACH (step, catalog->steps)
-		if (step->kind != STEP_COMMAND && step->interrupted && !step->undone)
+	struct chooser chooser = {journal, &(struct step_choice){}, true, &(struct chosen){}};
+	int64_t number = choice->steps.n ? choice->steps.at[0].step : 0;
+	const struct step_info *named = catalog_find(&journal->catalog, number);
+
+	for (size_t i = journal->order.n; i--;) {
+		struct step_info *step = journal->order.at[i];
+
+		if (step->kind != STEP_UNDO || step->undone || (!number && step->final) ||
+		    !takes_back(&journal->catalog, step, step == named ? 0 : number, choice->session_id))
+			continue;
+		if (number || choice->session_id)
 			return step;
+		if (step_bearing(journal, step) == BEARS_NOT || has_lost_workspace(&chooser, step))
+			continue;
+		if (step_bearing(journal, step) == BEARS_WHOLLY)
+			return step;
+		err_set(err, ERR_CONFLICT,
+		        "nothing was changed, since the latest undo also changed files outside this folder; "
+		        "`waldo redo %" PRId64 "` takes back all of it",
+		        step->step);
+		return NULL;
+	}
+	return refuse_redo(number, named, err);
+}
+
+struct step_info *choose_interrupted(struct journal *journal, const struct step_choice *choice)
+{
+	FOR_EACH (each, journal->order) {
+		struct step_info *step = *each;
+		bool named = step_may_touch(step, choice->paths);
+
+		FOR_EACH (ref, choice->steps)
+			named |= timeline_member(journal, ref->step) == timeline_member(journal, step->step);
+		if (step->kind != STEP_COMMAND && step->interrupted && !step->undone &&
+		    (named || step_bearing(journal, step) != BEARS_NOT))
+			return step;
+	}
 	return NULL;
 }
 

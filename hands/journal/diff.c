@@ -59,7 +59,7 @@ static void flush(struct differ *differ, size_t at_least)
 static const char *relative(struct differ *differ, const char *path)
 {
 	OWNED(buf) struct buf name = {0};
-	const char *base = differ->journal.store->workspace;
+	const char *base = differ->journal.scope;
 
 	for (; base && !path_within(path, base); base = path_parent(base, &differ->scratch))
 		buf_puts(&name, "../");
@@ -384,21 +384,23 @@ static void find_later_moves(struct differ *differ)
 
 bool serve_diff(struct worker *worker, struct err *err)
 {
-	OWNED(differ) struct differ differ = {worker, .journal.journals = worker->journals};
+	OWNED(differ) struct differ differ = {worker, .journal.atlas = &worker->atlas};
 	struct journal *journal = &differ.journal;
 	struct chosen chosen = {0};
 	struct diff request;
 
 	if (!WORKER_READ(worker, diff, &request, err) ||
 	    !journal_find(journal, request.folder, &request.choice, worker->limits, err) ||
-	    !choose_steps(journal, &request.choice, false, &chosen, err) ||
-	    !worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err))
+	    !choose_steps(journal, &request.choice, false, &chosen, err))
+		return false;
+	timeline_focus(journal, chosen.steps);
+	if (!worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err))
 		return false;
 	span_load(&differ.span, journal->store, &journal->catalog, chosen.steps);
 	differ.info.damaged = differ.span.damaged;
-	store_unlock(journal->store);
+	timeline_unlock(journal);
 	differ.paths = request.choice.paths;
-	differ.info.workspace = journal->store->workspace;
+	differ.info.workspace = journal->scope;
 	for (size_t i = 0; i < chosen.steps.n && i < MAX_LISTED; i++)
 		LIST_PUSH(&journal->arena, differ.info.steps)->step = chosen.steps.at[i]->step;
 	find_later_moves(&differ);

@@ -2,6 +2,7 @@
 
 #include "common/os/paths.h"
 #include "hands/journal/state.h"
+#include "hands/policy/lists.h"
 
 /* What was at each path, and what is. */
 struct sides {
@@ -171,6 +172,17 @@ void effects_count(struct effects effects, struct step_info *step)
 	}
 	if (effects.n && !step->added && !step->removed && !step->changed)
 		step->changed = 1;
+}
+
+const char *effects_reach(struct effects effects, struct arena *arena)
+{
+	const char *reach = effects.n ? effects.at[0].file.path : NULL;
+
+	FOR_EACH (effect, effects)
+		while (reach && !(path_within(effect->file.path, reach) &&
+		                  (!effect->file.from || path_within(effect->file.from, reach))))
+			reach = path_parent(reach, arena);
+	return arena_text(arena, reach);
 }
 
 bool path_chosen(const char *path, struct strs paths)

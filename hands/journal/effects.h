@@ -21,6 +21,9 @@ void effects_sort(struct effects effects);
 /* Sets the step's added, changed, removed and rebuildable. */
 void effects_count(struct effects effects, struct step_info *step);
 
+/* The deepest path that all of them are at or below; NULL if there is none. */
+const char *effects_reach(struct effects effects, struct arena *arena);
+
 /* Whether it concerns any of `paths`, or something below one. No paths at all means every path. */
 bool effect_within(const struct effect *effect, struct strs paths);
 bool path_chosen(const char *path, struct strs paths);

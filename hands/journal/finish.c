@@ -139,7 +139,11 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 	if (writer->log != NO_HANDLE) {
 		fold(&review);
 		note_all_after(&review, arena, written);
-		effects_count(effects_of(&review.tree, &review.arena), info);
+
+		struct effects effects = effects_of(&review.tree, &review.arena);
+
+		effects_count(effects, info);
+		info->reach = effects_reach(effects, &writer->arena);
 
 		/* Another step's records may make sense only together with these. */
 		writer->interruptions += writer->store->head.last_seq != info->last_seq;

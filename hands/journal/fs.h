@@ -20,6 +20,7 @@ struct fs_state {
 	int64_t size, space;       /* `space` is what it takes on disk */
 	int64_t modified, changed; /* nanoseconds; `changed` is a time that no program can set */
 	int64_t digest;            /* of a file's contents; 0 if unknown */
+	int64_t born;              /* not stored; 0 if unknown, and then a later entry may get the same `id` */
 	const char *target;        /* of a link */
 	struct bytes xattrs;       /* opaque; `at` is NULL if they were not read */
 };

@@ -105,6 +105,7 @@ bool fs_stat(struct spot spot, struct arena *arena, struct fs_state *state)
 	        .space = (int64_t)st.stx_blocks * 512,
 	        .modified = nanoseconds(st.stx_mtime),
 	        .changed = nanoseconds(st.stx_ctime),
+	        .born = st.stx_mask & STATX_BTIME ? nanoseconds(st.stx_btime) : 0,
 	};
 	if (state->kind != FS_LINK)
 		return true;

@@ -130,6 +130,7 @@ bool fs_stat(struct spot spot, struct arena *arena, struct fs_state *state)
 	        .space = size,
 	        .modified = nanoseconds(times.LastWriteTime),
 	        .changed = nanoseconds(times.ChangeTime),
+	        .born = nanoseconds(times.CreationTime),
 	};
 	if ((info.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) && handle_info(file).kind == FILE_LINK) {
 		state->target = link_read(file, arena);

@@ -29,19 +29,50 @@ static bool is_worth_listing(const struct step_info *step)
 	return step_changed_files(step) || step->kind != STEP_COMMAND || step->beyond_undo || step->lossy;
 }
 
-/* Newest first, so that a short listing reads only the logs that it shows. */
-static struct history_step_list gather(struct journal *journal, const struct history *request)
+struct listing {
+	struct journal *journal;
+	const struct history *request;
+	const struct member *only; /* all of one journal, under its own numbers; else the scope's steps */
+};
+
+static int64_t number_shown(const struct listing *listing, int64_t step)
 {
+	return listing->only && timeline_member(listing->journal, step) == listing->only
+	               ? step - listing->only->origin.base
+	               : step;
+}
+
+static bool belongs(const struct listing *listing, struct step_info *step)
+{
+	const struct history *request = listing->request;
+
+	if ((listing->only && timeline_member(listing->journal, step->step) != listing->only) ||
+	    (request->step && number_shown(listing, step->step) != request->step))
+		return false;
+	if (request->path)
+		return step_may_touch(step, STRS(request->path));
+	return listing->only || request->step || step_bearing(listing->journal, step) != BEARS_NOT;
+}
+
+/* Newest first, so that a short listing reads only the logs that it shows. */
+static struct history_step_list gather(const struct listing *listing, int64_t *count)
+{
+	struct journal *journal = listing->journal;
+	const struct history *request = listing->request;
 	struct strs paths = request->path ? STRS(request->path) : (struct strs){0};
 	struct history_step_list entries = {0};
 
-	for (size_t i = journal->catalog.steps.n;
-	     i-- && (request->limit <= 0 || (int64_t)entries.n < request->limit);) {
-		struct step_info *step = &journal->catalog.steps.at[i];
-		struct history_step entry = {.info = *step};
+	for (size_t i = journal->order.n; i--;) {
+		struct step_info *step = journal->order.at[i];
 
-		if (request->step && step->step != request->step)
+		if (!belongs(listing, step))
 			continue;
+		*count += is_worth_listing(step) || !step->ended;
+		if (request->limit > 0 && (int64_t)entries.n >= request->limit)
+			continue;
+
+		struct history_step entry = {*step, .workspace = timeline_member(journal, step->step)->place->path};
+
 		if (request->max_files > 0 || request->path || !step->ended)
 			list_files(journal, step, paths, request->max_files, &journal->arena, &entry);
 		if (request->path ? entry.files.n || entry.more_files || entry.info.damage
@@ -51,41 +82,53 @@ static struct history_step_list gather(struct journal *journal, const struct his
 	return entries;
 }
 
-static bool send_journal(struct worker *worker, struct journal *journal, const struct history *request, struct err *err)
+static bool send_listing(struct worker *worker, const struct listing *listing, struct journal_info info,
+                         struct err *err)
 {
-	struct journal_info info = {.workspace = journal->store->workspace,
-	                            .bytes = store_bytes(journal->store),
-	                            .max_bytes = worker->limits.max_bytes};
-
-	if (!snapshots_load(journal->store, &journal->arena, &info.snapshots, err))
-		return false;
-	store_unlock(journal->store);
-	FOR_EACH (step, journal->catalog.steps)
-		info.steps += is_worth_listing(step) || !step->ended;
-
-	struct history_step_list entries = gather(journal, request);
+	const struct history *request = listing->request;
+	struct history_step_list entries = gather(listing, &info.steps);
 
 	if (request->step && !request->all && !entries.n)
 		return err_set(err, ERR_NOT_FOUND, "there is no step %" PRId64 "; `waldo history` lists them",
 		               request->step);
 	if (request->all && !entries.n && !info.snapshots.n)
 		return true;
-	for (bool heard = worker_emit(worker, MSG_OF(journal_info, &info)); heard && entries.n;)
-		heard = worker_emit(worker, MSG_OF(history_step, &entries.at[--entries.n]));
+	info.max_bytes = worker->limits.max_bytes;
+	for (bool heard = worker_emit(worker, MSG_OF(journal_info, &info)); heard && entries.n;) {
+		struct history_step *entry = &entries.at[--entries.n];
+
+		entry->info.step = number_shown(listing, entry->info.step);
+		FOR_EACH (ref, entry->info.reverts)
+			ref->step = number_shown(listing, ref->step);
+		heard = worker_emit(worker, MSG_OF(history_step, entry));
+	}
 	return true;
 }
 
 static bool send_all(struct worker *worker, const struct history *request, struct err *err)
 {
+	OWNED(journal) struct journal journal = {.atlas = &worker->atlas, .confined = true};
+	struct place_refs places = {0};
 	struct strs folders;
 
 	if (!worker_confine_all(worker, &folders, err))
 		return false;
-	FOR_EACH (folder, folders) {
-		OWNED(journal) struct journal journal = {.confined = true};
+	FOR_EACH (place, worker->atlas.places)
+		if (place_has_journal(&worker->atlas, place))
+			*LIST_PUSH(&journal.arena, places) = place;
+	if (!timeline_open(&journal, places, worker->limits, err))
+		return false;
+	timeline_merge(&journal, NULL);
+	timeline_unlock(&journal);
 
-		if (!journal_open(&journal, *folder, worker->limits, err) ||
-		    !send_journal(worker, &journal, request, err))
+	struct members members = timeline_members(&journal);
+
+	FOR_EACH (member, members) {
+		struct journal_info info = {member->place->path, .bytes = store_bytes(member->journal.store)};
+
+		journal.store = member->journal.store;
+		if (!snapshots_load(journal.store, &journal.arena, &info.snapshots, err) ||
+		    !send_listing(worker, &(struct listing){&journal, request, member}, info, err))
 			return false;
 	}
 	return true;
@@ -94,13 +137,20 @@ static bool send_all(struct worker *worker, const struct history *request, struc
 /* A place with no journal has an empty history. */
 static bool send_one(struct worker *worker, const struct history *request, struct err *err)
 {
-	OWNED(journal) struct journal journal = {.journals = worker->journals};
-	struct step_choice choice = {.paths = request->path ? STRS(request->path) : (struct strs){0}};
+	OWNED(journal) struct journal journal = {.atlas = &worker->atlas};
+	struct step_choice choice = {.steps = {&(struct step_ref){request->step}, request->step != 0},
+	                             .paths = request->path ? STRS(request->path) : (struct strs){0}};
 
 	if (!journal_find(&journal, request->folder, &choice, worker->limits, err))
 		return err->code == ERR_NOT_FOUND;
-	return worker_confine(worker, (struct strs){0}, (struct strs){0}, err) &&
-	       send_journal(worker, &journal, request, err);
+
+	struct journal_info info = {journal.scope, .bytes = store_bytes(journal.store)};
+
+	if (!worker_confine(worker, (struct strs){0}, (struct strs){0}, err) ||
+	    !scope_snapshots(&journal, &info.snapshots, err))
+		return false;
+	timeline_unlock(&journal);
+	return send_listing(worker, &(struct listing){&journal, request}, info, err);
 }
 
 bool serve_history(struct worker *worker, struct err *err)

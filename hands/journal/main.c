@@ -24,12 +24,16 @@ static void on_request(void *arg, struct call *call)
 
 static void on_event(void *arg, struct frame *event)
 {
-	OWNED(arena) struct arena arena = {0};
 	struct worker *worker = arg;
+	struct known_place place;
 	struct err ignored;
 
 	if (MSG_IS(event->message, journal_limits))
-		MSG_READ(event->message, journal_limits, &worker->limits, &arena, &ignored);
+		MSG_READ(event->message, journal_limits, &worker->limits, &worker->arena, &ignored);
+	if (MSG_IS(event->message, known_place) &&
+	    MSG_READ(event->message, known_place, &place, &worker->arena, &ignored))
+		*LIST_PUSH(&worker->arena, worker->atlas.places) = place;
+	worker->atlas.home = worker->limits.home;
 }
 
 static void on_closed(void *arg, const struct err *why UNUSED)
@@ -41,7 +45,7 @@ static bool serve(struct worker *worker, struct err *err)
 {
 	const char *type = worker->call->frame.message.type;
 
-	if (worker->limits.max_bytes < 0)
+	if (worker->limits.max_bytes < 0 || !worker->atlas.home)
 		return err_set(err, ERR_INVALID, "journal_limits must come before the request");
 	for (const struct route *route = routes; route < routes + countof(routes); route++)
 		if (str_eq(route->shape()->name, type))
@@ -60,7 +64,7 @@ int main(int argc, char **argv)
 		log_line("journal", "waldo starts this program itself; see `waldo history --help`");
 		return 2;
 	}
-	worker.journals = args.at[1];
+	worker.atlas.journals = args.at[1];
 	worker.loop = loop_new();
 	worker.conn = conn_new(worker.loop, os_stdio(OS_STDIN), &ops, &worker);
 	while (!worker.call && !worker.closed)
@@ -73,5 +77,6 @@ int main(int argc, char **argv)
 		loop_once(worker.loop);
 	conn_free(worker.conn);
 	loop_free(worker.loop);
+	arena_release(&worker.arena);
 	return 0;
 }

@@ -208,14 +208,14 @@ static bool examine(struct inquiry *inquiry, struct step_info *step, bool is_new
 
 bool serve_mask_check(struct worker *worker, struct err *err)
 {
-	OWNED(inquiry) struct inquiry inquiry = {worker, .journal.journals = worker->journals};
+	OWNED(inquiry) struct inquiry inquiry = {worker, .journal.atlas = &worker->atlas};
 	struct journal *journal = &inquiry.journal;
 	struct step_set steps = {0};
 	struct mask_check request;
 
 	if (!WORKER_READ(worker, mask_check, &request, err) ||
-	    !journal_open(journal, store_folder(worker->journals, request.workspace, &journal->arena), worker->limits,
-	                  err))
+	    !journal_find(journal, request.workspace, &(struct step_choice){.session_id = request.session},
+	                  worker->limits, err))
 		return false;
 	FOR_EACH (step, journal->catalog.steps)
 		if (step->kind == STEP_COMMAND && step->ended && !step->undone && !step->rebuildable &&
@@ -223,7 +223,7 @@ bool serve_mask_check(struct worker *worker, struct err *err)
 			*LIST_PUSH(&journal->arena, steps) = step;
 	if (!worker_confine(worker, steps_roots(steps, &journal->arena), (struct strs){0}, err))
 		return false;
-	store_unlock(journal->store);
+	timeline_unlock(journal);
 	while (steps.n-- && examine(&inquiry, steps.at[steps.n], steps.at[steps.n]->step >= request.since))
 		continue;
 	FOR_EACH (suspect, inquiry.suspects)

@@ -30,13 +30,20 @@ enum record_flag {
 	RECORD_BUILT = 4096, /* seen: the step filled this folder from nothing, and left it rebuildable */
 };
 
+/* The journal that a record was read from, and what was added to the number of its step. */
+struct record_origin {
+	const char *folder;
+	int64_t base;
+};
+
 struct record {
 	int64_t seq, kind, flags;
 	int64_t blob; /* its number within the step; 0 for none */
 	int64_t was;  /* what an undo creates or links is the return of this entry */
 	const char *path, *to;
 	struct fs_state state;
-	int64_t step, order, gaps; /* not stored; the last counts the damaged stretches before it in its log */
+	int64_t step, order, gaps;          /* not stored; the last counts the damaged stretches before it in its log */
+	const struct record_origin *origin; /* nor is this; only a timeline sets it */
 };
 
 struct records {

@@ -1,7 +1,7 @@
 #include "hands/journal/span.h"
 
-#include "hands/journal/damage.h"
 #include "hands/journal/state.h"
+#include "hands/journal/timeline.h"
 #include "hands/policy/lists.h"
 
 struct version {
@@ -22,7 +22,7 @@ void span_release(struct span *span)
 static void load_step(struct span *span, const struct step_info *step)
 {
 	size_t kept = span->records.n, first = kept;
-	const char *damage = step_read(span->store, step, &span->arena, &span->records);
+	const char *damage = timeline_read(span->store, step, &span->arena, &span->records);
 
 	if (damage && table_get(&span->members, step->step, NULL))
 		*LIST_PUSH(&span->arena, span->damaged) = (struct step_damage){step->step, damage};

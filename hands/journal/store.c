@@ -105,7 +105,10 @@ struct store *store_of_step(const struct step_spec *spec, struct err *err)
 		err_set(err, ERR_INVALID, "the step names no journal");
 		return NULL;
 	}
-	return store_open(store_folder(spec->journals, spec->workspace, &arena), spec->workspace,
+
+	const char *name = spec->name ?: spec->workspace;
+
+	return store_open(store_folder(spec->journals, name, &arena), name,
 	                  (struct journal_limits){spec->max_bytes, spec->max_days}, err);
 }
 
@@ -321,7 +324,10 @@ const char *blob_path(const struct store *store, const struct record *record, st
 {
 	if (!record || !record->blob)
 		return NULL;
-	return arena_format(arena, "%s/steps/%" PRId64 "%s/%s", store->folder, record->step,
+
+	struct record_origin origin = record->origin ? *record->origin : (struct record_origin){store->folder};
+
+	return arena_format(arena, "%s/steps/%" PRId64 "%s/%s", origin.folder, record->step - origin.base,
 	                    suffixes[record->flags & RECORD_SPARE ? PART_SPARE : PART_KEPT],
 	                    blob_name(record->blob).text);
 }

@@ -27,11 +27,12 @@ struct store_head {
 
 struct store {
 	struct arena arena;
-	const char *folder, *workspace;
+	const char *folder, *workspace; /* the latter by its name, which is no path to use once it has moved */
 	struct journal_limits limits;
 	struct store_head head, stored;
 	os_handle head_file, turn, steps;
 	int lock_depth;
+	struct timeline *timeline; /* the one that it is part of, if any */
 };
 
 /* The folder that holds, or would hold, a workspace's journal. */

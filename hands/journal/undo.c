@@ -6,7 +6,6 @@
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "hands/journal/apply.h"
-#include "hands/journal/scan.h"
 #include "hands/journal/worker.h"
 
 #define REPORT_MAX_STEPS 200
@@ -44,7 +43,7 @@ static void describe(struct reversal *reversal)
 	struct undo_report *report = &reversal->report;
 	struct arena *arena = &reversal->journal.arena;
 
-	report->workspace = reversal->journal.store->workspace;
+	report->workspace = reversal->journal.scope;
 	report->kind = reversal->step.kind;
 	report->notes = reversal->chosen.notes;
 	FOR_EACH (step, reversal->chosen.steps)
@@ -68,6 +67,7 @@ static void begin_step(struct reversal *reversal, enum step_kind kind)
 {
 	struct arena *arena = &reversal->journal.arena;
 
+	timeline_focus(&reversal->journal, reversal->chosen.steps);
 	reversal->step = (struct step_info){.kind = kind,
 	                                    .roots = steps_roots(reversal->chosen.steps, arena),
 	                                    .only = reversal->request.choice.paths};
@@ -91,6 +91,7 @@ static bool resume(struct reversal *reversal, struct step_info *interrupted, str
 		*LIST_PUSH(arena, reversal->chosen.steps) = step;
 	}
 	*LIST_PUSH(arena, reversal->chosen.steps) = interrupted;
+	timeline_focus(&reversal->journal, reversal->chosen.steps);
 	reversal->step = *interrupted;
 	reversal->report.resumed = true;
 	reversal->request.force |= interrupted->forced;
@@ -128,8 +129,8 @@ static void add_undos_of_parts(struct reversal *reversal)
 static bool choose(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	struct journal *journal = &reversal->journal;
-	const struct step_choice *choice = &reversal->request.choice;
-	struct step_info *interrupted = choose_interrupted(&journal->catalog);
+	struct step_choice *choice = &reversal->request.choice;
+	struct step_info *interrupted = choose_interrupted(journal, choice);
 
 	/* Rolling back an interrupted undo brings its steps back, whichever command asks for it. */
 	if (interrupted && interrupted->kind == STEP_UNDO && names_step(choice, interrupted))
@@ -158,16 +159,6 @@ static bool choose(struct reversal *reversal, enum step_kind kind, struct err *e
 	return true;
 }
 
-/* Those whose links were given back now hold less. */
-static void update_holders(struct journal *journal, const int64_t *bytes_before)
-{
-	struct err ignored;
-
-	for (size_t i = 0; i < journal->catalog.steps.n; i++)
-		if (journal->catalog.steps.at[i].bytes != bytes_before[i])
-			catalog_add(journal->store, &journal->catalog.steps.at[i], &ignored);
-}
-
 static bool covers_all(struct effects effects, struct strs paths)
 {
 	FOR_EACH (effect, effects)
@@ -182,21 +173,18 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	struct journal *journal = &reversal->journal;
 	struct writer *writer = &actor.recorder.writer;
 	struct undo_report *report = &reversal->report;
-	int64_t *bytes = arena_alloc(&journal->arena, journal->catalog.steps.n * sizeof(*bytes));
 
-	for (size_t i = 0; i < journal->catalog.steps.n; i++)
-		bytes[i] = journal->catalog.steps.at[i].bytes;
 	reversal->step.forced = reversal->request.force;
 	reversal->step.final |= reversal->request.final;
 	reversal->step.skipped = reversal->request.skip_conflicts;
 
 	/* Room is not made by age now, since the steps being taken back may be the old ones. */
 	journal->store->limits.max_days = 0;
-	writer_init(writer, journal->store, &reversal->step);
+	writer_init(writer, journal->store, timeline_entry(journal, &reversal->step));
 	if (!writer_start(writer, err))
 		return err_context(err, "nothing was changed, since the undo itself cannot be recorded");
 	plan_apply(plan, &actor, &journal->arena, report);
-	update_holders(journal, bytes);
+	timeline_update_holders(journal);
 	writer->info.failed = report->failed > 0;
 	if (covers_all(plan->effects, writer->info.only))
 		writer->info.only = (struct strs){0};
@@ -204,10 +192,10 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	struct changes made = writer_finish(writer, NULL, NULL);
 
 	report->applied = true;
-	report->changes.step = made.step;
+	report->changes.step = timeline_number(journal, made.step);
 	report->changes.lossy = made.lossy;
 	report->changes.journal_bytes = made.journal_bytes;
-	scan_catch_up(journal->store, CATCH_UP_QUIETLY);
+	timeline_catch_up(journal);
 	return true;
 }
 
@@ -256,7 +244,7 @@ static void tell_sessions(struct reversal *reversal)
 	}
 }
 
-/* A journal goes by its workspace's path. With that gone, the steps would seem to need no undoing. */
+/* With the workspace gone, the steps would seem to need no undoing. */
 static bool expect_workspace(const char *workspace, struct effects effects, struct strs paths, struct err *err)
 {
 	bool needed = false;
@@ -272,7 +260,7 @@ static bool expect_workspace(const char *workspace, struct effects effects, stru
 	}
 	return !needed ||
 	       err_set(err, ERR_CONFLICT,
-	               "nothing was changed, since the workspace %s is no longer there; move it back, or make an empty folder of that name",
+	               "nothing was changed, since the workspace %s is no longer there; if it has moved, run `waldo adopt` with that path where it is now, or else make an empty folder of that name",
 	               workspace);
 }
 
@@ -303,7 +291,7 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	struct undo_report *report = &reversal->report;
 	const struct strs none = {0};
 
-	journal->journals = worker->journals;
+	journal->atlas = &worker->atlas;
 	journal->cuts_scans = !request->dry_run;
 	if (!journal_find(journal, request->folder, &request->choice, worker->limits, err) ||
 	    !choose(reversal, kind, err) ||
@@ -318,14 +306,14 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	plan.force = request->force;
 	plan_make(&plan);
 	if ((!span.damaged.n && !expect_paths(reversal, plan.effects, err)) ||
-	    (!request->skip_conflicts && !expect_workspace(report->workspace, plan.effects, plan.paths, err)))
+	    (!request->skip_conflicts && !expect_workspace(journal->workspace, plan.effects, plan.paths, err)))
 		return false;
 	plan_report(&plan, &journal->arena, report);
 	if (!request->dry_run && reversal->chosen.steps.n && (!report->conflicts || request->skip_conflicts) &&
 	    (!span.damaged.n || report->files.n || request->force || report->resumed) &&
 	    !carry_out(reversal, &plan, err))
 		return false;
-	store_unlock(journal->store);
+	timeline_unlock(journal);
 	if (report->applied)
 		tell_sessions(reversal);
 	call_reply(worker->call, MSG_OF(undo_report, report));

@@ -30,7 +30,7 @@ static bool add_snapshot(struct journal *journal, const struct snapshot_info *sn
 	if (!snapshots_load(journal->store, &journal->arena, &snapshots, err))
 		return false;
 	FOR_EACH (each, snapshots)
-		if (!str_eq(each->name, snapshot->name))
+		if (!str_eq(each->name, snapshot->name) || !paths_meet(each->folder, snapshot->folder))
 			*LIST_PUSH(&journal->arena, kept) = *each;
 	if (kept.n >= MAX_SNAPSHOTS)
 		return err_set(err, ERR_LIMIT, "a workspace has at most %d snapshots; use a name again", MAX_SNAPSHOTS);
@@ -39,31 +39,38 @@ static bool add_snapshot(struct journal *journal, const struct snapshot_info *sn
 	return snapshots_save(journal->store, kept, err);
 }
 
-static const char *find_or_make(struct worker *worker, const char *place, struct arena *arena, struct err *err)
+static bool open_place(struct worker *worker, struct journal *journal, const struct known_place *place, struct err *err)
 {
-	OWNED(store) struct store *store = NULL;
-	const char *folder = journal_above(worker->journals, place, arena);
+	journal->name = place->name;
+	return journal_open(journal, store_folder(worker->atlas.journals, place->name, &journal->arena), worker->limits,
+	                    err) &&
+	       worker_confine(worker, (struct strs){0}, (struct strs){0}, err);
+}
 
-	if (folder)
-		return folder;
-	folder = store_folder(worker->journals, place, arena);
-	store = store_open(folder, place, worker->limits, err);
-	return store ? folder : NULL;
+/* Where no journal is above, the folder's own begins. */
+static const struct known_place *place_for_snapshot(const struct atlas *atlas, const char *folder)
+{
+	const struct known_place *found = scope_workspace(atlas, folder);
+
+	FOR_EACH (place, atlas->places)
+		if (!found && place->number && !place->absorbed && str_eq(place->path, folder))
+			found = place;
+	return found;
 }
 
 bool serve_snapshot(struct worker *worker, struct err *err)
 {
 	OWNED(journal) struct journal journal = {.cuts_scans = true};
 	struct snapshot request;
-	const char *folder;
+	const struct known_place *place;
 
 	if (!WORKER_READ(worker, snapshot, &request, err) || !check_name(request.name, err))
 		return false;
 	if (!path_is_absolute(request.folder))
 		return err_set(err, ERR_INVALID, "the folder must be an absolute path");
-	if (!(folder = find_or_make(worker, request.folder, &journal.arena, err)) ||
-	    !journal_open(&journal, folder, worker->limits, err) ||
-	    !worker_confine(worker, (struct strs){0}, (struct strs){0}, err))
+	if (!(place = place_for_snapshot(&worker->atlas, request.folder)))
+		return err_set(err, ERR_NOT_FOUND, "%s is not a folder", request.folder);
+	if (!open_place(worker, &journal, place, err))
 		return false;
 
 	struct snapshot_info snapshot = {request.name, request.folder, journal.store->head.last_step, clock_unix_ms()};
@@ -194,12 +201,18 @@ static bool shed_all(struct worker *worker, struct shedding shedding, struct fre
 static bool shed_here(struct worker *worker, const char *folder, struct shedding shedding, struct freed *freed,
                       struct err *err)
 {
-	OWNED(journal) struct journal journal = {.journals = worker->journals};
+	OWNED(journal) struct journal journal = {0};
 
-	if (!journal_find(&journal, folder, &(struct step_choice){0}, worker->limits, err))
-		return err->code == ERR_NOT_FOUND;
-	return worker_confine(worker, (struct strs){0}, (struct strs){0}, err) &&
-	       shed_one(&journal, shedding, freed, err);
+	if (!path_is_absolute(folder))
+		return err_set(err, ERR_INVALID, "%s is not an absolute path", folder);
+
+	const struct known_place *place = scope_workspace(&worker->atlas, folder);
+
+	if (place && !str_eq(place->path, scope_of(&worker->atlas, folder, &journal.arena)))
+		return err_set(err, ERR_CONFLICT,
+		               "%s has no journal of its own; to drop all steps of %s, name that with --workspace",
+		               folder, place->path);
+	return !place || (open_place(worker, &journal, place, err) && shed_one(&journal, shedding, freed, err));
 }
 
 bool serve_purge(struct worker *worker, struct err *err)

@@ -22,7 +22,7 @@ bool worker_confine(const struct worker *worker, struct strs read, struct strs w
 		strs_add(&arena, &limits.read, *root);
 	FOR_EACH (folder, converters)
 		strs_add(&arena, &limits.read, *folder);
-	strs_add(&arena, &limits.write, worker->journals);
+	strs_add(&arena, &limits.write, worker->atlas.journals);
 	FOR_EACH (root, write)
 		strs_add(&arena, &limits.write, *root);
 	return confine_self(&limits, err);
@@ -30,7 +30,7 @@ bool worker_confine(const struct worker *worker, struct strs read, struct strs w
 
 bool worker_confine_all(const struct worker *worker, struct strs *folders, struct err *err)
 {
-	*folders = journals_list(worker->journals, &worker->call->arena);
+	*folders = journals_list(worker->atlas.journals, &worker->call->arena);
 	FOR_EACH (folder, *folders) {
 		OWNED(store) struct store *store = store_open(*folder, NULL, worker->limits, err);
 

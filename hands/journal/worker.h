@@ -9,7 +9,8 @@ struct worker {
 	struct conn *conn;
 	struct call *call;
 	struct journal_limits limits;
-	const char *journals;
+	struct atlas atlas;
+	struct arena arena;
 	bool closed;
 };
 

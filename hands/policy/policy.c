@@ -44,7 +44,7 @@ static struct policy *make(const struct policy_spec *spec)
 	policy->env = environment_filter(policy, arena);
 	policy->temporary = path_join(spec->scratch, "tmp", arena);
 	policy->out = path_join(spec->scratch, "out", arena);
-	policy->tool_cache = tool_cache_of(spec, spec->workspace, arena);
+	policy->tool_cache = tool_cache_of(spec, spec->name ?: spec->workspace, arena);
 	survey_take(policy);
 	return policy;
 }
@@ -70,7 +70,8 @@ struct policy *policy_apart(const struct policy *session, struct cap_list standi
 	struct err ignored; /* a program that needs the folder says so */
 
 	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, arena);
-	policy->tool_cache = tool_cache_of(spec, arena_format(arena, "%s:%s", name, spec->workspace), arena);
+	policy->tool_cache =
+	        tool_cache_of(spec, arena_format(arena, "%s:%s", name, spec->name ?: spec->workspace), arena);
 	policy->temporary = arena_format(arena, "%s/tmp-%s", spec->scratch, name);
 	folder_make(policy->temporary, &ignored);
 	return policy;

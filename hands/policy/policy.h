@@ -15,6 +15,7 @@ struct policy_spec {
 	const char *workspace;
 	const char *scratch; /* the session's, in paths->cache: commands write scratch/tmp and read scratch/out */
 	bool isolated;       /* false in the host tier */
+	const char *name;    /* under which the workspace's caches are stored, if not its path */
 };
 
 /* Refuses a workspace that is a hard stop, such as the root folder. */

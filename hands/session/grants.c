@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/log.h"
+#include "hands/places/places.h"
 #include "hands/routes.h"
 
 /* The kinds that a flag can grant for a whole session. */
@@ -58,8 +59,8 @@ bool grants_stand(struct session *session, const struct setup *setup, struct err
 	if (!policy_classify_flags(setup->policy, &setup->request.grants, info->workspace, read_only, &arena, &flags,
 	                           err) ||
 	    !check_grantable(flags, err) ||
-	    (info->turns && !policy_classify(setup->policy, &session->record.grants, info->workspace, read_only, &arena,
-	                                     &earlier, err)))
+	    ((info->turns || session->setup) && !policy_classify(setup->policy, &session->record.grants,
+	                                                         info->workspace, read_only, &arena, &earlier, err)))
 		return false;
 
 	/* Stored paths were resolved. One that now resolves elsewhere has had a link put in its way. */
@@ -74,7 +75,7 @@ bool grants_stand(struct session *session, const struct setup *setup, struct err
 	return true;
 }
 
-static bool read_grants(struct hands *hands, const char *workspace, struct arena *arena, struct grant_info_list *list,
+static bool read_grants(struct hands *hands, const char *name, struct arena *arena, struct grant_info_list *list,
                         struct err *err)
 {
 	struct db *db = store_db(hands, err);
@@ -85,7 +86,7 @@ static bool read_grants(struct hands *hands, const char *workspace, struct arena
 	sqlite3_stmt *row = db_query(db,
 	                             "SELECT id, workspace, session, kind, target, created FROM grants"
 	                             " WHERE ?1 IS NULL OR workspace = ?1 ORDER BY id",
-	                             "t", workspace);
+	                             "t", name);
 
 	while (db_row(row))
 		for (int kind = 0; cap_kind_name(kind); kind++)
@@ -94,6 +95,11 @@ static bool read_grants(struct hands *hands, const char *workspace, struct arena
 				        sqlite3_column_int64(row, 0),       arena_text(arena, db_text(row, 1)),
 				        arena_text(arena, db_text(row, 2)), (enum cap_kind)kind,
 				        arena_text(arena, db_text(row, 4)), sqlite3_column_int64(row, 5)};
+	FOR_EACH (grant, *list) {
+		grant->workspace = places_path(hands, grant->workspace);
+		if (grant->target && path_is_absolute(grant->target))
+			grant->target = places_map(hands, grant->target, grant->created, arena);
+	}
 	return true;
 }
 
@@ -130,8 +136,7 @@ static struct grant_set grants_for(struct session *session, struct cap_list aske
 	struct grant_info_list stored = {0};
 	struct err err;
 
-	if (!covers_all(held, asked) &&
-	    !read_grants(session->hands, session->record.info.workspace, arena, &stored, &err))
+	if (!covers_all(held, asked) && !read_grants(session->hands, session->record.name, arena, &stored, &err))
 		log_line("hands", "cannot read the grants: %s", err.text);
 	FOR_EACH (grant, stored)
 		if (!grant->session || str_eq(grant->session, session->record.info.id))
@@ -157,17 +162,20 @@ const char *grants_authority(const struct session *session, struct cap_list aske
 
 static bool store_grant(struct session *session, const struct cap *cap, enum choice choice, struct err *err)
 {
-	const struct session_info *info = &session->record.info;
-	struct db *db = store_db(session->hands, err);
+	OWNED(arena) struct arena arena = {0};
+	const char *holder = choice == CHOICE_ALWAYS ? NULL : session->record.info.id;
+	struct grant_info_list stored = {0};
 
-	return db &&
-	       db_run(db_query(
-	                      db,
-	                      "INSERT INTO grants (workspace, session, kind, target, created) SELECT ?1, ?2, ?3, ?4, ?5"
-	                      " WHERE NOT EXISTS (SELECT 1 FROM grants"
-	                      "  WHERE workspace = ?1 AND session IS ?2 AND kind = ?3 AND target IS ?4)",
-	                      "tttti", info->workspace, choice == CHOICE_ALWAYS ? NULL : info->id,
-	                      cap_kind_name((int)cap->kind), cap->target, clock_unix_ms()),
+	if (!read_grants(session->hands, session->record.name, &arena, &stored, err))
+		return false;
+	FOR_EACH (grant, stored)
+		if (grant->kind == cap->kind && str_eq(grant->session ?: "", holder ?: "") &&
+		    str_eq(grant->target ?: "", cap->target ?: ""))
+			return true;
+	return db_run(db_query(session->hands->store,
+	                       "INSERT INTO grants (workspace, session, kind, target, created) VALUES (?, ?, ?, ?, ?)",
+	                       "tttti", session->record.name, holder, cap_kind_name((int)cap->kind), cap->target,
+	                       clock_unix_ms()),
 	              err);
 }
 
@@ -214,7 +222,8 @@ void on_grants(struct peer *peer, struct call *call)
 	if (!CALL_READ(call, grants, &request))
 		return;
 	if ((!request.workspace || (workspace = path_resolve(NULL, request.workspace, &call->arena, &err))) &&
-	    read_grants(peer->hands, workspace, &call->arena, &listing.grants, &err))
+	    read_grants(peer->hands, workspace ? places_name(peer->hands, workspace) : NULL, &call->arena,
+	                &listing.grants, &err))
 		call_reply(call, MSG_OF(grant_listing, &listing));
 	else
 		call_fail(call, &err);

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "hands/brain.h"
 #include "hands/command/command.h"
+#include "hands/places/places.h"
 #include "hands/session/events.h"
 #include "hands/session/grants.h"
 #include "hands/session/turn.h"
@@ -120,7 +121,8 @@ void session_learn_secrets(struct session *session)
 bool session_configure(struct session *session, const struct session_open *request, struct err *err)
 {
 	struct session_info *info = &session->record.info;
-	struct setup *setup = setup_new(session->hands, request, info->workspace, session->scratch, err);
+	struct setup *setup =
+	        setup_new(session->hands, request, info->workspace, session->record.name, session->scratch, err);
 
 	if (!setup || !grants_stand(session, setup, err)) {
 		setup_free(setup);
@@ -137,8 +139,8 @@ bool session_configure(struct session *session, const struct session_open *reque
 	return true;
 }
 
-static bool new_record(const struct session_open *request, struct arena *arena, struct session_record *record,
-                       struct err *err)
+static bool new_record(struct hands *hands, const struct session_open *request, struct arena *arena,
+                       struct session_record *record, struct err *err)
 {
 	char *id = arena_alloc(arena, SESSION_ID_LENGTH + 1);
 
@@ -146,7 +148,10 @@ static bool new_record(const struct session_open *request, struct arena *arena, 
 	record->info = (struct session_info){.id = id, .created = clock_unix_ms(), .updated = clock_unix_ms()};
 	if (!request->workspace || !path_is_absolute(request->workspace))
 		return err_set(err, ERR_INVALID, "a session needs the absolute path of its workspace");
-	return (record->info.workspace = path_resolve(NULL, request->workspace, arena, err));
+	if (!(record->info.workspace = path_resolve(NULL, request->workspace, arena, err)))
+		return false;
+	record->name = places_claim(hands, record->info.workspace);
+	return true;
 }
 
 static bool find_record(struct hands *hands, const struct session_open *request, struct arena *arena,
@@ -160,26 +165,56 @@ static bool find_record(struct hands *hands, const struct session_open *request,
 	}
 	if (request->resume)
 		return store_find_session(hands, request->resume, NULL, arena, record, err);
-	return new_record(request, arena, record, err) &&
+	return new_record(hands, request, arena, record, err) &&
 	       (!request->latest || store_find_session(hands, NULL, record->info.workspace, arena, record, err));
 }
 
 /* A stored workspace that has since become a link would lead the session somewhere else. */
-bool session_check_workspace(const struct session *session, struct err *err)
+static bool check_workspace(const struct session *session, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	const char *workspace = session->record.info.workspace;
 
 	return (file_info(workspace).kind == FILE_FOLDER &&
 	        str_eq(path_resolve(NULL, workspace, &arena, err), workspace)) ||
-	       err_set(err, ERR_NOT_FOUND, "the workspace %s is not a folder, or has moved", workspace);
+	       err_set(err, ERR_NOT_FOUND, "the workspace %s is not a folder, or has moved%s", workspace,
+	               session->record.info.turns ? "; if so, run `waldo adopt` with this path where it is now" : "");
+}
+
+/* What it stands on is classified again, from the paths as they are now. */
+static bool follow_workspace(struct session *session, const struct session_open *request, struct err *err)
+{
+	struct session_record *record = &session->record;
+	const char *before = record->info.workspace;
+
+	places_follow(session->hands, places_path(session->hands, record->name));
+	store_locate_session(session->hands, record, session->located, &session->arena);
+	session->located = clock_unix_ms();
+	if (!str_eq(before, record->info.workspace))
+		session->standing = (struct cap_list){0};
+	if (check_workspace(session, err) && session_configure(session, request, err))
+		return true;
+	record->info.workspace = before;
+	return false;
+}
+
+bool session_follow_workspace(struct session *session, struct err *err)
+{
+	const char *before = session->record.info.workspace;
+	struct session_open request = session->setup->request;
+
+	places_follow(session->hands, before);
+	request.grants = (struct needs){.secrets = request.grants.secrets};
+	return str_eq(before, places_path(session->hands, session->record.name))
+	               ? check_workspace(session, err)
+	               : follow_workspace(session, &request, err);
 }
 
 static bool prepare(struct session *session, const struct session_open *request, struct err *err)
 {
 	struct arena *arena = &session->arena;
 
-	return session_check_workspace(session, err) && (session->transient || store_db(session->hands, err)) &&
+	return check_workspace(session, err) && (session->transient || store_db(session->hands, err)) &&
 	       folder_make(session->scratch, err) &&
 	       folder_make(arena_format(arena, "%s/tmp", session->scratch), err) &&
 	       (session->transient || folder_make(arena_format(arena, "%s/out", session->scratch), err)) &&
@@ -197,6 +232,7 @@ static struct session *revive(struct hands *hands, const struct session_open *re
 	        .record = *record,
 	        .scratch = upkeep_scratch(hands, record->info.id, arena),
 	        .transient = request->transient && !record->info.turns,
+	        .located = clock_unix_ms(),
 	        .mask = mask_new(),
 	        .last_command = record->info.last_seq, /* beyond any that an earlier life used */
 	        .sweeper = timer_new(hands->loop, sweep, session),
@@ -229,7 +265,7 @@ struct session *session_open(struct peer *peer, const struct session_open *reque
 
 	if (!session)
 		session = revive(peer->hands, request, &record, &arena, err);
-	else if (!(session->turn ? check_joining(session, request, err) : session_configure(session, request, err)))
+	else if (!(session->turn ? check_joining(session, request, err) : follow_workspace(session, request, err)))
 		return NULL;
 	if (session && !hold_of(session, peer)) {
 		struct hold *hold = xalloc(sizeof(*hold));

@@ -32,6 +32,7 @@ struct session {
 	struct arena arena;
 	struct session_record record;
 	const char *scratch;
+	int64_t located; /* when the record's paths were last brought up to date */
 	bool transient, told_unscreened, told_unstored;
 
 	struct setup *setup;
@@ -60,8 +61,8 @@ struct session *session_open(struct peer *peer, const struct session_open *reque
 /* A path as a model writes it: from the workspace, which NULL stands for, or from ~. */
 const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err);
 
-/* Fails if the workspace has been removed or renamed. */
-bool session_check_workspace(const struct session *session, struct err *err);
+/* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
+bool session_follow_workspace(struct session *session, struct err *err);
 
 /* Takes a client's environment, settings and flags. Nothing changes if it fails. */
 bool session_configure(struct session *session, const struct session_open *request, struct err *err);

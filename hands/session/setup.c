@@ -68,7 +68,7 @@ static bool load_vault(const struct hands *hands, struct setup *setup, struct er
 }
 
 struct setup *setup_new(struct hands *hands, const struct session_open *request, const char *workspace,
-                        const char *scratch, struct err *err)
+                        const char *name, const char *scratch, struct err *err)
 {
 	struct setup *setup = xalloc(sizeof(*setup));
 	struct arena *arena = &setup->arena;
@@ -85,7 +85,8 @@ struct setup *setup_new(struct hands *hands, const struct session_open *request,
 		                             .env = request->env,
 		                             .workspace = workspace,
 		                             .scratch = scratch,
-		                             .isolated = setup->isolated};
+		                             .isolated = setup->isolated,
+		                             .name = name};
 		setup->policy = policy_new(spec, err);
 	}
 	if (setup->policy)

@@ -20,7 +20,7 @@ struct setup {
 
 /* `workspace` and `scratch` are resolved. Fails if the tier that is asked for cannot run. */
 struct setup *setup_new(struct hands *hands, const struct session_open *request, const char *workspace,
-                        const char *scratch, struct err *err);
+                        const char *name, const char *scratch, struct err *err);
 void setup_free(struct setup *setup);
 
 /* Reads the vault again if it has changed, and says whether it had. Earlier secrets stay valid memory. */

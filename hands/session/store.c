@@ -1,6 +1,9 @@
 #include "hands/session/store.h"
 
 #include "common/log.h"
+#include "common/os/file.h"
+#include "hands/places/places.h"
+#include "hands/session/session.h"
 
 #define DAY_MS (24LL * 60 * 60 * 1000)
 #define TRIM_BATCH 2000
@@ -41,9 +44,20 @@ static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_
 	        .created = sqlite3_column_int64(row, 9),
 	        .updated = sqlite3_column_int64(row, 10),
 	};
+	record->name = record->info.workspace;
 	record->outside = arena_text(arena, db_text(row, 11));
 	if (!MSG_UNPACK(db_bytes(row, 12), needs, &record->grants, arena, &ignored))
 		record->grants = (struct needs){0};
+}
+
+void store_locate_session(struct hands *hands, struct session_record *record, int64_t saved, struct arena *arena)
+{
+	const struct strs lists[] = {record->grants.read, record->grants.write, record->grants.sockets};
+
+	record->info.workspace = arena_text(arena, places_path(hands, record->name));
+	for (size_t i = 0; i < countof(lists); i++)
+		FOR_EACH (path, lists[i])
+			*path = places_map(hands, *path, saved, arena);
 }
 
 /* Hands may have died just before a turn's first event, or just after its last. */
@@ -112,6 +126,7 @@ const char *store_log_path(const struct hands *hands, struct arena *arena)
 bool store_find_session(struct hands *hands, const char *id, const char *workspace, struct arena *arena,
                         struct session_record *record, struct err *err)
 {
+	const char *name = id ? NULL : places_name(hands, workspace);
 	struct db *db = store_db(hands, err);
 
 	if (!db)
@@ -121,14 +136,21 @@ bool store_find_session(struct hands *hands, const char *id, const char *workspa
 	sqlite3_stmt *query =
 	        id ? db_query(db, SELECT_SESSIONS "WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", "t", id)
 	           : db_query(db, SELECT_SESSIONS "WHERE workspace = ? AND turns ORDER BY updated DESC LIMIT 1", "t",
-	                      workspace);
+	                      name);
 
 	if (!db_row(query))
-		return err_set(err, ERR_NOT_FOUND, "there is no session %s%s; `waldo sessions` lists them",
-		               id ? "" : "in ", id ? id : workspace);
+		return err_set(
+		        err, ERR_NOT_FOUND, "there is no session %s%s; `waldo sessions` lists them%s", id ? "" : "in ",
+		        id ? id : workspace,
+		        id || *name ? ""
+		                    : ", and `waldo adopt OLD-PATH` finds those of a folder moved from another disk");
 	read_session(query, arena, record);
-	return !db_row(query) ||
-	       err_set(err, ERR_INVALID, "more than one session begins with \"%s\"; give more of the ID", id);
+	if (db_row(query))
+		return err_set(err, ERR_INVALID, "more than one session begins with \"%s\"; give more of the ID", id);
+	if (id)
+		places_follow(hands, places_path(hands, record->name));
+	store_locate_session(hands, record, record->info.updated, arena);
+	return true;
 }
 
 bool store_save_session(struct hands *hands, const struct session_record *record, struct err *err)
@@ -144,7 +166,7 @@ bool store_save_session(struct hands *hands, const struct session_record *record
 	                      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
 	                      " title = ?3, tier = ?4, read_only = ?5, running = ?6, turns = ?7, last_seq = ?8,"
 	                      " turn_seq = ?9, updated = ?11, outside = ?12, grants = ?13",
-	                      "ttttiiiiiiitb", info->id, info->workspace, info->title, info->tier,
+	                      "ttttiiiiiiitb", info->id, record->name, info->title, info->tier,
 	                      (int64_t)info->read_only, (int64_t)info->running, info->turns, info->last_seq,
 	                      info->turn_seq, info->created, info->updated, record->outside, buf_bytes(&grants)),
 	              err);
@@ -153,6 +175,7 @@ bool store_save_session(struct hands *hands, const struct session_record *record
 bool store_list_sessions(struct hands *hands, const char *workspace, int64_t limit, struct arena *arena,
                          struct session_info_list *list, struct err *err)
 {
+	const char *name = places_name(hands, workspace ?: hands->paths.home);
 	struct db *db = store_db(hands, err);
 	struct session_record record;
 
@@ -161,10 +184,11 @@ bool store_list_sessions(struct hands *hands, const char *workspace, int64_t lim
 
 	sqlite3_stmt *query =
 	        db_query(db, SELECT_SESSIONS "WHERE ?1 IS NULL OR workspace = ?1 ORDER BY updated DESC LIMIT ?2", "ti",
-	                 workspace, limit);
+	                 workspace ? name : NULL, limit);
 
 	while (db_row(query)) {
 		read_session(query, arena, &record);
+		store_locate_session(hands, &record, record.info.updated, arena);
 		*LIST_PUSH(arena, *list) = record.info;
 	}
 	return true;
@@ -221,6 +245,50 @@ static struct strs first_column(sqlite3_stmt *query, struct arena *arena)
 	while (db_row(query))
 		strs_add(arena, &texts, arena_text(arena, db_text(query, 0)));
 	return texts;
+}
+
+static struct db *db_if_made(struct hands *hands)
+{
+	OWNED(mem) char *path = xformat("%s/hands.db", hands->paths.state);
+
+	return hands->store || file_info(path).kind != FILE_MISSING ? store_db(hands, &(struct err){0}) : NULL;
+}
+
+struct strs store_workspaces(struct hands *hands, struct arena *arena)
+{
+	struct db *db = db_if_made(hands);
+
+	return db ? first_column(db_query(db, "SELECT workspace FROM sessions UNION SELECT workspace FROM grants", ""),
+	                         arena)
+	          : (struct strs){0};
+}
+
+void store_hand_over(struct hands *hands, const char *from, const char *to, int64_t since)
+{
+	struct db *db = db_if_made(hands);
+	struct err err;
+
+	EACH_LINKED (session, hands->sessions)
+		if (str_eq(session->record.name, from) && session->record.info.created >= since)
+			session->record.name = to;
+	if (db && !(db_run(db_query(db, "UPDATE sessions SET workspace = ? WHERE workspace = ? AND created >= ?", "tti",
+	                            to, from, since),
+	                   &err) &&
+	            db_run(db_query(db, "UPDATE grants SET workspace = ? WHERE workspace = ? AND created >= ?", "tti",
+	                            to, from, since),
+	                   &err)))
+		log_line("hands", "cannot move a workspace's sessions: %s", err.text);
+}
+
+void store_note_workspace(struct hands *hands, const char *name, const char *text)
+{
+	struct db *db = db_if_made(hands);
+	struct err err;
+
+	if (db &&
+	    !db_run(db_query(db, "INSERT INTO notes SELECT id, ? FROM sessions WHERE workspace = ?", "tt", text, name),
+	            &err))
+		log_line("hands", "cannot tell sessions of a move: %s", err.text);
 }
 
 struct strs store_take_notes(struct hands *hands, const char *session, struct arena *arena)

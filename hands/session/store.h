@@ -11,15 +11,26 @@ struct session_record {
 	struct session_info info;
 	struct needs grants; /* from flags, resolved */
 	const char *outside;
+	const char *name; /* of the workspace, as stored; `info` has its present path */
 };
 
-/* By an ID or the start of one; with none, the workspace's most recent. */
+/* By an ID or the start of one; with none, the most recent of the workspace at that path. */
 bool store_find_session(struct hands *hands, const char *id, const char *workspace, struct arena *arena,
                         struct session_record *record, struct err *err);
+
+/* Brings the record's paths, which were right at the time `saved`, up to date. */
+void store_locate_session(struct hands *hands, struct session_record *record, int64_t saved, struct arena *arena);
+
 bool store_save_session(struct hands *hands, const struct session_record *record, struct err *err);
 bool store_list_sessions(struct hands *hands, const char *workspace, int64_t limit, struct arena *arena,
                          struct session_info_list *list, struct err *err);
 bool store_delete_session(struct hands *hands, const char *id, struct err *err);
+
+/* The names of all workspaces that have sessions or grants. */
+struct strs store_workspaces(struct hands *hands, struct arena *arena);
+
+/* Gives another workspace the sessions and grants that were made from that time on. */
+void store_hand_over(struct hands *hands, const char *from, const char *to, int64_t since);
 
 struct numbered_event {
 	int64_t seq, time;
@@ -40,6 +51,7 @@ sqlite3_stmt *store_events_after(struct hands *hands, const char *session, int64
 
 /* For the session's model, at its next turn. */
 bool store_add_note(struct hands *hands, const char *session, const char *text, struct err *err);
+void store_note_workspace(struct hands *hands, const char *name, const char *text); /* for each of its sessions */
 struct strs store_take_notes(struct hands *hands, const char *session, struct arena *arena);
 
 /* Those unused for history_days. */

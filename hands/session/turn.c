@@ -198,8 +198,6 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	bool uses_model = request->kind != TURN_TOOLS && request->kind != TURN_CALL;
 	bool is_task = request->kind == TURN_PROMPT || request->kind == TURN_PLAN;
 
-	if (is_task && !session_check_workspace(session, err))
-		return false;
 	session_learn_secrets(session);
 	if (uses_model && setup->vault_fault)
 		return err_set(err, ERR_DENIED, "%s", setup->vault_fault);
@@ -263,6 +261,10 @@ void on_turn(struct peer *peer, struct call *call)
 		call_refuse(call, ERR_BUSY, "%s",
 		            session->turn ? "this session is in a turn; `waldo attach` follows it"
 		                          : "waldo is stopping");
+		return;
+	}
+	if ((request.kind == TURN_PROMPT || request.kind == TURN_PLAN) && !session_follow_workspace(session, &err)) {
+		call_fail(call, &err);
 		return;
 	}
 

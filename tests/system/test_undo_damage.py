@@ -78,7 +78,7 @@ def test_a_log_that_is_cut_short_is_damaged(waldo, workspace, old, inside):
 
 @FORMATS
 @pytest.mark.parametrize("harm", ["emptied", "missing"])
-@pytest.mark.parametrize("second", ["rm a b c", "touch d"])
+@pytest.mark.parametrize("second", ["rm a b c", "touch d e"])
 def test_a_step_with_no_log_does_not_give_way_to_the_one_before(waldo, workspace, old, harm, second):
     journal = two_steps(waldo, workspace, old, second)
     saved = contents(journal / "steps/2.kept")

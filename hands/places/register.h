@@ -1,0 +1,35 @@
+/* The list of places, and the file that holds it. */
+#pragma once
+
+#include "hands/hands.h"
+#include "hands/journal/fs.h"
+#include "hands/journal/moves.h"
+#include "hands/journal/table.h"
+
+struct places {
+	struct arena arena;
+	const char *file;
+	struct place_refs all, unsaved;
+	struct table by_name;
+	struct moves moves;
+	int64_t last_number;
+	int64_t now; /* all that one look finds has the same time */
+};
+
+/* Loads it on first use, and enters the workspaces of journals and sessions that it lacks. */
+struct places *register_of(struct hands *hands);
+
+/* What a full disk kept out is saved the next time. */
+void register_save(struct places *places);
+void register_changed(struct places *places, struct known_place *place);
+
+struct known_place *register_add(struct places *places, const char *path, struct fs_state folder);
+void register_use(struct places *places, struct known_place *place); /* as a workspace */
+void register_above(struct places *places, const char *path);
+struct known_place *register_at(const struct places *places, const char *path);
+
+/* Its kind is FS_NONE unless it is a folder, and its ID 0 unless no other folder will ever have that. */
+struct fs_state folder_state(const char *path);
+
+/* Whether the folder at `path`, which is in that state, is the place. */
+bool place_is(const struct known_place *place, const char *path, struct fs_state folder);
