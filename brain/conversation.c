@@ -12,12 +12,10 @@ static const char unknown_outcome[] =
         "waldo stopped while this call was open, so its outcome is unknown: it may have run in full, in part or "
         "not at all. It was not run again. Check what it did before you repeat it.";
 
-struct db *store_open(const char *folder, struct err *err)
+static struct db *open_db(const char *folder, struct err *err)
 {
 	OWNED(mem) char *path = xformat("%s/conversations.db", folder);
 
-	if (!folder_make_private(folder, err))
-		return NULL;
 	return db_open(
 	        path,
 	        STRS("CREATE TABLE messages (session TEXT NOT NULL, number INTEGER NOT NULL, json BLOB NOT NULL,"
@@ -28,25 +26,20 @@ struct db *store_open(const char *folder, struct err *err)
 	        err);
 }
 
-/* db_row ends alike at the last row and on a failure, which must not pass for a short history. */
-static bool read_whole(sqlite3_stmt *query, struct err *err)
+struct db *store_db(struct store *store, struct err *err)
 {
-	sqlite3 *db = sqlite3_db_handle(query);
-
-	if (!query)
-		return err_set(err, ERR_FAILED, "the store is damaged");
-	return sqlite3_errcode(db) == SQLITE_OK || sqlite3_errcode(db) == SQLITE_DONE ||
-	       err_set(err, ERR_FAILED, "%s", sqlite3_errmsg(db));
+	return store->db = store->db ?: open_db(store->folder, err);
 }
 
 static bool load_checkpoint(struct conversation *conversation, struct err *err)
 {
 	OWNED(query)
-	sqlite3_stmt *query = db_query(conversation->store, "SELECT number, json FROM checkpoints WHERE session = ?",
-	                               "t", conversation->session);
+	sqlite3_stmt *query =
+	        db_query(conversation->store->db, "SELECT number, json FROM checkpoints WHERE session = ?", "t",
+	                 conversation->session);
 
 	if (!db_row(query))
-		return read_whole(query, err);
+		return db_read_whole(conversation->store->db, err);
 
 	OWNED(json) json_t *messages = json_parse(db_bytes(query, 1), err);
 
@@ -64,36 +57,43 @@ static sqlite3_stmt *messages_after(struct db *store, const char *session, int64
 static bool load_messages(struct conversation *conversation, struct err *err)
 {
 	OWNED(query)
-	sqlite3_stmt *query = messages_after(conversation->store, conversation->session, conversation->count);
+	sqlite3_stmt *query = messages_after(conversation->store->db, conversation->session, conversation->count);
 
 	while (db_row(query)) {
 		OWNED(json) json_t *message = json_parse(db_bytes(query, 1), err);
 
-		conversation->count = sqlite3_column_int64(query, 0);
-		if (!json_text_at(message, "role"))
+		if (sqlite3_column_int64(query, 0) != ++conversation->count || !json_text_at(message, "role"))
 			return err_set(err, ERR_INVALID, "message %" PRId64 " is damaged", conversation->count);
 		messages_place(conversation->context, message);
 	}
-	return read_whole(query, err);
+	return db_read_whole(conversation->store->db, err);
 }
 
 static bool load_facts(struct conversation *conversation, struct err *err)
 {
 	OWNED(query)
-	sqlite3_stmt *query = db_query(conversation->store, "SELECT name, text FROM facts WHERE session = ?", "t",
+	sqlite3_stmt *query = db_query(conversation->store->db, "SELECT name, text FROM facts WHERE session = ?", "t",
 	                               conversation->session);
 
 	while (db_row(query))
 		json_object_set_new(conversation->facts, db_text(query, 0), json_of_bytes(db_bytes(query, 1)));
-	return read_whole(query, err);
+	return db_read_whole(conversation->store->db, err);
 }
 
-struct conversation *conversation_load(struct db *store, const char *session, struct err *err)
+struct conversation *conversation_new(struct store *store, const char *session)
 {
 	struct conversation *conversation = xalloc(sizeof(*conversation));
 
 	*conversation = (struct conversation){store, xstrdup(session), json_array(), json_object()};
-	if (load_checkpoint(conversation, err) && load_messages(conversation, err) && load_facts(conversation, err))
+	return conversation;
+}
+
+struct conversation *conversation_load(struct store *store, const char *session, struct err *err)
+{
+	struct conversation *conversation = conversation_new(store, session);
+
+	if (store_db(store, err) && load_checkpoint(conversation, err) && load_messages(conversation, err) &&
+	    load_facts(conversation, err))
 		return conversation;
 	err_context(err, "the stored conversation cannot be read; start a new session");
 	conversation_free(conversation);
@@ -106,24 +106,95 @@ void conversation_free(struct conversation *conversation)
 		return;
 	json_decref(conversation->context);
 	json_decref(conversation->facts);
+	json_decref(conversation->unsaved);
 	free(conversation->session);
 	free(conversation);
 }
 
-static bool save(sqlite3_stmt *query, struct err *err)
+static struct db *writable(struct conversation *conversation, struct err *err)
 {
-	return db_run(query, err) || err_context(err, "saving the conversation");
+	struct db *db = store_db(conversation->store, err);
+
+	return db && db_has_room(db, err) ? db : NULL;
+}
+
+static bool save_message(struct conversation *conversation, int64_t number, const json_t *message, struct err *err)
+{
+	OWNED(buf) struct buf json = {0};
+	struct db *db = writable(conversation, err);
+
+	json_append(&json, message);
+	return db && db_run(db_query(db, "INSERT INTO messages VALUES (?, ?, ?)", "tib", conversation->session, number,
+	                             buf_bytes(&json)),
+	                    err);
+}
+
+static bool save_context(struct conversation *conversation, struct err *err)
+{
+	OWNED(buf) struct buf json = {0};
+	struct db *db = writable(conversation, err);
+
+	json_append(&json, conversation->context);
+	return db && db_run(db_query(db, "REPLACE INTO checkpoints VALUES (?, ?, ?)", "tib", conversation->session,
+	                             conversation->count, buf_bytes(&json)),
+	                    err);
+}
+
+static bool save_fact(struct conversation *conversation, const char *name, struct bytes text, struct err *err)
+{
+	struct db *db = writable(conversation, err);
+
+	return db &&
+	       db_run(db_query(db, "REPLACE INTO facts VALUES (?, ?, ?)", "ttb", conversation->session, name, text),
+	              err);
+}
+
+void conversation_fall_behind(struct conversation *conversation)
+{
+	conversation->unsaved = conversation->unsaved ?: json_array();
+}
+
+bool conversation_catch_up(struct conversation *conversation)
+{
+	struct err *err = &conversation->why_unsaved;
+	json_t *unsaved = conversation->unsaved, *fact;
+	const char *name;
+
+	if (!unsaved)
+		return true;
+	for (size_t left; (left = json_array_size(unsaved)); json_array_remove(unsaved, 0))
+		if (!save_message(conversation, conversation->count - (int64_t)left + 1, json_array_get(unsaved, 0),
+		                  err))
+			return false;
+	if (conversation->count) {
+		json_object_foreach (conversation->facts, name, fact)
+			if (!save_fact(conversation, name, member_bytes(conversation->facts, name), err))
+				return false;
+		if (!save_context(conversation, err))
+			return false;
+	}
+	json_decref(unsaved);
+	conversation->unsaved = NULL;
+	return true;
+}
+
+/* After a failure to save. A full disk must not stop the conversation that would clean it. */
+static bool put_off(struct conversation *conversation, struct err *err)
+{
+	if (err->code != ERR_LIMIT && err->code != ERR_UNAVAILABLE)
+		return err_context(err, "saving the conversation");
+	conversation->why_unsaved = *err;
+	conversation_fall_behind(conversation);
+	return true;
 }
 
 bool conversation_add(struct conversation *conversation, json_t *message, struct err *err)
 {
-	OWNED(buf) struct buf json = {0};
-
-	json_append(&json, message);
-	if (!save(db_query(conversation->store, "INSERT INTO messages VALUES (?, ?, ?)", "tib", conversation->session,
-	                   conversation->count + 1, buf_bytes(&json)),
-	          err))
+	if (conversation_catch_up(conversation) && !save_message(conversation, conversation->count + 1, message, err) &&
+	    !put_off(conversation, err))
 		return false;
+	if (conversation->unsaved)
+		json_array_append_new(conversation->unsaved, json_deep_copy(message));
 	conversation->count++;
 	messages_place(conversation->context, message);
 	return true;
@@ -147,20 +218,14 @@ bool conversation_repair(struct conversation *conversation, size_t *repaired, st
 
 bool conversation_checkpoint(struct conversation *conversation, struct err *err)
 {
-	OWNED(buf) struct buf json = {0};
-
-	json_append(&json, conversation->context);
-	return save(db_query(conversation->store, "REPLACE INTO checkpoints VALUES (?, ?, ?)", "tib",
-	                     conversation->session, conversation->count, buf_bytes(&json)),
-	            err);
+	return conversation->unsaved || save_context(conversation, err) || put_off(conversation, err);
 }
 
 bool conversation_remember(struct conversation *conversation, const char *name, struct bytes text, struct err *err)
 {
 	text.at = text.at ?: "";
-	if (conversation->count && !save(db_query(conversation->store, "REPLACE INTO facts VALUES (?, ?, ?)", "ttb",
-	                                          conversation->session, name, text),
-	                                 err))
+	if (conversation->count && !conversation->unsaved && !save_fact(conversation, name, text, err) &&
+	    !put_off(conversation, err))
 		return false;
 	json_object_set_new(conversation->facts, name, json_of_bytes(text));
 	return true;
@@ -171,7 +236,8 @@ const char *conversation_recall(const struct conversation *conversation, const c
 	return json_text_at(conversation->facts, name);
 }
 
-bool conversation_export(struct db *store, const char *session, int64_t *after, struct buf *out, struct err *err)
+bool conversation_export(struct db *store, const char *session, bool has_messages, int64_t *after, struct buf *out,
+                         struct err *err)
 {
 	OWNED(query) sqlite3_stmt *query = messages_after(store, session, *after);
 	OWNED(json) json_t *name = json_of_text(session);
@@ -190,9 +256,13 @@ bool conversation_export(struct db *store, const char *session, int64_t *after, 
 		if (out->n >= EXPORT_PIECE_BYTES)
 			return true;
 	}
+	if (has_messages && !*after)
+		return db_read_whole(store, err) &&
+		       err_set(err, ERR_NOT_FOUND,
+		               "this session's conversation is lost, since conversations.db no longer holds it");
 	buf_puts(out, "\n]}\n");
 	*after = 0;
-	return read_whole(query, err);
+	return db_read_whole(store, err);
 }
 
 /* The checkpoint goes first: without it, what is left after a crash is still a whole conversation. */

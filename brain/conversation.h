@@ -7,19 +7,36 @@
 #include "brain/message.h"
 #include "common/db.h"
 
+struct store {
+	const char *folder;
+	struct db *db; /* NULL while it cannot be opened */
+};
+
 struct conversation {
-	struct db *store;
+	struct store *store;
 	char *session;
 	json_t *context; /* the messages that the model is sent */
 	json_t *facts;   /* what compaction must not lose, by name */
 	int64_t count;   /* of messages ever added */
+
+	/* On a full disk or a damaged store it goes on in memory. These are then its last messages; else NULL. */
+	json_t *unsaved;
+	struct err why_unsaved;
+	struct conversation *next; /* for the owner */
 };
 
-struct db *store_open(const char *folder, struct err *err);
+/* Opens it if need be. */
+struct db *store_db(struct store *store, struct err *err);
+
+struct conversation *conversation_new(struct store *store, const char *session);
 
 /* One that was never stored is empty. */
-struct conversation *conversation_load(struct db *store, const char *session, struct err *err);
+struct conversation *conversation_load(struct store *store, const char *session, struct err *err);
 void conversation_free(struct conversation *conversation);
+
+/* The first has all of its context stored again by the second, which is true once nothing is unsaved. */
+void conversation_fall_behind(struct conversation *conversation);
+bool conversation_catch_up(struct conversation *conversation);
 
 /* Stores the message, and only then places it in the context. */
 bool conversation_add(struct conversation *conversation, json_t *message, struct err *err);
@@ -36,5 +53,6 @@ const char *conversation_recall(const struct conversation *conversation, const c
 
 /* Appends the piece of the history's JSON that follows message number `*after`, which is 0 at first.
  * Sets that for the next piece, or to 0 after the last. */
-bool conversation_export(struct db *store, const char *session, int64_t *after, struct buf *out, struct err *err);
+bool conversation_export(struct db *store, const char *session, bool has_messages, int64_t *after, struct buf *out,
+                         struct err *err);
 bool conversation_delete(struct db *store, const char *session, struct err *err);

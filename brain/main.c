@@ -4,6 +4,7 @@
 #include "brain/service.h"
 #include "brain/trust.h"
 #include "common/log.h"
+#include "common/os/file.h"
 #include "common/os/ipc.h"
 
 static bool read_token(char token[TOKEN_LENGTH + 1], struct err *err)
@@ -50,13 +51,15 @@ static bool run(const char *socket, const char *folder, struct err *err)
 	os_handle channel;
 	bool served;
 
-	if (!read_token(token, err) || !(service.brain.store = store_open(folder, err)))
+	service.brain.store.folder = folder;
+	if (!read_token(token, err) || !folder_make_private(folder, err) ||
+	    (!store_db(&service.brain.store, err) && err->code != ERR_LIMIT))
 		return false;
 	service.brain.loop = loop_new();
 	loop_on_signal(service.brain.loop, OS_TERMINATE, stop, service.brain.loop);
 	served = ipc_connect(socket, &channel, err) && serve(&service, channel, token, err);
 	loop_free(service.brain.loop);
-	db_close(service.brain.store);
+	db_close(service.brain.store.db);
 	return served;
 }
 

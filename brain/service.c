@@ -6,6 +6,7 @@
 #include "common/log.h"
 
 #define SYNC_DELAY_MS 200 /* a sync blocks every session, so turns that end together share one */
+#define CATCH_UP_MS 2000
 
 static struct session *find_session(const struct service *service, const char *id)
 {
@@ -16,12 +17,44 @@ static struct session *find_session(const struct service *service, const char *i
 	return session;
 }
 
-static struct session *open_session(struct service *service, const char *id, struct err *err)
+static struct conversation *take_unsaved(struct service *service, const char *id)
 {
-	struct session *session = find_session(service, id);
+	EACH_LINKED (conversation, service->unsaved) {
+		if (str_eq(conversation->session, id)) {
+			UNLINK(service->unsaved, conversation);
+			return conversation;
+		}
+	}
+	return NULL;
+}
+
+static struct conversation *find_conversation(struct service *service, const struct think *think, struct err *err)
+{
+	struct store *store = &service->brain.store;
+	struct conversation *found =
+	        take_unsaved(service, think->session) ?: conversation_load(store, think->session, err);
+
+	return found || think->turn > 1 ? found : conversation_new(store, think->session);
+}
+
+/* What is in memory outlives a damaged store. No query may be open. */
+static void renew_store(struct service *service)
+{
+	if (!db_is_damaged(service->brain.store.db))
+		return;
+	db_close(service->brain.store.db);
+	service->brain.store.db = NULL;
+	EACH_LINKED (session, service->sessions)
+		conversation_fall_behind(session->conversation);
+	timer_set(service->sync, 0);
+}
+
+static struct session *open_session(struct service *service, const struct think *think, struct err *err)
+{
+	struct session *session = find_session(service, think->session);
 	struct conversation *conversation;
 
-	if (session || !(conversation = conversation_load(service->brain.store, id, err)))
+	if (session || !(conversation = find_conversation(service, think, err)))
 		return session;
 	session = xalloc(sizeof(*session));
 	*session = (struct session){conversation, .token_scale = 1, .next = service->sessions};
@@ -36,7 +69,12 @@ static void drop_session(struct service *service, struct session *session)
 		link = &(*link)->next;
 	*link = session->next;
 	plugins_free(session->plugins);
-	conversation_free(session->conversation);
+	if (session->conversation->unsaved) {
+		LINK(service->unsaved, session->conversation);
+		timer_set(service->sync, SYNC_DELAY_MS);
+	} else {
+		conversation_free(session->conversation);
+	}
 	free(session);
 }
 
@@ -44,8 +82,18 @@ static void sync_store(void *arg)
 {
 	struct service *service = arg;
 	struct err err;
+	bool whole = true;
 
-	if (!db_sync(service->brain.store, &err))
+	renew_store(service);
+	EACH_LINKED (session, service->sessions)
+		whole &= conversation_catch_up(session->conversation);
+	EACH_LINKED (conversation, service->unsaved) {
+		if (conversation_catch_up(conversation))
+			conversation_free(take_unsaved(service, conversation->session));
+	}
+	if (!whole || service->unsaved)
+		timer_set(service->sync, CATCH_UP_MS);
+	else if (service->brain.store.db && !db_sync(service->brain.store.db, &err))
 		log_line("brain", "syncing the conversations: %s", err.text);
 }
 
@@ -82,7 +130,7 @@ static void on_think(struct service *service, struct call *call)
 	if (!service->confined && !str_eq(think.tier, "host"))
 		call_refuse(call, ERR_UNAVAILABLE, "the brain could not confine itself (%s); see `waldo doctor`",
 		            service->why_unconfined.text);
-	else if (!(session = open_session(service, think.session, &err)))
+	else if (!(session = open_session(service, &think, &err)))
 		call_fail(call, &err);
 	else if (session->turn)
 		call_refuse(call, ERR_BUSY, "the session is in the middle of a turn");
@@ -102,6 +150,7 @@ static void on_probe(struct service *service, struct call *call)
 
 	if (!CALL_READ(call, probe, &probe))
 		return;
+	db_check(service->brain.store.db);
 
 	struct attempts attempts = confine_probe(&service->limits, probe.canary, &call->arena);
 
@@ -118,7 +167,11 @@ static void on_export(struct service *service, struct call *call)
 
 	if (!CALL_READ(call, session_export, &request))
 		return;
-	if (conversation_export(service->brain.store, request.session, &request.after, &json, &err))
+	if (service->unsaved)
+		sync_store(service);
+	if (store_db(&service->brain.store, &err) &&
+	    conversation_export(service->brain.store.db, request.session, request.has_messages, &request.after, &json,
+	                        &err))
 		call_reply(call, MSG(transcript, .json = buf_bytes(&json), .more = request.after));
 	else
 		call_fail(call, &err);
@@ -132,7 +185,9 @@ static void on_delete(struct service *service, struct call *call)
 	if (!CALL_READ(call, session_delete, &request))
 		return;
 	close_session(service, find_session(service, request.session));
-	if (conversation_delete(service->brain.store, request.session, &err))
+	conversation_free(take_unsaved(service, request.session));
+	if (store_db(&service->brain.store, &err) &&
+	    conversation_delete(service->brain.store.db, request.session, &err))
 		call_reply(call, MSG(ok));
 	else
 		call_fail(call, &err);
@@ -151,6 +206,7 @@ static void on_request(void *arg, struct call *call)
 	for (const struct route *route = routes; route < routes + countof(routes); route++) {
 		if (str_eq(route->type, call->frame.message.type)) {
 			route->handle(arg, call);
+			renew_store(arg);
 			return;
 		}
 	}
@@ -200,6 +256,8 @@ void service_release(struct service *service)
 		close_session(service, service->sessions);
 	if (timer_pending(service->sync))
 		sync_store(service);
+	while (service->unsaved)
+		conversation_free(take_unsaved(service, service->unsaved->session));
 	timer_free(service->sync);
 	json_decref(service->brain.built_in_tools);
 	model_pool_free(service->brain.pool);

@@ -10,6 +10,7 @@ struct service {
 	bool confined, hands_gone;
 	struct err why_unconfined;
 	struct session *sessions;
+	struct conversation *unsaved; /* of closed sessions, until there is room to store them */
 	struct timer *sync;
 };
 

@@ -7,6 +7,7 @@
 #include "brain/prompt.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
+#include "common/notices.h"
 #include "common/text.h"
 
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
@@ -27,6 +28,16 @@ bool turn_store_said(struct open_turn *turn, struct err *err)
 	return !message || conversation_add(turn->scope.session->conversation, message, err);
 }
 
+static void tell_notices(struct open_turn *turn)
+{
+	struct strs notices = {0};
+
+	if (turn->scope.think.kind == TURN_PROMPT || turn->scope.think.kind == TURN_PLAN)
+		notices_take(turn->brain->store.folder, &turn->scope.call->arena, &notices);
+	FOR_EACH (text, notices)
+		scope_notice(&turn->scope, "warning", "%s", *text);
+}
+
 void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 {
 	OWNED(buf) struct buf answer = {0}, why = {0};
@@ -35,6 +46,12 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 	struct call *call = turn->scope.call;
 	struct err err;
 
+	if (!conversation_catch_up(session->conversation))
+		scope_notice(
+		        &turn->scope, "warning",
+		        "This conversation is not stored yet, since %s. It is lost if waldo stops before that is mended.",
+		        session->conversation->why_unsaved.text);
+	tell_notices(turn);
 	text_repair(&why, bytes_of(reason ?: ""));
 	model_close(turn->window.model);
 	plugins_abandon(session->plugins);
@@ -49,7 +66,8 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 	buf_release(&turn->answer);
 	free(turn);
 	session->turn = NULL;
-	call_reply(call, MSG(outcome, .ending = ending, .answer = answer.at, .reason = reason ? why.at : NULL));
+	call_reply(call, MSG(outcome, .ending = ending, .answer = answer.at, .reason = reason ? why.at : NULL,
+	                     .messages = session->conversation->count));
 	brain->turn_over(brain, session);
 }
 
@@ -235,8 +253,19 @@ static void ask_for_instructions(struct open_turn *turn)
 
 static bool repair_history(struct open_turn *turn, struct err *err)
 {
+	int64_t count = turn->scope.session->conversation->count, lost = turn->scope.think.messages - count;
 	size_t repaired;
 
+	if (lost > 0 && !count)
+		return err_set(
+		        err, ERR_NOT_FOUND,
+		        "this session's conversation is lost, since %s/conversations.db no longer holds it; start a new session",
+		        turn->brain->store.folder);
+	if (lost > 0)
+		scope_notice(&turn->scope, "warning",
+		             "The last %" PRId64
+		             " messages of this conversation are lost, and the model does not know of them.",
+		             lost);
 	if (!conversation_repair(turn->scope.session->conversation, &repaired, err))
 		return false;
 	if (repaired)

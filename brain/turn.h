@@ -8,7 +8,7 @@
 struct brain {
 	struct loop *loop;
 	struct conn *hands;
-	struct db *store;
+	struct store store;
 	struct model_pool *pool;
 	json_t *built_in_tools;
 	void (*turn_over)(struct brain *brain, struct session *session);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/print.h"
 #include "common/os/paths.h"
 #include "common/text.h"
 
@@ -54,6 +55,16 @@ void report_changes(struct buf *out, const struct changes *changes, const char *
 		text_size(out, changes->journal_bytes);
 		buf_puts(out, ", which `waldo history purge` frees");
 	}
+}
+
+void report_held_space(const struct changes *changes, const char *folder)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (!changes->held_bytes)
+		return;
+	text_held_space(&text, changes->held_bytes, changes->step, folder);
+	complain("%s", text.at);
 }
 
 /* NULL if only a person can grant it. */

@@ -20,3 +20,6 @@ const char *report_shell_line(struct strs argv);
 
 /* Appends `path`, shortened to `alias` where it starts with `folder`. An empty alias makes it relative. */
 void report_path(struct buf *out, const char *path, const char *folder, const char *alias);
+
+/* On stderr, if a step removed much that the journal still holds. `folder` is as for text_held_space. */
+void report_held_space(const struct changes *changes, const char *folder);

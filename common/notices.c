@@ -39,3 +39,13 @@ void notices_take(const char *folder, struct arena *arena, struct strs *notices)
 			strs_add(arena, notices, notice);
 	}
 }
+
+const char *damaged_path(const char *path, struct arena *arena)
+{
+	for (int n = 1;; n++) {
+		const char *aside = arena_format(arena, "%s" DAMAGED_MARK "%d", path, n);
+
+		if (file_info(aside).kind == FILE_MISSING)
+			return aside;
+	}
+}

@@ -220,3 +220,16 @@ const char *text_closest(const char *word, struct strs candidates)
 	}
 	return closest;
 }
+
+void text_held_space(struct buf *out, int64_t bytes, int64_t step, const char *folder)
+{
+	text_size(out, bytes);
+	buf_printf(out,
+	           " that this removed is not free yet, since the journal keeps it for undo; `waldo history purge %lld",
+	           (long long)step);
+	if (folder) {
+		buf_puts(out, " -C ");
+		text_quote(out, folder);
+	}
+	buf_puts(out, "` frees it for good");
+}

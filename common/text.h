@@ -31,3 +31,7 @@ void text_size(struct buf *out, int64_t size);
 
 /* The candidate that `word` is most likely a typo of, or NULL. */
 const char *text_closest(const char *word, struct strs candidates);
+
+/* That a step's removals have freed nothing yet, and the command that does. `folder` is NULL if it is the user's own.
+ */
+void text_held_space(struct buf *out, int64_t bytes, int64_t step, const char *folder);

@@ -2,6 +2,7 @@
 #include "hands/routes.h"
 
 #include "common/log.h"
+#include "hands/session/store.h"
 
 #define REFUSALS_LOGGED 20 /* for each connection, so that a flood cannot fill the disk */
 
@@ -57,6 +58,8 @@ void route_request(struct peer *peer, struct call *call)
 	while (route < routes + countof(routes) && !str_eq(route->type, type))
 		route++;
 	if (route < routes + countof(routes) && (route->roles & peer->role)) {
+		store_drop_if_damaged(peer->hands);
+		audit_make_room(peer->hands->audit);
 		route->handle(peer, call);
 	} else if (peer->role == PEER_NEW) {
 		call_refuse(call, ERR_DENIED, "the first frame must be hello");

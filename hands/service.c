@@ -118,6 +118,7 @@ void on_probe(struct peer *peer, struct call *call)
 	/* A file of the user's that always exists, and that holds nothing. */
 	inquiry->probe.canary = hands->paths.lock;
 	inquiry->waiting = 3;
+	db_check(store_db(hands, &(struct err){0}));
 	sandbox_prove(hands->sandbox, on_sandbox_findings, inquiry);
 	gate_probe(hands->gate, inquiry->probe.canary, on_gate_findings, inquiry);
 	brain_ask(hands->brain, MSG_OF(probe, &inquiry->probe),

@@ -33,6 +33,15 @@ void report_masks(struct use *use, struct masked_file_list files)
 	}
 }
 
+static void report_held_space(struct use *use, const struct changes *changes)
+{
+	OWNED(buf) struct buf text = {0};
+
+	text_held_space(&text, changes->held_bytes, changes->step, use->scope->think.workspace);
+	use_remark(use, "%s. Only the user can run that, so tell them", text.at);
+	scope_notice(use->scope, "space", "%s.", text.at);
+}
+
 void report_output(struct use *use, const struct result *result)
 {
 	report_stream(use, &result->out, "stdout");
@@ -45,6 +54,8 @@ void report_output(struct use *use, const struct result *result)
 		           denial->hint ?: "");
 	if (result->denials.n && str_eq(use->name, "repl"))
 		use_remark(use, "`repl` takes no `needs`, so run that code with `shell`");
+	if (result->changes.held_bytes)
+		report_held_space(use, &result->changes);
 }
 
 bool report_ending(struct use *use, const struct result *result)

@@ -2,9 +2,11 @@
 
 #include "cli/terminal/layout.h"
 #include "common/json.h"
+#include "common/notices.h"
 #include "common/os/file.h"
 
-#define HEADER "{\"version\":1}"
+#define HEADER_START "{\"version\":"
+#define HEADER HEADER_START "1}"
 #define KEPT 1000
 #define PROMPT_MAX_BYTES (8 * KIB)
 #define FILE_MAX_BYTES (128 * MIB)
@@ -28,12 +30,31 @@ static void rewrite(const struct recall *recall)
 	file_replace_unsynced(recall->path, buf_bytes(&text), &goes_unsaved);
 }
 
+static bool is_from_later_release(const char *text)
+{
+	return str_starts(text, HEADER_START) && strtol(text + strlen(HEADER_START), NULL, 10) > 1;
+}
+
+static void set_aside(struct recall *recall)
+{
+	const char *aside = damaged_path(recall->path, &recall->arena);
+	const char *folder =
+	        arena_copy(&recall->arena, recall->path, (size_t)(strrchr(recall->path, '/') - recall->path));
+	struct err stays;
+
+	if (!file_rename(recall->path, aside, &stays))
+		return;
+	notices_leave(folder, "%s was damaged. It is kept as %s, and the prompts that could be read are carried over",
+	              recall->path, aside);
+	rewrite(recall);
+}
+
 void recall_load(struct recall *recall, const char *path)
 {
 	OWNED(buf) struct buf text = {0};
 	struct err err;
 
-	if (file_read(path, FILE_MAX_BYTES, &text, &err) ? text.n && !str_starts(text.at, HEADER)
+	if (file_read(path, FILE_MAX_BYTES, &text, &err) ? is_from_later_release(buf_text(&text))
 	                                                 : err.code != ERR_NOT_FOUND)
 		return;
 	recall->path = arena_text(&recall->arena, path);
@@ -44,7 +65,9 @@ void recall_load(struct recall *recall, const char *path)
 		if (json_is_string(json))
 			strs_add(&recall->arena, &recall->prompts, arena_text(&recall->arena, json_string_value(json)));
 	}
-	if (!text.n || recall->prompts.n > KEPT + KEPT / 2)
+	if (text.n && !str_starts(text.at, HEADER))
+		set_aside(recall);
+	else if (!text.n || recall->prompts.n > KEPT + KEPT / 2)
 		rewrite(recall);
 }
 

@@ -179,7 +179,7 @@ static const char *undo_command(const struct changes *changes, struct arena *are
 	return changes->rebuildable ? arena_format(arena, "waldo undo %lld", (long long)changes->step) : "waldo undo";
 }
 
-static int conclude(const struct execution *run, bool chatty)
+static int conclude(const struct execution *run, bool chatty, const char *elsewhere)
 {
 	const struct result *result = &run->result;
 	OWNED(buf) struct buf changes = {0};
@@ -195,6 +195,7 @@ static int conclude(const struct execution *run, bool chatty)
 	report_changes(&changes, &result->changes, undo_command(&result->changes, run->arena));
 	if (changes.n && (chatty || result->changes.lossy))
 		complain("%s", changes.at);
+	report_held_space(&result->changes, elsewhere);
 	if (run->interrupted)
 		return EXIT_INTERRUPTED;
 	if (result->timed_out) {
@@ -243,5 +244,5 @@ int cmd_exec(struct cli *cli)
 		complain("%s", banner.at);
 	exec.session = session.id;
 	await_result(&run, &exec, at_terminal, !cli_has(cli, "no-stdin"));
-	return conclude(&run, chatty);
+	return conclude(&run, chatty, cli_has(cli, "workspace") ? session.workspace : NULL);
 }

@@ -211,17 +211,26 @@ int cmd_history_purge(struct cli *cli)
 	OWNED(buf) struct buf line = {0};
 	struct err err;
 	struct purge request = {journal_folder(cli, &err), cli_has(cli, "all"), cli_has(cli, "rebuildable")};
+	struct step_choice choice = {0};
 	struct freed freed;
 
-	if (!request.folder || !cli_number(cli, "older-than", INT32_MAX, &request.older_than_days, &err))
+	if (!request.folder || !cli_number(cli, "older-than", INT32_MAX, &request.older_than_days, &err) ||
+	    !choice_read(cli, request.folder, &choice, &err))
 		return journal_fail(cli, &err);
+	if (choice.paths.n)
+		return cli_misuse(cli,
+		                  "name steps by their numbers; `waldo history PATH` lists those that changed a path");
+	request.steps = choice.steps;
 	if (!journal_request(cli, MSG_OF(purge, &request), (struct exchange){freed_shape(), &freed}, &err))
 		return cli_fail(&err);
 	if (cli_has(cli, "json")) {
 		print_message(MSG_OF(freed, &freed));
 		return EXIT_DONE;
 	}
-	buf_printf(&line, "Dropped %" PRId64 " step%s and freed ", freed.steps, freed.steps == 1 ? "" : "s");
+	if (request.steps.n)
+		buf_puts(&line, "Freed ");
+	else
+		buf_printf(&line, "Dropped %" PRId64 " step%s and freed ", freed.steps, freed.steps == 1 ? "" : "s");
 	text_size(&line, freed.bytes);
 	buf_puts(&line, "; ");
 	text_size(&line, freed.kept_bytes);

@@ -116,6 +116,7 @@ static void show_report(const struct undo_report *report, const char *folder)
 	if (report->rebuildable)
 		complain("%" PRId64 " in rebuildable folders stay as they are, having been rebuilt or dropped since",
 		         report->rebuildable);
+	report_held_space(&report->changes, folder);
 	if (report->changes.lossy)
 		complain("there was no room to save all that this replaced, so it cannot itself be taken back in full");
 }

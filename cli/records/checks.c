@@ -4,6 +4,7 @@
 
 #include "cli/records/describe.h"
 #include "cli/records/exposure.h"
+#include "common/notices.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/pin.h"
@@ -164,6 +165,33 @@ static struct checked check_session(struct exam *exam, UNUSED const struct check
 	return exam_failed(exam, &err);
 }
 
+/* Hands and the brain have checked theirs by now, as they were probed. */
+static struct checked check_stores(struct exam *exam, UNUSED const struct check *check)
+{
+	struct arena *arena = &exam->cli->arena;
+	const char *state = exam->cli->paths.state;
+	struct strs folders = STRS(state, arena_format(arena, "%s/brain", state)), notices = {0};
+	const char *aside = NULL;
+
+	FOR_EACH (folder, folders) {
+		struct strs names = {0};
+
+		notices_take(*folder, arena, &notices);
+		folder_list(*folder, arena, &names, &(struct err){0});
+		FOR_EACH (name, names)
+			if (strstr(*name, DAMAGED_MARK))
+				aside = arena_format(arena, "%s%s%s/%s", aside ?: "", aside ? ", " : "", *folder,
+				                     *name);
+	}
+	FOR_EACH (notice, notices)
+		if (notice > notices.at)
+			notices.at[0] = arena_format(arena, "%s; %s", notices.at[0], *notice);
+	if (notices.n)
+		return exam_found(exam, HEALTH_FAILED, "%s", notices.at[0]);
+	return aside ? exam_found(exam, HEALTH_WARNING, "set aside as damaged: %s", aside)
+	             : exam_found(exam, HEALTH_OK, "SQLite finds no damage in the sessions or the conversations");
+}
+
 /* waldo itself is the one program that every system has. */
 struct checked check_execute(struct exam *exam, UNUSED const struct check *check)
 {
@@ -224,10 +252,11 @@ struct check_table checks_table(struct arena *arena)
 	};
 	static const struct check last[] = {
 	        {"vault", check_vault,
-	         "restore the vault's key, or remove the file named and set the secrets or the PIN again",
+	         "restore the vault's key, or move the file named elsewhere and set the secrets or the PIN again",
 	         AFTER_SETTINGS},
-	        {"sessions", check_session, "mend what is named; a damaged store can be moved aside after `waldo stop`",
-	         AFTER_SERVICE, .gives = AFTER_SESSION},
+	        {"sessions", check_session, "mend what is named", AFTER_SERVICE, .gives = AFTER_SESSION},
+	        {"stores", check_stores,
+	         "waldo works without these; `sqlite3 FILE .recover` prints what is left in one", AFTER_SERVICE},
 	        {"execute", check_execute, RESTART, AFTER_SESSION},
 	        {"audit", check_audit, "after `waldo stop`, move the audit* files elsewhere; a new log then begins"},
 	        {"model", check_model, "see docs/models.md; `waldo exec` and `waldo undo` work without one",

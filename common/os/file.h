@@ -14,6 +14,9 @@ struct file_info {
 /* Does not follow a final link. */
 struct file_info file_info(const char *path);
 
+/* What this user may still write to the disk that holds a folder; INT64_MAX if that cannot be told. */
+int64_t folder_room(const char *path);
+
 /* Appends a regular file. ERR_NOT_FOUND if there is none; ERR_LIMIT, unread, past `max` bytes. */
 bool file_read(const char *path, int64_t max, struct buf *out, struct err *err);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define REMOVE_MAX_DEPTH 512
@@ -188,4 +189,11 @@ bool folder_list(const char *path, struct arena *arena, struct strs *names, stru
 			strs_add(arena, names, arena_text(arena, entry->d_name));
 	closedir(folder);
 	return true;
+}
+
+int64_t folder_room(const char *path)
+{
+	struct statvfs st;
+
+	return statvfs(path, &st) == 0 && st.f_blocks ? (int64_t)(st.f_bavail * st.f_frsize) : INT64_MAX;
 }

@@ -268,3 +268,11 @@ bool folder_list(const char *path, struct arena *arena, struct strs *names, stru
 {
 	return folder_visit(path, arena, add_name, names, err);
 }
+
+int64_t folder_room(const char *path)
+{
+	OWNED(mem) wchar_t *name = wide_path(path);
+	ULARGE_INTEGER room;
+
+	return GetDiskFreeSpaceExW(name, &room, NULL, NULL) ? (int64_t)room.QuadPart : INT64_MAX;
+}

@@ -9,7 +9,8 @@
 #include "hands/audit/reserve.h"
 #include "hands/audit/resume.h"
 
-#define REFILL_EVERY 32 /* records, while the reserve is short */
+#define REFILL_EVERY 32         /* records, while the reserve is short */
+#define WORKING_ROOM (96 * KIB) /* for the folders of a session and a new journal, and a step of it */
 #define TYPE_PREFIX "audit_"
 
 struct audit {
@@ -228,4 +229,11 @@ void audit_sync(struct audit *audit)
 
 	if (mark_read(&audit->ledger, MARK_WRITTEN, &written) && sync_path(audit->ledger.log, &err))
 		mark_write(&audit->ledger, MARK_SYNCED, &written, &err);
+}
+
+void audit_make_room(struct audit *audit)
+{
+	for (int64_t left; folder_room(audit->ledger.folder) < WORKING_ROOM &&
+	                   (left = reserve_spend(audit->reserve, RESERVE_LOG)) >= 0;)
+		audit->reserved = left;
 }

@@ -17,3 +17,6 @@ bool audit_write(struct audit *audit, struct message record, struct err *err);
 
 /* Makes what was written survive a power cut. Safe on another thread, beside audit_write. */
 void audit_sync(struct audit *audit);
+
+/* On a full disk, frees enough of the reserve for a command to run, while that lasts. */
+void audit_make_room(struct audit *audit);

@@ -5,6 +5,7 @@
 
 #define RESERVE_BYTES MIB
 #define RESERVE_HEADROOM (256 * KIB)
+#define RESERVE_LOG (384 * KIB)   /* only for the log */
 #define RESERVE_FLOOR (128 * KIB) /* only for the results of commands that have begun */
 
 /* Takes what it can of RESERVE_BYTES. Once it has the floor, it leaves RESERVE_HEADROOM free: with `yield`, from what

@@ -267,7 +267,7 @@ static void on_loss_verdict(void *arg, const struct approval *approval, UNUSED c
 	command->asking = NULL;
 	if (!allowed)
 		*LIST_PUSH(&command->arena, command->denials) =
-		        (struct denial){CAP_NO_UNDO, command->session->record.info.workspace};
+		        (struct denial){CAP_NO_UNDO, command->session->record.info.workspace, command->loss_hint};
 	child_allow_loss(command->child, allowed);
 }
 
@@ -279,6 +279,9 @@ void command_ask_loss(struct command *command, const char *why)
 	struct question question = draft(command, LEVEL_B, (struct cap_list){&cap, 1});
 	struct err err;
 
+	command->loss_hint =
+	        arena_format(&command->arena, "The journal cannot hold this change, so it takes an approval: %s.",
+	                     session_masked(session, bytes_of(why), &command->arena));
 	if (!grants_decide(session, question.caps, &command->arena).ask.n) {
 		on_loss_verdict(command, &(struct approval){"grant"}, NULL);
 		return;

@@ -53,6 +53,7 @@ struct command {
 	struct cap_list caps;
 	struct verdict verdict;
 	bool read_only;
+	const char *loss_hint; /* for the denial of a change that the journal cannot hold */
 	struct asking *asking;
 	const char *approved_by;
 	char *password;

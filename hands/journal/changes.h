@@ -13,6 +13,7 @@ static inline void changes_add(struct changes *total, const struct changes *more
 	total->step = more->step;
 	total->suspect = total->suspect ? total->suspect : more->suspect;
 	total->journal_bytes = more->journal_bytes;
+	total->held_bytes += more->held_bytes;
 	total->added += more->added;
 	total->changed += more->changed;
 	total->removed += more->removed;

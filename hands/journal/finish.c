@@ -135,6 +135,7 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 {
 	OWNED(review) struct review review = {.writer = writer};
 	struct step_info *info = &writer->info;
+	int64_t held = 0;
 
 	if (writer->log != NO_HANDLE) {
 		fold(&review);
@@ -144,6 +145,7 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 
 		effects_count(effects, info);
 		info->reach = effects_reach(effects, &writer->arena);
+		held = retention_held(writer->store, info, effects);
 
 		/* Another step's records may make sense only together with these. */
 		writer->interruptions += writer->store->head.last_seq != info->last_seq;
@@ -158,6 +160,7 @@ struct changes writer_finish(struct writer *writer, struct arena *arena, struct 
 	                        .changed = info->changed,
 	                        .removed = info->removed,
 	                        .journal_bytes = store_bytes(writer->store),
+	                        .held_bytes = held,
 	                        .rebuildable = info->rebuildable,
 	                        .suspect =
 	                                info->kind == STEP_COMMAND && masked_suspected(&review.tree) ? info->step : 0,

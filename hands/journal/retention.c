@@ -4,6 +4,8 @@
 #include "common/text.h"
 
 #define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
+#define HELD_LITTLE MIB
+#define HELD_MUCH (32 * MIB)
 
 void retention_trash(const struct store *store, const char *path)
 {
@@ -75,6 +77,38 @@ static void drop_step(struct store *store, struct step_info *step, struct freed 
 	account(store, step->bytes, freed);
 	freed->steps++;
 	step->ended = 0;
+}
+
+int64_t retention_held(const struct store *store, const struct step_info *step, struct effects effects)
+{
+	int64_t held = 0;
+
+	FOR_EACH (effect, effects) {
+		int64_t left = effect->file.new_size > 0 ? effect->file.new_size : 0;
+
+		held += effect->file.old_size > left ? effect->file.old_size - left : 0;
+	}
+	held = held < step->bytes ? held : step->bytes;
+	return held >= HELD_MUCH || (held >= HELD_LITTLE && held > fs_space(store->head_file).free / 10) ? held : 0;
+}
+
+/* The entry comes last, since the disk may have no room for it before. */
+void retention_free_saved(struct store *store, struct step_info *step, struct freed *freed)
+{
+	OWNED(arena) struct arena arena = {0};
+	int64_t log = file_info(step_path(store, step->step, PART_LOG, &arena)).size;
+	struct err ignored;
+
+	retention_trash_part(store, step->step, PART_KEPT);
+	retention_trash_part(store, step->step, PART_SPARE);
+	retention_empty_trash(store);
+	if (step->bytes <= log)
+		return;
+	account(store, step->bytes - log, freed);
+	step->bytes = log;
+	step->spare_bytes = 0;
+	step->lossy = true;
+	catalog_add(store, step, &ignored);
 }
 
 /* A snapshot is of no use once a step that came after it is gone. */

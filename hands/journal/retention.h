@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hands/journal/catalog.h"
+#include "hands/journal/effects.h"
 
 struct shedding {
 	int64_t ended_before; /* steps that ended before this time go whole */
@@ -11,6 +12,12 @@ struct shedding {
 /* Moves what goes to the trash, and adds it to `freed`. A step that has not ended stays. */
 bool retention_shed(struct store *store, struct shedding shedding, struct freed *freed, struct err *err);
 void retention_empty_trash(const struct store *store);
+
+/* The space that a step seems to have freed but that the journal holds, if that is enough to matter; else 0. */
+int64_t retention_held(const struct store *store, const struct step_info *step, struct effects effects);
+
+/* Frees, at once, the contents that an ended step saved. Its log stays, so the rest of it can still be undone. */
+void retention_free_saved(struct store *store, struct step_info *step, struct freed *freed);
 
 /* The time before which a step is older than `days`; and past the age limit, where 0 days is none. */
 int64_t retention_expiry(int64_t days);

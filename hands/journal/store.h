@@ -60,7 +60,7 @@ int64_t store_bytes(const struct store *store);
 /* What may be written to the journal's disk while leaving it a margin. */
 int64_t store_disk_room(const struct store *store);
 
-/* The ballast is given up on a full disk: up to half so that steps can end, and all for an undo. */
+/* The ballast is given up on a full disk: up to half so that commands can remove files and end, and all for an undo. */
 void store_take_ballast(struct store *store);
 bool store_spend_ballast(struct store *store, int64_t bytes);
 bool store_drop_ballast(struct store *store);

@@ -193,6 +193,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 
 	report->applied = true;
 	report->changes.step = timeline_number(journal, made.step);
+	report->changes.held_bytes = made.held_bytes;
 	report->changes.lossy = made.lossy;
 	report->changes.journal_bytes = made.journal_bytes;
 	timeline_catch_up(journal);

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/scan.h"
+#include "hands/journal/timeline.h"
 #include "hands/journal/worker.h"
 
 #define NAME_MAX_BYTES 100
@@ -198,6 +199,27 @@ static bool shed_all(struct worker *worker, struct shedding shedding, struct fre
 	return all;
 }
 
+static bool free_named(struct worker *worker, const struct purge *request, struct freed *freed, struct err *err)
+{
+	OWNED(journal) struct journal journal = {.atlas = &worker->atlas};
+	struct step_choice choice = {.steps = request->steps};
+	struct chosen chosen = {0};
+
+	if (!journal_find(&journal, request->folder, &choice, worker->limits, err) ||
+	    !choose_steps(&journal, &choice, true, &chosen, err) ||
+	    !worker_confine(worker, (struct strs){0}, (struct strs){0}, err))
+		return false;
+	FOR_EACH (step, chosen.steps) {
+		struct member *member = timeline_member(&journal, (*step)->step);
+
+		retention_free_saved(member->journal.store,
+		                     catalog_find(&member->journal.catalog, (*step)->step - member->origin.base),
+		                     freed);
+	}
+	freed->kept_bytes = store_bytes(journal.store);
+	return true;
+}
+
 static bool shed_here(struct worker *worker, const char *folder, struct shedding shedding, struct freed *freed,
                       struct err *err)
 {
@@ -225,12 +247,15 @@ bool serve_purge(struct worker *worker, struct err *err)
 		return false;
 	if (request.older_than_days < 0)
 		return err_set(err, ERR_INVALID, "older_than_days cannot be negative");
+	if (request.steps.n && (request.all || request.rebuildable || request.older_than_days))
+		return err_set(err, ERR_INVALID, "name steps, or choose by age, kind or workspace, but not both");
 	if (request.rebuildable)
 		shedding = (struct shedding){0, -1};
 	if (request.older_than_days)
 		shedding.ended_before = retention_expiry(request.older_than_days);
-	if (!(request.all ? shed_all(worker, shedding, &freed, err)
-	                  : shed_here(worker, request.folder, shedding, &freed, err)))
+	if (!(request.steps.n ? free_named(worker, &request, &freed, err)
+	      : request.all   ? shed_all(worker, shedding, &freed, err)
+	                      : shed_here(worker, request.folder, shedding, &freed, err)))
 		return false;
 	call_reply(worker->call, MSG_OF(freed, &freed));
 	return true;

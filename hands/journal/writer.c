@@ -6,6 +6,7 @@
 
 #define ARGV_MAX_BYTES 1024
 #define LOG_ROOM (512 * KIB)
+#define CHANGE_ROOM (16 * KIB)
 
 void writer_init(struct writer *writer, struct store *store, const struct step_info *info)
 {
@@ -96,7 +97,11 @@ static bool relieve_disk(struct writer *writer, const struct err *err)
 	if (err->code != ERR_LIMIT)
 		return false;
 	retention_make_room(writer->store, 0, LOG_ROOM);
-	if (writer->info.kind != STEP_COMMAND && fs_space(writer->store->head_file).free < LOG_ROOM)
+	if (fs_space(writer->store->head_file).free >= LOG_ROOM)
+		return true;
+	if (writer->info.kind == STEP_COMMAND)
+		store_spend_ballast(writer->store, CHANGE_ROOM);
+	else
 		store_drop_ballast(writer->store);
 	return true;
 }
@@ -237,7 +242,9 @@ static bool save(struct writer *writer, struct record *record, struct spot from,
 
 bool writer_save(struct writer *writer, struct record *record, struct spot from, enum saving how, struct err *err)
 {
-	if (save(writer, record, from, how, err))
+	if (save(writer, record, from, how, err) ||
+	    (how == SAVE_ITSELF && fs_space(writer->store->head_file).free < CHANGE_ROOM &&
+	     store_spend_ballast(writer->store, CHANGE_ROOM) && save(writer, record, from, how, err)))
 		return true;
 	record->flags |= RECORD_LOST;
 	if (record->flags & RECORD_SPARE || writer->accepts_loss)

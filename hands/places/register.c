@@ -5,6 +5,7 @@
 
 #include "common/digest.h"
 #include "common/log.h"
+#include "common/notices.h"
 #include "common/os/file.h"
 #include "hands/journal/store.h"
 #include "hands/policy/lists.h"
@@ -215,6 +216,21 @@ static void import_journals(struct places *places, const char *journals)
 	}
 }
 
+/* What could be read of it is written anew, and the rest is sought as if there were no file. */
+static void set_aside(struct places *places)
+{
+	const char *aside = damaged_path(places->file, &places->arena);
+
+	if (!file_rename(places->file, aside, &(struct err){0}))
+		return;
+	notices_leave(
+	        path_parent(places->file, &places->arena),
+	        "%s was damaged, and is kept as %s. If a workspace that was moved has lost its history, run `waldo adopt OLD-PATH` in it",
+	        places->file, aside);
+	FOR_EACH (place, places->all)
+		register_changed(places, *place);
+}
+
 static bool load(struct places *places)
 {
 	OWNED(buf) struct buf file = {0};
@@ -223,13 +239,18 @@ static bool load(struct places *places)
 
 	if (!file_read(places->file, FILE_MAX_BYTES, &file, &err))
 		return false;
-	for (struct bytes rest = buf_bytes(&file), body; frame_next(&rest, &body);) {
+
+	struct frames frames = {buf_bytes(&file)};
+
+	for (struct bytes body; frames_next(&frames, &body);) {
 		if (!MSG_UNPACK(body, known_place, &read, &places->arena, &err))
 			continue;
 		*named(places, read.name) = read;
 		places->last_number = read.number > places->last_number ? read.number : places->last_number;
 	}
-	return true;
+	if (frames.overwritten)
+		set_aside(places);
+	return !frames.overwritten;
 }
 
 struct places *register_of(struct hands *hands)

@@ -225,9 +225,7 @@ void policy_explain(const struct policy *policy, const struct confinement *confi
 	FOR_EACH (denial, *denials) {
 		if (denial->hint)
 			continue;
-		if (denial->kind == CAP_NO_UNDO) {
-			denial->hint = "The journal cannot hold this change (journal_size), so it takes an approval.";
-		} else if (denial->kind >= countof(wordings) || !denial->target) {
+		if (denial->kind >= countof(wordings) || !denial->target) {
 			denial->hint = "Only an unconfined command may do that.";
 		} else {
 			struct cap cap = cap_of(policy, confinement, denial, &scratch);

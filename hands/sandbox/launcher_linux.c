@@ -16,6 +16,7 @@
 #include "hands/warden/warden.h"
 
 #define CHANNEL (STDERR_FILENO + 1)
+#define SERVICE_FAREWELL_MS 1000
 #define FAREWELL_MS 5000
 
 struct launcher {
@@ -149,16 +150,18 @@ static void reap(struct launcher *launcher)
 		end_orphans(launcher);
 }
 
-/* Wardens get time to end their trees and their journals' steps. */
+/* Wardens get time to end their trees and their journals' steps, and the brain a moment to close its store. */
 static void wind_up(struct launcher *launcher)
 {
-	int64_t deadline = clock_ms() + FAREWELL_MS;
+	int64_t began = clock_ms();
 
 	FOR_EACH (each, launcher->wardens)
 		kill(*each, SIGTERM);
 	FOR_EACH (each, launcher->services)
 		kill(*each, SIGTERM);
-	while (launcher->wardens.n && clock_ms() < deadline)
+	while (clock_ms() - began < (launcher->wardens.n    ? FAREWELL_MS
+	                             : launcher->services.n ? SERVICE_FAREWELL_MS
+	                                                    : 0))
 		if (poll(&(struct pollfd){launcher->signals, POLLIN}, 1, 100) > 0)
 			reap(launcher);
 	tree_kill((struct pids){0}, NULL, NULL);

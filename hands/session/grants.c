@@ -100,7 +100,7 @@ static bool read_grants(struct hands *hands, const char *name, struct arena *are
 		if (grant->target && path_is_absolute(grant->target))
 			grant->target = places_map(hands, grant->target, grant->created, arena);
 	}
-	return true;
+	return db_read_whole(db, err);
 }
 
 static void hold(const struct session *session, struct grant grant, struct arena *arena, struct grant_set *held)

@@ -118,16 +118,15 @@ void on_sessions(struct peer *peer, struct call *call)
 }
 
 /* Completes the start of an ID, or fails the call. */
-static bool complete_id(struct hands *hands, struct call *call, const char **id)
+static bool complete_id(struct hands *hands, struct call *call, const char **id, struct session_record *record)
 {
-	struct session_record record;
 	struct err err;
 
-	if (!store_find_session(hands, *id, NULL, &call->arena, &record, &err)) {
+	if (!store_find_session(hands, *id, NULL, &call->arena, record, &err)) {
 		call_fail(call, &err);
 		return false;
 	}
-	*id = record.info.id;
+	*id = record->info.id;
 	return true;
 }
 
@@ -146,17 +145,21 @@ static void on_transcript(void *arg, struct frame *response, const struct err *f
 void on_session_export(struct peer *peer, struct call *call)
 {
 	struct session_export *request = arena_alloc(&call->arena, sizeof(*request));
+	struct session_record record;
 
-	if (CALL_READ(call, session_export, request) && complete_id(peer->hands, call, &request->session))
-		brain_ask(peer->hands->brain, MSG_OF(session_export, request),
-		          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_MS});
+	if (!CALL_READ(call, session_export, request) || !complete_id(peer->hands, call, &request->session, &record))
+		return;
+	request->has_messages = record.messages > 0;
+	brain_ask(peer->hands->brain, MSG_OF(session_export, request),
+	          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_MS});
 }
 
 void on_session_delete(struct peer *peer, struct call *call)
 {
+	struct session_record record;
 	struct session_delete request;
 
-	if (!CALL_READ(call, session_delete, &request) || !complete_id(peer->hands, call, &request.session))
+	if (!CALL_READ(call, session_delete, &request) || !complete_id(peer->hands, call, &request.session, &record))
 		return;
 
 	struct session *live = session_live(peer->hands, request.session);

@@ -14,6 +14,7 @@
 #include "hands/session/upkeep.h"
 
 #define MINUTE_MS 60000
+#define SAVE_AGAIN_MS 2000
 
 struct session *session_live(const struct hands *hands, const char *id)
 {
@@ -65,6 +66,14 @@ static void session_free(struct session *session)
 	hands_settle(hands);
 }
 
+static bool save_if_behind(struct session *session, struct err *err)
+{
+	session->unsaved =
+	        session->unsaved && !session->transient && !store_save_session(session->hands, &session->record, err);
+	return !session->unsaved;
+}
+
+/* One that a full disk kept from being saved stays until it is. */
 static void sweep(void *arg)
 {
 	struct session *session = arg;
@@ -74,8 +83,12 @@ static void sweep(void *arg)
 	bool wanted = (session->holds && !session->hands->stopping) || session->turn;
 
 	commands_sweep(session, wanted);
-	if (!wanted && !session->commands)
+	if (wanted || session->commands)
+		return;
+	if (session->hands->stopping || save_if_behind(session, &(struct err){0}))
 		session_free(session);
+	else
+		timer_set(session->sweeper, SAVE_AGAIN_MS);
 }
 
 void session_sweep(struct session *session)
@@ -163,6 +176,9 @@ static bool find_record(struct hands *hands, const struct session_open *request,
 		record->info.id = live->record.info.id;
 		return true;
 	}
+	EACH_LINKED (session, hands->sessions)
+		if (request->latest && !save_if_behind(session, err))
+			return err_context(err, "the latest session is not stored yet");
 	if (request->resume)
 		return store_find_session(hands, request->resume, NULL, arena, record, err);
 	return new_record(hands, request, arena, record, err) &&
@@ -214,7 +230,8 @@ static bool prepare(struct session *session, const struct session_open *request,
 {
 	struct arena *arena = &session->arena;
 
-	return check_workspace(session, err) && (session->transient || store_db(session->hands, err)) &&
+	return check_workspace(session, err) &&
+	       (session->transient || store_db(session->hands, err) || err->code == ERR_LIMIT) &&
 	       folder_make(session->scratch, err) &&
 	       folder_make(arena_format(arena, "%s/tmp", session->scratch), err) &&
 	       (session->transient || folder_make(arena_format(arena, "%s/out", session->scratch), err)) &&
@@ -291,7 +308,8 @@ void session_save(struct session *session)
 {
 	struct err err;
 
-	if (session->transient || store_save_session(session->hands, &session->record, &err))
+	session->unsaved = true;
+	if (save_if_behind(session, &err))
 		return;
 	log_line("hands", "cannot save a session: %s", err.text);
 	if (session->turn)

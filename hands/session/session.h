@@ -33,7 +33,7 @@ struct session {
 	struct session_record record;
 	const char *scratch;
 	int64_t located; /* when the record's paths were last brought up to date */
-	bool transient, told_unscreened, told_unstored;
+	bool transient, unsaved, told_unscreened, told_unstored;
 
 	struct setup *setup;
 	struct mask *mask;

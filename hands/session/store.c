@@ -20,11 +20,16 @@ static const char schema_1[] =
         "  session TEXT REFERENCES sessions ON DELETE CASCADE, kind TEXT NOT NULL, target TEXT, created INTEGER);"
         "CREATE INDEX grants_by_workspace ON grants (workspace);";
 
-/* last_seq is saved only at the edges of a turn, and events may be trimmed, so both count. */
+static const char schema_2[] = "ALTER TABLE sessions ADD messages INTEGER NOT NULL DEFAULT 0";
+
+/* last_seq is saved only at the edges of a turn, and events may be trimmed, so both count. So is `messages`, but a
+ * model that has answered was sent one. */
 #define SELECT_SESSIONS \
 	"SELECT id, workspace, title, tier, read_only, running, turns," \
 	"  max(last_seq, coalesce((SELECT max(seq) FROM events WHERE session = id), 0))," \
-	"  turn_seq, created, updated, outside, grants FROM sessions "
+	"  turn_seq, created, updated, outside, grants," \
+	"  max(messages, title IS NOT NULL AND" \
+	"   EXISTS (SELECT 1 FROM events WHERE session = id AND type IN ('text', 'usage'))) FROM sessions "
 
 static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_record *record)
 {
@@ -45,6 +50,7 @@ static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_
 	        .updated = sqlite3_column_int64(row, 10),
 	};
 	record->name = record->info.workspace;
+	record->messages = sqlite3_column_int64(row, 13);
 	record->outside = arena_text(arena, db_text(row, 11));
 	if (!MSG_UNPACK(db_bytes(row, 12), needs, &record->grants, arena, &ignored))
 		record->grants = (struct needs){0};
@@ -111,11 +117,19 @@ struct db *store_db(struct hands *hands, struct err *err)
 	if (!hands->store) {
 		OWNED(mem) char *path = xformat("%s/hands.db", hands->paths.state);
 
-		hands->store = db_open(path, STRS(schema_1), err);
+		hands->store = db_open(path, STRS(schema_1, schema_2), err);
 		if (hands->store)
 			end_abandoned_turns(hands);
 	}
 	return hands->store;
+}
+
+void store_drop_if_damaged(struct hands *hands)
+{
+	if (!db_is_damaged(hands->store))
+		return;
+	db_close(hands->store);
+	hands->store = NULL;
 }
 
 const char *store_log_path(const struct hands *hands, struct arena *arena)
@@ -139,11 +153,12 @@ bool store_find_session(struct hands *hands, const char *id, const char *workspa
 	                      name);
 
 	if (!db_row(query))
-		return err_set(
-		        err, ERR_NOT_FOUND, "there is no session %s%s; `waldo sessions` lists them%s", id ? "" : "in ",
-		        id ? id : workspace,
-		        id || *name ? ""
-		                    : ", and `waldo adopt OLD-PATH` finds those of a folder moved from another disk");
+		return db_read_whole(db, err) &&
+		       err_set(err, ERR_NOT_FOUND, "there is no session %s%s; `waldo sessions` lists them%s",
+		               id ? "" : "in ", id ? id : workspace,
+		               id || *name
+		                       ? ""
+		                       : ", and `waldo adopt OLD-PATH` finds those of a folder moved from another disk");
 	read_session(query, arena, record);
 	if (db_row(query))
 		return err_set(err, ERR_INVALID, "more than one session begins with \"%s\"; give more of the ID", id);
@@ -163,12 +178,13 @@ bool store_save_session(struct hands *hands, const struct session_record *record
 	return db &&
 	       db_run(db_query(
 	                      db,
-	                      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+	                      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
 	                      " title = ?3, tier = ?4, read_only = ?5, running = ?6, turns = ?7, last_seq = ?8,"
-	                      " turn_seq = ?9, updated = ?11, outside = ?12, grants = ?13",
-	                      "ttttiiiiiiitb", info->id, record->name, info->title, info->tier,
+	                      " turn_seq = ?9, updated = ?11, outside = ?12, grants = ?13, messages = ?14",
+	                      "ttttiiiiiiitbi", info->id, record->name, info->title, info->tier,
 	                      (int64_t)info->read_only, (int64_t)info->running, info->turns, info->last_seq,
-	                      info->turn_seq, info->created, info->updated, record->outside, buf_bytes(&grants)),
+	                      info->turn_seq, info->created, info->updated, record->outside, buf_bytes(&grants),
+	                      record->messages),
 	              err);
 }
 
@@ -191,7 +207,7 @@ bool store_list_sessions(struct hands *hands, const char *workspace, int64_t lim
 		store_locate_session(hands, &record, record.info.updated, arena);
 		*LIST_PUSH(arena, *list) = record.info;
 	}
-	return true;
+	return db_read_whole(db, err);
 }
 
 bool store_delete_session(struct hands *hands, const char *id, struct err *err)
@@ -206,7 +222,7 @@ bool store_delete_session(struct hands *hands, const char *id, struct err *err)
 bool store_add_events(struct hands *hands, const char *session, struct numbered_events events, struct err *err)
 {
 	struct db *db = store_db(hands, err);
-	bool added = db && db_run(db_query(db, "BEGIN", ""), err);
+	bool added = db && db_has_room(db, err) && db_run(db_query(db, "BEGIN", ""), err);
 
 	FOR_EACH (event, events)
 		added = added && db_run(db_query(db, "INSERT INTO events VALUES (?, ?, ?, ?, ?)", "tiitb", session,

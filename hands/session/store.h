@@ -7,11 +7,15 @@
 /* Opens it on first use. Turns that a dead hands left open are then ended. */
 struct db *store_db(struct hands *hands, struct err *err);
 
+/* Has the next use start afresh. No query may be open. */
+void store_drop_if_damaged(struct hands *hands);
+
 struct session_record {
 	struct session_info info;
 	struct needs grants; /* from flags, resolved */
 	const char *outside;
 	const char *name; /* of the workspace, as stored; `info` has its present path */
+	int64_t messages; /* its conversation has at least this many */
 };
 
 /* By an ID or the start of one; with none, the most recent of the workspace at that path. */

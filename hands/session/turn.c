@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "common/notices.h"
 #include "common/os/process.h"
 #include "common/text.h"
 #include "hands/brain.h"
@@ -72,6 +73,8 @@ static void conclude(struct open_turn *turn, struct outcome outcome)
 	timer_stop(turn->patience);
 	turn->brain = NULL;
 	turn->over = true;
+	if (outcome.messages > 0)
+		turn->session->record.messages = outcome.messages;
 	turn->ended.ending = *turn->token ? outcome.ending : ENDING_CANCELLED;
 	turn->ended.answer = answer.at ? arena_copy(&turn->arena, answer.at, answer.n) : NULL;
 	turn->ended.reason = *turn->token                     ? session_masked(turn->session, reason, &turn->arena)
@@ -205,6 +208,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .session = info->id,
 	        .token = turn->token,
 	        .turn = info->turns + 1,
+	        .messages = session->record.messages,
 	        .kind = request->kind,
 	        .prompt = session_masked(session, bytes_of(request->prompt), arena),
 	        .settings = settings_changed(&setup->settings, arena),
@@ -224,6 +228,17 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	if (!session->transient && is_task)
 		think->notes = store_take_notes(session->hands, info->id, arena);
 	return true;
+}
+
+static void tell_notices(struct session *session)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs notices = {0};
+
+	notices_take(session->hands->paths.state, &arena, &notices);
+	notices_take(session->hands->journals, &arena, &notices);
+	FOR_EACH (text, notices)
+		events_publish(session, MSG(notice, "warning", *text));
 }
 
 static void announce(struct open_turn *turn)
@@ -247,6 +262,8 @@ static void announce(struct open_turn *turn)
 	session_save(session);
 	events_publish(session,
 	               MSG(turn_started, think->turn, turn->kind, think->prompt, model->provider, model->model));
+	if (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)
+		tell_notices(session);
 }
 
 void on_turn(struct peer *peer, struct call *call)

@@ -1,6 +1,7 @@
 """waldo doctor: each check passes on a sound system, and fails when its subject is broken."""
 
 import json
+import os
 import socket
 import time
 
@@ -88,10 +89,14 @@ def test_damage_fails_its_check_first(waldo, name, damage):
     assert having("failed", doctor(waldo, env=waldo.script("hello")))[0] == name
 
 
-@pytest.mark.parametrize(("store", "name"), [("hands.db", "sessions"), ("brain/conversations.db", "brain")])
-def test_a_damaged_store_fails(waldo, store, name):
+@pytest.mark.parametrize("store", ["hands.db", "brain/conversations.db"])
+@pytest.mark.parametrize("page", [0, -1])
+def test_a_damaged_store_fails_once_and_is_then_a_warning(waldo, store, page):
     waldo.play("hello", check=True)
     waldo("stop", check=True)
-    for path in waldo.dir.glob(f"{store}*"):
-        path.write_bytes(b"not a database" * 1000)
-    assert name in having("failed", doctor(waldo, env=waldo.script("hello")))
+    with open(waldo.dir / store, "r+b") as file:
+        file.seek(page * 4096, os.SEEK_END if page else os.SEEK_SET)
+        file.write(b"not a database")
+    assert "stores" in having("failed", doctor(waldo, env=waldo.script("hello")))
+    later = doctor(waldo, env=waldo.script("hello"))
+    assert not having("failed", later) and "stores" in having("warning", later)

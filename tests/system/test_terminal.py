@@ -122,6 +122,17 @@ def test_history_outlives_the_conversation_and_can_be_searched(waldo):
     assert prompts(model)[3:] == ["two\nlines", "apple pie"]
 
 
+def test_a_damaged_file_of_prompts_is_kept_and_what_can_be_read_is_recalled(waldo):
+    waldo.configure()
+    damaged = 'XXXXrsion":1}\n"apple pie"\n'
+    (waldo.dir / "prompts.jsonl").write_text(damaged)
+    with Model(then="answered") as model, chat(waldo, model) as terminal:
+        terminal.enter("\x1b[A")
+        terminal.expect("damaged")
+        terminal.expect("answered")
+    assert prompts(model) == ["apple pie"] and (waldo.dir / "prompts.jsonl.damaged-1").read_text() == damaged
+
+
 def test_tab_completes_paths_and_commands(waldo, workspace):
     (workspace / "source").mkdir()
     for name in ("main one.c", "main two.c", "\x1b[31mred"):

@@ -5,11 +5,12 @@
 /** @typedef {{kind: string, path: string, from?: string, folder: boolean}} FileEffect */
 /**
  * @typedef {Changes & {kind: "command" | "undo" | "redo", argv: string[], reverts: {step: number}[], started: number,
- *   session?: string, ended: number, undone: boolean, lossy: boolean, beyond_undo?: string}} Step
+ *   session?: string, ended: number, undone: boolean, lossy: boolean, beyond_undo?: string, damage?: string}} Step
  */
 /** @typedef {{info: Step, files: FileEffect[], more_files: number}} HistoryEntry */
 /**
- * @typedef {{applied: boolean, resumed: boolean, kind: string, steps: Step[], changes: Changes & {lossy: boolean},
+ * @typedef {{applied: boolean, resumed: boolean, kind: string, steps: Step[], damaged: {text: string}[],
+ *   changes: Changes & {lossy: boolean, held_bytes: number},
  *   files: FileEffect[], conflicts: number, lost: number, failed: number, merged: string[], notes: string[],
  *   obstacles: {kind: string, path: string, why: string, firm: boolean}[]}} UndoReport
  */

@@ -31,12 +31,14 @@ let working = false;
 const named = (path) => relative(path, workspace);
 
 /** @param {string} headline @param {UndoReport} report */
-function tell(headline, { applied, merged, notes, obstacles, changes }) {
+function tell(headline, { applied, merged, notes, obstacles, changes, damaged }) {
   const remarks = [
     ...obstacles.map(({ path, why }) => [make("code", "", named(path)), `: ${visible(why)}`]),
     ...(applied ? merged : []).map((path) => ["A later edit was kept in ", make("code", "", named(path)), "."]),
+    ...damaged.map(({ text }) => [`What it did is not all known, since ${visible(text)}.`]),
     ...notes.map((note) => [visible(note)]),
     ...(changes.lossy ? [["There was no room to save all that this replaced."]] : []),
+    ...(changes.held_bytes ? [[`What this removed takes space until \`waldo history purge ${changes.step}\`.`]] : []),
   ];
   outcome.replaceChildren(make("p", "", headline), ...remarks.map((parts) => make("p", "faint", ...parts)));
 }
@@ -72,10 +74,11 @@ async function offerWaysOn(verb, request) {
 }
 
 /** It goes by the report, since an interrupted undo is finished in place of any other. @param {UndoReport} report */
-function headlineOf({ applied, resumed, kind, steps, conflicts, lost, failed }) {
+function headlineOf({ applied, resumed, kind, steps, conflicts, lost, failed, damaged }) {
   if (!applied) return "Nothing was changed.";
   const verb = resumed ? `Finished the interrupted ${kind} of` : kind === "undo" ? "Undid" : "Redid";
-  return `${verb} step ${steps.map(({ step }) => step).join(", ")}${conflicts || lost || failed ? ", except for:" : "."}`;
+  const partly = conflicts || lost || failed || damaged.length;
+  return `${verb} step ${steps.map(({ step }) => step).join(", ")}${partly ? ", except for:" : "."}`;
 }
 
 /** @param {"undo" | "redo"} verb @param {object} request */
@@ -105,12 +108,13 @@ async function takeBack(verb, request) {
 
 /** @param {number} step @returns {Promise<Node[]>} */
 async function diffOf(step) {
-  /** @type {{patch: string, cut: boolean, hidden?: number, unknown?: string[]}} */
-  const { patch, cut, hidden, unknown } = await get(`diff?step=${step}`);
+  /** @type {{patch: string, cut: boolean, hidden?: number, unknown?: string[], damaged?: unknown[]}} */
+  const { patch, cut, hidden, unknown, damaged } = await get(`diff?step=${step}`);
   const remarks = [
     !patch && "There is no change of contents to show.",
     cut && `This is only the start; \`waldo diff ${step}\` shows all.`,
     hidden && `${hidden} more in .git or in rebuildable folders.`,
+    damaged?.length && "This is not all, since the step's log is damaged.",
     unknown?.length && `The journal no longer has ${unknown.map(named).join(", ")}.`,
   ];
   return [...(patch ? [diffView(patch)] : []), ...remarks.flatMap((text) => (text ? [make("p", "faint", text)] : []))];
@@ -149,6 +153,7 @@ function card(entry, state, foreign) {
   }
   if (foreign) item.append(make("p", "faint warn", "This is not the shown conversation's."));
   if (info.beyond_undo) item.append(make("p", "faint warn", `Beyond undo: ${visible(info.beyond_undo)}`));
+  if (info.damage) item.append(make("p", "faint warn", `Damaged: ${visible(info.damage)}.`));
   if (info.lossy) item.append(make("p", "faint warn", "Some of this was changed without being saved."));
   if (entry.files.length) item.append(changesOf(entry));
   return item;
