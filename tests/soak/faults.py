@@ -89,7 +89,7 @@ def full_disk(waldo, count, rng):
         warned += UNSTORED in done.stdout
         tree.settle()
     print(f"  {failed} of {count} turns failed for want of room; {warned} were warned of unstored events", flush=True)
-    assert failed
+    assert warned
     ledger.check(whole=False)
 
 

@@ -65,8 +65,6 @@ class Ledger:
                 stored[session].add((message["role"], message.get("text")))
         for turn in self.turns:
             results = [event["text"] for event in turn if event["type"] == "tool_result"]
-            if "conversations.db" in turn[-1].get("reason", ""):
-                results = results[:-1]  # the turn failed, and said so, because this could not be stored
             wanted = {("tool", text) for text in results}
             if any(event["type"] == "tool_call" for event in turn):
                 wanted |= {("user", event["prompt"]) for event in turn if event["type"] == "turn_started"}
