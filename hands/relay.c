@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/os/ipc.h"
+#include "hands/journal/writers.h"
 #include "hands/places/places.h"
 #include "hands/routes.h"
 #include "hands/session/store.h"
@@ -89,9 +90,19 @@ struct conn *relay_worker(struct hands *hands, const struct conn_ops *ops, void 
 	return worker;
 }
 
+static void on_question(UNUSED void *arg, struct call *call)
+{
+	struct file_writer writer;
+
+	if (CALL_READ(call, file_writer, &writer))
+		call_reply(call, MSG(file_writer, writer.path,
+		                     writer.path ? process_writing(writer.path, 0, &call->arena) : NULL));
+}
+
 static struct relay *start(struct hands *hands, struct message request, struct err *err)
 {
-	struct conn *worker = relay_worker(hands, NULL, NULL, err);
+	static const struct conn_ops ops = {.request = on_question};
+	struct conn *worker = relay_worker(hands, &ops, NULL, err);
 
 	if (!worker)
 		return NULL;

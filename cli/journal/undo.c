@@ -23,11 +23,17 @@ static void add_subject(struct buf *out, const struct undo_report *report)
 
 static const char *verb_of(const struct undo_report *report)
 {
-	if (report->damaged.n && report->applied)
+	if (report->applied && (report->damaged.n || report->conflicts || report->lost || report->failed))
 		return report->files.n ? report->kind == STEP_REDO ? "Redid part of" : "Undid part of" : "Gave up";
 	if (report->kind == STEP_REDO)
 		return !report->applied ? "Would redo" : report->resumed ? "Finished the interrupted redo of" : "Redid";
 	return !report->applied ? "Would undo" : report->resumed ? "Finished the interrupted undo of" : "Undid";
+}
+
+static bool is_stuck(const struct undo_report *report)
+{
+	return !report->applied && !report->files.n &&
+	       (report->damaged.n || report->conflicts || report->lost || report->failed);
 }
 
 static void show_outcome(const struct undo_report *report, const char *folder)
@@ -36,11 +42,11 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 	size_t shown = report->applied && report->files.n > FILES_SHOWN ? FILES_SHOWN : report->files.n;
 	int64_t more = (int64_t)(report->files.n - shown) + report->more_files;
 
-	if (report->damaged.n && !report->files.n && !report->applied) {
+	if (is_stuck(report)) {
 		add_subject(&out, report);
-		complain(
-		        "nothing was changed, since nothing of %s can be taken back; name an earlier step, or pass this one with --force",
-		        buf_text(&out));
+		complain("nothing was changed, since nothing of %s can be taken back%s%s", buf_text(&out),
+		         report->failed ? " just now" : "; name an earlier step",
+		         report->damaged.n ? ", or pass this one with --force" : "");
 		return;
 	}
 	if (!report->step_count && !report->files.n && !report->applied) {
@@ -59,7 +65,8 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 	for (size_t i = 0; i < shown; i++) {
 		buf_puts(&out, "  ");
 		add_effect(&out, &report->files.at[i], report->workspace);
-		buf_puts(&out, "\n");
+		buf_puts(&out,
+		         strs_has(report->merged, report->files.at[i].path) ? " (merged: a later edit stays)\n" : "\n");
 	}
 	if (more)
 		buf_printf(&out, "  and %" PRId64 " more\n", more);
@@ -93,14 +100,20 @@ static void show_obstacles(const struct undo_report *report, enum obstacle_kind 
 static void show_refusal(const struct undo_report *report)
 {
 	OWNED(buf) struct buf heading = {0};
+	bool forcible = true;
 
+	FOR_EACH (obstacle, report->obstacles)
+		forcible &= obstacle->kind != OBSTACLE_CONFLICT || !obstacle->firm;
 	buf_printf(&heading, "nothing was changed, since to %s ", step_kind_name((int)report->kind));
 	add_subject(&heading, report);
-	buf_puts(&heading, " would overwrite later work");
+	buf_puts(&heading, " would overwrite other work");
 	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, buf_text(&heading));
-	complain("--skip-conflicts leaves these and does the rest; --force saves them first, and `waldo %s` brings "
-	         "them back",
-	         report->kind == STEP_REDO ? "undo STEP" : "redo");
+	complain("%s%s",
+	         report->files.n ? "--skip-conflicts leaves these and does the rest"
+	                         : "`waldo undo STEP` goes on to an earlier step",
+	         !forcible                   ? ""
+	         : report->kind == STEP_REDO ? "; --force saves these first, and `waldo undo STEP` brings them back"
+	                                     : "; --force saves these first, and `waldo redo` brings them back");
 }
 
 static void show_report(const struct undo_report *report, const char *folder)
@@ -139,7 +152,8 @@ static int run(struct cli *cli, struct message request, const char *folder)
 		show_refusal(&report);
 	else
 		show_report(&report, folder);
-	return refused || report.lost || report.failed || report.damaged.n ? EXIT_FAILED : EXIT_DONE;
+	return refused || is_stuck(&report) || report.lost || report.failed || report.damaged.n ? EXIT_FAILED
+	                                                                                        : EXIT_DONE;
 }
 
 int cmd_undo(struct cli *cli)
@@ -148,7 +162,8 @@ int cmd_undo(struct cli *cli)
 	struct undo request = {.folder = journal_folder(cli, &err),
 	                       .dry_run = cli_has(cli, "dry-run"),
 	                       .force = cli_has(cli, "force"),
-	                       .skip_conflicts = cli_has(cli, "skip-conflicts")};
+	                       .skip_conflicts = cli_has(cli, "skip-conflicts"),
+	                       .keep_times = cli_has(cli, "keep-times")};
 
 	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err))
 		return journal_fail(cli, &err);
@@ -159,7 +174,7 @@ int cmd_redo(struct cli *cli)
 {
 	struct err err;
 	struct redo request = {journal_folder(cli, &err), cli_has(cli, "dry-run"), cli_has(cli, "force"),
-	                       cli_has(cli, "skip-conflicts")};
+	                       cli_has(cli, "skip-conflicts"), .keep_times = cli_has(cli, "keep-times")};
 	struct step_choice choice;
 
 	if (!request.folder || !choice_read(cli, request.folder, &choice, &err))

@@ -48,6 +48,7 @@ static const struct permitted {
         {SCMP_SYS(fcntl), ALWAYS, BITS_ARE(1, UINT32_MAX & ~7U, 0)},
         {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_DUPFD_CLOEXEC)},
         {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_SETLEASE)},
+        {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_SETSIG)},
         /* A datagram pair could be sent from to any socket's path. */
         {SCMP_SYS(socketpair), ALWAYS, BITS_ARE(1, SOCKET_TYPE, SOCK_STREAM)},
         {SCMP_SYS(sendto), ALWAYS, BITS_ARE(3, MSG_FASTOPEN, 0)},

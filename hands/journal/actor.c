@@ -1,5 +1,6 @@
 #include "hands/journal/actor.h"
 
+#include "hands/journal/overwrite.h"
 #include "hands/journal/rebuildable.h"
 #include "hands/journal/state.h"
 #include "hands/policy/lists.h"
@@ -75,6 +76,8 @@ static bool remove_below(struct actor *actor, const char *path, int depth, struc
 		return false;
 	if (state.kind == FS_NONE)
 		return true;
+	if (state.kind == FS_FILE && !actor->recorder.writer.accepts_loss && fs_writers(at) == FS_WRITER)
+		return err_set(err, ERR_BUSY, "another program has %s open for writing", path);
 	if (state.kind == FS_FOLDER) {
 		cursor_release(&actor->to);
 		if (!empty_folder(actor, at, state, depth, err) || !fs_reach(&actor->at, path, &at, err))
@@ -145,24 +148,18 @@ bool actor_take(struct actor *actor, struct spot blob, const char *path, int64_t
 	return taken;
 }
 
-static bool fill(os_handle from, os_handle to, const char *path, struct err *err)
+bool actor_copy(struct actor *actor, const struct contents *contents, const char *path, int64_t was, struct err *err)
 {
-	return fs_clone(from, to) || fs_copy(from, to, err) || err_context(err, "%s", path);
-}
-
-bool actor_copy(struct actor *actor, struct spot blob, const char *path, int64_t was, struct err *err)
-{
-	OWNED(handle) os_handle from = NO_HANDLE;
 	OWNED(handle) os_handle to = NO_HANDLE;
 	struct spot at;
 	struct err ignored;
 
-	if (!fs_open(blob, FS_READ, &from, err) ||
-	    !confirm_made(actor, announce(actor, path, FS_FILE, was, &at, err) && fs_open(at, FS_CREATE, &to, err), &at,
+	if (!confirm_made(actor, announce(actor, path, FS_FILE, was, &at, err) && fs_open(at, FS_CREATE, &to, err), &at,
 	                  was))
 		return false;
-	if (fill(from, to, path, err))
+	if (overwrite_empty(contents, to, err))
 		return true;
+	handle_release(&to);
 	actor_remove(actor, path, &ignored);
 	return false;
 }
@@ -175,16 +172,28 @@ bool actor_make(struct actor *actor, const char *path, const struct fs_state *st
 	                    &at, state->id);
 }
 
-bool actor_rewrite(struct actor *actor, struct spot blob, const char *path, struct err *err)
+bool actor_rewrite(struct actor *actor, const struct contents *contents, const char *path, struct err *err)
 {
-	OWNED(handle) os_handle from = NO_HANDLE;
-	OWNED(handle) os_handle to = NO_HANDLE;
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct overwrite work;
+	struct contents live;
+	struct fs_state now;
 	struct spot at;
+	struct err ignored;
 
-	return fs_open(blob, FS_READ, &from, err) && fs_reach(&actor->at, path, &at, err) &&
-	       confirm(actor, record_write(&actor->recorder, at, err) && commit(actor, err) &&
-	                              fs_open(at, FS_OVERWRITE, &to, err)) &&
-	       fill(from, to, path, err);
+	if (!contents_of_file(&actor->to, path, &actor->arena, &live))
+		return err_set(err, ERR_NOT_FOUND, "it is no longer a file");
+	if (!examine(actor, path, &at, &now, err) || !overwrite_plan(contents, &live, &actor->arena, &work, err))
+		return false;
+	if (confirm(actor, record_write(&actor->recorder, at, contents->in_place, err) && commit(actor, err) &&
+	                           fs_open(at, FS_OVERWRITE, &file, err) &&
+	                           overwrite_reserve(&work, file, &now, err))) {
+		writer_rest(&actor->recorder.writer);
+		return overwrite_apply(&work, file, err);
+	}
+	if (file != NO_HANDLE)
+		fs_set_time(at, now.modified, &ignored);
+	return false;
 }
 
 /* Setting a user's attribute takes the right to write; an ACL, or a new owner, alters the mode. */
@@ -234,4 +243,24 @@ bool actor_retime(struct actor *actor, const char *path, int64_t modified, struc
 		return true;
 	record_folder(&actor->recorder, path, now);
 	return confirm(actor, commit(actor, err)) && fs_set_time(at, modified, err);
+}
+
+bool actor_stamp(struct actor *actor, const char *path, int64_t modified, struct err *err)
+{
+	struct fs_state before, now;
+	struct spot at;
+
+	if (!examine(actor, path, &at, &before, err))
+		return false;
+	record_attributes(&actor->recorder, at);
+	if (!confirm(actor, commit(actor, err)) || !fs_set_time(at, modified, err) ||
+	    !examine(actor, path, &at, &now, err))
+		return false;
+	writer_add(&actor->recorder.writer, (struct record){.kind = RECORD_RETIMED,
+	                                                    .flags = RECORD_SPARE,
+	                                                    .path = path,
+	                                                    .state = now,
+	                                                    .was = before.modified});
+	writer_confirm(&actor->recorder.writer, commit(actor, err));
+	return true;
 }

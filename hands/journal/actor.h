@@ -2,6 +2,7 @@
  * following any link. */
 #pragma once
 
+#include "hands/journal/contents.h"
 #include "hands/journal/recorder.h"
 
 struct actor {
@@ -19,13 +20,17 @@ bool actor_remove(struct actor *actor, const char *path, struct err *err); /* wi
 bool actor_move(struct actor *actor, const char *from, const char *to, struct err *err);
 bool actor_link(struct actor *actor, const char *from, const char *to, int64_t was, struct err *err);
 
-/* Brings back an entry: a file by moving or by copying its blob, any other kind from its state. */
+/* Brings back an entry: a file by moving its blob or by copying its contents, any other kind from its state. */
 bool actor_take(struct actor *actor, struct spot blob, const char *path, int64_t was, struct err *err);
-bool actor_copy(struct actor *actor, struct spot blob, const char *path, int64_t was, struct err *err);
+bool actor_copy(struct actor *actor, const struct contents *contents, const char *path, int64_t was, struct err *err);
 bool actor_make(struct actor *actor, const char *path, const struct fs_state *state, struct err *err);
 
-bool actor_rewrite(struct actor *actor, struct spot blob, const char *path, struct err *err);
+/* In place. The space is made sure of first, so that a full disk leaves the file as it was. */
+bool actor_rewrite(struct actor *actor, const struct contents *contents, const char *path, struct err *err);
 
 /* Sets the mode, owner, time and extended attributes, each only if it differs. */
 bool actor_restyle(struct actor *actor, const char *path, const struct fs_state *state, struct err *err);
-bool actor_retime(struct actor *actor, const char *path, int64_t modified, struct err *err);
+bool actor_retime(struct actor *actor, const char *path, int64_t modified, struct err *err); /* a folder */
+
+/* Gives a file a new time, and notes that it is still the version that earlier steps knew. */
+bool actor_stamp(struct actor *actor, const char *path, int64_t modified, struct err *err);

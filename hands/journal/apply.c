@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "hands/journal/state.h"
+#include "hands/journal/times.h"
 #include "hands/journal/twins.h"
 #include "hands/policy/lists.h"
 
@@ -16,7 +17,7 @@ struct progress {
 	const char *left_name;
 	int64_t shut_mode; /* that of a folder which had to be opened */
 	bool entered;      /* a folder that something is to leave or enter */
-	bool opened, remade, failed;
+	bool opened, remade;
 };
 
 struct work {
@@ -143,26 +144,26 @@ static bool detach(struct work *work, struct node *node, struct err *err)
 /* The journal's own link is given back, but one that a later command needs is only copied. */
 static bool restore_contents(struct work *work, const struct node *node, const char *path, struct err *err)
 {
-	const struct record *contents = intent_of(work->plan, node)->contents;
+	const struct saved *saved = intent_of(work->plan, node)->contents;
+	const struct record *record = saved->record;
 	struct span *span = work->plan->span;
-	struct step_info *holder = catalog_find(span->catalog, contents->step);
-	int64_t was = node->object->first->state.id;
+	const struct fs_state *first = &node->object->first->state;
 	struct spot blob;
 
-	if (!span_reach_blob(span, contents, &blob, err))
-		return false;
 	table_set(&work->rewritten, key_of(node->object), NULL, node->object);
-	if (contents->flags & RECORD_LINKED && !span_is_foreign(span, contents) &&
-	    actor_take(work->actor, blob, path, was, err)) {
-		holder->bytes -= contents->state.space;
-		holder->spare_bytes -= contents->flags & RECORD_SPARE ? contents->state.space : 0;
-		work->actor->recorder.writer.store->head.bytes -= contents->state.space;
+	if (plan_may_take(work->plan, saved) && fs_reach(&span->saved, saved->contents.whole, &blob, err) &&
+	    actor_take(work->actor, blob, path, first->id, err)) {
+		struct step_info *holder = catalog_find(span->catalog, record->step);
+
+		holder->bytes -= record->state.space;
+		holder->spare_bytes -= record->flags & RECORD_SPARE ? record->state.space : 0;
+		work->actor->recorder.writer.store->head.bytes -= record->state.space;
+		work->progress[node->index].remade =
+		        work->plan->keep_times && record->state.modified != first->modified;
 		return true;
 	}
 	work->progress[node->index].remade = true;
-	if (!node->object->xattrs.at)
-		node->object->xattrs = contents->state.xattrs;
-	return actor_copy(work->actor, blob, path, was, err);
+	return actor_copy(work->actor, &saved->contents, path, first->id, err);
 }
 
 static const char *other_name(struct work *work, const struct object *object)
@@ -236,21 +237,21 @@ static bool attach_files(struct work *work, struct node *node, struct err *err)
 /* A file that has taken this one's place may be a hard link to anything, so it is not changed in place. */
 static bool is_safe_in_place(struct work *work, const struct node *node, const struct fs_state *now)
 {
-	return now->kind == FS_FOLDER || now->links == 1 || intent_of(work->plan, node)->act == ACT_RESTORE ||
+	return now->kind == FS_FOLDER || now->links == 1 || intent_of(work->plan, node)->style ||
+	       intent_of(work->plan, node)->act == ACT_RESTORE ||
 	       tree_identity(work->tree, now->id) == tree_identity(work->tree, node->object->first->state.id);
 }
 
-static bool rewrite(struct work *work, struct node *node, const char *path, struct err *err)
+/* A file with several names is rewritten through the first. */
+static bool rewrite(struct work *work, struct node *node, const char *path, const struct fs_state *now, struct err *err)
 {
 	const struct intent *intent = intent_of(work->plan, node);
-	struct spot blob;
+	bool done = table_get(&work->rewritten, key_of(node->object), NULL) && (now->links > 1 || !intent->rewrite);
 
-	if (table_get(&work->rewritten, key_of(node->object), NULL) ||
-	    !(intent->rewrite || (intent->act == ACT_RESTORE && node->object->written)))
+	if (done || !(intent->rewrite || (intent->act == ACT_RESTORE && node->object->written)))
 		return true;
 	table_set(&work->rewritten, key_of(node->object), NULL, node->object);
-	return span_reach_blob(work->plan->span, intent->contents, &blob, err) &&
-	       actor_rewrite(work->actor, blob, path, err);
+	return actor_rewrite(work->actor, &intent->contents->contents, path, err);
 }
 
 static bool refill(struct work *work, struct node *node, const char *path, struct fs_state *now, struct err *err)
@@ -258,10 +259,24 @@ static bool refill(struct work *work, struct node *node, const char *path, struc
 	const struct intent *intent = intent_of(work->plan, node);
 
 	if (is_safe_in_place(work, node, now))
-		return now->kind != FS_FILE || rewrite(work, node, path, err);
-	if (!intent->contents)
+		return now->kind != FS_FILE || rewrite(work, node, path, now, err);
+	if (!intent->contents || intent->contents->contents.in_place)
 		return err_set(err, ERR_CONFLICT, "it is now a hard link to another file");
 	return actor_remove(work->actor, path, err) && restore_contents(work, node, path, err);
+}
+
+/* A merged file is a new version, so it keeps the time that writing gave it. */
+static bool finish_in_style(struct work *work, struct node *node, const char *path, struct fs_state *now,
+                            struct err *err)
+{
+	const struct intent *intent = intent_of(work->plan, node);
+	struct fs_state style = *intent->style;
+
+	if (!refill(work, node, path, now, err) || !look(work, path, now))
+		return false;
+	if (intent->merged)
+		style.modified = now->modified;
+	return actor_restyle(work->actor, path, &style, err);
 }
 
 static bool finish(struct work *work, struct node *node, struct err *err)
@@ -277,6 +292,8 @@ static bool finish(struct work *work, struct node *node, struct err *err)
 
 	if (!look(work, path, &now))
 		return true;
+	if (restyle && intent->style)
+		return finish_in_style(work, node, path, &now, err);
 	if (restyle && has_past)
 		return refill(work, node, path, &now, err) && actor_restyle(work->actor, path, &before, err);
 	now.mode = progress->opened ? progress->shut_mode : restyle ? PLAIN_FOLDER_MODE : now.mode;
@@ -300,10 +317,11 @@ static void run_phase(struct work *work, phase_fn *phase, bool by_old_place, boo
 		struct node *node = nodes.at[deepest_first ? nodes.n - 1 - i : i];
 		struct intent *intent = intent_of(work->plan, node);
 
-		actor_prepare(work->actor, !node->object || node->object->precious, intent->forced);
-		if (work->progress[node->index].failed || phase(work, node, &err))
+		actor_prepare(work->actor, !node->object || node->object->precious, intent->forced || intent->merged);
+		work->actor->recorder.flags |= intent->merged ? RECORD_MERGED : 0;
+		if (intent->failed || phase(work, node, &err))
 			continue;
-		work->progress[node->index].failed = true;
+		intent->failed = true;
 		report_obstacle(work->report, work->arena,
 		                (struct obstacle){OBSTACLE_FAILED, intent->old_path ? intent->old_path : intent->path,
 		                                  err.text});
@@ -340,10 +358,14 @@ void plan_apply(struct undo_plan *plan, struct actor *actor, struct arena *arena
 	                    .twins = {tree, actor->recorder.writer.info.roots, plan->span->store->folder}};
 
 	prepare(&work);
+	actor->recorder.writer.reserved = plan_room(plan);
 	cursor_release(&plan->live); /* on some systems a removed folder stays until it is closed */
+	cursor_release(&plan->span->saved);
 	run_phase(&work, open_up, false, false);
 	run_phase(&work, detach, false, true);
 	run_phase(&work, attach_but_files, true, false);
 	run_phase(&work, attach_files, true, false);
 	run_phase(&work, finish, false, true);
+	if (!plan->keep_times)
+		times_renew(plan, actor);
 }

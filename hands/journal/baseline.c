@@ -4,15 +4,13 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
+#include "hands/journal/contents.h"
 #include "hands/journal/rebuildable.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/state.h"
 #include "hands/policy/lists.h"
 
 #define MANIFEST_MAX_BYTES (2 * GIB)
-
-/* File times advance in ticks, so a write just after the walk may leave them as they were. */
-#define FRESH_MS 50
 
 struct walk {
 	struct baseline *baseline;
@@ -53,11 +51,20 @@ bool baseline_reach_copy(struct baseline *baseline, const struct record *entry, 
 	return entry->blob && fs_reach(&baseline->copies, copy_path(baseline, entry->blob), copy, &ignored);
 }
 
+static bool is_as_copied(struct baseline *baseline, const struct record *then)
+{
+	OWNED(cursor) struct cursor cursor = {0};
+	struct contents live, copy;
+
+	return then->blob && contents_of_file(&cursor, then->path, &baseline->arena, &live) &&
+	       contents_of_file(&baseline->copies, copy_path(baseline, then->blob), &baseline->arena, &copy) &&
+	       contents_equal(&live, &copy);
+}
+
 static void compare(struct baseline *baseline, struct spot spot, struct record *entry)
 {
 	const struct record *then = listing_find(&baseline->then, entry->path);
 	bool alike = then && then->state.id == entry->state.id && state_same_version(&then->state, &entry->state);
-	struct spot copy;
 
 	if (alike && then->state.changed == entry->state.changed && !(then->flags & RECORD_FRESH) &&
 	    !((then->flags ^ entry->flags) & (RECORD_LOST | RECORD_SPARE))) {
@@ -67,7 +74,7 @@ static void compare(struct baseline *baseline, struct spot spot, struct record *
 	}
 	baseline->stale = true;
 	fs_read_xattrs(spot, &baseline->arena, &entry->state);
-	if (alike && baseline_reach_copy(baseline, then, &copy) && contents_equal(spot, copy))
+	if (alike && is_as_copied(baseline, then))
 		entry->blob = then->blob;
 }
 
@@ -173,7 +180,7 @@ bool baseline_walk(struct baseline *baseline, struct store *store, const struct 
 	OWNED(rebuildable) struct rebuildable rebuildable = {spec};
 	struct arena *arena = &baseline->arena;
 	struct walk walk = {baseline, &rebuildable, path_parent(spec->journals, arena),
-	                    0,        max_bytes,    (clock_unix_ms() - FRESH_MS) * 1000000};
+	                    0,        max_bytes,    (clock_unix_ms() - FS_TICK_MS) * 1000000};
 	struct spot spot;
 
 	baseline->store = store;

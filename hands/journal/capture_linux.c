@@ -1,8 +1,8 @@
 #include "hands/journal/capture.h"
 
 #include "hands/journal/changes.h"
+#include "hands/journal/lookout.h"
 #include "hands/journal/planting.h"
-#include "hands/journal/recorder.h"
 
 struct capture {
 	struct arena arena;
@@ -10,6 +10,7 @@ struct capture {
 	struct store *store;
 	struct recorder recorder;
 	struct rebuildable rebuildable;
+	struct lookout lookout;
 	struct changes changes; /* of the parts that a snapshot has split off */
 	bool locked;
 
@@ -17,12 +18,13 @@ struct capture {
 	bool mixed;
 };
 
-struct capture *capture_begin(const struct step_spec *step)
+struct capture *capture_begin(const struct step_spec *step, int *events)
 {
 	struct capture *capture = xalloc(sizeof(*capture));
 
 	MSG_COPY(step_spec, &capture->spec, step, &capture->arena);
 	capture->rebuildable.spec = &capture->spec;
+	capture->lookout = (struct lookout){&capture->recorder, events};
 	return capture;
 }
 
@@ -43,11 +45,18 @@ static void open_step(struct capture *capture)
 	writer_init(&capture->recorder.writer, capture->store, &info);
 }
 
-static void close_step(struct capture *capture, struct arena *arena, struct strs *written)
+static void opened_release(struct opened *opened)
+{
+	arena_release(&opened->arena);
+}
+
+/* `opened` is NULL if the command has ended. */
+static void close_step(struct capture *capture, struct opened *opened)
 {
 	planting_finish(&capture->rebuildable, &capture->recorder.writer);
+	lookout_end_step(&capture->lookout, opened != NULL);
 
-	struct changes part = writer_finish(&capture->recorder.writer, arena, written);
+	struct changes part = writer_finish(&capture->recorder.writer, opened);
 
 	recorder_release(&capture->recorder);
 	capture->recorder = (struct recorder){0};
@@ -71,35 +80,43 @@ static int64_t flags_for_write(struct capture *capture, struct spot at)
 }
 
 /* Nobody can be asked here, so what does not fit is noted as lost. */
-static void carry_over(struct capture *capture, struct strs written)
+static void save_open(struct capture *capture, struct strs paths, int64_t untouched)
 {
 	OWNED(cursor) struct cursor cursor = {0};
 	struct recorder *recorder = &capture->recorder;
 	struct spot spot;
 	struct err err;
 
-	FOR_EACH (path, written) {
-		if (!fs_reach(&cursor, *path, &spot, &err) || !fs_has_writer(spot))
+	FOR_EACH (path, paths) {
+		if (!fs_reach(&cursor, *path, &spot, &err) || fs_writers(spot) == FS_NO_WRITER)
 			continue;
 		open_step(capture);
 		recorder->writer.accepts_loss = true;
 		recorder->flags = flags_for_write(capture, spot);
-		recorder_confirm(recorder, record_write(recorder, spot, &err) && writer_commit(&recorder->writer, &err),
-		                 NULL);
+
+		bool saved = record_write(recorder, spot, untouched, &err) && writer_commit(&recorder->writer, &err);
+
+		lookout_expect(&capture->lookout, spot);
+		recorder_confirm(recorder, saved, NULL);
 	}
+}
+
+static void carry_over(struct capture *capture, const struct opened *opened)
+{
+	save_open(capture, opened->written, 0);
+	save_open(capture, opened->appended, ALL_UNTOUCHED);
 }
 
 /* A snapshot divides the steps into those before and those after, so a job's step is cut in two. */
 static void split_at_snapshot(struct capture *capture)
 {
-	OWNED(arena) struct arena arena = {0};
+	OWNED(opened) struct opened opened = {0};
 	int64_t step = capture->recorder.writer.info.step;
-	struct strs written = {0};
 
 	if (!step || step > capture->store->head.snapshot_step)
 		return;
-	close_step(capture, &arena, &written);
-	carry_over(capture, written);
+	close_step(capture, &opened);
+	carry_over(capture, &opened);
 }
 
 static struct spot spot_of(struct place place)
@@ -149,7 +166,7 @@ static bool record_crossing(struct recorder *recorder, const struct change *chan
 		return record_departure(recorder, inside, err) && record_arrival(recorder, outside, inside, err);
 	if (change->at_unrecorded)
 		return record_remove(recorder, inside, err) && record_arrival(recorder, outside, inside, err);
-	return change->kind == CHANGE_LINK ? record_write(recorder, inside, err)
+	return change->kind == CHANGE_LINK ? record_write(recorder, inside, 0, err)
 	                                   : record_departure(recorder, inside, err);
 }
 
@@ -165,7 +182,7 @@ static bool record_change(struct recorder *recorder, const struct change *change
 		record_create(recorder, at, change->folder ? FS_FOLDER : change->link_target ? FS_LINK : FS_FILE, 0);
 		break;
 	case CHANGE_WRITE:
-		return record_write(recorder, at, err);
+		return record_write(recorder, at, change->appends ? ALL_UNTOUCHED : 0, err);
 	case CHANGE_ATTRIBUTES:
 		record_attributes(recorder, at);
 		break;
@@ -193,9 +210,16 @@ bool capture_lock(struct capture *capture)
 
 void capture_unlock(struct capture *capture)
 {
-	if (capture->locked)
+	if (capture->locked) {
+		writer_rest(&capture->recorder.writer);
 		store_unlock(capture->store);
+	}
 	capture->locked = false;
+}
+
+void capture_look_around(struct capture *capture, bool own)
+{
+	lookout_catch_up(&capture->lookout, own);
 }
 
 bool capture_before(struct capture *capture, const struct change *change, bool lossy, struct err *err)
@@ -211,12 +235,16 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 	}
 	split_at_snapshot(capture);
 	open_step(capture);
+	lookout_log_news(&capture->lookout);
 	recorder->writer.accepts_loss = lossy;
 	if (!planting_before(&capture->rebuildable, recorder, change, err) && !lossy)
 		return false;
 	recorder->flags = classify(capture, change);
-	if (record_change(recorder, change, err) && writer_commit(&recorder->writer, err))
+	if (record_change(recorder, change, err) && writer_commit(&recorder->writer, err)) {
+		if (change->kind == CHANGE_WRITE)
+			lookout_expect(&capture->lookout, spot_of(change->at));
 		return true;
+	}
 	capture_after(capture, change, false);
 	err->code = ERR_LIMIT;
 	return false;
@@ -228,14 +256,32 @@ void capture_after(struct capture *capture, const struct change *change, bool ha
 
 	if (happened)
 		planting_after(&capture->rebuildable, change);
-	if (capture->locked)
-		recorder_confirm(&capture->recorder, happened, change->kind == CHANGE_CREATE ? &at : NULL);
+	if (!capture->locked)
+		return;
+	if (happened && change->kind == CHANGE_CREATE && !change->folder)
+		lookout_created(&capture->lookout, at, change->opens);
+	else if (happened && change->kind == CHANGE_WRITE && change->opens)
+		lookout_opened(&capture->lookout, at);
+	else if (happened && change->kind >= CHANGE_REMOVE)
+		lookout_follow(&capture->lookout, at, spot_of(change->to));
+	recorder_confirm(&capture->recorder, happened, change->kind == CHANGE_CREATE ? &at : NULL);
+}
+
+const char *capture_take_shared(struct capture *capture)
+{
+	struct lookout *lookout = &capture->lookout;
+
+	return lookout->asked < lookout->shared.n ? lookout->shared.at[lookout->asked++] : NULL;
+}
+
+void capture_name_writer(struct capture *capture, const char *path, const char *process)
+{
+	lookout_name_writer(&capture->lookout, path, process);
 }
 
 static struct changes finish(struct capture *capture, const struct step_spec *next)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct strs written = {0};
+	OWNED(opened) struct opened opened = {0};
 	struct changes changes;
 	struct err err;
 	bool locked = (capture->recorder.writer.store || capture->spec.beyond_undo) && lock(capture, &err);
@@ -244,7 +290,7 @@ static struct changes finish(struct capture *capture, const struct step_spec *ne
 		open_step(capture);
 		if (capture->spec.beyond_undo)
 			writer_start(&capture->recorder.writer, &err);
-		close_step(capture, &arena, next ? &written : NULL);
+		close_step(capture, next ? &opened : NULL);
 	}
 	rebuildable_release(&capture->rebuildable);
 	changes = capture->changes;
@@ -255,7 +301,7 @@ static struct changes finish(struct capture *capture, const struct step_spec *ne
 		MSG_COPY(step_spec, &capture->spec, next, &fresh);
 		arena_release(&capture->arena);
 		capture->arena = fresh;
-		carry_over(capture, written);
+		carry_over(capture, &opened);
 	}
 	if (locked)
 		store_unlock(capture->store);
@@ -271,6 +317,7 @@ struct changes capture_end(struct capture *capture)
 {
 	struct changes changes = finish(capture, NULL);
 
+	lookout_release(&capture->lookout);
 	recorder_release(&capture->recorder);
 	store_release(&capture->store);
 	arena_release(&capture->arena);

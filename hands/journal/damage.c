@@ -6,6 +6,7 @@
 #include "common/os/paths.h"
 #include "hands/journal/effects.h"
 #include "hands/journal/mend.h"
+#include "hands/journal/pool.h"
 
 /* An entry of format 1 has no length, but its log and its saved contents were never less than its `bytes`. */
 static bool lacks_records(const struct step_info *step, struct records records, struct frames frames, int64_t size)
@@ -96,6 +97,16 @@ const char *step_read(const struct store *store, const struct step_info *step, s
 	return read_log(store, step, arena, records, &(struct frames){0});
 }
 
+/* What is on a shelf is counted as the pool's. */
+static int64_t bytes_held(const struct store *store, const struct record *record, struct arena *arena)
+{
+	if (!record->blob ||
+	    (record->state.size >= LARGE_BYTES && file_info(blob_path(store, record, arena)).kind == FILE_MISSING))
+		return 0;
+	return record->unsaved || record->kind == RECORD_AFTER ? record->state.size - record->unsaved
+	                                                       : record->state.space;
+}
+
 size_t step_recount(const struct store *store, struct step_info *step, struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
@@ -109,13 +120,13 @@ size_t step_recount(const struct store *store, struct step_info *step, struct ar
 	step->bytes = log.size;
 	step->spare_bytes = 0;
 	FOR_EACH (record, records) {
-		int64_t saved = record->blob ? record->state.space : 0;
+		int64_t saved = bytes_held(store, record, &scratch);
 
 		tree_add(&tree, record);
 		step->bytes += saved;
 		step->spare_bytes += record->flags & RECORD_SPARE ? saved : 0;
 		step->lossy |= (record->flags & (RECORD_LOST | RECORD_SPARE)) == RECORD_LOST;
-		step->last_seq = record->kind == RECORD_AFTER ? step->last_seq : record->seq;
+		step->last_seq = record->kind >= RECORD_AFTER ? step->last_seq : record->seq;
 		step->end_seq = record->seq;
 	}
 	effects_count(effects_of(&tree, &scratch), step);

@@ -1,5 +1,5 @@
-/* The request diff. The journal saves only what was lost, so the contents that a step left are in
- * the file itself, or in whichever later step saved them. */
+/* The request diff. The contents that a step left are in its own records; or, where it had no room for them, in the
+ * file itself or in whichever later step saved them. */
 #include "common/os/paths.h"
 #include "hands/journal/effects.h"
 #include "hands/journal/patch.h"
@@ -68,30 +68,25 @@ static const char *relative(struct differ *differ, const char *path)
 	return arena_text(&differ->scratch, buf_text(&name));
 }
 
-static bool read_text(struct differ *differ, struct spot spot, struct patch_side *side)
+/* Empty lines stand for a start that was never saved, since it is the same on both sides. */
+static bool read_text(struct differ *differ, const struct saved *saved, struct patch_side *side)
 {
-	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
+	struct bytes known;
 
-	if (!fs_open(spot, FS_READ, &file, &ignored))
+	if (!contents_text(&saved->contents, saved->from, &differ->scratch, &known))
 		return false;
+	side->text = known;
+	if (saved->lines) {
+		char *text = memset(arena_alloc(&differ->scratch, (size_t)saved->lines + known.n), '\n',
+		                    (size_t)saved->lines);
 
-	char *text = arena_alloc(&differ->scratch, (size_t)side->state.size + 1);
-	int64_t n = fs_read_at(file, 0, text, (size_t)side->state.size);
-
-	side->text = (struct bytes){text, n > 0 ? (size_t)n : 0};
-	return n >= 0;
+		memcpy(text + saved->lines, known.at, known.n);
+		side->text = (struct bytes){text, (size_t)saved->lines + known.n};
+	}
+	return true;
 }
 
-static bool read_saved(struct differ *differ, const struct record *record, struct patch_side *side)
-{
-	struct spot blob;
-	struct err ignored;
-
-	return record && span_reach_blob(&differ->span, record, &blob, &ignored) && read_text(differ, blob, side);
-}
-
-static bool read_live(struct differ *differ, const char *path, struct patch_side *side)
+static bool find_live(struct differ *differ, const char *path, const struct fs_state *state, struct saved *found)
 {
 	const struct tree *tree = &differ->span.tree;
 	struct fs_state now;
@@ -101,26 +96,26 @@ static bool read_live(struct differ *differ, const char *path, struct patch_side
 	if (!path || !fs_reach(&differ->live, path, &spot, &ignored) || !fs_stat(spot, &differ->scratch, &now) ||
 	    now.kind != FS_FILE)
 		return false;
-	if (!side->state.digest && !differ->any_identity &&
-	    tree_identity(tree, now.id) != tree_identity(tree, side->state.id))
+	if (!state->digest && !differ->any_identity && tree_identity(tree, now.id) != tree_identity(tree, state->id))
 		return false;
-	return (side->state.digest ? side->state.digest == contents_digest(spot, now.size)
-	                           : state_same_version(&side->state, &now)) &&
-	       read_text(differ, spot, side);
+	*found = (struct saved){0};
+	return (state->digest ? state->digest == contents_digest(spot, now.size)
+	                      : tree_same_version(tree, state, &now)) &&
+	       contents_of_file(&differ->live, path, &differ->scratch, &found->contents);
 }
 
 /* A later step may have moved the file, or a folder above it, without saving anything. */
-static bool read_wherever(struct differ *differ, const char *path, struct patch_side *side)
+static bool find_wherever(struct differ *differ, const char *path, const struct fs_state *state, struct saved *found)
 {
 	if (!path)
 		return false;
-	if (read_live(differ, path, side))
+	if (find_live(differ, path, state, found))
 		return true;
 	FOR_EACH (record, differ->later_moves) {
 		if (!path_within(path, (*record)->path))
 			continue;
 		path = arena_format(&differ->scratch, "%s%s", (*record)->to, path + strlen((*record)->path));
-		if (read_live(differ, path, side))
+		if (find_live(differ, path, state, found))
 			return true;
 	}
 	return false;
@@ -133,37 +128,67 @@ static bool needs_reading(struct patch_side *side)
 	return side->state.kind == FS_FILE && side->state.size <= PATCH_MAX_BYTES;
 }
 
-static bool load_before(struct differ *differ, const struct node *node, struct patch_side *side)
+/* `last` is NULL unless the same file is on the other side. */
+static bool find_before(struct differ *differ, const struct node *node, const struct saved *last, struct saved *found)
 {
-	struct tree *tree = &differ->span.tree;
+	const struct tree *tree = &differ->span.tree;
+	const struct fs_state *state = &node->object->first->state;
+	struct arena *arena = &differ->scratch;
 
-	if (!node || !node->object->first)
+	if (span_first_contents(&differ->span, node->object, last ? &last->contents : NULL, arena, found) ==
+	    SAVED_WHOLE) {
+		found->from = last ? last->from : 0;
+		found->lines = last ? last->lines : 0;
 		return true;
-	side->state = node->object->first->state;
-	return !needs_reading(side) || read_saved(differ, span_first_contents(&differ->span, node->object), side) ||
-	       read_live(differ, node_old_path(tree, node, &differ->scratch), side) ||
-	       read_wherever(differ, node_path(tree, node, &differ->scratch), side);
+	}
+	return span_version(&differ->span, state, arena, found) ||
+	       find_live(differ, node_old_path(tree, node, arena), state, found) ||
+	       find_wherever(differ, node_path(tree, node, arena), state, found);
 }
 
-static bool load_after(struct differ *differ, const struct node *node, const char *path, struct patch_side *side)
+/* A write through a mapping may leave size and time as they were, and so look like the first copy. */
+static bool find_after(struct differ *differ, const struct effect *effect, const struct fs_state *state,
+                       struct saved *found)
 {
-	const struct object *object = node ? node->object : NULL;
+	const struct object *object = effect->after->object;
+	const struct shelves shelves = span_shelves(&differ->span, &differ->scratch);
+
+	if (!object->overtaken && saved_last(&shelves, object, found) &&
+	    (!found->from || (effect->before == effect->after && object->partials && !object->copy &&
+	                      found->from <= record_seam(object->partials->record))))
+		return true;
+
+	bool saved = span_version(&differ->span, state, &differ->scratch, found);
+
+	return (saved && found->record != object->copy) || find_wherever(differ, effect->file.path, state, found) ||
+	       span_version(&differ->span, state, &differ->scratch, found);
+}
+
+static bool load_states(struct differ *differ, const struct effect *effect, struct patch_side *before,
+                        struct patch_side *after)
+{
+	const struct object *object = effect->after ? effect->after->object : NULL;
 	const struct record *left = !object ? NULL : object->overtaken ? object->overtaken : object->after;
 
-	if (!node)
-		return true;
+	if (effect->before && effect->before->object->first)
+		before->state = effect->before->object->first->state;
 	if (left)
-		side->state = left->state;
-	else if (!fs_look(&differ->live, path, &differ->scratch, &side->state) || side->state.kind == FS_NONE)
+		after->state = left->state;
+	return left || !object ||
+	       (fs_look(&differ->live, effect->file.path, &differ->scratch, &after->state) &&
+	        after->state.kind != FS_NONE);
+}
+
+/* Of a file whose contents stayed, or are not text, a patch has nothing but the mode or the size. */
+static bool needs_no_text(const struct effect *effect, struct patch_side *before, struct patch_side *after)
+{
+	const struct object *object = effect->after ? effect->after->object : NULL;
+
+	if (!object || !object->after || after->state.kind != FS_FILE)
 		return false;
-	if (!needs_reading(side))
-		return true;
-
-	/* A write through a mapping may leave size and time as they were, and so look like the first copy. */
-	const struct record *saved = span_version(&differ->span, &side->state);
-
-	return ((!object || saved != object->copy) && read_saved(differ, saved, side)) ||
-	       read_wherever(differ, path, side) || read_saved(differ, saved, side);
+	if (effect->before && effect->before->object == object && !object->altered)
+		before->text = after->text = bytes_of("");
+	return after->text.at || object->after->flags & RECORD_BINARY || after->state.size > PATCH_MAX_BYTES;
 }
 
 /* Files that were unpacked together may share their size and time, so the file itself is sought first. A copy, as in a
@@ -171,12 +196,23 @@ static bool load_after(struct differ *differ, const struct node *node, const cha
 static bool load_sides(struct differ *differ, const struct effect *effect, struct patch_side *before,
                        struct patch_side *after)
 {
-	bool has_before = false, has_after = false;
+	struct saved first = {0}, last = {0};
 
+	if (!load_states(differ, effect, before, after))
+		return false;
+
+	bool same_file = effect->before && effect->after && effect->before->object == effect->after->object;
+	bool has_before = !needs_reading(before), has_after = !needs_reading(after);
+
+	if (needs_no_text(effect, before, after))
+		return true;
 	for (int pass = 0; pass < 2; pass++) {
 		differ->any_identity = pass > 0;
-		has_before = has_before || load_before(differ, effect->before, before);
-		has_after = has_after || load_after(differ, effect->after, effect->file.path, after);
+		has_after = has_after ||
+		            (find_after(differ, effect, &after->state, &last) && read_text(differ, &last, after));
+		has_before = has_before ||
+		             (find_before(differ, effect->before, same_file && has_after ? &last : NULL, &first) &&
+		              first.from == last.from && read_text(differ, &first, before));
 	}
 	return has_before && has_after;
 }

@@ -33,11 +33,11 @@ static int64_t size_of(const struct fs_state *state)
 	return state && state->kind == FS_FILE ? state->size : -1;
 }
 
-static bool object_differs(const struct object *object)
+bool object_differs(const struct object *object)
 {
 	if (!object || !object->first || !(object->written || object->restyled))
 		return false;
-	if (!object->after || (object->written && !(object->after->flags & RECORD_INTACT)))
+	if (!object->after || object->altered || (object->restyled && !object->after->state.xattrs.at))
 		return true;
 
 	struct fs_state before = object_before(object);

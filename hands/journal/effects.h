@@ -15,6 +15,9 @@ struct effects {
 	size_t n;
 };
 
+/* Whether one that was there before has other contents or attributes, or has had. */
+bool object_differs(const struct object *object);
+
 struct effects effects_of(const struct tree *tree, struct arena *arena);
 void effects_sort(struct effects effects);
 

@@ -2,39 +2,27 @@
 #include "common/os/file.h"
 #include "hands/journal/damage.h"
 #include "hands/journal/effects.h"
-#include "hands/journal/git_index.h"
+#include "hands/journal/left.h"
 #include "hands/journal/masked.h"
 #include "hands/journal/retention.h"
-#include "hands/journal/state.h"
 #include "hands/journal/writer.h"
-
-/* Digests catch a later edit that keeps size and time. Past these, a step goes without. */
-#define DIGESTS_MAX_FILES 1000
-#define DIGESTS_MAX_BYTES (16 * MIB)
 
 #define AFTER_BYTES 256 /* an estimate of one record */
 
 struct review {
-	struct writer *writer;
 	struct arena arena;
 	struct records records;
 	struct tree tree;
-	struct cursor live, saved;
-	int64_t digests, digested;
 };
 
 static void review_release(struct review *review)
 {
-	cursor_release(&review->live);
-	cursor_release(&review->saved);
 	tree_release(&review->tree);
 	arena_release(&review->arena);
 }
 
-static void fold(struct review *review)
+static void fold(struct review *review, struct writer *writer)
 {
-	struct writer *writer = review->writer;
-
 	writer->info.log_bytes = writer->log_bytes;
 	writer->info.damage =
 	        arena_text(&writer->arena, step_read(writer->store, &writer->info, &review->arena, &review->records));
@@ -43,52 +31,29 @@ static void fold(struct review *review)
 		tree_add(&review->tree, record);
 }
 
-/* Time alone does not tell: a write through a mapping may leave it as it was. */
-static bool is_intact(struct review *review, const struct object *object, struct spot spot, const struct fs_state *now)
+static void note_end(struct review *review, struct writer *writer)
 {
-	struct spot copy;
-	struct err ignored;
+	struct record *tallies = arena_alloc(&review->arena, writer->pending.n * sizeof(*tallies));
 
-	return object->written && object->first && object->copy && state_same_version(&object->first->state, now) &&
-	       fs_reach(&review->saved, blob_path(review->writer->store, object->copy, &review->arena), &copy,
-	                &ignored) &&
-	       contents_equal(spot, copy);
+	for (size_t i = 0; i < writer->pending.n; i++) {
+		tallies[i] = writer->pending.at[i];
+		tallies[i].path = arena_text(&review->arena, tallies[i].path);
+		tree_add(&review->tree, &tallies[i]);
+	}
+	left_note(writer, &review->tree);
 }
 
-static void note_after(struct review *review, struct object *object, const char *path)
+static void list_opened(const struct tree *tree, struct opened *opened)
 {
-	struct record after = {.kind = RECORD_AFTER, .path = path};
-	struct fs_state *state = &after.state;
-	struct spot spot;
-	struct err ignored;
+	FOR_EACH (node, tree->nodes) {
+		const struct object *object = (*node)->object;
 
-	if (!fs_reach(&review->live, path, &spot, &ignored) || !fs_stat(spot, &review->arena, state) ||
-	    state->kind == FS_NONE)
-		return;
-	if (object->first && object->restyled)
-		fs_read_xattrs(spot, &review->arena, state);
-	if (is_intact(review, object, spot, state))
-		after.flags |= RECORD_INTACT;
-	if (state->kind == FS_FILE && object->precious && state->size <= DIGEST_MAX_BYTES &&
-	    (is_git_index(path) ||
-	     (review->digests++ < DIGESTS_MAX_FILES && (review->digested += state->size) <= DIGESTS_MAX_BYTES)))
-		state->digest = contents_digest(spot, state->size);
-	object->after = memcpy(arena_alloc(&review->arena, sizeof(after)), &after, sizeof(after));
-	writer_add(review->writer, after);
-}
-
-static void note_all_after(struct review *review, struct arena *arena, struct strs *written)
-{
-	FOR_EACH (node, review->tree.nodes) {
-		struct object *object = (*node)->object;
-		const char *path = object ? node_path(&review->tree, *node, &review->arena) : NULL;
-
-		if (!path)
-			continue;
-		note_after(review, object, path);
-		if (written && object->after && object->after->state.kind == FS_FILE &&
+		if (object && object->after && object->after->state.kind == FS_FILE && (*node)->parent &&
 		    (object->written || !object->first))
-			strs_add(arena, written, arena_text(arena, path));
+			strs_add(&opened->arena,
+			         object->first && object->partials && !object->copy && !object->lost ? &opened->appended
+			                                                                             : &opened->written,
+			         node_path(tree, *node, &opened->arena));
 	}
 }
 
@@ -131,26 +96,28 @@ static void close_step(struct writer *writer)
 		catalog_end(store, &writer->info, &err);
 }
 
-struct changes writer_finish(struct writer *writer, struct arena *arena, struct strs *written)
+struct changes writer_finish(struct writer *writer, struct opened *opened)
 {
-	OWNED(review) struct review review = {.writer = writer};
+	OWNED(review) struct review review = {0};
 	struct step_info *info = &writer->info;
 	int64_t held = 0;
 
 	if (writer->log != NO_HANDLE) {
-		fold(&review);
-		note_all_after(&review, arena, written);
+		fold(&review, writer);
+		note_end(&review, writer);
+		if (opened)
+			list_opened(&review.tree, opened);
 
 		struct effects effects = effects_of(&review.tree, &review.arena);
 
 		effects_count(effects, info);
 		info->reach = effects_reach(effects, &writer->arena);
-		held = retention_held(writer->store, info, effects);
+		held = retention_held(writer->store, info->bytes + writer->shelved, effects);
 
 		/* Another step's records may make sense only together with these. */
 		writer->interruptions += writer->store->head.last_seq != info->last_seq;
-		if (step_changed_files(info) || info->kind != STEP_COMMAND || info->beyond_undo || info->lossy ||
-		    writer->interruptions)
+		if (step_changed_files(info) || (info->kind != STEP_COMMAND && !info->failed) || info->beyond_undo ||
+		    info->lossy || writer->interruptions)
 			close_step(writer);
 		else
 			discard(writer);

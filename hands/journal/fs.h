@@ -13,6 +13,9 @@ enum fs_kind { FS_NONE, FS_FILE, FS_FOLDER, FS_LINK, FS_FIFO, FS_SOCKET, FS_DEVI
 /* For a walk, which holds a handle and a stack frame at each level. */
 #define FS_MAX_DEPTH 256
 
+/* File times advance in ticks, so a write may leave them as they were if the last one came less than this before. */
+#define FS_TICK_MS 50
+
 struct fs_state {
 	int64_t kind;
 	int64_t id; /* the same under each of its names and after a move; 0 if unknown */
@@ -50,7 +53,7 @@ void fs_read_xattrs(struct spot spot, struct arena *arena, struct fs_state *stat
 bool fs_open_folder(struct spot spot, os_handle *folder, struct err *err);
 bool fs_list(os_handle folder, struct arena *arena, struct strs *names, struct err *err);
 
-/* Regular files only. The owner's file opens even if its mode says otherwise. */
+/* Regular files only, and none is emptied. The owner's file opens even if its mode says otherwise. */
 enum fs_access { FS_READ, FS_OVERWRITE, FS_CREATE };
 bool fs_open(struct spot spot, enum fs_access access, os_handle *file, struct err *err);
 
@@ -69,8 +72,25 @@ bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err);
 bool fs_clone(os_handle from, os_handle to);
 bool fs_copy(os_handle from, os_handle to, struct err *err);
 
-/* Whether any process has the file open or mapped for writing. True if that cannot be told. Linux only. */
-bool fs_has_writer(struct spot spot);
+/* Whether any process has the file open or mapped for writing. */
+enum fs_writers { FS_NO_WRITER, FS_WRITER, FS_WRITERS_UNKNOWN };
+enum fs_writers fs_writers(struct spot spot);
+
+/* Whether any write from now on is sure to change the file's times from those in `state`. */
+bool fs_is_settled(struct spot spot, const struct fs_state *state);
+
+struct fs_range {
+	int64_t start, end;
+};
+
+/* Advances from `{0}` through what is not a hole, up to `size`. */
+bool fs_next_data(os_handle file, int64_t size, struct fs_range *data);
+
+/* Makes sure of the space that writing there takes, without changing the contents or the size. That is enough only
+ * where the file system writes in place. */
+bool fs_reserve(os_handle file, struct fs_range range, struct err *err);
+bool fs_writes_in_place(os_handle file);
+bool fs_make_hole(os_handle file, struct fs_range range, struct err *err);
 
 struct fs_space {
 	int64_t free, total;
@@ -78,6 +98,9 @@ struct fs_space {
 
 struct fs_space fs_space(os_handle on);
 bool fs_allocate(os_handle file, int64_t size);
+
+/* Has the system begin to write the file out, without waiting for that. */
+void fs_start_sync(os_handle file);
 
 /* One of the journal's own files or folders, if it is there and the system can. */
 void fs_sync(const char *path);

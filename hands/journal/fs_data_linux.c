@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/os/file.h"
@@ -36,7 +38,7 @@ static int open_as_owner(struct spot spot, int flags)
 bool fs_open(struct spot spot, enum fs_access access, os_handle *file, struct err *err)
 {
 	static const int flags[] = {
-	        [FS_READ] = O_RDONLY, [FS_OVERWRITE] = O_WRONLY | O_TRUNC, [FS_CREATE] = O_WRONLY | O_CREAT | O_EXCL};
+	        [FS_READ] = O_RDONLY, [FS_OVERWRITE] = O_WRONLY, [FS_CREATE] = O_WRONLY | O_CREAT | O_EXCL};
 	struct stat st;
 
 	if ((*file = open_as_owner(spot, flags[access])) == NO_HANDLE)
@@ -66,17 +68,24 @@ static bool copy_range(int from, int to, off_t start, off_t end)
 	return true;
 }
 
+bool fs_next_data(os_handle file, int64_t size, struct fs_range *data)
+{
+	int64_t start = data->end < size ? lseek((int)file, data->end, SEEK_DATA) : size;
+
+	if (start >= size || (start < 0 && errno == ENXIO))
+		return false;
+
+	int64_t end = start < 0 ? size : lseek((int)file, start, SEEK_HOLE);
+
+	*data = (struct fs_range){start < 0 ? data->end : start, end > start && end < size ? end : size};
+	return true;
+}
+
 static bool copy_around_holes(int from, int to, off_t size)
 {
-	for (off_t start, end = 0; end < size;) {
-		if ((start = lseek(from, end, SEEK_DATA)) < 0 || (end = lseek(from, start, SEEK_HOLE)) < 0) {
-			if (errno != ENXIO)
-				return false;
-			break;
-		}
-		if (!copy_range(from, to, start, end))
+	for (struct fs_range data = {0}; fs_next_data(from, size, &data);)
+		if (!copy_range(from, to, data.start, data.end))
 			return false;
-	}
 	return ftruncate(to, size) == 0;
 }
 
@@ -91,13 +100,71 @@ bool fs_copy(os_handle from, os_handle to, struct err *err)
 	return err_system(err, "cannot copy");
 }
 
+enum trait {
+	DATES_MAPPINGS = 1, /* the first write through a new mapping sets the file's times */
+	IN_PLACE = 2,
+	REMOTE = 4, /* a lease is the server's to give */
+};
+
+static bool has_trait(os_handle on, enum trait trait)
+{
+	static const struct {
+		uint32_t magic;
+		int traits;
+	} systems[] = {
+	        {EXT4_SUPER_MAGIC, DATES_MAPPINGS | IN_PLACE},
+	        {XFS_SUPER_MAGIC, DATES_MAPPINGS},
+	        {BTRFS_SUPER_MAGIC, DATES_MAPPINGS},
+	        {F2FS_SUPER_MAGIC, DATES_MAPPINGS},
+	        {TMPFS_MAGIC, IN_PLACE},
+	        {NFS_SUPER_MAGIC, REMOTE},
+	        {CIFS_SUPER_MAGIC, REMOTE},
+	        {SMB2_SUPER_MAGIC, REMOTE},
+	};
+	struct statfs st;
+
+	for (size_t i = fstatfs((int)on, &st) == 0 ? 0 : countof(systems); i < countof(systems); i++)
+		if (systems[i].magic == (uint32_t)st.f_type)
+			return systems[i].traits & trait;
+	return false;
+}
+
 /* The kernel refuses a read lease on a file that has a writer. Should somebody open it during the
  * lease, the signal that says so is one that is ignored by default. */
-bool fs_has_writer(struct spot spot)
+enum fs_writers fs_writers(struct spot spot)
 {
 	OWNED(handle) os_handle file = open_as_owner(spot, O_RDONLY);
 
-	return file == NO_HANDLE || fcntl((int)file, F_SETSIG, SIGURG) < 0 || fcntl((int)file, F_SETLEASE, F_RDLCK) < 0;
+	if (file == NO_HANDLE || fcntl((int)file, F_SETSIG, SIGURG) < 0)
+		return FS_WRITERS_UNKNOWN;
+	if (fcntl((int)file, F_SETLEASE, F_RDLCK) == 0)
+		return FS_NO_WRITER;
+	return errno == EAGAIN && !has_trait(file, REMOTE) ? FS_WRITER : FS_WRITERS_UNKNOWN;
+}
+
+bool fs_is_settled(struct spot spot, const struct fs_state *state)
+{
+	return state->changed / 1000000 < clock_unix_ms() - FS_TICK_MS && has_trait(spot.dir, DATES_MAPPINGS) &&
+	       fs_writers(spot) == FS_NO_WRITER;
+}
+
+bool fs_reserve(os_handle file, struct fs_range range, struct err *err)
+{
+	return TEMP_FAILURE_RETRY(fallocate((int)file, FALLOC_FL_KEEP_SIZE, range.start, range.end - range.start)) ==
+	               0 ||
+	       errno == EOPNOTSUPP || err_system(err, "cannot make room for it");
+}
+
+bool fs_writes_in_place(os_handle file)
+{
+	return has_trait(file, IN_PLACE);
+}
+
+bool fs_make_hole(os_handle file, struct fs_range range, struct err *err)
+{
+	return TEMP_FAILURE_RETRY(fallocate((int)file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, range.start,
+	                                    range.end - range.start)) == 0 ||
+	       err_system(err, "cannot make a hole in it");
 }
 
 struct fs_space fs_space(os_handle on)
@@ -113,6 +180,12 @@ struct fs_space fs_space(os_handle on)
 bool fs_allocate(os_handle file, int64_t size)
 {
 	return posix_fallocate((int)file, 0, size) == 0;
+}
+
+/* ext4 then commits the data no later than any change that follows. */
+void fs_start_sync(os_handle file)
+{
+	sync_file_range((int)file, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void fs_sync(const char *path)
@@ -147,7 +220,7 @@ bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err 
 		        TEMP_FAILURE_RETRY(pwrite((int)file, bytes.at + done, bytes.n - done, offset + (off_t)done));
 
 		if (n <= 0)
-			return err_system(err, "cannot write to the journal");
+			return err_system(err, "cannot write");
 		done += (size_t)n;
 	}
 	return true;

@@ -52,12 +52,53 @@ bool fs_open(struct spot spot, enum fs_access access, os_handle *file, struct er
 	*file = access == FS_CREATE ? nt_open(spot, FILE_GENERIC_WRITE, FILE_CREATE, FILE_NON_DIRECTORY_FILE)
 	        : access == FS_READ ? open_contents(spot, FILE_GENERIC_READ)
 	                            : open_despite_read_only(spot);
-	if (*file == NO_HANDLE)
-		return err_system(err, "cannot open %s", spot.path);
-	if (access != FS_OVERWRITE || file_truncate(*file, 0, err))
-		return true;
-	handle_release(file);
-	return err_context(err, "%s", spot.path);
+	return *file != NO_HANDLE || err_system(err, "cannot open %s", spot.path);
+}
+
+enum fs_writers fs_writers(struct spot spot)
+{
+	OWNED(handle)
+	os_handle file = nt_open_sharing(spot, FILE_READ_DATA, FILE_SHARE_READ | FILE_SHARE_DELETE, FILE_OPEN,
+	                                 FILE_NON_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT);
+
+	if (file != NO_HANDLE)
+		return FS_NO_WRITER;
+	return GetLastError() == ERROR_SHARING_VIOLATION ? FS_WRITER : FS_WRITERS_UNKNOWN;
+}
+
+/* A write through a mapping need not change a file's times. */
+bool fs_is_settled(UNUSED struct spot spot, UNUSED const struct fs_state *state)
+{
+	return false;
+}
+
+/* Holes are read and written as zeros. */
+bool fs_next_data(UNUSED os_handle file, int64_t size, struct fs_range *data)
+{
+	*data = (struct fs_range){data->end, size};
+	return data->start < size;
+}
+
+bool fs_make_hole(os_handle file, struct fs_range range, struct err *err)
+{
+	OWNED(mem) char *zeros = xalloc(BLOCK_BYTES);
+
+	for (int64_t n; (n = range.end - range.start) > 0; range.start += BLOCK_BYTES)
+		if (!fs_write_at(file, range.start, (struct bytes){zeros, (size_t)(n < BLOCK_BYTES ? n : BLOCK_BYTES)},
+		                 err))
+			return false;
+	return true;
+}
+
+/* A compressed or sparse file needs new space for any write, so only the free space can tell. */
+bool fs_reserve(UNUSED os_handle file, UNUSED struct fs_range range, UNUSED struct err *err)
+{
+	return true;
+}
+
+bool fs_writes_in_place(UNUSED os_handle file)
+{
+	return false;
 }
 
 /* NTFS cannot share blocks. */
@@ -103,6 +144,11 @@ bool fs_allocate(os_handle file, int64_t size)
 	return file_truncate(file, size, &ignored);
 }
 
+/* The cache manager begins within a second by itself. */
+void fs_start_sync(UNUSED os_handle file)
+{
+}
+
 /* FlushFileBuffers takes the right to write. */
 void fs_sync(const char *path)
 {
@@ -144,7 +190,7 @@ bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err 
 		OVERLAPPED at = place(offset + (int64_t)done);
 
 		if (!WriteFile(native(file), bytes.at + done, chunk(bytes.n - done), &n, &at))
-			return err_system(err, "cannot write to the journal");
+			return err_system(err, "cannot write");
 	}
 	return true;
 }

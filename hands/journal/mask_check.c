@@ -2,6 +2,7 @@
  * undos that mend them. Hands is asked which secrets a text holds, so none comes here that the file does not have. */
 #include <ctype.h>
 
+#include "common/encoding.h"
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "hands/journal/effects.h"
@@ -100,12 +101,18 @@ static bool is_displaced(struct bytes secret, struct bytes before, struct bytes 
 /* A file that was only moved aside is not in the journal. */
 static bool read_before(struct span *span, const struct node *node, struct buf *text)
 {
-	const struct record *saved = span_first_contents(span, node->object);
-	const char *path = saved                   ? blob_path(span->store, saved, &span->arena)
-	                   : node->object->written ? NULL
-	                                           : node_path(&span->tree, node, &span->arena);
+	struct saved saved;
+	struct bytes bytes;
 
-	return path && masked_read(path, text);
+	if (span_first_contents(span, node->object, NULL, &span->arena, &saved) != SAVED_WHOLE) {
+		const char *path = node->object->written ? NULL : node_path(&span->tree, node, &span->arena);
+
+		return path && masked_read(path, text);
+	}
+	if (saved.contents.size > MASKED_MAX_BYTES || !contents_text(&saved.contents, 0, &span->arena, &bytes))
+		return false;
+	encoding_decode_file(bytes, text);
+	return true;
 }
 
 static bool compare(struct inquiry *inquiry, struct suspect *suspect, struct span *span, const struct node *node)

@@ -162,6 +162,15 @@ static bool order_is_in_doubt(const struct edit *first, const struct edit *secon
 	return shared >= removed(first) + removed(second);
 }
 
+/* Lines that `ours` adds right against lines that `theirs` drops may well be part of those, as of a new function. */
+static bool clings(const struct merge *merge, const struct edit *first, const struct edit *second)
+{
+	const struct edit *ours = first->side == &merge->ours ? first : second,
+	                  *theirs = ours == first ? second : first;
+
+	return first->at.end == second->at.start && !removed(ours) && !text_of(theirs).n;
+}
+
 static struct edit *take(struct edits *edits)
 {
 	edits->n--;
@@ -200,7 +209,9 @@ static bool compose(const struct merge *merge, struct buf *out)
 	int done = 0;
 
 	for (const struct edit *edit; (edit = take_next(&ours, &theirs)); last = edit, done = edit->at.end) {
-		if (edit->at.start < done || (last && last->side != edit->side && order_is_in_doubt(last, edit)) ||
+		if (edit->at.start < done ||
+		    (last && last->side != edit->side &&
+		     (order_is_in_doubt(last, edit) || clings(merge, last, edit))) ||
 		    !add_lines(merge->charset, out, lines_between(base, done, edit->at.start)) ||
 		    !add_lines(merge->charset, out, text_of(edit)))
 			return false;

@@ -30,7 +30,7 @@ static bool is_one_name(const wchar_t *name)
 	return wcslen(name) < NAME_MAX_UNITS && !wcspbrk(name, L"\\/");
 }
 
-os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
+os_handle nt_open_sharing(struct spot spot, ACCESS_MASK access, ULONG sharing, ULONG disposition, ULONG options)
 {
 	OWNED(mem) wchar_t *units = wide(spot.name);
 	UNICODE_STRING name = counted(units);
@@ -41,10 +41,15 @@ os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG dispositio
 
 	if (!is_one_name(units) ||
 	    !nt_succeeded(NtCreateFile(&file, access | SYNCHRONIZE | FILE_READ_ATTRIBUTES, &object, &status, NULL,
-	                               FILE_ATTRIBUTE_NORMAL, SHARE_ALL, disposition,
+	                               FILE_ATTRIBUTE_NORMAL, sharing, disposition,
 	                               options | FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_FOR_BACKUP_INTENT, NULL, 0)))
 		return NO_HANDLE;
 	return portable(file);
+}
+
+os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
+{
+	return nt_open_sharing(spot, access, SHARE_ALL, disposition, options);
 }
 
 /* Wine will not open a read-only file to write its attributes, nor asks for that right when they are written. */

@@ -7,8 +7,6 @@
 #include "common/os/paths.h"
 #include "hands/policy/guarded.h"
 
-#define REPORT_MAX_ITEMS 1000
-
 void plan_release(struct undo_plan *plan)
 {
 	cursor_release(&plan->live);
@@ -62,14 +60,14 @@ static bool buries_a_folder(const struct span *span)
 	return false;
 }
 
-static bool hold(struct undo_plan *plan, const struct node *node)
+bool plan_hold(struct undo_plan *plan, const struct node *node)
 {
 	struct intent *intent = intent_of(plan, node);
 
 	if (!intent_acts(intent))
 		return false;
 	intent->act = ACT_STAY;
-	intent->rewrite = intent->restyle = intent->forced = false;
+	intent->rewrite = intent->restyle = intent->forced = intent->merged = false;
 	intent->held = true;
 	plan->whole = false;
 	return true;
@@ -80,6 +78,16 @@ static bool is_done(const struct undo_plan *plan, const struct intent *intent)
 	return plan->done.n && path_chosen(intent->old_path ? intent->old_path : intent->path, plan->done);
 }
 
+static bool is_named(const struct undo_plan *plan, const struct intent *intent)
+{
+	return path_chosen(intent->path, plan->paths) || path_chosen(intent->old_path, plan->paths);
+}
+
+bool plan_wants(const struct undo_plan *plan, const struct intent *intent)
+{
+	return is_named(plan, intent) && !is_done(plan, intent);
+}
+
 /* A chosen path brings back the folders that it was in. */
 static void keep_chosen(struct undo_plan *plan)
 {
@@ -87,10 +95,13 @@ static void keep_chosen(struct undo_plan *plan)
 	struct nodes nodes = nodes_by_depth(tree, true, &plan->span->arena);
 	bool *needed = arena_alloc(&plan->span->arena, nodes.n);
 
+	for (size_t i = 0; i < nodes.n; i++)
+		if (plan->intents[i].bundle && plan->intents[i].bundle->indivisible)
+			plan->intents[i].bundle->chosen |= is_named(plan, &plan->intents[i]);
 	for (size_t i = nodes.n; i--;) {
 		struct node *node = nodes.at[i];
 		struct intent *intent = intent_of(plan, node);
-		bool chosen = path_chosen(intent->path, plan->paths) || path_chosen(intent->old_path, plan->paths);
+		bool chosen = is_named(plan, intent) || (intent->bundle && intent->bundle->chosen);
 
 		if (intent->why && !needed[node->index] && is_done(plan, intent))
 			*intent = (struct intent){
@@ -101,8 +112,9 @@ static void keep_chosen(struct undo_plan *plan)
 			intent_obstruct(intent, OBSTACLE_CONFLICT, "this folder has been removed or replaced since",
 			                false);
 		} else if (!needed[node->index] && !chosen) {
-			hold(plan, node);
+			plan_hold(plan, node);
 			intent->why = NULL;
+			intent->bundle = NULL;
 		}
 		if (returns(intent) && node->old_parent != &tree->top && !node->old_parent->parent) {
 			needed[node->old_parent->index] = true;
@@ -193,8 +205,8 @@ static void forbid_smuggling(struct undo_plan *plan)
 	}
 }
 
-/* Whether the folder holds something that the span has no record of, and that changed after `ended`. */
-static bool holds_newer(struct undo_plan *plan, const struct node *node, const char *path, int64_t ended, int depth)
+static bool holds_newer(struct undo_plan *plan, const struct node *node, const char *path, int64_t ended,
+                        enum newer what, int depth)
 {
 	OWNED(handle) os_handle folder = NO_HANDLE;
 	OWNED(arena) struct arena arena = {0};
@@ -210,11 +222,20 @@ static bool holds_newer(struct undo_plan *plan, const struct node *node, const c
 		const struct node *known = node ? tree_child(&plan->span->tree, node, *name) : NULL;
 
 		spot = (struct spot){folder, *name, path_join(path, *name, &arena)};
-		if (!fs_stat(spot, &arena, &state) || (!known && state.changed / 1000000 > ended) ||
-		    (state.kind == FS_FOLDER && holds_newer(plan, known, spot.path, ended, depth + 1)))
+		if (what == NEWER_GIT_STATE && depth == 0 && (str_eq(*name, "objects") || str_eq(*name, "modules")))
+			continue;
+		if (!fs_stat(spot, &arena, &state) ||
+		    (!known && state.changed / 1000000 > ended &&
+		     (what == NEWER_ANYTHING || state.kind != FS_FOLDER)) ||
+		    (state.kind == FS_FOLDER && holds_newer(plan, known, spot.path, ended, what, depth + 1)))
 			return true;
 	}
 	return false;
+}
+
+bool plan_holds_newer(struct undo_plan *plan, const struct node *node, const char *path, int64_t ended, enum newer what)
+{
+	return holds_newer(plan, node, path, ended, what, 0);
 }
 
 /* A step that changed only a buried folder is dropped like a build, so only the disk can tell of it. */
@@ -229,7 +250,7 @@ static void check_buried(struct undo_plan *plan)
 		const struct record *last = (*node)->object ? (*node)->object->last : NULL;
 		const struct step_info *step = last ? catalog_find(plan->span->catalog, last->step) : NULL;
 
-		if (holds_newer(plan, *node, intent->path, step ? step->ended : 0, 0))
+		if (plan_holds_newer(plan, *node, intent->path, step ? step->ended : 0, NEWER_ANYTHING))
 			intent_obstruct(intent, OBSTACLE_CONFLICT, "something in it has been changed since", false);
 	}
 }
@@ -251,7 +272,7 @@ static void judge_obstacles(struct undo_plan *plan)
 		} else {
 			if (!is_precious(plan, *node) && (!counts.rebuildable || intent->obstacle == OBSTACLE_LOST))
 				intent->obstacle = OBSTACLE_REBUILDABLE;
-			hold(plan, *node);
+			plan_hold(plan, *node);
 		}
 	}
 }
@@ -262,8 +283,26 @@ static bool hold_movers_above(struct undo_plan *plan, const struct node *node)
 
 	for (node = node->parent; node && node != &plan->span->tree.top; node = node->parent)
 		if (intent_of(plan, node)->act == ACT_MOVE_BACK)
-			changed |= hold(plan, node);
+			changed |= plan_hold(plan, node);
 	return changed;
+}
+
+static bool hold_bundle(struct undo_plan *plan, const struct node *node)
+{
+	struct intent *intent = intent_of(plan, node);
+	struct bundle *bundle = intent->bundle;
+
+	if (bundle && intent->held && !bundle->held) {
+		bundle->held = true;
+		bundle->obstacle = intent->why ? intent->obstacle : OBSTACLE_CONFLICT;
+		bundle->firm = intent->firm;
+		return true;
+	}
+	if (!bundle || !bundle->held || !plan_hold(plan, node))
+		return false;
+	if (bundle->indivisible || !bundle->told++)
+		intent_obstruct(intent, bundle->obstacle, bundle->why, bundle->firm);
+	return true;
 }
 
 static bool spread_hold(struct undo_plan *plan, const struct node *node)
@@ -279,13 +318,13 @@ static bool spread_hold(struct undo_plan *plan, const struct node *node)
 		return ((occupant && intent_of(plan, occupant)->act == ACT_STAY) ||
 		        (node->old_parent && !node->old_parent->parent &&
 		         intent_of(plan, node->old_parent)->act != ACT_RESTORE)) &&
-		       hold(plan, node);
+		       plan_hold(plan, node);
 
 	/* A folder cannot go while something stays in it, nor a new version while the old cannot return. */
 	if (intent->act == ACT_STAY && node->parent && intent_of(plan, node->parent)->act == ACT_REMOVE)
-		changed |= hold(plan, node->parent);
+		changed |= plan_hold(plan, node->parent);
 	if (intent->held && occupant && occupant != node)
-		changed |= hold(plan, occupant);
+		changed |= plan_hold(plan, occupant);
 	if (intent->held && is_precious(plan, node))
 		changed |= hold_movers_above(plan, node);
 	return changed;
@@ -299,10 +338,17 @@ static void spread_holds(struct undo_plan *plan)
 	for (bool changed = !plan->whole; changed;) {
 		changed = false;
 		for (size_t i = 0; i < tree->nodes.n; i++) {
+			changed |= hold_bundle(plan, tree->nodes.at[i]);
 			changed |= spread_hold(plan, tree->nodes.at[i]);
 			changed |= spread_hold(plan, tree->nodes.at[tree->nodes.n - 1 - i]);
 		}
 	}
+}
+
+bool plan_may_take(const struct undo_plan *plan, const struct saved *saved)
+{
+	return saved->record && saved->record->flags & RECORD_LINKED && saved->contents.whole &&
+	       !span_is_foreign(plan->span, saved->record);
 }
 
 void plan_make(struct undo_plan *plan)
@@ -318,6 +364,9 @@ void plan_make(struct undo_plan *plan)
 		intent_of(plan, *node)->old_path = node_old_path(&span->tree, *node, &span->arena);
 	}
 	plan_survey(plan);
+	plan_find_others(plan);
+	plan_bundle(plan);
+	plan_merge(plan);
 	keep_chosen(plan);
 	forbid_smuggling(plan);
 	if (plan->buried)
@@ -325,77 +374,7 @@ void plan_make(struct undo_plan *plan)
 	if (span->damaged.n)
 		plan_doubt(plan);
 	judge_obstacles(plan);
+	plan_fit_bundles(plan);
 	spread_holds(plan);
-}
-
-void report_obstacle(struct undo_report *report, struct arena *arena, struct obstacle obstacle)
-{
-	int64_t *counts[] = {[OBSTACLE_CONFLICT] = &report->conflicts,
-	                     [OBSTACLE_LOST] = &report->lost,
-	                     [OBSTACLE_REBUILDABLE] = &report->rebuildable,
-	                     [OBSTACLE_DOUBTFUL] = &report->doubtful,
-	                     [OBSTACLE_FAILED] = &report->failed};
-
-	if (++*counts[obstacle.kind] <= REPORT_MAX_ITEMS)
-		MSG_COPY(obstacle, LIST_PUSH(arena, report->obstacles), &obstacle, arena);
-}
-
-static struct file_effect reversed(struct file_effect file)
-{
-	static const enum effect_kind opposites[] = {[EFFECT_CHANGED] = EFFECT_CHANGED,
-	                                             [EFFECT_ADDED] = EFFECT_REMOVED,
-	                                             [EFFECT_REMOVED] = EFFECT_ADDED,
-	                                             [EFFECT_MOVED] = EFFECT_MOVED};
-
-	return (struct file_effect){.kind = opposites[file.kind],
-	                            .path = file.from ? file.from : file.path,
-	                            .from = file.from ? file.path : NULL,
-	                            .folder = file.folder,
-	                            .old_size = file.new_size,
-	                            .new_size = file.old_size};
-}
-
-static bool is_acted_on(const struct undo_plan *plan, const struct node *node)
-{
-	return node && intent_acts(intent_of(plan, node));
-}
-
-/* A file that is rewritten while its folder stays where it was moved does not itself move. */
-static bool stays_in_place(const struct undo_plan *plan, const struct node *node)
-{
-	for (; node && node != &plan->span->tree.top; node = node->parent)
-		if (intent_of(plan, node)->act != ACT_STAY)
-			return false;
-	return node != NULL;
-}
-
-void plan_report(const struct undo_plan *plan, struct arena *arena, struct undo_report *report)
-{
-	struct effects planned = {0};
-	struct step_info counts;
-
-	FOR_EACH (node, plan->span->tree.nodes) {
-		const struct intent *intent = intent_of(plan, *node);
-		const char *path = intent->where ? intent->where : intent->path ? intent->path : intent->old_path;
-
-		if (intent->why)
-			report_obstacle(report, arena, (struct obstacle){intent->obstacle, path, intent->why});
-	}
-	FOR_EACH (effect, plan->effects) {
-		struct effect undoing = *effect;
-
-		undoing.file = reversed(effect->file);
-		if (!is_acted_on(plan, effect->before) && !is_acted_on(plan, effect->after))
-			continue;
-		if (effect->file.from && stays_in_place(plan, effect->after)) {
-			undoing.file.kind = EFFECT_CHANGED;
-			undoing.file.path = node_path(&plan->span->tree, effect->after, arena);
-			undoing.file.from = NULL;
-		}
-		*LIST_PUSH(arena, planned) = undoing;
-	}
-	effects_sort(planned);
-	effects_count(planned, &counts);
-	report->changes = (struct changes){.added = counts.added, .changed = counts.changed, .removed = counts.removed};
-	report->more_files = effects_list(planned, (struct strs){0}, REPORT_MAX_ITEMS, arena, &report->files);
+	plan_fit_replaced(plan);
 }

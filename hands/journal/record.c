@@ -1,5 +1,6 @@
 /* A frame is a mark, a 32-bit length and a 32-bit checksum, both little-endian, and the body.
- * A record's body is a msgpack array: the numbers below, then path, to, link target and xattrs. */
+ * A record's body is a msgpack array: the numbers below, then path, to, link target and xattrs,
+ * then the extras, up to the last that is not 0. */
 #include "hands/journal/record.h"
 
 #include <sodium.h>
@@ -19,6 +20,8 @@ static const size_t numbers[] = {
         AT(state.id),    AT(state.mode),     AT(state.owner),   AT(state.group),  AT(state.links), AT(state.size),
         AT(state.space), AT(state.modified), AT(state.changed), AT(state.digest),
 };
+
+static const size_t extras[] = {AT(checksum), AT(offset), AT(unsaved), AT(lines), AT(reopens), AT(strays)};
 
 static uint32_t load32(const char *at)
 {
@@ -99,21 +102,30 @@ bool frame_is_record(struct bytes body)
 	return body.n && (unsigned char)body.at[0] == ARRAY_16;
 }
 
+static int64_t number_at(const struct record *record, size_t offset)
+{
+	return *(const int64_t *)((const char *)record + offset);
+}
+
 void record_pack(const struct record *record, struct buf *out)
 {
 	const struct bytes texts[TEXTS] = {bytes_of(record->path), bytes_of(record->to), bytes_of(record->state.target),
 	                                   record->state.xattrs};
 	msgpack_packer packer = packer_into(out);
-	size_t begun = frame_begin(out);
+	size_t begun = frame_begin(out), used = countof(extras);
 
-	msgpack_pack_array(&packer, countof(numbers) + TEXTS);
+	while (used && !number_at(record, extras[used - 1]))
+		used--;
+	msgpack_pack_array(&packer, countof(numbers) + TEXTS + used);
 	for (size_t i = 0; i < countof(numbers); i++)
-		msgpack_pack_int64(&packer, *(const int64_t *)((const char *)record + numbers[i]));
+		msgpack_pack_int64(&packer, number_at(record, numbers[i]));
 	for (size_t i = 0; i < TEXTS; i++)
 		if (texts[i].at)
 			msgpack_pack_bin_with_body(&packer, texts[i].at, texts[i].n);
 		else
 			msgpack_pack_nil(&packer);
+	for (size_t i = 0; i < used; i++)
+		msgpack_pack_int64(&packer, number_at(record, extras[i]));
 	frame_end(out, begun);
 }
 
@@ -148,7 +160,19 @@ static bool is_valid(const struct record *record)
 
 	return record->kind >= 0 && record->kind < RECORD_KINDS && state->kind >= 0 && state->kind < FS_KINDS &&
 	       state->size >= 0 && state->space >= 0 && (state->kind != FS_LINK || state->target) &&
+	       record->unsaved >= 0 && record->unsaved <= state->size && record->offset >= 0 &&
+	       record->offset <= INT64_MAX - state->size && record->lines >= 0 && record->lines <= record->unsaved &&
 	       is_resolved(record->path) && (!has_two_ends || is_resolved(record->to));
+}
+
+static bool read_numbers(const msgpack_object *item, const size_t *offsets, size_t n, struct record *record)
+{
+	for (size_t i = 0; i < n; i++, item++) {
+		if (item->type != MSGPACK_OBJECT_POSITIVE_INTEGER && item->type != MSGPACK_OBJECT_NEGATIVE_INTEGER)
+			return false;
+		*(int64_t *)((char *)record + offsets[i]) = item->via.i64;
+	}
+	return true;
 }
 
 static bool record_parse(struct bytes body, struct arena *scratch, struct arena *arena, struct record *record)
@@ -164,13 +188,12 @@ static bool record_parse(struct bytes body, struct arena *scratch, struct arena 
 	if (array->type != MSGPACK_OBJECT_ARRAY || array->via.array.size < countof(numbers) + TEXTS)
 		return false;
 
-	const msgpack_object *item = array->via.array.ptr;
+	const msgpack_object *item = array->via.array.ptr + countof(numbers);
+	size_t more = array->via.array.size - countof(numbers) - TEXTS;
 
-	for (size_t i = 0; i < countof(numbers); i++, item++) {
-		if (item->type != MSGPACK_OBJECT_POSITIVE_INTEGER && item->type != MSGPACK_OBJECT_NEGATIVE_INTEGER)
-			return false;
-		*(int64_t *)((char *)record + numbers[i]) = item->via.i64;
-	}
+	if (!read_numbers(array->via.array.ptr, numbers, countof(numbers), record) ||
+	    !read_numbers(item + TEXTS, extras, more < countof(extras) ? more : countof(extras), record))
+		return false;
 	record->path = text_of(item++, arena).at;
 	record->to = text_of(item++, arena).at;
 	record->state.target = text_of(item++, arena).at;

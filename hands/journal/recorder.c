@@ -1,12 +1,15 @@
 #include "hands/journal/recorder.h"
 
+#include "hands/journal/pool.h"
+
 enum {
 	KNOWN_MADE = 1,     /* by this step, so nothing of it needs saving */
 	KNOWN_COPIED = 2,   /* its first contents are saved */
 	KNOWN_WRITTEN = 4,  /* there is a RECORD_WRITE */
 	KNOWN_RESTYLED = 8, /* there is a RECORD_ATTRIBUTES */
 	KNOWN_SEEN = 16,
-	KNOWN_BITS = 32, /* the rest is the writer's count of interruptions at the time */
+	KNOWN_APPENDED = 32, /* its length is saved */
+	KNOWN_BITS = 64,     /* the rest is the writer's count of interruptions at the time */
 };
 
 void recorder_release(struct recorder *recorder)
@@ -99,22 +102,31 @@ void record_attributes(struct recorder *recorder, struct spot at)
 	add(recorder, RECORD_ATTRIBUTES, at.path, state);
 }
 
-bool record_write(struct recorder *recorder, struct spot at, struct err *err)
+bool record_write(struct recorder *recorder, struct spot at, int64_t untouched, struct err *err)
 {
 	struct fs_state state;
 
-	if (!exists(recorder, at, &state) || state.kind != FS_FILE || is_mentioned(recorder, &state, KNOWN_WRITTEN))
+	if (!exists(recorder, at, &state) || state.kind != FS_FILE ||
+	    is_mentioned(recorder, &state, KNOWN_WRITTEN | (untouched == ALL_UNTOUCHED ? KNOWN_APPENDED : 0)))
 		return true;
 	fs_read_xattrs(at, &recorder->writer.change, &state);
 
 	struct record *record = add(recorder, RECORD_WRITE, at.path, state);
 
-	return known(recorder, &state) & (KNOWN_MADE | KNOWN_COPIED) ||
-	       writer_save(&recorder->writer, record, at, SAVE_COPY, err);
+	if (known(recorder, &state) & (KNOWN_MADE | KNOWN_COPIED))
+		return true;
+	untouched = untouched < state.size ? untouched : state.size;
+	record->unsaved = untouched >= LARGE_BYTES ? untouched : 0;
+	return writer_save(&recorder->writer, record, at, SAVE_COPY, err);
+}
+
+void recorder_forget(struct recorder *recorder, int64_t id)
+{
+	set_known(recorder, id, 0);
 }
 
 /* The journal keeps the file itself only if no other name lives on: a write through that name would
- * change what was saved, and the count of its links would stay one too high. */
+ * change what was saved, and the count of its links would stay one too high. A large one may go to the pool later. */
 static bool note_removal(struct recorder *recorder, struct spot at, struct fs_state state, bool lives_on,
                          struct err *err)
 {
@@ -125,7 +137,8 @@ static bool note_removal(struct recorder *recorder, struct spot at, struct fs_st
 	if (state.kind == FS_FILE && !saved &&
 	    !writer_save(&recorder->writer, record, at, itself ? SAVE_ITSELF : SAVE_COPY, err))
 		return false;
-	if (!(record->flags & RECORD_LINKED) && !(saved & KNOWN_MADE) && state.kind != FS_LINK)
+	if ((!(record->flags & RECORD_LINKED) || state.size >= LARGE_BYTES) && !(saved & KNOWN_MADE) &&
+	    state.kind != FS_LINK)
 		fs_read_xattrs(at, &recorder->writer.change, &record->state);
 	return true;
 }
@@ -216,7 +229,8 @@ static int64_t learn(int64_t bits, const struct record *record)
 	case RECORD_CREATE:
 		return record->state.kind == FS_FOLDER || record->state.links == 1 ? KNOWN_MADE : bits;
 	case RECORD_WRITE:
-		return bits | KNOWN_WRITTEN | KNOWN_COPIED;
+		return bits | (record->unsaved && !(record->flags & RECORD_LOST) ? KNOWN_APPENDED
+		                                                                 : KNOWN_WRITTEN | KNOWN_COPIED);
 	case RECORD_ATTRIBUTES:
 		return bits | KNOWN_RESTYLED;
 	case RECORD_SEEN:

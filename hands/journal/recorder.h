@@ -20,9 +20,15 @@ void record_link(struct recorder *recorder, struct spot at, struct spot to, int6
 void record_attributes(struct recorder *recorder, struct spot at);
 void record_folder(struct recorder *recorder, const char *path, struct fs_state state); /* its time alone */
 void record_exchange(struct recorder *recorder, struct spot at, struct spot to);
-bool record_write(struct recorder *recorder, struct spot at, struct err *err);
 bool record_remove(struct recorder *recorder, struct spot at, struct err *err);
 bool record_move(struct recorder *recorder, struct spot at, struct spot to, struct err *err);
+
+/* The change leaves the first `untouched` bytes as they are, which for an append is all of them. */
+#define ALL_UNTOUCHED INT64_MAX
+bool record_write(struct recorder *recorder, struct spot at, int64_t untouched, struct err *err);
+
+/* Somebody else has written the file, so its next change saves it again. */
+void recorder_forget(struct recorder *recorder, int64_t id);
 
 /* A whole tree leaves for a place that is not recorded, or comes from one to the path `to`. */
 bool record_departure(struct recorder *recorder, struct spot at, struct err *err);

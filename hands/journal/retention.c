@@ -2,6 +2,7 @@
 
 #include "common/os/file.h"
 #include "common/text.h"
+#include "hands/journal/pool.h"
 
 #define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
 #define HELD_LITTLE MIB
@@ -79,7 +80,7 @@ static void drop_step(struct store *store, struct step_info *step, struct freed 
 	step->ended = 0;
 }
 
-int64_t retention_held(const struct store *store, const struct step_info *step, struct effects effects)
+int64_t retention_held(const struct store *store, int64_t saved, struct effects effects)
 {
 	int64_t held = 0;
 
@@ -88,7 +89,7 @@ int64_t retention_held(const struct store *store, const struct step_info *step, 
 
 		held += effect->file.old_size > left ? effect->file.old_size - left : 0;
 	}
-	held = held < step->bytes ? held : step->bytes;
+	held = held < saved ? held : saved;
 	return held >= HELD_MUCH || (held >= HELD_LITTLE && held > fs_space(store->head_file).free / 10) ? held : 0;
 }
 
@@ -102,7 +103,11 @@ void retention_free_saved(struct store *store, struct step_info *step, struct fr
 	retention_trash_part(store, step->step, PART_KEPT);
 	retention_trash_part(store, step->step, PART_SPARE);
 	retention_empty_trash(store);
-	if (step->bytes <= log)
+
+	int64_t pooled = pool_sweep(store, INT64_MAX);
+
+	freed->bytes += pooled;
+	if (step->bytes <= log && !pooled)
 		return;
 	account(store, step->bytes - log, freed);
 	step->bytes = log;
@@ -173,6 +178,9 @@ void retention_make_room(struct store *store, int64_t bytes, int64_t disk_bytes)
 
 	retention_shed(store, shedding, &(struct freed){0}, &ignored);
 	retention_empty_trash(store);
+	pool_sweep(store, 0);
+	if (!retention_fits(store, bytes, disk_bytes))
+		pool_sweep(store, INT64_MAX);
 }
 
 bool retention_refuse(const struct store *store, int64_t bytes, struct err *err)

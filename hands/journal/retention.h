@@ -7,6 +7,7 @@
 struct shedding {
 	int64_t ended_before; /* steps that ended before this time go whole */
 	int64_t spare_above;  /* rebuildable contents go, oldest first, while the journal holds more */
+	bool keeps_copies;    /* of large files, which only spare a later step from copying them again */
 };
 
 /* Moves what goes to the trash, and adds it to `freed`. A step that has not ended stays. */
@@ -14,7 +15,7 @@ bool retention_shed(struct store *store, struct shedding shedding, struct freed 
 void retention_empty_trash(const struct store *store);
 
 /* The space that a step seems to have freed but that the journal holds, if that is enough to matter; else 0. */
-int64_t retention_held(const struct store *store, const struct step_info *step, struct effects effects);
+int64_t retention_held(const struct store *store, int64_t saved, struct effects effects);
 
 /* Frees, at once, the contents that an ended step saved. Its log stays, so the rest of it can still be undone. */
 void retention_free_saved(struct store *store, struct step_info *step, struct freed *freed);

@@ -133,6 +133,7 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 
 	writer_init(&writer, store, &info);
 	writer.accepts_loss = true;
+	writer.command_runs = fate == SCAN_GOES_ON;
 	writer.info.lossy = lossy;
 	writer.info.interrupted = fate == SCAN_DIED;
 	FOR_EACH (root, spec->roots)
@@ -140,7 +141,7 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 			writer.info.lossy = true;
 	if (writer.info.lossy || writer.info.damage || spec->beyond_undo)
 		writer_start(&writer, &err);
-	return writer_finish(&writer, NULL, NULL);
+	return writer_finish(&writer, NULL);
 }
 
 static bool refresh(struct store *store, const struct step_spec *spec, const char *root, struct err *err)

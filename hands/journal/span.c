@@ -1,6 +1,5 @@
 #include "hands/journal/span.h"
 
-#include "hands/journal/state.h"
 #include "hands/journal/timeline.h"
 #include "hands/policy/lists.h"
 
@@ -57,7 +56,7 @@ static void load_records(struct span *span, struct step_set steps)
 	}
 	if (span->catalog)
 		FOR_EACH (step, span->catalog->steps)
-			if ((!step->ended || step->last_seq >= start) && !table_get(&span->members, step->step, NULL))
+			if ((!step->ended || step->end_seq >= start) && !table_get(&span->members, step->step, NULL))
 				load_step(span, step);
 	for (size_t i = 1; i < span->records.n; i++) {
 		if (span->records.at[i - 1].seq > span->records.at[i].seq) {
@@ -73,7 +72,7 @@ static void index_versions(struct span *span)
 	for (size_t i = span->records.n; i--;) {
 		const struct record *record = &span->records.at[i];
 
-		if (!record->blob)
+		if (!record->blob || record->unsaved)
 			continue;
 
 		int64_t id = tree_identity(&span->tree, record->state.id);
@@ -89,11 +88,12 @@ void span_load(struct span *span, const struct store *store, const struct catalo
 	span->store = store;
 	span->catalog = catalog;
 	load_records(span, steps);
+	FOR_EACH (record, span->records) {
+		tree_alias(&span->tree, record);
+		table_set_number(&span->tree.last_seqs, record->step, record->seq);
+	}
 	FOR_EACH (record, span->records)
-		if (record->kind == RECORD_ALIAS)
-			tree_alias(&span->tree, record);
-	FOR_EACH (record, span->records)
-		(table_get(&span->members, record->step, NULL) ? tree_add : tree_witness)(&span->tree, record);
+		(span_has(span, record) ? tree_add : tree_witness)(&span->tree, record);
 	if (catalog)
 		index_versions(span);
 }
@@ -105,43 +105,54 @@ bool span_is_foreign(const struct span *span, const struct record *record)
 	return step->kind == STEP_COMMAND && !step->undone && !table_get(&span->members, step->step, NULL);
 }
 
-bool span_reach_blob(struct span *span, const struct record *record, struct spot *blob, struct err *err)
+bool span_has(const struct span *span, const struct record *record)
 {
-	return fs_reach(&span->saved, blob_path(span->store, record, &span->arena), blob, err);
+	return table_get(&span->members, record->step, NULL) != NULL;
 }
 
-/* An undo takes a linked blob back, retention drops those that are rebuildable, and a power cut may leave a copy
- * short. */
-static bool is_held(struct span *span, const struct record *record)
+struct shelves span_shelves(struct span *span, struct arena *arena)
 {
-	struct fs_state state;
-
-	return record && fs_look(&span->saved, blob_path(span->store, record, &span->arena), &span->arena, &state) &&
-	       state.kind == FS_FILE && (record->flags & RECORD_LINKED || state.size >= record->state.size);
+	return (struct shelves){span->store, &span->saved, arena};
 }
 
-static const struct record *find_version(struct span *span, const struct fs_state *state, bool latest)
+/* An undo takes a linked blob back, and retention drops those that are rebuildable. To restore, the latest
+ * is wanted, of those that were saved with their attributes. */
+static bool find_version(struct span *span, const struct fs_state *state, bool to_restore, struct arena *arena,
+                         struct saved *saved)
 {
+	const struct shelves shelves = span_shelves(span, arena);
 	struct version *version = table_get(&span->versions, tree_identity(&span->tree, state->id), NULL);
-	const struct record *found = NULL;
+	bool found = false;
 
-	for (; version && (latest || !found); version = version->next)
-		if (state_same_version(&version->record->state, state) && is_held(span, version->record))
-			found = version->record;
+	for (struct saved each; version && (to_restore || !found); version = version->next) {
+		if (!(to_restore && version->record->kind == RECORD_AFTER) &&
+		    tree_same_version(&span->tree, &version->record->state, state) &&
+		    saved_version(&shelves, version->record, &each) == SAVED_WHOLE) {
+			*saved = each;
+			found = true;
+		}
+	}
 	return found;
 }
 
-const struct record *span_version(struct span *span, const struct fs_state *state)
+bool span_version(struct span *span, const struct fs_state *state, struct arena *arena, struct saved *saved)
 {
-	return find_version(span, state, false);
+	return find_version(span, state, false, arena, saved);
 }
 
 /* A file that an undo took back is in the journal again if a redo has removed it since. */
-const struct record *span_first_contents(struct span *span, const struct object *object)
+enum soundness span_first_contents(struct span *span, const struct object *object, const struct contents *last,
+                                   struct arena *arena, struct saved *saved)
 {
-	if (object->written)
-		return !object->lost && is_held(span, object->copy) ? object->copy : NULL;
-	if (is_held(span, object->link))
-		return object->link;
-	return is_held(span, object->copy) ? object->copy : find_version(span, &object->first->state, true);
+	const struct shelves shelves = span_shelves(span, arena);
+	enum soundness soundness = saved_first(&shelves, object, last, saved);
+	struct saved removed;
+
+	if (soundness == SAVED_ASTRAY && !last && object->link &&
+	    find_version(span, &object->link->state, true, arena, &removed))
+		return saved_first(&shelves, object, &removed.contents, saved);
+	if (soundness != SAVED_WHOLE && !object->written &&
+	    find_version(span, &object->first->state, true, arena, saved))
+		return SAVED_WHOLE;
+	return soundness;
 }

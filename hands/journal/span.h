@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hands/journal/catalog.h"
-#include "hands/journal/tree.h"
+#include "hands/journal/saved.h"
 
 struct step_set {
 	struct step_info **at;
@@ -29,9 +29,12 @@ void span_release(struct span *span);
 /* Whether a record is of a command outside the span whose changes still stand. */
 bool span_is_foreign(const struct span *span, const struct record *record);
 
-/* A record whose blob still holds the object's first contents, or the file in that state; or NULL. */
-const struct record *span_first_contents(struct span *span, const struct object *object);
-const struct record *span_version(struct span *span, const struct fs_state *state);
+bool span_has(const struct span *span, const struct record *record); /* it is of one of the span's steps */
 
-/* The spot lasts until the next call. */
-bool span_reach_blob(struct span *span, const struct record *record, struct spot *blob, struct err *err);
+/* What these return lasts as long as `arena`. */
+struct shelves span_shelves(struct span *span, struct arena *arena);
+
+/* The object's first contents, as for saved_first; and those of the file in that state. Any step may hold them. */
+enum soundness span_first_contents(struct span *span, const struct object *object, const struct contents *last,
+                                   struct arena *arena, struct saved *saved);
+bool span_version(struct span *span, const struct fs_state *state, struct arena *arena, struct saved *saved);

@@ -4,8 +4,6 @@
 
 #include "hands/journal/git_index.h"
 
-#define BLOCK_BYTES (64 * KIB)
-
 bool state_same_version(const struct fs_state *a, const struct fs_state *b)
 {
 	if (a->kind != b->kind)
@@ -42,24 +40,4 @@ int64_t contents_digest(struct spot spot, int64_t size)
 		meant = buf_bytes(&staged);
 	crypto_shorthash((unsigned char *)&digest, (const unsigned char *)meant.at, meant.n, key);
 	return digest | 1;
-}
-
-bool contents_equal(struct spot a, struct spot b)
-{
-	OWNED(handle) os_handle first = NO_HANDLE;
-	OWNED(handle) os_handle second = NO_HANDLE;
-	OWNED(mem) char *blocks = xgrow(NULL, 2, BLOCK_BYTES);
-	struct err ignored;
-
-	if (!fs_open(a, FS_READ, &first, &ignored) || !fs_open(b, FS_READ, &second, &ignored))
-		return false;
-	for (int64_t offset = 0;; offset += BLOCK_BYTES) {
-		int64_t n = fs_read_at(first, offset, blocks, BLOCK_BYTES);
-
-		if (n < 0 || n != fs_read_at(second, offset, blocks + BLOCK_BYTES, BLOCK_BYTES) ||
-		    memcmp(blocks, blocks + BLOCK_BYTES, (size_t)n) != 0)
-			return false;
-		if (n < BLOCK_BYTES)
-			return true;
-	}
 }

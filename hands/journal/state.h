@@ -1,4 +1,4 @@
-/* Telling whether two states of an entry, or two files, are the same. */
+/* Telling whether two states of an entry are the same. */
 #pragma once
 
 #include "hands/journal/fs.h"
@@ -14,4 +14,3 @@ bool state_same_attributes(const struct fs_state *a, const struct fs_state *b);
 /* 0 if it cannot be read, or is over DIGEST_MAX_BYTES. It tells edits apart; it stops no forger.
  * Of git's index, it covers only what is staged. */
 int64_t contents_digest(struct spot spot, int64_t size);
-bool contents_equal(struct spot a, struct spot b);

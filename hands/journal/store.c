@@ -331,3 +331,8 @@ const char *blob_path(const struct store *store, const struct record *record, st
 	                    suffixes[record->flags & RECORD_SPARE ? PART_SPARE : PART_KEPT],
 	                    blob_name(record->blob).text);
 }
+
+const char *shelf_path(const struct store *store, const struct record *record, struct arena *arena)
+{
+	return arena_format(arena, "%s.shelf", blob_path(store, record, arena));
+}

@@ -10,7 +10,7 @@
 struct store_head {
 	int64_t magic, format;
 	int64_t last_step, last_seq;
-	int64_t bytes;          /* held by steps */
+	int64_t bytes;          /* held by steps and by the pool */
 	int64_t baseline_bytes; /* held for capture by scanning */
 	int64_t snapshot_step;  /* the last step before the latest snapshot */
 	int64_t synced_seq;
@@ -33,6 +33,7 @@ struct store {
 	os_handle head_file, turn, steps;
 	int lock_depth;
 	struct timeline *timeline; /* the one that it is part of, if any */
+	bool shelving;             /* the pool's bench is in use */
 };
 
 /* The folder that holds, or would hold, a workspace's journal. */
@@ -82,5 +83,6 @@ struct blob_name {
 
 struct blob_name blob_name(int64_t blob);
 
-/* Where a record's contents are; NULL if it saved none. */
+/* Where a record's contents are; NULL if it saved none. Those of a large file may be on a shelf instead (pool.h). */
 const char *blob_path(const struct store *store, const struct record *record, struct arena *arena);
+const char *shelf_path(const struct store *store, const struct record *record, struct arena *arena);

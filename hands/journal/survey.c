@@ -1,6 +1,7 @@
 /* Compares what the log says with what is on disk, node by node. */
 #include <inttypes.h>
 
+#include "hands/journal/git_index.h"
 #include "hands/journal/plan.h"
 #include "hands/journal/state.h"
 #include "hands/policy/lists.h"
@@ -15,6 +16,7 @@ void intent_obstruct(struct intent *intent, enum obstacle_kind kind, const char 
 	intent->obstacle = kind;
 	intent->why = why;
 	intent->firm = firm;
+	intent->edited = false;
 }
 
 static void conflict(struct intent *intent, const char *why)
@@ -22,9 +24,17 @@ static void conflict(struct intent *intent, const char *why)
 	intent_obstruct(intent, OBSTACLE_CONFLICT, why, false);
 }
 
+static void edited(struct intent *intent, const char *why)
+{
+	bool first = !intent->why;
+
+	conflict(intent, why);
+	intent->edited |= first;
+}
+
 bool intent_acts(const struct intent *intent)
 {
-	return intent->act != ACT_STAY || intent->rewrite || intent->restyle;
+	return !intent->failed && (intent->act != ACT_STAY || intent->rewrite || intent->restyle);
 }
 
 static const struct fs_state *first_state(const struct node *node)
@@ -69,7 +79,7 @@ static void find_returned(struct undo_plan *plan, struct node *node)
 		return;
 	if (is_expected(tree, occupant, &there))
 		return;
-	if (tree_identity(tree, there.id) == tree_identity(tree, first->id) && state_same_version(first, &there)) {
+	if (tree_identity(tree, there.id) == tree_identity(tree, first->id) && tree_same_version(tree, first, &there)) {
 		tree_put(tree, node, node->old_parent, node->old_name);
 	} else if (first->kind == FS_FOLDER && there.kind == FS_FOLDER && !node->parent && !occupant) {
 		tree_put(tree, node, node->old_parent, node->old_name);
@@ -78,6 +88,18 @@ static void find_returned(struct undo_plan *plan, struct node *node)
 		conflict(intent_of(plan, node), "something else is there now");
 		intent_of(plan, node)->where = intent_of(plan, node)->old_path;
 	}
+}
+
+/* Whether the file has the contents that the record saw. */
+static bool is_version(struct undo_plan *plan, const struct record *seen, const char *path, const struct fs_state *live)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct contents now;
+
+	if (!seen->checksum || seen->unsaved || live->size != seen->state.size ||
+	    (live->id == seen->state.id && live->changed == seen->state.changed && seen->flags & RECORD_SETTLED))
+		return tree_same_version(&plan->span->tree, &seen->state, live);
+	return contents_of_file(&plan->live, path, &arena, &now) && contents_checksum(&now, 0) == seen->checksum;
 }
 
 static bool is_as_left(struct undo_plan *plan, const struct object *object, const char *path, struct fs_state *live)
@@ -98,16 +120,25 @@ static bool is_as_left(struct undo_plan *plan, const struct object *object, cons
 		return str_eq(left->target, live->target);
 	if (left->digest)
 		return left->digest == contents_digest(spot, live->size);
-	return state_same_version(left, live);
+	return is_version(plan, object->after, path, live);
 }
 
-/* With no record of how the step left it, only the clock can tell. */
-static bool is_older_than_end(const struct undo_plan *plan, const struct object *object, const struct fs_state *live)
+bool plan_is_older_than_end(const struct undo_plan *plan, const struct object *object, const struct fs_state *live)
 {
 	const struct step_info *step = object->last ? catalog_find(plan->span->catalog, object->last->step) : NULL;
 	int64_t time = live->modified < live->changed ? live->modified : live->changed;
 
 	return step && (live->kind == FS_FOLDER || time / 1000000 <= step->ended + (step->interrupted ? GRACE_MS : 0));
+}
+
+/* A person's `git status` writes the index anew at any time. */
+static bool is_contested(const struct node *node, const struct intent *intent)
+{
+	const struct object *object = node->object;
+
+	while (object && !object->contested)
+		object = object->previous;
+	return object && !is_git_index(intent_place(intent));
 }
 
 static const char *find_later_change(struct undo_plan *plan, const struct node *node, const char *path)
@@ -116,30 +147,19 @@ static const char *find_later_change(struct undo_plan *plan, const struct node *
 	const struct record *seen = object->overtaken;
 	struct intent *intent = intent_of(plan, node);
 
-	if (object->contested)
+	if (is_contested(node, intent))
 		return "it was also changed by something else in between";
 	if (intent->blind ||
-	    (seen && state_same_version(&seen->state, &intent->live) && seen->state.mode == intent->live.mode))
+	    (seen && seen->state.mode == intent->live.mode && is_version(plan, seen, path, &intent->live)))
 		return NULL;
 	if (seen && span_is_foreign(plan->span, seen))
 		return arena_format(&plan->span->arena,
 		                    "step %" PRId64 " changed it too; name both steps to undo them together",
 		                    seen->step);
 	if (object->after ? is_as_left(plan, object, path, &intent->live)
-	                  : is_older_than_end(plan, object, &intent->live))
+	                  : plan_is_older_than_end(plan, object, &intent->live))
 		return NULL;
 	return "it has been changed since";
-}
-
-static bool has_first_contents(struct undo_plan *plan, const struct node *node, const char *path)
-{
-	struct intent *intent = intent_of(plan, node);
-	struct spot spot, blob;
-	struct err ignored;
-
-	return intent->contents && !intent->blind && state_same_version(first_state(node), &intent->live) &&
-	       fs_reach(&plan->live, path, &spot, &ignored) &&
-	       span_reach_blob(plan->span, intent->contents, &blob, &ignored) && contents_equal(spot, blob);
 }
 
 static bool has_first_attributes(struct undo_plan *plan, const struct node *node, const char *path)
@@ -156,14 +176,44 @@ static bool has_first_attributes(struct undo_plan *plan, const struct node *node
 	return state_same_attributes(&before, &intent->live) && before.modified == intent->live.modified;
 }
 
-static void need_contents(struct undo_plan *plan, const struct node *node)
+/* `live` is NULL for a file that is gone. */
+static enum soundness find_contents(struct undo_plan *plan, const struct node *node, const struct contents *live)
 {
-	struct intent *intent = intent_of(plan, node);
+	struct arena *arena = &plan->span->arena;
+	struct saved *saved = arena_alloc(arena, sizeof(*saved));
+	enum soundness soundness = span_first_contents(plan->span, node->object, live, arena, saved);
 
-	if (!intent->contents)
-		intent_obstruct(intent, OBSTACLE_LOST, "the journal does not hold its earlier contents", true);
+	intent_of(plan, node)->contents = soundness == SAVED_WHOLE ? saved : NULL;
+	return soundness;
 }
 
+static void need_contents(struct intent *intent, enum soundness soundness)
+{
+	if (soundness == SAVED_MISSING)
+		intent_obstruct(intent, OBSTACLE_LOST, "the journal does not hold its earlier contents", true);
+	if (soundness == SAVED_DAMAGED)
+		intent_obstruct(intent, OBSTACLE_LOST, "the journal's copy of it is damaged", true);
+	if (soundness != SAVED_ASTRAY)
+		return;
+	intent_obstruct(intent, OBSTACLE_CONFLICT, "only its end was saved, and the rest has been changed since", true);
+	intent->edited = intent->act != ACT_RESTORE;
+}
+
+static void survey_contents(struct undo_plan *plan, const struct node *node, const char *path)
+{
+	struct intent *intent = intent_of(plan, node);
+	struct contents live = {0};
+	bool seen = contents_of_file(&plan->live, path, &plan->span->arena, &live);
+
+	live.in_place = live.size;
+
+	enum soundness soundness = find_contents(plan, node, &live);
+
+	intent->rewrite = !seen || !intent->contents || !contents_equal(&intent->contents->contents, &live);
+	need_contents(intent, soundness);
+}
+
+/* What a step only opened is not its to take back. */
 static void survey_survivor(struct undo_plan *plan, const struct node *node, const char *path)
 {
 	const struct object *object = node->object;
@@ -172,14 +222,44 @@ static void survey_survivor(struct undo_plan *plan, const struct node *node, con
 	intent->act = node_is_home(node) ? ACT_STAY : ACT_MOVE_BACK;
 	if (!first_state(node))
 		return;
-	if (object->written && first_state(node)->kind == FS_FILE) {
-		intent->contents = span_first_contents(plan->span, object);
-		if ((intent->rewrite = !has_first_contents(plan, node, path)))
-			need_contents(plan, node);
-	}
-	intent->restyle =
-	        intent->rewrite || ((object->written || object->restyled) && !has_first_attributes(plan, node, path));
 	intent->retime = is_folder(node) && (!object->after || object->after->state.modified == intent->live.modified);
+	if (!object_differs(object) && !(object->written && plan_changed_side_file(plan, node)))
+		return;
+	if (object->written && first_state(node)->kind == FS_FILE)
+		survey_contents(plan, node, path);
+	intent->restyle = intent->rewrite || !has_first_attributes(plan, node, path);
+}
+
+/* A program that had the file open may have gone on writing to it, and then it is longer or still open. */
+static void check_kept_itself(struct undo_plan *plan, struct intent *intent)
+{
+	const struct saved *saved = intent->contents;
+	struct spot blob;
+	struct err ignored;
+
+	if (saved && saved->record && saved->record->flags & RECORD_LINKED && saved->contents.whole &&
+	    saved->contents.modified != saved->record->state.modified &&
+	    saved->contents.size == saved->record->state.size &&
+	    fs_reach(&plan->span->saved, saved->contents.whole, &blob, &ignored) && fs_writers(blob) != FS_WRITER)
+		conflict(intent, "the journal's copy of it has been written to since, and may be damaged");
+}
+
+/* Before a file that is gone is made anew. */
+static void find_xattrs(struct undo_plan *plan, struct object *object, const struct saved *saved)
+{
+	const struct record *record = saved && saved->record ? saved->record : object->link;
+	struct spot blob;
+	struct err ignored;
+
+	if (!saved || !record || object->xattrs.at || plan_may_take(plan, saved))
+		return;
+
+	struct fs_state state = record->state;
+
+	if (!state.xattrs.at && saved->contents.whole &&
+	    fs_reach(&plan->span->saved, saved->contents.whole, &blob, &ignored))
+		fs_read_xattrs(blob, &plan->span->arena, &state);
+	object->xattrs = state.xattrs;
 }
 
 static void survey_absent(struct undo_plan *plan, struct node *node)
@@ -198,12 +278,13 @@ static void survey_absent(struct undo_plan *plan, struct node *node)
 	intent->act = ACT_RESTORE;
 	if (vanished)
 		conflict(intent, "it has been removed or replaced since");
-	if (node->object->contested)
-		conflict(intent, "it was also changed by something else in between");
 	if (first_state(node) && first_state(node)->kind == FS_FILE) {
-		intent->contents = span_first_contents(plan->span, node->object);
-		need_contents(plan, node);
+		need_contents(intent, find_contents(plan, node, NULL));
+		check_kept_itself(plan, intent);
+		find_xattrs(plan, node->object, intent->contents);
 	}
+	if (is_contested(node, intent))
+		edited(intent, "it was also changed by something else in between");
 }
 
 /* A file that a step made, and that something else has since replaced, is still removed by force. */
@@ -239,7 +320,7 @@ static void survey_node(struct undo_plan *plan, struct node *node)
 	if (!intent->blind && is_folder(node) != (intent->live.kind == FS_FOLDER))
 		conflict(intent, "it has been replaced since");
 	else if ((why = find_later_change(plan, node, path)))
-		conflict(intent, why);
+		edited(intent, why);
 }
 
 /* A new folder may hold what no record mentions. What a later build put there goes along. */

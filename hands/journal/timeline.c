@@ -309,6 +309,8 @@ const char *timeline_read(const struct store *store, const struct step_info *ste
 		record->step = step->step;
 		record->origin = &member->origin;
 		record->seq = merged_seq(member, record->seq);
+		if (record->kind == RECORD_TALLY && record->was)
+			record->was = merged_seq(member, record->was);
 		if (moved)
 			record->path = moves_map(&timeline->moves, record->path, step->started, arena);
 		if (moved && record->to)

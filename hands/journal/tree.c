@@ -26,6 +26,29 @@ int64_t tree_identity(const struct tree *tree, int64_t id)
 	return id;
 }
 
+static int64_t stamp_of(int64_t size, int64_t modified)
+{
+	return (int64_t)((uint64_t)size * 0x9e3779b97f4a7c15 + (uint64_t)modified);
+}
+
+static struct fs_state with_old_time(const struct tree *tree, struct fs_state state)
+{
+	const struct record *retiming;
+
+	for (int hops = 0; hops < ALIAS_MAX_HOPS &&
+	                   (retiming = table_get(&tree->old_times, stamp_of(state.size, state.modified), NULL));
+	     hops++)
+		state.modified = retiming->was;
+	return state;
+}
+
+bool tree_same_version(const struct tree *tree, const struct fs_state *a, const struct fs_state *b)
+{
+	struct fs_state first = with_old_time(tree, *a), second = with_old_time(tree, *b);
+
+	return state_same_version(&first, &second);
+}
+
 void tree_put(struct tree *tree, struct node *node, struct node *parent, const char *name)
 {
 	struct node *occupant = parent ? tree_child(tree, parent, name) : NULL;
@@ -161,16 +184,43 @@ static struct node *find(struct tree *tree, const char *path, bool add)
 	return node || !add ? node : discover(tree, folder, name_of(path));
 }
 
-/* A step that was already running may have gone on writing to a file that it had open. */
+static void mention(struct tree *tree, const struct mention **list, const struct record *record)
+{
+	struct mention *added = arena_alloc(&tree->arena, sizeof(*added));
+
+	*added = (struct mention){record, *list};
+	*list = added;
+}
+
+static bool same_contents(const struct tree *tree, const struct record *a, const struct record *b)
+{
+	if (a->checksum && b->checksum && !a->unsaved && !b->unsaved)
+		return a->checksum == b->checksum && a->state.size == b->state.size;
+	return tree_same_version(tree, &a->state, &b->state);
+}
+
+/* A step that is still running may have gone on writing to a file that it had open. What an undo overwrites, the
+ * user gave up. */
 static bool is_contested(const struct tree *tree, const struct object *object, const struct record *found)
 {
 	const struct record *left = object->overtaken ? object->overtaken : object->after;
 
-	if (!left || found->flags & RECORD_BY_UNDO ||
-	    (left == object->after && table_number(&tree->first_seqs, found->step) < left->seq))
+	if (!left || (found->flags & (RECORD_BY_UNDO | RECORD_MERGED)) == RECORD_BY_UNDO ||
+	    (left == object->after && found->seq <= object->busy_until))
 		return false;
-	return !state_same_version(&left->state, &found->state) ||
+	return !same_contents(tree, left, found) ||
 	       (left->state.kind != FS_FOLDER && left->state.mode != found->state.mode);
+}
+
+static void note_change(struct tree *tree, struct object *object, const struct record *record)
+{
+	int64_t end = table_number(&tree->last_seqs, record->step);
+
+	object->last = record;
+	object->after = object->overtaken = NULL;
+	object->busy_until = end > object->busy_until ? end : object->busy_until;
+	if (record->state.kind == FS_FILE && record->kind != RECORD_REMOVE && !(record->flags & RECORD_SPARE))
+		table_set(&tree->opened, record->seq, record->path, object);
 }
 
 /* A file may be met again under another name. */
@@ -193,14 +243,18 @@ static struct object *object_for(struct tree *tree, const struct record *record)
 	return object;
 }
 
-static void keep_contents(struct object *object, const struct record *record)
+static void keep_contents(struct tree *tree, struct object *object, const struct record *record)
 {
+	bool partial = record->unsaved && !(record->flags & RECORD_LOST), wanted = !object->copy && !object->lost;
+
 	if (record->flags & RECORD_LINKED)
 		object->link = record;
-	else if (record->blob && !object->copy && !object->written)
+	else if (wanted && partial && !(object->partials && object->partials->record->unsaved <= record->unsaved))
+		mention(tree, &object->partials, record);
+	else if (wanted && !partial && record->blob)
 		object->copy = record;
 	if (record->kind == RECORD_WRITE) {
-		object->lost |= !object->copy;
+		object->lost |= !object->copy && !partial;
 		object->written = true;
 	}
 }
@@ -215,10 +269,9 @@ static struct node *observe(struct tree *tree, const struct record *record)
 	object->contested |= is_contested(tree, object, record);
 	if (!object->xattrs.at && !object->restyled)
 		object->xattrs = record->state.xattrs;
-	keep_contents(object, record);
+	keep_contents(tree, object, record);
 	object->restyled |= record->kind == RECORD_ATTRIBUTES;
-	object->last = record;
-	object->after = object->overtaken = NULL;
+	note_change(tree, object, record);
 	if (record->kind != RECORD_SEEN && record->kind != RECORD_LINK) {
 		object->precious |= !(record->flags & RECORD_SPARE);
 		node->touched = true;
@@ -243,6 +296,17 @@ static struct node *revive(struct tree *tree, const struct object *linked_to, co
 	return node;
 }
 
+static void note_arrival(struct tree *tree, const struct node *node)
+{
+	const struct object *previous = table_get(&tree->vacated, key_of(node->parent), node->name);
+
+	if (!previous)
+		return;
+	table_set(&tree->vacated, key_of(node->parent), node->name, NULL);
+	if (!node->object->previous && !node->object->removed)
+		node->object->previous = previous;
+}
+
 static void create(struct tree *tree, const char *path, struct object *object, const struct record *record)
 {
 	struct node *folder = folder_of(tree, path, true);
@@ -259,8 +323,8 @@ static void create(struct tree *tree, const char *path, struct object *object, c
 	node->touched = true;
 	node->object->contested |= taken && !(record->flags & RECORD_BY_UNDO);
 	node->object->precious |= !(record->flags & RECORD_SPARE);
-	node->object->last = record;
-	node->object->after = node->object->overtaken = NULL;
+	note_change(tree, node->object, record);
+	note_arrival(tree, node);
 }
 
 static bool encloses(const struct node *outer, const struct node *node)
@@ -281,6 +345,7 @@ static void move(struct tree *tree, const struct record *record)
 	if (encloses(node, folder) || (other && encloses(other, node)))
 		return;
 	tree_put(tree, node, folder, name_of(record->to));
+	note_arrival(tree, node);
 	if (other) {
 		tree_put(tree, other, home, name);
 		other->touched = true;
@@ -297,6 +362,9 @@ static void remove_entry(struct tree *tree, const struct record *record)
 	/* Its inode may be reused from here on. */
 	if (record->state.links == 1 && tree->objects.n)
 		remember(tree, record, NULL);
+	node->object->removed = true;
+	if (!node->old_parent)
+		table_set(&tree->vacated, key_of(node->parent), node->name, node->object);
 	tree_put(tree, node, NULL, NULL);
 	if (node->old_parent) {
 		node->next_gone = table_get(&tree->gone, tree_identity(tree, record->state.id), NULL);
@@ -304,12 +372,37 @@ static void remove_entry(struct tree *tree, const struct record *record)
 	}
 }
 
+static void note_after(struct tree *tree, const struct record *record)
+{
+	struct node *node = find(tree, record->path, false);
+	struct object *object = node ? node->object : NULL;
+
+	if (!object)
+		return;
+	object->after = record;
+	object->altered |= object->written && !(record->flags & RECORD_INTACT);
+	if (record->blob && !record->unsaved)
+		object->lefts = NULL;
+	if (record->blob)
+		mention(tree, &object->lefts, record);
+	if (record->flags & RECORD_HELD)
+		mention(tree, &object->tallies, record);
+	remember(tree, record, object);
+}
+
+static void note_tally(struct tree *tree, const struct record *record)
+{
+	struct node *node = record->was ? NULL : find(tree, record->path, false);
+	struct object *object = node ? node->object : table_get(&tree->opened, record->was, record->path);
+
+	if (object)
+		mention(tree, &object->tallies, record);
+}
+
 void tree_add(struct tree *tree, const struct record *record)
 {
 	struct node *node;
 
-	if (!table_number(&tree->first_seqs, record->step))
-		table_set_number(&tree->first_seqs, record->step, record->seq);
 	switch (record->kind) {
 	case RECORD_CREATE:
 		create(tree, record->path, NULL, record);
@@ -326,12 +419,13 @@ void tree_add(struct tree *tree, const struct record *record)
 		move(tree, record);
 		break;
 	case RECORD_AFTER:
-		if ((node = find(tree, record->path, false)) && node->object) {
-			node->object->after = record;
-			remember(tree, record, node->object);
-		}
+		note_after(tree, record);
+		break;
+	case RECORD_TALLY:
+		note_tally(tree, record);
 		break;
 	case RECORD_ALIAS:
+	case RECORD_RETIMED:
 		tree_alias(tree, record);
 		break;
 	default:
@@ -341,7 +435,9 @@ void tree_add(struct tree *tree, const struct record *record)
 
 void tree_alias(struct tree *tree, const struct record *record)
 {
-	if (tree_identity(tree, record->was) != tree_identity(tree, record->state.id))
+	if (record->kind == RECORD_RETIMED && record->was != record->state.modified)
+		table_set(&tree->old_times, stamp_of(record->state.size, record->state.modified), NULL, (void *)record);
+	if (record->kind == RECORD_ALIAS && tree_identity(tree, record->was) != tree_identity(tree, record->state.id))
 		table_set_number(&tree->aliases, tree_identity(tree, record->state.id), record->was);
 }
 
@@ -360,7 +456,10 @@ void tree_release(struct tree *tree)
 	table_release(&tree->by_old_name);
 	table_release(&tree->objects);
 	table_release(&tree->gone);
-	table_release(&tree->first_seqs);
+	table_release(&tree->vacated);
+	table_release(&tree->opened);
+	table_release(&tree->last_seqs);
+	table_release(&tree->old_times);
 	table_release(&tree->aliases);
 	arena_release(&tree->arena);
 }

@@ -5,19 +5,33 @@
 #include "hands/journal/record.h"
 #include "hands/journal/table.h"
 
+/* Some of the records of one object, the latest first. */
+struct mention {
+	const struct record *record;
+	const struct mention *earlier;
+};
+
 /* A file, folder or link, whatever names it has. */
 struct object {
 	const struct record *first; /* its state before; NULL if the records made it */
 	const struct record *made;  /* the one that did */
 	const struct record *last;  /* the latest that mentions it */
 	const struct record *after; /* how it was left; NULL if that is not known */
-	const struct record *copy;  /* holds its first contents */
+	const struct record *copy;  /* holds its first contents, or those from which `partials` lead back to them */
 	const struct record *link;  /* holds the file itself */
 	struct bytes xattrs;        /* before */
 
 	/* A step that ran alongside changed it later, and saw this first. */
 	const struct record *overtaken;
 
+	const struct mention *partials; /* writes that saved only an end, each from further back than the last */
+	const struct mention *lefts;    /* afters that saved contents, since the last that saved them whole */
+	const struct mention *tallies;  /* and afters that found another writer */
+	const struct object *previous;  /* one that the records made, and removed from a name that this one took */
+	int64_t busy_until;             /* the end of the steps that have changed it so far */
+
+	bool removed;           /* one of its names was */
+	bool altered;           /* some step left other contents in it */
 	bool written, restyled; /* its contents, or its attributes, may differ */
 	bool lost;              /* it was written with no copy kept */
 	bool contested;         /* somebody else changed it between two of the records */
@@ -42,9 +56,12 @@ struct tree {
 	} nodes;
 	struct node top; /* above the root, or the drives */
 	struct table by_name, by_old_name, objects;
-	struct table gone;       /* by identity: the node that was removed last */
-	struct table first_seqs; /* by step */
-	struct table aliases;    /* from the ID of an entry that an undo made, to the one that it stands for */
+	struct table gone;      /* by identity: the node that was removed last */
+	struct table vacated;   /* by name: the object that was removed last */
+	struct table opened;    /* by a record's number and path: the file that tallies speak of */
+	struct table last_seqs; /* by step; may be set beforehand, for steps that ran side by side */
+	struct table old_times; /* by the size and time that an undo gave to a version */
+	struct table aliases;   /* from the ID of an entry that an undo made, to the one that it stands for */
 
 	/* The last path that was looked up, and the folder that it is in. */
 	const char *last_path;
@@ -54,11 +71,14 @@ struct tree {
 /* The records are borrowed, and come in order. A witness belongs to a step that is not being folded. */
 void tree_add(struct tree *tree, const struct record *record);
 void tree_witness(struct tree *tree, const struct record *record);
-void tree_alias(struct tree *tree, const struct record *record);
+void tree_alias(struct tree *tree, const struct record *record); /* takes in aliases and new times, and nothing else */
 void tree_release(struct tree *tree);
 
 /* The same for an entry and for all that undo made in its stead. */
 int64_t tree_identity(const struct tree *tree, int64_t id);
+
+/* Kind, link target, size and time, where the time that an undo gave to a version stands for its old one. */
+bool tree_same_version(const struct tree *tree, const struct fs_state *a, const struct fs_state *b);
 
 struct node *tree_child(const struct tree *tree, const struct node *parent, const char *name);
 struct node *tree_old_child(const struct tree *tree, const struct node *parent, const char *name);

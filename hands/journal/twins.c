@@ -1,6 +1,5 @@
 #include "hands/journal/twins.h"
 
-#include "hands/journal/state.h"
 #include "hands/policy/lists.h"
 
 #define WALK_MAX_ENTRIES 1000000
@@ -73,5 +72,7 @@ const char *twins_find(struct twins *twins, const struct object *object)
 	bool seen = !str_empty(path) && fs_look(&twins->cursor, path, &twins->arena, &now);
 
 	cursor_release(&twins->cursor);
-	return seen && state_same_version(&(object->after ? object->after : object->last)->state, &now) ? path : NULL;
+	return seen && tree_same_version(twins->tree, &(object->after ? object->after : object->last)->state, &now)
+	               ? path
+	               : NULL;
 }

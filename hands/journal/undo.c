@@ -18,6 +18,8 @@ struct reversal {
 	struct chosen chosen;
 	struct step_info step;    /* the one that this makes, or goes on with */
 	struct step_set commands; /* those that it concerns in the end */
+	bool retried;
+	int writers_named;
 	struct undo_report report;
 };
 
@@ -96,6 +98,7 @@ static bool resume(struct reversal *reversal, struct step_info *interrupted, str
 	reversal->report.resumed = true;
 	reversal->request.force |= interrupted->forced;
 	reversal->request.skip_conflicts |= interrupted->skipped;
+	reversal->request.keep_times |= interrupted->kept_times;
 	return true;
 }
 
@@ -112,17 +115,22 @@ static bool is_chosen(const struct reversal *reversal, int64_t number)
 	return false;
 }
 
-/* What undos of single paths took back from the chosen steps would otherwise pass for somebody's later work. */
-static void add_undos_of_parts(struct reversal *reversal)
+/* What an undo of single paths, or one that failed, took back from the chosen steps would otherwise pass for somebody's
+ * later work. */
+static void add_earlier_tries(struct reversal *reversal)
 {
+	bool several = reversal->chosen.steps.n > 1;
+
 	FOR_EACH (step, reversal->journal.catalog.steps) {
-		bool belongs =
-		        step->kind == STEP_UNDO && step->only.n && !step->undone && !is_chosen(reversal, step->step);
+		bool failed = step->failed && !reversal->request.choice.paths.n;
+		bool belongs = (step->only.n ? several && step->kind == STEP_UNDO : failed) && !step->undone &&
+		               !is_chosen(reversal, step->step);
 
 		FOR_EACH (ref, step->reverts)
 			belongs = belongs && is_chosen(reversal, ref->step);
 		if (belongs)
 			*LIST_PUSH(&reversal->journal.arena, reversal->chosen.steps) = step;
+		reversal->retried |= belongs && failed;
 	}
 }
 
@@ -153,8 +161,7 @@ static bool choose(struct reversal *reversal, enum step_kind kind, struct err *e
 			               " is undone already; `waldo redo` brings it back, and --force takes "
 			               "back what was skipped",
 			               (*step)->step);
-	if (reversal->chosen.steps.n > 1)
-		add_undos_of_parts(reversal);
+	add_earlier_tries(reversal);
 	begin_step(reversal, kind);
 	return true;
 }
@@ -174,9 +181,10 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	struct writer *writer = &actor.recorder.writer;
 	struct undo_report *report = &reversal->report;
 
+	reversal->step.kept_times = reversal->request.keep_times;
 	reversal->step.forced = reversal->request.force;
 	reversal->step.final |= reversal->request.final;
-	reversal->step.skipped = reversal->request.skip_conflicts;
+	reversal->step.skipped = report->conflicts || report->lost;
 
 	/* Room is not made by age now, since the steps being taken back may be the old ones. */
 	journal->store->limits.max_days = 0;
@@ -189,10 +197,12 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	if (covers_all(plan->effects, writer->info.only))
 		writer->info.only = (struct strs){0};
 
-	struct changes made = writer_finish(writer, NULL, NULL);
+	struct changes made = writer_finish(writer, NULL);
 
-	report->applied = true;
-	report->changes.step = timeline_number(journal, made.step);
+	if (report->failed)
+		plan_report_files(plan, &journal->arena, report);
+	report->applied = made.step != 0;
+	report->changes.step = made.step ? timeline_number(journal, made.step) : 0;
 	report->changes.held_bytes = made.held_bytes;
 	report->changes.lossy = made.lossy;
 	report->changes.journal_bytes = made.journal_bytes;
@@ -210,6 +220,11 @@ static void add_files(struct buf *text, const struct undo_report *report)
 		buf_puts(text, report->files.n > TOLD_MAX_ITEMS ? " and more." : ".");
 }
 
+static bool is_partial(const struct reversal *reversal)
+{
+	return reversal->step.only.n || reversal->step.skipped || reversal->report.failed || reversal->report.damaged.n;
+}
+
 static void tell_session(struct reversal *reversal, const char *session)
 {
 	OWNED(buf) struct buf text = {0};
@@ -217,8 +232,7 @@ static void tell_session(struct reversal *reversal, const char *session)
 
 	buf_printf(&text, "The user %s %sfile changes of",
 	           reversal->step.kind == STEP_REDO ? "restored (redo)" : "undid",
-	           reversal->step.only.n || reversal->report.conflicts || reversal->report.damaged.n ? "some of the "
-	                                                                                             : "the ");
+	           is_partial(reversal) ? "some of the " : "the ");
 	FOR_EACH (step, reversal->commands) {
 		if (!str_eq((*step)->session, session) || count++ >= TOLD_MAX_ITEMS)
 			continue;
@@ -282,6 +296,30 @@ static bool expect_paths(const struct reversal *reversal, struct effects effects
 	                       : "`waldo history STEP` lists a step's files");
 }
 
+static const char *name_writer(void *arg, const char *path)
+{
+	struct reversal *reversal = arg;
+	struct file_writer writer = {0};
+	struct err ignored;
+
+	if (reversal->writers_named++ < TOLD_MAX_ITEMS)
+		CONN_CALL(reversal->worker->conn, MSG(file_writer, path), file_writer, &writer,
+		          &reversal->journal.arena, &ignored);
+	return writer.process;
+}
+
+/* With obstacles and nothing else, there is nothing to record: the steps are not undone. */
+static bool is_worth_doing(const struct reversal *reversal)
+{
+	const struct undo_report *report = &reversal->report;
+
+	if (reversal->request.dry_run || !reversal->chosen.steps.n ||
+	    (report->conflicts && !reversal->request.skip_conflicts))
+		return false;
+	return report->files.n || report->resumed ||
+	       (report->damaged.n ? reversal->request.force : !(report->conflicts || report->lost || report->failed));
+}
+
 static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	OWNED(span) struct span span = {0};
@@ -305,14 +343,17 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	if (reversal->chosen.steps.n == 1)
 		plan.done = paths_undone(journal, reversal->chosen.steps.at[0]);
 	plan.force = request->force;
+	plan.keep_times = request->keep_times;
+	plan.resumed = report->resumed || reversal->retried;
+	plan.name_writer = name_writer;
+	plan.arg = reversal;
 	plan_make(&plan);
 	if ((!span.damaged.n && !expect_paths(reversal, plan.effects, err)) ||
 	    (!request->skip_conflicts && !expect_workspace(journal->workspace, plan.effects, plan.paths, err)))
 		return false;
-	plan_report(&plan, &journal->arena, report);
-	if (!request->dry_run && reversal->chosen.steps.n && (!report->conflicts || request->skip_conflicts) &&
-	    (!span.damaged.n || report->files.n || request->force || report->resumed) &&
-	    !carry_out(reversal, &plan, err))
+	plan_report_obstacles(&plan, &journal->arena, report);
+	plan_report_files(&plan, &journal->arena, report);
+	if (is_worth_doing(reversal) && !carry_out(reversal, &plan, err))
 		return false;
 	timeline_unlock(journal);
 	if (report->applied)
@@ -340,6 +381,7 @@ bool serve_redo(struct worker *worker, struct err *err)
 	                                 .choice.session_id = redo.session_id,
 	                                 .dry_run = redo.dry_run,
 	                                 .force = redo.force,
-	                                 .skip_conflicts = redo.skip_conflicts};
+	                                 .skip_conflicts = redo.skip_conflicts,
+	                                 .keep_times = redo.keep_times};
 	return reverse(&reversal, STEP_REDO, err);
 }

@@ -2,6 +2,7 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
+#include "hands/journal/pool.h"
 #include "hands/journal/retention.h"
 #include "hands/journal/scan.h"
 #include "hands/journal/timeline.h"
@@ -10,6 +11,7 @@
 #define NAME_MAX_BYTES 100
 #define MAX_SNAPSHOTS 1000
 #define CATALOG_SLACK 64
+#define COPY_DAYS 3
 
 static bool check_name(const char *name, struct err *err)
 {
@@ -102,7 +104,7 @@ static void sweep_dropped(struct journal *journal, bool forgotten)
 /* The running total drifts when a process dies in mid-change. */
 static void recount(struct journal *journal)
 {
-	int64_t bytes = 0;
+	int64_t bytes = pool_bytes(journal->store);
 
 	FOR_EACH (step, journal->catalog.steps) {
 		if (!step->ended)
@@ -140,9 +142,12 @@ static void sync_step(const struct store *store, const struct step_info *step)
 	struct err ignored;
 
 	step_records(store, step->step, &arena, &records, &ignored);
-	FOR_EACH (record, records)
-		if (record->blob && !(record->flags & (RECORD_LINKED | RECORD_SPARE)))
+	FOR_EACH (record, records) {
+		if (record->blob && !record->offset && !(record->flags & (RECORD_LINKED | RECORD_SPARE)))
 			fs_sync(blob_path(store, record, &arena));
+		if (record->blob && record->state.size >= LARGE_BYTES)
+			pool_sync(shelf_path(store, record, &arena));
+	}
 	fs_sync(step_path(store, step->step, PART_KEPT, &arena));
 	fs_sync(step_path(store, step->step, PART_LOG, &arena));
 }
@@ -168,12 +173,27 @@ static void sync_new_steps(struct journal *journal)
 	}
 }
 
+static void sweep_pool(struct store *store, struct shedding shedding, struct freed *freed)
+{
+	struct err ignored;
+
+	if (!store_lock(store, &ignored))
+		return;
+
+	int64_t bytes = pool_sweep(store, shedding.keeps_copies ? retention_expiry(COPY_DAYS) : INT64_MAX);
+
+	freed->bytes += bytes;
+	freed->kept_bytes -= bytes;
+	store_unlock(store);
+}
+
 static bool shed_one(struct journal *journal, struct shedding shedding, struct freed *freed, struct err *err)
 {
 	if (!tidy(journal, shedding, freed, err))
 		return false;
 	store_unlock(journal->store);
 	retention_empty_trash(journal->store);
+	sweep_pool(journal->store, shedding, freed);
 	sync_new_steps(journal);
 	return true;
 }
@@ -264,7 +284,7 @@ bool serve_purge(struct worker *worker, struct err *err)
 /* Keeps a quarter of the cap free of rebuildable files, so that a command seldom waits for their removal. */
 bool serve_prune(struct worker *worker, struct err *err)
 {
-	struct shedding shedding = {retention_age_limit(worker->limits), worker->limits.max_bytes / 4 * 3};
+	struct shedding shedding = {retention_age_limit(worker->limits), worker->limits.max_bytes / 4 * 3, true};
 	struct freed freed = {0};
 
 	if (!shed_all(worker, shedding, &freed, err))

@@ -5,8 +5,6 @@
 #include "hands/journal/retention.h"
 
 #define ARGV_MAX_BYTES 1024
-#define LOG_ROOM (512 * KIB)
-#define CHANGE_ROOM (16 * KIB)
 
 void writer_init(struct writer *writer, struct store *store, const struct step_info *info)
 {
@@ -19,8 +17,11 @@ void writer_release(struct writer *writer)
 	if (!writer->store)
 		return;
 	handle_release(&writer->log);
-	for (enum step_part part = PART_LOG; part < STEP_PARTS; part++)
+	for (enum step_part part = PART_LOG; part < STEP_PARTS; part++) {
 		handle_release(&writer->blobs[part]);
+		if (writer->packs[part].blob)
+			handle_release(&writer->packs[part].file);
+	}
 	buf_release(&writer->packed);
 	arena_release(&writer->change);
 	arena_release(&writer->arena);
@@ -143,114 +144,16 @@ struct record *writer_add(struct writer *writer, struct record record)
 	return added;
 }
 
-static enum step_part part_of(const struct record *record)
-{
-	return record->flags & RECORD_SPARE ? PART_SPARE : PART_KEPT;
-}
-
-static bool open_blobs(struct writer *writer, enum step_part part, struct err *err)
-{
-	if (writer->blobs[part] != NO_HANDLE)
-		return true;
-
-	const char *path = step_path(writer->store, writer->info.step, part, &writer->change);
-
-	return folder_make(path, err) &&
-	       fs_open_folder((struct spot){writer->store->steps, strrchr(path, '/') + 1, path}, &writer->blobs[part],
-	                      err);
-}
-
-static void count_bytes(struct writer *writer, enum step_part part, int64_t bytes)
+void writer_count(struct writer *writer, enum step_part part, int64_t bytes)
 {
 	writer->store->head.bytes += bytes;
 	writer->info.bytes += bytes;
 	writer->info.spare_bytes += part == PART_SPARE ? bytes : 0;
 }
 
-static void drop_own_spare(struct writer *writer)
-{
-	handle_release(&writer->blobs[PART_SPARE]);
-	retention_trash_part(writer->store, writer->info.step, PART_SPARE);
-	retention_empty_trash(writer->store);
-	count_bytes(writer, PART_SPARE, -writer->info.spare_bytes);
-	writer->pending_bytes[PART_SPARE] = 0;
-	writer->spare_dropped = true;
-}
-
-/* The cap does not hold for an undo, which mostly moves data into the journal as other data leaves. */
-static bool find_room(struct writer *writer, enum step_part part, int64_t bytes, int64_t disk_bytes, struct err *err)
-{
-	struct store *store = writer->store;
-	int64_t capped = writer->info.kind == STEP_COMMAND ? bytes : 0;
-
-	if (retention_fits(store, capped, disk_bytes))
-		return true;
-	if (!writer->full && capped <= store->limits.max_bytes)
-		retention_make_room(store, capped, disk_bytes);
-	if (part == PART_KEPT && writer->info.spare_bytes && !retention_fits(store, capped, disk_bytes))
-		drop_own_spare(writer);
-	writer->full = !retention_fits(store, capped, disk_bytes);
-	return !writer->full || (!capped && fs_space(store->head_file).free > disk_bytes + LOG_ROOM) ||
-	       retention_refuse(store, bytes, err);
-}
-
-static bool copy_blob(struct writer *writer, const struct record *record, struct spot from, struct spot blob,
-                      struct err *err)
-{
-	OWNED(handle) os_handle source = NO_HANDLE;
-	OWNED(handle) os_handle copy = NO_HANDLE;
-	int64_t space = record->state.space;
-	struct err ignored;
-
-	if (!fs_open(from, FS_READ, &source, err) || !fs_open(blob, FS_CREATE, &copy, err))
-		return false;
-	if (fs_clone(source, copy) ||
-	    (find_room(writer, part_of(record), space, space, err) && fs_copy(source, copy, err)))
-		return true;
-	fs_remove(blob, false, &ignored);
-	return false;
-}
-
-static bool begin_change(struct writer *writer, struct err *err)
+bool writer_begin_change(struct writer *writer, struct err *err)
 {
 	return writer_start(writer, err) && store_mark_busy(writer->store, writer->info.step, writer->log_bytes, err);
-}
-
-static bool save(struct writer *writer, struct record *record, struct spot from, enum saving how, struct err *err)
-{
-	enum step_part part = part_of(record);
-
-	if (part == PART_SPARE && writer->spare_dropped)
-		return err_set(err, ERR_LIMIT, "the journal is full");
-	if (!begin_change(writer, err) ||
-	    (how != SAVE_SHARED && !find_room(writer, part, record->state.space, 0, err)) ||
-	    !open_blobs(writer, part, err))
-		return false;
-
-	struct blob_name name = blob_name(++writer->last_blob);
-	struct spot blob = {writer->blobs[part], name.text, "the journal's copy"};
-	bool linked = how != SAVE_COPY && fs_link(from, blob, err);
-
-	if (!linked && !copy_blob(writer, record, from, blob, err))
-		return false;
-	record->blob = writer->last_blob;
-	record->flags |= linked && how == SAVE_ITSELF ? RECORD_LINKED : 0;
-	count_bytes(writer, part, record->state.space);
-	writer->pending_bytes[part] += record->state.space;
-	return true;
-}
-
-bool writer_save(struct writer *writer, struct record *record, struct spot from, enum saving how, struct err *err)
-{
-	if (save(writer, record, from, how, err) ||
-	    (how == SAVE_ITSELF && fs_space(writer->store->head_file).free < CHANGE_ROOM &&
-	     store_spend_ballast(writer->store, CHANGE_ROOM) && save(writer, record, from, how, err)))
-		return true;
-	record->flags |= RECORD_LOST;
-	if (record->flags & RECORD_SPARE || writer->accepts_loss)
-		return true;
-	err->code = ERR_LIMIT;
-	return err_context(err, "cannot save %s", record->path);
 }
 
 static bool append(struct writer *writer, struct err *err)
@@ -267,12 +170,13 @@ static bool commit(struct writer *writer, struct err *err)
 {
 	struct store_head *head = &writer->store->head;
 
-	if (!begin_change(writer, err))
+	if (!writer_begin_change(writer, err))
 		return false;
 	writer->interruptions += head->last_seq != writer->info.last_seq;
 	writer->info.last_seq = ++head->last_seq;
 	FOR_EACH (record, writer->pending) {
 		record->seq = head->last_seq;
+		writer->log_is_needed |= (record->blob || record->unsaved) && !(record->flags & RECORD_SPARE);
 		record_pack(record, &writer->packed);
 	}
 	return append(writer, err) || (relieve_disk(writer, err) && append(writer, err));
@@ -295,6 +199,13 @@ bool writer_commit(struct writer *writer, struct err *err)
 	return true;
 }
 
+void writer_rest(struct writer *writer)
+{
+	if (writer->log_is_needed && writer->log != NO_HANDLE)
+		fs_start_sync(writer->log);
+	writer->log_is_needed = false;
+}
+
 static void withdraw(struct writer *writer)
 {
 	struct err ignored;
@@ -303,11 +214,13 @@ static void withdraw(struct writer *writer)
 		file_truncate(writer->log, writer->log_bytes, &ignored);
 	FOR_EACH (record, writer->pending) {
 		record->step = writer->info.step;
-		if (record->blob)
-			file_remove(blob_path(writer->store, record, &writer->change), &ignored);
+		if (!record->blob)
+			continue;
+		file_remove(blob_path(writer->store, record, &writer->change), &ignored);
+		file_remove(shelf_path(writer->store, record, &writer->change), &ignored);
 	}
 	for (enum step_part part = PART_KEPT; part < STEP_PARTS; part++)
-		count_bytes(writer, part, -writer->pending_bytes[part]);
+		writer_count(writer, part, -writer->pending_bytes[part]);
 }
 
 void writer_confirm(struct writer *writer, bool happened)
@@ -317,7 +230,7 @@ void writer_confirm(struct writer *writer, bool happened)
 		                      (record->flags & (RECORD_LOST | RECORD_SPARE)) == RECORD_LOST;
 	if (happened && writer->packed.n) {
 		writer->log_bytes += (int64_t)writer->packed.n;
-		count_bytes(writer, PART_LOG, (int64_t)writer->packed.n);
+		writer_count(writer, PART_LOG, (int64_t)writer->packed.n);
 	} else {
 		withdraw(writer);
 	}

@@ -5,10 +5,16 @@
 #include "hands/journal/catalog.h"
 #include "hands/journal/tree.h"
 
+#define LOG_ROOM (512 * KIB)
+#define CHANGE_ROOM (16 * KIB)
+
 struct writer {
 	struct store *store;
 	struct step_info info; /* `step` is 0 until something is written */
 	bool accepts_loss;     /* what cannot be saved is noted, rather than refused */
+	bool command_runs;     /* so a file's writer may be the command itself */
+	int64_t shelved;       /* the size of its versions in the pool, which `info` does not count */
+	int64_t reserved;      /* disk space that an undo still needs for restoring */
 	int64_t interruptions; /* how often other steps' changes came between this one's */
 
 	struct arena arena, change; /* `change` lasts until the next writer_confirm */
@@ -17,6 +23,13 @@ struct writer {
 	os_handle log, blobs[STEP_PARTS];
 	int64_t log_bytes, last_blob, pending_bytes[STEP_PARTS];
 	bool full, spare_dropped;
+	bool log_is_needed; /* it names something saved, and is not yet on its way to the disk */
+
+	/* The blobs that hold what the step left in small files. */
+	struct pack {
+		os_handle file;
+		int64_t blob, bytes;
+	} packs[STEP_PARTS];
 };
 
 /* Copies `info`. One with a number is an interrupted step, which goes on. */
@@ -36,9 +49,28 @@ struct record *writer_add(struct writer *writer, struct record record);
 enum saving { SAVE_COPY, SAVE_ITSELF, SAVE_SHARED /* a copy that is never written again */ };
 bool writer_save(struct writer *writer, struct record *record, struct spot from, enum saving how, struct err *err);
 
+/* These two save only what fits as things are: the text that the step left, past the record's `unsaved`; and a
+ * large file that it replaced, whose blob goes to the pool. */
+void writer_save_left(struct writer *writer, struct record *after, struct spot from, struct bytes text, bool pooled);
+void writer_pool_blob(struct writer *writer, const struct record *record);
+
+/* For the files behind this header. */
+bool writer_begin_change(struct writer *writer, struct err *err);
+void writer_count(struct writer *writer, enum step_part part, int64_t bytes);
+
+/* Before the lock is let go. A power cut would otherwise lose the last half minute of the log, but not of the changes.
+ */
+void writer_rest(struct writer *writer);
+
 bool writer_commit(struct writer *writer, struct err *err);
 void writer_confirm(struct writer *writer, bool happened);
 
-/* Records what the step left, and enters it in the catalog; one with no net effect is dropped.
- * `written`, unless NULL, gets the paths of the files that it opened for writing. */
-struct changes writer_finish(struct writer *writer, struct arena *arena, struct strs *written);
+/* The files that a step had open for writing: at any place, or only at their end. */
+struct opened {
+	struct arena arena;
+	struct strs written, appended;
+};
+
+/* Records what the step left, after any pending records, and enters it in the catalog; one with no net effect is
+ * dropped. `opened` may be NULL. */
+struct changes writer_finish(struct writer *writer, struct opened *opened);

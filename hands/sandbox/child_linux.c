@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "common/os/ipc.h"
+#include "hands/journal/writers.h"
 #include "hands/sandbox/internal.h"
 #include "hands/warden/descriptor.h"
 #include "hands/warden/domain.h"
@@ -103,6 +104,7 @@ static void on_event(void *arg, struct frame *event)
 	struct warden_marked marked;
 	struct warden_exited exited;
 	struct warden_gone gone;
+	struct file_writer writer;
 	struct err err;
 
 	if (!child->ops)
@@ -119,6 +121,9 @@ static void on_event(void *arg, struct frame *event)
 		child->ops->marked(child->arg, &marked.changes);
 	else if (MSG_IS(event->message, warden_paused) && child->ops->paused)
 		child->ops->paused(child->arg);
+	else if (RECEIVED(file_writer, &writer) && writer.path)
+		conn_notify(child->conn, MSG(file_writer, writer.path,
+		                             process_writing(writer.path, child->sandbox->launcher, &arena)));
 }
 
 static void on_closed(void *arg, UNUSED const struct err *why)

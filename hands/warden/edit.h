@@ -5,9 +5,8 @@
 #include "hands/warden/resolve.h"
 
 struct edit {
-	struct change change; /* the caller sets `kind`, `link_target` and `folder` */
+	struct change change; /* the caller sets all but its places */
 	const struct target *at, *to;
-	bool opens;   /* the command gets a descriptor of the file */
 	bool by_path; /* the call walks the path afresh, so nothing on the way may move meanwhile */
 	bool recorded;
 };

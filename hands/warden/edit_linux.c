@@ -178,8 +178,16 @@ static int record(struct trap *trap, struct edit *edit)
 
 static int consult_guard(struct trap *trap, const struct edit *edit)
 {
-	const char *guarded = (edit->opens ? guard_check_open : guard_check)(trap->warden->guard, &edit->change);
+	struct warden *warden = trap->warden;
+	int64_t replacements = guard_replacements(warden->guard);
 
+	if (edit->recorded && edit->change.kind != CHANGE_CREATE)
+		capture_look_around(warden->capture, false);
+
+	const char *guarded = (edit->change.opens ? guard_check_open : guard_check)(warden->guard, &edit->change);
+
+	if (guard_replacements(warden->guard) != replacements)
+		capture_look_around(warden->capture, true);
 	return guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
 }
 

@@ -27,6 +27,7 @@
 
 /* Each file of handlers has its table. */
 struct call_rules open_rules(void);
+struct call_rules append_rules(void);
 struct call_rules name_rules(void);
 struct call_rules attribute_rules(void);
 struct call_rules signal_rules(void);

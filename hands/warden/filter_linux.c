@@ -19,7 +19,8 @@
 #define LAST_KNOWN_CALL SYS_set_mempolicy_home_node
 
 static struct call_rules (*const tables[])(void) = {
-        open_rules, name_rules, attribute_rules, signal_rules, sysv_rules, ioctl_rules, refusal_rules, net_rules,
+        open_rules, append_rules, name_rules,    attribute_rules, signal_rules,
+        sysv_rules, ioctl_rules,  refusal_rules, net_rules,
 };
 
 struct code {

@@ -28,3 +28,6 @@ int guard_created(struct guard *guard, int file);
 /* Finishes with those files. Call it before a step ends, until it returns NULL: each path that it
  * returns was refused, and is a denial to report. */
 const char *guard_settle(struct guard *guard);
+
+/* Grows whenever a check may have put a copy in a file's place. */
+int64_t guard_replacements(const struct guard *guard);

@@ -257,3 +257,8 @@ const char *guard_settle(struct guard *guard)
 	stage_finish(&guard->stage);
 	return guard->stage.refused.n ? guard->stage.refused.at[--guard->stage.refused.n] : NULL;
 }
+
+int64_t guard_replacements(const struct guard *guard)
+{
+	return guard->stage.adopted;
+}

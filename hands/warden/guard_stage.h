@@ -22,6 +22,7 @@ struct stage {
 	struct staged at[MAX_STAGED];
 	size_t n;
 	struct strs refused;
+	int64_t adopted; /* how many files have been replaced by copies */
 };
 
 /* Takes the open file `real`, and returns a draft in memory for the command to write; or -1.
@@ -37,5 +38,5 @@ void stage_finish(struct stage *stage);
 
 /* Judges the file at `source`, which is about to become `path`. If it is harmless, puts a copy in
  * its place, so that earlier descriptors and hard links no longer reach it. */
-bool stage_adopt(const struct stage *stage, enum guarded_kind kind, const char *source, const char *path,
+bool stage_adopt(struct stage *stage, enum guarded_kind kind, const char *source, const char *path,
                  const char *replaced);

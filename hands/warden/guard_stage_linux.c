@@ -127,13 +127,14 @@ static bool replace_with_copy(const char *path, const struct stat *st, const str
 	return false;
 }
 
-bool stage_adopt(const struct stage *stage, enum guarded_kind kind, const char *source, const char *path,
+bool stage_adopt(struct stage *stage, enum guarded_kind kind, const char *source, const char *path,
                  const char *replaced)
 {
 	OWNED(handle) os_handle file = open(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	OWNED(buf) struct buf text = {0};
 	struct stat st;
 
+	stage->adopted++;
 	return file >= 0 && fstat((int)file, &st) == 0 && read_whole((int)file, &st, &text) &&
 	       git_file_harmless(stage->guarded, kind, buf_bytes(&text), path, replaced) &&
 	       replace_with_copy(source, &st, &text);

@@ -6,6 +6,7 @@
 
 #include "common/os/paths.h"
 #include "hands/policy/rules.h"
+#include "hands/warden/append.h"
 #include "hands/warden/edit.h"
 #include "hands/warden/guard.h"
 #include "hands/warden/net.h"
@@ -142,7 +143,7 @@ static int through_guard(struct trap *trap, int file)
 
 static int64_t create(struct trap *trap, const struct target *target, const struct opening *call)
 {
-	struct edit edit = {{CHANGE_CREATE}, target, .opens = true};
+	struct edit edit = {{CHANGE_CREATE, .opens = true}, target};
 	int file = edit_begin(trap, &edit);
 
 	if (file < 0)
@@ -174,7 +175,7 @@ static int open_regular(const struct target *target, int flags)
 
 static int64_t open_existing(struct trap *trap, struct target *target, int flags)
 {
-	struct edit edit = {{CHANGE_WRITE}, target, .opens = true};
+	struct edit edit = {{CHANGE_WRITE, .opens = true, .appends = only_appends(trap, flags)}, target};
 	int failure;
 
 	switch (target->info.st_mode & S_IFMT) {

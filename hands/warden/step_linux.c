@@ -8,11 +8,25 @@
 bool step_begin(struct warden *warden, struct err *err)
 {
 	if (warden->launch.isolation != ISOLATION_HOST) {
-		warden->capture = capture_begin(&warden->step);
+		warden->capture = capture_begin(&warden->step, &warden->post->file_events);
 		return true;
 	}
 	warden->scan = scan_begin(&warden->step, warden->loss == LOSS_ALLOWED, err);
 	return warden->scan != NULL;
+}
+
+void step_ask_writers(struct warden *warden)
+{
+	for (const char *path; warden->capture && (path = capture_take_shared(warden->capture));
+	     warden->writers_awaited++)
+		warden_report(warden, MSG(file_writer, path));
+}
+
+void step_name_writer(struct warden *warden, const struct file_writer *writer)
+{
+	warden->writers_awaited--;
+	if (warden->capture && writer->path && writer->process)
+		capture_name_writer(warden->capture, writer->path, writer->process);
 }
 
 static void settle_guard(struct warden *warden)

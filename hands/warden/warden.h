@@ -36,7 +36,8 @@ struct post {
 	struct domain domain;
 	struct spawner *spawner;
 	struct blanks blanks;
-	int scratch_lock; /* 0 until it is needed */
+	int scratch_lock, file_events; /* 0 until they are needed */
+	bool takes_descriptors;        /* trap_descriptor works, which a container may forbid */
 };
 
 struct warden {
@@ -80,6 +81,7 @@ struct warden {
 	struct scan *scan;
 	struct guard *guard;
 	enum loss loss;
+	int writers_awaited; /* answers that hands owes */
 	struct streak streak;
 	bool recording;      /* the last change went to the journal */
 	bool scratch_locked; /* for the present call */

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "hands/warden/append.h"
 #include "hands/warden/descriptor.h"
 #include "hands/warden/edit.h"
 #include "hands/warden/elevate.h"
@@ -101,6 +102,7 @@ static bool obey(struct warden *warden)
 	struct warden_pause pause;
 	struct warden_mark mark;
 	struct warden_loss loss;
+	struct file_writer writer;
 	struct err err;
 
 	if (!link_receive(&warden->post->link, &arena, &message))
@@ -112,6 +114,8 @@ static bool obey(struct warden *warden)
 	} else if (MSG_IS(message, warden_loss) && MSG_READ(message, warden_loss, &loss, &arena, &err)) {
 		if (warden->loss == LOSS_ASKED)
 			warden->loss = loss.allowed ? LOSS_ALLOWED : LOSS_REFUSED;
+	} else if (MSG_IS(message, file_writer) && MSG_READ(message, file_writer, &writer, &arena, &err)) {
+		step_name_writer(warden, &writer);
 	} else {
 		return false;
 	}
@@ -144,6 +148,7 @@ static void watch_over(struct warden *warden)
 		        [ADMIN] = {warden->lifeline_listener, POLLIN},
 		};
 
+		step_ask_writers(warden);
 		if (serving && warden->held.warden) {
 			warden_retry(warden);
 			continue;
@@ -214,6 +219,9 @@ static int open_signals(void)
 /* Whether the warden can take another command. One whose job ended later, or was killed, does not bother. */
 static bool finish(struct warden *warden)
 {
+	while (warden->writers_awaited > 0 && obey(warden))
+		continue;
+
 	bool over = !warden->freeze && !reap(warden);
 	bool idle = over && warden->listener >= 0 && !warden->exit_reported && !warden->canary &&
 	            warden->workers == 0 && warden->served < MAX_SERVED;
@@ -285,6 +293,7 @@ _Noreturn void warden_main(const struct warden_kit *kit, int channel)
 	        .proc = open("/proc", O_PATH | O_CLOEXEC),
 	        .own_descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC),
 	        .domain.ruleset.fd = -1,
+	        .takes_descriptors = can_take_descriptors(),
 	};
 
 	if (post.signals < 0 || !fd_raise_limit(&post.descriptors) || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||

@@ -5,10 +5,12 @@ import json
 import os
 import stat
 import subprocess
+import time
 from collections import defaultdict
 from pathlib import Path
 
 CHURN = (Path(__file__).parent / "churn.py").read_text()
+RENEWED_NS = 600 * 10**9
 SOWING = ["create", "make_folder", "make_symlink", "make_hard_link", "set_attribute", "change_mode"]
 
 
@@ -57,9 +59,14 @@ def fingerprint(top, folder_times=False):
     return tree
 
 
-def differences(top, expected, **options):
-    """Prints each way in which the tree is not the fingerprint, and counts them."""
+def differences(top, expected, renewed=False, **options):
+    """Prints each way in which the tree is not the fingerprint, and counts them.
+
+    With `renewed`, a file may have the time that an undo gives it."""
     found = fingerprint(top, **options)
+    for name in found.keys() & expected.keys() if renewed else ():
+        if "contents" in found[name] and 0 <= time.time_ns() - found[name]["modified"] < RENEWED_NS:
+            found[name]["modified"] = expected[name].get("modified")
     lines = [f"{name!r} is missing" for name in expected.keys() - found.keys()]
     lines += [f"{name!r} is extra" for name in found.keys() - expected.keys()]
     for name in found.keys() & expected.keys():
@@ -75,6 +82,6 @@ def history(waldo, *args, **options):
 
 
 def undo_all(waldo):
-    while (done := waldo("undo")).returncode == 0:
+    while (done := waldo("undo", "--keep-times")).returncode == 0:
         pass
     assert "nothing to undo" in done.stderr or "no changes are recorded" in done.stderr, done.stderr

@@ -43,7 +43,7 @@ def test_undo_takes_back_a_script_down_to_the_folders_times(waldo, project, scri
     before = fingerprint(project, folder_times=True)
     waldo.sh(script, check=True)
     assert len(history(waldo)) == 1
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     assert not differences(project, before, folder_times=True)
 
 
@@ -56,7 +56,7 @@ def test_undo_covers_git_and_ignored_files(waldo, project, script):
     before = fingerprint(project)
     waldo.sh(script, check=True)
     assert fingerprint(project) != before
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     assert not differences(project, before)
 
 
@@ -123,10 +123,10 @@ def test_undo_works_from_below_from_a_granted_folder_and_by_name(waldo, project,
 def test_one_path_can_be_undone_and_then_the_rest(waldo, project):
     before = fingerprint(project)
     waldo.sh("rm -rf src; sed -i s/one/1/ notes; touch new", check=True)
-    waldo("undo", "src/deep/c.c", "notes", check=True)
+    waldo("undo", "src/deep/c.c", "notes", "--keep-times", check=True)
     assert sorted(fingerprint(project)) == ["new", "notes", "src", "src/deep", "src/deep/c.c"]
     assert (project / "notes").read_text() == "one\n"
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     assert not differences(project, before)
 
 
@@ -202,19 +202,19 @@ def test_later_work_stops_an_undo_and_force_saves_it_first(waldo, project, flags
     waldo.sh(f"{script}; rm src/a.c", flags=flags, check=True)
     later(project / name)
     theirs = fingerprint(project)
-    refused = waldo("undo")
+    refused = waldo("undo", "--keep-times")
     assert refused.returncode == 1 and f"  {name}: " in refused.stderr
     assert not differences(project, theirs)
-    waldo("undo", "--force", check=True)
+    waldo("undo", "--keep-times", "--force", check=True)
     assert not differences(project, before)
-    waldo("redo", check=True)
+    waldo("redo", "--keep-times", check=True)
     assert not differences(project, theirs)
-    waldo("undo", "--skip-conflicts", check=True)
+    waldo("undo", "--keep-times", "--skip-conflicts", check=True)
     assert (project / "src/a.c").exists() and fingerprint(project)[name] == theirs[name]
 
 
 def test_a_later_step_is_a_conflict_only_on_the_same_file(waldo, project):
-    for script in ["echo 2 >> notes", "rm src/a.c", "echo 3 >> notes"]:
+    for script in ["echo 2 >> notes", "rm src/a.c", "sed -i s/2/3/ notes"]:
         waldo.sh(script, check=True)
     report = json.loads(waldo("undo", "1", "--json").stdout)
     assert (report["applied"], [each["path"] for each in report["obstacles"]]) == (False, [str(project / "notes")])

@@ -116,7 +116,7 @@ def test_no_lost_record_makes_undo_take_a_file_of_the_users(waldo, workspace, sc
         starts, left = [start for start, _, _ in frames(log)], contents(folder)
         names, count = set(os.listdir(folder)), len(starts) - 1
         overwrite(log, starts[lost] + 20)
-        done = waldo("undo")
+        done = waldo("undo", "--keep-times")
         assert "damaged" in done.stderr
         assert contents(folder) >= left & {"a", "b", "c"} and set(os.listdir(folder)) >= names & {"a", "b"}, lost
         if lost in (0, count):

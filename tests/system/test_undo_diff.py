@@ -79,7 +79,8 @@ def test_a_steps_diff_is_the_same_after_later_steps_and_undos(waldo, workspace):
     assert waldo("diff", "1", "a", check=True).stdout == patch[: patch.index("diff --git a/b")]
 
 
-def test_a_version_that_the_journal_never_saw_is_not_made_up(waldo, workspace):
+def test_a_version_that_the_journal_had_no_room_for_is_not_made_up(waldo, workspace):
+    waldo.configure(journal_size="100K")
     waldo.sh("echo agent > a; echo agent > b", check=True)
     (workspace / "a").write_text("person\n")
     done = waldo("diff")

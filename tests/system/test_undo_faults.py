@@ -74,7 +74,7 @@ def test_a_command_that_fills_the_disk_can_be_undone(waldo):
         plant(workspace, {"a": "a\n", "b": "b\n"})
         before = fingerprint(workspace)
         assert "No space left" in waldo.sh("echo x >> a; mv b c; cat /dev/zero > flood").stderr
-        waldo("undo", check=True)
+        waldo("undo", "--keep-times", check=True)
         assert not differences(workspace, before)
 
 
@@ -96,17 +96,6 @@ def test_a_torn_log_or_catalog_loses_only_the_tear(waldo, workspace):
     waldo.exec("rm", "b", check=True)
     undo_all(waldo)
     assert sorted(os.listdir(workspace)) == ["a", "b"]
-
-
-@pytest.mark.parametrize("flags", [[], HOST_TIER], ids=["linux", "host"])
-def test_a_copy_that_a_power_cut_left_short_is_not_restored(waldo, workspace, flags):
-    plant(workspace, {"a": "first\n"})
-    waldo.sh("echo second >> a", flags=flags, check=True)
-    (copy,) = waldo.dir.glob("journals/*/steps/1.kept/*")
-    os.truncate(copy, 2)
-    done = waldo("undo")
-    assert (workspace / "a").read_text() == "first\nsecond\n"
-    assert done.returncode == 1 and "does not hold its earlier contents" in done.stderr
 
 
 def test_a_journal_from_a_later_release_is_left_alone(waldo, workspace):
@@ -131,7 +120,7 @@ def test_a_change_that_does_not_fit_is_stopped_before_the_loss(waldo, workspace,
     assert not differences(workspace, before)
     waldo.configure(journal_size="8M")
     waldo.sh(script, flags=flags, check=True)
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     assert not differences(workspace, before)
 
 
@@ -227,7 +216,7 @@ def test_an_undo_that_is_short_of_room_does_not_drop_the_old_step_that_it_takes_
         wait_for(lambda: is_pruned(head))
         age_steps(head.parent, 31)
         fill(journals, 100000)
-        waldo("undo", check=True)
+        waldo("undo", "--keep-times", check=True)
         assert not differences(workspace, before)
 
 

@@ -24,6 +24,11 @@ def flags(request, waldo):
         yield HOST_TIER if "host" in request.param else []
 
 
+@pytest.fixture
+def times(seed):
+    return ["--keep-times"] if seed % 4 in (0, 3) else []
+
+
 def run_steps(waldo, flags, seed, steps):
     """Returns the tree before the first step, and after each one that was recorded."""
     trees = [fingerprint(waldo.workspace)]
@@ -39,21 +44,21 @@ def run_steps(waldo, flags, seed, steps):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_undo_and_redo_give_back_every_tree(waldo, flags, seed):
+def test_undo_and_redo_give_back_every_tree(waldo, flags, seed, times):
     sow(waldo.workspace, seed)
     trees = run_steps(waldo, flags, seed, 8)
     for _ in range(2):
         for tree in reversed(trees[:-1]):
-            waldo("undo", check=True)
-            assert not differences(waldo.workspace, tree)
+            waldo("undo", *times, check=True)
+            assert not differences(waldo.workspace, tree, renewed=not times)
         assert "nothing to undo" in waldo("undo").stderr
         for tree in trees[1:]:
-            waldo("redo", check=True)
-            assert not differences(waldo.workspace, tree)
+            waldo("redo", *times, check=True)
+            assert not differences(waldo.workspace, tree, renewed=not times)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_undo_to_a_snapshot_gives_back_its_tree_whatever_came_between(waldo, flags, seed):
+def test_undo_to_a_snapshot_gives_back_its_tree_whatever_came_between(waldo, flags, seed, times):
     sow(waldo.workspace, seed)
     waldo.exec(*churn_command(f"early{seed}", 20), flags=flags, check=True)
     waldo("snapshot", "start", check=True)
@@ -61,18 +66,18 @@ def test_undo_to_a_snapshot_gives_back_its_tree_whatever_came_between(waldo, fla
     rng = random.Random(seed)
     for step in range(10):
         if rng.random() < 0.4:
-            waldo(rng.choice(["undo", "undo", "redo"]))
+            waldo(rng.choice(["undo", "undo", "redo"]), *times)
         else:
             waldo.exec(*churn_command(f"late{seed}.{step}", 15), flags=flags, check=True)
     end = fingerprint(waldo.workspace)
-    waldo("undo", "--to", "start", check=True)
-    assert not differences(waldo.workspace, start)
-    waldo("redo", check=True)
-    assert not differences(waldo.workspace, end)
+    waldo("undo", "--to", "start", *times, check=True)
+    assert not differences(waldo.workspace, start, renewed=not times)
+    waldo("redo", *times, check=True)
+    assert not differences(waldo.workspace, end, renewed=not times)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_parallel_commands_are_undone_together(waldo, workspace, seed):
+def test_parallel_commands_are_undone_together(waldo, workspace, seed, times):
     sow(workspace, seed)
     waldo("snapshot", "start", check=True)
     start = fingerprint(workspace)
@@ -81,20 +86,20 @@ def test_parallel_commands_are_undone_together(waldo, workspace, seed):
         assert command.returncode == 0
     end = fingerprint(workspace)
     assert end != start
-    waldo("undo", "--to", "start", check=True)
-    assert not differences(workspace, start)
-    waldo("redo", check=True)
-    assert not differences(workspace, end)
+    waldo("undo", "--to", "start", *times, check=True)
+    assert not differences(workspace, start, renewed=not times)
+    waldo("redo", *times, check=True)
+    assert not differences(workspace, end, renewed=not times)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_forced_undo_over_a_persons_changes_can_be_taken_back(waldo, workspace, seed):
+def test_a_forced_undo_over_a_persons_changes_can_be_taken_back(waldo, workspace, seed, times):
     sow(workspace, seed)
     waldo.exec(*churn_command(f"agent{seed}", 30), check=True)
     sow(workspace, f"person{seed}", 10)
     theirs = fingerprint(workspace)
-    waldo("undo", "--force" if seed % 2 else "--skip-conflicts")
+    waldo("undo", "--force" if seed % 2 else "--skip-conflicts", *times)
     assert fingerprint(workspace) != theirs
     assert not list(workspace.rglob(".waldo-undo-*"))
-    waldo("redo", check=True)
-    assert not differences(workspace, theirs)
+    waldo("redo", *times, check=True)
+    assert not differences(workspace, theirs, renewed=not times)

@@ -35,7 +35,7 @@ def killed(waldo, command, **moments):
     """Runs the command, doomed at the given call of each kind. Whether it got that far."""
     doom = waldo.programs / "doom"
     doom.write_text(" ".join(f"--inject={name}:signal=KILL:when={n}" for name, n in moments.items()))
-    done = waldo(command)
+    done = waldo(command, "--keep-times")
     doom.unlink()
     assert done.returncode == 0 or "ended early" in done.stderr, done.stderr
     return done.returncode != 0
@@ -61,7 +61,7 @@ def test_hard_links_stay_as_they_are_whichever_record_an_undo_dies_at(waldo, wor
         trees["redo"] = fingerprint(folder)
         if not killed(waldo, "undo", pwrite64=moment):
             break
-        waldo(then)
+        waldo(then, "--keep-times")
         assert not differences(folder, trees[then]), moment
     assert moment > 8
 
@@ -80,5 +80,5 @@ def test_an_undo_or_redo_that_is_killed_goes_on_where_it_stopped(waldo, workspac
     assert not differences(workspace, before)
     assert finish_despite_kills(waldo, "redo", rng) > 0
     assert not differences(workspace, after)
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     assert not differences(workspace, before)

@@ -33,7 +33,8 @@ static void die_in_change(const struct step_spec *spec, const struct change *cha
 	int status;
 
 	if (child == 0)
-		_exit(!capture_before(capture_begin(spec), change, false, &err) || (after_it && make_change(change)));
+		_exit(!capture_before(capture_begin(spec, &(int){0}), change, false, &err) ||
+		      (after_it && make_change(change)));
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
 }

@@ -18,21 +18,19 @@ static const struct example {
         {"1\n2\n", "1\nO\n", "1\nT\n2\n", "1\nT\nO\n"},
         {"1\n2\n", "1\nO\n2\n", "1\nT\n", "1\nO\nT\n"},
         {"1\n2\n3\n", "1\n3\n", "1\n2\n", "1\n"},
-        /* Both appended. */
-        {"1\nstep\n", "1\nstep\nO\n", "1\n", "1\nO\n"},
-        {"step\n", "step\nO\n", "", "O\n"},
-        {"x\nx\n", "x\nx\nx\n", "x\n", "x\nx\n"},
-        {"e\n}\n\nf\n}\n", "e\n}\n\nf\n}\n\ng\n}\n", "e\n}\n", "e\n}\n\ng\n}\n"},
-        {"e\n}\n\nf\n}\n", "E\n}\n\nf\n}\n\ng\n}\n", "e\n}\n", "E\n}\n\ng\n}\n"},
-        {"e\n@\nf\n", "e\n@\ng\n@\nf\n", "e\n", "e\n@\ng\n"},
+        /* Ours goes on from lines that theirs drops. */
+        {"1\nstep\n", "1\nstep\nO\n", "1\n", NULL},
+        {"1\nstep\n", "1\nO\nstep\n", "1\n", NULL},
+        {"e\n}\n\nf\n}\n", "e\n}\n\nf\n}\n\ng\n}\n", "e\n}\n", NULL},
+        {"e\n}\n\nf\n}\n", "E\n}\n\nf\n}\n", "e\n}\n", "E\n}\n"},
         /* The same change. */
         {"1\n2\n3\n4\n", "1\nX\n3\nO\n", "1\nX\n3\n4\n", "1\nX\n3\nO\n"},
         {"1\n2\n", "1\nX\n2\n", "1\nX\n2\n", "1\nX\n2\n"},
         /* The last line's end. */
-        {"1\n2", "1\n2\nO", "1", "1\nO"},
-        {"1\n2", "1\n2\nO", "1\n", "1\nO"},
+        {"1\n2", "1\n2\nO", "T\n2", "T\n2\nO"},
+        {"1\n2", "1\n2\nO", "1\nT\n", "1\nT\nO"},
         {"1\r\n2", "1\r\n2\r\nO\r\n", "1\r\nT", "1\r\nT\r\nO\r\n"},
-        {"1\n2\n", "1\n2\nO\n", "1", "1\nO\n"},
+        {"1\n2\n", "1\n2\nO\n", "1\nT", "1\nT\nO\n"},
         {"1\n2\n", "O\n2\n", "1\n2", "O\n2"},
         {"1\n2", "1\n2\n", "1\nT", "1\nT\n"},
         {"1\n", "1", "1\nT\n", "1\nT"},
@@ -145,10 +143,11 @@ static void add_lines(struct story *story, uint32_t count, unsigned texts)
 	}
 }
 
-/* Writes all four texts from one list of changes, and returns whether two of them add lines at one place. */
+/* Writes all four texts from one list of changes, and returns whether two of them add lines at one place, or ours
+ * adds some where theirs drops some. */
 static bool tell(struct story *story)
 {
-	bool clash = false, last_grew = false;
+	bool clash = false, last_grew = false, last_plain = false;
 	int last = BASE, run = 0;
 
 	for (uint32_t parts = pick(story, 9); parts--;) {
@@ -158,13 +157,16 @@ static bool tell(struct story *story)
 		/* Two changes of one side with no line between them would be one change. */
 		if (side == BASE || side == last || run == 2) {
 			add_lines(story, 1 + removed, ~0U);
-			last = BASE, run = 0, last_grew = false;
+			last = BASE, run = 0, last_grew = last_plain = false;
 			continue;
 		}
 		add_lines(story, removed, 1U << BASE | 1U << other);
 		add_lines(story, added, 1U << side | 1U << MERGED);
-		clash |= last_grew && added > removed;
-		last = side, last_grew = added > removed;
+
+		bool plain = side == OURS ? !removed : !added;
+
+		clash |= (last_grew && added > removed) || (last_plain && plain);
+		last = side, last_grew = added > removed, last_plain = plain;
 		run = run && !removed ? 2 : 1;
 	}
 	return clash;
