@@ -23,8 +23,9 @@ void report_masks(struct use *use, struct masked_file_list files)
 	                "was put back, and none of this change to it stands: it had a secret where you put " MASK_TEXT
 	                ", which is only what you are shown for it. Use `edit` on the other lines, or append, and "
 	                "leave the secret's own text alone",
-	        [MASK_STUCK] = "now has " MASK_TEXT " where it had a secret, and could not be put back. Stop, and tell "
-	                       "the user that `waldo history` lists its versions",
+	        [MASK_STUCK] =
+	                "had a secret where you put " MASK_TEXT ", and the secret could not be put back. Stop, and "
+	                "tell the user that `waldo history` lists the file's versions",
 	};
 
 	FOR_EACH (file, files) {

@@ -124,6 +124,15 @@ def test_a_right_guess_at_a_part_of_the_secret_looks_like_a_wrong_one(waldo, wor
     assert right == wrong and (workspace / ".env").read_text() == ENV
 
 
+def test_a_secret_that_cannot_come_back_over_a_persons_edit_is_reported(waldo, workspace):
+    plant(workspace, {".env": ENV})
+    with HeldSession(waldo) as session:
+        session.call(shell("sed -i /API_KEY/d .env"))
+        plant(workspace, {".env": "MINE=1\n"})
+        told = session.call(shell(f"echo 'API_KEY={MASK}' >>.env"))
+    assert "could not be put back" in told and (workspace / ".env").read_text() == "MINE=1\n"
+
+
 def test_undo_and_redo_do_not_bring_the_mask_back(waldo, workspace):
     plant(workspace, {".env": ENV})
     waldo.play(shell("sed -i s/PORT=1/PORT=3/ .env"), shell(heredoc() + "touch other"), "done")

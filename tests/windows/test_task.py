@@ -126,3 +126,16 @@ def test_the_pipe_speaks_the_protocol_and_only_with_the_token(waldo):
     for damage in [b"\xff\xff\xff\xff", b"\0\0\0\3\xc1\xc1\xc1"]:
         assert "ok" not in [answer["type"] for answer in converse(waldo, hello + damage + request(2, "ping"), -1)]
     assert waldo.status()["hands_pid"] == answers[0]["body"]["pid"]
+
+
+def test_an_unread_file_and_a_masked_secret_are_kept(waldo, workspace):
+    before = b"\xef\xbb\xbfPORT=1\r\nAPI_KEY=sk-4f9a8b7c6d5e4f3a2b1c\r\n"
+    (workspace / ".env").write_bytes(before)
+    task = waldo.play(
+        call("write", path=".env", content="PORT=2\n"),
+        call("read", path=".env"),
+        call("exec", argv=[ACTOR, "write", ".env", "API_KEY=[hidden secret]"]),
+        "done",
+    )
+    assert "you have not read" in task.results[0]["text"] and "was put back" in task.results[2]["text"]
+    assert (workspace / ".env").read_bytes() == before
