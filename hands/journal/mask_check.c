@@ -98,17 +98,18 @@ static bool is_displaced(struct bytes secret, struct bytes before, struct bytes 
 	return false;
 }
 
-/* A file that was only moved aside is not in the journal. */
+/* The journal lacks a file that was only moved aside, and the start of one that was appended to. */
 static bool read_before(struct span *span, const struct node *node, struct buf *text)
 {
+	OWNED(cursor) struct cursor live = {0};
+	const char *path = node_path(&span->tree, node, &span->arena);
+	struct contents now;
 	struct saved saved;
 	struct bytes bytes;
+	bool is_there = path && contents_of_file(&live, path, &span->arena, &now);
 
-	if (span_first_contents(span, node->object, NULL, &span->arena, &saved) != SAVED_WHOLE) {
-		const char *path = node->object->written ? NULL : node_path(&span->tree, node, &span->arena);
-
-		return path && masked_read(path, text);
-	}
+	if (span_first_contents(span, node->object, is_there ? &now : NULL, &span->arena, &saved) != SAVED_WHOLE)
+		return is_there && !node->object->written && masked_read(path, text);
 	if (saved.contents.size > MASKED_MAX_BYTES || !contents_text(&saved.contents, 0, &span->arena, &bytes))
 		return false;
 	encoding_decode_file(bytes, text);

@@ -124,13 +124,28 @@ def test_a_right_guess_at_a_part_of_the_secret_looks_like_a_wrong_one(waldo, wor
     assert right == wrong and (workspace / ".env").read_text() == ENV
 
 
-def test_a_secret_that_cannot_come_back_over_a_persons_edit_is_reported(waldo, workspace):
+@pytest.mark.parametrize(
+    ("edited", "words", "left"),
+    [
+        ("PORT=5\n", "was put back", f"PORT=5\nAPI_KEY={KEY}\n"),
+        ("PORT=1\nMINE=1\n", "could not be put back", "PORT=1\nMINE=1\n"),
+    ],
+    ids=["elsewhere", "in its place"],
+)
+def test_a_persons_edit_after_the_secret_went_is_kept(waldo, workspace, edited, words, left):
     plant(workspace, {".env": ENV})
     with HeldSession(waldo) as session:
         session.call(shell("sed -i /API_KEY/d .env"))
-        plant(workspace, {".env": "MINE=1\n"})
+        plant(workspace, {".env": edited})
         told = session.call(shell(f"echo 'API_KEY={MASK}' >>.env"))
-    assert "could not be put back" in told and (workspace / ".env").read_text() == "MINE=1\n"
+    assert words in told and (workspace / ".env").read_text() == left
+
+
+def test_a_mask_that_is_appended_to_a_long_file_does_not_override_the_secret(waldo, workspace):
+    long = ENV + "# a comment\n" * 100_000
+    plant(workspace, {".env": long})
+    waldo.play(shell(f"echo 'API_KEY={MASK}' >>.env"), "done", env={"GH_TOKEN": KEY})
+    assert (workspace / ".env").stat().st_size == len(long)
 
 
 def test_undo_and_redo_do_not_bring_the_mask_back(waldo, workspace):
