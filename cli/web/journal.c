@@ -88,20 +88,23 @@ static void on_report(struct exchange *exchange, json_t *report)
 {
 	const json_t *obstacles = json_object_get(report, "obstacles"), *first = json_array_get(obstacles, 0),
 	             *obstacle;
-	bool forcible = false;
+	const json_t *damage = json_array_get(json_object_get(report, "damaged"), 0);
+	bool forcible = false,
+	     skippable = number_at(report, "conflicts") && json_array_size(json_object_get(report, "files"));
 	struct err err;
 	size_t i;
 
-	if (!first || json_is_true(json_object_get(report, "applied")) || flag(exchange, "dry_run")) {
+	if ((!first && !damage) || json_is_true(json_object_get(report, "applied")) || flag(exchange, "dry_run")) {
 		reply_json(exchange, STATUS_OK, report);
 		return;
 	}
 	json_array_foreach (obstacles, i, obstacle)
 		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") &&
 		            !json_is_true(json_object_get(obstacle, "firm"));
-	err_set(&err, ERR_CONFLICT, "nothing was changed: %s: %s; dry_run lists all that is in the way%s%s",
-	        json_text_at(first, "path") ?: "", json_text_at(first, "why") ?: "",
-	        json_array_size(json_object_get(report, "files")) ? "; skip_conflicts does the rest" : "",
+	err_set(&err, ERR_CONFLICT, "nothing was changed: %s%s%s; dry_run lists all that is in the way%s%s",
+	        json_text_at(first, "path") ?: "", first ? ": " : "",
+	        json_text_at(first ?: damage, first ? "why" : "text") ?: "",
+	        skippable ? "; skip_conflicts does the rest" : "",
 	        forcible ? "; force saves later work and overwrites it" : "");
 	reply_failure(exchange, &err);
 }

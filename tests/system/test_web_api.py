@@ -58,6 +58,15 @@ def test_undo_over_later_work_is_a_conflict_until_forced(waldo, workspace):
         assert server.post("undo", force=True)["applied"] and not (workspace / "file").exists()
 
 
+def test_skipping_all_that_there_is_to_undo_is_a_conflict(waldo, workspace):
+    waldo.sh("echo step >file", check=True)
+    (workspace / "file").write_text("my own work\n")
+    with serving(waldo) as server:
+        refused = server.request("POST", "/v1/undo", {"skip_conflicts": True})
+        assert refused.refusal == (409, "conflict") and "skip_conflicts" not in refused.text
+        assert [step["info"]["undone"] for step in server.get("history")["steps"]] == [False]
+
+
 def test_undo_redo_and_diff_can_keep_to_a_session_of_this_workspace(waldo, home, workspace):
     (home / "elsewhere").mkdir()
     foreign = waldo.play(call("shell", command="touch far"), "done", cwd=home / "elsewhere").session

@@ -228,6 +228,40 @@ def test_the_buttons_belong_to_the_conversation_and_a_double_click_is_one(waldo,
         assert sorted(os.listdir(workspace)) == ["first", "second"]
 
 
+def test_a_conflict_offers_only_what_can_work_and_half_an_undo_says_so(waldo, workspace, page):
+    waldo.sh("echo step | tee one two", check=True)
+    (workspace / "one").write_text("my own work\n")
+    with serving(waldo) as server:
+        page.open(server.link)
+        page.click("Undo")
+        page.click("Leave these")
+        page.expect("#outcome", "Undid step 1, except for:")
+        page.expect("#steps", "partly undone")
+        assert os.listdir(workspace) == ["one"]
+        page.click("Undo the rest")
+        page.expect("#outcome", "Nothing was changed")
+        assert page.text("#outcome button") == "Save and overwrite them"
+        page.click("Save and overwrite")
+        page.expect("#steps .undone", "tee one two")
+        assert not os.listdir(workspace)
+
+
+def test_a_merge_is_named_and_a_file_in_use_cannot_be_overwritten(waldo, workspace, page):
+    (text := workspace / "text").write_text("".join(f"{n}\n" for n in range(20)))
+    (log := workspace / "log").write_text("old\n")
+    waldo.sh("sed -i 1s/0/step/ text; echo step >>log", check=True)
+    text.write_text(text.read_text() + "mine\n")
+    with open(log, "a") as writer, serving(waldo) as server:
+        print("live", file=writer, flush=True)
+        page.open(server.link)
+        page.click("Undo")
+        page.expect("#outcome", "Nothing was changed")
+        assert page.text("#outcome button") == "Leave these, do the rest"
+        page.click("Leave these")
+        page.expect("#outcome", "A later edit was kept in text.")
+    assert text.read_text().split() == [*map(str, range(20)), "mine"] and log.read_text() == "old\nstep\nlive\n"
+
+
 def test_what_others_wrote_stays_text(waldo, page):
     markup = "<img src=x onerror=alert(1)>"
     said = f"{markup} **{markup}** ![a](/v1/health) [b](javascript:alert(1))\n```\n{markup}\n```\n- {markup}"

@@ -5,7 +5,8 @@
 /** @typedef {{kind: string, path: string, from?: string, folder: boolean}} FileEffect */
 /**
  * @typedef {Changes & {kind: "command" | "undo" | "redo", argv: string[], reverts: {step: number}[], started: number,
- *   session?: string, ended: number, undone: boolean, lossy: boolean, beyond_undo?: string, damage?: string}} Step
+ *   session?: string, ended: number, undone: boolean, final: boolean, lossy: boolean, beyond_undo?: string,
+ *   damage?: string}} Step
  */
 /** @typedef {{info: Step, files: FileEffect[], more_files: number}} HistoryEntry */
 /**

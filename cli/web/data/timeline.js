@@ -54,10 +54,11 @@ function offer(label, verb, request) {
   return Object.assign(make("button", "", label), { type: "button", onclick: onClick(verb, request) });
 }
 
-/** @param {"undo" | "redo"} verb @param {object} request */
-async function offerWaysOn(verb, request) {
+/** @param {"undo" | "redo"} verb @param {object} request @param {Refusal} refusal */
+async function offerWaysOn(verb, request, refusal) {
   /** @type {UndoReport} */
   const plan = await post(verb, { ...request, dry_run: true });
+  if (!plan.obstacles.length && !plan.damaged.length) throw refusal; // it failed only when it was tried
   const conflicts = plan.obstacles.filter(({ kind }) => kind === "conflict");
   const forcible = conflicts.filter(({ firm }) => !firm);
   const ways = make("div", "row");
@@ -88,7 +89,7 @@ async function attempt(verb, request) {
     tell(headlineOf(report), report);
   } catch (error) {
     if (!(error instanceof Refusal && error.code === "conflict")) throw error;
-    await offerWaysOn(verb, request);
+    await offerWaysOn(verb, request, error);
   }
 }
 
@@ -192,7 +193,7 @@ function draw() {
     if (!item.isConnected) list.insertBefore(item, list.children[index] ?? null);
   });
 
-  const undo = entries.find(({ info }) => own.has(info.step) && canRedo(info));
+  const undo = entries.find(({ info }) => own.has(info.step) && canRedo(info) && !info.final);
   redo.hidden = !undo;
   redo.onclick = undo ? onClick("redo", { step: undo.info.step }) : null;
   find("#scope", HTMLElement).hidden = !session;
