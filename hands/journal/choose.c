@@ -258,7 +258,8 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 		                     : step->started >= snapshot->time;
 
 		if ((!later && step->ended && step->ended <= snapshot->time) ||
-		    (!chooser->choice->paths.n && step_bearing(journal, step) == BEARS_NOT))
+		    (!chooser->choice->paths.n && step_bearing(journal, step) == BEARS_NOT) ||
+		    !takes_back(&journal->catalog, step, 0, chooser->choice->session_id))
 			continue;
 		if (!later)
 			note(chooser, step,

@@ -230,17 +230,24 @@ def test_the_buttons_belong_to_the_conversation_and_a_double_click_is_one(waldo,
 
 def test_a_conflict_offers_only_what_can_work_and_half_an_undo_says_so(waldo, workspace, page):
     waldo.sh("echo step | tee one two", check=True)
+    waldo.sh("echo step >three", check=True)
     (workspace / "one").write_text("my own work\n")
+    (workspace / "three").write_text("my own work\n")
     with serving(waldo) as server:
         page.open(server.link)
+        page.click("Undo")
+        page.expect("#outcome", "Nothing was changed")
+        assert page.text("#outcome button") == "Save and overwrite them"
+        page.click("Save and overwrite")
+        page.expect("#steps .undone", "three")
         page.click("Undo")
         page.click("Leave these")
         page.expect("#outcome", "Undid step 1, except for:")
         page.expect("#steps", "partly undone")
         assert os.listdir(workspace) == ["one"]
         page.click("Undo the rest")
-        page.expect("#outcome", "Nothing was changed")
-        assert page.text("#outcome button") == "Save and overwrite them"
+        page.expect("#outcome", "would overwrite later work in one.")
+        assert (workspace / "one").read_text() == "my own work\n"
         page.click("Save and overwrite")
         page.expect("#steps .undone", "tee one two")
         assert not os.listdir(workspace)

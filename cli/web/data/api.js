@@ -6,7 +6,7 @@
 /**
  * @typedef {Changes & {kind: "command" | "undo" | "redo", argv: string[], reverts: {step: number}[], started: number,
  *   session?: string, ended: number, undone: boolean, final: boolean, lossy: boolean, beyond_undo?: string,
- *   damage?: string}} Step
+ *   skipped: boolean, damage?: string}} Step
  */
 /** @typedef {{info: Step, files: FileEffect[], more_files: number}} HistoryEntry */
 /**

@@ -11,6 +11,7 @@ import { commandLine, counts, diffView, find, make, reasonOf, relative, visible 
 const STEPS_AT_A_TIME = 50;
 const MAX_STEPS = 1000;
 const FILES_NAMED = 3;
+const PARTLY = "partly undone";
 
 const list = find("#steps", HTMLElement);
 const outcome = find("#outcome", HTMLElement);
@@ -72,6 +73,17 @@ async function offerWaysOn(verb, request, refusal) {
     ways.append(offer(label, verb, { ...request, force: true, skip_conflicts: some }));
   }
   if (ways.firstChild) outcome.append(ways);
+}
+
+/** What an undo left can be taken back only by force, so it is shown first. @param {number} step */
+async function offerTheRest(step) {
+  /** @type {UndoReport} */
+  const plan = await post("undo", { step, force: true, dry_run: true });
+  const names = plan.files.map(({ path }) => named(path)).join(", ");
+  tell(names ? `That would overwrite later work in ${names}.` : "Nothing more of it can be undone.", plan);
+  const force = offer("Save and overwrite them", "undo", { step, force: true, skip_conflicts: true });
+  if (names) outcome.append(make("div", "row", force));
+  outcome.focus();
 }
 
 /** It goes by the report, since an interrupted undo is finished in place of any other. @param {UndoReport} report */
@@ -145,9 +157,10 @@ function card(entry, state, foreign) {
   const head = make("div", "row", make("strong", "", `Step ${info.step}`), make("span", "faint", facts.join(" · ")));
   const reverted = info.reverts.map(({ step }) => step).join(", ");
   const what = info.kind === "command" ? commandLine(info.argv, workspace) : `${info.kind} (step ${reverted})`;
-  const item = make("li", info.undone ? "step undone" : "step", head, make("code", "", what));
-  if (info.kind === "command" && info.ended && !info.undone && entry.files.length) {
+  const item = make("li", info.undone && state !== PARTLY ? "step undone" : "step", head, make("code", "", what));
+  if (info.kind === "command" && info.ended && state !== "undone" && entry.files.length) {
     const undo = offer(state ? "Undo the rest" : "Undo", "undo", { step: info.step });
+    if (info.undone) undo.onclick = () => offerTheRest(info.step).catch(fail);
     head.append(Object.assign(undo, { ariaLabel: `Undo ${state ? "the rest of " : ""}step ${info.step}` }));
   } else if (canRedo(info)) {
     head.append(Object.assign(offer("Redo", "redo", { step: info.step }), { ariaLabel: `Redo step ${reverted}` }));
@@ -163,9 +176,10 @@ function card(entry, state, foreign) {
 /** @param {Step} info */
 function stateOf({ step, kind, ended, undone }) {
   if (!ended) return "running";
-  if (undone) return kind === "undo" ? "taken back" : "undone";
-  const begun = entries.some(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
-  return begun ? "partly undone" : "";
+  if (kind !== "command") return undone ? "taken back" : "";
+  const undo = entries.find(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
+  if (undone) return undo?.info.skipped ? PARTLY : "undone";
+  return undo ? PARTLY : "";
 }
 
 /** The numbers of the conversation's commands, and of the undos and redos of those. */
