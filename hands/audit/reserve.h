@@ -3,9 +3,9 @@
 
 #include "common/base.h"
 
-#define RESERVE_BYTES MIB
+#define RESERVE_BYTES (2 * MIB)
 #define RESERVE_HEADROOM (256 * KIB)
-#define RESERVE_LOG (384 * KIB)   /* only for the log */
+#define RESERVE_LOG MIB           /* only for the log */
 #define RESERVE_FLOOR (128 * KIB) /* only for the results of commands that have begun */
 
 /* Takes what it can of RESERVE_BYTES. Once it has the floor, it leaves RESERVE_HEADROOM free: with `yield`, from what

@@ -78,7 +78,7 @@ static void add_creations(struct writer *writer, struct baseline *baseline)
 			continue;
 		else if (!persists(then, entry))
 			add(writer, RECORD_CREATE, entry);
-		else if (!shut && then->flags & RECORD_LOST)
+		else if (!shut && then && then->flags & RECORD_LOST)
 			shut = then;
 	}
 }

@@ -167,11 +167,7 @@ cat /dev/zero >hog || true
 waldo exec -- du -s hog
 cat /dev/zero >>hog || true
 for n in $(seq 20); do waldo exec -- true; done
-# The journal has no room to save the file, so its removal takes an approval.
-waldo exec --ask -- rm hog &
-until id=$(waldo approve --json | grep -oP '"id":"\\K[^"]+'); do kill -0 $!; done
-waldo approve "$id" --once
-wait $!
+waldo exec -- rm hog
 test ! -e hog
 waldo audit verify
 """

@@ -341,3 +341,18 @@ def test_asking_the_model_again_takes_back_only_the_text_of_that_try(waldo, page
         page.driver.execute_script(show, events)
         page.expect(".prose", "whole")
         assert page.text(".prose") == "stopped early\nwhole"
+
+
+def test_held_space_and_a_damaged_log_are_shown(waldo, workspace, page):
+    (workspace / "big").write_bytes(b"x" * (33 << 20))
+    with serving(waldo, call("shell", command="rm big"), "Gone.") as server:
+        page.open(server.link)
+        page.type("Free some disk", Keys.ENTER)
+        page.expect("body", "waldo history purge 1")
+        page.expect("#steps", "big")
+        [log] = waldo.dir.glob("journals/*/steps/1.log")
+        log.write_bytes(b"")
+        page.click("Undo")
+        page.expect("#outcome", "the log of step 1 is damaged")
+        page.expect("#steps", "Damaged:")
+        assert "Undid" not in page.text("#outcome")
