@@ -101,7 +101,7 @@ static void show_step(struct listing *listing, const struct history_step *entry)
 	add_command(&out, step, listing->request.step ? SIZE_MAX : COMMAND_WIDTH);
 	buf_puts(&out, palette->yellow);
 	add_marks(&out, step);
-	if (!str_eq(entry->workspace, listing->journal.workspace))
+	if (step->kind == STEP_COMMAND && !str_eq(entry->workspace, listing->journal.workspace))
 		buf_printf(&out, " [from %s]", text_cell(&listing->cli->arena, entry->workspace));
 	buf_printf(&out, "%s\n", palette->reset);
 	FOR_EACH (file, entry->files) {

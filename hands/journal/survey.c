@@ -358,6 +358,36 @@ static void survey_new_folders(struct undo_plan *plan)
 			survey_strangers(plan, *node, &built);
 }
 
+/* A new entry that a later step moved or removed is not simply gone: an undo of that step would bring it back. */
+static void survey_taken(struct undo_plan *plan)
+{
+	OWNED(table) struct table taken = {0};
+	struct span *span = plan->span;
+
+	FOR_EACH (record, span->records)
+		if ((record->kind == RECORD_MOVE || record->kind == RECORD_REMOVE) && !(record->flags & RECORD_SPARE) &&
+		    span_is_foreign(span, record))
+			table_set(&taken, 0, record->path, record);
+	FOR_EACH (node, span->tree.nodes) {
+		struct intent *intent = intent_of(plan, *node);
+		const struct record *made = (*node)->object ? (*node)->object->last : NULL;
+
+		if (!taken.n || !made || (*node)->old_parent || intent->blind || intent->live.kind != FS_NONE)
+			continue;
+		for (const char *path = intent->path; path; path = path_parent(path, &span->arena)) {
+			const struct record *later = table_get(&taken, 0, path);
+
+			if (!later || later->seq < made->seq)
+				continue;
+			intent->act = ACT_REMOVE;
+			conflict(intent,
+			         arena_format(&span->arena,
+			                      "step %" PRId64 " %s it since; name both steps to undo them together",
+			                      later->step, later->kind == RECORD_MOVE ? "moved" : "removed"));
+		}
+	}
+}
+
 void plan_survey(struct undo_plan *plan)
 {
 	struct span *span = plan->span;
@@ -370,4 +400,6 @@ void plan_survey(struct undo_plan *plan)
 	FOR_EACH (node, nodes)
 		survey_node(plan, *node);
 	survey_new_folders(plan);
+	if (!plan->force)
+		survey_taken(plan);
 }

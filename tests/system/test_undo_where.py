@@ -153,6 +153,17 @@ def test_another_journals_later_change_is_a_conflict(waldo, home, shop):
     assert state(shop) == {"a.py": "0\n"}
 
 
+@pytest.mark.parametrize("later", ["mv shop/new/file shop/other", "rm shop/new/file", "mv shop/new shop/other"])
+def test_a_new_file_that_a_later_step_took_away_is_a_conflict(waldo, home, shop, later):
+    (shop / "new").mkdir()
+    waldo.sh("echo 1 > new/file", cwd=shop, check=True)
+    waldo.sh(later, cwd=home, check=True)
+    refused = waldo("undo", 1, cwd=shop)
+    assert refused.returncode == 1 and f"step {steps(waldo, cwd=shop)[-1]['step']} " in refused.stderr
+    waldo("undo", *(step["step"] for step in steps(waldo, cwd=shop)), cwd=shop, check=True)
+    assert state(shop) == {"a.py": "0\n"}
+
+
 def test_a_removed_project_does_not_block_undo_in_home(waldo, home, shop):
     waldo.sh("touch notes", cwd=home, check=True)
     waldo.sh("rm a.py", cwd=shop, check=True)

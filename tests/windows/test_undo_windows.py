@@ -178,3 +178,13 @@ def test_streams_are_saved_and_put_back_unless_they_are_too_large_or_damaged(mac
     assert b"damaged" in streams("restore", input=saved[:-1]).stderr and old.exists()
     new.write_bytes(bytes(2 << 20))
     assert b"not read" in streams("save").stderr
+
+
+def test_steps_follow_a_renamed_folder(waldo, workspace):
+    plant(workspace, {"shop/a": "old"})
+    waldo.exec(ACTOR, "script", input=script([("remove", "a")]), cwd=workspace / "shop", check=True)
+    if WINE:  # which gives the time of a folder's last change as that of its birth
+        waldo("history", cwd=workspace / "shop", check=True)
+    (workspace / "shop").rename(workspace / "store")
+    waldo("undo", cwd=workspace / "store", check=True)
+    assert (workspace / "store/a").read_text() == "old" and not (workspace / "shop").exists()
