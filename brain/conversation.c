@@ -184,6 +184,7 @@ static bool put_off(struct conversation *conversation, struct err *err)
 	if (err->code != ERR_LIMIT && err->code != ERR_UNAVAILABLE)
 		return err_context(err, "saving the conversation");
 	conversation->why_unsaved = *err;
+	*err = (struct err){0};
 	conversation_fall_behind(conversation);
 	return true;
 }
