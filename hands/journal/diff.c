@@ -1,6 +1,7 @@
 /* The request diff. The contents that a step left are in its own records; or, where it had no room for them, in the
  * file itself or in whichever later step saved them. */
 #include "common/os/paths.h"
+#include "hands/journal/carried.h"
 #include "hands/journal/effects.h"
 #include "hands/journal/patch.h"
 #include "hands/journal/state.h"
@@ -297,7 +298,59 @@ static bool look_at_carried(struct differ *differ, struct carrier entry, struct 
 	return true;
 }
 
-/* What no record mentions went along with its folder. */
+static void add_carried_entry(struct differ *differ, const char *from, const char *to, struct patch_side side)
+{
+	if (!path_chosen(from, differ->paths) && !path_chosen(to, differ->paths))
+		return;
+	if (side.state.kind == FS_FILE)
+		patch_rename(relative(differ, from), relative(differ, to), &differ->text);
+	else if (!needs_reading(&side))
+		patch_file((struct patch_side){relative(differ, from), side.state, side.text},
+		           (struct patch_side){relative(differ, to), side.state, side.text}, &differ->text);
+	flush(differ, EVENT_BYTES);
+}
+
+/* What the records mention has an effect of its own. */
+static bool has_own_effect(const struct tree *tree, const struct node *folder, const char *name)
+{
+	const struct node *node = folder ? tree_old_child(tree, folder, name) : NULL;
+
+	return node ? node_is_affected(node) : folder && tree_child(tree, folder, name);
+}
+
+static bool went_along(struct differ *differ, const struct node *folder, const char *path)
+{
+	for (size_t n; folder && *path; path += n + (path[n] == '/')) {
+		const char *name = arena_copy(&differ->scratch, path, n = strcspn(path, "/"));
+
+		if (has_own_effect(&differ->span.tree, folder, name))
+			return false;
+		folder = tree_old_child(&differ->span.tree, folder, name);
+	}
+	return true;
+}
+
+/* False if the step saved no listing of the folder. */
+static bool add_listed(struct differ *differ, const struct effect *effect)
+{
+	const struct shelves shelves = span_shelves(&differ->span, &differ->scratch);
+	const struct mention *left = effect->after->object->lefts;
+	const char *path, *target;
+	struct saved saved;
+	struct bytes rest;
+
+	if (!left || saved_version(&shelves, left->record, &saved) != SAVED_WHOLE ||
+	    !contents_text(&saved.contents, 0, &differ->scratch, &rest))
+		return false;
+	while (carried_next(&rest, &path, &target))
+		if (went_along(differ, effect->after, path))
+			add_carried_entry(differ, path_join(effect->file.from, path, &differ->scratch),
+			                  path_join(effect->file.path, path, &differ->scratch),
+			                  (struct patch_side){.state = {target ? FS_LINK : FS_FILE, .target = target}});
+	return true;
+}
+
+/* With no listing, the disk and the later steps tell what went along with a folder. */
 static void add_carried(struct differ *differ, struct carrier folder, int depth)
 {
 	struct strs names = {0};
@@ -308,21 +361,13 @@ static void add_carried(struct differ *differ, struct carrier folder, int depth)
 		struct carrier entry = carrier_below(differ, folder, *name);
 		struct patch_side side = {0};
 
-		if ((entry.node ? node_is_affected(entry.node)
-		                : folder.node && tree_child(&differ->span.tree, folder.node, *name)) ||
+		if (has_own_effect(&differ->span.tree, folder.node, *name) ||
 		    !look_at_carried(differ, entry, &side.state))
 			continue;
 		if (side.state.kind == FS_FOLDER)
 			add_carried(differ, entry, depth + 1);
-		else if (!path_chosen(entry.from, differ->paths) && !path_chosen(entry.to, differ->paths))
-			continue;
-		else if (side.state.kind == FS_FILE)
-			patch_rename(relative(differ, entry.from), relative(differ, entry.to), &differ->text);
-		else if (!needs_reading(&side))
-			patch_file((struct patch_side){relative(differ, entry.from), side.state, side.text},
-			           (struct patch_side){relative(differ, entry.to), side.state, side.text},
-			           &differ->text);
-		flush(differ, EVENT_BYTES);
+		else
+			add_carried_entry(differ, entry.from, entry.to, side);
 	}
 }
 
@@ -348,6 +393,8 @@ static void add_folder_move(struct differ *differ, const struct effect *effect)
 	struct carrier folder = {effect->file.from, effect->file.path, .node = effect->after};
 	struct fs_state state;
 
+	if (add_listed(differ, effect))
+		return;
 	if (!differ->later_names)
 		fold_later(differ);
 	follow_later(differ, effect->after, &folder);

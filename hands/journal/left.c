@@ -1,6 +1,7 @@
 #include "hands/journal/left.h"
 
 #include "common/encoding.h"
+#include "hands/journal/carried.h"
 #include "hands/journal/git_index.h"
 #include "hands/journal/patch.h"
 #include "hands/journal/pool.h"
@@ -20,6 +21,7 @@ struct noting {
 	struct arena scratch; /* lasts for one entry */
 	struct cursor live, saved;
 	struct buf text;
+	int64_t began; /* when the lookout ceased to watch */
 	int64_t checked_files, checked_bytes, text_bytes;
 };
 
@@ -143,9 +145,25 @@ static void note_file(struct noting *noting, const struct node *node, struct spo
 		after->flags |= RECORD_INTACT;
 	if (!object->precious)
 		return;
-	if ((object->written || !object->first) && !may_be_own_writer(noting, object) && fs_writers(spot) == FS_WRITER)
+	if ((object->written || !object->first) && !may_be_own_writer(noting, object) &&
+	    (fs_writers(spot) == FS_WRITER ||
+	     (after->state.modified > noting->began && after->state.changed > noting->began)))
 		after->flags |= RECORD_HELD;
 	note_contents(noting, node, spot, after);
+}
+
+/* A folder's size in the record is that of its listing. */
+static void note_carried(struct noting *noting, struct spot spot, struct record *after)
+{
+	buf_truncate(&noting->text, 0);
+	if (!carried_pack(spot, &noting->text))
+		return;
+
+	struct contents contents = contents_of_bytes(buf_bytes(&noting->text), &noting->scratch);
+
+	after->state.size = contents.size;
+	after->checksum = contents_checksum(&contents, 0);
+	writer_save_left(noting->writer, after, spot, buf_bytes(&noting->text), false);
 }
 
 static void note_entry(struct noting *noting, const struct node *node, const char *path)
@@ -163,6 +181,8 @@ static void note_entry(struct noting *noting, const struct node *node, const cha
 		fs_read_xattrs(spot, arena, &after->state);
 	if (after->state.kind == FS_FILE)
 		note_file(noting, node, spot, after);
+	else if (after->state.kind == FS_FOLDER && node->object->precious && node->old_parent && !node_is_home(node))
+		note_carried(noting, spot, after);
 	tree_add(noting->tree, after);
 	writer_add(noting->writer, *after);
 }
@@ -183,7 +203,7 @@ static void pool_replaced(struct noting *noting)
 
 void left_note(struct writer *writer, struct tree *tree)
 {
-	OWNED(noting) struct noting noting = {writer, tree};
+	OWNED(noting) struct noting noting = {writer, tree, .began = (clock_unix_ms() + 1) * 1000000};
 
 	pool_replaced(&noting);
 	FOR_EACH (node, tree->nodes) {

@@ -100,7 +100,7 @@ static struct record *add_tally(struct lookout *lookout, const struct sighting *
 	struct writer *writer = &lookout->recorder->writer;
 
 	return writer_add(writer, (struct record){.kind = RECORD_TALLY,
-	                                          .flags = RECORD_SPARE,
+	                                          .flags = RECORD_SPARE | (seen->shared ? RECORD_SHARED : 0),
 	                                          .path = arena_text(&writer->change, seen->path),
 	                                          .was = seen->seq,
 	                                          .strays = seen->strays,
@@ -214,9 +214,12 @@ void lookout_expect(struct lookout *lookout, struct spot at)
 	struct sighting *seen = find(lookout, at);
 
 	if (!seen || seen->id != state.id) {
+		/* In this order, since a close is reported before the file ceases to have that writer. */
+		bool shared = fs_writers(at) == FS_WRITER;
+
 		unplace(lookout, seen);
 		seen = sight(lookout, record, state.id, at);
-		seen->shared = fs_writers(at) == FS_WRITER;
+		seen->shared = shared;
 	} else if (seen->carried) {
 		seen->carried = false;
 		seen->seq = record->seq;
@@ -332,7 +335,7 @@ static void report(struct lookout *lookout, const struct sighting *seen, bool co
 	                (seen->unseen && clock_ms() - seen->since > UNSEEN_MS ? RECORD_UNSEEN : 0);
 
 	lookout->recorder->writer.interruptions += seen->shared && !seen->writer;
-	if (flags || seen->strays || seen->writer || seen->reopens) {
+	if (flags || seen->strays || seen->shared || seen->reopens) {
 		struct record *tally = add_tally(lookout, seen);
 
 		tally->flags |= flags;

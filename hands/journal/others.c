@@ -35,76 +35,120 @@ static void index_openings(struct inquiry *inquiry)
 	}
 }
 
-/* How many strays other steps account for while `step` ran. `stranger` gets one of them that is not undone here. */
-static int64_t count_explained(const struct span *span, const struct mention *each, const struct step_info *step,
+/* What one step saw of one file. */
+struct watching {
+	const struct step_info *step;
+	const struct record *tally; /* any of them */
+	int64_t strays;
+	int64_t since; /* the change from which it watched; 0 if a writer may have come before that */
+	const char *writer;
+	bool unseen;
+};
+
+/* Between two journals, the order of records is only roughly known. */
+static bool was_seen(const struct watching *watching, const struct record *record, const struct step_info *other)
+{
+	if (other == watching->step || (other->ended && other->end_seq < watching->step->first_seq))
+		return false;
+	if (record->kind == RECORD_TALLY)
+		return record->was <= watching->step->end_seq;
+	return record->seq <= watching->step->end_seq &&
+	       (record->seq > watching->since || record->origin != watching->tally->origin);
+}
+
+/* How many of the strays those records account for. `stranger` gets a step among them that is not undone here. */
+static int64_t count_explained(const struct span *span, const struct mention *each, const struct watching *watching,
                                int64_t *stranger)
 {
 	int64_t count = 0;
 
 	for (; each; each = each->earlier) {
 		const struct record *record = each->record;
-		const struct step_info *other = catalog_find(span->catalog, record->step);
-		bool tally = record->kind == RECORD_TALLY;
 
-		if (other == step || (tally ? record->was : record->seq) > step->end_seq ||
-		    (other->ended && other->end_seq < step->first_seq))
+		if (!was_seen(watching, record, catalog_find(span->catalog, record->step)))
 			continue;
-		count += tally ? record->reopens : 1;
+		count += record->kind == RECORD_TALLY ? record->reopens : 1;
 		if (span_is_foreign(span, record))
-			*stranger = other->step;
+			*stranger = record->step;
 	}
 	return count;
 }
 
-static bool is_explained(struct inquiry *inquiry, const struct record *tally, int64_t count, int64_t *stranger)
+static bool is_explained(struct inquiry *inquiry, const struct watching *watching, int64_t *stranger)
 {
 	const struct span *span = inquiry->plan->span;
-	const struct step_info *step = catalog_find(span->catalog, tally->step);
+	const struct record *tally = watching->tally;
 
 	if (!inquiry->indexed)
 		index_openings(inquiry);
-	count -= count_explained(span, table_get(&inquiry->openings, tally->state.id, NULL), step, stranger);
-	return count <= count_explained(span, table_get(&inquiry->openings, 0, tally->path), step, stranger);
+	return watching->strays <=
+	       count_explained(span, table_get(&inquiry->openings, tally->state.id, NULL), watching, stranger) +
+	               count_explained(span, table_get(&inquiry->openings, 0, tally->path), watching, stranger);
 }
 
-static const char *judge_tally(struct inquiry *inquiry, const struct record *tally, struct table *strays)
+static const char *judge(struct inquiry *inquiry, const struct watching *watching)
 {
-	struct span *span = inquiry->plan->span;
-	const struct step_info *step = catalog_find(span->catalog, tally->step);
-	int64_t count = table_number(strays, step->step) + tally->strays + (tally->flags & RECORD_HELD ? 1 : 0);
-	int64_t stranger = 0;
+	struct arena *arena = &inquiry->plan->span->arena;
+	int64_t step = watching->step->step, stranger = 0;
 
-	table_set_number(strays, step->step, count);
-	if (tally->kind == RECORD_TALLY && tally->state.target)
-		return arena_format(&span->arena, "%s had it open for writing while step %" PRId64 " ran",
-		                    tally->state.target, step->step);
-	if (count && !is_explained(inquiry, tally, count, &stranger))
-		return arena_format(&span->arena, "another program wrote to it while step %" PRId64 " ran", step->step);
+	if (watching->writer)
+		return arena_format(arena, "%s had it open for writing while step %" PRId64 " ran", watching->writer,
+		                    step);
+	if (watching->strays && !is_explained(inquiry, watching, &stranger))
+		return arena_format(arena, "another program wrote to it while step %" PRId64 " ran", step);
 	if (stranger)
-		return arena_format(&span->arena,
-		                    "step %" PRId64 " changed it too; name both steps to undo them together", stranger);
-	if (tally->flags & RECORD_UNSEEN)
-		return arena_format(&span->arena,
+		return arena_format(arena, "step %" PRId64 " changed it too; name both steps to undo them together",
+		                    stranger);
+	if (watching->unseen)
+		return arena_format(arena,
 		                    "another program may have written to it while step %" PRId64
 		                    " ran, since inotify had no room to watch it",
-		                    step->step);
+		                    step);
 	return NULL;
 }
 
-/* The reason that names a process is the best. */
+static void add_tally(struct watching *watching, const struct record *tally)
+{
+	int64_t since = tally->flags & RECORD_SHARED ? 0 : tally->was;
+
+	if (tally->kind == RECORD_TALLY && (watching->tally->kind != RECORD_TALLY || since < watching->since)) {
+		watching->tally = tally;
+		watching->since = since;
+	}
+	if (tally->kind == RECORD_TALLY && tally->state.target)
+		watching->writer = tally->state.target;
+	watching->strays += tally->strays + (tally->flags & RECORD_HELD ? 1 : 0);
+	watching->unseen |= (tally->flags & RECORD_UNSEEN) != 0;
+}
+
+static const char *judge_object(struct inquiry *inquiry, const struct object *object)
+{
+	OWNED(table) struct table by_step = {0};
+	const char *why = NULL;
+
+	for (const struct mention *each = object->tallies; each; each = each->earlier) {
+		const struct record *tally = each->record;
+		struct watching *watching = table_get(&by_step, tally->step, NULL);
+
+		if (!watching) {
+			table_set(&by_step, tally->step, NULL,
+			          watching = arena_alloc(&inquiry->arena, sizeof(*watching)));
+			*watching = (struct watching){catalog_find(inquiry->plan->span->catalog, tally->step), tally,
+			                              .since = tally->was};
+		}
+		add_tally(watching, tally);
+	}
+	for (const struct mention *each = object->tallies; each && !why; each = each->earlier)
+		why = judge(inquiry, table_get(&by_step, each->record->step, NULL));
+	return why;
+}
+
 static const char *find_past_writer(struct inquiry *inquiry, const struct object *object)
 {
 	const char *why = NULL;
 
-	for (; object && !why; object = object->previous) {
-		OWNED(table) struct table strays = {0};
-
-		for (const struct mention *tally = object->tallies; tally; tally = tally->earlier) {
-			const char *found = judge_tally(inquiry, tally->record, &strays);
-
-			why = found && (!why || tally->record->state.target) ? found : why;
-		}
-	}
+	for (; object && !why; object = object->previous)
+		why = judge_object(inquiry, object);
 	return why;
 }
 

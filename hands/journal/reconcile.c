@@ -91,6 +91,17 @@ static bool is_unfinished(const struct undo_plan *plan, const struct draft *draf
 	       plan_is_older_than_end(plan, left, &intent_of(plan, draft->effect->after)->live);
 }
 
+/* A file that was only moved aside, as a backup, is not in the journal. */
+static bool find_aside(struct undo_plan *plan, const struct draft *draft, const struct object *first,
+                       struct arena *arena, struct saved *saved)
+{
+	const struct intent *aside = intent_of(plan, draft->effect->before);
+
+	return !first->written && aside->act == ACT_MOVE_BACK && aside->live.id == first->first->state.id &&
+	       tree_same_version(&plan->span->tree, &aside->live, &first->first->state) &&
+	       contents_of_file(&plan->live, aside->path, arena, &saved->contents);
+}
+
 static bool step_back_text(struct undo_plan *plan, struct draft *draft, const struct object *first,
                            const struct object *left)
 {
@@ -103,7 +114,8 @@ static bool step_back_text(struct undo_plan *plan, struct draft *draft, const st
 	             (saved_last(&shelves, left, &after) || span_version(span, &left->after->state, &arena, &after));
 	const struct contents *last = left != first ? NULL : known ? &after.contents : &present;
 
-	if (first && span_first_contents(span, first, last, &arena, &before) != SAVED_WHOLE)
+	if (first && span_first_contents(span, first, last, &arena, &before) != SAVED_WHOLE &&
+	    !find_aside(plan, draft, first, &arena, &before))
 		return false;
 	if (!left || draft->absent)
 		return !left && draft->absent && take_whole(plan, draft, &before);

@@ -36,6 +36,7 @@ enum record_flag {
 	RECORD_BUILT = 4096,   /* seen: the step filled this folder from nothing, and left it rebuildable */
 	RECORD_OPEN = 8192,    /* tally: the step's own command has */
 	RECORD_UNSEEN = 16384, /* tally: writers could not be watched for */
+	RECORD_SHARED = 32768, /* tally: it had a writer when the step came to it */
 };
 
 /* The journal that a record was read from, and what was added to the number of its step. */

@@ -241,7 +241,10 @@ static void check_kept_itself(struct undo_plan *plan, struct intent *intent)
 	    saved->contents.modified != saved->record->state.modified &&
 	    saved->contents.size == saved->record->state.size &&
 	    fs_reach(&plan->span->saved, saved->contents.whole, &blob, &ignored) && fs_writers(blob) != FS_WRITER)
-		conflict(intent, "the journal's copy of it has been written to since, and may be damaged");
+		intent_obstruct(
+		        intent, OBSTACLE_LOST,
+		        "the journal's copy has been written to since, and may be damaged; --force takes it as it is",
+		        false);
 }
 
 /* Before a file that is gone is made anew. */

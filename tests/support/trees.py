@@ -76,6 +76,18 @@ def differences(top, expected, renewed=False, **options):
     return len(lines)
 
 
+def contents_of(top):
+    return {str(path.relative_to(top)): path.read_bytes() for path in top.rglob("*") if path.is_file()}
+
+
+def paused_script(waldo, first, then, flags=()):
+    """Starts a command that does `first`; communicate() lets it do `then`."""
+    script = f"{first}; echo ready; read; {then}"
+    command = waldo.spawn("exec", *flags, "--", "bash", "-c", script, stdin=subprocess.PIPE)
+    assert command.stdout.readline() == "ready\n"
+    return command
+
+
 def history(waldo, *args, **options):
     listing = waldo("history", "--json", "--limit", "0", *args, check=True, **options)
     return [json.loads(line) for line in listing.stdout.split("\n") if line]

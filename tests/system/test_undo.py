@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support.harness import call, wait_for
-from support.trees import differences, fingerprint, history, plant
+from support.trees import differences, fingerprint, history, paused_script, plant
 
 HOST_TIER = ["--sandbox", "host", "--allow-unconfined"]
 GIT = "git -c user.name=t -c user.email=t@example.org"
@@ -330,14 +330,6 @@ def test_each_input_to_an_interpreter_is_undone_though_the_file_stays_open(waldo
     for text in ["two\n", "one\n"]:
         waldo("undo", check=True)
         assert (project / "notes").read_text() == text
-
-
-def paused_script(waldo, first, then, flags=()):
-    """Starts a command that does `first`; communicate() lets it do `then`."""
-    script = f"{first}; echo ready; read; {then}"
-    command = waldo.spawn("exec", *flags, "--", "bash", "-c", script, stdin=subprocess.PIPE)
-    assert command.stdout.readline() == "ready\n"
-    return command
 
 
 def test_a_running_step_is_passed_over_and_split_by_a_snapshot(waldo, project):
