@@ -253,14 +253,15 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 void capture_after(struct capture *capture, const struct change *change, bool happened)
 {
 	struct spot at = spot_of(change->at);
+	bool adds_writer = change->opens && !change->only_reads;
 
 	if (happened)
 		planting_after(&capture->rebuildable, change);
 	if (!capture->locked)
 		return;
 	if (happened && change->kind == CHANGE_CREATE && !change->folder)
-		lookout_created(&capture->lookout, at, change->opens);
-	else if (happened && change->kind == CHANGE_WRITE && change->opens)
+		lookout_created(&capture->lookout, at, adds_writer);
+	else if (happened && change->kind == CHANGE_WRITE && adds_writer)
 		lookout_opened(&capture->lookout, at);
 	else if (happened && change->kind >= CHANGE_REMOVE)
 		lookout_follow(&capture->lookout, at, spot_of(change->to));

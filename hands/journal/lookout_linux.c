@@ -20,6 +20,7 @@ struct sighting {
 	int watch;
 	int64_t reopens, unclosed, strays;
 	bool unseen, shared, carried;
+	bool linked; /* the step only gave it this name, so who else has it open is not yet known */
 	const char *writer;
 	struct sighting *next, *next_news, *twin; /* `twin`: an earlier one of the same file */
 };
@@ -186,7 +187,7 @@ static struct sighting *sight(struct lookout *lookout, const struct record *reco
 		seen->seq = seen->twin->seq;
 		seen->path = seen->twin->path;
 	}
-	if (lookout->files++ < MAX_WATCHED_FILES)
+	if (record->state.kind != FS_LINK && lookout->files++ < MAX_WATCHED_FILES)
 		watch(lookout, at, at.name, IN_CLOSE_WRITE);
 	place(lookout, seen, at);
 	return seen;
@@ -199,7 +200,7 @@ static struct sighting *find(struct lookout *lookout, struct spot at)
 
 static bool is_worth_watching(const struct lookout *lookout, const struct fs_state *state)
 {
-	return state->kind == FS_FILE && !(lookout->recorder->flags & RECORD_SPARE);
+	return (state->kind == FS_FILE || state->kind == FS_LINK) && !(lookout->recorder->flags & RECORD_SPARE);
 }
 
 void lookout_expect(struct lookout *lookout, struct spot at)
@@ -213,7 +214,7 @@ void lookout_expect(struct lookout *lookout, struct spot at)
 
 	struct sighting *seen = find(lookout, at);
 
-	if (!seen || seen->id != state.id) {
+	if (!seen || seen->id != state.id || seen->linked) {
 		/* In this order, since a close is reported before the file ceases to have that writer. */
 		bool shared = fs_writers(at) == FS_WRITER;
 
@@ -231,10 +232,19 @@ void lookout_expect(struct lookout *lookout, struct spot at)
 		strs_add(&lookout->arena, &lookout->shared, seen->path);
 }
 
+/* A rebuildable folder is watched only for what was brought there. */
+static bool may_be_watched(struct lookout *lookout, struct spot at)
+{
+	struct fs_state state;
+
+	return lookout->sightings &&
+	       (!(lookout->recorder->flags & RECORD_SPARE) ||
+	        (fs_stat(at, &lookout->recorder->writer.change, &state) && table_get(&lookout->by_id, state.id, NULL)));
+}
+
 void lookout_opened(struct lookout *lookout, struct spot at)
 {
-	bool may_be_watched = lookout->sightings && !(lookout->recorder->flags & RECORD_SPARE);
-	struct sighting *seen = may_be_watched ? find(lookout, at) : NULL;
+	struct sighting *seen = may_be_watched(lookout, at) ? find(lookout, at) : NULL;
 
 	if (seen) {
 		seen->reopens += !lookout->recorder->writer.pending.n;
@@ -248,7 +258,7 @@ void lookout_created(struct lookout *lookout, struct spot at, bool open)
 	struct fs_state state;
 
 	if (!pending->n || lookout->recorder->flags & RECORD_SPARE ||
-	    !fs_stat(at, &lookout->recorder->writer.change, &state) || state.kind != FS_FILE)
+	    !fs_stat(at, &lookout->recorder->writer.change, &state) || !is_worth_watching(lookout, &state))
 		return;
 
 	struct sighting *seen = sight(lookout, &pending->at[pending->n - 1], state.id, at);
@@ -286,6 +296,9 @@ void lookout_follow(struct lookout *lookout, struct spot at, struct spot to)
 	const struct records *pending = &lookout->recorder->writer.pending;
 	struct sighting **taken =
 	        arena_alloc(&lookout->recorder->writer.change, pending->n * sizeof(struct sighting *));
+	OWNED(cursor) struct cursor cursor = {0};
+	struct spot now;
+	struct err ignored;
 
 	buf_truncate(&lookout->folder, 0);
 	for (size_t i = 0; i < pending->n; i++)
@@ -297,9 +310,12 @@ void lookout_follow(struct lookout *lookout, struct spot at, struct spot to)
 			arrive(lookout, record, taken[i], to);
 		else if (record->kind == RECORD_SEEN && record->state.kind == FS_FILE)
 			arrive(lookout, record, taken[i], at);
-		else if (record->kind == RECORD_CREATE &&
-		         (str_eq(record->path, at.path) || str_eq(record->path, to.path)))
-			arrive(lookout, record, NULL, str_eq(record->path, at.path) ? at : to);
+		else if (!is_worth_watching(lookout, &record->state))
+			continue;
+		else if (record->kind == RECORD_LINK)
+			sight(lookout, record, record->state.id, to)->linked = true;
+		else if (record->kind == RECORD_CREATE && fs_reach(&cursor, record->path, &now, &ignored))
+			arrive(lookout, record, NULL, now);
 	}
 }
 

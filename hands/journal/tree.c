@@ -219,7 +219,7 @@ static void note_change(struct tree *tree, struct object *object, const struct r
 	object->last = record;
 	object->after = object->overtaken = NULL;
 	object->busy_until = end > object->busy_until ? end : object->busy_until;
-	if (record->state.kind == FS_FILE && record->kind != RECORD_REMOVE && !(record->flags & RECORD_SPARE))
+	if (record->state.kind != FS_FOLDER && record->kind != RECORD_REMOVE && !(record->flags & RECORD_SPARE))
 		table_set(&tree->opened, record->seq, record->path, object);
 }
 

@@ -26,6 +26,7 @@ struct change {
 	const char *link_target; /* when a symlink is created */
 	bool folder;             /* when a folder is created */
 	bool opens;              /* the command gets a descriptor of the file */
+	bool only_reads;         /* that descriptor cannot write, though opening it makes or empties the file */
 	bool appends;            /* and can write only at the end, short of another change */
 
 	/* For a move or link: that end is scratch or shared space, which the journal does not follow. */

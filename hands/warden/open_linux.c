@@ -28,6 +28,11 @@ static int own_flags(int flags)
 	return (flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW)) | O_NOCTTY | O_CLOEXEC;
 }
 
+static bool only_reads(int flags)
+{
+	return (flags & O_ACCMODE) == O_RDONLY;
+}
+
 static int64_t give(struct trap *trap, int file, int flags)
 {
 	return file < 0 ? file : trap_give(trap, file, flags & O_CLOEXEC);
@@ -143,7 +148,7 @@ static int through_guard(struct trap *trap, int file)
 
 static int64_t create(struct trap *trap, const struct target *target, const struct opening *call)
 {
-	struct edit edit = {{CHANGE_CREATE, .opens = true}, target};
+	struct edit edit = {{CHANGE_CREATE, .opens = true, .only_reads = only_reads(call->flags)}, target};
 	int file = edit_begin(trap, &edit);
 
 	if (file < 0)
@@ -175,7 +180,9 @@ static int open_regular(const struct target *target, int flags)
 
 static int64_t open_existing(struct trap *trap, struct target *target, int flags)
 {
-	struct edit edit = {{CHANGE_WRITE, .opens = true, .appends = only_appends(trap, flags)}, target};
+	struct edit edit = {
+	        {CHANGE_WRITE, .opens = true, .only_reads = only_reads(flags), .appends = only_appends(trap, flags)},
+	        target};
 	int failure;
 
 	switch (target->info.st_mode & S_IFMT) {

@@ -160,6 +160,44 @@ def test_what_a_person_saves_while_a_step_runs_is_not_undone(waldo, workspace, f
     assert ("f: another program wrote to it while step 1 ran" in done.stderr) == bool(save) == bool(done.returncode)
 
 
+@pytest.mark.parametrize(
+    ("script", "save"),
+    [
+        ("mkdir $TMPDIR/d; echo step > $TMPDIR/d/new; mv $TMPDIR/d .", save_in_place),
+        ("echo step > draft; ln draft new; rm draft", save_in_place),
+        ("ln f new", save_by_renaming),
+        ("ln -s f new", save_by_renaming),
+        ("flock new true", save_in_place),
+    ],
+)
+@pytest.mark.parametrize("person", [False, True])
+def test_a_save_is_seen_however_the_step_made_the_name(waldo, workspace, script, save, person):
+    plant(workspace, {"f": LINES})
+    job = paused_script(waldo, script, "true")
+    (path,) = workspace.rglob("new")
+    if person:
+        save(path, "mine\n")
+    job.communicate("\n")
+    assert ("new: another program wrote to it" in waldo("undo").stderr) == person
+    assert path.read_text() == "mine\n" if person else os.listdir(workspace) == ["f"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir $TMPDIR/d; exec 3> $TMPDIR/d/a; mv $TMPDIR/d .; echo step >> d/a; exec 3>&-",
+        "echo step > a; mv a node_modules; echo more >> node_modules/a; mv node_modules/a .",
+        "echo step > a; ln a node_modules; echo more >> node_modules/a",
+        "ln -s a b; mv b c; ln -sf d c; ln c e; rm c",
+    ],
+)
+def test_a_steps_own_work_is_not_taken_for_another_programs(waldo, workspace, script):
+    plant(workspace, {"package.json": "{}", "node_modules/dep": ""})
+    waldo.sh(script, check=True)
+    waldo("undo", check=True)
+    assert sorted(path.name for path in workspace.rglob("*")) == ["dep", "node_modules", "package.json"]
+
+
 def test_a_persons_save_that_the_step_then_overwrites_is_kept_in_the_journal(waldo, workspace):
     job = paused_script(waldo, "echo one > f", "echo two > f")
     (workspace / "f").write_text("mine\n")
