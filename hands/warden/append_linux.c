@@ -43,19 +43,18 @@ static bool passes_size_limit(const struct trap *trap)
 	return limit && grows && (trap->number == SYS_ftruncate ? ARG(1) : ARG(2) + ARG(3)) > limit;
 }
 
-/* A file that lives on under a name that is not known here may be the journal's own, or the user's. */
+/* A file that lives on under a name that is not known here may be the journal's own, or the user's. A small one was
+ * saved whole when it was opened. */
 static int save_and_carry_out(struct trap *trap, int file, const struct stat *info)
 {
 	OWNED(target) struct target target = NO_TARGET;
 	struct edit edit = {{CHANGE_WRITE}, &target};
 	int failure = resolve_text(trap, AT(0), "", AT_EMPTY_PATH, &target);
 
-	if (failure)
-		return failure;
+	if (failure || target.nameless)
+		return info->st_size < LARGE_BYTES ? carry_out(trap, file) : -EPERM;
 	if (!same_file(info, &target.info))
 		return TRAP_AGAIN;
-	if (target.nameless)
-		return info->st_size < LARGE_BYTES ? carry_out(trap, file) : -EPERM;
 	if (rules_access(trap->confinement->rules, target.path, NULL) < ACCESS_WRITE)
 		return carry_out(trap, file); /* the user's own redirection */
 	return (failure = edit_begin(trap, &edit)) ? failure : edit_end(trap, &edit, carry_out(trap, file));

@@ -64,6 +64,14 @@ def test_what_is_opened_to_append_and_then_changed_further_back_is_restored(wald
     assert not contents_of(workspace).get("f", b"").startswith(DATA[:MIB])
 
 
+@pytest.mark.parametrize("leave", ["os.unlink('f')", "os.link('f', 'g'); os.unlink('f')"])
+def test_a_small_log_can_be_emptied_after_it_has_lost_its_name(waldo, workspace, leave):
+    plant(workspace, {"f": "old\n"})
+    waldo.exec("python3", "-c", f"import os; f = open('f', 'a'); {leave}; f.truncate(0)", check=True)
+    waldo("undo", check=True)
+    assert contents_of(workspace) == {"f": b"old\n"}
+
+
 @pytest.mark.parametrize("later", ["rm f", "echo new > f", "mv f g; echo more >> g", "sed -i 1d f"])
 def test_an_append_is_undone_along_with_what_came_of_the_file(waldo, workspace, later):
     plant(workspace, {"f": TEXT[:MIB]})
