@@ -129,6 +129,19 @@ static bool needs_reading(struct patch_side *side)
 	return side->state.kind == FS_FILE && side->state.size <= PATCH_MAX_BYTES;
 }
 
+/* A log that was appended to and then rotated has its first bytes under the other name. */
+static bool find_shorter(struct differ *differ, const struct node *node, struct saved *found)
+{
+	const struct object *object = node->object;
+	struct arena *arena = &differ->scratch;
+	struct saved longer;
+
+	return object->partials && object->after &&
+	       (span_version(&differ->span, &object->after->state, arena, &longer) ||
+	        find_wherever(differ, node_path(&differ->span.tree, node, arena), &object->after->state, &longer)) &&
+	       span_first_contents(&differ->span, object, &longer.contents, arena, found) == SAVED_WHOLE;
+}
+
 /* `last` is NULL unless the same file is on the other side. */
 static bool find_before(struct differ *differ, const struct node *node, const struct saved *last, struct saved *found)
 {
@@ -144,7 +157,7 @@ static bool find_before(struct differ *differ, const struct node *node, const st
 	}
 	return span_version(&differ->span, state, arena, found) ||
 	       find_live(differ, node_old_path(tree, node, arena), state, found) ||
-	       find_wherever(differ, node_path(tree, node, arena), state, found);
+	       find_wherever(differ, node_path(tree, node, arena), state, found) || find_shorter(differ, node, found);
 }
 
 /* A write through a mapping may leave size and time as they were, and so look like the first copy. */
@@ -155,8 +168,7 @@ static bool find_after(struct differ *differ, const struct effect *effect, const
 	const struct shelves shelves = span_shelves(&differ->span, &differ->scratch);
 
 	if (!object->overtaken && saved_last(&shelves, object, found) &&
-	    (!found->from || (effect->before == effect->after && object->partials && !object->copy &&
-	                      found->from <= record_seam(object->partials->record))))
+	    (!found->from || effect->before == effect->after))
 		return true;
 
 	bool saved = span_version(&differ->span, state, &differ->scratch, found);

@@ -111,7 +111,8 @@ static bool step_back_text(struct undo_plan *plan, struct draft *draft, const st
 	struct contents present = contents_of_bytes(draft->text, &arena);
 	struct saved before = {0}, after = {0};
 	bool known = left && left->after &&
-	             (saved_last(&shelves, left, &after) || span_version(span, &left->after->state, &arena, &after));
+	             ((saved_last(&shelves, left, &after) && (!after.from || left == first)) ||
+	              span_version(span, &left->after->state, &arena, &after));
 	const struct contents *last = left != first ? NULL : known ? &after.contents : &present;
 
 	if (first && span_first_contents(span, first, last, &arena, &before) != SAVED_WHOLE &&

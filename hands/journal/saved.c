@@ -103,5 +103,6 @@ bool saved_last(const struct shelves *shelves, const struct object *object, stru
 		if (join(shelves, left, &saved->contents) != SAVED_WHOLE)
 			return false;
 	}
-	return true;
+	return !saved->from ||
+	       (object->partials && !object->copy && saved->from <= record_seam(object->partials->record));
 }

@@ -33,5 +33,5 @@ enum soundness saved_version(const struct shelves *shelves, const struct record 
 enum soundness saved_first(const struct shelves *shelves, const struct object *object, const struct contents *last,
                            struct saved *saved);
 
-/* Its contents after them, if that is text. */
+/* Its contents after them, if that is text. Only first bytes that none of them changed may be unknown. */
 bool saved_last(const struct shelves *shelves, const struct object *object, struct saved *saved);

@@ -381,7 +381,7 @@ static void note_after(struct tree *tree, const struct record *record)
 		return;
 	object->after = record;
 	object->altered |= object->written && !(record->flags & RECORD_INTACT);
-	if (record->blob && !record->unsaved)
+	if (record->blob ? !record->unsaved : object->lefts && !same_contents(tree, object->lefts->record, record))
 		object->lefts = NULL;
 	if (record->blob)
 		mention(tree, &object->lefts, record);

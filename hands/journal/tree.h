@@ -25,7 +25,7 @@ struct object {
 	const struct record *overtaken;
 
 	const struct mention *partials; /* writes that saved only an end, each from further back than the last */
-	const struct mention *lefts;    /* afters that saved contents, since the last that saved them whole */
+	const struct mention *lefts;    /* afters that saved contents, with no unsaved change between them */
 	const struct mention *tallies;  /* and afters that found another writer */
 	const struct object *previous;  /* one that the records made, and removed from a name that this one took */
 	int64_t busy_until;             /* the end of the steps that have changed it so far */

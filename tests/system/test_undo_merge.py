@@ -136,6 +136,29 @@ def test_an_append_to_a_long_file_is_shown_and_merged_though_only_its_end_was_sa
     assert (workspace / "f").read_text() == LONG.replace("line 3\n", "mine, and longer\n")
 
 
+@pytest.mark.parametrize("earlier", ["true", IN_PLACE.replace("5", "50")], ids=["first", "in-between"])
+def test_no_merge_leaves_in_a_step_whose_text_the_journal_had_no_room_for(waldo, workspace, earlier):
+    plant(workspace, {"f": LONG})
+    waldo("snapshot", "start", check=True)
+    waldo.sh(earlier, check=True)
+    waldo.configure(journal_size="2M")
+    waldo("stop", check=True)
+    waldo.sh(IN_PLACE.replace("step", "a step"), check=True)
+    waldo.sh("echo end >> f", check=True)
+    edit(workspace / "f", "line 900\n", "mine\n")
+    theirs = contents_of(workspace)
+    assert waldo("undo", "--to", "start").returncode == 1 and contents_of(workspace) == theirs
+    assert "merged" in waldo("undo", check=True).stdout
+
+
+def test_a_long_log_that_was_appended_to_and_rotated_is_shown(waldo, workspace, home):
+    plant(workspace, {"f": LONG})
+    plant(home, {"copy/f": LONG})
+    waldo.sh("echo end >> f; mv f f.1; echo new > f", check=True)
+    subprocess.run(["git", "apply"], input=waldo("diff", check=True).stdout, text=True, cwd=home / "copy", check=True)
+    assert contents_of(home / "copy") == contents_of(workspace)
+
+
 @pytest.mark.parametrize("later", ["rm -r ./*", "for f in $(find . -type f); do echo mine > $f; done"])
 def test_a_steps_diff_is_the_same_whatever_a_person_does_next(waldo, workspace, later):
     plant(workspace, {"f": LINES, "long": LONG, "image": b"\0old", "tool": "x\n", "a": "a\n", "b": "b\n"})
