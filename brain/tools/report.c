@@ -24,8 +24,9 @@ void report_masks(struct use *use, struct masked_file_list files)
 	                ", which is only what you are shown for it. Use `edit` on the other lines, or append, and "
 	                "leave the secret's own text alone",
 	        [MASK_STUCK] =
-	                "had a secret where you put " MASK_TEXT ", and the secret could not be put back. Stop, and "
-	                "tell the user that `waldo history` lists the file's versions",
+	                "had a secret where you put " MASK_TEXT
+	                ", and the secret could not be put back. If your program "
+	                "still has the file open, close it. If not, stop, and tell the user that `waldo history` lists the file's versions",
 	};
 
 	FOR_EACH (file, files) {

@@ -168,8 +168,7 @@ static void count_changes(struct command *command, const struct changes *changes
 {
 	changes_add(&command->changes, changes);
 	turn_count_changes(command->session, changes);
-	if (changes->suspect)
-		keeper_check(command, changes->suspect);
+	keeper_check(command, changes->suspect);
 	if (changes->step)
 		upkeep_journal_changed(command->session->hands->upkeep);
 }

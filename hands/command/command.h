@@ -67,8 +67,10 @@ struct command {
 	struct stream *streams[3];
 	bool input_ended, throttled, pausing;
 	struct timer *timeout;
-	int marks;  /* asked of the journal, and not yet made */
-	int checks; /* the keeper's that are under way; its follower hears nothing until they end */
+	int marks;         /* asked of the journal, and not yet made */
+	int checks;        /* the keeper's that are under way; its follower hears nothing until they end */
+	int64_t unmended;  /* where the keeper's next check starts, since it could not put a file back */
+	struct strs stuck; /* such files, each of which is told of once */
 	int64_t started_us, live_bytes;
 	const char *outside; /* what makes its output outside content */
 

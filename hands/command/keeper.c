@@ -2,10 +2,13 @@
 
 #include "hands/relay.h"
 #include "hands/session/events.h"
+#include "hands/session/turn.h"
 
 struct check {
 	struct command *command;
 	struct conn *worker;
+	int64_t since;
+	bool alive;                  /* whether the command had processes when it began */
 	struct mask_undo_list undos; /* those still to be made; the first is under way */
 };
 
@@ -46,6 +49,10 @@ static void note(struct command *command, const char *path, enum mask_fate fate)
 	struct err ignored;
 
 	path = session_masked(session, bytes_of(path), &command->arena);
+	if (fate == MASK_STUCK && strs_has(command->stuck, path))
+		return;
+	if (fate == MASK_STUCK)
+		strs_add(&command->arena, &command->stuck, path);
 	FOR_EACH (file, command->end.masked)
 		entry = str_eq(file->path, path) ? file : entry;
 	if (entry && entry->fate >= fate)
@@ -78,6 +85,8 @@ static void go_on(struct check *check)
 		ask(check, MSG(undo, command->launch.step.workspace, choice, .final = true), on_undone);
 		return;
 	}
+	if (check->alive && !command->child)
+		keeper_check(command, 0);
 	free(check);
 	command->checks--;
 	session_sweep(command->session);
@@ -93,6 +102,10 @@ static void on_undone(void *arg, struct frame *response, UNUSED const struct err
 	bool whole = response && MSG_READ(response->message, undo_report, &report, &command->arena, &ignored) &&
 	             report.applied && !report.conflicts && !report.lost && !report.failed;
 
+	if (whole)
+		turn_count_undone(command->session, &report);
+	else if (!command->unmended || check->since < command->unmended)
+		command->unmended = check->since;
 	note(command, check->undos.at->path, whole ? MASK_UNDONE : MASK_STUCK);
 	check->undos.at++;
 	check->undos.n--;
@@ -124,12 +137,14 @@ void keeper_check(struct command *command, int64_t since)
 {
 	const struct session *session = command->session;
 
-	if (!command->order.from_brain || mask_is_empty(session->mask))
+	since = command->unmended ?: since;
+	command->unmended = 0;
+	if (!since || !command->order.from_brain || mask_is_empty(session->mask))
 		return;
 
 	struct check *check = xalloc(sizeof(*check));
 
-	check->command = command;
+	*check = (struct check){command, .since = since, .alive = command->child != NULL};
 	command->checks++;
 	ask(check, MSG(mask_check, command->launch.step.workspace, session->record.info.id, since), on_checked);
 }

@@ -4,5 +4,6 @@
 
 #include "hands/command/command.h"
 
-/* Checks the session's steps from that one on. */
+/* Checks the session's steps from that one on; 0 is none. What could not be put back at the last check, as while the
+ * command had the file open, is tried again. */
 void keeper_check(struct command *command, int64_t since);

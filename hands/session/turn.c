@@ -182,6 +182,25 @@ void turn_count_changes(struct session *session, const struct changes *changes)
 		changes_add(&session->turn->ended.changes, changes);
 }
 
+static void deduct(int64_t *count, int64_t n)
+{
+	*count -= n < *count ? n : *count;
+}
+
+void turn_count_undone(struct session *session, const struct undo_report *report)
+{
+	if (!session->turn || !report->steps.n || report->steps.at->turn != session->record.info.turns)
+		return;
+
+	struct changes *total = &session->turn->ended.changes;
+
+	deduct(&total->added, report->changes.removed);
+	deduct(&total->changed, report->changes.changed);
+	deduct(&total->removed, report->changes.added);
+	if (!total->added && !total->changed && !total->removed)
+		total->step = 0;
+}
+
 void turn_count_unasked(struct session *session, struct cap_list caps)
 {
 	struct open_turn *turn = session->turn;

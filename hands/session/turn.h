@@ -32,4 +32,5 @@ bool turn_allows_tool(const struct session *session, const char *tool, struct er
 void turn_pass_on(struct session *session, const char *text);
 
 void turn_count_changes(struct session *session, const struct changes *changes);
+void turn_count_undone(struct session *session, const struct undo_report *report); /* of one step */
 void turn_count_unasked(struct session *session, struct cap_list caps);

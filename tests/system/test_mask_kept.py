@@ -170,6 +170,24 @@ def test_a_command_that_is_interrupted_or_never_asked_about_is_checked_too(waldo
     wait_for(lambda: (workspace / ".env").exists() and (workspace / ".env").read_text() == ENV)
 
 
+@pytest.mark.parametrize("closed", [True, False], ids=["closed later", "open to the end"])
+def test_a_file_that_the_interpreter_keeps_open_is_put_back_once_it_is_free(waldo, workspace, closed):
+    plant(workspace, {".env": ENV})
+    codes = [f"f = open('.env', 'w'); f.write({SHOWN!r}); f.flush()", "1 + 1", *["f.close()"] * closed]
+    task = waldo.play(*(call("repl", language="python", code=code) for code in codes), "done")
+    assert "close it" in texts(task)[0] and not task.results[1]["failed"]
+    assert ("was put back" in texts(task)[-1]) == closed
+    wait_for(lambda: (workspace / ".env").exists() and (workspace / ".env").read_text() == ENV, timeout=10)
+
+
+@pytest.mark.parametrize(("more", "summary"), [("", []), ("touch other", ["1 file added"])])
+def test_a_turn_offers_no_undo_of_what_was_put_back(waldo, workspace, more, summary):
+    plant(workspace, {".env": ENV})
+    told = waldo("run", "task", env=waldo.script(shell(heredoc() + more), "done")).stderr
+    assert "was put back" in told
+    assert [line.partition(";")[0] for line in told.splitlines() if "waldo undo --turn" in line] == summary
+
+
 def test_another_agent_cannot_put_it_there_either(waldo, workspace):
     plant(workspace, {".env": ENV})
     with waldo.spawn("mcp", stdin=subprocess.PIPE) as server:
