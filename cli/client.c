@@ -253,6 +253,15 @@ bool session_request(struct cli *cli, struct session_open *request, struct err *
 	return vault_fetch_key(&cli->paths, &settings, &cli->arena, &request->vault_key, err);
 }
 
+void session_request_follow(struct session_open *request, struct arena *arena)
+{
+	OWNED(arena) struct arena scratch = {0};
+	const char *here = path_resolve(NULL, ".", &scratch, &(struct err){0});
+
+	if (here && !str_eq(here, request->workspace))
+		request->workspace = arena_text(arena, here);
+}
+
 bool session_start(struct client *client, const struct session_open *request, struct session_info *session,
                    struct arena *arena, struct err *err)
 {

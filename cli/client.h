@@ -35,6 +35,10 @@ void client_release(struct client *client);
 /* Fills in a request for a session in the current folder from the environment, the vault's key and
  * the flags, grants included. The caller then sets transient, can_ask, resume or latest. */
 bool session_request(struct cli *cli, struct session_open *request, struct err *err);
+
+/* For a client that stays: the request is for the current folder, also once that has been renamed or moved. */
+void session_request_follow(struct session_open *request, struct arena *arena);
+
 bool session_start(struct client *client, const struct session_open *request, struct session_info *session,
                    struct arena *arena, struct err *err);
 

@@ -220,6 +220,15 @@ bool chat_turn(struct chat *chat, enum turn_kind kind, const char *prompt, struc
 	return true;
 }
 
+void chat_follow_folder(struct chat *chat)
+{
+	bool is_here = str_eq(chat->session.workspace, chat->request.workspace);
+
+	session_request_follow(&chat->request, &chat->cli->arena);
+	if (is_here)
+		chat->view.workspace = chat->session.workspace = chat->request.workspace;
+}
+
 static void take_entry(struct chat *chat)
 {
 	OWNED(mem) struct queued *entry = chat->queue;
@@ -227,6 +236,7 @@ static void take_entry(struct chat *chat)
 	struct err err;
 
 	chat->queue = entry->next;
+	chat_follow_folder(chat);
 	view_prompt(&chat->view, text);
 	show_transcript(chat);
 	if (slash_is_command(text) ? slash_run(chat, text, &err) : chat_turn(chat, TURN_PROMPT, text, &err))

@@ -40,6 +40,9 @@ void chat_show(struct chat *chat, struct bytes lines); /* safe already */
 /* Moves to another session: a stored one, or with NULL a new one. On failure the present one stays. */
 bool chat_switch(struct chat *chat, const char *id, struct err *err);
 
+/* Catches up with a move of the folder that waldo was started in. */
+void chat_follow_folder(struct chat *chat);
+
 /* Starts the pair and resumes the session, if hands has gone away. */
 bool chat_reconnect(struct chat *chat, struct err *err);
 bool chat_turn(struct chat *chat, enum turn_kind kind, const char *prompt, struct err *err);

@@ -64,6 +64,7 @@ static void on_tab(struct chat *chat)
 {
 	OWNED(arena) struct arena arena = {0};
 
+	chat_follow_folder(chat);
 	complete(&chat->editor, chat->session.workspace, chat->cli->paths.home, slash_names(&arena), &chat->hint);
 }
 

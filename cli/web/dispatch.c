@@ -2,6 +2,7 @@
 #include <event2/buffer.h>
 #include <event2/http.h>
 
+#include "cli/client.h"
 #include "cli/web/routes.h"
 
 enum key {
@@ -133,6 +134,7 @@ void server_dispatch(struct evhttp_request *request, void *server)
 	} else if (!read_params(exchange, route, input, &err)) {
 		reply_failure(exchange, &err);
 	} else {
+		session_request_follow(&exchange->server->session, exchange->server->arena);
 		route->handle(exchange);
 	}
 }

@@ -156,7 +156,8 @@ static void on_signal(void *loop)
 
 static int serve(struct cli *cli)
 {
-	OWNED(serving) struct serving serving = {cli, {loop_new(), &cli->paths, .held = xchecked(json_array())}};
+	OWNED(serving)
+	struct serving serving = {cli, {loop_new(), &cli->paths, &cli->arena, .held = xchecked(json_array())}};
 	struct loop *loop = serving.server.loop;
 	struct err err;
 

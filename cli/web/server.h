@@ -15,6 +15,7 @@ struct evhttp_request;
 struct server {
 	struct loop *loop;
 	const struct paths *paths;
+	struct arena *arena;
 	struct session_open session; /* what every session is opened with */
 	struct guard guard;
 

@@ -8,7 +8,9 @@ import pytest
 from support.agent import shell
 from support.client import connect, open_session
 from support.model import Model
+from support.terminal import Terminal
 from support.trees import plant
+from support.web import serving
 
 
 @pytest.fixture
@@ -185,3 +187,26 @@ def test_a_journal_that_holds_no_identity_follows_by_its_records(waldo, home, sh
     assert has_nothing(waldo, shop, home / "notes")
     waldo("undo", cwd=home / "store", check=True)
     assert text(home / "store") == "0\n" and is_granted(waldo, home / "store", home / "notes")
+
+
+def test_an_open_terminal_keeps_to_its_folder_and_not_to_the_path(waldo, home, shop):
+    with Terminal(waldo, cwd=shop, env=waldo.script(shell("echo 1 >>a.py"), "appended")) as terminal:
+        terminal.enter("first")
+        terminal.expect("takes back all")
+        moved = shop.rename(home / "store")
+        shop.mkdir()
+        terminal.enter("/history")
+        terminal.expect("changed a.py")
+        terminal.enter("/new")
+        terminal.enter("second")
+        terminal.expect("takes back all", 2)
+    assert text(moved) == "0\n1\n1\n" and not any(shop.iterdir())
+
+
+def test_a_running_server_keeps_to_its_folder_and_not_to_the_path(waldo, home, shop):
+    waldo.sh("echo 1 >a.py", cwd=shop, check=True)
+    with serving(waldo, cwd=shop) as server:
+        moved = shop.rename(home / "store")
+        shop.mkdir()
+        assert server.post("sessions")["workspace"] == server.get("status")["workspace"] == str(moved)
+        assert server.post("undo")["applied"] and text(moved) == "0\n"

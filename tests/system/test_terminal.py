@@ -534,10 +534,10 @@ def test_a_prompt_from_another_client_is_shown_with_its_turn(waldo):
 
 def test_the_model_is_not_asked_while_the_workspace_is_gone(waldo, workspace):
     with Model("alpha") as model, chat(waldo, model) as terminal:
-        moved = workspace.rename(workspace.with_name("moved"))
+        workspace.rmdir()
         terminal.enter("first")
-        terminal.expect(re.compile(r"has\s+moved"))
-        moved.rename(workspace)
+        terminal.expect(re.compile(r"not\s+a\s+folder"))
+        workspace.mkdir()
         terminal.enter("second")
         terminal.expect("alpha")
     assert prompts(model) == ["second"]
