@@ -209,14 +209,14 @@ static void start(struct command *command)
 	command_run(command);
 }
 
-/* A secret may have been removed, or tied to other hosts, while the command waited. */
+/* A secret may have been removed, or tied to other hosts, or the workspace moved, while the command waited. */
 static void start_if_still_allowed(struct command *command)
 {
 	struct err err;
 
 	if (caps_have(command->caps, CAP_SECRET))
 		session_learn_secrets(command->session);
-	if (command_check_secrets(command, &err))
+	if (session_check_place(command->session, &err) && command_check_secrets(command, &err))
 		start(command);
 	else
 		command_refuse(command, &err);

@@ -307,6 +307,16 @@ const char *places_path(struct hands *hands, const char *name)
 	return place ? place->path : name;
 }
 
+bool places_displaced(struct hands *hands, const char *name, const char *path)
+{
+	const struct known_place *place = table_get(&register_of(hands)->by_name, 0, name);
+
+	if (!place || (str_eq(place->path, path) && is_where_it_was(place)) || !folder_state(path).kind)
+		return false;
+	places_follow(hands, path);
+	return !str_eq(place->path, path);
+}
+
 const char *places_map(struct hands *hands, const char *path, int64_t time, struct arena *arena)
 {
 	return path ? arena_text(arena, moves_map(&register_of(hands)->moves, path, time, arena)) : NULL;

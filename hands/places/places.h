@@ -16,6 +16,9 @@ const char *places_name(struct hands *hands, const char *path);
 /* Where the workspace was last seen. */
 const char *places_path(struct hands *hands, const char *name);
 
+/* Whether the folder at `path` is no longer that workspace, which has moved. One look, if nothing has changed. */
+bool places_displaced(struct hands *hands, const char *name, const char *path);
+
 /* What a path from that time is called now. */
 const char *places_map(struct hands *hands, const char *path, int64_t time, struct arena *arena);
 

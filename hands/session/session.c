@@ -226,6 +226,16 @@ bool session_follow_workspace(struct session *session, struct err *err)
 	               : follow_workspace(session, &request, err);
 }
 
+bool session_check_place(const struct session *session, struct err *err)
+{
+	const struct session_record *record = &session->record;
+
+	return !places_displaced(session->hands, record->name, record->info.workspace) ||
+	       err_set(err, ERR_CONFLICT,
+	               "the workspace has moved to %s, and %s is now another folder; the next turn goes on in the first",
+	               places_path(session->hands, record->name), record->info.workspace);
+}
+
 static bool prepare(struct session *session, const struct session_open *request, struct err *err)
 {
 	struct arena *arena = &session->arena;

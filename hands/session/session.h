@@ -64,6 +64,9 @@ const char *session_resolve(const struct session *session, const char *path, str
 /* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
 bool session_follow_workspace(struct session *session, struct err *err);
 
+/* Fails if it has moved since, and another folder has its path: that must get neither its grants nor its steps. */
+bool session_check_place(const struct session *session, struct err *err);
+
 /* Takes a client's environment, settings and flags. Nothing changes if it fails. */
 bool session_configure(struct session *session, const struct session_open *request, struct err *err);
 

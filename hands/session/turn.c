@@ -299,7 +299,8 @@ void on_turn(struct peer *peer, struct call *call)
 		                          : "waldo is stopping");
 		return;
 	}
-	if ((request.kind == TURN_PROMPT || request.kind == TURN_PLAN) && !session_follow_workspace(session, &err)) {
+	if ((request.kind == TURN_PROMPT || request.kind == TURN_PLAN || request.kind == TURN_CALL) &&
+	    !session_follow_workspace(session, &err)) {
 		call_fail(call, &err);
 		return;
 	}

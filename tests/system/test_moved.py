@@ -7,6 +7,7 @@ import pytest
 
 from support.agent import shell
 from support.client import connect, open_session
+from support.held import HeldSession
 from support.model import Model
 from support.terminal import Terminal
 from support.trees import plant
@@ -210,3 +211,24 @@ def test_a_running_server_keeps_to_its_folder_and_not_to_the_path(waldo, home, s
         shop.mkdir()
         assert server.post("sessions")["workspace"] == server.get("status")["workspace"] == str(moved)
         assert server.post("undo")["applied"] and text(moved) == "0\n"
+
+
+@pytest.mark.parametrize("moved", [True, False], ids=["moved", "made anew"])
+def test_a_turn_runs_nothing_in_a_folder_that_took_its_moved_workspaces_path(waldo, home, shop, moved):
+    def replace(_):
+        shop.rename(home / "store") if moved else shutil.rmtree(shop)
+        plant(shop, {"a.py": "another project\n"})
+        return shell("echo 1 >a.py")
+
+    with Model(shell("true"), replace, "done") as model:
+        task = model.run(waldo, cwd=shop)
+    assert text(shop) == ("another project\n" if moved else "1\n")
+    assert (f"has moved to {home}/store" in task.results[-1]["text"]) == moved
+
+
+def test_another_agents_session_goes_along_at_its_next_call(waldo, home, shop):
+    with HeldSession(waldo, workspace=str(shop)) as session:
+        moved = shop.rename(home / "store")
+        shop.mkdir()
+        session.call(shell("touch made"))
+    assert (moved / "made").exists() and not (shop / "made").exists()
