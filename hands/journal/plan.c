@@ -50,10 +50,11 @@ static bool is_precious(const struct undo_plan *plan, const struct node *node)
 	return plan->buried || (intent->on_the_way ? intent->holds_precious : !node->object || node->object->precious);
 }
 
+/* One that a build filled from nothing, as cargo does under a temporary name, holds nothing of the user's. */
 static bool buries_a_folder(const struct span *span)
 {
 	FOR_EACH (record, span->records)
-		if (record->flags & RECORD_BURIED &&
+		if ((record->flags & (RECORD_BURIED | RECORD_SPARE)) == RECORD_BURIED &&
 		    (record->state.kind == FS_FOLDER || record->kind == RECORD_EXCHANGE) &&
 		    table_get(&span->members, record->step, NULL))
 			return true;

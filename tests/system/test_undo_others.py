@@ -198,6 +198,15 @@ def test_a_steps_own_work_is_not_taken_for_another_programs(waldo, workspace, sc
     assert sorted(path.name for path in workspace.rglob("*")) == ["dep", "node_modules", "package.json"]
 
 
+def test_a_persons_build_does_not_stop_the_undo_of_an_edit_and_a_first_build(waldo, workspace):
+    plant(workspace, {"Cargo.toml": "", "main.rs": "old\n"})
+    as_cargo_does = "mkdir targetXYZ; touch targetXYZ/lock; mv targetXYZ target; mkdir target/debug"
+    waldo.sh(f"echo new > main.rs; {as_cargo_does}", check=True)
+    plant(workspace, {"target/debug/checked": "mine"})
+    waldo("undo", check=True)
+    assert contents_of(workspace) == {"Cargo.toml": b"", "main.rs": b"old\n", "target/debug/checked": b"mine"}
+
+
 def test_a_persons_save_that_the_step_then_overwrites_is_kept_in_the_journal(waldo, workspace):
     job = paused_script(waldo, "echo one > f", "echo two > f")
     (workspace / "f").write_text("mine\n")
