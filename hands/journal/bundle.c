@@ -10,7 +10,9 @@ static const char *const endings[] = {"", "-wal", "-journal", ".wal", "-shm"};
 enum { MAIN, SHARED_MEMORY = countof(endings) - 1 };
 
 static const char *const store_names[] = {".git", ".hg", ".jj", ".svn"};
-static const char *const store_marks[] = {"PG_VERSION", "CURRENT", "WiredTiger", "ibdata1"};
+static const struct {
+	const char *name, *beside; /* the second, for a name that anybody might give a file */
+} store_marks[] = {{"PG_VERSION"}, {"CURRENT", "LOCK"}, {"WiredTiger"}, {"ibdata1"}};
 
 static struct bundle *new_bundle(struct undo_plan *plan, const char *name, bool indivisible)
 {
@@ -75,6 +77,8 @@ static bool is_database(const struct database *database)
 	char start[sizeof(magic)];
 	OWNED(reader) struct reader reader = {0};
 
+	if (!database->mentioned[MAIN] && database->live[MAIN].kind != FS_FILE)
+		return false;
 	for (size_t i = MAIN + 1; i < countof(endings); i++)
 		if (database->mentioned[i] || database->live[i].kind == FS_FILE)
 			return true;
@@ -154,17 +158,23 @@ static void bundle_database(struct undo_plan *plan, const struct node *node)
 	judge_database(&database, node);
 }
 
-static bool is_store(struct undo_plan *plan, const struct node *folder, const struct intent *intent)
+static bool holds_file(struct undo_plan *plan, const struct intent *folder, const char *name)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct fs_state state;
 
+	return fs_look(&plan->live, path_join(intent_place(folder), name, &arena), &arena, &state) &&
+	       state.kind == FS_FILE;
+}
+
+static bool is_store(struct undo_plan *plan, const struct node *folder, const struct intent *intent)
+{
 	for (size_t i = 0; i < countof(store_names); i++)
 		if (str_eq(folder->name, store_names[i]))
 			return true;
 	for (size_t i = 0; intent->live.kind == FS_FOLDER && i < countof(store_marks); i++)
-		if (fs_look(&plan->live, path_join(intent_place(intent), store_marks[i], &arena), &arena, &state) &&
-		    state.kind == FS_FILE)
+		if (holds_file(plan, intent, store_marks[i].name) &&
+		    (!store_marks[i].beside || holds_file(plan, intent, store_marks[i].beside)))
 			return true;
 	return false;
 }

@@ -104,6 +104,23 @@ def test_an_earlier_step_is_taken_out_from_under_a_later_one(waldo, workspace):
     assert (workspace / "f").read_text() == LINES
 
 
+@pytest.mark.parametrize(
+    ("name", "beside", "merges"),
+    [
+        ("work-journal", [], True),
+        ("work-journal", ["work"], False),
+        ("f", ["CURRENT"], True),
+        ("f", ["CURRENT", "LOCK"], False),
+    ],
+)
+def test_one_name_alone_does_not_make_a_file_part_of_a_database(waldo, workspace, name, beside, merges):
+    plant(workspace, {name: LINES} | dict.fromkeys(beside, ""))
+    waldo.exec("sed", "-i", "s/^line 5$/step/", name, check=True)
+    edit(workspace / name, "line 20\n", "mine\n")
+    assert (waldo("undo").returncode == 0) == merges
+    assert ("step" not in (workspace / name).read_text()) == merges
+
+
 def test_a_mode_a_name_and_the_text_are_merged_apart(waldo, workspace):
     plant(workspace, {"f": LINES, "moved": b"\0old", "run": "old\n"})
     waldo.sh(f"{IN_PLACE}; mv moved there; chmod 755 run", check=True)
