@@ -60,10 +60,10 @@ static void add_marks(struct buf *out, const struct step_info *step)
 		bool holds;
 		const char *text;
 	} marks[] = {
-	        {!step->ended, "running"},          {step->undone, "undone"},
+	        {!step->ended, "running"},          {step->undone, step->partly ? "partly undone" : "undone"},
 	        {step->interrupted, "interrupted"}, {step->failed, "incomplete"},
 	        {step->rebuildable, "rebuildable"}, {step->lossy, "not all saved"},
-	        {step->damage, "damaged"},          {step->skipped, "left files in conflict"},
+	        {step->damage, "damaged"},
 	};
 
 	for (size_t i = 0; i < countof(marks); i++)

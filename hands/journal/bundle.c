@@ -18,7 +18,7 @@ static struct bundle *new_bundle(struct undo_plan *plan, const char *name, bool 
 {
 	struct bundle *bundle = arena_alloc(&plan->span->arena, sizeof(*bundle));
 
-	bundle->why = arena_format(&plan->span->arena, "it stays too, with the rest of %s", name);
+	bundle->why = arena_format(&plan->span->arena, "it stays too, with %s", name);
 	bundle->indivisible = indivisible;
 	return bundle;
 }
@@ -151,7 +151,7 @@ static void bundle_database(struct undo_plan *plan, const struct node *node)
 	if (!database.nodes.n || !is_database(&database))
 		return;
 
-	struct bundle *bundle = new_bundle(plan, path_name(path), true);
+	struct bundle *bundle = new_bundle(plan, arena_format(&arena, "the rest of %s", path_name(path)), true);
 
 	FOR_EACH (part, database.nodes)
 		intent_of(plan, *part)->bundle = bundle;
@@ -193,7 +193,8 @@ static void bundle_stores(struct undo_plan *plan, bool old)
 			continue;
 		intent->bundle = intent_of(plan, folder)->bundle;
 		if (!intent->bundle && is_store(plan, *each, intent))
-			intent->bundle = new_bundle(plan, (*each)->name, false);
+			intent->bundle = new_bundle(
+			        plan, arena_format(&plan->span->arena, "the rest of %s", (*each)->name), false);
 	}
 }
 
@@ -224,6 +225,17 @@ static void keep_git_objects(struct undo_plan *plan, const struct node *objects)
 		keep_below(plan, objects);
 }
 
+/* A file that was saved under a new inode is still one file to its owner, also if it has moved. */
+static void bundle_versions(struct undo_plan *plan, const struct node *node)
+{
+	struct intent *intent = intent_of(plan, node), *origin = intent_of(plan, node->object->origin);
+
+	if (intent->act != ACT_REMOVE || origin->act != ACT_RESTORE || intent->bundle || origin->bundle ||
+	    str_eq(intent->path, origin->old_path))
+		return;
+	intent->bundle = origin->bundle = new_bundle(plan, "the file under its other name", false);
+}
+
 void plan_bundle(struct undo_plan *plan)
 {
 	bundle_stores(plan, false);
@@ -233,6 +245,8 @@ void plan_bundle(struct undo_plan *plan)
 
 		if ((*node)->object && intent_acts(intent) && !(intent->bundle && intent->bundle->indivisible))
 			bundle_database(plan, *node);
+		if ((*node)->object && (*node)->object->origin)
+			bundle_versions(plan, *node);
 		if (str_eq((*node)->name, "objects") && intent->live.kind == FS_FOLDER)
 			keep_git_objects(plan, *node);
 	}

@@ -85,6 +85,8 @@ void catalog_mark_undone(const struct catalog *catalog, const struct step_info *
 	FOR_EACH (ref, step->reverts) {
 		struct step_info *reverted = ref->journal ? NULL : catalog_find(catalog, ref->step);
 
+		if (reverted && !reverted->undone)
+			reverted->partly = step->skipped;
 		if (reverted)
 			reverted->undone = true;
 	}
@@ -134,7 +136,7 @@ static void enter(struct loading *loading, struct step_info step)
 		step.bytes -= step.spare_bytes;
 		step.spare_bytes = 0;
 	}
-	step.undone = false;
+	step.undone = step.partly = false;
 	*LIST_PUSH(loading->arena, loading->catalog->steps) = step;
 }
 

@@ -3,6 +3,7 @@
 #include "common/encoding.h"
 #include "hands/journal/carried.h"
 #include "hands/journal/git_index.h"
+#include "hands/journal/masked.h"
 #include "hands/journal/patch.h"
 #include "hands/journal/pool.h"
 #include "hands/journal/saved.h"
@@ -117,6 +118,7 @@ static void note_contents(struct noting *noting, const struct node *node, struct
 	struct contents contents = contents_of_bytes(text, &noting->scratch);
 	bool replaces = object->first || tree_old_child(noting->tree, node->parent, node->name);
 
+	after->flags |= masked_in(text) ? 0 : RECORD_NO_MASK;
 	saves &= !(after->flags & RECORD_BINARY);
 	if (saves && object->partials && !object->copy)
 		skip_unchanged(after, text, object->partials->record);

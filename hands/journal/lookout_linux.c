@@ -101,7 +101,8 @@ static struct record *add_tally(struct lookout *lookout, const struct sighting *
 	struct writer *writer = &lookout->recorder->writer;
 
 	return writer_add(writer, (struct record){.kind = RECORD_TALLY,
-	                                          .flags = RECORD_SPARE | (seen->shared ? RECORD_SHARED : 0),
+	                                          .flags = RECORD_SPARE | (seen->shared ? RECORD_SHARED : 0) |
+	                                                   (seen->unclosed && !seen->name ? RECORD_OPEN : 0),
 	                                          .path = arena_text(&writer->change, seen->path),
 	                                          .was = seen->seq,
 	                                          .strays = seen->strays,

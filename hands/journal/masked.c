@@ -43,6 +43,16 @@ bool masked_read(const char *path, struct buf *text)
 	return true;
 }
 
+bool masked_in(struct bytes contents)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (!charset_is_utf16(encoding_of(contents).charset))
+		return masked_next(&contents) != NULL;
+	encoding_decode_file(contents, &text);
+	return masked_next(&(struct bytes){buf_text(&text), text.n}) != NULL;
+}
+
 static bool holds_mask(const char *path)
 {
 	OWNED(buf) struct buf text = {0};
@@ -58,7 +68,8 @@ bool masked_suspected(const struct tree *tree)
 		const struct object *object = (*each)->object;
 		const struct record *after = object && object->precious && (*each)->parent ? object->after : NULL;
 
-		if (!after || (node_is_home(*each) && !object->written) || strstr(after->path, "/.git/objects/"))
+		if (!after || after->flags & RECORD_NO_MASK || (node_is_home(*each) && !object->written) ||
+		    strstr(after->path, "/.git/objects/"))
 			continue;
 		if (after->state.kind == FS_LINK || (after->state.kind == FS_FOLDER && object->first))
 			return true;

@@ -8,6 +8,8 @@
 /* Where the next mask starts, also if it is escaped or folded; NULL if there is none. Moves `rest` past it. */
 const char *masked_next(struct bytes *rest);
 
+bool masked_in(struct bytes contents); /* of a file, in any of its encodings */
+
 /* Appends a file as UTF-8. */
 bool masked_read(const char *path, struct buf *text);
 

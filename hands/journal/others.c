@@ -100,10 +100,8 @@ static const char *judge(struct inquiry *inquiry, const struct watching *watchin
 		return arena_format(arena, "step %" PRId64 " changed it too; name both steps to undo them together",
 		                    stranger);
 	if (watching->unseen)
-		return arena_format(arena,
-		                    "another program may have written to it while step %" PRId64
-		                    " ran, since inotify had no room to watch it",
-		                    step);
+		return arena_format(
+		        arena, "waldo could not watch it while step %" PRId64 " ran, so the change may be yours", step);
 	return NULL;
 }
 

@@ -288,15 +288,6 @@ static void adopt(struct undo_plan *plan, const struct draft *draft)
 	intent->merged = intent_acts(intent);
 }
 
-static bool was_edited_between(const struct effect *effect)
-{
-	const struct object *object = effect->after->object;
-
-	while (object && !object->contested)
-		object = object->previous;
-	return object || effect->before->object->contested;
-}
-
 void plan_merge(struct undo_plan *plan)
 {
 	struct drafts singly = {0};
@@ -307,7 +298,7 @@ void plan_merge(struct undo_plan *plan)
 
 		struct draft draft = {effect, effect->file.path, .mode = intent_of(plan, effect->after)->live.mode};
 
-		if (was_edited_between(effect)) {
+		if (object_is_contested(effect->after->object) || object_is_contested(effect->before->object)) {
 			*LIST_PUSH(&plan->span->arena, singly) = draft;
 			continue;
 		}

@@ -27,16 +27,17 @@ enum record_flag {
 	RECORD_INTACT = 8,  /* after: it was open for writing, yet its contents are as they were */
 	RECORD_BURIED = 16, /* a move of something of the user's into a rebuildable folder */
 	RECORD_BY_UNDO = 32,
-	RECORD_TAKEN = 64,     /* create: an undo moves the file itself out of the journal */
-	RECORD_FRESH = 128,    /* in a baseline: so new that a write might not show in its times */
-	RECORD_SETTLED = 256,  /* write: any write from then on shows in its times */
-	RECORD_MERGED = 512,   /* write: an undo keeps what somebody else had changed in it */
-	RECORD_BINARY = 1024,  /* after: it is not text */
-	RECORD_HELD = 2048,    /* after: another process has it open for writing */
-	RECORD_BUILT = 4096,   /* seen: the step filled this folder from nothing, and left it rebuildable */
-	RECORD_OPEN = 8192,    /* tally: the step's own command has */
-	RECORD_UNSEEN = 16384, /* tally: writers could not be watched for */
-	RECORD_SHARED = 32768, /* tally: it had a writer when the step came to it */
+	RECORD_TAKEN = 64,      /* create: an undo moves the file itself out of the journal */
+	RECORD_FRESH = 128,     /* in a baseline: so new that a write might not show in its times */
+	RECORD_SETTLED = 256,   /* write: any write from then on shows in its times */
+	RECORD_MERGED = 512,    /* write: an undo keeps what somebody else had changed in it */
+	RECORD_BINARY = 1024,   /* after: it is not text */
+	RECORD_HELD = 2048,     /* after: another process has it open for writing */
+	RECORD_BUILT = 4096,    /* seen: the step filled this folder from nothing, and left it rebuildable */
+	RECORD_OPEN = 8192,     /* tally: the step's own command has */
+	RECORD_UNSEEN = 16384,  /* tally: writers could not be watched for */
+	RECORD_SHARED = 32768,  /* tally: it had a writer when the step came to it */
+	RECORD_NO_MASK = 65536, /* after: it was read, and has no mask of a secret in it */
 };
 
 /* The journal that a record was read from, and what was added to the number of its step. */

@@ -10,6 +10,9 @@
 #include "hands/journal/writer.h"
 #include "hands/policy/lists.h"
 
+/* A scan cannot tell who made a change. Up to this long after a command starts, it is taken to be the command's. */
+#define SURELY_OWN_MS 10000
+
 struct scan {
 	struct arena arena;
 	struct step_spec spec; /* its roots are those that the baseline covers */
@@ -83,7 +86,22 @@ static void add_creations(struct writer *writer, struct baseline *baseline)
 	}
 }
 
-static bool record_differences(struct writer *writer, struct baseline *baseline)
+static void add_doubts(struct writer *writer, struct baseline *baseline, int64_t began)
+{
+	for (size_t i = 0, n = writer->pending.n; i < n; i++) {
+		const struct record *record = &writer->pending.at[i];
+		const struct record *now = listing_find(&baseline->now, record->path);
+
+		if (record->kind <= RECORD_WRITE && !(record->flags & RECORD_SPARE) && now->state.kind == FS_FILE &&
+		    now->state.modified / 1000000 > began + SURELY_OWN_MS &&
+		    now->state.changed / 1000000 > began + SURELY_OWN_MS)
+			writer_add(writer, (struct record){.kind = RECORD_TALLY,
+			                                   .flags = RECORD_SPARE | RECORD_UNSEEN,
+			                                   .path = now->path});
+	}
+}
+
+static bool record_differences(struct writer *writer, struct baseline *baseline, int64_t began)
 {
 	struct records then = baseline->then.entries;
 	struct err err;
@@ -95,6 +113,7 @@ static bool record_differences(struct writer *writer, struct baseline *baseline)
 		if (!persists(&then.at[i], listing_find(&baseline->now, then.at[i].path)))
 			add_loss(writer, baseline, RECORD_REMOVE, &then.at[i]);
 	add_creations(writer, baseline);
+	add_doubts(writer, baseline, began);
 
 	bool committed = writer_commit(writer, &err);
 
@@ -105,13 +124,14 @@ static bool record_differences(struct writer *writer, struct baseline *baseline)
 enum scan_fate { SCAN_ENDED, SCAN_DIED, SCAN_GOES_ON };
 
 /* One walk serves both the records and the new baseline, so that no change can fall between them. */
-static bool record_root(struct writer *writer, const struct step_spec *spec, const char *root, enum scan_fate fate)
+static bool record_root(struct writer *writer, const struct step_spec *spec, const char *root, int64_t began,
+                        enum scan_fate fate)
 {
 	OWNED(baseline) struct baseline baseline = {.after_command = true};
 	struct err err;
 
 	if (!baseline_walk(&baseline, writer->store, spec, root, INT64_MAX, &err) ||
-	    !record_differences(writer, &baseline))
+	    !record_differences(writer, &baseline, began))
 		return false;
 	if (baseline.damaged)
 		writer->info.damage = arena_format(
@@ -124,7 +144,8 @@ static bool record_root(struct writer *writer, const struct step_spec *spec, con
 	return true;
 }
 
-static struct changes record_step(struct store *store, const struct step_spec *spec, bool lossy, enum scan_fate fate)
+static struct changes record_step(struct store *store, const struct step_spec *spec, const char *marker, bool lossy,
+                                  enum scan_fate fate)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(writer) struct writer writer = {0};
@@ -137,7 +158,7 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 	writer.info.lossy = lossy;
 	writer.info.interrupted = fate == SCAN_DIED;
 	FOR_EACH (root, spec->roots)
-		if (!record_root(&writer, spec, *root, fate))
+		if (!record_root(&writer, spec, *root, file_info(marker).modified_ms, fate))
 			writer.info.lossy = true;
 	if (writer.info.lossy || writer.info.damage || spec->beyond_undo)
 		writer_start(&writer, &err);
@@ -177,14 +198,14 @@ static struct strs catch_up_with(struct store *store, const char *marker_path, e
 	handle_release(&marker);
 	if (dead && how != CATCH_UP_QUIETLY) {
 		if (known)
-			record_step(store, &spec, false, SCAN_DIED);
+			record_step(store, &spec, marker_path, false, SCAN_DIED);
 		file_remove(marker_path, &err);
 	}
 	if (dead || !known || how == CATCH_UP_DEAD)
 		return (struct strs){0};
 	spec.beyond_undo = NULL;
 	if (how == CATCH_UP_ALL)
-		record_step(store, &spec, false, SCAN_GOES_ON);
+		record_step(store, &spec, marker_path, false, SCAN_GOES_ON);
 	else
 		FOR_EACH (root, spec.roots)
 			refresh(store, &spec, *root, &err);
@@ -331,7 +352,7 @@ struct changes scan_next(struct scan *scan, const struct step_spec *next)
 	bool was_open = scan->store != NULL, locked = lock(scan, &err);
 
 	if (was_open && locked) {
-		changes = record_step(scan->store, &scan->spec, scan->lossy, SCAN_GOES_ON);
+		changes = record_step(scan->store, &scan->spec, scan->marker_path, scan->lossy, SCAN_GOES_ON);
 		fresh = scan->spec.roots;
 	}
 	remove_marker(scan);
@@ -350,7 +371,7 @@ struct changes scan_end(struct scan *scan)
 
 	/* Another scan that is open needs copies of what this one's command left. */
 	if (scan->store && store_lock(scan->store, &err))
-		changes = record_step(scan->store, &scan->spec, scan->lossy,
+		changes = record_step(scan->store, &scan->spec, scan->marker_path, scan->lossy,
 		                      list_markers(scan->store, &scan->arena).n > 1 ? SCAN_GOES_ON : SCAN_ENDED);
 	remove_marker(scan);
 	store_release(&scan->store);

@@ -134,11 +134,7 @@ bool plan_is_older_than_end(const struct undo_plan *plan, const struct object *o
 /* A person's `git status` writes the index anew at any time. */
 static bool is_contested(const struct node *node, const struct intent *intent)
 {
-	const struct object *object = node->object;
-
-	while (object && !object->contested)
-		object = object->previous;
-	return object && !is_git_index(intent_place(intent));
+	return object_is_contested(node->object) && !is_git_index(intent_place(intent));
 }
 
 static const char *find_later_change(struct undo_plan *plan, const struct node *node, const char *path)
@@ -269,11 +265,15 @@ static void survey_absent(struct undo_plan *plan, struct node *node)
 {
 	struct intent *intent = intent_of(plan, node);
 	bool vanished = node->parent != NULL;
+	const struct node *replaced = vanished && node->object ? node->object->origin : NULL;
 
 	tree_put(&plan->span->tree, node, NULL, NULL);
 	if (!node->old_parent) {
 		if (intent->live.kind != FS_NONE)
 			conflict(intent, "it has been replaced since");
+		else if (replaced && first_state(replaced) && first_state(replaced)->kind == FS_FILE &&
+		         !replaced->parent)
+			conflict(intent_of(plan, replaced), "it has been removed or replaced since");
 		return;
 	}
 	if (!node_is_affected(node))

@@ -214,7 +214,7 @@ static void add_steps(struct journal *journal, const struct member *member)
 		step->first_seq = start ? start->rank << SEQ_BITS : stored->first_seq;
 		step->last_seq = merged_seq(member, stored->last_seq);
 		step->end_seq = merged_seq(member, stored->end_seq);
-		step->undone = false;
+		step->undone = step->partly = false;
 		step->reverts = (struct step_ref_list){0};
 		FOR_EACH (ref, stored->reverts)
 			LIST_PUSH(&journal->arena, step->reverts)->step = number_of(journal, member, ref);

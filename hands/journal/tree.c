@@ -199,26 +199,64 @@ static bool same_contents(const struct tree *tree, const struct record *a, const
 	return tree_same_version(tree, &a->state, &b->state);
 }
 
-/* A step that is still running may have gone on writing to a file that it had open. What an undo overwrites, the
- * user gave up. */
-static bool is_contested(const struct tree *tree, const struct object *object, const struct record *found)
+/* Whether a step may have been writing to it up to then. Its lookout answers for that time. */
+static bool is_being_written(const struct tree *tree, struct object *object, int64_t seq)
+{
+	while (object->writers && table_number(&tree->last_seqs, object->writers->record->step) < seq)
+		object->writers = object->writers->earlier;
+	return object->writers != NULL;
+}
+
+/* A lookout loses sight of a file that another step moves. */
+static void note_move(struct tree *tree, struct object *object, const struct record *move)
+{
+	const struct mention *writer = object->writers;
+
+	for (object->writers = NULL; writer; writer = writer->earlier)
+		if (table_number(&tree->last_seqs, writer->record->step) >= move->seq &&
+		    (writer->record->step == move->step || table_number(&tree->held_on, writer->record->seq)))
+			mention(tree, &object->writers, writer->record);
+}
+
+/* What an undo overwrites, the user gave up. */
+static bool is_contested(const struct tree *tree, struct object *object, const struct record *found)
 {
 	const struct record *left = object->overtaken ? object->overtaken : object->after;
 
 	if (!left || (found->flags & (RECORD_BY_UNDO | RECORD_MERGED)) == RECORD_BY_UNDO ||
-	    (left == object->after && found->seq <= object->busy_until))
+	    (left == object->after && is_being_written(tree, object, found->seq)))
 		return false;
 	return !same_contents(tree, left, found) ||
 	       (left->state.kind != FS_FOLDER && left->state.mode != found->state.mode);
 }
 
+/* Between two records of a file that no step is writing, only its time may be a step's doing. */
+static void check_unwritten(const struct tree *tree, struct object *object, const struct record *found)
+{
+	const struct record *known = object->known;
+	bool comparable = known && known->checksum && found->checksum && !known->unsaved && !found->unsaved;
+
+	if (known && found->state.kind == FS_FILE && !is_being_written(tree, object, found->seq) &&
+	    (found->flags & (RECORD_BY_UNDO | RECORD_MERGED)) != RECORD_BY_UNDO)
+		object->contested |= object->retimed && !comparable ? known->state.size != found->state.size
+		                                                    : !same_contents(tree, known, found);
+	if (!known || !known->checksum || found->checksum || !same_contents(tree, known, found)) {
+		object->known = found;
+		object->retimed = false;
+	}
+}
+
 static void note_change(struct tree *tree, struct object *object, const struct record *record)
 {
-	int64_t end = table_number(&tree->last_seqs, record->step);
-
 	object->last = record;
 	object->after = object->overtaken = NULL;
-	object->busy_until = end > object->busy_until ? end : object->busy_until;
+	object->retimed |= record->kind == RECORD_ATTRIBUTES;
+	if (record->kind == RECORD_MOVE || record->kind == RECORD_EXCHANGE || record->kind == RECORD_SEEN)
+		note_move(tree, object, record);
+	if (record->kind == RECORD_WRITE || record->kind == RECORD_CREATE) {
+		mention(tree, &object->writers, record);
+		object->known = NULL;
+	}
 	if (record->state.kind != FS_FOLDER && record->kind != RECORD_REMOVE && !(record->flags & RECORD_SPARE))
 		table_set(&tree->opened, record->seq, record->path, object);
 }
@@ -267,6 +305,7 @@ static struct node *observe(struct tree *tree, const struct record *record)
 	if (!object->first && node->old_parent)
 		object->first = record;
 	object->contested |= is_contested(tree, object, record);
+	check_unwritten(tree, object, record);
 	if (!object->xattrs.at && !object->restyled)
 		object->xattrs = record->state.xattrs;
 	keep_contents(tree, object, record);
@@ -296,15 +335,29 @@ static struct node *revive(struct tree *tree, const struct object *linked_to, co
 	return node;
 }
 
-static void note_arrival(struct tree *tree, const struct node *node)
+bool object_is_contested(const struct object *object)
 {
-	const struct object *previous = table_get(&tree->vacated, key_of(node->parent), node->name);
+	while (object && !object->contested)
+		object = object->previous;
+	return object != NULL;
+}
 
-	if (!previous)
+/* `was` is the entry that an undo brings back, or 0. */
+static void note_arrival(struct tree *tree, const struct node *node, int64_t was)
+{
+	const struct node *returning = was ? table_get(&tree->vacated, tree_identity(tree, was), NULL) : NULL;
+	const struct node *previous = table_get(&tree->vacated, key_of(node->parent), node->name);
+	struct object *object = node->object;
+
+	if (previous)
+		table_set(&tree->vacated, key_of(node->parent), node->name, NULL);
+	if (previous && returning && previous != returning)
+		object->contested |= object_is_contested(returning->object);
+	previous = previous ? previous : returning;
+	if (!previous || object->previous || object->removed)
 		return;
-	table_set(&tree->vacated, key_of(node->parent), node->name, NULL);
-	if (!node->object->previous && !node->object->removed)
-		node->object->previous = previous;
+	object->previous = previous->object;
+	object->origin = previous->old_parent ? previous : previous->object->origin;
 }
 
 static void create(struct tree *tree, const char *path, struct object *object, const struct record *record)
@@ -324,7 +377,7 @@ static void create(struct tree *tree, const char *path, struct object *object, c
 	node->object->contested |= taken && !(record->flags & RECORD_BY_UNDO);
 	node->object->precious |= !(record->flags & RECORD_SPARE);
 	note_change(tree, node->object, record);
-	note_arrival(tree, node);
+	note_arrival(tree, node, record->was);
 }
 
 static bool encloses(const struct node *outer, const struct node *node)
@@ -345,7 +398,7 @@ static void move(struct tree *tree, const struct record *record)
 	if (encloses(node, folder) || (other && encloses(other, node)))
 		return;
 	tree_put(tree, node, folder, name_of(record->to));
-	note_arrival(tree, node);
+	note_arrival(tree, node, 0);
 	if (other) {
 		tree_put(tree, other, home, name);
 		other->touched = true;
@@ -363,8 +416,8 @@ static void remove_entry(struct tree *tree, const struct record *record)
 	if (record->state.links == 1 && tree->objects.n)
 		remember(tree, record, NULL);
 	node->object->removed = true;
-	if (!node->old_parent)
-		table_set(&tree->vacated, key_of(node->parent), node->name, node->object);
+	table_set(&tree->vacated, key_of(node->parent), node->name, node);
+	table_set(&tree->vacated, tree_identity(tree, record->state.id), NULL, node);
 	tree_put(tree, node, NULL, NULL);
 	if (node->old_parent) {
 		node->next_gone = table_get(&tree->gone, tree_identity(tree, record->state.id), NULL);
@@ -379,6 +432,7 @@ static void note_after(struct tree *tree, const struct record *record)
 
 	if (!object)
 		return;
+	check_unwritten(tree, object, record);
 	object->after = record;
 	object->altered |= object->written && !(record->flags & RECORD_INTACT);
 	if (record->blob ? !record->unsaved : object->lefts && !same_contents(tree, object->lefts->record, record))
@@ -435,6 +489,8 @@ void tree_add(struct tree *tree, const struct record *record)
 
 void tree_alias(struct tree *tree, const struct record *record)
 {
+	if (record->kind == RECORD_TALLY && record->flags & RECORD_OPEN)
+		table_set_number(&tree->held_on, record->was, 1);
 	if (record->kind == RECORD_RETIMED && record->was != record->state.modified)
 		table_set(&tree->old_times, stamp_of(record->state.size, record->state.modified), NULL, (void *)record);
 	if (record->kind == RECORD_ALIAS && tree_identity(tree, record->was) != tree_identity(tree, record->state.id))
@@ -448,6 +504,10 @@ void tree_witness(struct tree *tree, const struct record *record)
 
 	if (node && node->touched && !node->object->after && !node->object->overtaken)
 		node->object->overtaken = record;
+	if (node && node->touched && record->kind >= RECORD_MOVE && node->object->writers) {
+		note_move(tree, node->object, record);
+		node->object->known = record;
+	}
 }
 
 void tree_release(struct tree *tree)
@@ -459,6 +519,7 @@ void tree_release(struct tree *tree)
 	table_release(&tree->vacated);
 	table_release(&tree->opened);
 	table_release(&tree->last_seqs);
+	table_release(&tree->held_on);
 	table_release(&tree->old_times);
 	table_release(&tree->aliases);
 	arena_release(&tree->arena);

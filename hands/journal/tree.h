@@ -27,9 +27,12 @@ struct object {
 	const struct mention *partials; /* writes that saved only an end, each from further back than the last */
 	const struct mention *lefts;    /* afters that saved contents, with no unsaved change between them */
 	const struct mention *tallies;  /* and afters that found another writer */
-	const struct object *previous;  /* one that the records made, and removed from a name that this one took */
-	int64_t busy_until;             /* the end of the steps that have changed it so far */
+	const struct object *previous;  /* the one that was removed from a name that this one took */
+	const struct mention *writers;  /* writes and creations whose steps may still have it open */
+	const struct node *origin;      /* the name that the first of those had before the records, if any */
+	const struct record *known;     /* the latest that saw contents which no step has written since */
 
+	bool retimed;           /* a step may have set its time since `known` */
 	bool removed;           /* one of its names was */
 	bool altered;           /* some step left other contents in it */
 	bool written, restyled; /* its contents, or its attributes, may differ */
@@ -57,9 +60,10 @@ struct tree {
 	struct node top; /* above the root, or the drives */
 	struct table by_name, by_old_name, objects;
 	struct table gone;      /* by identity: the node that was removed last */
-	struct table vacated;   /* by name: the object that was removed last */
+	struct table vacated;   /* by name, and by identity: the node that was removed last */
 	struct table opened;    /* by a record's number and path: the file that tallies speak of */
 	struct table last_seqs; /* by step; may be set beforehand, for steps that ran side by side */
+	struct table held_on;   /* by a record's number: what it opened was still open when another step moved it */
 	struct table old_times; /* by the size and time that an undo gave to a version */
 	struct table aliases;   /* from the ID of an entry that an undo made, to the one that it stands for */
 
@@ -71,7 +75,7 @@ struct tree {
 /* The records are borrowed, and come in order. A witness belongs to a step that is not being folded. */
 void tree_add(struct tree *tree, const struct record *record);
 void tree_witness(struct tree *tree, const struct record *record);
-void tree_alias(struct tree *tree, const struct record *record); /* takes in aliases and new times, and nothing else */
+void tree_alias(struct tree *tree, const struct record *record); /* takes in only what must be known ahead */
 void tree_release(struct tree *tree);
 
 /* The same for an entry and for all that undo made in its stead. */
@@ -91,6 +95,9 @@ const char *node_path(const struct tree *tree, const struct node *node, struct a
 const char *node_old_path(const struct tree *tree, const struct node *node, struct arena *arena);
 bool node_is_affected(const struct node *node); /* touched, or changed through another name */
 bool node_is_home(const struct node *node);     /* in the same folder under the same name */
+
+/* It, or one whose place it took. */
+bool object_is_contested(const struct object *object);
 
 /* Its state before the records, with its extended attributes if any record saw them. */
 struct fs_state object_before(const struct object *object);

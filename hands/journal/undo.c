@@ -115,14 +115,16 @@ static bool is_chosen(const struct reversal *reversal, int64_t number)
 	return false;
 }
 
-/* What an undo of single paths, or one that failed, took back from the chosen steps would otherwise pass for somebody's
- * later work. */
+/* What an undo of single paths, or one that failed or skipped some, took back from the chosen steps would otherwise
+ * pass for somebody's later work. */
 static void add_earlier_tries(struct reversal *reversal)
 {
 	bool several = reversal->chosen.steps.n > 1;
 
 	FOR_EACH (step, reversal->journal.catalog.steps) {
-		bool failed = step->failed && !reversal->request.choice.paths.n;
+		bool failed = (step->failed ||
+		               (step->skipped && step->kind == STEP_UNDO && reversal->request.choice.steps.n)) &&
+		              !reversal->request.choice.paths.n;
 		bool belongs = (step->only.n ? several && step->kind == STEP_UNDO : failed) && !step->undone &&
 		               !is_chosen(reversal, step->step);
 
@@ -155,11 +157,9 @@ static bool choose(struct reversal *reversal, enum step_kind kind, struct err *e
 	else if (!choose_steps(journal, choice, true, &reversal->chosen, err))
 		return false;
 	FOR_EACH (step, reversal->chosen.steps)
-		if (choice->steps.n && (*step)->undone && !reversal->request.force)
+		if (choice->steps.n && (*step)->undone && !(*step)->partly && !reversal->request.force)
 			return err_set(err, ERR_CONFLICT,
-			               "step %" PRId64
-			               " is undone already; `waldo redo` brings it back, and --force takes "
-			               "back what was skipped",
+			               "step %" PRId64 " is undone already; `waldo redo` brings it back",
 			               (*step)->step);
 	add_earlier_tries(reversal);
 	begin_step(reversal, kind);

@@ -1,14 +1,18 @@
 """What the journal costs a command, side by side with the bare one, and how long undo takes."""
 
+import contextlib
+import os
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import time
 
-from support.harness import ROOT, call, running_waldo, temporary_home
-from support.trees import plant
+from support.harness import ROOT, call, files_below, running_waldo, temporary_home
+from support.trees import history, plant
 
 ROUNDS = 5
+LARGE_BYTES = 300 << 20
 SOURCE = "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(
     f'static int f{n}(int x) {{ while (x % {n + 2}) x = printf("%d", rand() + x * {n}); return x; }}\n'
     f"int NAME_{n}(int x) {{ return f{n}(x) + f{n}(x + 1); }}\n"
@@ -93,7 +97,67 @@ def show(name, against, target, times):
     print(f"{name:<34}{against:<14}{figures}", flush=True)
 
 
+def stored(waldo):
+    """The disk space of the journals' files, each counted once."""
+    files = {info.st_ino: info for path in files_below(waldo.dir / "journals") if (info := path.lstat())}
+    return sum(info.st_blocks * 512 for info in files.values())
+
+
+def make_database(path):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("CREATE TABLE t (n INTEGER PRIMARY KEY, data)")
+        db.execute(
+            "WITH RECURSIVE s(n) AS (SELECT 1 UNION SELECT n + 1 FROM s WHERE n < 76700)"
+            " INSERT INTO t SELECT n, randomblob(3900) FROM s"
+        )
+
+
+def make_text(path):
+    with open(path, "wb") as file:
+        file.writelines(os.urandom(64).hex().encode() + b"\n" for _ in range(LARGE_BYTES // 129))
+
+
+def sql(statement):
+    return [
+        "python3",
+        "-IS",
+        "-c",
+        f"import sqlite3; sqlite3.connect('f', isolation_level=None).execute('{statement}')",
+    ]
+
+
+def show_large(name, target, make, commands):
+    """Each command runs bare on one copy of a 300 MB file, and through waldo on another."""
+    with temporary_home() as home, running_waldo(home) as waldo:
+        make(home / "f")
+        shutil.copy(home / "f", waldo.workspace)
+        waldo.exec("touch", "start", check=True)
+        os.sync()
+        before, size = stored(waldo), (home / "f").stat().st_size
+        times = [(timed(subprocess.run, argv, cwd=home), timed(waldo.exec, *argv)) for argv in commands]
+        kept = stored(waldo) - before
+        bare, later = (statistics.median(column) for column in zip(*times[1:], strict=True))
+        undo = f"{timed(waldo, 'undo'):.0f}" if len(history(waldo)) > 1 else ""
+    figures = f"{kept / 1024:>11,.0f}{kept / size:>8.4f}{target:>10}{bare:>9.1f}{times[0][1]:>10.1f}{later:>10.1f}"
+    print(f"{name:<34}{figures}{undo:>9}", flush=True)
+
+
+def show_large_files():
+    heading = (
+        f"{'KiB stored':>11}{'ratio':>8}{'target':>10}{'bare ms':>9}{'first ms':>10}{'later ms':>10}{'undo ms':>9}"
+    )
+    print(f"{'a file of 300 MB':<34}{heading}")
+    show_large("three appends", "a length", make_text, [["sh", "-c", "echo line >> f"]] * 3)
+    show_large("ten SELECTs", "one copy", make_database, [sql("SELECT 1 FROM t LIMIT 1")] * 10)
+    updates = [sql(f"UPDATE t SET data = zeroblob(3900) WHERE n = {n * 7000}") for n in range(1, 11)]
+    show_large("ten UPDATEs of a row", 1.2, make_database, updates)
+    edits = [["sed", "-i", f"{n}00000s/^/new /", "f"] for n in range(1, 11)]
+    show_large("ten sed -i that lengthen a line", 1.2, make_text, edits)
+    print()
+
+
 def main():
+    show_large_files()
     print(f"{'undo':<34}{'against':<14}{'ms':>9}{'waldo ms':>10}{'ratio':>7}{'target':>8}{'undo ms':>9}")
     with temporary_home() as home, running_waldo(home) as waldo:
         show("a C build of 30 files", "bare", 1.05, race_build(waldo))

@@ -211,7 +211,7 @@ def test_later_work_stops_an_undo_and_force_saves_it_first(waldo, project, flags
     assert not differences(project, theirs)
     waldo("undo", "--keep-times", "--skip-conflicts", check=True)
     assert (project / "src/a.c").exists() and fingerprint(project)[name] == theirs[name]
-    assert waldo("history").stdout.count("[left files in conflict]") == 1
+    assert waldo("history").stdout.count("[partly undone]") == 1
 
 
 def test_a_later_step_is_a_conflict_only_on_the_same_file(waldo, project):

@@ -281,3 +281,27 @@ def test_undo_leaves_a_repository_sound(waldo, workspace, later, flags):
     assert person("git log --format=%s").split() == (["mine", "step", "first"] if "commit" in later else ["first"])
     assert bool(report["conflicts"]) == ("commit" in later)
     assert (contents_of(workspace) == before) == (later == "true")
+
+
+@pytest.mark.parametrize(("seconds", "undone"), [(0, True), (60, False)])
+def test_a_scan_does_not_take_a_late_change_for_the_commands_own(waldo, workspace, seconds, undone):
+    plant(workspace, {"f": "old\n"})
+    job = paused_script(waldo, "true", "true", HOST_TIER)
+    (marker,) = waldo.dir.glob("journals/*/baseline/open/*")
+    os.utime(marker, (marker.stat().st_mtime - seconds,) * 2)
+    plant(workspace, {"f": "mine\n", "new": "mine\n"})
+    job.communicate("\n")
+    assert ("may be yours" in waldo("undo").stderr) != undone
+    assert contents_of(workspace) == ({"f": b"old\n"} if undone else {"f": b"mine\n", "new": b"mine\n"})
+
+
+def test_what_was_skipped_can_be_undone_once_it_is_free(waldo, workspace):
+    plant(workspace, {"log": "first\n", "f": LINES})
+    waldo.sh("echo step >> log; sed -i s/5/five/ f", check=True)
+    plant(workspace, {"f": "mine\n" + (workspace / "f").read_text()})
+    with open(workspace / "log", "a"):
+        assert "Undid part of step 1" in waldo("undo", "--skip-conflicts", check=True).stdout
+    assert "[partly undone]" in waldo("history").stdout
+    waldo("undo", "1", check=True)
+    assert contents_of(workspace) == {"log": b"first\n", "f": b"mine\n" + LINES.encode()}
+    assert "partly" not in waldo("history").stdout and "undone already" in waldo("undo", "1").stderr
