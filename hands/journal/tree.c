@@ -240,10 +240,9 @@ static void check_unwritten(const struct tree *tree, struct object *object, cons
 	    (found->flags & (RECORD_BY_UNDO | RECORD_MERGED)) != RECORD_BY_UNDO)
 		object->contested |= object->retimed && !comparable ? known->state.size != found->state.size
 		                                                    : !same_contents(tree, known, found);
-	if (!known || !known->checksum || found->checksum || !same_contents(tree, known, found)) {
+	if (!known || !known->checksum || found->checksum || !same_contents(tree, known, found))
 		object->known = found;
-		object->retimed = false;
-	}
+	object->retimed &= found->kind != RECORD_AFTER;
 }
 
 static void note_change(struct tree *tree, struct object *object, const struct record *record)

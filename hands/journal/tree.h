@@ -32,7 +32,7 @@ struct object {
 	const struct node *origin;      /* the name that the first of those had before the records, if any */
 	const struct record *known;     /* the latest that saw contents which no step has written since */
 
-	bool retimed;           /* a step may have set its time since `known` */
+	bool retimed;           /* a step may be setting its time, and logs only the first time */
 	bool removed;           /* one of its names was */
 	bool altered;           /* some step left other contents in it */
 	bool written, restyled; /* its contents, or its attributes, may differ */

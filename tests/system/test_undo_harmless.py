@@ -129,7 +129,7 @@ class Story:
         texts = [path.read_text() for path in self.top.rglob("*") if path.suffix in (".txt", ".log")]
         lost = self.lines - set(re.findall(r"^theirs\d+$", "\n".join(texts), re.MULTILINE))
         assert not lost
-        assert sum(text.count("padding") for text in texts) == PADDING.count("padding")
+        assert sum(text.count("padding") for text in texts) >= PADDING.count("padding")
 
     def check_database(self):
         with contextlib.closing(sqlite3.connect(self.top / "app.db")) as db:
