@@ -54,6 +54,9 @@ int cmd_diff(struct cli *cli)
 	if (info.hidden)
 		complain("not shown: %" PRId64 " in .git or rebuildable folders; name a path to see those",
 		         info.hidden);
+	FOR_EACH (path, info.mixed)
+		complain("something else wrote to %s meanwhile, so its part of the patch may not be waldo's alone",
+		         *path);
 	FOR_EACH (path, info.unknown)
 		complain("not shown: %s, since the journal does not hold both of its versions", *path);
 	FOR_EACH (damage, info.damaged)

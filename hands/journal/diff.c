@@ -435,6 +435,20 @@ static void add_effect(struct differ *differ, const struct effect *effect)
 		note_unknown(differ, file->path);
 }
 
+/* Several steps may be each other's strays. */
+static bool is_mixed(const struct differ *differ, const struct object *object)
+{
+	for (; object; object = object->previous) {
+		if (object->contested)
+			return true;
+		for (const struct mention *each = object->tallies; each; each = each->earlier)
+			if (each->record->flags & RECORD_UNSEEN || each->record->state.target ||
+			    (differ->info.steps.n == 1 && (each->record->strays || each->record->flags & RECORD_HELD)))
+				return true;
+	}
+	return false;
+}
+
 /* Git refuses a patch to its own files, and a build's output drowns the rest. */
 static bool is_shown(const struct differ *differ, const struct effect *effect, bool all_rebuildable)
 {
@@ -462,6 +476,9 @@ static void add_effects(struct differ *differ)
 		}
 		differ->info.files++;
 		add_effect(differ, effect);
+		if (effect->after && !effect->file.folder && is_mixed(differ, effect->after->object) &&
+		    differ->info.mixed.n < MAX_LISTED)
+			strs_add(&differ->journal.arena, &differ->info.mixed, effect->file.path);
 		flush(differ, EVENT_BYTES);
 		arena_release(&differ->scratch);
 	}

@@ -139,6 +139,15 @@ static bool may_be_own_writer(const struct noting *noting, const struct object *
 	return noting->writer->command_runs;
 }
 
+/* Where writers are unknown the file is on a server, and so are its times. */
+static bool has_other_writer(const struct noting *noting, struct spot spot, const struct fs_state *state)
+{
+	enum fs_writers writers = fs_writers(spot);
+
+	return writers == FS_WRITER ||
+	       (writers == FS_NO_WRITER && state->modified > noting->began && state->changed > noting->began);
+}
+
 static void note_file(struct noting *noting, const struct node *node, struct spot spot, struct record *after)
 {
 	const struct object *object = node->object;
@@ -148,8 +157,7 @@ static void note_file(struct noting *noting, const struct node *node, struct spo
 	if (!object->precious)
 		return;
 	if ((object->written || !object->first) && !may_be_own_writer(noting, object) &&
-	    (fs_writers(spot) == FS_WRITER ||
-	     (after->state.modified > noting->began && after->state.changed > noting->began)))
+	    has_other_writer(noting, spot, &after->state))
 		after->flags |= RECORD_HELD;
 	note_contents(noting, node, spot, after);
 }

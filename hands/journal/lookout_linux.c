@@ -130,6 +130,7 @@ void lookout_log_news(struct lookout *lookout)
 		lookout->news->strays = 0;
 	}
 	writer_confirm(writer, writer_commit(writer, &ignored));
+	writer->interruptions++; /* so that the step stays, with what it is about to save of theirs */
 }
 
 static int watch(struct lookout *lookout, struct spot at, const char *name, uint32_t mask)

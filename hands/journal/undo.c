@@ -60,7 +60,8 @@ static void describe(struct reversal *reversal)
 			                      (*step)->step, (*step)->beyond_undo));
 		if ((*step)->lossy && report->notes.n < TOLD_MAX_ITEMS)
 			strs_add(arena, &report->notes,
-			         arena_format(arena, "step %" PRId64 " changed files that could not be saved",
+			         arena_format(arena,
+			                      "step %" PRId64 " changed files that were not saved, or have been purged",
 			                      (*step)->step));
 	}
 }

@@ -155,6 +155,7 @@ def test_what_a_person_saves_while_a_step_runs_is_not_undone(waldo, workspace, f
         save(path, "mine\n" + path.read_text())
     job.communicate("\n")
     left = (workspace / "f").read_text()
+    assert ("something else wrote to" in waldo("diff", check=True).stderr) == bool(save)
     done = waldo("undo")
     assert (workspace / "f").read_text() == (left if save else LINES)
     assert ("f: another program wrote to it while step 1 ran" in done.stderr) == bool(save) == bool(done.returncode)
@@ -207,8 +208,9 @@ def test_a_persons_build_does_not_stop_the_undo_of_an_edit_and_a_first_build(wal
     assert contents_of(workspace) == {"Cargo.toml": b"", "main.rs": b"old\n", "target/debug/checked": b"mine"}
 
 
-def test_a_persons_save_that_the_step_then_overwrites_is_kept_in_the_journal(waldo, workspace):
-    job = paused_script(waldo, "echo one > f", "echo two > f")
+@pytest.mark.parametrize("then", ["echo two > f", "rm f"])
+def test_a_persons_save_that_the_step_then_destroys_is_kept_in_the_journal(waldo, workspace, then):
+    job = paused_script(waldo, "echo one > f", then)
     (workspace / "f").write_text("mine\n")
     job.communicate("\n")
     assert waldo("undo").returncode == 1

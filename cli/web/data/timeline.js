@@ -121,13 +121,14 @@ async function takeBack(verb, request) {
 
 /** @param {number} step @returns {Promise<Node[]>} */
 async function diffOf(step) {
-  /** @type {{patch: string, cut: boolean, hidden?: number, unknown?: string[], damaged?: unknown[]}} */
-  const { patch, cut, hidden, unknown, damaged } = await get(`diff?step=${step}`);
+  /** @type {{patch: string, cut: boolean, hidden?: number, unknown?: string[], mixed?: string[], damaged?: unknown[]}} */
+  const { patch, cut, hidden, unknown, mixed, damaged } = await get(`diff?step=${step}`);
   const remarks = [
     !patch && "There is no change of contents to show.",
     cut && `This is only the start; \`waldo diff ${step}\` shows all.`,
     hidden && `${hidden} more in .git or in rebuildable folders.`,
     damaged?.length && "This is not all, since the step's log is damaged.",
+    mixed?.length && `Something else wrote to ${mixed.map(named).join(", ")} meanwhile, which shows here too.`,
     unknown?.length && `The journal no longer has ${unknown.map(named).join(", ")}.`,
   ];
   return [...(patch ? [diffView(patch)] : []), ...remarks.flatMap((text) => (text ? [make("p", "faint", text)] : []))];
