@@ -27,7 +27,7 @@ SCRIPTS = [
     "chmod {mode} {file}",
     "echo {word} >> server.log",
     "python3 -c \"import sqlite3; sqlite3.connect('app.db').execute('SELECT * FROM t')\"",
-    "python3 -c \"import sqlite3; sqlite3.connect('app.db', isolation_level=None).execute('INSERT INTO t VALUES (0)')\"",
+    "python3 -c \"import sqlite3; sqlite3.connect('app.db').executescript('INSERT INTO t VALUES (0)')\"",
 ]
 
 
