@@ -72,6 +72,11 @@ struct tree {
 	struct node *last_folder;
 };
 
+static inline int64_t node_key(const struct node *node)
+{
+	return (int64_t)(intptr_t)node;
+}
+
 /* The records are borrowed, and come in order. A witness belongs to a step that is not being folded. */
 void tree_add(struct tree *tree, const struct record *record);
 void tree_witness(struct tree *tree, const struct record *record);
