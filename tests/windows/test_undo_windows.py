@@ -84,10 +84,10 @@ def test_undo_and_redo_give_back_every_tree(waldo, machine, workspace, snapshot,
         waldo.exec(ACTOR, "script", input=script(steps), check=True)
         trees.append(snapshot())
     for tree in reversed(trees[:-1]):
-        waldo("undo", check=True)
+        waldo("undo", "--keep-times", check=True)
         assert snapshot() == tree
     for tree in trees[1:]:
-        waldo("redo", check=True)
+        waldo("redo", "--keep-times", check=True)
         assert snapshot() == tree
 
 
@@ -95,8 +95,19 @@ def undone(waldo, *steps):
     before = fingerprint(waldo.workspace)
     waldo.exec(ACTOR, "script", input=script(steps), check=True)
     assert fingerprint(waldo.workspace) != before
-    waldo("undo", check=True)
+    waldo("undo", "--keep-times", check=True)
     return fingerprint(waldo.workspace) == before
+
+
+def test_a_later_edit_is_merged_and_a_rewritten_file_gets_the_present_time(waldo, workspace):
+    large = os.urandom(1 << 20)
+    plant(workspace, {"notes": "one\r\ntwo\r\n", "large": large})
+    os.utime(workspace / "large", (10**9, 10**9))
+    waldo.exec(ACTOR, "script", input=script([("append", "notes", "step"), ("append", "large", "x")]), check=True)
+    plant(workspace, {"notes": "mine\r\ntwo\r\nstep"})
+    assert "merged" in waldo("undo", check=True).stdout
+    assert (workspace / "notes").read_bytes() == b"mine\r\ntwo\r\n" and (workspace / "large").read_bytes() == large
+    assert (workspace / "large").stat().st_mtime > 10**9
 
 
 def test_a_change_of_letter_case_is_undone(waldo, workspace):
