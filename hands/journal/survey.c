@@ -90,13 +90,13 @@ static void find_returned(struct undo_plan *plan, struct node *node)
 	}
 }
 
-/* Whether the file has the contents that the record saw. */
+/* Whether the entry has the contents that the record saw. A folder's checksum is that of a listing. */
 static bool is_version(struct undo_plan *plan, const struct record *seen, const char *path, const struct fs_state *live)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct contents now;
 
-	if (!seen->checksum || seen->unsaved || live->size != seen->state.size ||
+	if (live->kind != FS_FILE || !seen->checksum || seen->unsaved || live->size != seen->state.size ||
 	    (live->id == seen->state.id && live->changed == seen->state.changed && seen->flags & RECORD_SETTLED))
 		return tree_same_version(&plan->span->tree, &seen->state, live);
 	return contents_of_file(&plan->live, path, &arena, &now) && contents_checksum(&now, 0) == seen->checksum;

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.harness import call
+from support.harness import call, wait_for
 from support.trees import history, plant
 from support.windows import ACTOR, PROGRAMS, WINE
 
@@ -108,6 +108,26 @@ def test_a_later_edit_is_merged_and_a_rewritten_file_gets_the_present_time(waldo
     assert "merged" in waldo("undo", check=True).stdout
     assert (workspace / "notes").read_bytes() == b"mine\r\ntwo\r\n" and (workspace / "large").read_bytes() == large
     assert (workspace / "large").stat().st_mtime > 10**9
+
+
+def test_a_file_that_another_program_has_open_for_writing_is_left_alone(waldo, machine, workspace):
+    plant(workspace, {"log": "mine"})
+    waldo.exec(ACTOR, "append", "log", "step", check=True)
+    holder = machine.spawn("cmd", "/c", ACTOR, "hold", "a", ">>log", cwd=workspace)
+    wait_for((workspace / "a.pid").exists, 90)
+    refused, text = waldo("undo", "--force"), (workspace / "log").read_text()
+    (workspace / "a.go").touch()
+    holder.finish()
+    assert refused.returncode == 1 and "open for writing" in refused.stderr and text == "minestep"
+    waldo("undo", check=True)
+    assert (workspace / "log").read_text() == "mine"
+
+
+def test_the_move_of_an_empty_folder_is_undone_and_redone(waldo, workspace):
+    (workspace / "old").mkdir()
+    assert undone(waldo, ("move", "old", "new"))
+    waldo("redo", check=True)
+    assert list(fingerprint(workspace)) == ["new"]
 
 
 def test_a_change_of_letter_case_is_undone(waldo, workspace):
