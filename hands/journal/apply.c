@@ -10,6 +10,7 @@
 #include "hands/policy/lists.h"
 
 #define PLAIN_FOLDER_MODE 0755
+#define NOTES_MAX 20
 
 /* What has been done to a node. */
 struct progress {
@@ -28,6 +29,7 @@ struct work {
 	struct undo_report *report;
 	struct progress *progress;
 	struct table names;     /* by object: a node that it now has, for its other names to link to */
+	struct table left;      /* by object: its state under a new name, which the plan found as the steps left it */
 	struct table rewritten; /* by object */
 	struct twins twins;
 };
@@ -35,6 +37,7 @@ struct work {
 static void work_release(struct work *work)
 {
 	table_release(&work->names);
+	table_release(&work->left);
 	table_release(&work->rewritten);
 	twins_release(&work->twins);
 }
@@ -166,11 +169,35 @@ static bool restore_contents(struct work *work, const struct node *node, const c
 	return actor_copy(work->actor, &saved->contents, path, first->id, err);
 }
 
-static const char *other_name(struct work *work, const struct object *object)
+/* An interrupted step's last record of a file shows it before that change, so the disk is the better witness. */
+static bool is_as_left(struct work *work, const struct object *object, const struct fs_state *now)
+{
+	const struct fs_state *left = table_get(&work->left, key_of(object), NULL);
+
+	return tree_same_version(work->tree, left ? left : &(object->after ? object->after : object->last)->state, now);
+}
+
+/* A name that the file still has, for `path` to link to. */
+static const char *other_name(struct work *work, const struct object *object, const char *path)
 {
 	const struct node *known = table_get(&work->names, key_of(object), NULL);
+	struct fs_state now;
 
-	return known ? path_now(work, known) : twins_find(&work->twins, object);
+	if (known)
+		return path_now(work, known);
+
+	const char *twin = twins_find(&work->twins, object, &now);
+
+	if (!twin || is_as_left(work, object, &now))
+		return twin;
+	if (work->report->notes.n < NOTES_MAX)
+		strs_add(
+		        work->arena, &work->report->notes,
+		        arena_format(
+		                work->arena,
+		                "%s comes back as a separate file; its hard link %s has changed since, and stays as it is",
+		                path, twin));
+	return NULL;
 }
 
 static bool restore(struct work *work, struct node *node, const char *path, struct err *err)
@@ -184,7 +211,7 @@ static bool restore(struct work *work, struct node *node, const char *path, stru
 		return actor_make(work->actor, path, first, err);
 	}
 
-	const char *twin = other_name(work, object);
+	const char *twin = other_name(work, object, path);
 
 	if (!(twin && actor_link(work->actor, twin, path, first->id, err)) && !restore_contents(work, node, path, err))
 		return false;
@@ -332,7 +359,7 @@ static void prepare(struct work *work)
 {
 	FOR_EACH (each, work->tree->nodes) {
 		struct node *node = *each;
-		const struct intent *intent = intent_of(work->plan, node);
+		struct intent *intent = intent_of(work->plan, node);
 
 		if (intent->act != ACT_STAY && node->parent)
 			work->progress[node->parent->index].entered = true;
@@ -342,6 +369,8 @@ static void prepare(struct work *work)
 		/* A name that a file has kept all along is one for its returning names to link to. */
 		if (node->object && node->old_parent && node->parent && !intent->held && !intent->forced)
 			table_set(&work->names, key_of(node->object), NULL, node);
+		if (intent->act == ACT_REMOVE && intent->live.links > 1 && !intent->forced)
+			table_set(&work->left, key_of(node->object), NULL, &intent->live);
 	}
 }
 

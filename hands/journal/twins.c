@@ -56,10 +56,8 @@ static void search(struct twins *twins)
 			walk(twins, spot, 0);
 }
 
-const char *twins_find(struct twins *twins, const struct object *object)
+const char *twins_find(struct twins *twins, const struct object *object, struct fs_state *now)
 {
-	struct fs_state now;
-
 	if (!may_live_on(object))
 		return NULL;
 	if (!twins->visited)
@@ -69,10 +67,8 @@ const char *twins_find(struct twins *twins, const struct object *object)
 
 	cursor_release(&twins->cursor);
 
-	bool seen = !str_empty(path) && fs_look(&twins->cursor, path, &twins->arena, &now);
+	bool seen = !str_empty(path) && fs_look(&twins->cursor, path, &twins->arena, now);
 
 	cursor_release(&twins->cursor);
-	return seen && tree_same_version(twins->tree, &(object->after ? object->after : object->last)->state, &now)
-	               ? path
-	               : NULL;
+	return seen ? path : NULL;
 }

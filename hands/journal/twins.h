@@ -16,6 +16,6 @@ struct twins {
 	size_t visited;
 };
 
-/* NULL unless there is one, and it is as the records left it. */
-const char *twins_find(struct twins *twins, const struct object *object);
+/* NULL unless there is one. */
+const char *twins_find(struct twins *twins, const struct object *object, struct fs_state *now);
 void twins_release(struct twins *twins);

@@ -307,7 +307,7 @@ def test_a_removed_hard_link_returns_as_one_unless_its_file_was_written_since(wa
     assert not differences(project, before)
     waldo("redo", check=True)
     edit(project / "src/twin", "mine\n")
-    waldo("undo", check=True)
+    assert "src/twin has changed since, and stays" in waldo("undo", check=True).stderr
     assert [(project / name).read_text() for name in ["notes", "src/twin"]] == ["one\n", "one\nmine\n"]
 
 

@@ -54,6 +54,23 @@ def test_a_step_that_is_killed_at_any_moment_can_be_undone(waldo, workspace, vic
         assert not differences(workspace, before)
 
 
+@pytest.mark.parametrize("change", ["touch -d 2089-01-01 new", "echo more >> new", "echo other > new"])
+def test_a_killed_steps_change_to_a_hard_link_that_it_never_named_is_undone(waldo, workspace, change):
+    plant(workspace, {"old": "text\n"})
+    os.link(workspace / "old", workspace / "twin")
+    before = fingerprint(workspace)
+    waldo.exec("true", check=True)
+    command = waldo.spawn("exec", "--", "bash", "-c", f"ln old new; rm old; {change}; exec sleep 100")
+    launcher = waldo.status()["launcher_pid"]
+    (sleeper,) = wait_for(lambda: [pid for pid in descendants(launcher) if runs(pid, b"sleep")])
+    (warden,) = [pid for pid in descendants(launcher) if sleeper in children(pid)]
+    kill(warden)
+    command.communicate(timeout=30)
+    wait_for(lambda: not alive(warden) and not alive(sleeper))
+    waldo("undo", "--keep-times", check=True)
+    assert not differences(workspace, before)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_what_a_step_does_while_the_journals_disk_fills_can_be_undone(waldo, workspace, seed):
     sow(workspace, seed)
