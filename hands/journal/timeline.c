@@ -424,8 +424,9 @@ int64_t timeline_number(const struct journal *journal, int64_t stored)
 	return stored ? writing(journal)->origin.base + stored : 0;
 }
 
-/* The undo took the links that it gave back off the count of its own journal. */
-void timeline_update_holders(struct journal *journal)
+/* The undo took the links that it gave back off the count of its own journal. If it was resumed it may be a
+ * holder itself, and its old entry would say that its log ends where it was interrupted. */
+void timeline_update_holders(struct journal *journal, struct step_info *undo)
 {
 	struct err ignored;
 
@@ -437,6 +438,11 @@ void timeline_update_holders(struct journal *journal)
 			continue;
 		journal->store->head.bytes += stored->bytes - step->bytes;
 		holder->head.bytes -= stored->bytes - step->bytes;
+		if (holder == journal->store && stored->step == undo->step) {
+			undo->bytes -= stored->bytes - step->bytes;
+			undo->spare_bytes -= stored->spare_bytes - step->spare_bytes;
+			continue;
+		}
 		stored->bytes = step->bytes;
 		stored->spare_bytes = step->spare_bytes;
 		catalog_add(holder, stored, &ignored);

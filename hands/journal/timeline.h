@@ -48,5 +48,5 @@ struct step_info *timeline_entry(struct journal *journal, const struct step_info
 int64_t timeline_number(const struct journal *journal, int64_t stored);
 
 /* After an undo: the first stores what the steps hold now, and the second lets running scans see past it. */
-void timeline_update_holders(struct journal *journal);
+void timeline_update_holders(struct journal *journal, struct step_info *undo);
 void timeline_catch_up(struct journal *journal);

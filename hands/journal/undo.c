@@ -193,7 +193,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	if (!writer_start(writer, err))
 		return err_context(err, "nothing was changed, since the undo itself cannot be recorded");
 	plan_apply(plan, &actor, &journal->arena, report);
-	timeline_update_holders(journal);
+	timeline_update_holders(journal, &writer->info);
 	writer->info.failed = report->failed > 0;
 	if (covers_all(plan->effects, writer->info.only))
 		writer->info.only = (struct strs){0};

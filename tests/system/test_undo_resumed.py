@@ -66,6 +66,22 @@ def test_hard_links_stay_as_they_are_whichever_record_an_undo_dies_at(waldo, wor
     assert moment > 8
 
 
+def test_an_undo_that_takes_back_what_it_saved_itself_may_die_again(waldo, workspace):
+    for moment in itertools.count(1):
+        folder = waldo.workspace = workspace / str(moment)
+        plant(folder, {"a": "a\n", "b": "b\n"})
+        before = fingerprint(folder)
+        waldo.sh("ln -s nowhere d; ln a c; rm a b", check=True)
+        assert killed(waldo, "undo", unlinkat=2) and os.listdir(folder) == ["d"]
+        if not killed(waldo, "undo", pwrite64=moment):
+            break
+        waldo("undo", "--keep-times")
+        assert not differences(folder, before), moment
+        waldo("redo", check=True)
+        assert sorted(os.listdir(folder)) == ["c", "d"], moment
+    assert moment > 6
+
+
 @pytest.mark.parametrize("operations", [[], LINKING], ids=["any", "links"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_undo_or_redo_that_is_killed_goes_on_where_it_stopped(waldo, workspace, seed, operations):
