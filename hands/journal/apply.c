@@ -64,13 +64,14 @@ static bool look(struct work *work, const char *path, struct fs_state *state)
 	return path && fs_look(&work->actor->at, path, &work->actor->arena, state) && state->kind != FS_NONE;
 }
 
+/* A folder that moves needs the right to write only if it gets another parent, so that may do without. */
 static bool open_up(struct work *work, struct node *node, struct err *err)
 {
 	struct progress *progress = &work->progress[node->index];
 	const struct object *object = node->object;
-	const char *path =
-	        progress->entered || (object && (object->restyled || !object->first)) ? path_now(work, node) : NULL;
 	const struct intent *intent = intent_of(work->plan, node);
+	bool needed = progress->entered || (object && (object->restyled || !object->first));
+	const char *path = needed || intent->act == ACT_MOVE_BACK ? path_now(work, node) : NULL;
 	struct fs_state state;
 
 	if ((intent->live.kind != FS_FOLDER && !intent->blind) || !look(work, path, &state) ||
@@ -79,7 +80,7 @@ static bool open_up(struct work *work, struct node *node, struct err *err)
 	progress->opened = true;
 	progress->shut_mode = state.mode;
 	state.mode |= FS_OWNER_ALL;
-	return actor_restyle(work->actor, path, &state, err);
+	return actor_restyle(work->actor, path, &state, err) || !needed;
 }
 
 static bool move(struct work *work, struct node *node, struct node *folder, const char *name, struct err *err)

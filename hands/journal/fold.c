@@ -70,12 +70,13 @@ static struct node *find(struct tree *tree, const char *path, bool add)
 	return node || !add ? node : discover(tree, folder, name_of(path));
 }
 
-static void mention(struct tree *tree, const struct mention **list, const struct record *record)
+static struct mention *mention(struct tree *tree, const struct mention **list, const struct record *record)
 {
 	struct mention *added = arena_alloc(&tree->arena, sizeof(*added));
 
 	*added = (struct mention){record, *list};
 	*list = added;
+	return added;
 }
 
 static bool same_contents(const struct tree *tree, const struct record *a, const struct record *b)
@@ -93,15 +94,17 @@ static bool is_being_written(const struct tree *tree, struct object *object, int
 	return object->writers != NULL;
 }
 
-/* A lookout loses sight of a file that another step moves. */
-static void note_move(struct tree *tree, struct object *object, const struct record *move)
+/* A lookout loses sight of a name that another step moves. */
+static void note_move(struct tree *tree, const struct node *node, const struct record *move)
 {
+	struct object *object = node->object;
 	const struct mention *writer = object->writers;
 
 	for (object->writers = NULL; writer; writer = writer->earlier)
 		if (table_number(&tree->last_seqs, writer->record->step) >= move->seq &&
-		    (writer->record->step == move->step || table_number(&tree->held_on, writer->record->seq)))
-			mention(tree, &object->writers, writer->record);
+		    (writer->record->step == move->step || writer->name != node ||
+		     table_number(&tree->held_on, writer->record->seq)))
+			mention(tree, &object->writers, writer->record)->name = writer->name;
 }
 
 /* What an undo overwrites, the user gave up. */
@@ -131,15 +134,17 @@ static void check_unwritten(const struct tree *tree, struct object *object, cons
 	object->retimed &= found->kind != RECORD_AFTER;
 }
 
-static void note_change(struct tree *tree, struct object *object, const struct record *record)
+static void note_change(struct tree *tree, const struct node *node, const struct record *record)
 {
+	struct object *object = node->object;
+
 	object->last = record;
 	object->after = object->overtaken = NULL;
 	object->retimed |= record->kind == RECORD_ATTRIBUTES;
 	if (record->kind == RECORD_MOVE || record->kind == RECORD_EXCHANGE || record->kind == RECORD_SEEN)
-		note_move(tree, object, record);
+		note_move(tree, node, record);
 	if (record->kind == RECORD_WRITE || record->kind == RECORD_CREATE) {
-		mention(tree, &object->writers, record);
+		mention(tree, &object->writers, record)->name = node;
 		object->known = NULL;
 	}
 	if (record->state.kind != FS_FOLDER && record->kind != RECORD_REMOVE && !(record->flags & RECORD_SPARE))
@@ -195,7 +200,7 @@ static struct node *observe(struct tree *tree, const struct record *record)
 		object->xattrs = record->state.xattrs;
 	keep_contents(tree, object, record);
 	object->restyled |= record->kind == RECORD_ATTRIBUTES;
-	note_change(tree, object, record);
+	note_change(tree, node, record);
 	if (record->kind != RECORD_SEEN && record->kind != RECORD_LINK) {
 		object->precious |= !(record->flags & RECORD_SPARE);
 		node->touched = true;
@@ -254,7 +259,7 @@ static void create(struct tree *tree, const char *path, struct object *object, c
 	node->touched = true;
 	node->object->contested |= taken && !(record->flags & RECORD_BY_UNDO);
 	node->object->precious |= !(record->flags & RECORD_SPARE);
-	note_change(tree, node->object, record);
+	note_change(tree, node, record);
 	note_arrival(tree, node, record->was);
 }
 
@@ -373,7 +378,7 @@ void tree_witness(struct tree *tree, const struct record *record)
 	if (node && node->touched && !node->object->after && !node->object->overtaken)
 		node->object->overtaken = record;
 	if (node && node->touched && record->kind >= RECORD_MOVE && node->object->writers) {
-		note_move(tree, node->object, record);
+		note_move(tree, node, record);
 		node->object->known = record;
 	}
 }

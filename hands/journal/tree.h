@@ -9,6 +9,7 @@
 struct mention {
 	const struct record *record;
 	const struct mention *earlier;
+	const struct node *name; /* of a writer: the one by which it came to the file */
 };
 
 /* A file, folder or link, whatever names it has. */

@@ -311,6 +311,14 @@ def test_a_removed_hard_link_returns_as_one_unless_its_file_was_written_since(wa
     assert [(project / name).read_text() for name in ["notes", "src/twin"]] == ["one\n", "one\nmine\n"]
 
 
+def test_a_read_only_folder_goes_back_though_it_must_wait_elsewhere(waldo, project):
+    (project / "src/deep").chmod(0o555)
+    before = fingerprint(project)
+    waldo.sh("mv src/deep src/other && mv src lib", check=True)
+    waldo("undo", "--keep-times", check=True)
+    assert not differences(project, before)
+
+
 def test_a_sparse_file_stays_sparse(waldo, workspace):
     with open(workspace / "disk", "wb") as disk:
         disk.seek(40 << 30)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.harness import call, wait_for
-from support.trees import contents_of, history, paused_script, plant
+from support.trees import contents_of, differences, fingerprint, history, paused_script, plant
 
 HOST_TIER = ["--sandbox", "host", "--allow-unconfined"]
 FLAGS = [[], ["--force"], ["--skip-conflicts"], ["--force", "--skip-conflicts"]]
@@ -258,6 +258,21 @@ def test_a_step_that_shared_a_file_with_another_is_not_undone_alone(waldo, works
         assert f"step {other} changed it too" in waldo("undo", step).stderr
     waldo("undo", "1", "2", check=True)
     assert (workspace / "log").read_text() == ""
+
+
+def test_a_steps_write_is_its_own_though_another_step_moved_a_hard_link_to_the_file(waldo, workspace):
+    plant(workspace, {"f": "f\n"})
+    os.link(workspace / "f", workspace / "twin")
+    before = fingerprint(workspace)
+    command = paused_script(waldo, "exec 3>> f", "echo more >&3; exec 3>&-; echo written; read")
+    waldo.sh("mv twin moved", check=True)
+    command.stdin.write("\n")
+    command.stdin.flush()
+    assert command.stdout.readline() == "written\n"
+    waldo.sh("chmod 600 f", check=True)
+    command.communicate("\n")
+    waldo("undo", "1", "2", "3", "--keep-times", check=True)
+    assert not differences(workspace, before)
 
 
 def test_what_a_step_only_opened_is_not_its_to_take_back(waldo, workspace):
