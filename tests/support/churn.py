@@ -7,7 +7,6 @@ import ctypes
 import mmap
 import os
 import random
-import shutil
 import socket
 import stat
 import sys
@@ -114,8 +113,22 @@ def remove(rng):
     os.unlink(any_entry(rng))
 
 
+def remove_below(name, parent=None):
+    """shutil.rmtree would wait for ever if a parallel command had put a FIFO in a folder's place."""
+    folder = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    try:
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                remove_below(entry.name, folder)
+            else:
+                os.unlink(entry.name, dir_fd=folder)
+    finally:
+        os.close(folder)
+    os.rmdir(name, dir_fd=parent)
+
+
 def remove_tree(rng):
-    shutil.rmtree(any_folder(rng))
+    remove_below(any_folder(rng))
 
 
 def move(rng):
