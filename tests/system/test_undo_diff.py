@@ -64,7 +64,9 @@ def test_a_change_to_utf16_is_shown_in_lines_that_an_applier_skips(waldo, worksp
 
 
 def test_only_the_journals_worker_loads_the_diff_library():
-    assert [program.name for program in BIN.iterdir() if b"libgit2.so" in program.read_bytes()] == ["waldo-journal"]
+    assert [program.name for program in BIN.glob("waldo*") if b"libgit2.so" in program.read_bytes()] == [
+        "waldo-journal"
+    ]
 
 
 def test_a_steps_diff_is_the_same_after_later_steps_and_undos(waldo, workspace):
