@@ -309,6 +309,7 @@ bool replace_whole(struct bytes file, struct bytes content, struct buf *out, str
 		return err_set(err, ERR_INVALID, "`content` must be UTF-8");
 	if (had.bom)
 		content = (struct bytes){content.at + given.bom, content.n - given.bom};
+	file.n -= file.n % charset_unit_size(had.charset); /* one that was cut short may end in half a unit */
 	prepare(&edit, file, &(struct replacement){bytes_of(""), content});
 	buf_add(&edit.old, edit.view.at, edit.view.n);
 	buf_add(out, file.at, had.bom);

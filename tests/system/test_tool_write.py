@@ -98,6 +98,7 @@ def test_a_write_follows_the_encoding_and_the_line_ends(rewritten, encoding, end
         (b"\xef\xbb\xbfa", "\ufeffb", b"\xef\xbb\xbfb"),
         (b"a", "\ufeffb", b"\xef\xbb\xbfb"),
         (b"\xff\xfe", "b", b"\xff\xfeb\0"),
+        (b"\xff\xfea\0\r\0\n\0b", "c\n", b"\xff\xfec\0\r\0\n\0"),
         ("a \ufffd", "b \ufffd", "b \ufffd".encode()),
     ],
 )
