@@ -6,6 +6,7 @@ export WALDO_CACHE
 
 JOBS := $(shell nproc)
 PYTHON := /usr/bin/python3
+SIDE_BY_SIDE := -n $(shell expr $(JOBS) + 1)
 UNPRIVILEGED := WALDO_BIN=$(BUILD)/bin scripts/unprivileged.sh
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
@@ -24,7 +25,7 @@ test-deps: ## install what the tests need
 
 test: test-deps ## set up, build, and run the unit and system tests
 	@$(SUBMAKE) all unit
-	@$(SUBMAKE) system PYTEST_FLAGS='-n $(shell expr $(JOBS) + 1)'
+	@$(SUBMAKE) system PYTEST_FLAGS='$(SIDE_BY_SIDE)'
 
 # tests/unit/FOLDER/x_test.c and tests/fuzz/FOLDER/x_fuzz.c link with FOLDER's archive.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))

@@ -14,7 +14,7 @@ windows-tests: ## the same, and the programs that tests/windows needs
 	@$(WINDOWS_MAKE) all test-programs
 
 test-windows: windows-tests dist-windows ## the Windows tests, under Wine; T='pytest arguments' picks some
-	@WALDO_BIN=build/windows/bin scripts/unprivileged.sh $(PYTHON) -m pytest -o testpaths=tests/windows $(T)
+	@WALDO_BIN=build/windows/bin scripts/unprivileged.sh $(PYTHON) -m pytest -o testpaths=tests/windows $(if $(T),$(T),$(SIDE_BY_SIDE))
 
 ifeq ($(OS_LAYER),windows)
 $(eval $(call program,waldo-container,hands/sandbox/container))

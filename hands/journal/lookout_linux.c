@@ -366,7 +366,7 @@ void lookout_end_step(struct lookout *lookout, bool command_runs)
 	if (lookout->sightings)
 		take_reports(lookout);
 
-	OWNED(arena) struct arena past = lookout->arena;
+	struct arena past = lookout->arena;
 	const struct sighting *seen = lookout->sightings;
 
 	forget_step(lookout);
@@ -376,4 +376,5 @@ void lookout_end_step(struct lookout *lookout, bool command_runs)
 		if (command_runs && seen->unclosed && seen->name && !seen->carried)
 			carry(lookout, seen);
 	}
+	arena_release(&past);
 }
