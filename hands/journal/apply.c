@@ -170,6 +170,12 @@ static bool restore_contents(struct work *work, const struct node *node, const c
 	return actor_copy(work->actor, &saved->contents, path, first->id, err);
 }
 
+static bool is_itself(struct work *work, const struct object *object, const struct fs_state *now)
+{
+	return object->first &&
+	       tree_identity(work->tree, now->id) == tree_identity(work->tree, object->first->state.id);
+}
+
 /* An interrupted step's last record of a file shows it before that change, so the disk is the better witness. */
 static bool is_as_left(struct work *work, const struct object *object, const struct fs_state *now)
 {
@@ -178,15 +184,10 @@ static bool is_as_left(struct work *work, const struct object *object, const str
 	return tree_same_version(work->tree, left ? left : &(object->after ? object->after : object->last)->state, now);
 }
 
-/* A name that the file still has, for `path` to link to. */
-static const char *other_name(struct work *work, const struct object *object, const char *path)
+/* A name that the file still has and that no record mentions, for `path` to link to. */
+static const char *unrecorded_name(struct work *work, const struct object *object, const char *path)
 {
-	const struct node *known = table_get(&work->names, key_of(object), NULL);
 	struct fs_state now;
-
-	if (known)
-		return path_now(work, known);
-
 	const char *twin = twins_find(&work->twins, object, &now);
 
 	if (!twin || is_as_left(work, object, &now))
@@ -212,8 +213,11 @@ static bool restore(struct work *work, struct node *node, const char *path, stru
 		return actor_make(work->actor, path, first, err);
 	}
 
-	const char *twin = other_name(work, object, path);
+	const struct node *known = table_get(&work->names, key_of(object), NULL);
+	const char *twin = known ? path_now(work, known) : unrecorded_name(work, object, path);
 
+	/* Somebody's work in the file must be saved, whichever name it is then rewritten by. */
+	intent_of(work->plan, node)->forced |= known && intent_of(work->plan, known)->forced;
 	if (!(twin && actor_link(work->actor, twin, path, first->id, err)) && !restore_contents(work, node, path, err))
 		return false;
 	table_set(&work->names, key_of(object), NULL, node);
@@ -266,8 +270,7 @@ static bool attach_files(struct work *work, struct node *node, struct err *err)
 static bool is_safe_in_place(struct work *work, const struct node *node, const struct fs_state *now)
 {
 	return now->kind == FS_FOLDER || now->links == 1 || intent_of(work->plan, node)->style ||
-	       intent_of(work->plan, node)->act == ACT_RESTORE ||
-	       tree_identity(work->tree, now->id) == tree_identity(work->tree, node->object->first->state.id);
+	       intent_of(work->plan, node)->act == ACT_RESTORE || is_itself(work, node->object, now);
 }
 
 /* A file with several names is rewritten through the first. */
@@ -368,7 +371,8 @@ static void prepare(struct work *work)
 			work->progress[node->old_parent->index].entered = true;
 
 		/* A name that a file has kept all along is one for its returning names to link to. */
-		if (node->object && node->old_parent && node->parent && !intent->held && !intent->forced)
+		if (node->object && node->old_parent && node->parent && !intent->held &&
+		    (!intent->forced || is_itself(work, node->object, &intent->live)))
 			table_set(&work->names, key_of(node->object), NULL, node);
 		if (intent->act == ACT_REMOVE && intent->live.links > 1 && !intent->forced)
 			table_set(&work->left, key_of(node->object), NULL, &intent->live);

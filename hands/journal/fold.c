@@ -209,7 +209,8 @@ static struct node *observe(struct tree *tree, const struct record *record)
 }
 
 /* What an undo brings back is the entry that had gone, not a new one: if it is the file itself, or
- * its first contents are at hand in case the undo brought others. */
+ * its first contents are at hand in case the undo brought others. But a copy is not the file that
+ * the same undo has just left under another name. */
 static struct node *revive(struct tree *tree, const struct object *linked_to, const struct record *record)
 {
 	int64_t id = tree_identity(tree, record->was);
@@ -218,6 +219,8 @@ static struct node *revive(struct tree *tree, const struct object *linked_to, co
 	bool copied = !linked_to && record->state.kind == FS_FILE && !(record->flags & RECORD_TAKEN);
 
 	if (!node || (linked_to && linked_to != object) || (copied && !object->copy))
+		return NULL;
+	if (copied && object->last->step == record->step && object->last->state.links > 1)
 		return NULL;
 	table_set(&tree->gone, id, NULL, node->next_gone);
 	object->written |= copied;

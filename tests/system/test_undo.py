@@ -311,6 +311,30 @@ def test_a_removed_hard_link_returns_as_one_unless_its_file_was_written_since(wa
     assert [(project / name).read_text() for name in ["notes", "src/twin"]] == ["one\n", "one\nmine\n"]
 
 
+@pytest.mark.parametrize("gone", ["first", "src/deep/last"])
+def test_a_forced_undo_and_its_redo_keep_hard_links_together(waldo, project, gone):
+    os.link(project / "notes", project / gone)
+    before = fingerprint(project)
+    waldo.sh(f"rm {gone}; echo two > notes; ln notes new", check=True)
+    (project / "notes").write_text("mine\n")
+    mine = fingerprint(project)
+    assert "separate file" not in waldo("undo", "--force", "--keep-times", check=True).stderr
+    assert not differences(project, before)
+    waldo("redo", "--keep-times", check=True)
+    assert not differences(project, mine)
+
+
+def test_a_redo_rejoins_a_hard_link_that_a_person_made_after_the_step(waldo, project):
+    before = fingerprint(project)
+    waldo.sh("ln notes new; rm notes", check=True)
+    os.link(project / "new", project / "mine")
+    after = fingerprint(project)
+    waldo("undo", "--keep-times", check=True)
+    assert fingerprint(project).keys() == before.keys() | {"mine"}
+    waldo("redo", "--keep-times", check=True)
+    assert not differences(project, after)
+
+
 def test_a_read_only_folder_goes_back_though_it_must_wait_elsewhere(waldo, project):
     (project / "src/deep").chmod(0o555)
     before = fingerprint(project)
