@@ -18,6 +18,15 @@ SANITIZED = "WALDO_TEST_SANITIZED" in os.environ
 PASSED_ON = ("USER", "ASAN_OPTIONS", "UBSAN_OPTIONS", "GCOV_PREFIX", "GCOV_PREFIX_STRIP")
 
 
+class Process(subprocess.Popen):
+    """Killed when its `with` block fails. Popen would wait for it, and the failure would show as a timeout."""
+
+    def __exit__(self, kind, *rest):
+        if kind:
+            self.kill()
+        super().__exit__(kind, *rest)
+
+
 def wait_for(condition, timeout=30):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout
@@ -116,7 +125,7 @@ class Waldo:
         """Starts the CLI with no terminal. A variable set to None is removed."""
         merged = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(
+        return Process(
             [self.programs / "waldo", *(arg if isinstance(arg, bytes) else str(arg) for arg in args)],
             env=merged,
             cwd=cwd or self.workspace,

@@ -52,7 +52,7 @@ def tree(sleepers):
     sleep = sleepers.sleep
     return (
         f"{sleep} & ({sleep} &); setsid -f {sleep}; (trap '' TERM HUP; exec {sleep}) & "
-        f"{sleep} & until grep -q '^sleep' /proc/$!/cmdline; do :; done; kill -STOP $!; wait"
+        f"{sleep} & until grep -qx sleep /proc/$!/comm; do :; done; kill -STOP $!; wait"
     )
 
 
