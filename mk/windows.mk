@@ -21,14 +21,14 @@ $(eval $(call program,waldo-container,hands/sandbox/container))
 all: $(BUILD)/bin/waldo-container$(EXE)
 
 TEST_PROGRAMS := $(BUILD)/obj/tests/windows/programs
-test-programs: $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe amsi.dll)
+test-programs: $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll)
 
 $(BUILD)/tests/actor.exe: LINK_AS := -municode
 $(BUILD)/tests/amsi.dll: LINK_AS := -shared
 $(BUILD)/tests/actor.exe: $(TEST_PROGRAMS)/actor_windows.o
 $(BUILD)/tests/amsi.dll: $(TEST_PROGRAMS)/amsi_windows.o
-$(BUILD)/tests/judge.exe $(BUILD)/tests/streams.exe: $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(BUILD)/lib/hands.a $(SHARED)
-$(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe amsi.dll):
+$(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(BUILD)/lib/hands.a $(SHARED)
+$(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll):
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) $(LINK_AS) -o $@ $^ $(LIBS)
 

@@ -82,6 +82,7 @@ struct reader *reader_new(struct loop *loop, reader_fn *got, void *arg)
 void reader_want(struct reader *reader, bool wanted)
 {
 	reader->wanted = wanted;
+	stop_waiting(reader);
 	timer_set(reader->timer, 0);
 
 	/* The thread may not have begun its read when it is first cancelled. */
@@ -98,7 +99,6 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	reader_want(reader, false);
-	stop_waiting(reader);
 	timer_free(reader->timer);
 	if (join(reader, 0))
 		free(reader);

@@ -1,6 +1,6 @@
 /* libevent opens loopback sockets for itself, which an AppContainer may refuse. So the loop is an
- * event that the thread pool signals, and libevent takes over the waiting only in a program that
- * asks for loop_base. */
+ * event that its waiters' threads signal, and libevent takes over the waiting only in a program
+ * that asks for loop_base. */
 #define FD_SETSIZE 1024
 #include "common/os/win32.h"
 
@@ -8,6 +8,7 @@
 #include <event2/thread.h>
 
 #define LIBEVENT_SOCKET_POLL_MS 10
+#define WAITER_STACK_BYTES (64 * KIB)
 
 struct timer {
 	struct loop *loop;
@@ -17,12 +18,14 @@ struct timer {
 	struct timer *next;
 };
 
+/* Each has a thread of its own. Wine's thread pool crashes, or calls back too late, when a wait is
+ * withdrawn just as it is signalled. */
 struct waiter {
 	struct loop *loop;
 	loop_fn *fn;
 	void *arg;
-	HANDLE registration;
-	bool queued;
+	HANDLE awaited, withdrawn, thread;
+	bool once, queued;
 	struct waiter *next;
 };
 
@@ -81,9 +84,8 @@ void loop_free(struct loop *loop)
 	free(loop);
 }
 
-static void CALLBACK on_signalled(void *arg, UNUSED BOOLEAN timed_out)
+static void enqueue(struct waiter *waiter)
 {
-	struct waiter *waiter = arg;
 	struct loop *loop = waiter->loop;
 
 	AcquireSRWLockExclusive(&loop->lock);
@@ -99,14 +101,26 @@ static void CALLBACK on_signalled(void *arg, UNUSED BOOLEAN timed_out)
 	SetEvent(loop->wake);
 }
 
+static DWORD WINAPI keep_waiting(void *arg)
+{
+	struct waiter *waiter = arg;
+	HANDLE either[] = {waiter->withdrawn, waiter->awaited};
+
+	while (WaitForMultipleObjects(countof(either), either, FALSE, INFINITE) == WAIT_OBJECT_0 + 1) {
+		enqueue(waiter);
+		if (waiter->once)
+			break;
+	}
+	return 0;
+}
+
 struct waiter *waiter_new(struct loop *loop, HANDLE handle, bool once, loop_fn *fn, void *arg)
 {
 	struct waiter *waiter = xalloc(sizeof(*waiter));
 
-	*waiter = (struct waiter){loop, fn, arg};
-	if (!RegisterWaitForSingleObject(&waiter->registration, handle, on_signalled, waiter, INFINITE,
-	                                 WT_EXECUTEINWAITTHREAD | (once ? WT_EXECUTEONLYONCE : 0)))
-		die("cannot wait on a handle");
+	*waiter = (struct waiter){loop, fn, arg, handle, xchecked(CreateEventW(NULL, TRUE, FALSE, NULL)), .once = once};
+	waiter->thread = xchecked(
+	        CreateThread(NULL, WAITER_STACK_BYTES, keep_waiting, waiter, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL));
 	return waiter;
 }
 
@@ -135,7 +149,10 @@ void waiter_free(struct waiter *waiter)
 {
 	if (!waiter)
 		return;
-	UnregisterWaitEx(waiter->registration, INVALID_HANDLE_VALUE); /* waits for a callback that is running */
+	SetEvent(waiter->withdrawn);
+	WaitForSingleObject(waiter->thread, INFINITE);
+	CloseHandle(waiter->thread);
+	CloseHandle(waiter->withdrawn);
 	dequeue(waiter->loop, waiter);
 	free(waiter);
 }
