@@ -181,7 +181,7 @@ static bool is_as_left(struct work *work, const struct object *object, const str
 {
 	const struct fs_state *left = table_get(&work->left, key_of(object), NULL);
 
-	return tree_same_version(work->tree, left ? left : &(object->after ? object->after : object->last)->state, now);
+	return tree_same_version(work->tree, left ? left : &object_left(object)->state, now);
 }
 
 /* A name that the file still has and that no record mentions, for `path` to link to. */

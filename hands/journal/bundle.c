@@ -140,7 +140,7 @@ static void bundle_database(struct undo_plan *plan, const struct node *node)
 	OWNED(arena) struct arena arena = {0};
 	struct database database = {plan, &arena};
 	const struct intent *intent = intent_of(plan, node);
-	const struct record *last = node->object->after ? node->object->after : node->object->last;
+	const struct record *last = object_left(node->object);
 	const char *path = intent->old_path ? intent->old_path : intent->path;
 
 	if (!last || last->state.kind != FS_FILE ||

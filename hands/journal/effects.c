@@ -20,7 +20,7 @@ static const struct fs_state *state_after(const struct node *node)
 {
 	if (!node || !node->object || !node->object->last)
 		return NULL;
-	return &(node->object->after ? node->object->after : node->object->last)->state;
+	return &object_left(node->object)->state;
 }
 
 static bool is_folder(const struct fs_state *state)

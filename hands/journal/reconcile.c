@@ -247,7 +247,7 @@ static bool is_candidate(const struct undo_plan *plan, const struct effect *effe
 		return false;
 
 	const struct intent *intent = intent_of(plan, node), *replaced = intent_of(plan, old);
-	const struct record *left = node->object->after ? node->object->after : node->object->last;
+	const struct record *left = object_left(node->object);
 
 	if (!(intent->edited || replaced->edited) || is_in_the_way(intent) || is_in_the_way(replaced) || !left ||
 	    intent->live.kind != FS_FILE || !plan_wants(plan, intent) || moves_into_hiding(plan, intent))

@@ -62,7 +62,7 @@ static bool look_at_old_place(struct undo_plan *plan, const struct node *node, s
 static bool is_expected(const struct tree *tree, const struct node *occupant, const struct fs_state *there)
 {
 	const struct object *object = occupant ? occupant->object : NULL;
-	const struct record *left = !object ? NULL : object->after ? object->after : object->last;
+	const struct record *left = object ? object_left(object) : NULL;
 
 	return left && tree_identity(tree, left->state.id) == tree_identity(tree, there->id);
 }

@@ -120,6 +120,11 @@ struct fs_state object_before(const struct object *object)
 	return state;
 }
 
+const struct record *object_left(const struct object *object)
+{
+	return object->after ? object->after : object->last;
+}
+
 bool object_is_contested(const struct object *object)
 {
 	while (object && !object->contested)

@@ -105,5 +105,8 @@ bool node_is_home(const struct node *node);     /* in the same folder under the 
 /* It, or one whose place it took. */
 bool object_is_contested(const struct object *object);
 
+/* The record of how it was left, or failing that the latest to mention it. NULL if there is neither. */
+const struct record *object_left(const struct object *object);
+
 /* Its state before the records, with its extended attributes if any record saw them. */
 struct fs_state object_before(const struct object *object);
