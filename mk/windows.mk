@@ -21,14 +21,15 @@ $(eval $(call program,waldo-container,hands/sandbox/container))
 all: $(BUILD)/bin/waldo-container$(EXE)
 
 TEST_PROGRAMS := $(BUILD)/obj/tests/windows/programs
-test-programs: $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll)
+TEST_BINARIES := $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll)
+test-programs: $(TEST_BINARIES)
 
 $(BUILD)/tests/actor.exe: LINK_AS := -municode
 $(BUILD)/tests/amsi.dll: LINK_AS := -shared
 $(BUILD)/tests/actor.exe: $(TEST_PROGRAMS)/actor_windows.o
 $(BUILD)/tests/amsi.dll: $(TEST_PROGRAMS)/amsi_windows.o
 $(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(BUILD)/lib/hands.a $(SHARED)
-$(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll):
+$(TEST_BINARIES):
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) $(LINK_AS) -o $@ $^ $(LIBS)
 

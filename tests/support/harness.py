@@ -137,10 +137,7 @@ class Waldo:
         if input is not None:
             options["stdin"] = subprocess.PIPE
         with self.spawn(*args, **options) as process:
-            try:
-                out, err = process.communicate(input, timeout)
-            finally:
-                process.kill()
+            out, err = process.communicate(input, timeout)
         assert not check or process.returncode == 0, f"exit {process.returncode}: {err}"
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
