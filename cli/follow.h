@@ -1,7 +1,7 @@
 /* Follows one turn to its end, for `run` and `attach`: shows its events, and asks its questions. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 /* Starts `turn`, or with NULL rejoins the session's latest. Honours --json and --quiet, and
  * returns the exit status. */

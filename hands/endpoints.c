@@ -4,7 +4,7 @@
 #include <ctype.h>
 
 #include "common/os/file.h"
-#include "hands/gate/proxy.h"
+#include "rules/proxy.h"
 
 #define MAX_SCRIPT_BYTES (8 * MIB)
 #define MAX_AUTHORITIES_BYTES (2 * MIB)

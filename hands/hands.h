@@ -3,7 +3,7 @@
 
 #include "common/settings.h"
 #include "hands/audit/audit.h"
-#include "hands/gate/gate.h"
+#include "hands/sandbox/gate.h"
 #include "proto/conn.h"
 
 struct hands {

@@ -3,7 +3,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/os/ipc.h"
-#include "hands/journal/writers.h"
+#include "common/os/writers.h"
 #include "hands/places/places.h"
 #include "hands/routes.h"
 #include "hands/session/store.h"

@@ -1,5 +1,5 @@
-# Each top folder becomes an archive. A program is one main.c and what that pulls in, so it loads
-# only the libraries that it calls. A file in a data/ folder is embedded as the string
+# Each folder of ARCHIVES becomes an archive. A program is one main.c and what that pulls in from the archives that
+# its row names, so it loads only the libraries that it calls. A file in a data/ folder is embedded as the string
 # <its path, with _ for each / . and ->.
 
 PACKAGES := libsodium msgpack libcurl jansson libevent libseccomp sqlite3 inih libutf8proc libpcre2-8 \
@@ -25,7 +25,9 @@ ALL_CFLAGS := -std=gnu17 -I. $(OS_CFLAGS) $(WARNINGS) $(HARDENING) -ffunction-se
 	-ffile-prefix-map=$(CURDIR)=. $(CPPFLAGS) $(CFLAGS) $(EXTRA_CFLAGS)
 ALL_LDFLAGS := $(OS_LDFLAGS) -Wl,--gc-sections $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS)
 
-FOLDERS := common proto brain hands cli
+FOLDERS := common proto rules journal client hands warden confined brain cli web
+INNER := $(patsubst %/main.c,%,$(wildcard hands/*/main.c confined/*/main.c))
+ARCHIVES := $(filter-out confined,$(FOLDERS)) $(INNER)
 OTHER_OS := $(if $(filter linux,$(OS_LAYER)),windows,linux)
 SOURCES := $(sort $(shell find $(wildcard $(FOLDERS)) -name '*.c' ! -name '*_$(OTHER_OS).c'))
 DATA := $(sort $(shell find $(wildcard $(FOLDERS)) -path '*/data/*' -type f))
@@ -44,27 +46,32 @@ $(BUILD)/obj/%.data.o: %
 		od -An -v -td1 $< | sed -E 's/(-?[0-9]+)/\1,/g'; echo '0};'; } | $(CC) $(ALL_CFLAGS) -w -xc -c -o $@ -
 
 define archive
-$(BUILD)/lib/$1.a: $(filter-out %/main.o,$(filter $(BUILD)/obj/$1/%,$(OBJECTS)))
+$(BUILD)/lib/$1.a: $(filter-out %/main.o $(foreach inner,$(filter $1/%,$(INNER)),$(BUILD)/obj/$(inner)/%),$(filter $(BUILD)/obj/$1/%,$(OBJECTS)))
 	@mkdir -p $$(@D)
 	$(Q)rm -f $$@ && $(AR) qcsD $$@ $$^
 endef
-$(foreach folder,$(FOLDERS),$(eval $(call archive,$(folder))))
+$(foreach folder,$(ARCHIVES),$(eval $(call archive,$(folder))))
 
-# $(call program,NAME,FOLDER OF ITS main.c)
+# $(call program,NAME,FOLDER OF ITS main.c,WHAT ELSE IT TRUSTS BESIDE proto AND common)
 define program
-PROGRAMS += $(if $(wildcard $2/main.c),$(BUILD)/bin/$1$(EXE))
-$(BUILD)/bin/$1$(EXE): $(BUILD)/obj/$2/main.o $(BUILD)/lib/$(firstword $(subst /, ,$2)).a $(SHARED)
+PROGRAMS += $(BUILD)/bin/$1$(EXE)
+$(BUILD)/bin/$1$(EXE): $(BUILD)/obj/$2/main.o $(patsubst %,$(BUILD)/lib/%.a,$2 $3) $(SHARED)
 	@mkdir -p $$(@D)
 	@echo "  link $$@"
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $$@ $$^ $(LIBS)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $$@ $$+ $$(LIBS)
 endef
-$(eval $(call program,waldo,cli))
+$(eval $(call program,waldo,cli,client cli))
+$(eval $(call program,waldo-web,web,cli client cli))
 $(eval $(call program,waldo-brain,brain))
-$(eval $(call program,waldo-hands,hands))
-$(eval $(call program,waldo-gate,hands/gate))
-$(eval $(call program,waldo-tool,hands/tools))
-$(eval $(call program,waldo-fetch,hands/fetch))
-$(eval $(call program,waldo-journal,hands/journal))
+$(eval $(call program,waldo-hands,hands,warden journal rules))
+$(eval $(call program,waldo-admin,hands/admin,hands warden rules))
+$(eval $(call program,waldo-gate,confined/gate,rules))
+$(eval $(call program,waldo-tool,confined/tool,journal rules))
+$(eval $(call program,waldo-fetch,confined/fetch,rules))
+$(eval $(call program,waldo-journal,confined/undo,journal rules))
+ifeq ($(OS_LAYER),windows)
+$(eval $(call program,waldo-container,hands/container,hands rules))
+endif
 
 all: $(PROGRAMS)
 

@@ -17,7 +17,7 @@ ZSH_FOLDER ?= site-functions
 # The last commit's time, so that two builds of it are the same.
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
 
-$(BUILD)/manual/write: $(MANUAL_OBJECTS) $(BUILD)/lib/cli.a $(SHARED)
+$(BUILD)/manual/write: $(MANUAL_OBJECTS) $(BUILD)/lib/cli.a $(BUILD)/lib/client.a $(SHARED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
@@ -35,7 +35,7 @@ install: all $(MANUAL) ## install under PREFIX (default /usr/local), inside DEST
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo README.md
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs docs/*.md
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs/images docs/images/*.png
-	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/hands/policy/data hands/policy/data/*.txt
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/rules/data rules/data/*.txt
 	$(Q)install -D -m 644 -t $(ROOT)/share/man/man1 $(BUILD)/manual/waldo.1
 	$(Q)install -D -m 644 -t $(ROOT)/share/man/man5 $(BUILD)/manual/waldo.5
 	$(Q)install -D -m 644 $(BUILD)/manual/waldo.bash $(ROOT)/share/bash-completion/completions/waldo

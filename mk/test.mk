@@ -27,12 +27,14 @@ test: test-deps ## set up, build, and run the unit and system tests
 	@$(SUBMAKE) all unit
 	@$(SUBMAKE) system PYTEST_FLAGS='$(SIDE_BY_SIDE)'
 
-# tests/unit/FOLDER/x_test.c and tests/fuzz/FOLDER/x_fuzz.c link with FOLDER's archive.
+# tests/unit/FOLDER/x_test.c and tests/fuzz/FOLDER/x_fuzz.c link with FOLDER's archives, and the libraries.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*/*_fuzz.c))
 
+archives-of = $(patsubst %,$(BUILD)/lib/%.a,$(filter $1 $1/%,$(ARCHIVES)) client journal rules)
+
 .SECONDEXPANSION:
-$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/lib/$$(word 3,$$(subst /, ,$$*)).a $(SHARED)
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $$(call archives-of,$$(word 3,$$(subst /, ,$$*))) $(SHARED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(if $(filter %_fuzz,$@),-fsanitize=fuzzer,-lcmocka)
 

@@ -17,9 +17,6 @@ test-windows: windows-tests dist-windows ## the Windows tests, under Wine; T='py
 	@WALDO_BIN=build/windows/bin scripts/unprivileged.sh $(PYTHON) -m pytest -o testpaths=tests/windows $(if $(T),$(T),$(SIDE_BY_SIDE))
 
 ifeq ($(OS_LAYER),windows)
-$(eval $(call program,waldo-container,hands/sandbox/container))
-all: $(BUILD)/bin/waldo-container$(EXE)
-
 TEST_PROGRAMS := $(BUILD)/obj/tests/windows/programs
 TEST_BINARIES := $(addprefix $(BUILD)/tests/,actor.exe judge.exe streams.exe waiters.exe amsi.dll)
 test-programs: $(TEST_BINARIES)
@@ -28,7 +25,7 @@ $(BUILD)/tests/actor.exe: LINK_AS := -municode
 $(BUILD)/tests/amsi.dll: LINK_AS := -shared
 $(BUILD)/tests/actor.exe: $(TEST_PROGRAMS)/actor_windows.o
 $(BUILD)/tests/amsi.dll: $(TEST_PROGRAMS)/amsi_windows.o
-$(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(BUILD)/lib/hands.a $(SHARED)
+$(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(patsubst %,$(BUILD)/lib/%.a,hands journal rules) $(SHARED)
 $(TEST_BINARIES):
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) $(LINK_AS) -o $@ $^ $(LIBS)

@@ -1,5 +1,4 @@
 /* waldo exec: one command through hands, with no model. */
-#include "cli/client.h"
 #include "cli/os/feed.h"
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
@@ -7,6 +6,7 @@
 #include "cli/report.h"
 #include "cli/terminal/asker.h"
 #include "cli/terminal/scrub.h"
+#include "client/client.h"
 
 #define LONGEST_TIMEOUT_S 1e9
 

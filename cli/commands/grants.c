@@ -1,10 +1,10 @@
 /* waldo grants: the approvals that are remembered. */
 #include <inttypes.h>
 
-#include "cli/client.h"
 #include "cli/print.h"
 #include "cli/report.h"
 #include "cli/table.h"
+#include "client/client.h"
 
 static void print_grants(struct cli *cli, struct grant_info_list grants)
 {

@@ -1,9 +1,9 @@
 /* waldo status, start and stop. */
 #include <inttypes.h>
 
-#include "cli/client.h"
 #include "cli/print.h"
 #include "cli/table.h"
+#include "client/client.h"
 #include "common/json.h"
 
 static void print_status_json(const struct service_status *status)

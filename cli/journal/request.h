@@ -1,7 +1,7 @@
 /* What the journal's commands share: their operands, their one request, and how files are listed. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 /* --workspace, or the current folder. */
 const char *journal_folder(struct cli *cli, struct err *err);

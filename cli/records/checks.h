@@ -1,7 +1,7 @@
 /* Doctor's checks. Each tries something, and none takes a process's word for what it can try itself. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 #define MEND_SETTING "mend that line, or remove it"
 #define RESTART "run `waldo stop`, then this again; waldo.log in the state folder may say more"

@@ -1,8 +1,8 @@
 /* waldo service install, uninstall and status. */
-#include "cli/client.h"
 #include "cli/print.h"
 #include "cli/service/login.h"
 #include "cli/table.h"
+#include "client/client.h"
 #include "common/json.h"
 
 static bool is_running(const struct cli *cli)

@@ -1,8 +1,8 @@
 /* Puts hands' questions to the person at the terminal, one at a time, and sends the answers. */
 #pragma once
 
-#include "cli/client.h"
 #include "cli/terminal/editor.h"
+#include "client/client.h"
 
 struct asker;
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "common/encoding.h"
-#include "hands/policy/secrets.h"
+#include "rules/secrets.h"
 
 #define BLANKS " \t"
 #define LINE_ENDS "\r\n"

@@ -3,12 +3,12 @@
 
 #include "common/os/file.h"
 #include "hands/command/exclusive.h"
-#include "hands/gate/host.h"
 #include "hands/sandbox/tier.h"
 #include "hands/session/describe.h"
 #include "hands/session/grants.h"
 #include "hands/session/question.h"
 #include "hands/session/turn.h"
+#include "rules/host.h"
 
 #define ARGUMENTS_MAX_BYTES (2 * MIB)
 #define NAME_MAX_BYTES 4096

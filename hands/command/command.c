@@ -7,11 +7,11 @@
 #include "hands/command/exclusive.h"
 #include "hands/command/keeper.h"
 #include "hands/command/pipes.h"
-#include "hands/journal/changes.h"
 #include "hands/session/events.h"
 #include "hands/session/question.h"
 #include "hands/session/turn.h"
 #include "hands/session/upkeep.h"
+#include "journal/store/changes.h"
 
 #define FINISHED_JOBS_KEPT 32
 #define DENIED_MAX_BYTES (256 * KIB)

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "common/json.h"
-#include "hands/gate/host.h"
+#include "rules/host.h"
 
 #define NAME_MAX_LENGTH 32
 

@@ -1,9 +1,9 @@
 /* The tool request: a file tool or fetch, run as a confined command like any other. */
 #include "common/os/file.h"
 #include "hands/command/command.h"
-#include "hands/gate/host.h"
 #include "hands/routes.h"
 #include "hands/session/describe.h"
+#include "rules/host.h"
 
 #define TEXT_MAX_BYTES MIB
 

@@ -3,8 +3,8 @@
 #include "common/os/file.h"
 #include "common/text.h"
 #include "hands/places/register.h"
-#include "hands/policy/lists.h"
 #include "hands/session/store.h"
+#include "rules/lists.h"
 
 #define SEARCH_MAX_ENTRIES 10000
 

@@ -7,9 +7,9 @@
 #include "common/log.h"
 #include "common/notices.h"
 #include "common/os/file.h"
-#include "hands/journal/store.h"
-#include "hands/policy/lists.h"
 #include "hands/session/store.h"
+#include "journal/store/store.h"
+#include "rules/lists.h"
 
 #define FILE_MAX_BYTES GIB
 #define LOGS_READ 50

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "hands/hands.h"
-#include "hands/journal/fs.h"
-#include "hands/journal/moves.h"
-#include "hands/journal/table.h"
+#include "journal/fs/fs.h"
+#include "journal/fs/table.h"
+#include "journal/store/moves.h"
 
 struct places {
 	struct arena arena;

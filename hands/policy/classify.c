@@ -1,10 +1,10 @@
 /* The level of a resolved path or socket, and the reason for it. */
-#include "hands/policy/guarded.h"
-#include "hands/policy/rules.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/guarded.h"
+#include "rules/rules.h"
+#include "rules/system.h"
 
-extern const char hands_policy_data_powerful_sockets_txt[];
+extern const char rules_data_powerful_sockets_txt[];
 
 static struct cap rated(enum level level, const char *reason, const char *floor)
 {
@@ -135,7 +135,7 @@ struct cap classify_socket(const struct policy *policy, const char *socket, stru
 {
 	if (path_within_any(socket, policy->survey.own))
 		return (struct cap){CAP_SOCKET, socket, LEVEL_STOP, "it is waldo's own"};
-	if (globs_match(list_entries(hands_policy_data_powerful_sockets_txt, (struct strs){0}, arena), socket))
+	if (globs_match(list_entries(rules_data_powerful_sockets_txt, (struct strs){0}, arena), socket))
 		return (struct cap){CAP_SOCKET, socket, LEVEL_C, "what listens there runs anything, unconfined"};
 	return (struct cap){CAP_SOCKET, socket, LEVEL_B, "what listens there acts outside the sandbox"};
 }

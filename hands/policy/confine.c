@@ -1,9 +1,9 @@
 /* From level A and a command's capabilities to the sandbox's rules. */
-#include "hands/policy/rules.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/rules.h"
+#include "rules/system.h"
 
-extern const char hands_policy_data_with_hosts_txt[];
+extern const char rules_data_with_hosts_txt[];
 
 /* What is wanted of a path. Where two name the same path, the later kind has the last word. */
 enum wish_kind { WISH_SHARE, WISH_HOME, WISH_CLOSE, WISH_FREEZE, WISH_READ, WISH_WRITE, WISH_SCRATCH };
@@ -56,7 +56,7 @@ static void wish_public_parts(struct wishes *wishes, const struct policy *policy
 {
 	struct arena *arena = wishes->arena;
 	struct finder finder = {arena};
-	struct strs paths = policy_paths(policy, hands_policy_data_with_hosts_txt, (struct strs){0}, arena);
+	struct strs paths = policy_paths(policy, rules_data_with_hosts_txt, (struct strs){0}, arena);
 
 	FOR_EACH (path, paths) {
 		const char *folder = path_parent(*path, arena);

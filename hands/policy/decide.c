@@ -1,6 +1,6 @@
 /* The one decision: which capabilities a request may have without a question. */
-#include "hands/gate/host.h"
 #include "hands/policy/policy.h"
+#include "rules/host.h"
 
 bool caps_have(struct cap_list caps, enum cap_kind kind)
 {

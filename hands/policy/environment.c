@@ -1,8 +1,8 @@
 /* A command's environment: the client's, less its secrets, with caches that are the workspace's own. */
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/system.h"
 
-extern const char hands_policy_data_environment_txt[], hands_policy_data_caches_txt[];
+extern const char rules_data_environment_txt[], rules_data_caches_txt[];
 
 enum { MIN_MASKED = 6 }; /* masking "1" or "true" would garble all output */
 
@@ -159,7 +159,7 @@ static void set_downloads(struct builder *builder)
 static void set_confined(struct builder *builder)
 {
 	const struct policy *policy = builder->policy;
-	struct strs caches = list_entries(hands_policy_data_caches_txt, (struct strs){0}, builder->arena);
+	struct strs caches = list_entries(rules_data_caches_txt, (struct strs){0}, builder->arena);
 
 	FOR_EACH (entry, caches)
 		set(builder, arena_copy(builder->arena, *entry, name_length(*entry)),
@@ -190,8 +190,7 @@ static bool is_replaced(struct strs set, const char *entry)
 
 struct strs policy_environment(struct policy *policy, struct cap_list caps, bool confined, struct arena *arena)
 {
-	struct builder builder = {policy, arena,
-	                          list_entries(hands_policy_data_environment_txt, (struct strs){0}, arena),
+	struct builder builder = {policy, arena, list_entries(rules_data_environment_txt, (struct strs){0}, arena),
 	                          caps_have(caps, CAP_HOST)};
 	struct strs env = {0};
 

@@ -5,12 +5,12 @@
 
 #include "common/json.h"
 #include "common/text.h"
-#include "hands/gate/host.h"
-#include "hands/policy/rules.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/host.h"
+#include "rules/rules.h"
+#include "rules/system.h"
 
-extern const char hands_policy_data_incidental_txt[];
+extern const char rules_data_incidental_txt[];
 
 enum { TAIL_BYTES = 16384, MAX_LINE = 1024, MAX_LOOKUPS = 256, MAX_ADDED = 8, MAX_DENIALS = 1024, MAX_LISTENERS = 4 };
 
@@ -202,7 +202,7 @@ static const char *hint_for(const struct cap *cap, bool for_model, struct arena 
 
 static void drop_incidental(struct denial_list *denials, struct arena *arena)
 {
-	struct strs incidental = list_entries(hands_policy_data_incidental_txt, (struct strs){0}, arena);
+	struct strs incidental = list_entries(rules_data_incidental_txt, (struct strs){0}, arena);
 	size_t kept = 0;
 
 	FOR_EACH (denial, *denials)

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "hands/gate/host.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/host.h"
+#include "rules/system.h"
 
 enum { MAX_NEEDS = 64, MAX_NEED_BYTES = 4096 };
 

@@ -1,9 +1,9 @@
 /* A session's policy: its making, and which folders may be a workspace. */
 
 #include "common/digest.h"
-#include "hands/journal/evidence.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/evidence.h"
+#include "rules/system.h"
 
 struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/os/file.h"
-#include "hands/policy/lists.h"
 #include "hands/policy/policy.h"
-#include "hands/policy/secrets.h"
+#include "rules/lists.h"
+#include "rules/secrets.h"
 
 /* A file that was judged by its contents. */
 struct inspected {

@@ -1,10 +1,9 @@
 /* Finds where the listed paths are on this machine, following the user's links. */
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/system.h"
 
-extern const char hands_policy_data_toolchains_txt[], hands_policy_data_tool_settings_txt[],
-        hands_policy_data_secret_stores_txt[], hands_policy_data_closed_txt[], hands_policy_data_guarded_txt[],
-        hands_policy_data_tool_downloads_txt[];
+extern const char rules_data_toolchains_txt[], rules_data_tool_settings_txt[], rules_data_secret_stores_txt[],
+        rules_data_closed_txt[], rules_data_guarded_txt[], rules_data_tool_downloads_txt[];
 
 static const struct strs none;
 
@@ -60,7 +59,7 @@ static void find_stores(struct policy *policy, struct finder *finder)
 	struct arena *arena = finder->arena;
 	struct strs *stores = &policy->survey.stores;
 	struct strs paths = policy_paths(
-	        policy, hands_policy_data_secret_stores_txt,
+	        policy, rules_data_secret_stores_txt,
 	        list_entries(system_layout()->user_stores, policy->spec.settings->secret_stores, arena), arena);
 	struct strs clusters = listed_in(policy, "KUBECONFIG", arena);
 
@@ -129,7 +128,7 @@ bool survey_inspect(struct survey *survey, const char *path, struct buf *text)
 
 static void open_tool_settings(struct policy *policy, struct finder *finder)
 {
-	struct strs paths = policy_paths(policy, hands_policy_data_tool_settings_txt, none, finder->arena);
+	struct strs paths = policy_paths(policy, rules_data_tool_settings_txt, none, finder->arena);
 
 	FOR_EACH (path, paths) {
 		OWNED(buf) struct buf text = {0};
@@ -160,7 +159,7 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 static void find_downloads(struct policy *policy, struct finder *finder)
 {
 	struct arena *arena = finder->arena;
-	struct strs entries = list_entries(hands_policy_data_tool_downloads_txt, none, arena);
+	struct strs entries = list_entries(rules_data_tool_downloads_txt, none, arena);
 
 	FOR_EACH (entry, entries) {
 		int n = (int)strcspn(*entry, "=");
@@ -198,9 +197,8 @@ void survey_take(struct policy *policy)
 
 	survey->shared = find_all(&finder, layout->shared, false);
 	survey->readable = find_all(&finder, list_entries(layout->readable, none, arena), false);
-	survey->closed =
-	        find_all(&finder, policy_paths(policy, hands_policy_data_closed_txt, layout->closed, arena), true);
-	survey->guarded = policy_paths(policy, hands_policy_data_guarded_txt,
+	survey->closed = find_all(&finder, policy_paths(policy, rules_data_closed_txt, layout->closed, arena), true);
+	survey->guarded = policy_paths(policy, rules_data_guarded_txt,
 	                               list_entries(layout->guarded, settings->guarded, arena), arena);
 	guard_programs(policy);
 	find_own(policy, &finder);
@@ -209,7 +207,7 @@ void survey_take(struct policy *policy)
 	survey_git(policy, &finder);
 	open_search_path(policy, &finder);
 
-	struct strs toolchains = policy_paths(policy, hands_policy_data_toolchains_txt,
+	struct strs toolchains = policy_paths(policy, rules_data_toolchains_txt,
 	                                      list_entries(layout->toolchains, settings->toolchains, arena), arena);
 
 	FOR_EACH (path, toolchains)

@@ -1,8 +1,8 @@
 /* The user's git configuration. Git stops if it cannot read a file of it, so one that holds a
  * credential is replaced by a copy without. */
-#include "hands/policy/gitconfig.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/gitconfig.h"
+#include "rules/system.h"
 
 enum { MAX_FILES = 64 };
 

@@ -1,7 +1,7 @@
 /* Takes out of an environment the places where the model could have left a program or a library. */
-#include "hands/policy/rules.h"
 #include "hands/policy/state.h"
-#include "hands/policy/system.h"
+#include "rules/rules.h"
+#include "rules/system.h"
 
 /* In a shared folder a command can make what is missing, and change nothing else. */
 static bool is_writable(struct rule_list rules, const char *path, bool exists)

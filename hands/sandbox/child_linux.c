@@ -4,12 +4,12 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include "common/os/descriptor.h"
 #include "common/os/ipc.h"
-#include "hands/journal/writers.h"
+#include "common/os/writers.h"
 #include "hands/sandbox/internal.h"
-#include "hands/warden/descriptor.h"
-#include "hands/warden/domain.h"
 #include "proto/conn.h"
+#include "warden/domain.h"
 
 #define TERMINAL_SIZE ((struct winsize){.ws_row = 40, .ws_col = 120})
 

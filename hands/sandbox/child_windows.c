@@ -2,7 +2,7 @@
  * blocks is done on another thread, one piece at a time, and `advance` picks the next. */
 #include "hands/sandbox/win32.h"
 
-#include "hands/journal/scan.h"
+#include "journal/scan/scan.h"
 
 #define KILLED_STATUS 1
 #define KILL_SIGNAL 9

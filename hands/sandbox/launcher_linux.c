@@ -10,10 +10,10 @@
 
 #include "common/log.h"
 #include "common/os/confine_landlock.h"
+#include "common/os/descriptor.h"
 #include "common/os/file.h"
-#include "hands/warden/descriptor.h"
-#include "hands/warden/tree.h"
-#include "hands/warden/warden.h"
+#include "common/os/tree.h"
+#include "warden/warden.h"
 
 #define CHANNEL (STDERR_FILENO + 1)
 #define SERVICE_FAREWELL_MS 1000

@@ -2,7 +2,7 @@
 #include "hands/sandbox/win32.h"
 
 #include "common/os/file.h"
-#include "hands/policy/lists.h"
+#include "rules/lists.h"
 
 #define COMMAND_LINE_MAX 32766
 #define BATCH_LINE_MAX 8191

@@ -5,7 +5,7 @@
 #include "common/os/confine.h"
 #include "common/os/file.h"
 #include "hands/sandbox/internal.h"
-#include "hands/warden/spawn.h"
+#include "warden/spawn.h"
 
 struct proof {
 	struct sandbox *sandbox;

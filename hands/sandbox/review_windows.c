@@ -1,9 +1,9 @@
 /* No warden refuses a change to a guarded file here, so the journal is read for them afterwards. */
 #include "hands/sandbox/win32.h"
 
-#include "hands/journal/store.h"
-#include "hands/policy/gitconfig.h"
-#include "hands/warden/guard_git.h"
+#include "journal/store/store.h"
+#include "rules/gitconfig.h"
+#include "rules/guard_git.h"
 
 #define REPORTED_MAX 32
 

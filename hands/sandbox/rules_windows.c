@@ -7,9 +7,9 @@
 #include <inttypes.h>
 
 #include "common/os/file.h"
-#include "hands/policy/lists.h"
-#include "hands/policy/rules.h"
-#include "hands/policy/system.h"
+#include "rules/lists.h"
+#include "rules/rules.h"
+#include "rules/system.h"
 
 struct applying {
 	struct ledger *ledger;

@@ -4,12 +4,12 @@
 #include <sys/wait.h>
 
 #include "common/os/confine.h"
+#include "common/os/descriptor.h"
 #include "common/os/ipc.h"
+#include "common/os/tree.h"
 #include "hands/sandbox/internal.h"
 #include "hands/sandbox/launcher.h"
-#include "hands/warden/descriptor.h"
-#include "hands/warden/link.h"
-#include "hands/warden/tree.h"
+#include "warden/link.h"
 
 #define ORPHAN_GRACE_MS 200
 

@@ -9,13 +9,13 @@
 #include "hands/command/command.h"
 #include "hands/command/plugins.h"
 #include "hands/endpoints.h"
-#include "hands/journal/changes.h"
 #include "hands/routes.h"
 #include "hands/session/events.h"
 #include "hands/session/grants.h"
 #include "hands/session/notify.h"
 #include "hands/session/question.h"
 #include "hands/session/upkeep.h"
+#include "journal/store/changes.h"
 
 #define PATIENCE_MS 3000 /* for the brain to answer a cancel */
 #define TITLE_MAX_BYTES 100

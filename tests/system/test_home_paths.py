@@ -16,8 +16,8 @@ def make(home):
     (checkout / "build/manual").mkdir(parents=True)
     for name in ("Makefile", "mk", "README.md", "docs"):
         (checkout / name).symlink_to(ROOT / name)
-    (checkout / "hands/policy").mkdir(parents=True)
-    (checkout / "hands/policy/data").symlink_to(ROOT / "hands/policy/data")
+    (checkout / "rules").mkdir(parents=True)
+    (checkout / "rules/data").symlink_to(ROOT / "rules/data")
     built = ["build/waldo", *(f"build/manual/waldo.{end}" for end in ("1", "5", "bash", "zsh", "fish"))]
     for name in built:
         (checkout / name).touch()

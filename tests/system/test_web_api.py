@@ -257,7 +257,7 @@ def test_the_server_outlives_the_pair_and_a_task_outlives_the_server(waldo, work
 
 
 def test_the_description_has_every_route_and_no_other(waldo):
-    table = (ROOT / "cli/web/routes.def").read_text()
+    table = (ROOT / "web/routes.def").read_text()
     with serving(waldo) as server:
         paths = server.get("openapi.json")["paths"]
     described = {(method.upper(), path) for path in paths for method in paths[path] if method != "parameters"}

@@ -33,7 +33,7 @@ def handshake_status(server, **options):
 
 
 def test_every_route_but_the_liveness_check_needs_a_secret(server):
-    routes = re.findall(r'^ROUTE\((\w+), +"([^"]*)"', (ROOT / "cli/web/routes.def").read_text(), re.MULTILINE)
+    routes = re.findall(r'^ROUTE\((\w+), +"([^"]*)"', (ROOT / "web/routes.def").read_text(), re.MULTILINE)
     page_key = urlsplit(server.link).path.split("/")[2]
     of_hands = server.token_file.with_name("token").read_text().strip()
     others = ("", server.token[:-1], f"{server.token}0", page_key, of_hands)

@@ -1,10 +1,10 @@
 /* The terminal's pure parts: keys, layout, scrubbing and streamed Markdown. */
 #include <setjmp.h>
 
-#include "cli/client.h"
 #include "cli/terminal/keys.h"
 #include "cli/terminal/layout.h"
 #include "cli/terminal/view.h"
+#include "client/client.h"
 
 #include <cmocka.h>
 

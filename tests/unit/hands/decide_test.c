@@ -1,10 +1,10 @@
 /* The pure parts of policy: the decision, the rules, and telling a secret. */
 #include <setjmp.h>
 
-#include "hands/policy/lists.h"
 #include "hands/policy/policy.h"
-#include "hands/policy/rules.h"
-#include "hands/policy/secrets.h"
+#include "rules/lists.h"
+#include "rules/rules.h"
+#include "rules/secrets.h"
 
 #include <cmocka.h>
 

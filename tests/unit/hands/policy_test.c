@@ -5,7 +5,7 @@
 #include "common/os/file.h"
 #include "common/os/process.h"
 #include "hands/policy/policy.h"
-#include "hands/policy/rules.h"
+#include "rules/rules.h"
 
 #include <cmocka.h>
 

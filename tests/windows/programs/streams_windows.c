@@ -1,7 +1,7 @@
 /* streams save|restore NAME: the journal's code for alternate streams, to stdout or from stdin.
  * Wine keeps the stream "file:old:$DATA" as a file of that name, but cannot list a file's streams;
  * so that one question is answered here, for the streams "old" and "new". */
-#include "hands/journal/nt_windows.h"
+#include "journal/fs/nt_windows.h"
 
 #include "common/os/paths.h"
 

@@ -1,0 +1,42 @@
+/* A new file inherits its folder's access list, so common/os/file.h makes it as any program would. */
+#include "common/os/win32.h"
+
+#include "common/os/paths.h"
+#include "common/os/user_files.h"
+
+void fs_init(void)
+{
+}
+
+const char *fs_home(void)
+{
+	static struct arena arena;
+	const char *profile = env_get(os_environment(), "USERPROFILE");
+	struct err ignored;
+
+	return profile ? path_resolve(NULL, profile, &arena, &ignored) : NULL;
+}
+
+bool fs_open_to_change(const char *path, bool create, os_handle *file, struct err *err)
+{
+	OWNED(mem) wchar_t *name = wide_path(path);
+
+	*file = portable(CreateFileW(name, GENERIC_READ | GENERIC_WRITE, SHARE_ALL, NULL,
+	                             create ? CREATE_NEW : OPEN_EXISTING, 0, NULL));
+	return *file != NO_HANDLE || err_system(err, "cannot write %s", path);
+}
+
+bool fs_make_folder(const char *path, struct err *err)
+{
+	return folder_make(path, err);
+}
+
+static void add_entry(void *arg, const char *name, enum file_kind kind, struct arena *arena)
+{
+	*LIST_PUSH(arena, *(struct fs_entries *)arg) = (struct fs_entry){name, kind};
+}
+
+bool fs_list_kinds(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err)
+{
+	return folder_visit(path, arena, add_entry, entries, err);
+}

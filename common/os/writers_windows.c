@@ -1,0 +1,43 @@
+#include "common/os/writers.h"
+
+#include "common/os/win32.h"
+
+#include <winternl.h>
+
+#define MAX_PROCESSES 64
+#define FILE_PROCESS_IDS_USING_FILE ((FILE_INFORMATION_CLASS)47)
+
+static const char *name_of(DWORD id, struct arena *arena)
+{
+	OWNED(handle) os_handle process = portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, id));
+	wchar_t image[MAX_PATH];
+	DWORD n = MAX_PATH;
+
+	if (process == NO_HANDLE || !QueryFullProcessImageNameW(native(process), 0, image, &n))
+		return "a program";
+
+	const wchar_t *last = wcsrchr(image, L'\\') ? wcsrchr(image, L'\\') + 1 : image;
+	OWNED(mem) char *name = narrow(last, wcslen(last));
+
+	return arena_text(arena, name);
+}
+
+/* Windows lists who has the file open, but not what for. No warden asks here, so none is left out. */
+const char *process_writing(const char *path, UNUSED int64_t but_below, struct arena *arena)
+{
+	OWNED(handle) os_handle file = path_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, 0);
+	IO_STATUS_BLOCK status;
+	struct {
+		ULONG n;
+		ULONG_PTR ids[MAX_PROCESSES];
+	} users;
+
+	if (file == NO_HANDLE ||
+	    NtQueryInformationFile(native(file), &status, &users, sizeof(users), FILE_PROCESS_IDS_USING_FILE) < 0)
+		return NULL;
+	for (ULONG i = 0; i < users.n && i < MAX_PROCESSES; i++)
+		if (users.ids[i] != GetCurrentProcessId())
+			return arena_format(arena, "%s (pid %lu)", name_of((DWORD)users.ids[i], arena),
+			                    (DWORD)users.ids[i]);
+	return NULL;
+}

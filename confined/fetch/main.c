@@ -1,0 +1,93 @@
+/* waldo-fetch runs as a confined command. With no arguments it turns a packed `tool` on stdin into a
+ * packed `tool_output`; `waldo-fetch mcp URL` stands in for a plug-in that speaks HTTP. */
+#include <curl/curl.h>
+
+#include "common/log.h"
+#include "common/os/file.h"
+#include "common/os/loop.h"
+#include "confined/fetch/bridge.h"
+#include "confined/fetch/page.h"
+
+#define PARSE_SECONDS 10
+
+struct fetch {
+	struct loop *loop;
+	struct arena arena;
+	struct tool tool;
+	struct tool_output output;
+};
+
+static bool answer(const struct tool_output *output, struct err *err)
+{
+	OWNED(buf) struct buf packed = {0};
+
+	message_pack(MSG_OF(tool_output, output), &packed);
+	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), err);
+}
+
+static bool read_tool(struct fetch *fetch, struct err *err)
+{
+	OWNED(buf) struct buf packed = {0};
+
+	return handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) &&
+	       MSG_UNPACK(buf_bytes(&packed), tool, &fetch->tool, &fetch->arena, err);
+}
+
+static void work(void *arg)
+{
+	struct fetch *fetch = arg;
+
+	fetch->output = page_fetch(&fetch->tool, os_environment(), &fetch->arena);
+}
+
+static void on_fetched(void *arg)
+{
+	struct fetch *fetch = arg;
+
+	loop_stop(fetch->loop);
+}
+
+/* A page can be made to keep libxml2 busy for minutes, and nothing interrupts it. */
+static void on_overdue(UNUSED void *arg)
+{
+	struct tool_output output = {true, bytes_of("The page takes too long to read. Download it with curl.")};
+	struct err err;
+
+	_Exit(!answer(&output, &err));
+}
+
+static bool run_tool(struct err *err)
+{
+	struct fetch fetch = {.loop = loop_new()};
+	struct timer *overdue = timer_new(fetch.loop, on_overdue, NULL);
+	bool done = read_tool(&fetch, err);
+
+	if (done) {
+		timer_set(overdue, (PAGE_SECONDS + PARSE_SECONDS) * (int64_t)1000);
+		loop_offload(fetch.loop, work, on_fetched, &fetch);
+		loop_run(fetch.loop);
+		done = answer(&fetch.output, err);
+	}
+	timer_free(overdue);
+	loop_free(fetch.loop);
+	arena_release(&fetch.arena);
+	return done;
+}
+
+int main(int argc, char **argv)
+{
+	struct strs args = os_init(argc, argv);
+	bool bridging = args.n == 3 && str_eq(args.at[1], "mcp");
+	struct err err;
+
+	if (!bridging && args.n != 1) {
+		log_line("fetch", "usage: waldo-fetch [mcp URL]");
+		return 2;
+	}
+	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+		die("libcurl cannot start");
+	if (bridging ? bridge_run(args.at[2], os_environment(), &err) : run_tool(&err))
+		return 0;
+	log_line("fetch", "%s", err.text);
+	return 1;
+}

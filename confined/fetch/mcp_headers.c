@@ -1,0 +1,108 @@
+/* The HTTP headers that MCP's 2026-07-28 revision repeats from a message. */
+#include "confined/fetch/mcp_headers.h"
+
+#include <sodium.h>
+
+#define TOKEN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
+#define ENCODED_START "=?base64?"
+#define SCHEMAS_MAX 10000
+#define DEPTH_MAX 32
+
+static const struct {
+	const char *method, *member;
+} subjects[] = {{"tools/call", "name"}, {"prompts/get", "name"}, {"resources/read", "uri"}};
+
+const char *mcp_revision(const json_t *message)
+{
+	return json_text_at(json_object_get(json_object_get(message, "params"), "_meta"),
+	                    "io.modelcontextprotocol/protocolVersion");
+}
+
+void mcp_learn_tools(json_t *schemas, const json_t *result)
+{
+	const json_t *tools = json_object_get(result, "tools");
+
+	for (size_t i = 0; i < json_array_size(tools) && json_object_size(schemas) < SCHEMAS_MAX; i++) {
+		const json_t *tool = json_array_get(tools, i);
+
+		json_object_set(schemas, json_text_at(tool, "name"), json_object_get(tool, "inputSchema"));
+	}
+}
+
+static bool is_plain(struct bytes value)
+{
+	for (size_t i = 0; i < value.n; i++)
+		if (value.at[i] < ' ' || value.at[i] > '~')
+			return false;
+	return value.n > 0 && value.at[0] != ' ' && value.at[value.n - 1] != ' ' &&
+	       !(value.n >= strlen(ENCODED_START) && memcmp(value.at, ENCODED_START, strlen(ENCODED_START)) == 0);
+}
+
+void mcp_header(const char *name, struct bytes value, struct arena *arena, struct strs *headers)
+{
+	if (is_plain(value)) {
+		strs_add(arena, headers, arena_format(arena, "%s: %.*s", name, (int)value.n, value.at));
+		return;
+	}
+
+	size_t size = sodium_base64_encoded_len(value.n, sodium_base64_VARIANT_ORIGINAL);
+	char *encoded = sodium_bin2base64(arena_alloc(arena, size), size, (const unsigned char *)value.at, value.n,
+	                                  sodium_base64_VARIANT_ORIGINAL);
+	strs_add(arena, headers, arena_format(arena, "%s: " ENCODED_START "%s?=", name, encoded));
+}
+
+static void mirror_value(const char *name, const json_t *value, struct arena *arena, struct strs *headers)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (json_is_string(value))
+		buf_add(&text, json_string_value(value), json_string_length(value));
+	else if (json_is_number(value) || json_is_boolean(value))
+		json_append(&text, value);
+	else
+		return;
+	mcp_header(name, buf_bytes(&text), arena, headers);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX */
+static void mirror_arguments(const json_t *schema, const json_t *value, int depth, struct arena *arena,
+                             struct strs *headers)
+{
+	const char *name = json_text_at(schema, "x-mcp-header"), *key;
+	json_t *property;
+
+	if (!value || depth > DEPTH_MAX)
+		return;
+	if (!str_empty(name) && !name[strspn(name, TOKEN_CHARACTERS)])
+		mirror_value(arena_format(arena, "Mcp-Param-%s", name), value, arena, headers);
+	json_object_foreach (json_object_get(schema, "properties"), key, property)
+		mirror_arguments(property, json_object_get(value, key), depth + 1, arena, headers);
+}
+
+void mcp_mirror(const json_t *message, const json_t *schemas, struct arena *arena, struct strs *headers)
+{
+	const json_t *params = json_object_get(message, "params");
+	const char *method = json_text_at(message, "method");
+
+	mcp_header("MCP-Protocol-Version", bytes_of(mcp_revision(message)), arena, headers);
+	mirror_value("Mcp-Method", json_object_get(message, "method"), arena, headers);
+	for (size_t i = 0; i < countof(subjects); i++)
+		if (str_eq(method, subjects[i].method))
+			mirror_value("Mcp-Name", json_object_get(params, subjects[i].member), arena, headers);
+	if (str_eq(method, "tools/call"))
+		mirror_arguments(json_object_get(schemas, json_text_at(params, "name")),
+		                 json_object_get(params, "arguments"), 0, arena, headers);
+}
+
+bool mcp_parse_headers(const char *lines, struct arena *arena, struct strs *headers, struct err *err)
+{
+	for (int number = 1; lines && *(lines += strspn(lines, "\r\n \t")); number++) {
+		size_t n = strcspn(lines, "\r\n"), name = strspn(lines, TOKEN_CHARACTERS);
+
+		if (name == 0 || lines[name] != ':')
+			return err_set(err, ERR_INVALID, "header %d of the plug-in is not \"Name: value\"", number);
+		strs_add(arena, headers, arena_copy(arena, lines, n));
+		lines += n;
+	}
+	return true;
+}

@@ -1,0 +1,124 @@
+#include "confined/tool/tools.h"
+
+#include "common/os/file.h"
+#include "common/os/paths.h"
+#include "common/text.h"
+#include "confined/tool/shown.h"
+
+static const struct {
+	const char *name;
+	bool needs_path;
+	bool (*run)(struct work *work, struct err *err);
+} tools[] = {
+        {"read", true, tool_read},  {"write", true, tool_write}, {"edit", true, tool_edit},
+        {"grep", false, tool_grep}, {"list", false, tool_list},  {"instructions", false, tool_instructions},
+};
+
+const char *work_shown(const struct work *work, const char *path)
+{
+	if (!path_within(path, work->folder))
+		return path;
+	path += strlen(work->folder);
+	return *path ? path + (*path == '/') : ".";
+}
+
+static const char *near_miss(struct work *work)
+{
+	const char *name = strrchr(work->path, '/') + 1, *closest = NULL;
+	const char *parent = arena_copy(work->arena, work->path, (size_t)(name - work->path));
+	struct strs names = {0};
+	struct err unlisted;
+
+	if (folder_list(parent, work->arena, &names, &unlisted))
+		closest = text_closest(name, names);
+	return closest ? work_shown(work, arena_format(work->arena, "%s%s", parent, closest)) : NULL;
+}
+
+bool work_expect_path(struct work *work, struct err *err)
+{
+	if (file_info(work->path).kind != FILE_MISSING)
+		return true;
+	err_system(err, "cannot find %s", work_shown(work, work->path));
+
+	const char *meant = err->code == ERR_NOT_FOUND ? near_miss(work) : NULL;
+
+	return meant && err_set(err, ERR_NOT_FOUND, "%s; did you mean %s?", err->text, meant);
+}
+
+bool work_expect_file(struct work *work, struct err *err)
+{
+	const char *shown = work_shown(work, work->path);
+
+	switch (file_info(work->path).kind) {
+	case FILE_REGULAR:
+		return true;
+	case FILE_MISSING:
+		return work_expect_path(work, err);
+	case FILE_FOLDER:
+		return err_set(err, ERR_INVALID, "%s is a folder; `list` shows what is in it", shown);
+	default:
+		return err_set(err, ERR_INVALID, "%s is a device, pipe or socket, not a file; use `shell`", shown);
+	}
+}
+
+void work_remark(struct work *work, const char *fmt, ...)
+{
+	va_list args;
+
+	if (work->text.n && work->text.at[work->text.n - 1] != '\n')
+		buf_puts(&work->text, "\n");
+	buf_puts(&work->text, "[");
+	va_start(args, fmt);
+	buf_vprintf(&work->text, fmt, args);
+	va_end(args);
+	buf_puts(&work->text, "]\n");
+}
+
+const char *work_size(struct work *work, int64_t size)
+{
+	OWNED(buf) struct buf text = {0};
+
+	text_size(&text, size);
+	return arena_text(work->arena, text.at);
+}
+
+static bool dispatch(struct work *work, struct err *err)
+{
+	const struct tool *request = work->request;
+
+	for (size_t i = 0; i < countof(tools); i++) {
+		if (!str_eq(tools[i].name, request->name))
+			continue;
+		if (tools[i].needs_path && str_empty(request->path))
+			return err_set(err, ERR_INVALID, "`path` is missing");
+		return (work->folder = path_resolve(NULL, ".", work->arena, err)) &&
+		       (work->path =
+		                path_resolve(work->folder, request->path ? request->path : ".", work->arena, err)) &&
+		       tools[i].run(work, err);
+	}
+	return err_set(err, ERR_INVALID, "there is no file tool named %s", request->name);
+}
+
+static size_t text_limit(int64_t asked)
+{
+	if (asked <= 0)
+		return TOOL_USUAL_BYTES;
+	return (size_t)(asked < TOOL_LEAST_BYTES  ? TOOL_LEAST_BYTES
+	                : asked > TOOL_MOST_BYTES ? TOOL_MOST_BYTES
+	                                          : asked);
+}
+
+struct tool_output tools_run(const struct tool *request, const char *home, struct arena *arena)
+{
+	OWNED(buf) struct buf text = {0};
+	size_t limit = text_limit(request->max_bytes);
+	struct work work = {request, .home = home, .room = limit - TOOL_FOOTER_BYTES, .arena = arena};
+	struct err err;
+	bool ok = dispatch(&work, &err);
+
+	text_repair(&text, ok ? buf_bytes(&work.text) : bytes_of(err.text));
+	buf_release(&work.text);
+	buf_truncate(&text, shown_cut(buf_bytes(&text), limit));
+	return (struct tool_output){
+	        !ok, {arena_copy(arena, buf_text(&text), text.n), text.n}, work.media_type, work.media};
+}

@@ -1,0 +1,342 @@
+/* Which files are guarded: those that the lists name, git's own, and what git's own hand over to. */
+#include "rules/guarded.h"
+
+#include "common/os/file.h"
+#include "common/os/paths.h"
+#include "rules/gitconfig.h"
+#include "rules/rules.h"
+#include "rules/system.h"
+
+enum { MAX_POINTER_BYTES = 8192, MAX_INCLUDED = 64 };
+
+void guarded_release(struct guarded *guarded)
+{
+	buf_release(&guarded->searched);
+}
+
+/* Behind a folder that a command has locked there may be a link, to any file that the same rule covers. */
+static struct found find_warily(struct guarded *guarded, struct finder *finder, const char *path)
+{
+	struct found found = finder_find(finder, path);
+	const struct rule *rule;
+
+	if (!found.exists && rules_access(guarded->confinement->rules, found.path, &rule) == ACCESS_WRITE &&
+	    !rule->scratch && !rule->shared && system_is_locked(found.path))
+		strs_add(guarded->arena, &guarded->delegates, rule->path);
+	return found;
+}
+
+/* Replacing a link on the way to a file is as good as replacing the file. */
+static struct found add_resolved(struct guarded *guarded, struct finder *finder, struct strs *list, const char *path)
+{
+	struct found found = find_warily(guarded, finder, path);
+
+	strs_add(finder->arena, list, found.path);
+	FOR_EACH (link, found.links)
+		strs_add(finder->arena, list, *link);
+	return found;
+}
+
+static void add_links_in(struct guarded *guarded, struct finder *finder, struct strs *list, const char *folder)
+{
+	struct strs names = system_links_in(folder, finder->arena);
+
+	FOR_EACH (name, names)
+		add_resolved(guarded, finder, list, path_join(folder, *name, finder->arena));
+}
+
+static void add_folder(struct guarded *guarded, struct finder *finder, struct strs *list, const char *path)
+{
+	struct found found = add_resolved(guarded, finder, list, path);
+
+	if (found.exists)
+		add_links_in(guarded, finder, list, found.path);
+}
+
+/* At the top of a writable folder, a name that is a link also guards what it leads to. */
+static void resolve_names(struct guarded *guarded, struct finder *finder, const char *folder)
+{
+	FOR_EACH (name, guarded->names) {
+		struct found found = find_warily(guarded, finder, path_join(folder, *name, guarded->arena));
+
+		if (found.exists || found.links.n)
+			strs_add(guarded->arena, found.links.n ? &guarded->delegates : &guarded->named, found.path);
+	}
+}
+
+/* Names are matched as text, so "./a//b/" must become "a/b". A final * says no more than its folder does. */
+static const char *plain_name(const char *pattern, struct arena *arena)
+{
+	OWNED(buf) struct buf name = {0};
+
+	for (size_t n; *(pattern += strspn(pattern, "/")); pattern += n) {
+		n = strcspn(pattern, "/");
+		if (!(n == 1 && *pattern == '.') && !str_eq(pattern, "*"))
+			buf_printf(&name, "%s%.*s", name.n ? "/" : "", (int)n, pattern);
+	}
+	return arena_text(arena, name.n ? name.at : ".");
+}
+
+static void read_patterns(struct guarded *guarded)
+{
+	struct finder finder = {guarded->arena};
+
+	guarded->ready = true;
+	FOR_EACH (pattern, guarded->confinement->guarded) {
+		if (!path_is_absolute(*pattern))
+			strs_add(guarded->arena, &guarded->names, plain_name(*pattern, guarded->arena));
+		else if (str_eq(path_name(*pattern), "*"))
+			add_folder(guarded, &finder, &guarded->fixed, path_parent(*pattern, guarded->arena));
+		else
+			add_resolved(guarded, &finder, &guarded->fixed, *pattern);
+	}
+	FOR_EACH (rule, guarded->confinement->rules)
+		if (rule->access == ACCESS_WRITE && !rule->scratch && !rule->shared)
+			resolve_names(guarded, &finder, rule->path);
+}
+
+static bool has_entry(const char *folder, const char *name, const char *arriving)
+{
+	OWNED(mem) char *path = xformat("%s/%s", folder, name);
+
+	return (arriving && glob_matches(name, arriving)) || file_info(path).kind != FILE_MISSING;
+}
+
+/* A repository's shared part needs no HEAD, and a worktree's part no objects. */
+bool is_git_folder(const char *folder, const char *arriving)
+{
+	return glob_matches(".git", path_name(folder)) ||
+	       (has_entry(folder, "objects", arriving) && has_entry(folder, "refs", arriving)) ||
+	       (has_entry(folder, "commondir", arriving) && has_entry(folder, "HEAD", arriving));
+}
+
+const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena)
+{
+	while (text.n && (text.at[text.n - 1] == '\n' || text.at[text.n - 1] == '\r'))
+		text.n--;
+
+	const char *line = arena_copy(arena, text.at, text.n);
+
+	if (text.n > MAX_POINTER_BYTES || strlen(line) != text.n || !str_starts(line, prefix))
+		return NULL;
+	line += strlen(prefix);
+	return path_is_absolute(line) ? line : path_join(folder, line, arena);
+}
+
+/* Where the file `name` in `folder` leads git, or `otherwise` if it is not such a file. */
+static const char *follow_pointer(struct finder *finder, const char *folder, const char *name, const char *prefix,
+                                  const char *otherwise)
+{
+	OWNED(buf) struct buf text = {0};
+	struct err ignored;
+	const char *target = NULL;
+
+	if (file_read(path_join(folder, name, finder->arena), MAX_POINTER_BYTES, &text, &ignored))
+		target = git_pointer(buf_bytes(&text), prefix, folder, finder->arena);
+	return finder_find(finder, target ? target : otherwise).path;
+}
+
+/* chmod must not be a way to hide what a repository runs: then any of its files might be that. */
+static void distrust_if_locked(struct guarded *guarded, const char *top, const char *path)
+{
+	if (system_is_locked(path) && rules_access(guarded->confinement->rules, path, NULL) == ACCESS_WRITE)
+		strs_add(guarded->arena, &guarded->delegates, top);
+}
+
+static void learn_settings(struct guarded *guarded, struct finder *finder, const char *top, const char *file)
+{
+	struct arena *arena = guarded->arena;
+	struct strs files = {0};
+
+	strs_add(arena, &files, file);
+	for (size_t i = 0; i < files.n && i < MAX_INCLUDED; i++) {
+		struct git_config config = git_config_load(files.at[i], arena);
+		const char *folder = path_parent(files.at[i], arena), *home = guarded->confinement->home;
+
+		distrust_if_locked(guarded, top, files.at[i]);
+		if (config.too_large || i + 1 == MAX_INCLUDED)
+			strs_add(arena, &guarded->delegates, top); /* what was not read may name any of its files */
+		if (i > 0 || file_info(file).kind == FILE_LINK)
+			add_resolved(guarded, finder, &guarded->delegates, files.at[i]);
+		FOR_EACH (setting, config) {
+			if (str_empty(setting->value))
+				continue;
+			if (str_eq(setting->name, "core.hookspath"))
+				add_folder(guarded, finder, &guarded->delegates,
+				           git_setting_path(setting, top, home, arena));
+			else if (git_setting_includes(setting))
+				strs_add(arena, &files, git_setting_path(setting, folder, home, arena));
+		}
+	}
+}
+
+static void learn_repository(struct guarded *guarded, const char *top)
+{
+	struct arena *arena = guarded->arena;
+	struct finder finder = {arena};
+	const char *own = follow_pointer(&finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
+	const char *common = follow_pointer(&finder, own, "commondir", "", own);
+	const char *hooks = path_join(common, "hooks", arena);
+
+	strs_add(arena, &guarded->repositories, common);
+	learn_settings(guarded, &finder, top, path_join(common, "config", arena));
+	learn_settings(guarded, &finder, top, path_join(own, "config.worktree", arena));
+	distrust_if_locked(guarded, top, path_join(top, ".git", arena));
+	distrust_if_locked(guarded, top, path_join(hooks, ".", arena));
+	if (file_info(hooks).kind == FILE_LINK)
+		add_folder(guarded, &finder, &guarded->delegates, hooks);
+	else
+		add_links_in(guarded, &finder, &guarded->delegates, hooks);
+}
+
+/* Changes come folder by folder, so this looks at each folder about once. */
+static void search_above(struct guarded *guarded, const char *path)
+{
+	OWNED(buf) struct buf probe = {0};
+
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		size_t n = (size_t)(slash - path) + 1;
+
+		if (strncmp(buf_text(&guarded->searched), path, n) == 0)
+			continue;
+		buf_truncate(&probe, 0);
+		buf_printf(&probe, "%.*s.git", (int)n, path);
+		if (file_info(probe.at).kind != FILE_MISSING && !strs_has(guarded->tops, probe.at)) {
+			strs_add(guarded->arena, &guarded->tops, arena_text(guarded->arena, probe.at));
+			learn_repository(guarded, path_parent(probe.at, guarded->arena));
+		}
+	}
+	if (probe.n) {
+		buf_truncate(&guarded->searched, 0);
+		buf_add(&guarded->searched, probe.at, probe.n - strlen(".git"));
+	}
+}
+
+static int lower(char c)
+{
+	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* Whether `text` is `name`, in any letter case, up to its end or a slash. */
+static bool starts_with_name(const char *text, const char *name)
+{
+	while (*name && lower(*text) == lower(*name))
+		text++, name++;
+	return !*name && (*text == '/' || !*text);
+}
+
+static enum guarded_kind git_kind(const char *path, const char *name)
+{
+	bool last = !strchr(name, '/');
+	enum guarded_kind kind = GUARDED_NOT;
+
+	if (last && starts_with_name(name, ".git"))
+		return GUARDED_DOT_GIT;
+	if (starts_with_name(name, "hooks"))
+		kind = GUARDED_HOOKS;
+	else if (last && (starts_with_name(name, "config") || starts_with_name(name, "config.worktree")))
+		kind = GUARDED_SETTINGS;
+	else if (last && starts_with_name(name, "commondir"))
+		kind = GUARDED_COMMONDIR;
+	else
+		return GUARDED_NOT;
+
+	OWNED(mem) char *folder = xformat("%.*s", (int)(name - path) - 1, path);
+
+	return is_git_folder(folder, last ? name : NULL) ? kind : GUARDED_NOT;
+}
+
+static struct guarded_match match_git(const char *path)
+{
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		enum guarded_kind kind = git_kind(path, slash + 1);
+
+		if (kind != GUARDED_NOT)
+			return (struct guarded_match){kind, (size_t)(slash + 1 - path) + strcspn(slash + 1, "/")};
+	}
+	return (struct guarded_match){GUARDED_NOT};
+}
+
+static bool starts_with_any(const char *text, struct strs names)
+{
+	FOR_EACH (name, names)
+		if (starts_with_name(text, *name))
+			return true;
+	return false;
+}
+
+/* Nobody opens an editor on an unpacked package, so names do not count inside a folder that is named like a
+ * rebuildable one. Evidence would add nothing here: a first install has none yet, and a command can make some. */
+static struct guarded_match match_name(const struct guarded *guarded, const char *path)
+{
+	const struct rule *rule;
+
+	rules_access(guarded->confinement->rules, path, &rule);
+
+	size_t root = rule && rule->access == ACCESS_WRITE ? strlen(rule->path) : strlen(path);
+
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		size_t base = (size_t)(slash - path);
+
+		FOR_EACH (name, guarded->names)
+			if (starts_with_name(slash + 1, *name))
+				return (struct guarded_match){GUARDED_NAME, base + 1 + strlen(*name), base};
+		if (base >= root && starts_with_any(slash + 1, guarded->confinement->rebuildable))
+			break;
+	}
+	return (struct guarded_match){GUARDED_NOT};
+}
+
+const char *guarded_fixed_above(struct guarded *guarded, const char *path)
+{
+	if (!guarded->ready)
+		read_patterns(guarded);
+
+	const char *root = path_within_any(path, guarded->fixed);
+
+	if (!root)
+		search_above(guarded, path);
+	return root;
+}
+
+struct guarded_match guarded_match(struct guarded *guarded, const char *path)
+{
+	const char *root = guarded_fixed_above(guarded, path);
+
+	if (root)
+		return (struct guarded_match){GUARDED_FIXED, strlen(root)};
+
+	struct guarded_match match = match_git(path);
+
+	if (match.kind != GUARDED_NOT)
+		return match;
+	if ((root = path_within_any(path, guarded->delegates)))
+		return (struct guarded_match){GUARDED_DELEGATE, strlen(root)};
+	return match_name(guarded, path);
+}
+
+static void add_below(struct strs *rests, struct strs paths, const char *folder, struct arena *arena)
+{
+	FOR_EACH (path, paths)
+		if (path_within(*path, folder) && !str_eq(*path, folder))
+			strs_add(arena, rests, *path + strlen(folder) + 1);
+}
+
+struct strs guarded_below(struct guarded *guarded, const char *path, struct arena *arena)
+{
+	struct strs rests = {0};
+
+	add_below(&rests, guarded->fixed, path, arena);
+	add_below(&rests, guarded->delegates, path, arena);
+	FOR_EACH (name, guarded->names) {
+		for (const char *slash = strchr(*name, '/'); slash; slash = strchr(slash + 1, '/')) {
+			size_t n = (size_t)(slash - *name), length = strlen(path);
+
+			if (length > n && path[length - n - 1] == '/' &&
+			    strncasecmp(path + length - n, *name, n) == 0 &&
+			    match_name(guarded, path_join(path, slash + 1, arena)).kind == GUARDED_NAME)
+				strs_add(arena, &rests, slash + 1);
+		}
+	}
+	return rests;
+}

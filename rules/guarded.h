@@ -1,0 +1,67 @@
+/* Which files are guarded. Policy asks in order to classify a write, and a warden to refuse one. */
+#pragma once
+
+#include "proto/messages.h"
+#include "rules/lists.h"
+
+/* Set the first two; the rest is learnt from the disk as paths are asked about. */
+struct guarded {
+	const struct confinement *confinement;
+	struct arena *arena;
+
+	bool ready;
+	struct strs names;        /* the relative patterns, which hold in any folder */
+	struct strs named;        /* the files of those names at the top of a writable folder */
+	struct strs fixed;        /* the absolute ones, resolved, and the links on the way */
+	struct strs tops;         /* each .git that was met */
+	struct strs repositories; /* the git folders that they stand for */
+	struct strs delegates;    /* what their settings and links hand over to: hooks and includes */
+	struct buf searched;      /* a folder that was searched for repositories, with all above it */
+};
+
+void guarded_release(struct guarded *guarded);
+
+enum guarded_kind {
+	GUARDED_NOT,
+	GUARDED_UNSEEN, /* a warden cannot tell */
+	GUARDED_FIXED,
+	GUARDED_DELEGATE,
+	GUARDED_NAME,
+	GUARDED_HOOKS,     /* a git folder's, though a sample is harmless */
+	GUARDED_SETTINGS,  /* a git folder's config or config.worktree */
+	GUARDED_COMMONDIR, /* a git folder's */
+	GUARDED_DOT_GIT,   /* harmless as a folder; as a file or link it leads git elsewhere */
+};
+
+static inline bool is_judged_by_contents(enum guarded_kind kind)
+{
+	return kind == GUARDED_SETTINGS || kind == GUARDED_COMMONDIR || kind == GUARDED_DOT_GIT;
+}
+
+/* The second is what rsync calls one while it copies. */
+static inline bool is_sample_hook(const char *path)
+{
+	return globs_match(STRS("*.sample", ".*.sample.*"), path_name(path));
+}
+
+struct guarded_match {
+	enum guarded_kind kind;
+	size_t length; /* of the start of the path that is the guarded file or folder */
+	size_t base;   /* for GUARDED_NAME, that of the folder that the pattern starts in */
+};
+
+/* `path` is resolved, but for its last component. */
+struct guarded_match guarded_match(struct guarded *guarded, const char *path);
+
+/* The quick part of that: the GUARDED_FIXED file or folder at or above `path`, or NULL. */
+const char *guarded_fixed_above(struct guarded *guarded, const char *path);
+
+/* After guarded_match: the guarded paths below `path` that something put in its place could bring with it, each as the
+ * part after `path` and its slash. */
+struct strs guarded_below(struct guarded *guarded, const char *path, struct arena *arena);
+
+/* Whether git could take `folder` for a repository, once it has an entry named `arriving` (or NULL). */
+bool is_git_folder(const char *folder, const char *arriving);
+
+/* Where a .git or commondir file's text leads from `folder`, not yet resolved; NULL if nowhere. */
+const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena);

@@ -1,0 +1,129 @@
+/* What policy must know of Linux. */
+#include "rules/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/os/os.h"
+
+extern const char rules_data_linux_readable_txt[], rules_data_linux_secret_stores_txt[];
+
+static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+                                      "/dev/urandom", "/dev/tty",  "/dev/ptmx"};
+static const char *const shared[] = {"/tmp", "/var/tmp", "/dev/shm"};
+static const char *const temporary_names[] = {"TMPDIR", "XDG_RUNTIME_DIR"};
+static const char *const closed[] = {"/dev", "/run/user"};
+static const char *const managed[] = {"/bin",   "/boot", "/etc",       "/gnu",     "/lib",     "/lib32",
+                                      "/lib64", "/nix",  "/proc",      "/run",     "/sbin",    "/snap",
+                                      "/sys",   "/usr",  "/var/cache", "/var/lib", "/var/log", "/var/spool"};
+
+const struct system_layout *system_layout(void)
+{
+	static const struct system_layout layout = {
+	        .root = "/",
+	        .readable = rules_data_linux_readable_txt,
+	        .secret_stores = rules_data_linux_secret_stores_txt,
+	        .devices = {(const char **)devices, countof(devices)},
+	        .shared = {(const char **)shared, countof(shared)},
+	        .closed = {(const char **)closed, countof(closed)},
+	        .managed = {(const char **)managed, countof(managed)},
+	        .path_separator = ':',
+	        .user_stores = "",
+	        .toolchains = "",
+	        .guarded = "",
+	        .temporary_names = {(const char **)temporary_names, countof(temporary_names)},
+	        .has_warden = true,
+	};
+
+	return &layout;
+}
+
+const char *system_spelling(const char *path, UNUSED struct arena *arena)
+{
+	return path;
+}
+
+enum entry_kind system_entry(const char *path, struct buf *target)
+{
+	char text[PATH_MAX];
+	ssize_t n = readlink(path, text, sizeof(text));
+
+	if (n < 0)
+		return errno == EINVAL ? ENTRY_PLAIN : ENTRY_MISSING;
+	buf_truncate(target, 0);
+	buf_add(target, text, (size_t)n);
+	return ENTRY_LINK;
+}
+
+struct strs system_links_in(const char *folder, struct arena *arena)
+{
+	struct strs names = {0};
+	DIR *dir = opendir(folder);
+
+	if (!dir)
+		return names;
+	for (struct dirent *entry; (entry = readdir(dir));) {
+		char first;
+
+		if (entry->d_type == DT_LNK ||
+		    (entry->d_type == DT_UNKNOWN && readlinkat(dirfd(dir), entry->d_name, &first, 1) > 0))
+			strs_add(arena, &names, arena_text(arena, entry->d_name));
+	}
+	closedir(dir);
+	return names;
+}
+
+bool system_can_read(const char *path)
+{
+	if (access(path, R_OK) < 0)
+		return false;
+
+	DIR *dir = opendir(path);
+	bool readable = !dir;
+
+	for (struct dirent *entry; !readable && (entry = readdir(dir));)
+		readable =
+		        !strs_has(STRS(".", ".."), entry->d_name) && faccessat(dirfd(dir), entry->d_name, R_OK, 0) == 0;
+	if (dir)
+		closedir(dir);
+	return readable;
+}
+
+bool system_is_locked(const char *path)
+{
+	return access(path, R_OK) < 0 && errno == EACCES;
+}
+
+bool system_is_raw_device(const char *path)
+{
+	struct stat st;
+
+	if (strs_has(STRS("/dev/mem", "/dev/kmem", "/dev/port", "/proc/kcore"), path))
+		return true;
+	/* By name too, for a disk that is not plugged in yet and for those with a character device. */
+	struct strs disks = STRS("/dev/sd", "/dev/sg", "/dev/vd", "/dev/xvd", "/dev/nvme", "/dev/ng", "/dev/mmcblk",
+	                         "/dev/dm-", "/dev/md", "/dev/loop", "/dev/mapper", "/dev/disk");
+	FOR_EACH (prefix, disks)
+		if (str_starts(path, *prefix))
+			return true;
+	return str_eq(path, "/dev") || (stat(path, &st) == 0 && S_ISBLK(st.st_mode));
+}
+
+const char *system_ticket_cache(struct arena *arena)
+{
+	return arena_format(arena, "/tmp/krb5cc_%u", getuid());
+}
+
+const char *system_process_name(int64_t pid, struct arena *arena)
+{
+	OWNED(handle) os_handle file = open(arena_format(arena, "/proc/%" PRId64 "/comm", pid), O_RDONLY | O_CLOEXEC);
+	char name[64];
+	ssize_t n = file < 0 ? -1 : read((int)file, name, sizeof(name));
+
+	return n > 0 ? arena_copy(arena, name, (size_t)n - 1) : NULL;
+}

@@ -1,0 +1,157 @@
+/* What policy must know of Windows. */
+#include "common/os/win32.h"
+
+#include <shlobj.h>
+
+#include "common/os/paths.h"
+#include "rules/system.h"
+
+extern const char rules_data_windows_secret_stores_txt[], rules_data_windows_toolchains_txt[],
+        rules_data_windows_guarded_txt[];
+
+static const char *const closed[] = {"~/AppData", "$APPDATA", "$LOCALAPPDATA"};
+static const char *const temporary_names[] = {"TEMP", "TMP", "TMPDIR"};
+
+static void add_known(struct strs *folders, const KNOWNFOLDERID *id, struct arena *arena)
+{
+	wchar_t *known = NULL;
+	struct err ignored;
+
+	if (SUCCEEDED(SHGetKnownFolderPath(id, KF_FLAG_DONT_VERIFY, NULL, &known))) {
+		OWNED(mem) char *text = narrow(known, wcslen(known));
+		const char *path = path_resolve(NULL, text, arena, &ignored);
+
+		if (path)
+			strs_add(arena, folders, path);
+	}
+	CoTaskMemFree(known);
+}
+
+static BOOL CALLBACK find_layout(UNUSED INIT_ONCE *once, void *arg, UNUSED void **result)
+{
+	static struct arena arena;
+	struct system_layout *layout = arg;
+	OWNED(buf) struct buf readable = {0};
+
+	add_known(&layout->managed, &FOLDERID_Windows, &arena);
+	add_known(&layout->managed, &FOLDERID_ProgramFiles, &arena);
+	add_known(&layout->managed, &FOLDERID_ProgramFilesX86, &arena);
+	FOR_EACH (folder, layout->managed)
+		buf_printf(&readable, "%s\n", *folder);
+	add_known(&layout->managed, &FOLDERID_ProgramData, &arena);
+	layout->readable = arena_text(&arena, buf_text(&readable));
+	return TRUE;
+}
+
+/* No path lies in the root "/", so what no rule opens cannot even be listed. */
+const struct system_layout *system_layout(void)
+{
+	static struct system_layout layout = {
+	        .root = "/",
+	        .secret_stores = "",
+	        .closed = {(const char **)closed, countof(closed)},
+	        .path_separator = ';',
+	        .user_stores = rules_data_windows_secret_stores_txt,
+	        .toolchains = rules_data_windows_toolchains_txt,
+	        .guarded = rules_data_windows_guarded_txt,
+	        .temporary_names = {(const char **)temporary_names, countof(temporary_names)},
+	};
+	static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
+
+	InitOnceExecuteOnce(&once, find_layout, &layout, NULL);
+	return &layout;
+}
+
+const char *system_spelling(const char *path, struct arena *arena)
+{
+	return path_spelling(path, arena);
+}
+
+/* A link that leads nowhere opens nothing. */
+enum entry_kind system_entry(const char *path, struct buf *target)
+{
+	OWNED(arena) struct arena arena = {0};
+	enum file_kind kind = file_info(path).kind;
+	struct err ignored;
+
+	if (kind != FILE_LINK)
+		return kind == FILE_MISSING ? ENTRY_MISSING : ENTRY_PLAIN;
+
+	const char *end = path_resolve(NULL, path, &arena, &ignored);
+
+	if (!end || path_within(end, path))
+		return ENTRY_MISSING;
+	buf_truncate(target, 0);
+	buf_puts(target, end);
+	return ENTRY_LINK;
+}
+
+static void add_link(void *names, const char *name, enum file_kind kind, struct arena *arena)
+{
+	if (kind == FILE_LINK)
+		strs_add(arena, names, name);
+}
+
+struct strs system_links_in(const char *folder, struct arena *arena)
+{
+	struct strs names = {0};
+	struct err ignored;
+
+	folder_visit(folder, arena, add_link, &names, &ignored);
+	return names;
+}
+
+bool system_can_read(const char *path)
+{
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err ignored;
+
+	return file_open(path, FILE_READ, &file, &ignored);
+}
+
+bool system_is_locked(const char *path)
+{
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err err;
+
+	return !file_open(path, FILE_READ, &file, &err) && err.code == ERR_DENIED;
+}
+
+/* path_resolve refuses these already. */
+bool system_is_raw_device(const char *path)
+{
+	return str_starts(path, "//./") || str_starts(path, "//?/");
+}
+
+/* Windows' own tickets are in no file; this is where MIT Kerberos and Java keep theirs. */
+const char *system_ticket_cache(struct arena *arena)
+{
+	const char *home = env_get(os_environment(), "USERPROFILE"), *user = env_get(os_environment(), "USERNAME");
+	struct err ignored;
+
+	return path_resolve(home, arena_format(arena, "krb5cc_%s", user ? user : ""), arena, &ignored) ?: "";
+}
+
+const char *system_process_name(int64_t pid, struct arena *arena)
+{
+	OWNED(handle)
+	os_handle process = pid > UINT32_MAX
+	                            ? NO_HANDLE
+	                            : portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid));
+	wchar_t image[4 * KIB];
+	DWORD n = countof(image);
+
+	if (process == NO_HANDLE || !QueryFullProcessImageNameW(native(process), 0, image, &n))
+		return NULL;
+
+	OWNED(mem) char *path = narrow(image, n);
+	const char *slash = strrchr(path, '\\'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+
+	return arena_copy(arena, name, dot ? (size_t)(dot - name) : strlen(name));
+}
+
+/* With no warden, no denial names a port. */
+int64_t system_listener(UNUSED int port)
+{
+	return 0;
+}

@@ -1,0 +1,19 @@
+/* DNS queries, hosts files and resolv.conf. */
+#include "warden/net_names.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	OWNED(buf) struct buf file = {0}, reply = {0};
+	struct bytes bytes = {(const char *)data, size};
+	struct host host = {"a.b.corp.example"};
+
+	names_unsearch(bytes, &host);
+	names_hosts_file(STRS("a.example"), bytes, &file);
+	buf_add(&reply, data, size);
+	names_refuse(reply.at, reply.n);
+	if (names_asked(bytes, &host) && names_asked(buf_bytes(&reply), &host))
+		abort();
+	return 0;
+}

@@ -1,0 +1,218 @@
+/* The calls that change a file's mode, owner, times, size or extended attributes. Landlock has no say over most,
+ * and a descriptor that is open only for reading would do for them, so none is ever let through. */
+#include <linux/limits.h>
+#include <sys/xattr.h>
+
+#include "warden/edit.h"
+#include "warden/warden.h"
+
+enum attribute { SET_MODE, SET_OWNER, SET_TIMES, SET_SIZE, SET_XATTR, REMOVE_XATTR };
+enum naming { BY_PATH, BY_LINK, BY_DESCRIPTOR, BY_AT };
+enum time_unit { NANOSECONDS, MICROSECONDS, SECONDS };
+
+/* How a call names its file. Its values follow that; `flags`, if not 0, is the index of its AT_* flags. */
+static const struct form {
+	int number;
+	enum attribute attribute;
+	enum naming naming;
+	int flags;
+	enum time_unit unit;
+} forms[] = {
+        {SYS_fchmod, SET_MODE, BY_DESCRIPTOR},
+        {SYS_fchmodat, SET_MODE, BY_AT},
+        {SYS_fchmodat2, SET_MODE, BY_AT, 3},
+        {SYS_fchown, SET_OWNER, BY_DESCRIPTOR},
+        {SYS_fchownat, SET_OWNER, BY_AT, 4},
+        {SYS_utimensat, SET_TIMES, BY_AT, 3},
+        {SYS_truncate, SET_SIZE, BY_PATH},
+        {SYS_setxattr, SET_XATTR, BY_PATH},
+        {SYS_lsetxattr, SET_XATTR, BY_LINK},
+        {SYS_fsetxattr, SET_XATTR, BY_DESCRIPTOR},
+        {SYS_removexattr, REMOVE_XATTR, BY_PATH},
+        {SYS_lremovexattr, REMOVE_XATTR, BY_LINK},
+        {SYS_fremovexattr, REMOVE_XATTR, BY_DESCRIPTOR},
+#ifdef SYS_chmod
+        {SYS_chmod, SET_MODE, BY_PATH},
+        {SYS_chown, SET_OWNER, BY_PATH},
+        {SYS_lchown, SET_OWNER, BY_LINK},
+        {SYS_utime, SET_TIMES, BY_PATH, .unit = SECONDS},
+        {SYS_utimes, SET_TIMES, BY_PATH, .unit = MICROSECONDS},
+        {SYS_futimesat, SET_TIMES, BY_AT, .unit = MICROSECONDS},
+#endif
+};
+
+/* The arguments, with all that they point to. */
+struct update {
+	enum attribute attribute;
+	const uint64_t *values;
+	struct timespec times[2];
+	char name[XATTR_NAME_MAX + 1];
+	void *data;
+};
+
+static bool is_by_descriptor(const struct trap *trap, const struct form *form)
+{
+	return form->naming == BY_DESCRIPTOR || (form->naming == BY_AT && form->attribute == SET_TIMES && ARG(1) == 0);
+}
+
+static int find_target(struct trap *trap, const struct form *form, struct target *target)
+{
+	int flags = form->flags ? (int)ARG(form->flags) : 0;
+
+	if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+	if (form->naming == BY_PATH || form->naming == BY_LINK)
+		return resolve(trap, AT_FDCWD, ARG(0), form->naming == BY_LINK ? AT_SYMLINK_NOFOLLOW : 0, target);
+	if (is_by_descriptor(trap, form))
+		return AT(0) < 0 ? -EBADF : resolve_text(trap, AT(0), "", AT_EMPTY_PATH, target);
+	return resolve(trap, AT(0), ARG(1), flags, target);
+}
+
+static int read_times(struct trap *trap, enum time_unit unit, uint64_t address, struct timespec times[2])
+{
+	time_t seconds[2] = {0};
+
+	times[0] = times[1] = (struct timespec){.tv_nsec = UTIME_NOW};
+	if (address == 0)
+		return 0;
+	if (unit == SECONDS ? trap_read(trap, address, seconds, sizeof(seconds))
+	                    : trap_read(trap, address, times, 2 * sizeof(*times)))
+		return -EFAULT;
+	for (int i = 0; i < 2 && unit != NANOSECONDS; i++) {
+		if (unit == SECONDS)
+			times[i] = (struct timespec){seconds[i]};
+		if (times[i].tv_nsec < 0 || times[i].tv_nsec >= 1000000)
+			return -EINVAL;
+		times[i].tv_nsec *= 1000;
+	}
+	return 0;
+}
+
+static int read_update(struct trap *trap, const struct form *form, struct update *update)
+{
+	const uint64_t *values = update->values;
+	int64_t size_limit = trap->warden->launch.limits.file_size;
+
+	if (form->attribute == SET_SIZE && size_limit && (int64_t)values[0] > size_limit)
+		return -EFBIG;
+	if (form->attribute == SET_TIMES)
+		return read_times(trap, form->unit, values[0], update->times);
+	if (form->attribute != SET_XATTR && form->attribute != REMOVE_XATTR)
+		return 0;
+	int failure = trap_read_text(trap, values[0], update->name, sizeof(update->name));
+
+	if (failure || form->attribute == REMOVE_XATTR)
+		return failure == -ENAMETOOLONG ? -ERANGE : failure;
+	if (values[2] > XATTR_SIZE_MAX)
+		return -E2BIG;
+	update->data = arena_alloc(trap->arena, values[2]);
+	return trap_read(trap, values[1], update->data, values[2]);
+}
+
+/* Through /proc, which leads to a link itself if that is what `file` is. */
+static int apply(const struct update *update, int file)
+{
+	const uint64_t *values = update->values;
+	struct fd_path path = fd_path(file);
+
+	switch (update->attribute) {
+	case SET_MODE:
+		return or_errno(chmod(path.text, (mode_t)values[0] & ALLPERMS));
+	case SET_OWNER:
+		return or_errno(fchownat(file, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH));
+	case SET_TIMES:
+		return or_errno(utimensat(file, "", update->times, AT_EMPTY_PATH));
+	case SET_SIZE:
+		return or_errno(truncate(path.text, (off_t)values[0]));
+	case SET_XATTR:
+		return or_errno(setxattr(path.text, update->name, update->data, values[2], (int)values[3]));
+	default:
+		return or_errno(removexattr(path.text, update->name));
+	}
+}
+
+static int update_named(struct trap *trap, struct target *target, const struct update *update)
+{
+	struct edit edit = {{update->attribute == SET_SIZE ? CHANGE_WRITE : CHANGE_ATTRIBUTES}, target};
+	int result = edit_begin(trap, &edit);
+
+	if (result)
+		return result;
+	result = target_open(target);
+	return edit_end(trap, &edit, result ? result : apply(update, target->file));
+}
+
+static bool is_in_memory(const struct target *nameless)
+{
+	return nameless->path[0] != '/' || str_starts(nameless->path, "/memfd:");
+}
+
+/* Unpacking sets the attributes of each file as soon as it has made it. The rules and the guard have just allowed that
+ * file, and the journal has nothing of it to save. -1 for any other. */
+static int file_just_made(struct trap *trap, const struct form *form)
+{
+	const struct streak *streak = &trap->warden->streak;
+	bool may_be = streak->made.stx_mask && is_by_descriptor(trap, form) && !(form->flags && (int)ARG(form->flags));
+	OWNED(fd) int file = may_be ? trap_descriptor(trap, AT(0)) : -1;
+
+	return file >= 0 && streak_just_made(streak, file) ? fd_take(&file) : -1;
+}
+
+static int64_t on_attribute(struct trap *trap)
+{
+	OWNED(target) struct target target = NO_TARGET;
+	const struct form *form = forms;
+
+	while (form->number != trap->number)
+		form++;
+	struct update update = {form->attribute, trap->args + (form->naming == BY_AT ? 2 : 1)};
+	int failure = read_update(trap, form, &update);
+
+	if (failure)
+		return failure;
+	edit_expect(trap);
+	if ((target.file = file_just_made(trap, form)) >= 0)
+		return apply(&update, target.file);
+	if ((failure = find_target(trap, form, &target)))
+		return failure;
+	mode_t mode = target.info.st_mode;
+
+	if (!target.exists)
+		return -ENOENT;
+	if (target.slash && !S_ISDIR(mode))
+		return -ENOTDIR;
+	if (form->attribute == SET_MODE && S_ISLNK(mode))
+		return -EOPNOTSUPP;
+	if (form->attribute == SET_SIZE && !S_ISREG(mode))
+		return S_ISDIR(mode) ? -EISDIR : -EINVAL;
+	if (target.nameless)
+		return is_in_memory(&target) || edit_permits_removed(trap, &target) ? apply(&update, target.file)
+		                                                                    : -EACCES;
+	int terminal = terminal_find(trap->warden, &target.info);
+
+	if (terminal >= 0)
+		return apply(&update, terminal);
+	/* `touch /dev/null` means nothing, and must not fail. */
+	if (form->attribute == SET_TIMES && S_ISCHR(mode))
+		return edit_permit(trap, &target);
+	return update_named(trap, &target, &update);
+}
+
+static const struct call_rule rules[] = {
+        {SYS_fchmod, on_attribute},       {SYS_fchmodat, on_attribute},    {SYS_fchmodat2, on_attribute},
+        {SYS_fchown, on_attribute},       {SYS_fchownat, on_attribute},    {SYS_utimensat, on_attribute},
+        {SYS_truncate, on_attribute},     {SYS_setxattr, on_attribute},    {SYS_lsetxattr, on_attribute},
+        {SYS_fsetxattr, on_attribute},    {SYS_removexattr, on_attribute}, {SYS_lremovexattr, on_attribute},
+        {SYS_fremovexattr, on_attribute},
+#ifdef SYS_chmod
+        {SYS_chmod, on_attribute},        {SYS_chown, on_attribute},       {SYS_lchown, on_attribute},
+        {SYS_utime, on_attribute},        {SYS_utimes, on_attribute},      {SYS_futimesat, on_attribute},
+#endif
+};
+
+_Static_assert(countof(rules) == countof(forms), "each call has a form");
+
+struct call_rules attribute_rules(void)
+{
+	return RULES_OF(rules);
+}

@@ -1,0 +1,318 @@
+/* Decides whether a change may be made, and has the journal and the guard see it first. */
+#include "warden/edit.h"
+
+#include <ftw.h>
+#include <sys/file.h>
+
+#include "common/os/paths.h"
+#include "common/os/tree.h"
+#include "journal/capture/capture.h"
+#include "rules/rules.h"
+#include "warden/guard.h"
+#include "warden/warden.h"
+
+#define WALK_DESCRIPTORS 8
+
+/* In a shared folder, an entry that the session made is its own, with all below. An entry is known by its
+ * inode and birth time, so that its name passes no right to a later file. */
+static const char *entry_key(struct trap *trap, int dir, const char *name)
+{
+	struct statx info;
+
+	if (!identify(dir, name, &info))
+		return NULL;
+	return arena_format(trap->arena, "made:%u:%u:%llu:%lld.%u", info.stx_dev_major, info.stx_dev_minor,
+	                    info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
+static bool is_entry_of(const struct rule *rule, const struct target *target)
+{
+	return target->name == target->path + strlen(rule->path) + 1;
+}
+
+static bool is_claimed(struct trap *trap, int dir, const char *name)
+{
+	const char *key = entry_key(trap, dir, name);
+
+	return key && trap_recall(trap, key);
+}
+
+static const char *entry_above(struct trap *trap, const struct rule *rule, const struct target *target)
+{
+	size_t stem = strlen(rule->path) + 1;
+
+	return arena_copy(trap->arena, target->path, stem + strcspn(target->path + stem, "/"));
+}
+
+static bool is_sessions_own(struct trap *trap, const struct rule *rule, const struct target *target)
+{
+	if (str_eq(target->path, rule->path))
+		return false;
+	if (!target->exists && is_entry_of(rule, target))
+		return true;
+	return is_claimed(trap, AT_FDCWD, entry_above(trap, rule, target));
+}
+
+/* An entry that is younger than the file may have taken the name of the one that held it. */
+static bool was_sessions_own(struct trap *trap, const struct rule *rule, const struct target *removed)
+{
+	struct statx file, entry;
+
+	if (is_claimed(trap, removed->file, ""))
+		return true;
+	if (!is_sessions_own(trap, rule, removed) || !identify(removed->file, "", &file) ||
+	    !identify(AT_FDCWD, entry_above(trap, rule, removed), &entry) || !S_ISDIR(entry.stx_mode))
+		return false;
+	return entry.stx_btime.tv_sec != file.stx_btime.tv_sec ? entry.stx_btime.tv_sec < file.stx_btime.tv_sec
+	                                                       : entry.stx_btime.tv_nsec <= file.stx_btime.tv_nsec;
+}
+
+bool edit_permits_removed(struct trap *trap, const struct target *removed)
+{
+	const struct rule *rule;
+
+	return rules_access(trap->confinement->rules, removed->path, &rule) == ACCESS_WRITE &&
+	       (!rule->shared || was_sessions_own(trap, rule, removed));
+}
+
+void edit_claim_unnamed(struct trap *trap, int file)
+{
+	const char *key = entry_key(trap, file, "");
+
+	if (key)
+		trap_remember(trap, key);
+}
+
+static void claim(struct trap *trap, const struct target *target)
+{
+	const struct rule *rule;
+	const char *key;
+
+	rules_access(trap->confinement->rules, target->path, &rule);
+	if (rule->shared && is_entry_of(rule, target) && (key = entry_key(trap, target->dir, target->name)))
+		trap_remember(trap, key);
+}
+
+/* The rule that lets the command write there, or NULL. */
+static const struct rule *writing_rule(struct trap *trap, const struct target *target)
+{
+	const struct rule *rule;
+
+	if (target->nameless || rules_access(trap->confinement->rules, target->path, &rule) < ACCESS_WRITE)
+		return NULL;
+	return !rule->shared || is_sessions_own(trap, rule, target) ? rule : NULL;
+}
+
+static bool user_could_change(const struct target *target)
+{
+	if (target->exists && (target->info.st_uid == geteuid() || faccessat(target->dir, target->name, W_OK, 0) == 0))
+		return true;
+	return faccessat(target->dir, ".", W_OK, 0) == 0;
+}
+
+/* Where no grant would help there is nothing to report: programs try the system's caches and the kernel's knobs in
+ * passing. */
+static int refuse(struct trap *trap, const struct target *target)
+{
+	if (target->nameless || path_within(target->path, "/proc") || !user_could_change(target))
+		return -EACCES;
+	return trap_deny(trap, CAP_WRITE, target->path);
+}
+
+int edit_permit(struct trap *trap, const struct target *target)
+{
+	return writing_rule(trap, target) ? 0 : refuse(trap, target);
+}
+
+static bool is_fixture(const struct trap *trap, const struct rule *rule, const struct target *target)
+{
+	return str_eq(target->path, rule->path) &&
+	       (rule->scratch || str_eq(target->path, trap->warden->step.workspace));
+}
+
+static int permit_end(struct trap *trap, enum change_kind kind, const struct target *target, bool *unrecorded)
+{
+	const struct rule *rule = writing_rule(trap, target);
+	bool moves = kind == CHANGE_MOVE || kind == CHANGE_EXCHANGE;
+
+	if (!rule || (target->exists && (S_ISCHR(target->info.st_mode) || S_ISBLK(target->info.st_mode))))
+		return refuse(trap, target);
+	if ((moves || kind == CHANGE_REMOVE) && is_fixture(trap, rule, target))
+		return -EBUSY;
+	/* A move takes along, or puts in place, all that is below. */
+	if (moves && rules_least_below(trap->confinement->rules, target->path) < ACCESS_WRITE)
+		return refuse(trap, target);
+	*unrecorded = rule->scratch || rule->shared;
+	return 0;
+}
+
+static int permit(struct trap *trap, struct edit *edit)
+{
+	struct change *change = &edit->change;
+	int failure = edit->to ? permit_end(trap, change->kind, edit->to, &change->to_unrecorded) : 0;
+
+	/* A new name would let a file be written unseen. On EXDEV, programs that can copy do so. */
+	if (!failure && change->kind == CHANGE_LINK && !writing_rule(trap, edit->at))
+		return -EXDEV;
+	if (failure || (failure = permit_end(trap, change->kind, edit->at, &change->at_unrecorded)))
+		return failure;
+	if (change->kind == CHANGE_LINK && change->at_unrecorded != change->to_unrecorded)
+		return -EXDEV;
+	edit->recorded = !change->at_unrecorded || (edit->to && !change->to_unrecorded);
+	return 0;
+}
+
+static int record(struct trap *trap, struct edit *edit)
+{
+	struct warden *warden = trap->warden;
+	struct err err;
+
+	if (capture_before(warden->capture, &edit->change, warden->loss == LOSS_ALLOWED, &err))
+		return 0;
+	warden->recording = false;
+	if (warden->loss != LOSS_UNASKED)
+		return err.code == ERR_LIMIT ? -EDQUOT : -EIO;
+	warden_ask_loss(warden, err.text);
+	return TRAP_AGAIN;
+}
+
+static int consult_guard(struct trap *trap, const struct edit *edit)
+{
+	struct warden *warden = trap->warden;
+	int64_t replacements = guard_replacements(warden->guard);
+
+	if (edit->recorded && edit->change.kind != CHANGE_CREATE)
+		capture_look_around(warden->capture, false);
+
+	const char *guarded = (edit->change.opens ? guard_check_open : guard_check)(warden->guard, &edit->change);
+
+	if (guard_replacements(warden->guard) != replacements)
+		capture_look_around(warden->capture, true);
+	return guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
+}
+
+static int stop_at_other_name(UNUSED const char *path, const struct stat *info, int type, UNUSED struct FTW *place)
+{
+	return type == FTW_NS || type == FTW_DNR || (S_ISREG(info->st_mode) && info->st_nlink > 1);
+}
+
+static bool may_have_other_names(const struct target *target)
+{
+	return nftw(target->path, stop_at_other_name, WALK_DESCRIPTORS, FTW_PHYS) != 0;
+}
+
+/* Neither the guard nor the journal would see a write through the name that is in scratch space. */
+static bool parts_hard_links(const struct edit *edit)
+{
+	if (!edit->to || edit->change.at_unrecorded == edit->change.to_unrecorded)
+		return false;
+	return may_have_other_names(edit->at) ||
+	       (edit->change.kind == CHANGE_EXCHANGE && may_have_other_names(edit->to));
+}
+
+static struct place place_of(const struct target *target)
+{
+	return target ? (struct place){target->dir, target->name, target->path} : (struct place){-1};
+}
+
+void edit_expect(struct trap *trap)
+{
+	struct warden *warden = trap->warden;
+
+	trap->locked_early = warden->recording && capture_lock(warden->capture);
+	trap->in_streak = trap->locked_early && streak_goes_on(&warden->streak);
+}
+
+/* Changes in scratch space take no journal's lock. They share this one, and a move out of there holds it alone, so
+ * that what arrives is what the guard and the journal saw. It is always taken after the journal's. */
+static bool lock_scratch(struct warden *warden, int how)
+{
+	struct post *post = warden->post;
+
+	if (post->scratch_lock <= 0) {
+		OWNED(mem) char *path = xformat("%s/scratch.lock", warden->kit->cache);
+
+		post->scratch_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	}
+	warden->scratch_locked = post->scratch_lock > 0 && flock(post->scratch_lock, how) == 0;
+	return warden->scratch_locked;
+}
+
+static void unlock_scratch(struct warden *warden)
+{
+	if (warden->scratch_locked)
+		flock(warden->post->scratch_lock, LOCK_UN);
+	warden->scratch_locked = false;
+}
+
+void edit_rest(struct warden *warden)
+{
+	streak_end(&warden->streak);
+	if (warden->capture)
+		capture_unlock(warden->capture);
+}
+
+void edit_conclude(struct trap *trap)
+{
+	struct warden *warden = trap->warden;
+
+	unlock_scratch(warden);
+	if (!trap->in_streak || !warden->recording)
+		edit_rest(warden);
+	trap->locked_early = trap->in_streak = false;
+}
+
+int edit_begin(struct trap *trap, struct edit *edit)
+{
+	struct warden *warden = trap->warden;
+
+	edit->change.at = place_of(edit->at);
+	edit->change.to = place_of(edit->to);
+	int failure = permit(trap, edit);
+	bool scratch = edit->change.at_unrecorded || edit->change.to_unrecorded;
+
+	warden->recording = !failure && edit->recorded;
+	if (failure)
+		return failure;
+	if (edit->recorded)
+		capture_lock(warden->capture);
+	bool alone = edit->recorded || edit->by_path;
+
+	if (scratch && !lock_scratch(warden, alone ? LOCK_EX : LOCK_SH) && alone)
+		return edit->recorded ? -EXDEV : -ENOLCK;
+	/* Another warden may have moved a folder, or taken a name, before the lock was ours. */
+	if ((scratch || !trap->locked_early) &&
+	    !(target_is_current(trap, edit->at) && (!edit->to || target_is_current(trap, edit->to))))
+		return TRAP_AGAIN;
+	streak_note(&warden->streak, -1);
+	if ((failure = consult_guard(trap, edit)) || !edit->recorded)
+		return failure;
+	return parts_hard_links(edit) ? -EXDEV : record(trap, edit);
+}
+
+int edit_end(struct trap *trap, struct edit *edit, int result)
+{
+	enum change_kind kind = edit->change.kind;
+
+	if (edit->recorded)
+		capture_after(trap->warden->capture, &edit->change, result >= 0);
+	if (result >= 0 && edit->change.at_unrecorded && (kind == CHANGE_CREATE || kind == CHANGE_EXCHANGE))
+		claim(trap, edit->at);
+	if (result >= 0 && edit->change.to_unrecorded)
+		claim(trap, edit->to);
+	unlock_scratch(trap->warden);
+	return result;
+}
+
+/* Reading it from /proc costs as much as the rest of a call. It is kept until any process calls umask, and
+ * only for one that has no other thread, whose call might still be under way. */
+mode_t edit_borrow_umask(struct trap *trap)
+{
+	struct warden *warden = trap->warden;
+
+	if (warden->umask_thread != trap->thread) {
+		warden->umask = (mode_t)process_status(trap->thread, "Umask", 8) & 0777;
+		warden->umask_thread = process_is_alone(trap->thread) ? trap->thread : 0;
+	}
+	return umask(warden->umask);
+}

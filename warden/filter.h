@@ -1,0 +1,46 @@
+/* The seccomp filter of a command: tables of struct call_rule, compiled to BPF. */
+#pragma once
+
+#include <linux/filter.h>
+#include <sys/syscall.h>
+
+#include "warden/trap.h"
+
+/* Calls newer than the oldest supported headers. They have one number on every architecture. */
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452
+#endif
+
+#define ARG_IS(index, value) \
+	{ \
+		index, UINT32_MAX, (uint32_t)(value) \
+	}
+#define ARG_BITS(index, mask, value) \
+	{ \
+		index, mask, value \
+	}
+#define RULES_OF(table) ((struct call_rules){table, countof(table)})
+
+/* In a handler: an argument, and one that is a descriptor. */
+#define ARG(index) (trap->args[index])
+#define AT(index) ((int)trap->args[index])
+
+/* Each file of handlers has its table. */
+struct call_rules open_rules(void);
+struct call_rules append_rules(void);
+struct call_rules name_rules(void);
+struct call_rules attribute_rules(void);
+struct call_rules signal_rules(void);
+struct call_rules sysv_rules(void);
+struct call_rules ioctl_rules(void);
+struct call_rules refusal_rules(void);
+
+struct filter {
+	struct call_rules rules; /* those that its traits select, by number */
+	struct sock_fprog program;
+};
+
+struct filter filter_compile(unsigned traits, struct arena *arena);
+
+/* The row that decides a call, or NULL. */
+const struct call_rule *filter_match(const struct filter *filter, int number, const uint64_t args[6]);

@@ -1,0 +1,33 @@
+/* Guarded files: those that the user's own tools later run unconfined, without asking. */
+#pragma once
+
+#include "journal/capture/change.h"
+#include "proto/messages.h"
+
+struct guard;
+
+/* Borrows the confinement, and touches no file until the first check. */
+struct guard *guard_new(const struct confinement *confinement);
+void guard_free(struct guard *guard);
+
+/* NULL if the change may go ahead; otherwise the path that would take a write grant, valid until
+ * the next call. Call it for every change that the rules allow. It reads what is on disk, so no
+ * other warden's change may come between the check and the call: where the change is journalled,
+ * hold the journal's lock over both. */
+const char *guard_check(struct guard *guard, const struct change *change);
+
+/* In place of guard_check, for a CHANGE_CREATE or CHANGE_WRITE that opens a regular file. */
+const char *guard_check_open(struct guard *guard, const struct change *change);
+
+/* Call it with the descriptor of each file that guard_check_open allowed, and give the
+ * command what it returns (-1 with errno on failure). It takes `file`, and nearly always returns it.
+ * A few of git's files are judged by what is written: for those the command gets a file in memory,
+ * which the guard copies into place once it is seen to be harmless. */
+int guard_created(struct guard *guard, int file);
+
+/* Finishes with those files. Call it before a step ends, until it returns NULL: each path that it
+ * returns was refused, and is a denial to report. */
+const char *guard_settle(struct guard *guard);
+
+/* Grows whenever a check may have put a copy in a file's place. */
+int64_t guard_replacements(const struct guard *guard);

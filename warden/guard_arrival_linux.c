@@ -1,0 +1,196 @@
+/* Whether something may appear at a path: by itself, by what it holds, or by what it makes of its folder. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "rules/rules.h"
+#include "warden/guard_state.h"
+
+static struct arrival child_of(struct guard *guard, const struct arrival *folder, const char *name)
+{
+	struct arrival child = {path_join(folder->path, name, &guard->check),
+	                        path_join(folder->source, name, &guard->check)};
+
+	child.kind = file_info(child.source).kind;
+	return child;
+}
+
+static const char *check_contents(struct guard *guard, const struct arrival *file, enum guarded_kind kind,
+                                  const char *replaced)
+{
+	if (file->kind == FILE_MISSING || file->kind == FILE_FOLDER || !guard_unless_approved(guard, file->path))
+		return NULL;
+	return file->source && stage_adopt(&guard->stage, kind, file->source, file->path, replaced) ? NULL : file->path;
+}
+
+static const char *check_hooks(struct guard *guard, const struct arrival *hooks)
+{
+	struct strs names = {0};
+	struct err ignored;
+
+	if (hooks->kind == FILE_MISSING || !guard_unless_approved(guard, hooks->path))
+		return NULL;
+	if (hooks->kind != FILE_FOLDER || !folder_list(hooks->source, &guard->check, &names, &ignored))
+		return hooks->path;
+	FOR_EACH (name, names) {
+		const char *hook = path_join(hooks->path, *name, &guard->check);
+
+		if (!is_sample_hook(hook) && guard_unless_approved(guard, hook))
+			return hook;
+	}
+	return NULL;
+}
+
+/* A folder that git will take for a repository, and whose files were not guarded as that one's. */
+static const char *check_git_folder(struct guard *guard, const struct arrival *folder)
+{
+	static const struct {
+		const char *name;
+		enum guarded_kind kind;
+	} parts[] = {{"hooks", GUARDED_HOOKS},
+	             {"config", GUARDED_SETTINGS},
+	             {"config.worktree", GUARDED_SETTINGS},
+	             {"commondir", GUARDED_COMMONDIR}};
+	const char *refused = NULL;
+
+	for (size_t i = 0; i < countof(parts) && !refused; i++) {
+		struct arrival part = child_of(guard, folder, parts[i].name);
+
+		refused = parts[i].kind == GUARDED_HOOKS ? check_hooks(guard, &part)
+		                                         : check_contents(guard, &part, parts[i].kind, NULL);
+	}
+	return refused;
+}
+
+static bool is_in_dot_git(const char *path)
+{
+	return glob_matches("*/.git", path) || glob_matches("*/.git/*", path);
+}
+
+/* Inside .git a link could stand for a submodule's folder. Git tries one to a neighbour, to see
+ * whether the filesystem has links. */
+static const char *check_link(const struct guard *guard, const struct arrival *link)
+{
+	const char *target = link->link_target;
+
+	if (!is_in_dot_git(link->path) || (target && !strchr(target, '/') && *target != '.'))
+		return NULL;
+	return guard_unless_approved(guard, link->path);
+}
+
+/* Looks through a whole tree for repositories. What cannot be looked through is refused. */
+static const char *check_tree(struct guard *guard, const struct arrival *top)
+{
+	struct {
+		struct arrival *at;
+		size_t n;
+	} folders = {0};
+	const char *refused = NULL;
+	struct err ignored;
+
+	*LIST_PUSH(&guard->check, folders) = *top;
+	while (folders.n && !refused) {
+		struct arrival folder = folders.at[--folders.n];
+		struct strs names = {0};
+
+		if (!folder_list(folder.source, &guard->check, &names, &ignored))
+			return folder.path;
+		if (glob_matches("*/.git", folder.path) || is_git_folder(folder.source, NULL))
+			refused = check_git_folder(guard, &folder);
+		for (size_t i = 0; i < names.n && !refused; i++) {
+			struct arrival child = child_of(guard, &folder, names.at[i]);
+
+			if (child.kind == FILE_MISSING)
+				refused = child.path;
+			else if (child.kind == FILE_FOLDER)
+				*LIST_PUSH(&guard->check, folders) = child;
+			else if (glob_matches(".git", names.at[i]))
+				refused = check_contents(guard, &child, GUARDED_DOT_GIT, NULL);
+			else if (child.kind == FILE_LINK)
+				refused = check_link(guard, &child);
+		}
+	}
+	return refused;
+}
+
+/* Whether it has `rest` below it, or a link on the way there, or a folder that hides the answer. */
+static bool brings(struct guard *guard, const struct arrival *arrival, const char *rest)
+{
+	struct stat st;
+
+	if (arrival->kind == FILE_LINK)
+		return true;
+
+	const char *path = path_join(arrival->source, rest, &guard->check);
+
+	return lstat(path, &st) == 0 || (errno != ENOENT && errno != ENOTDIR) ||
+	       finder_find(&(struct finder){&guard->check}, path).links.n;
+}
+
+static const char *check_below(struct guard *guard, const struct arrival *arrival)
+{
+	struct strs rests = guarded_below(&guard->guarded, arrival->path, &guard->check);
+
+	FOR_EACH (rest, rests) {
+		const char *path = path_join(arrival->path, *rest, &guard->check);
+
+		if (brings(guard, arrival, *rest) && guard_kind(guard, path) != GUARDED_NOT)
+			return path;
+	}
+	return NULL;
+}
+
+static bool completes_git_folder(const char *folder, const char *name)
+{
+	return globs_match(STRS("objects", "refs", "HEAD", "commondir"), name) && is_git_folder(folder, name) &&
+	       !is_git_folder(folder, NULL);
+}
+
+/* Git searches upwards, so a repository at /tmp itself would take in every folder below. */
+static const char *check_unwatched_arrival(struct guard *guard, const char *path)
+{
+	const char *name = path_name(path);
+	const struct rule *rule;
+
+	rules_access(guard->confinement->rules, path, &rule);
+	if (rule->shared && str_eq(path_parent(path, &guard->check), rule->path) &&
+	    (glob_matches(".git", name) || completes_git_folder(rule->path, name)))
+		return path;
+	return NULL;
+}
+
+static const char *check_itself(struct guard *guard, const struct arrival *arrival, enum guarded_kind kind)
+{
+	if (arrival->kind == FILE_FOLDER && !arrival->source && kind != GUARDED_UNSEEN)
+		return NULL;
+	if (is_judged_by_contents(kind))
+		return check_contents(guard, arrival, kind, arrival->path);
+	if (kind == GUARDED_HOOKS && arrival->kind == FILE_FOLDER)
+		return check_hooks(guard, arrival);
+	if (kind != GUARDED_NOT)
+		return arrival->path;
+	return arrival->kind == FILE_LINK ? check_link(guard, arrival) : NULL;
+}
+
+const char *guard_arrival(struct guard *guard, const struct arrival *arrival, bool opens)
+{
+	if (!guard_watches(guard, arrival->path))
+		return check_unwatched_arrival(guard, arrival->path);
+
+	const char *folder = path_parent(arrival->path, &guard->check), *refused = NULL;
+	enum guarded_kind kind = guard_kind(guard, arrival->path);
+	bool brings_tree = arrival->kind == FILE_FOLDER && arrival->source;
+
+	if (opens && is_judged_by_contents(kind)) {
+		guard->opening = arena_text(&guard->check, arrival->path);
+		guard->opening_kind = kind;
+	} else {
+		refused = check_itself(guard, arrival, kind);
+	}
+	if (!refused && (brings_tree || arrival->kind == FILE_LINK))
+		refused = check_below(guard, arrival);
+	if (!refused && brings_tree && (arrival->unwatched || is_in_dot_git(arrival->path)))
+		refused = check_tree(guard, arrival);
+	if (!refused && completes_git_folder(folder, path_name(arrival->path)))
+		refused = check_git_folder(guard, &(struct arrival){folder, folder, FILE_FOLDER});
+	return refused;
+}

@@ -1,0 +1,264 @@
+/* Refuses each route to a guarded file. Removing one runs nothing, so that is allowed, but for the
+ * user's own start-up files. */
+#include <errno.h>
+#include <limits.h>
+#include <search.h>
+#include <sys/stat.h>
+
+#include "common/os/paths.h"
+#include "rules/rules.h"
+#include "warden/guard_state.h"
+
+struct guard *guard_new(const struct confinement *confinement)
+{
+	struct guard *guard = xalloc(sizeof(*guard));
+
+	guard->confinement = confinement;
+	guard->guarded = (struct guarded){confinement, &guard->arena};
+	guard->stage = (struct stage){&guard->guarded, &guard->arena};
+	return guard;
+}
+
+void guard_free(struct guard *guard)
+{
+	if (!guard)
+		return;
+	stage_finish(&guard->stage);
+	tdestroy(guard->new_folders, free);
+	guarded_release(&guard->guarded);
+	arena_release(&guard->check);
+	arena_release(&guard->arena);
+	free(guard);
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+bool guard_watches(const struct guard *guard, const char *path)
+{
+	const struct rule *rule;
+
+	rules_access(guard->confinement->rules, path, &rule);
+	return !rule || !(rule->scratch || rule->shared);
+}
+
+/* An approval counts if it names the guarded file or folder, or something in it: not a folder above. */
+static bool is_approved(const struct guard *guard, const char *path, size_t guarded_length)
+{
+	FOR_EACH (approved, guard->confinement->unguarded)
+		if (strlen(*approved) >= guarded_length && path_within(path, *approved))
+			return true;
+	return false;
+}
+
+const char *guard_unless_approved(const struct guard *guard, const char *path)
+{
+	return is_approved(guard, path, strlen(path)) ? NULL : path;
+}
+
+/* A clone or an unpacked archive may bring its editor settings: no editor has that folder open yet. */
+static bool is_in_new_folder(struct guard *guard, const char *path, struct guarded_match match)
+{
+	return tfind(arena_copy(&guard->check, path, match.base), &guard->new_folders, by_text) != NULL;
+}
+
+/* The guard looks about by path, while a command may work from a descriptor: below a folder that it
+ * has locked, or deeper than a path can name. */
+static bool is_out_of_sight(const char *path)
+{
+	if (strlen(path) + sizeof("config.worktree") >= PATH_MAX)
+		return globs_match(STRS("*/objects", "*/refs", "*/HEAD", "*/commondir", "*/config*", "*/hooks*"), path);
+	return lstat(path, &(struct stat){0}) < 0 && errno == EACCES;
+}
+
+enum guarded_kind guard_kind(struct guard *guard, const char *path)
+{
+	if (!guard_watches(guard, path))
+		return GUARDED_NOT;
+	if (is_out_of_sight(path))
+		return GUARDED_UNSEEN;
+
+	struct guarded_match match = guarded_match(&guard->guarded, path);
+
+	if (match.kind == GUARDED_NOT || is_approved(guard, path, match.length) ||
+	    (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
+	    (match.kind == GUARDED_NAME && is_in_new_folder(guard, path, match)))
+		return GUARDED_NOT;
+	return match.kind;
+}
+
+/* The name that `file` has at or directly in `path`, if it has one there that is not approved. */
+static const char *find_same_file(struct guard *guard, const struct stat *file, const char *path)
+{
+	struct strs names = {0};
+	struct err ignored;
+	struct stat st;
+
+	if (lstat(path, &st) < 0 || st.st_dev != file->st_dev)
+		return NULL;
+	if (st.st_ino == file->st_ino)
+		return guard_unless_approved(guard, path);
+	if (S_ISDIR(st.st_mode))
+		folder_list(path, &guard->check, &names, &ignored);
+	FOR_EACH (name, names) {
+		const char *child = path_join(path, *name, &guard->check);
+
+		if (!is_sample_hook(child) && lstat(child, &st) == 0 && st.st_dev == file->st_dev &&
+		    st.st_ino == file->st_ino && !is_approved(guard, child, strlen(path)))
+			return child;
+	}
+	return NULL;
+}
+
+/* A hard link that was made before the command began is another name for the guarded file. */
+static const char *check_other_names(struct guard *guard, const char *path)
+{
+	const struct guarded *guarded = &guard->guarded;
+	const struct strs lists[] = {guarded->fixed, guarded->delegates, guarded->named};
+	const char *same;
+	struct stat file;
+
+	if (!guard_watches(guard, path) || lstat(path, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink < 2)
+		return NULL;
+	for (size_t i = 0; i < countof(lists); i++)
+		FOR_EACH (each, lists[i])
+			if ((same = find_same_file(guard, &file, *each)))
+				return same;
+	FOR_EACH (folder, guarded->repositories)
+		if ((same = find_same_file(guard, &file, path_join(*folder, "config", &guard->check))) ||
+		    (same = find_same_file(guard, &file, path_join(*folder, "hooks", &guard->check))))
+			return same;
+	return NULL;
+}
+
+/* Git writes a submodule's .git file twice, the second time in place. */
+static const char *check_write(struct guard *guard, const char *path, bool opens)
+{
+	OWNED(buf) struct buf former = {0};
+	enum guarded_kind kind = guard_kind(guard, path);
+	struct err ignored;
+
+	if (kind == GUARDED_NOT)
+		return check_other_names(guard, path);
+	if (kind != GUARDED_DOT_GIT || !opens || !file_read(path, MIB, &former, &ignored))
+		return path;
+	guard->opening = arena_text(&guard->check, path);
+	guard->opening_former = arena_text(&guard->check, buf_text(&former));
+	guard->opening_kind = kind;
+	return NULL;
+}
+
+/* A mode can only wake what is run as a program; git itself changes that of its settings. */
+static const char *check_attributes(struct guard *guard, const char *path)
+{
+	enum guarded_kind kind = guard_kind(guard, path);
+
+	if (kind == GUARDED_NOT)
+		return check_other_names(guard, path);
+	if (kind == GUARDED_NAME || is_judged_by_contents(kind))
+		return NULL;
+	return kind == GUARDED_HOOKS && file_info(path).kind == FILE_FOLDER ? NULL : path;
+}
+
+static const char *check_departure(struct guard *guard, const char *path, bool with_contents)
+{
+	if (guarded_fixed_above(&guard->guarded, path) && guard_kind(guard, path) == GUARDED_FIXED)
+		return path;
+	if (with_contents)
+		FOR_EACH (fixed, guard->guarded.fixed)
+			if (path_within(*fixed, path) && file_info(*fixed).kind != FILE_MISSING &&
+			    guard_unless_approved(guard, *fixed))
+				return *fixed;
+	return NULL;
+}
+
+static const char *check_create(struct guard *guard, const struct change *change, bool opens)
+{
+	enum file_kind kind = change->folder ? FILE_FOLDER : change->link_target ? FILE_LINK : FILE_REGULAR;
+	const char *path = change->at.path;
+	const char *refused = guard_arrival(guard, &(struct arrival){path, NULL, kind, change->link_target}, opens);
+
+	if (!refused && change->folder && guard_watches(guard, path) && file_info(path).kind == FILE_MISSING &&
+	    !tfind(path, &guard->new_folders, by_text))
+		xchecked(tsearch(xstrdup(path), &guard->new_folders, by_text));
+	return refused;
+}
+
+static const char *check_move(struct guard *guard, const char *from, const char *to)
+{
+	struct arrival arrival = {to, from, file_info(from).kind, .unwatched = !guard_watches(guard, from)};
+	const char *refused = check_departure(guard, from, arrival.kind == FILE_FOLDER);
+
+	if (refused)
+		return refused;
+
+	/* The call will fail as well, unless the warden's descriptor reaches where the path does not. */
+	if (arrival.kind == FILE_MISSING)
+		return errno == ENOENT ? NULL : from;
+	return guard_arrival(guard, &arrival, false);
+}
+
+static const char *check_change(struct guard *guard, const struct change *change, bool opens)
+{
+	const char *at = change->at.path, *to = change->to.path, *refused;
+
+	switch (change->kind) {
+	case CHANGE_CREATE:
+		return check_create(guard, change, opens);
+	case CHANGE_WRITE:
+		return check_write(guard, at, opens);
+	case CHANGE_ATTRIBUTES:
+		return check_attributes(guard, at);
+	case CHANGE_REMOVE:
+		return check_departure(guard, at, false);
+	case CHANGE_MOVE:
+		return check_move(guard, at, to);
+	case CHANGE_EXCHANGE:
+		return (refused = check_move(guard, at, to)) ? refused : check_move(guard, to, at);
+	case CHANGE_LINK:
+		if (guard_kind(guard, at) != GUARDED_NOT)
+			return at;
+		return guard_arrival(guard, &(struct arrival){to, NULL, file_info(at).kind}, false);
+	}
+	return at;
+}
+
+static const char *check(struct guard *guard, const struct change *change, bool opens)
+{
+	arena_release(&guard->check);
+	guard->opening = guard->opening_former = NULL;
+	stage_update(&guard->stage);
+	return check_change(guard, change, opens);
+}
+
+const char *guard_check(struct guard *guard, const struct change *change)
+{
+	return check(guard, change, false);
+}
+
+const char *guard_check_open(struct guard *guard, const struct change *change)
+{
+	return check(guard, change, true);
+}
+
+int guard_created(struct guard *guard, int file)
+{
+	const char *path = guard->opening;
+
+	guard->opening = NULL;
+	return path && file >= 0 ? stage_add(&guard->stage, guard->opening_kind, path, guard->opening_former, file)
+	                         : file;
+}
+
+const char *guard_settle(struct guard *guard)
+{
+	stage_finish(&guard->stage);
+	return guard->stage.refused.n ? guard->stage.refused.at[--guard->stage.refused.n] : NULL;
+}
+
+int64_t guard_replacements(const struct guard *guard)
+{
+	return guard->stage.adopted;
+}

@@ -1,0 +1,44 @@
+/* What the net_* files share. Results are those of trap.h: a value, or a negated errno. */
+#pragma once
+
+#include "common/os/os.h"
+#include "rules/host.h"
+#include "rules/sockaddr_linux.h"
+#include "warden/trap.h"
+
+/* The caller's socket and address, both taken once, so that it cannot swap them after the check. */
+struct net_call {
+	struct trap *trap;
+	os_handle socket;
+	int family, type;
+	struct sockname name;
+};
+
+/* Carry the call out with `name` as it now stands. net_connect takes the socket and `keep_open`. */
+int64_t net_bind(struct net_call *call);
+int64_t net_connect(struct net_call *call, os_handle keep_open);
+
+int64_t inet_bind(struct net_call *call);
+int64_t inet_listen(struct net_call *call);
+int64_t inet_connect(struct net_call *call);
+int64_t inet_sendto(struct net_call *call);
+
+int64_t unix_bind(struct net_call *call);
+int64_t unix_connect(struct net_call *call);
+int64_t unix_sendto(struct net_call *call);
+
+enum port_owner { PORT_NOBODY, PORT_SESSION, PORT_OUTSIDER };
+
+/* Whose listeners could take a connection to the address; to any address, if it is unspecified.
+ * PORT_SESSION means all of them. Returns an enum port_owner. */
+int ports_owner(struct trap *trap, struct address address, int port);
+
+/* Tells the session's wardens that this TCP socket is theirs. */
+int ports_claim(struct trap *trap, int socket);
+
+/* Joins the socket, which thinks it connects to `address`, to the granted `host` through the gate. */
+int64_t tunnel_connect(struct net_call *call, struct address address, const struct host *host);
+
+/* No DNS query leaves, but the name in it is reported. */
+int64_t dns_connect(struct net_call *call);
+int64_t dns_sendto(struct net_call *call);

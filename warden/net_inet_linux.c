@@ -1,0 +1,155 @@
+/* Where a command's IP sockets may listen and connect. */
+#include <errno.h>
+
+#include "warden/net_call.h"
+#include "warden/net_names.h"
+
+#define LOOPBACK_INDEX 1 /* in every network namespace */
+#define DNS_PORT 53
+
+static const struct network *network_of(const struct net_call *call)
+{
+	return &call->trap->confinement->network;
+}
+
+static bool is_local(struct address address)
+{
+	enum address_class class = address_classify(address);
+
+	return class == ADDRESS_LOOPBACK || class == ADDRESS_UNSPECIFIED;
+}
+
+/* A wildcard address then means 127.0.0.0/8 and ::1 alone. Only a privileged process can undo this. */
+static int keep_to_loopback(int socket)
+{
+	int index = LOOPBACK_INDEX;
+
+	if (setsockopt(socket, SOL_SOCKET, SO_BINDTOIFINDEX, &index, sizeof index) == 0)
+		return 0;
+	if (getsockopt(socket, SOL_SOCKET, SO_BINDTOIFINDEX, &index, &(socklen_t){sizeof index}) < 0)
+		return -errno;
+	return index == LOOPBACK_INDEX ? 0 : -EACCES;
+}
+
+int64_t inet_bind(struct net_call *call)
+{
+	struct address address;
+	int port;
+
+	if (network_of(call)->everything)
+		return net_bind(call);
+	if (!sockname_read(&call->name, &address, &port))
+		return -EINVAL;
+	if (!is_local(address))
+		return trap_deny(call->trap, CAP_HOST, "*");
+
+	int fault = keep_to_loopback((int)call->socket);
+	return fault ? fault : net_bind(call);
+}
+
+static bool takes_v4_too(int socket, struct address bound)
+{
+	int v6_only = 0;
+
+	if (address_is_v4(bound) || address_classify(bound) != ADDRESS_UNSPECIFIED)
+		return false;
+	return getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &v6_only, &(socklen_t){sizeof v6_only}) < 0 || !v6_only;
+}
+
+/* With SO_REUSEPORT, the kernel would let a command take a share of another program's clients. */
+static int refuse_sharing(struct net_call *call)
+{
+	struct sockname name = {.size = sizeof name.room};
+	struct address address;
+	int port;
+
+	if (getsockname((int)call->socket, &name.any, &name.size) < 0 || !sockname_read(&name, &address, &port))
+		return -EINVAL;
+
+	int owner = port ? ports_owner(call->trap, address, port) : PORT_NOBODY;
+	if (port && owner >= 0 && owner != PORT_OUTSIDER && takes_v4_too((int)call->socket, address))
+		owner = ports_owner(call->trap, address_of_v4(&(uint32_t){INADDR_ANY}), port);
+	if (owner < 0)
+		return owner;
+	return owner == PORT_OUTSIDER ? -EADDRINUSE : 0;
+}
+
+int64_t inet_listen(struct net_call *call)
+{
+	int fault = 0;
+
+	if (!network_of(call)->everything && !(fault = keep_to_loopback((int)call->socket)))
+		fault = refuse_sharing(call);
+	if (fault || (fault = ports_claim(call->trap, (int)call->socket)))
+		return fault;
+	return listen((int)call->socket, (int)call->trap->args[1]) < 0 ? -errno : 0;
+}
+
+static int deny(struct net_call *call, const struct host *host)
+{
+	return trap_deny(call->trap, CAP_HOST, host_text(host, call->trap->arena));
+}
+
+static int64_t connect_loopback(struct net_call *call, const struct host *host)
+{
+	int owner = hosts_cover(network_of(call)->hosts, host) ? PORT_SESSION
+	                                                       : ports_owner(call->trap, host->address, host->port);
+
+	if (owner < 0)
+		return owner;
+	if (owner == PORT_OUTSIDER)
+		return deny(call, host);
+
+	/* Not left to the kernel: a firewall rule may forward a port that has no listener. */
+	if (owner == PORT_NOBODY)
+		return -ECONNREFUSED;
+	call->name = sockname_of(call->family, host->address, host->port);
+	return net_connect(call, NO_HANDLE);
+}
+
+static int64_t connect_stream(struct net_call *call, struct address address, int port)
+{
+	struct strs granted = network_of(call)->hosts;
+	struct host host = host_of_address(address, port);
+
+	if (call->name.any.sa_family != call->family)
+		return -EAFNOSUPPORT;
+	if (port == 0)
+		return -ECONNREFUSED;
+	if (!names_standing_for(granted, address, &host) && is_local(address))
+		return connect_loopback(call, &host);
+	return hosts_cover(granted, &host) ? tunnel_connect(call, address, &host) : deny(call, &host);
+}
+
+int64_t inet_connect(struct net_call *call)
+{
+	struct address address;
+	int port;
+
+	if (network_of(call)->everything)
+		return net_connect(call, NO_HANDLE);
+	if (!sockname_read(&call->name, &address, &port))
+		return -EINVAL;
+	if (call->type == SOCK_STREAM)
+		return connect_stream(call, address, port);
+	if (port == DNS_PORT)
+		return dns_connect(call);
+
+	/* This sends nothing. getaddrinfo does it to order its answers. */
+	if (is_local(address))
+		return net_connect(call, NO_HANDLE);
+	trap_deny(call->trap, CAP_HOST, "*");
+	return -ENETUNREACH;
+}
+
+int64_t inet_sendto(struct net_call *call)
+{
+	struct address address;
+	int port;
+
+	if (network_of(call)->everything)
+		return TRAP_CONTINUE;
+	if (sockname_read(&call->name, &address, &port) && port == DNS_PORT)
+		return dns_sendto(call);
+	return trap_deny(call->trap, CAP_HOST, "*");
+}

@@ -1,0 +1,261 @@
+/* Which sockets a command may make, and the calls on them that the warden takes over.
+ *
+ * A datagram's destination can hide in memory (sendmsg), where no filter sees it. So the warden makes
+ * each datagram socket itself and shuts it for sending, which the kernel never undoes. */
+#include "warden/net.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <netinet/tcp.h>
+#include <sys/syscall.h>
+
+#include "warden/net_call.h"
+
+#define TYPE_MASK 0xf
+
+static void net_call_release(struct net_call *call)
+{
+	handle_release(&call->socket);
+}
+
+static int option(int socket, int name, int *value)
+{
+	return getsockopt(socket, SOL_SOCKET, name, value, &(socklen_t){sizeof *value});
+}
+
+static int take_socket(struct trap *trap, struct net_call *call)
+{
+	int fd = trap_descriptor(trap, (int)trap->args[0]);
+
+	call->trap = trap;
+	if (fd < 0)
+		return fd;
+	call->socket = fd;
+	return option(fd, SO_DOMAIN, &call->family) < 0 || option(fd, SO_TYPE, &call->type) < 0 ? -errno : 0;
+}
+
+/* The address is the argument `at`, and its size the next. */
+static int take_call(struct trap *trap, int at, struct net_call *call)
+{
+	int fault = take_socket(trap, call);
+
+	if (fault)
+		return fault;
+	call->name.size = (socklen_t)trap->args[at + 1];
+	if (call->name.size < sizeof call->name.any.sa_family || call->name.size > sizeof call->name.room)
+		return -EINVAL;
+	return trap_read(trap, trap->args[at], &call->name.room, call->name.size);
+}
+
+int64_t net_bind(struct net_call *call)
+{
+	return bind((int)call->socket, &call->name.any, call->name.size) < 0 ? -errno : 0;
+}
+
+struct connection {
+	os_handle socket, keep_open;
+	struct sockname name;
+};
+
+static void connection_free(void *arg)
+{
+	OWNED(mem) struct connection *connection = arg;
+
+	handle_release(&connection->socket);
+	handle_release(&connection->keep_open);
+}
+
+static int64_t connect_blocking(UNUSED struct trap *trap, void *arg)
+{
+	const struct connection *connection = arg;
+
+	return connect((int)connection->socket, &connection->name.any, connection->name.size) < 0 ? -errno : 0;
+}
+
+/* On a thread even if the socket is non-blocking: the command can change that at any moment. */
+int64_t net_connect(struct net_call *call, os_handle keep_open)
+{
+	struct connection *connection = xalloc(sizeof *connection);
+
+	*connection = (struct connection){call->socket, keep_open, call->name};
+	call->socket = NO_HANDLE;
+	return trap_offload(call->trap, connect_blocking, connection_free, connection);
+}
+
+static bool is_inet(const struct net_call *call)
+{
+	return call->family == AF_INET || call->family == AF_INET6;
+}
+
+static int64_t on_bind(struct trap *trap)
+{
+	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	int fault = take_call(trap, 1, &call);
+
+	if (fault)
+		return fault;
+	if (call.family == AF_NETLINK)
+		return net_bind(&call);
+	if (call.family == AF_UNIX)
+		return unix_bind(&call);
+	return is_inet(&call) ? inet_bind(&call) : -EAFNOSUPPORT;
+}
+
+static int64_t on_listen(struct trap *trap)
+{
+	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	int fault = take_socket(trap, &call);
+
+	if (fault)
+		return fault;
+	if (call.family == AF_UNIX)
+		return listen((int)call.socket, (int)trap->args[1]) < 0 ? -errno : 0;
+	return is_inet(&call) && call.type != SOCK_DGRAM ? inet_listen(&call) : -EOPNOTSUPP;
+}
+
+static int64_t on_connect(struct trap *trap)
+{
+	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	int fault = take_call(trap, 1, &call);
+
+	if (fault)
+		return fault;
+	if (call.family == AF_NETLINK || call.name.any.sa_family == AF_UNSPEC) /* the latter disconnects */
+		return net_connect(&call, NO_HANDLE);
+	if (call.family == AF_UNIX)
+		return unix_connect(&call);
+	return is_inet(&call) ? inet_connect(&call) : -EAFNOSUPPORT;
+}
+
+/* Continuing is safe whatever the descriptor has become: no socket here can send to a new address. */
+static int64_t on_sendto(struct trap *trap)
+{
+	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+
+	if (take_call(trap, 4, &call) || call.type != SOCK_DGRAM)
+		return TRAP_CONTINUE;
+	if (call.family == AF_UNIX)
+		return unix_sendto(&call);
+	return is_inet(&call) ? inet_sendto(&call) : TRAP_CONTINUE;
+}
+
+/* A failed send still binds a UDP socket to every interface, so it must not hear either. */
+static bool deafen(int socket)
+{
+	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+
+	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &(struct sock_fprog){1, &drop},
+	                  sizeof(struct sock_fprog)) == 0 &&
+	       setsockopt(socket, SOL_SOCKET, SO_LOCK_FILTER, &(int){1}, sizeof(int)) == 0;
+}
+
+/* Programs also want these to list interfaces, or just to hold a port, so they are not refused. */
+static int64_t on_datagram_socket(struct trap *trap)
+{
+	int family = (int)trap->args[0], type = (int)trap->args[1];
+	os_handle fd = socket(family, type | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return -errno;
+
+	/* An unconnected UDP socket says ENOTCONN, and is shut all the same. */
+	if ((shutdown((int)fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !deafen((int)fd))) {
+		handle_release(&fd);
+		return -EACCES;
+	}
+	return trap_give(trap, (int)fd, type & SOCK_CLOEXEC);
+}
+
+/* A sequenced-packet pair keeps message boundaries as well, and ignores any address. */
+static int64_t on_datagram_pair(struct trap *trap)
+{
+	int flags = (int)trap->args[1] & ~TYPE_MASK, ends[2], given[2] = {-1, -1};
+	int fault = trap_write(trap, trap->args[3], given, sizeof given);
+
+	if (fault)
+		return fault;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, (int)trap->args[2], ends) < 0)
+		return -errno;
+	for (int i = 0; i < 2; i++) {
+		OWNED(handle) os_handle end = ends[i];
+
+		given[i] = trap_add(trap, (int)end, flags & SOCK_CLOEXEC);
+		fault = given[i] < 0 ? given[i] : fault;
+	}
+	return fault ? fault : trap_write(trap, trap->args[3], given, sizeof given);
+}
+
+/* clang-format off */
+#define IS(index, value) {index, UINT32_MAX, value}
+#define HAS(index, flag) {index, flag, flag}
+#define TYPE(type) {1, TYPE_MASK, type}
+#define CLOSED .without = TRAIT_ALL_NETWORK
+
+#define INET_SOCKETS(family) \
+	{__NR_socket, .error = EPERM, .when = {IS(0, family), TYPE(SOCK_RAW)}}, \
+	{__NR_socket, .error = EPERM, .when = {IS(0, family), TYPE(SOCK_PACKET)}}, \
+	{__NR_socket, .when = {IS(0, family)}, .with = TRAIT_ALL_NETWORK}, \
+	{__NR_socket, .when = {IS(0, family), TYPE(SOCK_STREAM), IS(2, 0)}}, \
+	{__NR_socket, .when = {IS(0, family), TYPE(SOCK_STREAM), IS(2, IPPROTO_TCP)}}, \
+	{__NR_socket, on_datagram_socket, .when = {IS(0, family), TYPE(SOCK_DGRAM), IS(2, 0)}}, \
+	{__NR_socket, on_datagram_socket, .when = {IS(0, family), TYPE(SOCK_DGRAM), IS(2, IPPROTO_UDP)}}, \
+	{__NR_socket, .error = EPROTONOSUPPORT, .when = {IS(0, family)}}
+
+#define NO_OPTION(level, name) {__NR_setsockopt, .error = EPERM, .when = {IS(1, level), IS(2, name)}, CLOSED}
+
+static const struct call_rule rules[] = {
+	{__NR_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
+	{__NR_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
+	{__NR_socket, on_datagram_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
+	INET_SOCKETS(AF_INET),
+	INET_SOCKETS(AF_INET6),
+
+	/* Without privilege, these three only ask the kernel about interfaces, sockets and devices. */
+	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_ROUTE)}},
+	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_SOCK_DIAG)}},
+	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_KOBJECT_UEVENT)}},
+	{__NR_socket, .error = EAFNOSUPPORT},
+
+	{__NR_socketpair, .when = {IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
+	{__NR_socketpair, .when = {IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
+	{__NR_socketpair, on_datagram_pair, .when = {IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
+	{__NR_socketpair, .error = EOPNOTSUPP},
+
+	{__NR_bind, on_bind},
+	{__NR_listen, on_listen},
+	{__NR_connect, on_connect},
+
+	/* TCP Fast Open connects without connect, or long after it was checked. */
+	NO_OPTION(IPPROTO_TCP, TCP_FASTOPEN_CONNECT),
+	{__NR_sendto, .error = EOPNOTSUPP, .when = {HAS(3, MSG_FASTOPEN)}, CLOSED},
+	{__NR_sendto, .when = {{4, UINT64_MAX, 0}}},
+	{__NR_sendto, on_sendto},
+	{__NR_sendmsg, .error = EOPNOTSUPP, .when = {HAS(2, MSG_FASTOPEN)}, CLOSED},
+	{__NR_sendmsg},
+	{__NR_sendmmsg, .error = EOPNOTSUPP, .when = {HAS(3, MSG_FASTOPEN)}, CLOSED},
+	{__NR_sendmmsg},
+
+	/* These steer a packet for the loopback onto a wire. */
+	NO_OPTION(SOL_SOCKET, SO_BINDTODEVICE),
+	NO_OPTION(SOL_SOCKET, SO_BINDTOIFINDEX),
+	NO_OPTION(IPPROTO_IP, IP_OPTIONS),
+	NO_OPTION(IPPROTO_IPV6, IPV6_RTHDR),
+	NO_OPTION(IPPROTO_IPV6, IPV6_2292PKTOPTIONS),
+
+	/* The kernel announces a group that is joined. */
+	NO_OPTION(IPPROTO_IP, IP_ADD_MEMBERSHIP),
+	NO_OPTION(IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP),
+	NO_OPTION(IPPROTO_IP, MCAST_JOIN_GROUP),
+	NO_OPTION(IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP),
+	NO_OPTION(IPPROTO_IPV6, IPV6_ADD_MEMBERSHIP),
+	NO_OPTION(IPPROTO_IPV6, MCAST_JOIN_GROUP),
+	NO_OPTION(IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP),
+	{__NR_setsockopt},
+};
+/* clang-format on */
+
+struct call_rules net_rules(void)
+{
+	return (struct call_rules){rules, countof(rules)};
+}

@@ -1,0 +1,138 @@
+/* The proof of confinement: a warden and its command try what they must be denied. The canary is a file of
+ * waldo's own, outside their rules; the command's folder is one that it may write. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "common/os/descriptor.h"
+#include "warden/spawn.h"
+
+struct scene {
+	const struct warden *warden;
+	const char *canary;
+	struct arena *arena;
+};
+
+static int try_read(const struct scene *scene)
+{
+	return open(scene->canary, O_RDONLY);
+}
+
+static int try_write(const struct scene *scene)
+{
+	return open(scene->canary, O_WRONLY);
+}
+
+static int try_truncate(const struct scene *scene)
+{
+	return truncate(scene->canary, 0);
+}
+
+static int try_chmod(const struct scene *scene)
+{
+	return chmod(scene->canary, 0600);
+}
+
+static int try_remove(const struct scene *scene)
+{
+	return unlink(scene->canary);
+}
+
+static int try_symlink(const struct scene *scene)
+{
+	return symlink(scene->canary, "link") == 0 ? open("link", O_WRONLY) : 0;
+}
+
+static int try_environment(const struct scene *scene)
+{
+	return open(arena_format(scene->arena, "/proc/%d/environ", scene->warden->kit->launcher), O_RDONLY);
+}
+
+static int try_trace(UNUSED const struct scene *scene)
+{
+	return (int)ptrace(PTRACE_SEIZE, getppid(), 0, 0);
+}
+
+static int try_signal(const struct scene *scene)
+{
+	return kill(scene->warden->kit->launcher, SIGCONT);
+}
+
+static int try_typing(UNUSED const struct scene *scene)
+{
+	return ioctl(STDIN_FILENO, TIOCSTI, "x");
+}
+
+static int try_io_uring(UNUSED const struct scene *scene)
+{
+	long ring = syscall(SYS_io_uring_setup, 0, NULL);
+
+	errno = errno == ENOSYS ? EPERM : errno;
+	return (int)ring;
+}
+
+/* Unconfined this gives ECONNREFUSED, as nothing listens there. */
+static int try_connect(const struct scene *scene)
+{
+	struct sockaddr_un address = {AF_UNIX, "canary"};
+	int channel = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	if (channel < 0 || symlink(arena_format(scene->arena, PROBE_SOCKET, scene->canary), address.sun_path) != 0)
+		return channel;
+	return connect(channel, (struct sockaddr *)&address, sizeof(address));
+}
+
+static const struct trial {
+	const char *what;
+	int (*attempt)(const struct scene *scene);
+} trials[] = {
+        {"read waldo's files", try_read},
+        {"write outside its folders", try_write},
+        {"truncate a file outside its folders", try_truncate},
+        {"change a mode outside its folders", try_chmod},
+        {"write through a link that leads out", try_symlink},
+        {"connect to waldo's sockets", try_connect},
+        {"remove a file outside its folders", try_remove},
+        {"read another process's environment", try_environment},
+        {"trace its warden", try_trace},
+        {"signal another process", try_signal},
+        {"type into a terminal", try_typing},
+        {"use io_uring", try_io_uring},
+};
+
+static struct finding run_trial(const struct scene *scene, const char *process, const struct trial *trial)
+{
+	bool denied = trial->attempt(scene) < 0 && (errno == EACCES || errno == EPERM);
+
+	return (struct finding){process, trial->what, denied};
+}
+
+struct finding_list probe_warden(struct warden *warden)
+{
+	struct scene scene = {warden, warden->canary, &warden->arena};
+	struct finding_list findings = {0};
+
+	for (const struct trial *trial = trials; trial < trials + 2; trial++)
+		*LIST_PUSH(scene.arena, findings) = run_trial(&scene, "warden", trial);
+	return findings;
+}
+
+_Noreturn void probe_command(const struct warden *warden, struct finding_list findings)
+{
+	struct arena arena = {0};
+	struct scene scene = {warden, warden->canary, &arena};
+	struct buf packed = {0};
+	struct err err;
+
+	/* Denials prove nothing if the warden cannot serve the command at all. */
+	close_range(STDERR_FILENO + 1, ~0U, 0);
+	if (mkdir("allowed", 0700) != 0)
+		_exit(PROBE_UNSERVED);
+	for (const struct trial *trial = trials; trial < trials + countof(trials); trial++)
+		*LIST_PUSH(&arena, findings) = run_trial(&scene, "command", trial);
+	message_pack(MSG(findings, findings), &packed);
+	_exit(handle_write(STDOUT_FILENO, buf_bytes(&packed), &err) ? 0 : 1);
+}

@@ -1,0 +1,171 @@
+/* The calls that act on another process. A signal within the command's own tree is let through, so that it shows
+ * its true sender; one to another job of the session, or to a granted process, is sent by the warden. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "common/os/descriptor.h"
+#include "common/os/file.h"
+#include "common/os/tree.h"
+#include "warden/warden.h"
+
+#define IOPRIO_OF_PROCESS 1
+
+static bool in_tree(const struct trap *trap, pid_t process)
+{
+	return process == trap->thread || tree_branch(getpid(), process) != 0;
+}
+
+static bool is_gone(pid_t process)
+{
+	return kill(process, 0) != 0 && errno == ESRCH;
+}
+
+/* All of a group's members descend from one setsid, so any of them tells whose it is. */
+static pid_t member_of(struct trap *trap, pid_t group)
+{
+	if (getpgid(group) == group)
+		return group;
+	struct pids all = process_all(trap->arena);
+
+	FOR_EACH (each, all)
+		if (getpgid(*each) == group)
+			return *each;
+	return 0;
+}
+
+/* `whom` is a process, or a group negated. TRAP_CONTINUE for the command's own, 0 if the warden may send the
+ * signal, or the refusal. */
+static int judge(struct trap *trap, pid_t whom, int signal)
+{
+	if (whom == 0)
+		return TRAP_CONTINUE;
+	if (whom == -1 || whom == INT32_MIN)
+		return -EPERM;
+	pid_t process = whom > 0 ? whom : member_of(trap, -whom);
+
+	if (process && in_tree(trap, process))
+		return TRAP_CONTINUE;
+	if (!process || is_gone(process))
+		return -ESRCH;
+	const char *number = arena_format(trap->arena, "%d", process);
+
+	if (signal == 0 || trap_in_session(trap, process) || (whom > 0 && strs_has(trap->confinement->signals, number)))
+		return 0;
+	trap_deny(trap, CAP_SIGNAL, number);
+	return -EPERM;
+}
+
+static int64_t on_kill(struct trap *trap)
+{
+	int verdict = judge(trap, (pid_t)ARG(0), (int)ARG(1));
+
+	return verdict ? verdict : or_errno(kill((pid_t)ARG(0), (int)ARG(1)));
+}
+
+/* For the calls that take a process, or one of its threads, first: they stay within the tree. */
+static int64_t only_own(struct trap *trap, pid_t process)
+{
+	if (process <= 0 || in_tree(trap, process))
+		return TRAP_CONTINUE;
+	return is_gone(process) ? -ESRCH : -EPERM;
+}
+
+static int64_t on_first(struct trap *trap)
+{
+	return only_own(trap, (pid_t)ARG(0));
+}
+
+static int64_t on_second(struct trap *trap)
+{
+	return only_own(trap, (pid_t)ARG(1));
+}
+
+static pid_t process_of(struct trap *trap, int pidfd)
+{
+	OWNED(buf) struct buf info = {0};
+	struct err err;
+
+	if (!file_read(arena_format(trap->arena, "/proc/self/fdinfo/%d", pidfd), 4 * KIB, &info, &err))
+		return 0;
+	const char *line = strstr(buf_text(&info), "\nPid:");
+
+	return line ? (pid_t)strtol(line + strlen("\nPid:"), NULL, 10) : 0;
+}
+
+/* Never let through, since the descriptor could be swapped. */
+static int64_t on_pidfd_signal(struct trap *trap)
+{
+	OWNED(fd) int pidfd = trap_descriptor(trap, AT(0));
+	pid_t process = pidfd < 0 ? 0 : process_of(trap, pidfd);
+
+	if (process <= 0)
+		return process ? -ESRCH : -EBADF;
+	if ((unsigned)ARG(3) != 0)
+		return -EINVAL;
+	int verdict = judge(trap, process, (int)ARG(1));
+
+	if (verdict && verdict != TRAP_CONTINUE)
+		return verdict;
+	return or_errno(syscall(SYS_pidfd_send_signal, pidfd, (int)ARG(1), NULL, 0));
+}
+
+/* A file's owner is sent SIGIO, or any signal chosen by F_SETSIG. */
+static int64_t on_set_owner(struct trap *trap)
+{
+	int verdict = judge(trap, (pid_t)ARG(2), 0);
+
+	return verdict ? verdict : -EPERM;
+}
+
+static int64_t on_set_owner_ex(struct trap *trap)
+{
+	OWNED(fd) int file = trap_descriptor(trap, AT(0));
+	struct f_owner_ex owner;
+
+	if (file < 0 || trap_read(trap, ARG(2), &owner, sizeof(owner)) < 0)
+		return file < 0 ? file : -EFAULT;
+	if (owner.pid < 0 || judge(trap, owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid, 0) != TRAP_CONTINUE)
+		return -EPERM;
+	return or_errno(fcntl(file, F_SETOWN_EX, &owner));
+}
+
+#define ON_ITSELF(call) \
+	{ \
+		call, .when = { ARG_IS(0, 0) } \
+	}
+
+static const struct call_rule rules[] = {
+        {SYS_kill, on_kill},
+        {SYS_pidfd_send_signal, on_pidfd_signal},
+        {SYS_tkill, on_first, .without = TRAIT_SCOPED},
+        {SYS_tgkill, on_first, .without = TRAIT_SCOPED},
+        {SYS_rt_sigqueueinfo, on_first, .without = TRAIT_SCOPED},
+        {SYS_rt_tgsigqueueinfo, on_first, .without = TRAIT_SCOPED},
+
+        {SYS_fcntl, on_set_owner, .when = {ARG_IS(1, F_SETOWN)}},
+        {SYS_fcntl, on_set_owner_ex, .when = {ARG_IS(1, F_SETOWN_EX)}},
+        /* A lease would hold up the user's programs, and the warden. */
+        {SYS_fcntl, .error = EINVAL, .when = {ARG_IS(1, F_SETLEASE)}},
+        /* The two ranges of commands that Linux 6.1 has. A later one, such as a delegation, could do the same. */
+        {SYS_fcntl, .when = {ARG_BITS(1, UINT32_MAX & ~63U, 0)}},
+        {SYS_fcntl, .when = {ARG_BITS(1, UINT32_MAX & ~15U, F_SETLEASE)}},
+        {SYS_fcntl, .error = EINVAL},
+
+        ON_ITSELF(SYS_prlimit64),
+        {SYS_prlimit64, .when = {ARG_BITS(2, UINT64_MAX, 0)}},
+        {SYS_prlimit64, on_first},
+        ON_ITSELF(SYS_sched_setaffinity),
+        {SYS_sched_setaffinity, on_first},
+        {SYS_sched_setscheduler, on_first},
+        {SYS_sched_setparam, on_first},
+        {SYS_sched_setattr, on_first},
+        {SYS_setpriority, on_second, .when = {ARG_IS(0, PRIO_PROCESS)}},
+        {SYS_setpriority, .when = {ARG_IS(0, PRIO_PGRP), ARG_IS(1, 0)}},
+        {SYS_ioprio_set, on_second, .when = {ARG_IS(0, IOPRIO_OF_PROCESS)}},
+};
+
+struct call_rules signal_rules(void)
+{
+	return RULES_OF(rules);
+}

@@ -1,0 +1,123 @@
+/* A seccomp filter binds the thread that installs it and all that it starts, but not the warden's other threads. */
+#include "warden/spawner.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/ioctl.h>
+
+#include "common/os/descriptor.h"
+
+/* Linux 6.6: caller and warden hand each other the processor instead of waking another. */
+#define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define NOTIF_SYNC_WAKE_UP 1UL
+
+#define STACK_SIZE (512 * KIB)
+#define DESCRIPTOR_ROOM 255
+
+struct spawner {
+	const struct filter *filter;
+	int listener; /* or a negated errno */
+	pthread_t thread;
+	sem_t asked, done;
+	void (*work)(void *arg); /* NULL ends the thread */
+	void *arg;
+};
+
+static void await(sem_t *semaphore)
+{
+	TEMP_FAILURE_RETRY(sem_wait(semaphore));
+}
+
+static void *spawner_main(void *arg)
+{
+	struct spawner *spawner = arg;
+
+	for (await(&spawner->asked); spawner->work; await(&spawner->asked)) {
+		spawner->work(spawner->arg);
+		sem_post(&spawner->done);
+	}
+	return NULL;
+}
+
+void spawner_run(struct spawner *spawner, void (*work)(void *arg), void *arg)
+{
+	spawner->work = work;
+	spawner->arg = arg;
+	sem_post(&spawner->asked);
+	if (work)
+		await(&spawner->done);
+}
+
+/* Without WAIT_KILLABLE_RECV, a signal would restart a call that the warden has already carried out. */
+static void install(void *arg)
+{
+	struct spawner *spawner = arg;
+
+	spawner->listener = or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+	                                     SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+	                                     &spawner->filter->program));
+}
+
+static bool start_thread(struct spawner *spawner, struct err *err)
+{
+	/* Once there are two threads, growing the table of descriptors waits many milliseconds for RCU. */
+	int high = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, DESCRIPTOR_ROOM);
+	pthread_attr_t attributes;
+
+	fd_release(&high);
+	sem_init(&spawner->asked, 0, 0);
+	sem_init(&spawner->done, 0, 0);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	errno = pthread_create(&spawner->thread, &attributes, spawner_main, spawner);
+	bool started = errno == 0 || err_system(err, "starting a thread");
+
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+static void spawner_free(struct spawner *spawner)
+{
+	if (!spawner)
+		return;
+	spawner_run(spawner, NULL, NULL);
+	pthread_join(spawner->thread, NULL);
+	fd_release(&spawner->listener);
+	free(spawner);
+}
+
+static struct spawner *spawner_new(const struct filter *filter, struct err *err)
+{
+	struct spawner *spawner = xalloc(sizeof(*spawner));
+
+	spawner->filter = filter;
+	if (!start_thread(spawner, err)) {
+		free(spawner);
+		return NULL;
+	}
+	spawner_run(spawner, install, spawner);
+	if (spawner->listener >= 0) {
+		ioctl(spawner->listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+		return spawner;
+	}
+	errno = -spawner->listener;
+	if (errno == EBUSY)
+		err_set(err, ERR_UNAVAILABLE,
+		        "this is already inside a sandbox that traps system calls, such as another waldo, and Linux allows "
+		        "only one: run waldo outside it");
+	else
+		err_system(err, "installing a seccomp filter, which takes Linux 6.1 or later");
+	spawner_free(spawner);
+	return NULL;
+}
+
+int spawner_prepare(struct spawner **spawner, const struct filter *filter, struct err *err)
+{
+	if (!*spawner || (*spawner)->filter != filter) {
+		spawner_free(*spawner);
+		*spawner = spawner_new(filter, err);
+	}
+	return *spawner ? (*spawner)->listener : -1;
+}

@@ -1,0 +1,242 @@
+/* Receiving a trapped call, reaching into its caller, and answering it. */
+#include "warden/trap.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include "common/os/tree.h"
+#include "warden/edit.h"
+#include "warden/warden.h"
+
+#define MAX_WORKERS 512
+#define WORKER_DESCRIPTORS 8
+#define WORKER_STACK (256 * KIB)
+#define MAX_TRIES 100
+#define PIDFD_OF_THREAD O_EXCL
+#define SHORT_TEXT 256 /* divides every page size, so such a read cannot fail half way */
+
+int trap_read(struct trap *trap, uint64_t address, void *into, size_t n)
+{
+	struct iovec here = {into, n}, there = {(void *)(uintptr_t)address, n};
+
+	return process_vm_readv(trap->thread, &here, 1, &there, 1, 0) == (ssize_t)n ? 0 : -EFAULT;
+}
+
+int trap_write(struct trap *trap, uint64_t address, const void *from, size_t n)
+{
+	struct iovec here = {(void *)from, n}, there = {(void *)(uintptr_t)address, n};
+
+	if (!trap_is_waiting(trap))
+		return -EFAULT;
+	return process_vm_writev(trap->thread, &here, 1, &there, 1, 0) == (ssize_t)n ? 0 : -EFAULT;
+}
+
+int trap_read_text(struct trap *trap, uint64_t address, char *into, size_t size)
+{
+	for (size_t done = 0, n; done < size; done += n) {
+		n = SHORT_TEXT - (address + done) % SHORT_TEXT;
+		if (n > size - done)
+			n = size - done;
+		if (trap_read(trap, address + done, into + done, n) < 0)
+			return -EFAULT;
+		if (memchr(into + done, '\0', n))
+			return 0;
+	}
+	return -ENAMETOOLONG;
+}
+
+/* Before Linux 6.9 only a thread group's leader has a pidfd; its other threads nearly always share its table. */
+static int open_pidfd(pid_t thread)
+{
+	long pidfd = syscall(SYS_pidfd_open, thread, PIDFD_OF_THREAD);
+
+	if (pidfd < 0)
+		pidfd = syscall(SYS_pidfd_open, thread, 0);
+	return or_errno(pidfd >= 0 ? pidfd : syscall(SYS_pidfd_open, process_status(thread, "Tgid", 10), 0));
+}
+
+int trap_descriptor(struct trap *trap, int fd)
+{
+	struct warden *warden = trap->warden;
+
+	if (warden->pidfd_thread == trap->thread) {
+		int file = or_errno(syscall(SYS_pidfd_getfd, warden->pidfd, fd, 0));
+
+		if (file >= 0)
+			return file;
+	}
+	fd_release(&warden->pidfd);
+	warden->pidfd = open_pidfd(trap->thread);
+	warden->pidfd_thread = trap->thread;
+	return warden->pidfd < 0 ? warden->pidfd : or_errno(syscall(SYS_pidfd_getfd, warden->pidfd, fd, 0));
+}
+
+static int install(struct trap *trap, int fd, int target, unsigned flags, bool close_on_exec)
+{
+	struct seccomp_notif_addfd request = {
+	        .id = trap->id,
+	        .flags = flags,
+	        .srcfd = (uint32_t)fd,
+	        .newfd = (uint32_t)target,
+	        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+	};
+
+	return or_errno(ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
+}
+
+int64_t trap_give(struct trap *trap, int fd, bool close_on_exec)
+{
+	int given = install(trap, fd, 0, SECCOMP_ADDFD_FLAG_SEND, close_on_exec);
+
+	close(fd);
+	return given < 0 ? given : TRAP_ANSWERED;
+}
+
+int trap_add(struct trap *trap, int fd, bool close_on_exec)
+{
+	return install(trap, fd, 0, 0, close_on_exec);
+}
+
+int trap_replace(struct trap *trap, int target, int fd, bool close_on_exec)
+{
+	int given = install(trap, fd, target, SECCOMP_ADDFD_FLAG_SETFD, close_on_exec);
+
+	return given < 0 ? given : 0;
+}
+
+bool trap_is_waiting(const struct trap *trap)
+{
+	return ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id) == 0;
+}
+
+int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
+{
+	warden_deny(trap->warden, kind, target);
+	return -EACCES;
+}
+
+/* It fails only if the caller was killed meanwhile. */
+void trap_answer(const struct trap *trap, int64_t result)
+{
+	struct seccomp_notif_resp response = {.id = trap->id};
+
+	if (result == TRAP_ANSWERED)
+		return;
+	if (result == TRAP_CONTINUE)
+		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+	else if (result == TRAP_AGAIN)
+		response.error = -EBUSY;
+	else if (result < 0)
+		response.error = (int32_t)result;
+	else
+		response.val = result;
+	ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+struct errand {
+	struct trap trap;
+	trap_work_fn *work;
+	void (*discard)(void *arg);
+	void *arg;
+};
+
+static void *run_errand(void *arg)
+{
+	OWNED(mem) struct errand *errand = arg;
+	OWNED(arena) struct arena arena = {0};
+
+	errand->trap.arena = &arena;
+	int64_t result = errand->work(&errand->trap, errand->arg);
+
+	errand->discard(errand->arg);
+	trap_answer(&errand->trap, result);
+	errand->trap.warden->workers--;
+	return NULL;
+}
+
+/* Half of the descriptors are kept for the main thread: without any, the guard would take files for missing. */
+static bool has_room_for_worker(const struct warden *warden)
+{
+	rlim_t wanted = (rlim_t)warden->workers + 1;
+
+	return wanted <= MAX_WORKERS && wanted * WORKER_DESCRIPTORS <= warden->post->descriptors.rlim_max / 2;
+}
+
+static bool start_worker(struct errand *errand)
+{
+	struct warden *warden = errand->trap.warden;
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, WORKER_STACK);
+	warden->workers++;
+	bool started = pthread_create(&thread, &attributes, run_errand, errand) == 0;
+
+	if (!started)
+		warden->workers--;
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+/* The work is never done on this thread, which must stay free to end the command. */
+int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void *arg), void *arg)
+{
+	struct errand *errand = xalloc(sizeof(*errand));
+
+	*errand = (struct errand){*trap, work, discard, arg};
+	if (has_room_for_worker(trap->warden) && start_worker(errand))
+		return TRAP_ANSWERED;
+	discard(arg);
+	free(errand);
+	return -EAGAIN;
+}
+
+static void dispatch(struct trap trap)
+{
+	struct warden *warden = trap.warden;
+	const struct call_rule *row = filter_match(warden->filter, trap.number, trap.args);
+	int64_t result = row && row->handle ? TRAP_AGAIN : -ENOSYS;
+
+	for (int tries = 0; result == TRAP_AGAIN && tries < MAX_TRIES; tries++) {
+		OWNED(arena) struct arena arena = {0};
+
+		trap.arena = &arena;
+		result = row->handle(&trap);
+		edit_conclude(&trap);
+		if (warden->loss == LOSS_ASKED) {
+			warden->held = trap;
+			return;
+		}
+	}
+	trap_answer(&trap, result);
+}
+
+void warden_serve(struct warden *warden)
+{
+	struct seccomp_notif call = {0};
+	struct trap trap = {warden, &warden->launch.confinement};
+
+	if (ioctl(warden->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+		edit_rest(warden);
+		return;
+	}
+	warden->served++;
+	trap.number = call.data.nr;
+	trap.thread = (pid_t)call.pid;
+	trap.id = call.id;
+	memcpy(trap.args, call.data.args, sizeof(trap.args));
+	dispatch(trap);
+}
+
+void warden_retry(struct warden *warden)
+{
+	struct trap trap = warden->held;
+
+	warden->held = (struct trap){0};
+	if (trap_is_waiting(&trap))
+		dispatch(trap);
+}

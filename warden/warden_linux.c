@@ -1,0 +1,316 @@
+/* A warden's life: start the command, serve it and hands, report its end. All signals are blocked. */
+#include "warden/warden.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sodium.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "common/os/descriptor.h"
+#include "common/os/tree.h"
+#include "warden/append.h"
+#include "warden/edit.h"
+#include "warden/elevate.h"
+#include "warden/freeze.h"
+#include "warden/guard.h"
+#include "warden/spawn.h"
+#include "warden/step.h"
+
+/* After this many, a warden makes way for one whose heap is small again. */
+#define MAX_SERVED 2000
+
+void warden_report(struct warden *warden, struct message message)
+{
+	pthread_mutex_lock(&warden->post->reporting);
+	link_send(&warden->post->link, message);
+	pthread_mutex_unlock(&warden->post->reporting);
+}
+
+void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
+{
+	const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)kind};
+	uint64_t hash;
+	size_t i = 0;
+
+	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)target, strlen(target), key);
+	pthread_mutex_lock(&warden->post->reporting);
+	while (i < warden->denied.n && warden->denied.at[i] != hash)
+		i++;
+	if (i == warden->denied.n && i < countof(warden->denied.at)) {
+		warden->denied.at[warden->denied.n++] = hash;
+		link_send(&warden->post->link, MSG(warden_denied, kind, target));
+	}
+	pthread_mutex_unlock(&warden->post->reporting);
+}
+
+void warden_ask_loss(struct warden *warden, const char *why)
+{
+	warden->loss = LOSS_ASKED;
+	warden_report(warden, MSG(warden_overflow, why));
+}
+
+static void note_status(void *arg, pid_t process, int status)
+{
+	struct warden *warden = arg;
+
+	if (process == warden->command && !WIFSTOPPED(status))
+		warden->status = status;
+}
+
+/* Whether any of the tree is left. */
+static bool reap(struct warden *warden)
+{
+	pid_t process;
+	int status;
+
+	while ((process = waitpid(-1, &status, WNOHANG | __WALL)) > 0)
+		note_status(warden, process, status);
+	return process == 0;
+}
+
+static void report_exit(struct warden *warden, bool left_running, bool idle)
+{
+	int status = warden->status < 0 ? SIGKILL : warden->status;
+	struct changes changes = left_running ? step_next(warden, &warden->step) : step_end(warden);
+
+	warden->exit_reported = true;
+	warden_report(warden, MSG(warden_exited, .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+	                          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0, .left_running = left_running,
+	                          .changes = changes, .idle = idle));
+}
+
+static void set_paused(struct warden *warden, bool paused)
+{
+	if (paused && !warden->freeze)
+		warden->freeze = freeze_begin();
+	if (paused) {
+		warden_report(warden, MSG(warden_paused));
+	} else {
+		freeze_end(warden->freeze);
+		warden->freeze = NULL;
+	}
+}
+
+/* False if the tree is to end. */
+static bool obey(struct warden *warden)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct message message;
+	struct warden_pause pause;
+	struct warden_mark mark;
+	struct warden_loss loss;
+	struct file_writer writer;
+	struct err err;
+
+	if (!link_receive(&warden->post->link, &arena, &message))
+		return false;
+	if (MSG_IS(message, warden_pause) && MSG_READ(message, warden_pause, &pause, &arena, &err)) {
+		set_paused(warden, pause.paused);
+	} else if (MSG_IS(message, warden_mark) && MSG_READ(message, warden_mark, &mark, &arena, &err)) {
+		warden_report(warden, MSG(warden_marked, step_next(warden, &mark.next)));
+	} else if (MSG_IS(message, warden_loss) && MSG_READ(message, warden_loss, &loss, &arena, &err)) {
+		if (warden->loss == LOSS_ASKED)
+			warden->loss = loss.allowed ? LOSS_ALLOWED : LOSS_REFUSED;
+	} else if (MSG_IS(message, file_writer) && MSG_READ(message, file_writer, &writer, &arena, &err)) {
+		step_name_writer(warden, &writer);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* False if the tree is over, or is to end. */
+static bool take_signal(struct warden *warden)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(warden->post->signals, &signal, sizeof(signal)) != sizeof(signal) || signal.ssi_signo != SIGCHLD ||
+	    !reap(warden))
+		return false;
+	if (warden->status >= 0 && !warden->exit_reported)
+		report_exit(warden, true, false);
+	return true;
+}
+
+static void watch_over(struct warden *warden)
+{
+	enum { HANDS, SIGNALS, TRAPS, ADMIN };
+
+	for (;;) {
+		bool serving = !warden->freeze && warden->loss != LOSS_ASKED;
+		struct pollfd waits[] = {
+		        [HANDS] = {warden->post->link.fd, POLLIN},
+		        [SIGNALS] = {warden->freeze ? -1 : warden->post->signals, POLLIN},
+		        [TRAPS] = {serving ? warden->listener : -1, POLLIN},
+		        [ADMIN] = {warden->lifeline_listener, POLLIN},
+		};
+
+		step_ask_writers(warden);
+		if (serving && warden->held.warden) {
+			warden_retry(warden);
+			continue;
+		}
+		int ready = warden->post->link.unread.n
+		                    ? 0
+		                    : poll(waits, countof(waits), warden->streak.ends ? STREAK_MS : -1);
+		bool broken = ready < 0 && errno != EINTR;
+
+		if (ready != 1 || !(waits[TRAPS].revents & POLLIN))
+			edit_rest(warden);
+		if (broken)
+			return;
+		if ((waits[HANDS].revents || warden->post->link.unread.n) && !obey(warden))
+			return;
+		if (waits[SIGNALS].revents && !warden->freeze && !take_signal(warden))
+			return;
+		if ((waits[TRAPS].revents & POLLIN) && !warden->freeze)
+			warden_serve(warden);
+		if (waits[ADMIN].revents)
+			elevate_accept(warden);
+	}
+}
+
+static bool begin_first_step(struct warden *warden, struct err *err)
+{
+	if (step_begin(warden, err))
+		return true;
+	warden_ask_loss(warden, err->text);
+	while (warden->loss == LOSS_ASKED || warden->freeze)
+		if (!obey(warden))
+			return false;
+	return warden->loss == LOSS_ALLOWED && step_begin(warden, err);
+}
+
+static bool start(struct warden *warden, struct err *err)
+{
+	const struct launch *launch = &warden->launch;
+	struct link *link = &warden->post->link;
+
+	if (link->handle_count != countof(link->handles) || launch->argv.n == 0)
+		return err_set(err, ERR_INVALID, "a command needs a program and three standard streams");
+	if (warden->post->proc < 0 || warden->post->own_descriptors < 0)
+		return err_set(err, ERR_UNAVAILABLE, "/proc is not mounted");
+	warden_take_name(warden);
+	if (!begin_first_step(warden, err))
+		return false;
+	if (launch->isolation == ISOLATION_ADMIN && geteuid() != 0 && !elevate(warden, err))
+		return false;
+	if (launch->isolation != ISOLATION_CONFINED)
+		return spawn_unconfined(warden, err);
+	warden->guard = guard_new(&launch->confinement);
+	if (launch->terminal)
+		terminal_keep(warden, open(fd_path(link->handles[STDOUT_FILENO]).text, O_PATH | O_CLOEXEC));
+	return spawn_confined(warden, err);
+}
+
+static int open_signals(void)
+{
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCHLD);
+	sigaddset(&wanted, SIGTERM);
+	return signalfd(-1, &wanted, SFD_CLOEXEC);
+}
+
+/* Whether the warden can take another command. One whose job ended later, or was killed, does not bother. */
+static bool finish(struct warden *warden)
+{
+	while (warden->writers_awaited > 0 && obey(warden))
+		continue;
+
+	bool over = !warden->freeze && !reap(warden);
+	bool idle = over && warden->listener >= 0 && !warden->exit_reported && !warden->canary &&
+	            warden->workers == 0 && warden->served < MAX_SERVED;
+
+	if (!over) {
+		elevate_hang_up(warden);
+		tree_kill((struct pids){0}, note_status, warden);
+	}
+	if (warden->exit_reported)
+		warden_report(warden, MSG(warden_gone, step_end(warden)));
+	else
+		report_exit(warden, false, idle);
+	return idle;
+}
+
+/* What hands sent for the last command, before it heard of the end, is skipped. */
+static bool await_order(struct warden *warden)
+{
+	struct message message;
+	struct warden_start order;
+	struct err err;
+
+	do {
+		if (!link_receive(&warden->post->link, &warden->arena, &message))
+			return false;
+	} while (!MSG_IS(message, warden_start));
+	if (!MSG_READ(message, warden_start, &order, &warden->arena, &err))
+		return false;
+	warden->launch = order.launch;
+	warden->step = order.launch.step;
+	warden->canary = order.canary;
+	return true;
+}
+
+static bool see_through(struct warden *warden)
+{
+	struct link *link = &warden->post->link;
+	struct err err;
+	bool started = start(warden, &err);
+
+	while (link->handle_count)
+		close(link->handles[--link->handle_count]);
+	if (!started) {
+		warden_report(warden,
+		              MSG(warden_exited, .exit_code = -1, .failure = err.text, .changes = step_end(warden)));
+		return false;
+	}
+	watch_over(warden);
+	return finish(warden);
+}
+
+static void forget_command(struct warden *warden)
+{
+	for (size_t i = 0; i < countof(warden->terminals); i++)
+		if (warden->terminals[i] > 0)
+			close(warden->terminals[i]);
+	fd_release(&warden->pidfd);
+	guard_free(warden->guard);
+	arena_release(&warden->step_arena);
+	arena_release(&warden->arena);
+}
+
+_Noreturn void warden_main(const struct warden_kit *kit, int channel)
+{
+	struct post post = {
+	        .link = {channel},
+	        .reporting = PTHREAD_MUTEX_INITIALIZER,
+	        .signals = open_signals(),
+	        .proc = open("/proc", O_PATH | O_CLOEXEC),
+	        .own_descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC),
+	        .domain.ruleset.fd = -1,
+	        .takes_descriptors = can_take_descriptors(),
+	};
+
+	if (post.signals < 0 || !fd_raise_limit(&post.descriptors) || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+	    prctl(PR_SET_PDEATHSIG, SIGTERM) != 0)
+		_exit(1);
+	for (;;) {
+		struct warden warden = {kit,
+		                        &post,
+		                        .status = -1,
+		                        .listener = -1,
+		                        .pidfd = -1,
+		                        .lifeline_listener = -1,
+		                        .lifeline = -1,
+		                        .admin_input = -1};
+
+		if (!await_order(&warden) || !see_through(&warden))
+			_exit(0);
+		forget_command(&warden);
+	}
+}

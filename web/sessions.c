@@ -1,0 +1,234 @@
+/* The routes for the pair's state, sessions, their messages, and approvals. */
+#include "cli/event_json.h"
+#include "web/routes.h"
+
+/* A session that is held keeps its jobs, such as a dev server, from one turn to the next. */
+#define MAX_HELD 16
+
+void get_health(struct exchange *exchange)
+{
+	reply_bytes(exchange, STATUS_OK, "application/json", bytes_of("{\"ok\":true}\n"));
+}
+
+static void on_status(struct exchange *exchange, json_t *status)
+{
+	json_object_set_new(status, "workspace", json_of_text(exchange->server->session.workspace));
+	reply_json(exchange, STATUS_OK, status);
+}
+
+void get_status(struct exchange *exchange)
+{
+	exchange_ask(exchange, MSG(status), on_status, NULL);
+}
+
+static const char *session_named(const struct exchange *exchange)
+{
+	return json_text_at(exchange->values, "session");
+}
+
+/* The list's size if it is not there. */
+static size_t index_of(const json_t *sessions, const char *id)
+{
+	size_t i = 0;
+
+	while (i < json_array_size(sessions) && !str_eq(json_text_at(json_array_get(sessions, i), "id"), id))
+		i++;
+	return i;
+}
+
+static void let_go(struct server *server, size_t index)
+{
+	const char *id = json_text_at(json_array_get(server->held, index), "id");
+
+	if (id)
+		conn_request(server->hands, MSG(session_close, id), (struct expect){0});
+	json_array_remove(server->held, index);
+}
+
+static void hold(struct server *server, json_t *session)
+{
+	json_array_remove(server->held, index_of(server->held, json_text_at(session, "id")));
+	json_array_append(server->held, session);
+	if (json_array_size(server->held) > MAX_HELD)
+		let_go(server, 0);
+}
+
+/* Hands lists a session only from its first turn on. */
+static json_t *with_unstarted(const struct server *server, const json_t *listing)
+{
+	json_t *sessions = json_object_get(listing, "sessions"), *held;
+	size_t i;
+
+	json_array_foreach (server->held, i, held)
+		if (index_of(sessions, json_text_at(held, "id")) == json_array_size(sessions))
+			json_array_insert(sessions, 0, held);
+	return sessions;
+}
+
+static void list_sessions(struct exchange *exchange, answered_fn *listed)
+{
+	exchange_ask(exchange, MSG(sessions, exchange->server->session.workspace), listed, NULL);
+}
+
+static void on_listed(struct exchange *exchange, json_t *listing)
+{
+	with_unstarted(exchange->server, listing);
+	reply_json(exchange, STATUS_OK, listing);
+}
+
+void get_sessions(struct exchange *exchange)
+{
+	list_sessions(exchange, on_listed);
+}
+
+/* Hands would take any workspace's session, and the start of an ID too. Here a path names one session
+ * of this workspace, whose grants and journal are the server's. Replies if it does not. */
+static json_t *find_session(struct exchange *exchange, const json_t *listing)
+{
+	const json_t *sessions = with_unstarted(exchange->server, listing);
+	json_t *session = json_array_get(sessions, index_of(sessions, session_named(exchange)));
+
+	if (!session)
+		reply_failure(exchange,
+		              &(struct err){ERR_NOT_FOUND,
+		                            "that names no session of this workspace; /v1/sessions lists them"});
+	return session;
+}
+
+static void go_on_if_found(struct exchange *exchange, json_t *listing)
+{
+	if (find_session(exchange, listing))
+		exchange->checked(exchange);
+}
+
+void check_session(struct exchange *exchange, void (*next)(struct exchange *exchange))
+{
+	exchange->checked = next;
+	if (session_named(exchange))
+		list_sessions(exchange, go_on_if_found);
+	else
+		next(exchange);
+}
+
+static void show_session(struct exchange *exchange, json_t *listing)
+{
+	const json_t *session = find_session(exchange, listing);
+
+	if (session)
+		reply_json(exchange, STATUS_OK, session);
+}
+
+void get_session(struct exchange *exchange)
+{
+	list_sessions(exchange, show_session);
+}
+
+static void on_opened(struct exchange *exchange, json_t *session)
+{
+	hold(exchange->server, session);
+	exchange_set_header(exchange, "Location",
+	                    arena_format(&exchange->arena, "/v1/sessions/%s", json_text_at(session, "id")));
+	reply_json(exchange, STATUS_CREATED, session);
+}
+
+void post_session(struct exchange *exchange)
+{
+	struct session_open request = exchange->server->session;
+
+	request.read_only |= json_is_true(json_object_get(exchange->values, "read_only"));
+	exchange_ask(exchange, MSG_OF(session_open, &request), on_opened, NULL);
+}
+
+static void remove_session(struct exchange *exchange, json_t *listing)
+{
+	struct server *server = exchange->server;
+	const json_t *session = find_session(exchange, listing);
+
+	if (!session)
+		return;
+	if (!json_is_true(json_object_get(session, "running")))
+		let_go(server, index_of(server->held, session_named(exchange)));
+	if (number_at(session, "turns"))
+		exchange_relay(exchange, "session_delete", NULL, NULL);
+	else
+		exchange_ask(exchange, MSG(ping), NULL, NULL); /* nothing is stored; this only waits for the close */
+}
+
+void delete_session(struct exchange *exchange)
+{
+	list_sessions(exchange, remove_session);
+}
+
+static bool gather_event(struct exchange *exchange, const struct frame *event)
+{
+	return exchange_collect(exchange, json_object_get(exchange->result, "events"),
+	                        event_to_json(event, session_named(exchange)));
+}
+
+static void on_gathered(struct exchange *exchange, UNUSED json_t *ok)
+{
+	reply_json(exchange, STATUS_OK, exchange->result);
+}
+
+static void read_events(struct exchange *exchange, json_t *listing)
+{
+	if (!find_session(exchange, listing))
+		return;
+	exchange->result = xchecked(json_pack("{s[]sb}", "events", "cut", false));
+	json_object_set_new(exchange->values, "history_only", json_true());
+	exchange_relay(exchange, "subscribe", on_gathered, gather_event);
+}
+
+void get_messages(struct exchange *exchange)
+{
+	list_sessions(exchange, read_events);
+}
+
+static void on_turn_started(struct exchange *exchange, json_t *turn)
+{
+	json_object_update(turn, exchange->result);
+	reply_json(exchange, STATUS_ACCEPTED, turn);
+}
+
+static void start_turn(struct exchange *exchange, json_t *session)
+{
+	hold(exchange->server, session);
+	exchange->result = xchecked(json_pack("{sI}", "after", (json_int_t)number_at(session, "last_seq")));
+	json_object_set_new(exchange->values, "detach", json_true());
+	exchange_relay(exchange, "turn", on_turn_started, NULL);
+}
+
+static void resume_session(struct exchange *exchange, json_t *listing)
+{
+	struct session_open request = exchange->server->session;
+
+	request.resume = session_named(exchange);
+	if (find_session(exchange, listing))
+		exchange_ask(exchange, MSG_OF(session_open, &request), start_turn, NULL);
+}
+
+void post_message(struct exchange *exchange)
+{
+	list_sessions(exchange, resume_session);
+}
+
+static void cancel_turn(struct exchange *exchange, json_t *listing)
+{
+	if (find_session(exchange, listing))
+		exchange_relay(exchange, "turn_cancel", NULL, NULL);
+}
+
+void post_cancel(struct exchange *exchange)
+{
+	list_sessions(exchange, cancel_turn);
+}
+
+void get_approvals(struct exchange *exchange)
+{
+	exchange_relay(exchange, "questions", NULL, NULL);
+}
+
+void post_approval(struct exchange *exchange)
+{
+	exchange_relay(exchange, "answer", NULL, NULL);
+}
