@@ -7,7 +7,7 @@
 static const struct {
 	const char *name, *mark;
 } charsets[] = {
-        [CHARSET_UTF8] = {"utf-8", "\xef\xbb\xbf"},
+        [CHARSET_UTF8] = {"utf-8", UTF8_BOM},
         [CHARSET_UTF16LE] = {"utf-16le", "\xff\xfe"},
         [CHARSET_UTF16BE] = {"utf-16be", "\xfe\xff"},
         [CHARSET_BINARY] = {"binary"},

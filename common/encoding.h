@@ -10,6 +10,15 @@ struct encoding {
 	size_t bom; /* its length in bytes */
 };
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static inline struct bytes bytes_less_bom(struct bytes text)
+{
+	size_t n = strlen(UTF8_BOM);
+
+	return text.n >= n && memcmp(text.at, UTF8_BOM, n) == 0 ? (struct bytes){text.at + n, text.n - n} : text;
+}
+
 struct encoding encoding_of(struct bytes start);
 const char *charset_name(enum charset charset);
 

@@ -1,5 +1,6 @@
 #include "common/json.h"
 
+#include "common/encoding.h"
 #include "common/text.h"
 
 void json_release(json_t **json)
@@ -23,10 +24,9 @@ json_t *json_of_text(const char *text)
 
 json_t *json_parse(struct bytes text, struct err *err)
 {
-	size_t bom = text.n >= 3 && memcmp(text.at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	struct bytes body = bytes_less_bom(text);
 	json_error_t problem;
-	json_t *json =
-	        json_loadb(text.n ? text.at + bom : "", text.n - bom, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+	json_t *json = json_loadb(body.n ? body.at : "", body.n, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
 
 	if (!json)
 		err_set(err, ERR_INVALID, "invalid JSON at line %d: %s", problem.line, problem.text);

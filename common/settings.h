@@ -4,6 +4,7 @@
 #include "common/arena.h"
 #include "common/buf.h"
 #include "common/err.h"
+#include "common/providers.h"
 
 /* COUNT is a whole number. SIZE is bytes, written 512K, 64M or 2G. LIST is separated by commas,
  * and repeated lines add up. An empty TEXT is NULL. */

@@ -3,6 +3,7 @@
 
 #include "common/settings.h"
 #include "common/text.h"
+#include "common/tools.h"
 
 static bool check_word(const char *name, const char *value, struct strs words, struct err *err)
 {
@@ -23,9 +24,12 @@ static bool check_word(const char *name, const char *value, struct strs words, s
 
 static bool check_tools(const char *name, struct strs patterns, struct err *err)
 {
-	struct strs tools =
-	        STRS("shell", "exec", "job", "read", "write", "edit", "grep", "list", "repl", "fetch", "plan");
+	OWNED(arena) struct arena arena = {0};
+	struct strs tools = {0};
 
+	FOR_EACH (tool, builtins)
+		if (builtin_is_offered(tool))
+			strs_add(&arena, &tools, tool->name);
 	FOR_EACH (pattern, patterns)
 		if (!strchr(*pattern, '*') && strncasecmp(*pattern, "mcp__", strlen("mcp__")) != 0 &&
 		    !check_word(name, *pattern, tools, err))
@@ -40,7 +44,9 @@ bool settings_check_tools(const struct settings *settings, struct err *err)
 
 bool settings_check_words(const struct settings *settings, struct err *err)
 {
-	struct strs providers = STRS("openai", "openai-responses", "anthropic", "gemini", "ollama", "mock");
+#define LISTED(name, wire) name,
+	const char *names[] = {PROVIDERS(LISTED, , )};
+	struct strs providers = {names, countof(names)};
 
 	return check_word("provider", settings->provider, providers, err) &&
 	       check_word("fallback_provider", settings->fallback_provider, providers, err) &&

@@ -1,7 +1,7 @@
 /* The event stream format of the HTML standard. */
 #include "common/sse.h"
 
-static const char BOM[] = "\xef\xbb\xbf";
+#include "common/encoding.h"
 
 static bool dispatch(struct sse *sse, struct err *err)
 {
@@ -55,12 +55,10 @@ static bool take_line(struct sse *sse, struct bytes line, struct err *err)
 
 static bool end_line(struct sse *sse, struct err *err)
 {
-	if (!sse->begun && str_starts(buf_text(&sse->line), BOM))
-		buf_drop(&sse->line, strlen(BOM));
+	struct bytes line = buf_bytes(&sse->line);
+	bool ok = take_line(sse, sse->begun ? line : bytes_less_bom(line), err);
+
 	sse->begun = true;
-
-	bool ok = take_line(sse, buf_bytes(&sse->line), err);
-
 	buf_truncate(&sse->line, 0);
 	return ok;
 }

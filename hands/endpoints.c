@@ -3,27 +3,13 @@
 
 #include <ctype.h>
 
+#include "common/encoding.h"
 #include "common/os/file.h"
+#include "common/providers.h"
 #include "rules/proxy.h"
 
 #define MAX_SCRIPT_BYTES (8 * MIB)
 #define MAX_AUTHORITIES_BYTES (2 * MIB)
-
-/* With no provider named, the first row whose key is set wins. With one named, its first row applies. */
-static const struct service {
-	const char *provider, *base_url, *model, *key_variables[2];
-} services[] = {
-        {"anthropic", "https://api.anthropic.com", "claude-sonnet-5-6", {"ANTHROPIC_API_KEY"}},
-        {"openai-responses", "https://api.openai.com/v1", "gpt-6.1-terra", {"OPENAI_API_KEY"}},
-        {"gemini",
-         "https://generativelanguage.googleapis.com",
-         "gemini-flash-latest",
-         {"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
-        {"openai", "https://api.openai.com/v1", "gpt-5.2", {"OPENAI_API_KEY"}},
-        {"openai", "https://openrouter.ai/api/v1", "openrouter/auto", {"OPENROUTER_API_KEY"}},
-        {"ollama", "http://localhost:11434"},
-        {"ollama", "https://ollama.com", NULL, {"OLLAMA_API_KEY"}},
-};
 
 /* What the settings say of the model, or of the fallback. Any but `prefix` may be NULL. */
 struct pick {
@@ -65,19 +51,11 @@ static const char *key_named(const struct client *client, const char *variable)
 	return key || !secret ? key : trimmed(secret->value, "", client->arena);
 }
 
-static const char *key_of(const struct client *client, const struct service *service)
+static const char *key_of(const struct client *client, const struct model_service *service)
 {
 	const char *key = key_named(client, service->key_variables[0]);
 
 	return key ? key : key_named(client, service->key_variables[1]);
-}
-
-static const struct service *service_named(const char *provider)
-{
-	for (size_t i = 0; i < countof(services); i++)
-		if (str_eq(services[i].provider, provider))
-			return &services[i];
-	return NULL;
 }
 
 static bool is_secure(const char *url)
@@ -86,26 +64,26 @@ static bool is_secure(const char *url)
 }
 
 /* The hosted service that a host belongs to. */
-static const struct service *service_at(const struct host *host)
+static const struct model_service *service_at(const struct host *host)
 {
-	for (size_t i = 0; i < countof(services); i++) {
+	FOR_EACH (service, model_services) {
 		struct bytes credentials;
 		struct host own;
 		struct err err;
 
-		if (is_secure(services[i].base_url) && url_authority(services[i].base_url, &credentials, &own, &err) &&
+		if (is_secure(service->base_url) && url_authority(service->base_url, &credentials, &own, &err) &&
 		    str_eq(own.name, host->name))
-			return &services[i];
+			return service;
 	}
 	return NULL;
 }
 
 static bool choose_by_key(const struct client *client, struct pick *pick, struct err *err)
 {
-	for (size_t i = 0; i < countof(services); i++) {
-		if (key_of(client, &services[i])) {
-			pick->provider = services[i].provider;
-			pick->base_url = services[i].base_url;
+	FOR_EACH (service, model_services) {
+		if (key_of(client, service)) {
+			pick->provider = service->provider;
+			pick->base_url = service->base_url;
 			return true;
 		}
 	}
@@ -134,9 +112,10 @@ static bool read_named_file(const struct client *client, const char *name, int64
 
 static bool check_script(struct bytes text, struct err *err)
 {
-	static const char blank[] = " \t\r\n\xef\xbb\xbf";
-	const char *at = text.at + strspn(text.at, blank);
+	static const char blank[] = " \t\r\n";
+	const char *at = bytes_less_bom(text).at;
 
+	at += strspn(at, blank);
 	return (*at == '[' && strchr("{]", at[1 + strspn(at + 1, blank)])) ||
 	       err_set(err, ERR_INVALID, "expected an array such as [{\"text\": \"hello\"}]");
 }
@@ -195,10 +174,10 @@ static bool resolve_route(const struct client *client, struct host host, struct 
 
 /* A hosted service gets its own key, whichever wire format is spoken to it. Any other server gets a provider's
  * key only if the user named that provider for it. */
-static bool resolve_key(const struct client *client, const struct pick *pick, const struct service *hosted,
+static bool resolve_key(const struct client *client, const struct pick *pick, const struct model_service *hosted,
                         struct endpoint *endpoint, struct err *err)
 {
-	const struct service *owner = hosted ? hosted : service_named(pick->provider);
+	const struct model_service *owner = hosted ? hosted : model_service_of(pick->provider);
 
 	if (pick->key_variable) {
 		endpoint->key_variable = pick->key_variable;
@@ -217,10 +196,10 @@ static bool resolve_key(const struct client *client, const struct pick *pick, co
 	return true;
 }
 
-static bool resolve_model(const struct pick *pick, const struct service *hosted, struct endpoint *endpoint,
+static bool resolve_model(const struct pick *pick, const struct model_service *hosted, struct endpoint *endpoint,
                           struct err *err)
 {
-	const struct service *wire = service_named(endpoint->provider);
+	const struct model_service *wire = model_service_of(endpoint->provider);
 	bool same_service = hosted && str_eq(hosted->base_url, wire->base_url);
 
 	endpoint->model = pick->model ? pick->model : (hosted && !same_service ? hosted : wire)->model;
@@ -233,16 +212,15 @@ static bool resolve_model(const struct pick *pick, const struct service *hosted,
 
 static bool resolve(const struct client *client, const struct pick *pick, struct endpoint *endpoint, struct err *err)
 {
-	const struct service *named = service_named(pick->provider);
+	const struct model_service *named = model_service_of(pick->provider);
 	struct bytes credentials;
 	struct host host;
 
 	if (str_eq(pick->provider, "mock"))
 		return resolve_mock(client, endpoint, err);
 	if (pick->provider && !named)
-		return err_set(err, ERR_INVALID,
-		               "%sprovider is \"%s\"; use openai, openai-responses, anthropic, gemini, ollama or mock",
-		               pick->prefix, pick->provider);
+		return err_set(err, ERR_INVALID, "%sprovider is \"%s\"; use " PROVIDER_NAMES, pick->prefix,
+		               pick->provider);
 	endpoint->base_url = pick->base_url ? pick->base_url : named->base_url;
 	if (!url_authority(endpoint->base_url, &credentials, &host, err))
 		return err_context(err, "%sbase_url", pick->prefix);
@@ -251,7 +229,7 @@ static bool resolve(const struct client *client, const struct pick *pick, struct
 		               "%sbase_url may hold no password, query or space; %skey_variable names a key",
 		               pick->prefix, pick->prefix);
 
-	const struct service *hosted = service_at(&host);
+	const struct model_service *hosted = service_at(&host);
 
 	if (hosted && !is_secure(endpoint->base_url))
 		return err_set(err, ERR_INVALID, "%sbase_url would send a key to %s unencrypted; use https",

@@ -52,26 +52,16 @@ $(BUILD)/lib/$1.a: $(filter-out %/main.o $(foreach inner,$(filter $1/%,$(INNER))
 endef
 $(foreach folder,$(ARCHIVES),$(eval $(call archive,$(folder))))
 
-# $(call program,NAME,FOLDER OF ITS main.c,WHAT ELSE IT TRUSTS BESIDE proto AND common)
+# $(call program,NAME,FILE OF ITS main,ARCHIVES), for each row of common/programs.def.
 define program
 PROGRAMS += $(BUILD)/bin/$1$(EXE)
-$(BUILD)/bin/$1$(EXE): $(BUILD)/obj/$2/main.o $(patsubst %,$(BUILD)/lib/%.a,$2 $3) $(SHARED)
+$(BUILD)/bin/$1$(EXE): $(BUILD)/obj/$(2:.c=.o) $(3:%=$(BUILD)/lib/%.a) $(SHARED)
 	@mkdir -p $$(@D)
 	@echo "  link $$@"
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $$@ $$+ $$(LIBS)
+	$(Q)$(CC) $(ALL_LDFLAGS) $$(LINK_AS) -o $$@ $$+ $$(LIBS)
 endef
-$(eval $(call program,waldo,cli,client cli))
-$(eval $(call program,waldo-web,web,cli client cli))
-$(eval $(call program,waldo-brain,brain))
-$(eval $(call program,waldo-hands,hands,warden journal rules))
-$(eval $(call program,waldo-admin,hands/admin,hands warden rules))
-$(eval $(call program,waldo-gate,confined/gate,rules))
-$(eval $(call program,waldo-tool,confined/tool,journal rules))
-$(eval $(call program,waldo-fetch,confined/fetch,rules))
-$(eval $(call program,waldo-journal,confined/undo,journal rules))
-ifeq ($(OS_LAYER),windows)
-$(eval $(call program,waldo-container,hands/container,hands rules))
-endif
+$(eval $(shell sed -nE 's/^PROGRAM."(.*)", *(any|$(OS_LAYER)), *"(.*)", *"(.*)".$$/$$(eval $$(call program,\1,\3,\4))/p' \
+	common/programs.def))
 
 all: $(PROGRAMS)
 

@@ -1,7 +1,6 @@
 # The Windows programs' resources, and the zip and MSI that hold them.
 
 WINDOWS_RELEASE = $(shell sed -n 's/.*WALDO_RELEASE "\(.*\)"/\1/p' common/base.h)
-WINDOWS_PROGRAMS := waldo waldow $(addprefix waldo-,admin brain container fetch gate hands journal tool web)
 
 .PHONY: dist-windows check-windows-reproducible
 
@@ -18,12 +17,8 @@ $(BUILD)/resources/%.o: packaging/windows/waldo.rc.in packaging/windows/waldo.ma
 		$< >$(@:.o=.rc)
 	$(Q)$(WINDOWS_HOST)-windres --preprocessor=$(WINDOWS_HOST)-cpp-win32 --preprocessor-arg=-DRC_INVOKED $(@:.o=.rc) $@
 
-$(WINDOWS_PROGRAMS:%=$(BUILD)/bin/%.exe): $(BUILD)/bin/%.exe: $(BUILD)/resources/%.o
-
-$(BUILD)/bin/waldow.exe: $(BUILD)/obj/cli/service/windowless_windows.o $(SHARED)
-	@mkdir -p $(@D)
-	@echo "  link $@"
-	$(Q)$(CC) $(ALL_LDFLAGS) -Wl,--subsystem,windows -o $@ $^ $(LIBS)
+$(PROGRAMS): $(BUILD)/bin/%.exe: $(BUILD)/resources/%.o
+$(BUILD)/bin/waldow.exe: LINK_AS := -Wl,--subsystem,windows
 
 $(BUILD)/bin/THIRD-PARTY-NOTICES.txt: packaging/windows/notices.sh $(wildcard $(WINDOWS_PREFIX)/share/*/source)
 	@mkdir -p $(@D)
@@ -33,7 +28,7 @@ $(BUILD)/bin/xdiff-source.tar.gz: $(WINDOWS_PREFIX)/share/xdiff/xdiff-source.tar
 	@mkdir -p $(@D)
 	$(Q)cp $< $@
 
-all: $(addprefix $(BUILD)/bin/,waldow.exe THIRD-PARTY-NOTICES.txt xdiff-source.tar.gz)
+all: $(addprefix $(BUILD)/bin/,THIRD-PARTY-NOTICES.txt xdiff-source.tar.gz)
 endif
 
 # Two builds in one folder must not run at once.

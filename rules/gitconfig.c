@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "common/encoding.h"
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "rules/lists.h"
@@ -140,13 +141,11 @@ static bool read_setting(struct reader *reader, const struct buf *section, struc
 bool git_config_parse(struct bytes text, struct arena *arena, struct git_config *config)
 {
 	OWNED(buf) struct buf section = {0};
-	struct reader reader = {text.at, text.at + text.n};
+	struct reader reader = {bytes_less_bom(text).at, text.at + text.n};
 
 	*config = (struct git_config){0};
 	if (memchr(text.at, '\0', text.n))
 		return false;
-	if (text.n >= 3 && memcmp(text.at, "\xef\xbb\xbf", 3) == 0)
-		reader.at += 3;
 	while (reader.at < reader.end) {
 		if (isalpha((unsigned char)*reader.at)) {
 			if (!section.n || !read_setting(&reader, &section, arena, config))

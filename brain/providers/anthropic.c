@@ -183,7 +183,6 @@ static void anthropic_finish(struct draft *draft)
 }
 
 const struct provider anthropic_provider = {
-        .name = "anthropic",
         .usual_window = 200000,
         .usual_reply = 32000,
         .path = "/v1/messages",

@@ -269,7 +269,6 @@ static void chat_finish(struct draft *draft)
 }
 
 const struct provider chat_provider = {
-        .name = "openai",
         .usual_window = 128000,
         .usual_reply = 8192,
         .path = "/chat/completions",

@@ -158,7 +158,6 @@ static void gemini_finish(struct draft *draft)
 }
 
 const struct provider gemini_provider = {
-        .name = "gemini",
         .usual_window = 1000000,
         .usual_reply = 32000,
         .path = "/v1beta/models",

@@ -92,7 +92,6 @@ static bool mock_play(const struct prompt *prompt, struct playback *playback, st
 }
 
 const struct provider mock_provider = {
-        .name = "mock",
         .usual_window = 128000,
         .usual_reply = 8192,
         .play = mock_play,

@@ -331,7 +331,7 @@ static bool add_target(struct model *model, const struct endpoint *endpoint, str
 	if (!provider || !endpoint->model || (!provider->play && (!endpoint->base_url || !endpoint->host)))
 		return err_set(err, ERR_INVALID, "the turn's endpoint is incomplete, or its provider is unknown");
 
-	const char *origin = arena_format(&model->arena, "%s/%s", provider->name, endpoint->model);
+	const char *origin = arena_format(&model->arena, "%s/%s", endpoint->provider, endpoint->model);
 
 	*LIST_PUSH(&model->arena, model->targets) = (struct target){
 	        .endpoint = endpoint,

@@ -85,7 +85,6 @@ static void ollama_finish(struct draft *draft)
 }
 
 const struct provider ollama_provider = {
-        .name = "ollama",
         .usual_window = 16384,
         .usual_reply = 8192,
         .path = "/api/chat",

@@ -3,16 +3,11 @@
 
 #include <ctype.h>
 
-static const struct provider *const providers[] = {
-        &chat_provider, &responses_provider, &anthropic_provider, &gemini_provider, &ollama_provider, &mock_provider,
-};
+#define IF_NAMED(own, wire) str_eq(name, own) ? &wire##_provider:
 
 const struct provider *provider_named(const char *name)
 {
-	for (size_t i = 0; i < countof(providers); i++)
-		if (str_eq(providers[i]->name, name))
-			return providers[i];
-	return NULL;
+	return PROVIDERS(IF_NAMED, , ) NULL;
 }
 
 /* How much of `path`, in whole segments, `base` ends with. */

@@ -3,6 +3,7 @@
 
 #include "brain/providers/dialogue.h"
 #include "brain/providers/draft.h"
+#include "common/providers.h"
 
 /* All that goes into one request. */
 struct prompt {
@@ -24,7 +25,6 @@ struct playback {
 };
 
 struct provider {
-	const char *name;
 	int64_t usual_window, usual_reply; /* in tokens */
 
 	const char *path;       /* below the base URL; the model's name, if it belongs there, follows it */
@@ -47,8 +47,8 @@ const struct provider *provider_named(const char *name);
 /* A base URL may already end with any leading part of the path, such as "/v1". */
 const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
 
-extern const struct provider chat_provider, responses_provider, anthropic_provider, gemini_provider, ollama_provider,
-        mock_provider;
+#define PROVIDER_DECLARED(name, wire) extern const struct provider wire##_provider;
+PROVIDERS(PROVIDER_DECLARED, , )
 
 /* Ollama takes tools as Chat Completions does. */
 json_t *chat_tools(json_t *tools);

@@ -172,7 +172,6 @@ static void responses_finish(struct draft *draft)
 }
 
 const struct provider responses_provider = {
-        .name = "openai-responses",
         .usual_window = 272000,
         .usual_reply = 32000,
         .path = "/responses",

@@ -55,7 +55,7 @@ static json_t *call_of(const struct use *use)
 
 static uint64_t hash_of(const struct use *use)
 {
-	OWNED(mem) char *sorted = use->tool ? json_dumps(use->arguments, JSON_SORT_KEYS | JSON_COMPACT) : NULL;
+	OWNED(mem) char *sorted = use->start ? json_dumps(use->arguments, JSON_SORT_KEYS | JSON_COMPACT) : NULL;
 	uint64_t hash = hash_more(0, bytes_of(use->name));
 
 	hash = hash_more(hash, sorted ? bytes_of(sorted) : member_bytes(call_of(use), "arguments"));
@@ -82,7 +82,7 @@ static void deliver(struct use *use, bool failed, bool announced)
 	batch->summary.hash += hash_of(use);
 	batch->summary.all_failed &= failed;
 	batch->summary.progress |= use->progress;
-	if ((use->stopped || !use->tool) && !tools_only_look(use->name) && !batch->held_back.n)
+	if ((use->stopped || !use->start) && !tools_only_look(use->name) && !batch->held_back.n)
 		hold_back(use);
 	batch->halted |= !batch->ops->result(batch->arg, message);
 	if (announced)
@@ -115,13 +115,13 @@ static void start(struct use *use)
 	text_abridge(&arguments, member_bytes(call_of(use), "arguments"), MAX_EVENT_BYTES);
 	call_emit(batch->scope->call,
 	          MSG(tool_call, .call = use->id, .name = use->name, .arguments = buf_text(&arguments)));
-	if (!use->tool) {
+	if (!use->start) {
 		deliver(use, true, true);
-	} else if (batch->held_back.n && use->tool->kind == TOOL_CHANGES) {
+	} else if (batch->held_back.n && !tools_only_look(use->name)) {
 		give_up(use, batch->held_back.at, true);
 	} else {
 		batch->running[batch->running_count++] = use;
-		use->tool->start(use);
+		use->start(use);
 	}
 }
 

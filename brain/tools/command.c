@@ -36,18 +36,6 @@ static struct needs needs_of(const json_t *json, struct arena *arena)
 	};
 }
 
-static struct strs argv_of(struct use *use)
-{
-	struct strs argv = strings_of(json_object_get(use->arguments, "argv"), &use->arena);
-
-	if (argv.n)
-		return argv;
-	FOR_EACH (word, use->scope->think.shell)
-		strs_add(&use->arena, &argv, *word);
-	strs_add(&use->arena, &argv, json_text_at(use->arguments, "command"));
-	return argv;
-}
-
 static void on_result(struct use *use, struct frame *response, const struct err *err)
 {
 	struct result result;
@@ -62,17 +50,32 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 	use_finish(use, failed);
 }
 
-void command_start(struct use *use)
+static void run(struct use *use, struct strs argv)
 {
 	double seconds = json_number_value(json_object_get(use->arguments, "timeout_s"));
 	bool terminal = use_flag(use, "terminal"), background = terminal || use_flag(use, "background");
 
 	use_ask(use,
-	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = use->name, .argv = argv_of(use),
+	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = use->name, .argv = argv,
 	            .cwd = json_text_at(use->arguments, "cwd"),
 	            .timeout_ms = (int64_t)ceil(1000 * fmin(seconds, MAX_TIMEOUT_SECONDS)), .background = background,
 	            .terminal = terminal, .needs = needs_of(json_object_get(use->arguments, "needs"), &use->arena)),
 	        on_result);
+}
+
+void exec_start(struct use *use)
+{
+	run(use, strings_of(json_object_get(use->arguments, "argv"), &use->arena));
+}
+
+void shell_start(struct use *use)
+{
+	struct strs argv = {0};
+
+	FOR_EACH (word, use->scope->think.shell)
+		strs_add(&use->arena, &argv, *word);
+	strs_add(&use->arena, &argv, json_text_at(use->arguments, "command"));
+	run(use, argv);
 }
 
 static void on_polled(struct use *use, struct frame *response, const struct err *err);

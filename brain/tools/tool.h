@@ -1,26 +1,18 @@
-/* A tool, and one use of it. Adding a tool is a start function, a row in tools.c and an entry in data/tools.json. */
+/* A tool, and one use of it. Adding a tool is a start function, a row in common/tools.h and an entry in
+ * data/tools.json. */
 #pragma once
 
 #include "brain/session.h"
 
-/* Calls start in the model's order. Neighbours that only look overlap, and any other runs alone. */
-enum tool_kind { TOOL_LOOKS, TOOL_CHANGES };
-
 struct use;
 
-struct handler {
-	const char *name;
-	enum tool_kind kind;
-
-	/* The arguments fit the schema. It ends with use_finish, at once or later; then the use may be gone. */
-	void (*start)(struct use *use);
-};
-
+/* The arguments fit the schema. It ends with use_finish, at once or later; then the use may be gone. */
+typedef void start_fn(struct use *use);
 typedef void answer_fn(struct use *use, struct frame *response, const struct err *err);
 
 struct use {
 	struct scope *scope;
-	const struct handler *tool;
+	start_fn *start;
 	const char *id, *name;
 	json_t *arguments;
 	struct server *plugin; /* whose tool it is, or NULL */
@@ -66,9 +58,4 @@ bool report_ending(struct use *use, const struct result *result);
 /* Tells what became of the files in which the call put the mask. If that replaced a secret, the call fails. */
 void report_masks(struct use *use, struct masked_file_list files);
 
-void command_start(struct use *use);
-void job_start(struct use *use);
-void file_tool_start(struct use *use);
-void plan_start(struct use *use);
-void repl_start(struct use *use);
-void plugin_call_start(struct use *use);
+start_fn shell_start, exec_start, repl_start, job_start, plan_start, file_tool_start, plugin_call_start;

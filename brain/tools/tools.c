@@ -4,21 +4,18 @@
 #include "brain/plugins/plugins.h"
 #include "brain/schema.h"
 #include "common/text.h"
+#include "common/tools.h"
 
 #define MAX_NAME_SHOWN 80
 
 extern const char brain_tools_data_tools_json[];
 
-static const struct handler tools[] = {
-        {"shell", TOOL_CHANGES, command_start},   {"exec", TOOL_CHANGES, command_start},
-        {"job", TOOL_CHANGES, job_start},         {"read", TOOL_LOOKS, file_tool_start},
-        {"write", TOOL_CHANGES, file_tool_start}, {"edit", TOOL_CHANGES, file_tool_start},
-        {"grep", TOOL_LOOKS, file_tool_start},    {"list", TOOL_LOOKS, file_tool_start},
-        {"repl", TOOL_CHANGES, repl_start},       {"fetch", TOOL_LOOKS, file_tool_start},
-        {"plan", TOOL_LOOKS, plan_start},
-};
+#define STARTED_BY(name, reach) {#name, name##_start},
 
-static const struct handler plugin_tool = {"plug-in", TOOL_CHANGES, plugin_call_start};
+static const struct {
+	const char *name;
+	start_fn *start;
+} starts[] = {BRAIN_TOOLS(STARTED_BY)};
 
 /* The parameters of the tools that run a command are written once in the file. */
 json_t *tools_built_in(void)
@@ -53,19 +50,26 @@ json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 	return offered;
 }
 
-static const struct handler *built_in_tool(const char *name)
+static start_fn *start_of(const struct builtin *tool)
 {
-	for (const struct handler *tool = tools; tool < tools + countof(tools); tool++)
-		if (str_eq(tool->name, name))
-			return tool;
-	return NULL;
+	for (size_t i = 0; i < countof(starts); i++)
+		if (str_eq(starts[i].name, tool->name))
+			return starts[i].start;
+	return file_tool_start;
+}
+
+static const struct builtin *built_in_tool(const char *name)
+{
+	const struct builtin *tool = builtin_named(name);
+
+	return tool && builtin_is_offered(tool) ? tool : NULL;
 }
 
 bool tools_only_look(const char *name)
 {
-	const struct handler *tool = built_in_tool(name);
+	const struct builtin *tool = built_in_tool(name);
 
-	return tool && tool->kind == TOOL_LOOKS;
+	return tool && (tool->reach == REACH_NOTHING || tool->reach == REACH_READ || tool->reach == REACH_URL);
 }
 
 static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
@@ -133,7 +137,7 @@ static bool check_no_nul(json_t *arguments, struct err *err)
 bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err)
 {
 	const json_t *schema = find_schema(offered, use->name);
-	const struct handler *own = built_in_tool(use->name);
+	const struct builtin *own = built_in_tool(use->name);
 
 	if (!schema)
 		return explain_absence(use, offered, err);
@@ -145,7 +149,7 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 	    (own && !check_no_nul(use->arguments, err)))
 		return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
 	schema_drop_nulls(schema, use->arguments);
-	use->tool = own ?: &plugin_tool;
+	use->start = own ? start_of(own) : plugin_call_start;
 	if (!own)
 		use->plugin = plugins_owner(use->scope->session->plugins, use->name);
 	return true;

@@ -17,3 +17,32 @@ bool handle_read_all(os_handle file, int64_t expected, int64_t max, struct buf *
 	}
 	return err_set(err, ERR_LIMIT, "larger than the limit of %" PRId64 " bytes", max);
 }
+
+static bool replace(const char *path, struct bytes contents, bool synced, struct err *err)
+{
+	char suffix[9];
+
+	random_hex(suffix, sizeof(suffix));
+
+	OWNED(mem) char *draft = xformat("%s.%s", path, suffix);
+	OWNED(handle) os_handle file = NO_HANDLE;
+	struct err ignored;
+	bool written = file_open(draft, FILE_CREATE_NEW, &file, err) && handle_write(file, contents, err) &&
+	               (!synced || file_sync(file, err));
+
+	handle_release(&file);
+	if (written && file_rename(draft, path, err))
+		return !synced || file_sync_name(path, err);
+	file_remove(draft, &ignored);
+	return err_context(err, "%s", path);
+}
+
+bool file_replace(const char *path, struct bytes contents, struct err *err)
+{
+	return replace(path, contents, true, err);
+}
+
+bool file_replace_unsynced(const char *path, struct bytes contents, struct err *err)
+{
+	return replace(path, contents, false, err);
+}

@@ -33,6 +33,7 @@ bool file_seek(os_handle file, int64_t offset, struct err *err);
 bool file_truncate(os_handle file, int64_t size, struct err *err);
 bool file_sync(os_handle file, struct err *err);
 bool file_rename(const char *from, const char *to, struct err *err);
+bool file_sync_name(const char *path, struct err *err); /* after a rename to it */
 
 /* The lock is held until `lock` is closed. Without `wait`, ERR_BUSY if another holds it. */
 bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err);

@@ -37,35 +37,12 @@ bool file_read(const char *path, int64_t max, struct buf *out, struct err *err)
 	return handle_read_all(file, st.st_size, max, out, err) || err_context(err, "%s", path);
 }
 
-static bool sync_parent(const char *path, struct err *err)
+bool file_sync_name(const char *path, struct err *err)
 {
 	OWNED(mem) char *copy = xstrdup(path);
 	OWNED(handle) os_handle folder = NO_HANDLE;
 
 	return file_open(dirname(copy), FILE_READ, &folder, err) && file_sync(folder, err);
-}
-
-static bool replace(const char *path, struct bytes contents, bool synced, struct err *err)
-{
-	OWNED(mem) char *draft = xformat("%s.XXXXXX", path);
-	OWNED(handle) os_handle file = mkostemp(draft, O_CLOEXEC);
-
-	if (file == NO_HANDLE)
-		return err_system(err, "cannot write %s", path);
-	if (handle_write(file, contents, err) && (!synced || file_sync(file, err)) && file_rename(draft, path, err))
-		return !synced || sync_parent(path, err);
-	unlink(draft);
-	return err_context(err, "%s", path);
-}
-
-bool file_replace(const char *path, struct bytes contents, struct err *err)
-{
-	return replace(path, contents, true, err);
-}
-
-bool file_replace_unsynced(const char *path, struct bytes contents, struct err *err)
-{
-	return replace(path, contents, false, err);
 }
 
 bool file_open(const char *path, enum file_mode mode, os_handle *file, struct err *err)

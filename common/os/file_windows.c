@@ -58,33 +58,10 @@ bool file_read(const char *path, int64_t max, struct buf *out, struct err *err)
 	return handle_read_all(file, info.size, max, out, err) || err_context(err, "%s", path);
 }
 
-static bool replace(const char *path, struct bytes contents, bool synced, struct err *err)
+/* file_rename writes through. */
+bool file_sync_name(const char *path UNUSED, struct err *err UNUSED)
 {
-	char suffix[9];
-
-	random_hex(suffix, sizeof(suffix));
-
-	OWNED(mem) char *draft = xformat("%s.%s", path, suffix);
-	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
-	bool written = file_open(draft, FILE_CREATE_NEW, &file, err) && handle_write(file, contents, err) &&
-	               (!synced || file_sync(file, err));
-
-	handle_release(&file);
-	if (written && file_rename(draft, path, err))
-		return true;
-	file_remove(draft, &ignored);
-	return err_context(err, "%s", path);
-}
-
-bool file_replace(const char *path, struct bytes contents, struct err *err)
-{
-	return replace(path, contents, true, err);
-}
-
-bool file_replace_unsynced(const char *path, struct bytes contents, struct err *err)
-{
-	return replace(path, contents, false, err);
+	return true;
 }
 
 bool file_open(const char *path, enum file_mode mode, os_handle *file, struct err *err)

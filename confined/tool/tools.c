@@ -3,16 +3,15 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
+#include "common/tools.h"
 #include "confined/tool/shown.h"
+
+#define RUN_BY(name, reach) {#name, tool_##name},
 
 static const struct {
 	const char *name;
-	bool needs_path;
 	bool (*run)(struct work *work, struct err *err);
-} tools[] = {
-        {"read", true, tool_read},  {"write", true, tool_write}, {"edit", true, tool_edit},
-        {"grep", false, tool_grep}, {"list", false, tool_list},  {"instructions", false, tool_instructions},
-};
+} tools[] = {FILE_TOOLS(RUN_BY)};
 
 const char *work_shown(const struct work *work, const char *path)
 {
@@ -49,6 +48,8 @@ bool work_expect_file(struct work *work, struct err *err)
 {
 	const char *shown = work_shown(work, work->path);
 
+	if (str_empty(work->request->path))
+		return err_set(err, ERR_INVALID, "`path` is missing");
 	switch (file_info(work->path).kind) {
 	case FILE_REGULAR:
 		return true;
@@ -89,8 +90,6 @@ static bool dispatch(struct work *work, struct err *err)
 	for (size_t i = 0; i < countof(tools); i++) {
 		if (!str_eq(tools[i].name, request->name))
 			continue;
-		if (tools[i].needs_path && str_empty(request->path))
-			return err_set(err, ERR_INVALID, "`path` is missing");
 		return (work->folder = path_resolve(NULL, ".", work->arena, err)) &&
 		       (work->path =
 		                path_resolve(work->folder, request->path ? request->path : ".", work->arena, err)) &&

@@ -1,4 +1,5 @@
 /* The exec request, and the input that streams to it. */
+#include "common/tools.h"
 #include "hands/command/input.h"
 #include "hands/routes.h"
 
@@ -88,9 +89,10 @@ static void on_cancel(void *arg)
 static bool check_request(const struct order *order, const struct frame *frame, struct err *err)
 {
 	const struct exec *exec = &order->exec;
+	const struct builtin *tool = builtin_named(exec->tool);
 
-	if (!strs_has(STRS("shell", "exec", "repl"), exec->tool))
-		return err_set(err, ERR_INVALID, "tool is shell, exec or repl");
+	if (!tool || tool->reach != REACH_COMMAND)
+		return err_set(err, ERR_INVALID, "\"%.64s\" is no tool that runs a command", exec->tool);
 	if (exec->background && (exec->streamed || frame->handle_count))
 		return err_set(err, ERR_INVALID, "a background job's output is read with job, not streamed");
 	if (exec->piped_input &&

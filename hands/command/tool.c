@@ -1,28 +1,12 @@
 /* The tool request: a file tool or fetch, run as a confined command like any other. */
 #include "common/os/file.h"
+#include "common/tools.h"
 #include "hands/command/command.h"
 #include "hands/routes.h"
 #include "hands/session/describe.h"
 #include "rules/host.h"
 
 #define TEXT_MAX_BYTES MIB
-
-enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL };
-
-static const struct builtin {
-	const char *name, *program;
-	enum tool_reach reach;
-} builtins[] = {
-        /* clang-format off */
-	{"read",         "waldo-tool",  REACH_READ},
-	{"grep",         "waldo-tool",  REACH_READ},
-	{"list",         "waldo-tool",  REACH_READ},
-	{"write",        "waldo-tool",  REACH_WRITE},
-	{"edit",         "waldo-tool",  REACH_WRITE},
-	{"fetch",        "waldo-fetch", REACH_URL},
-	{"instructions", "waldo-tool",  REACH_NOTHING},
-        /* clang-format on */
-};
 
 struct use {
 	struct call *call;
@@ -141,12 +125,11 @@ static void describe_use(const struct builtin *builtin, const struct tool *tool,
 static bool make_order(const struct session *session, struct tool *tool, struct arena *arena, struct order *order,
                        struct err *err)
 {
-	const struct builtin *builtin = builtins;
+	const struct builtin *builtin = builtin_named(tool->name);
 	OWNED(buf) struct buf packed = {0};
 
-	while (!str_eq(builtin->name, tool->name))
-		if (++builtin == builtins + countof(builtins))
-			return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
+	if (!builtin || !builtin->program)
+		return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
 	if (builtin->reach == REACH_NOTHING)
 		tool->path = NULL;
 	if (!derive_needs(session, builtin->reach, tool, arena, &order->exec.needs, err))

@@ -180,11 +180,9 @@ static void find_downloads(struct policy *policy, struct finder *finder)
 static void guard_programs(struct policy *policy)
 {
 	struct arena *arena = &policy->survey.arena;
-	struct strs names = STRS("waldo", "waldo-admin", "waldo-brain", "waldo-container", "waldo-fetch", "waldo-gate",
-	                         "waldo-hands", "waldo-journal", "waldo-tool");
 
-	FOR_EACH (name, names)
-		strs_add(arena, &policy->survey.guarded, paths_program(policy->spec.paths, *name, arena));
+#define PROGRAM(name, ...) strs_add(arena, &policy->survey.guarded, paths_program(policy->spec.paths, name, arena));
+#include "common/programs.def"
 }
 
 void survey_take(struct policy *policy)

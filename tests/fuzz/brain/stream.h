@@ -13,7 +13,7 @@ static json_t *read_in_steps(const struct provider *provider, struct bytes strea
 	for (size_t at = 0; at < stream.n; at += step)
 		if (!reader_feed(&reader, (struct bytes){stream.at + at, stream.n - at < step ? stream.n - at : step}))
 			break;
-	return reader_finish(&reader) ? draft_message(&reader.draft, provider->name) : NULL;
+	return reader_finish(&reader) ? draft_message(&reader.draft, "fuzz") : NULL;
 }
 
 static void write_everywhere(json_t *message)

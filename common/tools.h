@@ -1,0 +1,48 @@
+/* The built-in tools. What a model is told of each is in brain/tools/data/tools.json. */
+#pragma once
+
+#include "common/base.h"
+
+/* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`. */
+enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB };
+
+/* clang-format off */
+
+/* The brain carries these out, in NAME_start. */
+#define BRAIN_TOOLS(ROW) \
+	ROW(shell, REACH_COMMAND) \
+	ROW(exec,  REACH_COMMAND) \
+	ROW(repl,  REACH_COMMAND) \
+	ROW(job,   REACH_JOB) \
+	ROW(plan,  REACH_NOTHING)
+
+/* waldo-tool carries these out, in tool_NAME. */
+#define FILE_TOOLS(ROW) \
+	ROW(read,         REACH_READ) \
+	ROW(write,        REACH_WRITE) \
+	ROW(edit,         REACH_WRITE) \
+	ROW(grep,         REACH_READ) \
+	ROW(list,         REACH_READ) \
+	ROW(instructions, REACH_NOTHING)
+
+/* clang-format on */
+
+struct builtin {
+	const char *name;
+	const char *program; /* that hands runs for a `tool` request; NULL for the brain's own tools */
+	enum tool_reach reach;
+};
+
+extern const struct builtins {
+	const struct builtin *at;
+	size_t n;
+} builtins;
+
+/* NULL if there is none. */
+const struct builtin *builtin_named(const char *name);
+
+/* False for one that the brain calls by itself, and no model does. */
+static inline bool builtin_is_offered(const struct builtin *tool)
+{
+	return !tool->program || tool->reach != REACH_NOTHING;
+}
