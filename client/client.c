@@ -270,6 +270,5 @@ bool session_start(struct client *client, const struct session_open *request, st
 
 int session_fail(const struct cli *cli, const struct err *err)
 {
-	return err->code == ERR_INVALID && str_starts(err->text, "--allow-") ? cli_misuse(cli, "%s", err->text)
-	                                                                     : cli_fail(err);
+	return err->code == ERR_GRANT ? cli_misuse(cli, "%s", err->text) : cli_fail(err);
 }

@@ -11,6 +11,7 @@ static const char *const names[] = {
         [ERR_DENIED] = "denied",   [ERR_UNASKED] = "unasked",     [ERR_LIMIT] = "limit",
         [ERR_TIMEOUT] = "timeout", [ERR_CANCELLED] = "cancelled", [ERR_CLOSED] = "closed",
         [ERR_BUSY] = "busy",       [ERR_CONFLICT] = "conflict",   [ERR_UNAVAILABLE] = "unavailable",
+        [ERR_CONFIG] = "config",   [ERR_GRANT] = "grant",
 };
 
 /* Formats aside first, since an argument may be the error's own text. */

@@ -16,6 +16,8 @@ enum err_code {
 	ERR_BUSY,
 	ERR_CONFLICT,
 	ERR_UNAVAILABLE, /* a process, tier or service is not there */
+	ERR_CONFIG,      /* the config file needs mending; the request may be sound */
+	ERR_GRANT,       /* one of the grants that a client passed is malformed */
 };
 
 struct err {

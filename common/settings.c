@@ -231,8 +231,8 @@ static bool load_file(struct settings *settings, const char *file, struct arena 
 	if (settings->version > CONFIG_VERSION)
 		return err_set(err, ERR_CONFLICT, "%s is for a later release of waldo; upgrade to use it", file);
 	if (bad && bad != parse.failed_line)
-		return err_set(err, ERR_INVALID, "%s, line %d: expected name = value", file, bad);
-	return !parse.failed_line || err_context(err, "%s, line %d", file, parse.failed_line);
+		return err_set(err, ERR_CONFIG, "%s, line %d: expected name = value", file, bad);
+	return !parse.failed_line || err_set(err, ERR_CONFIG, "%s, line %d: %s", file, parse.failed_line, err->text);
 }
 
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,

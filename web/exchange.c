@@ -4,9 +4,9 @@
 #include <event2/http.h>
 
 static const int statuses[] = {
-        [ERR_FAILED] = 500,  [ERR_INVALID] = 400, [ERR_NOT_FOUND] = 404, [ERR_DENIED] = 403,
-        [ERR_UNASKED] = 403, [ERR_LIMIT] = 429,   [ERR_TIMEOUT] = 504,   [ERR_CANCELLED] = 409,
-        [ERR_CLOSED] = 502,  [ERR_BUSY] = 409,    [ERR_CONFLICT] = 409,  [ERR_UNAVAILABLE] = 503,
+        [ERR_FAILED] = 500,   [ERR_INVALID] = 400,     [ERR_NOT_FOUND] = 404, [ERR_DENIED] = 403, [ERR_UNASKED] = 403,
+        [ERR_LIMIT] = 429,    [ERR_TIMEOUT] = 504,     [ERR_CANCELLED] = 409, [ERR_CLOSED] = 502, [ERR_BUSY] = 409,
+        [ERR_CONFLICT] = 409, [ERR_UNAVAILABLE] = 503, [ERR_CONFIG] = 500,    [ERR_GRANT] = 400,
 };
 
 static const struct {

@@ -162,7 +162,7 @@ static int serve(struct cli *cli)
 	struct err err;
 
 	if (!read_flags(&serving, &err) || !try_session(&serving, &err) || !open_doors(&serving, &err))
-		return err.code == ERR_INVALID ? cli_misuse(cli, "%s", err.text) : cli_fail(&err);
+		return err.code == ERR_INVALID ? cli_misuse(cli, "%s", err.text) : session_fail(cli, &err);
 	loop_on_signal(loop, OS_INTERRUPT, on_signal, loop);
 	loop_on_signal(loop, OS_TERMINATE, on_signal, loop);
 	announce(&serving);

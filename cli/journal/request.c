@@ -100,29 +100,17 @@ static void on_done(void *arg, struct frame *response, const struct err *failure
 		*pending->err = *failure;
 }
 
-/* Hands calls a bad config file invalid, as it does a bad operand; only the operand is misuse. */
-static bool blame_config(struct cli *cli, struct err *err)
-{
-	struct settings settings;
-	struct err why;
-
-	if (err->code == ERR_INVALID &&
-	    !settings_load(&settings, cli->paths.config, (struct strs){0}, (struct strs){0}, &cli->arena, &why))
-		err_set(err, ERR_FAILED, "%s", why.text);
-	return false;
-}
-
 bool journal_request(struct cli *cli, struct message request, struct exchange exchange, struct err *err)
 {
 	OWNED(client) struct client client = {0};
 	struct pending pending = {exchange, &cli->arena, err};
 
 	if (!client_connect(&client, &cli->paths, err))
-		return blame_config(cli, err);
+		return false;
 	conn_request(client.conn, request, (struct expect){on_done, on_event, &pending});
 	while (!pending.over)
 		loop_once(client.loop);
-	return pending.answered || blame_config(cli, err);
+	return pending.answered;
 }
 
 int journal_fail(const struct cli *cli, const struct err *err)

@@ -230,5 +230,9 @@ bool policy_classify_unasked(const struct policy *policy, const struct needs *ne
 bool policy_classify_flags(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
                            struct arena *arena, struct cap_list *caps, struct err *err)
 {
-	return classify((struct request){policy, cwd, true, true, .arena = arena, .err = err}, needs, read_only, caps);
+	if (classify((struct request){policy, cwd, true, true, .arena = arena, .err = err}, needs, read_only, caps))
+		return true;
+	if (err->code == ERR_INVALID)
+		err->code = ERR_GRANT;
+	return false;
 }
