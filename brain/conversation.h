@@ -5,7 +5,7 @@
 #pragma once
 
 #include "brain/message.h"
-#include "common/db.h"
+#include "common/store/db.h"
 
 struct store {
 	const char *folder;

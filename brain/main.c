@@ -3,9 +3,9 @@
 
 #include "brain/service.h"
 #include "brain/trust.h"
-#include "common/log.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
 
 static bool read_token(char token[TOKEN_LENGTH + 1], struct err *err)
 {

@@ -3,7 +3,7 @@
 
 #include "brain/plugins/plugins.h"
 #include "brain/tools/tools.h"
-#include "common/log.h"
+#include "common/os/log.h"
 
 #define SYNC_DELAY_MS 200 /* a sync blocks every session, so turns that end together share one */
 #define CATCH_UP_MS 2000

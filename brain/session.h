@@ -2,7 +2,7 @@
 #pragma once
 
 #include "brain/conversation.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "proto/conn.h"
 
 struct session {

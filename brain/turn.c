@@ -7,7 +7,7 @@
 #include "brain/prompt.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
-#include "common/notices.h"
+#include "common/store/notices.h"
 #include "common/text.h"
 
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/os/paths.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 enum exit_status {
 	EXIT_DONE = 0,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/paths.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 /* A NULL value removes the setting. */
 struct config_change {

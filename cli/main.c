@@ -3,7 +3,7 @@
 #include "cli/help.h"
 #include "cli/print.h"
 #include "cli/records/enable.h"
-#include "common/notices.h"
+#include "common/store/notices.h"
 
 /* What hands, the brain or a journal had to mend, if no turn has told of it. */
 static void tell_notices(struct cli *cli)

@@ -5,7 +5,7 @@
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/os/process.h"
-#include "common/vault.h"
+#include "common/store/vault.h"
 
 #define PATIENCE_MS 30000
 #define RETRY_US 2000

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "common/buf.h"
-#include "common/os/os.h"
 #include "common/text.h"
 
 static const char *const names[] = {
@@ -35,18 +34,6 @@ bool err_set(struct err *err, enum err_code code, const char *fmt, ...)
 
 	va_start(args, fmt);
 	store(err, code, NULL, fmt, args);
-	va_end(args);
-	return false;
-}
-
-bool err_system(struct err *err, const char *fmt, ...)
-{
-	char cause[256];
-	enum err_code code = os_last_error(cause, sizeof(cause));
-	va_list args;
-
-	va_start(args, fmt);
-	store(err, code, cause, fmt, args);
 	va_end(args);
 	return false;
 }

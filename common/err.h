@@ -25,10 +25,8 @@ struct err {
 	char text[1024];
 };
 
-/* All three return false, so that `return err_set(...)` reads as failing.
- * err_system appends the OS's last error; err_context prepends "context: ". */
+/* Both return false, so that `return err_set(...)` reads as failing. err_context prepends "context: ". */
 bool err_set(struct err *err, enum err_code code, const char *fmt, ...) PRINTF(3, 4);
-bool err_system(struct err *err, const char *fmt, ...) PRINTF(2, 3);
 bool err_context(struct err *err, const char *fmt, ...) PRINTF(2, 3);
 
 /* The code's name on the wire, and back. An unknown name is ERR_FAILED. */

@@ -2,9 +2,9 @@
 
 #include <sodium.h>
 
-#include "common/log.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
 
 #define START_MS 10000
 

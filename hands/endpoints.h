@@ -1,8 +1,8 @@
 /* Which model a turn uses, from the client's settings and environment, and the vault. */
 #pragma once
 
-#include "common/settings.h"
-#include "common/vault.h"
+#include "common/settings/settings.h"
+#include "common/store/vault.h"
 #include "proto/messages.h"
 
 /* The model, then any fallback. With none configured, the error says how to connect one. */

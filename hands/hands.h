@@ -1,7 +1,7 @@
 /* The broker as a whole. main makes one, and everything else is given it. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "hands/audit/audit.h"
 #include "hands/sandbox/gate.h"
 #include "proto/conn.h"

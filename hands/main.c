@@ -1,10 +1,10 @@
 /* waldo-hands: the broker. It tells whoever started it "ready", "busy" or why it failed, on stdout. */
 #include <stdio.h>
 
-#include "common/db.h"
-#include "common/log.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
+#include "common/store/db.h"
 #include "hands/brain.h"
 #include "hands/places/places.h"
 #include "hands/sandbox/tier.h"

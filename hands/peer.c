@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "hands/brain.h"
 #include "hands/routes.h"
 #include "hands/session/session.h"

@@ -1,8 +1,8 @@
 #include "hands/relay.h"
 
 #include "common/json.h"
-#include "common/log.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
 #include "common/os/writers.h"
 #include "hands/places/places.h"
 #include "hands/routes.h"

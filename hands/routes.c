@@ -1,7 +1,7 @@
 /* Who may ask for what. The brain has no way to open, widen or approve anything. */
 #include "hands/routes.h"
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "hands/session/store.h"
 
 #define REFUSALS_LOGGED 20 /* for each connection, so that a flood cannot fill the disk */

@@ -26,7 +26,7 @@ ALL_CFLAGS := -std=gnu17 -I. $(OS_CFLAGS) $(WARNINGS) $(HARDENING) -ffunction-se
 ALL_LDFLAGS := $(OS_LDFLAGS) -Wl,--gc-sections $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS)
 
 FOLDERS := common proto rules journal client hands warden confined brain cli web
-INNER := $(patsubst %/main.c,%,$(wildcard hands/*/main.c confined/*/main.c))
+INNER := $(patsubst %/main.c,%,$(wildcard hands/*/main.c confined/*/main.c)) hands/windows
 ARCHIVES := $(filter-out confined,$(FOLDERS)) $(INNER)
 OTHER_OS := $(if $(filter linux,$(OS_LAYER)),windows,linux)
 SOURCES := $(sort $(shell find $(wildcard $(FOLDERS)) -name '*.c' ! -name '*_$(OTHER_OS).c'))

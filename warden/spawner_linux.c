@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/os.h"
 
 /* Linux 6.6: caller and warden hand each other the processor instead of waking another. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)

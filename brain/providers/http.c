@@ -3,7 +3,7 @@
 #include "brain/providers/http.h"
 
 #include "brain/providers/handed.h"
-#include "common/multi.h"
+#include "common/os/multi.h"
 #include "common/os/tls.h"
 
 #define DIAL_MS 30000

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "proto/conn.h"
 
 /* What outlives a turn: open connections, and each endpoint's breaker. One for the process. */

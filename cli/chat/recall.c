@@ -2,8 +2,8 @@
 
 #include "cli/terminal/layout.h"
 #include "common/json.h"
-#include "common/notices.h"
 #include "common/os/file.h"
+#include "common/store/notices.h"
 
 #define HEADER_START "{\"version\":"
 #define HEADER HEADER_START "1}"

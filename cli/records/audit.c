@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/records/describe.h"
-#include "common/lines.h"
 #include "common/os/file.h"
+#include "common/os/lines.h"
 #include "common/text.h"
 
 #define USUAL_LIMIT 50

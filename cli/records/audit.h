@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/ledger.h"
+#include "common/store/ledger.h"
 
 typedef void audit_line_fn(void *arg, struct bytes line);
 

@@ -4,11 +4,11 @@
 
 #include "cli/records/describe.h"
 #include "cli/records/exposure.h"
-#include "common/notices.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
-#include "common/pin.h"
-#include "common/vault.h"
+#include "common/store/notices.h"
+#include "common/store/pin.h"
+#include "common/store/vault.h"
 
 #define COMMAND_MS 10000
 

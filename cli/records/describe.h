@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "common/ledger.h"
+#include "common/store/ledger.h"
 
 /* One line, with its end. */
 void describe_record(struct buf *out, const json_t *record);

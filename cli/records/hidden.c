@@ -1,7 +1,7 @@
 #include "cli/records/hidden.h"
 
 #include "cli/prompt.h"
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/file.h"
 
 bool hidden_is_typed(void)

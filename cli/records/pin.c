@@ -1,5 +1,5 @@
 /* waldo pin. */
-#include "common/pin.h"
+#include "common/store/pin.h"
 
 #include "cli/command.h"
 #include "cli/print.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "common/vault.h"
+#include "common/store/vault.h"
 
 /* A secret that replaces another, and names no hosts, is given the other's. */
 bool secret_store(struct cli *cli, struct secret *secret, bool *replaced, struct err *err);

@@ -3,7 +3,7 @@
 
 #include <linux/landlock.h>
 
-#include "common/err.h"
+#include "common/os/os.h"
 
 /* Linux 6.1 has ABI 2, and its headers stop there. */
 #define LANDLOCK_LEAST_ABI 2

@@ -34,6 +34,9 @@ const char *os_name(void); /* "Linux" or "Windows" */
 /* The OS's last error: its code, and its text in `text`. */
 enum err_code os_last_error(char *text, size_t size);
 
+/* As err_set, with the code of the OS's last error, and its text appended. */
+bool err_system(struct err *err, const char *fmt, ...) PRINTF(2, 3);
+
 int64_t clock_ms(void);        /* monotonic */
 int64_t clock_us(void);        /* monotonic */
 int64_t clock_unix_ms(void);   /* wall */

@@ -1,8 +1,8 @@
 /* MCP's stdio transport over streamable HTTP. Messages pass as they came, and are parsed only to be steered. */
 #include "confined/fetch/bridge.h"
 
-#include "common/log.h"
-#include "common/multi.h"
+#include "common/os/log.h"
+#include "common/os/multi.h"
 #include "common/os/stream.h"
 #include "common/sse.h"
 #include "confined/fetch/mcp_headers.h"

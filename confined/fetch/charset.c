@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "common/encoding.h"
 #include "common/os/charset.h"
+#include "common/os/encoding.h"
 #include "common/text.h"
 
 #define HEAD_BYTES (4 * KIB)

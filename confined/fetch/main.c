@@ -2,8 +2,8 @@
  * packed `tool_output`; `waldo-fetch mcp URL` stands in for a plug-in that speaks HTTP. */
 #include <curl/curl.h>
 
-#include "common/log.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 #include "common/os/loop.h"
 #include "confined/fetch/bridge.h"
 #include "confined/fetch/page.h"

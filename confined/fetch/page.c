@@ -1,7 +1,7 @@
 /* The `fetch` tool. The sandbox decides what can be reached; this only avoids asking for more. */
 #include "confined/fetch/page.h"
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/os.h"
 #include "common/text.h"
 #include "confined/fetch/charset.h"

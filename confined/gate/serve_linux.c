@@ -1,8 +1,8 @@
 /* waldo-gate SOCKET: resolves names and connects, to where hands says. Its stdin is a channel to hands. */
 #include "confined/gate/serve.h"
 
-#include "common/log.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
 #include "confined/gate/server.h"
 #include "confined/gate/tcp.h"
 

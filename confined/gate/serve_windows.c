@@ -4,7 +4,7 @@
 
 #include <ws2tcpip.h>
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "confined/gate/serve.h"
 #include "rules/host.h"
 

@@ -3,7 +3,7 @@
 
 #include <sodium.h>
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "confined/gate/dial.h"
 #include "confined/gate/relay.h"
 #include "confined/gate/tcp.h"

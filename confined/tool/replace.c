@@ -1,7 +1,7 @@
 /* The file is never decoded: `old` and `new` are encoded to match it, so no other byte can change. */
 #include "confined/tool/replace.h"
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/text.h"
 
 #define LINES_NAMED 8

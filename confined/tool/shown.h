@@ -1,7 +1,7 @@
 /* A file's lines as a model is shown them. */
 #pragma once
 
-#include "common/lines.h"
+#include "common/os/lines.h"
 
 /* Decoded lines that own their file: `OWNED(source) struct lines source = {NO_HANDLE}`. */
 bool source_open(struct lines *source, const char *path, size_t max_line, struct err *err);

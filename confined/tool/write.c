@@ -1,6 +1,6 @@
 /* write and edit. A file is changed in place, which keeps its mode, owner, attributes and hard
  * links, and needs no right to its folder. */
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/user_files.h"
 #include "common/text.h"
 #include "confined/tool/replace.h"

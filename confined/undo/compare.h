@@ -1,7 +1,7 @@
 /* A text as lines, and which of them differ between two texts. Pure. */
 #pragma once
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "confined/undo/xdiff.h"
 
 struct text_lines {

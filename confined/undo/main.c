@@ -1,5 +1,5 @@
 /* waldo-journal JOURNALS: serves one request from hands, on the channel that is its stdin. */
-#include "common/log.h"
+#include "common/os/log.h"
 #include "confined/undo/worker.h"
 
 static const struct route {

@@ -2,7 +2,7 @@
  * undos that mend them. Hands is asked which secrets a text holds, so none comes here that the file does not have. */
 #include <ctype.h>
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "confined/undo/worker.h"

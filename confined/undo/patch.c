@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "common/encoding.h"
 #include "common/os/charset.h"
+#include "common/os/encoding.h"
 #include "common/text.h"
 #include "confined/undo/unified.h"
 

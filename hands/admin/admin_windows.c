@@ -1,5 +1,5 @@
 /* Runs elevated: takes the command's streams from hands, and ends its tree when hands lets go. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include "hands/admin/admin.h"
 

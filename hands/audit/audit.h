@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/paths.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "proto/messages.h"
 
 struct audit;

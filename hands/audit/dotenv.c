@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "rules/secrets.h"
 
 #define BLANKS " \t"

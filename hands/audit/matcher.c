@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "common/vault.h"
+#include "common/store/vault.h"
 
 #define ROOT 0 /* also "none", since the root is nobody's child */
 #define FILTER_BITS 16

@@ -1,7 +1,7 @@
 #include "hands/audit/resume.h"
 
-#include "common/lines.h"
 #include "common/os/file.h"
+#include "common/os/lines.h"
 
 /* What follows the records that continue a mark. */
 enum rest { REST_NONE, REST_TORN, REST_FOREIGN };

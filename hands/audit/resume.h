@@ -1,7 +1,7 @@
 /* Finds where the audit log goes on, after a restart or when its file is not as it was left. */
 #pragma once
 
-#include "common/ledger.h"
+#include "common/store/ledger.h"
 
 struct resumption {
 	struct mark mark; /* its size is where the next record goes; anything beyond is a torn line */

@@ -3,7 +3,7 @@
 
 #include <sodium.h>
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "hands/command/exclusive.h"
 #include "hands/command/keeper.h"
 #include "hands/command/pipes.h"

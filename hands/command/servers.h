@@ -1,7 +1,7 @@
 /* An `mcpServers` file, read into the commands that start its servers. Pure. */
 #pragma once
 
-#include "common/vault.h"
+#include "common/store/vault.h"
 #include "proto/messages.h"
 
 #define SERVERS_MAX 32

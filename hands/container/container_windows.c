@@ -1,4 +1,4 @@
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include <event2/util.h>
 

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "common/digest.h"
-#include "common/log.h"
-#include "common/notices.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
+#include "common/store/notices.h"
 #include "hands/session/store.h"
 #include "journal/store/store.h"
 #include "rules/lists.h"

@@ -3,15 +3,6 @@
 
 #include <inttypes.h>
 
-int64_t argv_size(struct strs argv)
-{
-	int64_t size = 0;
-
-	FOR_EACH (word, argv)
-		size += (int64_t)strlen(*word) + 1;
-	return size;
-}
-
 bool elevate(const struct paths *paths, const struct launch *launch, const os_handle stdio[3], os_handle leash,
              os_handle *process, struct err *err)
 {

@@ -1,8 +1,8 @@
 /* Hands' side of the gate: starts it, and remembers the passes that a new one must be told of. */
 #include "hands/sandbox/gate.h"
 
-#include "common/log.h"
 #include "common/os/ipc.h"
+#include "common/os/log.h"
 #include "rules/host.h"
 #include "rules/proxy.h"
 

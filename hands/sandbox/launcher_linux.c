@@ -8,10 +8,10 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "common/log.h"
 #include "common/os/confine_landlock.h"
 #include "common/os/descriptor.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 #include "common/os/tree.h"
 #include "warden/warden.h"
 

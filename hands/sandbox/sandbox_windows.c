@@ -1,7 +1,7 @@
 /* The appcontainer tier as a whole. It has no launcher: hands starts every process itself. */
 #include "hands/sandbox/win32.h"
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 const char *sandbox_tier(void)
 {
@@ -123,4 +123,10 @@ struct listener *tier_listen_for_brain(struct sandbox *sandbox, struct loop *loo
                                        accept_fn *accepted, void *arg, struct err *err)
 {
 	return ipc_listen_contained(loop, path, sandbox->brain_sid, accepted, arg, err);
+}
+
+enum screening tier_screen(struct sandbox *sandbox, struct strs argv, struct bytes input, const char *cwd,
+                           struct strs env, struct err *err)
+{
+	return scanner_screen(&sandbox->scanner, argv, input, cwd, env, err);
 }

@@ -3,6 +3,7 @@
 
 #include "common/os/ipc.h"
 #include "hands/sandbox/sandbox.h"
+#include "hands/windows/screening.h"
 
 /* Whether the user must name the tier, because it changes the access lists of their folders. */
 bool tier_is_opt_in(void);
@@ -13,8 +14,6 @@ bool tier_admin_takes_password(void);
 /* As ipc_listen, open to the brain as it is confined. */
 struct listener *tier_listen_for_brain(struct sandbox *sandbox, struct loop *loop, const char *path,
                                        accept_fn *accepted, void *arg, struct err *err);
-
-enum screening { SCREENING_PASSED, SCREENING_DETECTED, SCREENING_UNAVAILABLE };
 
 /* Shows a command, the scripts that it names and its input to the system's malware scanner, where
  * the system has one. Unless they pass, `err` says why. */

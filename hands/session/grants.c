@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/log.h"
+#include "common/os/log.h"
 #include "hands/places/places.h"
 #include "hands/routes.h"
 

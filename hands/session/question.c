@@ -1,6 +1,6 @@
 #include "hands/session/question.h"
 
-#include "common/pin.h"
+#include "common/store/pin.h"
 #include "hands/routes.h"
 #include "hands/session/events.h"
 #include "hands/session/grants.h"

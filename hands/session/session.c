@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "common/log.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 #include "common/text.h"
 #include "hands/brain.h"
 #include "hands/command/command.h"

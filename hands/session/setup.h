@@ -2,7 +2,7 @@
  * follows from them. None of it is stored; the client that resumes a session brings its own. */
 #pragma once
 
-#include "common/vault.h"
+#include "common/store/vault.h"
 #include "hands/hands.h"
 #include "hands/policy/policy.h"
 

@@ -1,7 +1,7 @@
 #include "hands/session/store.h"
 
-#include "common/log.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 #include "hands/places/places.h"
 #include "hands/session/session.h"
 

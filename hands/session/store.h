@@ -1,7 +1,7 @@
 /* What hands remembers: sessions, their events, and grants. */
 #pragma once
 
-#include "common/db.h"
+#include "common/store/db.h"
 #include "hands/hands.h"
 
 /* Opens it on first use. Turns that a dead hands left open are then ended. */

@@ -2,8 +2,8 @@
 
 #include <sodium.h>
 
-#include "common/notices.h"
 #include "common/os/process.h"
+#include "common/store/notices.h"
 #include "common/text.h"
 #include "hands/brain.h"
 #include "hands/command/command.h"

@@ -1,7 +1,7 @@
 #include "hands/session/upkeep.h"
 
-#include "common/log.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 #include "hands/brain.h"
 #include "hands/relay.h"
 #include "hands/session/session.h"

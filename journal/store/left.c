@@ -1,6 +1,6 @@
 #include "journal/store/left.h"
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "journal/git/git_index.h"
 #include "journal/store/carried.h"
 #include "journal/store/masked.h"

@@ -1,6 +1,6 @@
 #include "journal/store/masked.h"
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/file.h"
 #include "common/text.h"
 

@@ -1,8 +1,8 @@
 #include "journal/store/mend.h"
 
-#include "common/notices.h"
 #include "common/os/file.h"
 #include "common/os/paths.h"
+#include "common/store/notices.h"
 #include "journal/store/damage.h"
 #include "rules/lists.h"
 

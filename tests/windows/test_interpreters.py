@@ -37,7 +37,7 @@ def test_shell_runs_powershell_in_the_workspace_and_that_is_undone(waldo, worksp
 @pytest.mark.parametrize("sees_above", [True, False])
 def test_a_powershell_that_starts_elsewhere_is_brought_to_its_folder(waldo, machine, workspace, sees_above):
     """In an AppContainer it starts elsewhere, and sees no folder above the workspace."""
-    lines = (ROOT / "hands/sandbox/data/prelude.ps1").read_text().splitlines()
+    lines = (ROOT / "hands/windows/data/prelude.ps1").read_text().splitlines()
     prelude = " ".join(line for line in lines if not line.startswith("#"))
     if not sees_above:
         prelude = prelude.replace("while (", "while ($false -and ")

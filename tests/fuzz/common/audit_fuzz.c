@@ -1,5 +1,5 @@
 /* Audit records: no line but the one that was sealed may pass for it. */
-#include "common/ledger.h"
+#include "common/store/ledger.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

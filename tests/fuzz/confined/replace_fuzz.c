@@ -1,5 +1,5 @@
 /* Edits. The input is `old`, `new` and the file, with a '|' between them. */
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "confined/tool/replace.h"
 #include "tests/fuzz/parts.h"
 

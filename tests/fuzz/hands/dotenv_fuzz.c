@@ -1,5 +1,5 @@
 /* .env files, and masking with whatever they hold. */
-#include "common/vault.h"
+#include "common/store/vault.h"
 #include "hands/audit/dotenv.h"
 #include "hands/audit/mask.h"
 

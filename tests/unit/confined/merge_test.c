@@ -1,7 +1,7 @@
 /* Three-way merges: what merges, what is refused, and that nothing of ours is lost or misplaced. */
 #include <setjmp.h>
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/os.h"
 #include "confined/undo/merge.h"
 

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "common/ledger.h"
 #include "common/os/file.h"
+#include "common/store/ledger.h"
 #include "hands/audit/audit.h"
 
 #include <cmocka.h>

@@ -1,7 +1,7 @@
 /* Masking, and which values of a .env file are masked. */
 #include <setjmp.h>
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/file.h"
 #include "hands/audit/dotenv.h"
 #include "hands/audit/mask.h"

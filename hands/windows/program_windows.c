@@ -1,5 +1,5 @@
 /* From an argv to a program and the one string that Windows gives it. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include "common/os/file.h"
 #include "rules/lists.h"
@@ -7,7 +7,7 @@
 #define COMMAND_LINE_MAX 32766
 #define BATCH_LINE_MAX 8191
 
-extern const char hands_sandbox_data_prelude_ps1[];
+extern const char hands_windows_data_prelude_ps1[];
 
 static const char *const extensions[] = {".com", ".exe", ".bat", ".cmd"};
 
@@ -110,7 +110,7 @@ static void add_prelude(struct buf *line)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf prelude = {0};
-	struct strs parts = list_entries(hands_sandbox_data_prelude_ps1, (struct strs){0}, &arena);
+	struct strs parts = list_entries(hands_windows_data_prelude_ps1, (struct strs){0}, &arena);
 
 	FOR_EACH (part, parts)
 		buf_printf(&prelude, "%s ", *part);
@@ -189,4 +189,13 @@ const char *program_objection(const char *program)
 	if (is_packaged(program))
 		return "an app from the Microsoft Store cannot start in an AppContainer";
 	return needs_cygwin(program) ? "programs of Git Bash, MSYS2 and Cygwin cannot start in an AppContainer" : NULL;
+}
+
+int64_t argv_size(struct strs argv)
+{
+	int64_t size = 0;
+
+	FOR_EACH (word, argv)
+		size += (int64_t)strlen(*word) + 1;
+	return size;
 }

@@ -1,7 +1,7 @@
 /* A file, line by line, in memory that does not grow with the file. */
 #pragma once
 
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 #include "common/os/os.h"
 
 /* Set the first two members and zero the rest. */

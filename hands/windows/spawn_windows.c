@@ -1,6 +1,6 @@
 /* Starting a process in a job and an AppContainer. Where a system accepts the request and ignores
  * it, the check of the token finds that out before the process has run. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include <sddl.h>
 

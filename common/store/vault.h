@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/paths.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 #define SECRET_MASKED_FROM 6 /* a shorter value cannot be told from ordinary text */
 #define VAULT_MAX_VALUE (64 * KIB)

@@ -2,9 +2,9 @@
  * vouches for the chain before it. When that one is bad, the batch is searched for the first. */
 #include <inttypes.h>
 
-#include "common/ledger.h"
-#include "common/lines.h"
 #include "common/os/file.h"
+#include "common/os/lines.h"
+#include "common/store/ledger.h"
 
 #define BATCH 1024
 

@@ -1,7 +1,7 @@
-#include "common/db.h"
+#include "common/store/db.h"
 
-#include "common/notices.h"
 #include "common/os/file.h"
+#include "common/store/notices.h"
 
 #define BUSY_MS 5000
 #define VERSION_MAX 1000 /* beyond any release */

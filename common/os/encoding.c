@@ -1,4 +1,4 @@
-#include "common/encoding.h"
+#include "common/os/encoding.h"
 
 #include "common/os/charset.h"
 

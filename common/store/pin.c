@@ -1,4 +1,4 @@
-#include "common/pin.h"
+#include "common/store/pin.h"
 
 #include <inttypes.h>
 #include <sodium.h>

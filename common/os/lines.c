@@ -1,4 +1,4 @@
-#include "common/lines.h"
+#include "common/os/lines.h"
 
 #include "common/text.h"
 

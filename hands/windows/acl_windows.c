@@ -1,5 +1,5 @@
 /* One SID's entry in one file's access list. Windows passes it down to all that a folder holds. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include <aclapi.h>
 #include <sddl.h>

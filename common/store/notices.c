@@ -1,4 +1,4 @@
-#include "common/notices.h"
+#include "common/store/notices.h"
 
 #include "common/os/file.h"
 #include "common/text.h"

@@ -1,11 +1,11 @@
 /* The ledger is a packed `ledger_file`, rewritten at each change. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include <sodium.h>
 
 #include "common/digest.h"
-#include "common/log.h"
 #include "common/os/file.h"
+#include "common/os/log.h"
 
 #define LEDGER_VERSION 1
 

@@ -1,4 +1,4 @@
-#include "common/vault.h"
+#include "common/store/vault.h"
 
 #include <ctype.h>
 #include <sodium.h>

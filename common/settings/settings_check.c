@@ -1,7 +1,7 @@
 /* Settings whose value is one of a few words. */
 #include <strings.h>
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "common/text.h"
 #include "common/tools.h"
 

@@ -1,4 +1,4 @@
-#include "common/ledger.h"
+#include "common/store/ledger.h"
 
 #include <inttypes.h>
 #include <stdio.h>

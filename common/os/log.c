@@ -1,4 +1,4 @@
-#include "common/log.h"
+#include "common/os/log.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
 /* The Antimalware Scan Interface. mingw-w64 has no header or import library for it. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 #include <sodium.h>
 
@@ -162,19 +162,19 @@ static void screen_files(struct screen *screen, const char *argument, const char
 	}
 }
 
-enum screening tier_screen(struct sandbox *sandbox, struct strs argv, struct bytes input, const char *cwd,
-                           struct strs env, struct err *err)
+enum screening scanner_screen(struct scanner **scanner, struct strs argv, struct bytes input, const char *cwd,
+                              struct strs env, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf line = {0};
 
 	/* At login, hands may be up before the antivirus is. */
-	if (!sandbox->scanner || !sandbox->scanner->context) {
-		scanner_free(sandbox->scanner);
-		sandbox->scanner = scanner_new();
+	if (!*scanner || !(*scanner)->context) {
+		scanner_free(*scanner);
+		*scanner = scanner_new();
 	}
 
-	struct screen screen = {sandbox->scanner, SCREENING_PASSED, err};
+	struct screen screen = {*scanner, SCREENING_PASSED, err};
 	const char *program = argv.n ? program_find(argv.at[0], env, cwd, &arena) : NULL;
 
 	/* A batch file may be named without its extension, or be found on PATH. */

@@ -1,5 +1,5 @@
 /* libcurl's multi interface on the loop. */
-#include "common/multi.h"
+#include "common/os/multi.h"
 
 struct multi {
 	struct loop *loop;

@@ -1,5 +1,5 @@
 /* AppContainer profiles. Wine lacks these calls, and a direct one would abort, so they are looked up. */
-#include "hands/sandbox/win32.h"
+#include "hands/windows/windows.h"
 
 typedef HRESULT WINAPI create_fn(PCWSTR, PCWSTR, PCWSTR, PSID_AND_ATTRIBUTES, DWORD, PSID *);
 typedef HRESULT WINAPI derive_fn(PCWSTR, PSID *);
