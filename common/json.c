@@ -1,6 +1,5 @@
 #include "common/json.h"
 
-#include "common/encoding.h"
 #include "common/text.h"
 
 void json_release(json_t **json)

@@ -1,7 +1,7 @@
 /* The event stream format of the HTML standard. */
 #include "common/sse.h"
 
-#include "common/encoding.h"
+#include "common/text.h"
 
 static bool dispatch(struct sse *sse, struct err *err)
 {

@@ -35,3 +35,12 @@ const char *text_closest(const char *word, struct strs candidates);
 /* That a step's removals have freed nothing yet, and the command that does. `folder` is NULL if it is the user's own.
  */
 void text_held_space(struct buf *out, int64_t bytes, int64_t step, const char *folder);
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static inline struct bytes bytes_less_bom(struct bytes text)
+{
+	size_t n = strlen(UTF8_BOM);
+
+	return text.n >= n && memcmp(text.at, UTF8_BOM, n) == 0 ? (struct bytes){text.at + n, text.n - n} : text;
+}

@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
-#include "common/encoding.h"
 #include "common/os/file.h"
 #include "common/providers.h"
+#include "common/text.h"
 #include "rules/proxy.h"
 
 #define MAX_SCRIPT_BYTES (8 * MIB)

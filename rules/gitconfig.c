@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
-#include "common/encoding.h"
 #include "common/os/file.h"
 #include "common/os/paths.h"
+#include "common/text.h"
 #include "rules/lists.h"
 
 /* Each setting repeats its section's name, so without a bound memory would grow as the square. */

@@ -1,7 +1,7 @@
 /* A file is UTF-8, unless a byte order mark says UTF-16 or it has a NUL near its start. Nothing is guessed. */
 #pragma once
 
-#include "common/buf.h"
+#include "common/text.h"
 
 enum charset { CHARSET_UTF8, CHARSET_UTF16LE, CHARSET_UTF16BE, CHARSET_BINARY };
 
@@ -9,15 +9,6 @@ struct encoding {
 	enum charset charset;
 	size_t bom; /* its length in bytes */
 };
-
-#define UTF8_BOM "\xef\xbb\xbf"
-
-static inline struct bytes bytes_less_bom(struct bytes text)
-{
-	size_t n = strlen(UTF8_BOM);
-
-	return text.n >= n && memcmp(text.at, UTF8_BOM, n) == 0 ? (struct bytes){text.at + n, text.n - n} : text;
-}
 
 struct encoding encoding_of(struct bytes start);
 const char *charset_name(enum charset charset);
