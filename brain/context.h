@@ -1,7 +1,7 @@
 /* Making a conversation fit a budget of tokens. No call is ever parted from its result. */
 #pragma once
 
-#include "brain/message.h"
+#include "brain/session/message.h"
 
 /* Shortens old results, oldest first, until the messages come to `target` tokens. The results of
  * the last step, which the model has not seen yet, are spared. Returns what they then come to. */

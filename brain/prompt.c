@@ -1,7 +1,7 @@
 /* What the model is told besides the conversation. */
 #include "brain/prompt.h"
 
-#include "brain/message.h"
+#include "brain/session/message.h"
 #include "common/text.h"
 
 extern const char brain_data_system_txt[], brain_data_sandbox_txt[], brain_data_host_txt[], brain_data_planning_txt[];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "brain/providers/model.h"
-#include "brain/session.h"
+#include "brain/session/session.h"
 
 enum pressure {
 	PRESSURE_USUAL,    /* compact if the estimate says so */

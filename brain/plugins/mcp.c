@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "brain/message.h"
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
+#include "brain/session/message.h"
 #include "common/text.h"
 #include "common/tool_name.h"
 

@@ -1,8 +1,5 @@
-/* A session's plug-ins, and calls to their tools. */
+/* A session's plug-ins. */
 #include "brain/plugins/plugins.h"
-
-#include "brain/plugins/server.h"
-#include "brain/tools/tool.h"
 
 struct plugin_set {
 	struct server *servers; /* in the order that they were first listed, so that the tools' order is stable */
@@ -144,89 +141,17 @@ void plugins_free(struct plugin_set *plugins)
 	free(plugins);
 }
 
-static void on_called(void *arg, const json_t *result, const struct err *err)
+/* Hands restarts every server that is down, not only the one that was wanted. */
+const char *plugins_reattach(struct plugin_set *plugins, const struct plugin_listing *listing,
+                             const struct server *wanted)
 {
-	OWNED(buf) struct buf text = {0};
-	struct use *use = arg;
-	const struct server *server = use->plugin;
+	const struct plugin_info *info = info_for(listing, wanted);
 
-	if (!result) {
-		use->stopped = err->code != ERR_FAILED; /* which is the server's own answer */
-		use_fail(use, "The plug-in %s failed: %s%s", server->name, err->text,
-		         server->job ? ""
-		                     : "\nThe call may have had some effect. The next call starts the plug-in afresh.");
-		return;
+	EACH_LINKED (server, plugins->servers) {
+		const struct plugin_info *its = info_for(listing, server);
+
+		if (!server->request)
+			server_attach(server, its ? its->job : 0);
 	}
-
-	OWNED(json) json_t *images = json_array();
-	bool failed = mcp_content(result, &text, images);
-
-	text_abridge(&use->text, buf_bytes(&text), (size_t)use->scope->settings.output_shown);
-	if (!text.n)
-		use_remark(use, "no output");
-	if (json_array_size(images))
-		use->images = json_incref(images);
-	use_finish(use, failed);
-}
-
-static void call_ready(struct use *use)
-{
-	struct server *server = use->plugin;
-
-	if (json_object_get(server->own_names, use->name))
-		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments, use},
-		            on_called, use);
-	else
-		use_fail(use, "The plug-in %s no longer has this tool.", server->name);
-}
-
-static void fail_to_restart(struct use *use, const char *why)
-{
-	const struct server *server = use->plugin;
-
-	use->stopped = true;
-	use_fail(use, "The plug-in %s could not be restarted, so nothing was run: %s", server->name, why);
-}
-
-static void on_reconnected(void *arg, const json_t *result, const struct err *err)
-{
-	if (result)
-		call_ready(arg);
-	else
-		fail_to_restart(arg, err->text);
-}
-
-static void on_restarted(struct use *use, struct frame *response, const struct err *err)
-{
-	struct server *server = use->plugin;
-	struct plugin_listing listing;
-
-	if (!USE_READ(use, response, err, plugin_listing, &listing))
-		return;
-
-	const struct plugin_info *info = info_for(&listing, server);
-
-	/* Hands restarts every server that is down, not only this one. */
-	for (struct server *each = use->scope->session->plugins->servers; each; each = each->next) {
-		const struct plugin_info *its = info_for(&listing, each);
-
-		if (!each->request)
-			server_attach(each, its ? its->job : 0);
-	}
-	if (server->job)
-		server_connect(server, use->scope, on_reconnected, use);
-	else
-		fail_to_restart(use, info && info->problem ? info->problem : "it is no longer configured");
-}
-
-void plugin_call_start(struct use *use)
-{
-	const struct server *server = use->plugin;
-
-	if (!server)
-		use_fail(use, "No plug-in has this tool any more.");
-	else if (server->state == SERVER_READY)
-		call_ready(use);
-	else
-		use_ask(use, MSG(plugins, .token = use->scope->think.token), on_restarted);
+	return wanted->job ? NULL : info && info->problem ? info->problem : "it is no longer configured";
 }

@@ -1,7 +1,7 @@
 /* A session's plug-ins. Functions that take `plugins` accept NULL. */
 #pragma once
 
-#include "brain/session.h"
+#include "brain/plugins/server.h"
 
 /* Has hands start the servers, and lists the tools of those that are new or have changed. A server
  * that fails is reported in a notice, and left out. `done` runs later, from the loop. */
@@ -12,6 +12,10 @@ void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions);
 
 /* The server that has a tool of this name, or NULL. */
 struct server *plugins_owner(const struct plugin_set *plugins, const char *name);
+
+/* Takes a listing from the middle of a turn. Returns why `wanted` is still down, or NULL. */
+const char *plugins_reattach(struct plugin_set *plugins, const struct plugin_listing *listing,
+                             const struct server *wanted);
 
 bool plugins_have_job(const struct plugin_set *plugins, int64_t job);
 

@@ -94,8 +94,8 @@ static bool take_output(struct server *server, struct frame *response, json_t **
 	if (!MSG_READ(response->message, result, &result, &arena, why))
 		return false;
 	keep_last_words(server, result.err.text);
-	if (server->use)
-		report_masks(server->use, result.masked);
+	if (server->masked)
+		server->masked(server->arg, result.masked);
 	if (!mcp_receive(&server->mcp, result.out.text, answer, why)) {
 		kill_server(server);
 		return false;
@@ -131,7 +131,7 @@ static void begin(struct server *server, struct scope *scope, int64_t allowed_ms
 	server->done = done;
 	server->arg = arg;
 	server->call = NULL;
-	server->use = NULL;
+	server->masked = NULL;
 	server->allowed_ms = allowed_ms;
 	server->deadline = clock_ms() + allowed_ms;
 }
@@ -256,7 +256,7 @@ void server_call(struct server *server, struct scope *scope, const struct server
 {
 	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
 	server->call = call->id;
-	server->use = call->use;
+	server->masked = call->masked;
 	mcp_request(&server->mcp, "tools/call",
 	            json_pack("{sO sO}", "name", json_object_get(server->own_names, call->name), "arguments",
 	                      call->arguments));

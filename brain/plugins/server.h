@@ -2,10 +2,12 @@
 #pragma once
 
 #include "brain/plugins/mcp.h"
-#include "brain/tools/tool.h"
+#include "brain/session/session.h"
 
 /* With a result, or else an error. Never runs before the function that was given it returns. */
 typedef void server_fn(void *arg, const json_t *result, const struct err *err);
+
+typedef void masked_fn(void *arg, struct masked_file_list files);
 
 enum server_state {
 	SERVER_DOWN, /* it has no job */
@@ -35,7 +37,7 @@ struct server {
 	const char *call, *label;
 	int64_t request, deadline, allowed_ms;
 	int pages;
-	struct use *use;       /* that it is calling for, or NULL */
+	masked_fn *masked;     /* of the call, or NULL */
 	struct err refusal;    /* of `initialize` */
 	struct buf last_words; /* the end of its stderr */
 };
@@ -54,7 +56,7 @@ struct server_call {
 	const char *id;   /* the model's */
 	const char *name; /* of one of `tools` */
 	json_t *arguments;
-	struct use *use; /* is told what became of the files that the call wrote */
+	masked_fn *masked; /* is told what became of the files that the call wrote */
 };
 
 void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done,

@@ -1,7 +1,7 @@
 /* Runs the tool calls of one reply, in their order; only those that change nothing overlap. */
 #pragma once
 
-#include "brain/session.h"
+#include "brain/session/session.h"
 
 #define BATCH_MAX_RUNNING 16
 

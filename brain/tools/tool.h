@@ -2,7 +2,7 @@
  * data/tools.json. */
 #pragma once
 
-#include "brain/session.h"
+#include "brain/session/session.h"
 
 struct use;
 

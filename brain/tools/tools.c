@@ -2,7 +2,7 @@
 #include "brain/tools/tools.h"
 
 #include "brain/plugins/plugins.h"
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
 #include "common/text.h"
 #include "common/tools.h"
 

@@ -1,6 +1,6 @@
 /* A server's output means the same however it is split, and whatever it lists is fit for a model. */
-#include "brain/message.h"
 #include "brain/plugins/mcp.h"
+#include "brain/session/message.h"
 #include "common/text.h"
 #include "common/tool_name.h"
 

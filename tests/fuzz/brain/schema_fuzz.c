@@ -1,5 +1,5 @@
 /* The input is [schema, value]. Any pair gets a verdict, and any complaint is text. */
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
 #include "common/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

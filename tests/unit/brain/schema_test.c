@@ -1,7 +1,7 @@
 /* Arguments are judged as JSON Schema says, and the complaint names the fault. */
 #include <setjmp.h>
 
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
 
 #include <cmocka.h>
 

@@ -1,7 +1,7 @@
 /* What the brain holds for a live session, and what the parts of one turn share. */
 #pragma once
 
-#include "brain/conversation.h"
+#include "brain/session/conversation.h"
 #include "common/settings/settings.h"
 #include "proto/conn.h"
 

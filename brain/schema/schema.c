@@ -1,5 +1,5 @@
 /* Checks a tool call's arguments against a JSON Schema, in words that a model can act on. */
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
 
 #include <math.h>
 

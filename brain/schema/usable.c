@@ -1,5 +1,5 @@
 /* Checks a plug-in's schema itself, before a provider sees it. */
-#include "brain/schema.h"
+#include "brain/schema/schema.h"
 
 static bool names_types(const json_t *type)
 {

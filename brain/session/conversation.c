@@ -1,5 +1,5 @@
 /* Conversations, in memory and in the store. */
-#include "brain/conversation.h"
+#include "brain/session/conversation.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The messages of a conversation, and their size. */
-#include "brain/message.h"
+#include "brain/session/message.h"
 
 #include <sodium.h>
 

@@ -1,5 +1,5 @@
 /* What the parts of one turn share. */
-#include "brain/session.h"
+#include "brain/session/session.h"
 
 #include "common/text.h"
 

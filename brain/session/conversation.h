@@ -4,7 +4,7 @@
  * compaction, so that resuming reads one window's worth however long the history is. */
 #pragma once
 
-#include "brain/message.h"
+#include "brain/session/message.h"
 #include "common/store/db.h"
 
 struct store {
