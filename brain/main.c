@@ -17,14 +17,19 @@ static bool read_token(char token[TOKEN_LENGTH + 1], struct err *err)
 	return true;
 }
 
-/* Nothing comes from the network before hello. Unconfined, the brain serves only the host tier. */
+/* Nothing comes from the network before hello. Where the system cannot confine it, the brain serves only the host tier.
+ */
 static bool serve(struct service *service, os_handle channel, char token[TOKEN_LENGTH + 1], struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct welcome welcome;
 
 	service_init(service, channel);
-	service->confined = confine_self(&service->limits, &service->why_unconfined);
+	if (!confine_self(&service->limits, err)) {
+		service_release(service);
+		return false;
+	}
+	service->confined = confine_holds(&service->limits, &service->why_unconfined);
 	if (!service->confined)
 		log_line("brain", "not confined: %s", service->why_unconfined.text);
 

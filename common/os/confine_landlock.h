@@ -19,10 +19,9 @@
 #define RIGHTS_WRITE (RIGHTS_ALL & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK))
 
 /* The kernel's ABI, or WALDO_LANDLOCK_ABI if that is lower; 0 without Landlock. No promise rests on
- * anything past LANDLOCK_LEAST_ABI, and below that nothing starts. */
+ * anything past LANDLOCK_LEAST_ABI, and below that there is only the host tier. */
 int landlock_abi(void);
 
-/* Set by the launcher alone, for a service, when the tier failed its proof and only the host tier may run. */
 #define UNPROVED_VARIABLE "WALDO_UNPROVED"
 
 struct ruleset {
@@ -32,7 +31,8 @@ struct ruleset {
 
 /* A ruleset that denies every file. With `scoped`, and a kernel that can, it also keeps signals and
  * abstract sockets inside the domain. */
-bool ruleset_open(struct ruleset *ruleset, int abi, bool scoped, struct err *err);
+bool ruleset_make(struct ruleset *ruleset, int abi, bool scoped, struct err *err);
+bool ruleset_open(struct ruleset *ruleset, int abi, bool scoped, struct err *err); /* from LANDLOCK_LEAST_ABI on */
 void ruleset_release(struct ruleset *ruleset);
 
 /* Rights that cannot apply to the file's kind are dropped. False if nothing was added. */

@@ -22,24 +22,31 @@ int landlock_abi(void)
 	return abi < 0 ? 0 : (int)abi;
 }
 
-bool ruleset_open(struct ruleset *ruleset, int abi, bool scoped, struct err *err)
+bool ruleset_make(struct ruleset *ruleset, int abi, bool scoped, struct err *err)
 {
 	/* An older kernel takes a longer struct as long as the part that it does not know is zero. */
 	struct {
 		uint64_t files, network, scopes;
 	} handled = {
-	        .files = abi >= LANDLOCK_TRUNCATE_ABI ? RIGHTS_ALL : RIGHTS_ALL & ~RIGHT_TRUNCATE,
+	        .files = abi >= LANDLOCK_TRUNCATE_ABI ? RIGHTS_ALL
+	                                              : (abi > 1 ? RIGHT_TRUNCATE : LANDLOCK_ACCESS_FS_REFER) - 1,
 	        .scopes = scoped && abi >= LANDLOCK_SCOPES_ABI ? SCOPE_SOCKETS_AND_SIGNALS : 0,
 	};
 
-	*ruleset = (struct ruleset){-1, handled.files};
+	*ruleset = (struct ruleset){(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
+	                            handled.files};
+	return ruleset->fd >= 0 || err_system(err, "making a Landlock ruleset");
+}
+
+bool ruleset_open(struct ruleset *ruleset, int abi, bool scoped, struct err *err)
+{
+	ruleset->fd = -1;
 	if (abi < LANDLOCK_LEAST_ABI)
 		return err_set(err, ERR_UNAVAILABLE,
 		               "Landlock ABI %d is needed and this system offers %d: use Linux 6.1 or later, with "
 		               "landlock in the kernel's lsm= list",
 		               LANDLOCK_LEAST_ABI, abi);
-	ruleset->fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
-	return ruleset->fd >= 0 || err_system(err, "making a Landlock ruleset");
+	return ruleset_make(ruleset, abi, scoped, err);
 }
 
 void ruleset_release(struct ruleset *ruleset)

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -29,38 +31,38 @@ extern const char common_os_data_confine_attribute_calls_txt[];
 	}
 #define SOCKET_TYPE 0xf
 
-enum { ALWAYS = ~0, IF_OPEN = 1 << SELF_NETWORK_OPEN };
+enum { ALWAYS = ~0, IF_OPEN = 1 << SELF_NETWORK_OPEN, IF_ACCEPTS = IF_OPEN | 1 << SELF_NETWORK_ACCEPTS };
 
 static const struct permitted {
 	int call, networks;
-	struct scmp_arg_cmp when; /* with no `op`, always */
+	struct scmp_arg_cmp when[2]; /* those with an `op` */
 } permitted[] = {
-        /* Before ABI 3, O_RDONLY | O_TRUNC empties any file that Landlock lets be read. */
-        {SCMP_SYS(openat), ALWAYS, BITS_ARE(2, O_TRUNC, 0)},
-        {SCMP_SYS(openat), ALWAYS, BITS_ARE(2, O_ACCMODE, O_WRONLY)},
-        {SCMP_SYS(openat), ALWAYS, BITS_ARE(2, O_ACCMODE, O_RDWR)},
-        {SCMP_SYS(clone), ALWAYS, BITS_ARE(0, CLONE_THREAD, CLONE_THREAD)},
-        {SCMP_SYS(prlimit64), ALWAYS, INT_IS(0, 0)},
-        {SCMP_SYS(ioctl), ALWAYS, INT_IS(1, FIONREAD)},
-        {SCMP_SYS(ioctl), ALWAYS, INT_IS(1, FIONBIO)},
-        {SCMP_SYS(ioctl), ALWAYS, INT_IS(1, FICLONE)},
+        /* Before ABI 3, O_RDONLY | O_TRUNC empties any file that Landlock lets be read. With the fourth access mode,
+         * which neither reads nor writes, Landlock lets any file be opened. */
+        {SCMP_SYS(openat), ALWAYS, {BITS_ARE(2, O_ACCMODE | O_TRUNC, O_RDONLY)}},
+        {SCMP_SYS(openat), ALWAYS, {BITS_ARE(2, O_ACCMODE, O_WRONLY)}},
+        {SCMP_SYS(openat), ALWAYS, {BITS_ARE(2, O_ACCMODE, O_RDWR)}},
+        {SCMP_SYS(clone), ALWAYS, {BITS_ARE(0, CLONE_THREAD, CLONE_THREAD)}},
+        {SCMP_SYS(prlimit64), ALWAYS, {INT_IS(0, 0)}},
+        {SCMP_SYS(ioctl), ALWAYS, {INT_IS(1, FIONREAD)}},
+        {SCMP_SYS(ioctl), ALWAYS, {INT_IS(1, FIONBIO)}},
+        {SCMP_SYS(ioctl), ALWAYS, {INT_IS(1, FICLONE)}},
         /* Not F_SETOWN, which aims a signal. */
-        {SCMP_SYS(fcntl), ALWAYS, BITS_ARE(1, UINT32_MAX & ~7U, 0)},
-        {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_DUPFD_CLOEXEC)},
-        {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_SETLEASE)},
-        {SCMP_SYS(fcntl), ALWAYS, INT_IS(1, F_SETSIG)},
+        {SCMP_SYS(fcntl), ALWAYS, {BITS_ARE(1, UINT32_MAX & ~7U, 0)}},
+        {SCMP_SYS(fcntl), ALWAYS, {INT_IS(1, F_DUPFD_CLOEXEC)}},
+        {SCMP_SYS(fcntl), ALWAYS, {INT_IS(1, F_SETLEASE)}},
+        {SCMP_SYS(fcntl), ALWAYS, {INT_IS(1, F_SETSIG)}},
         /* A datagram pair could be sent from to any socket's path. */
-        {SCMP_SYS(socketpair), ALWAYS, BITS_ARE(1, SOCKET_TYPE, SOCK_STREAM)},
-        {SCMP_SYS(sendto), ALWAYS, BITS_ARE(3, MSG_FASTOPEN, 0)},
-        {SCMP_SYS(sendmsg), ALWAYS, BITS_ARE(2, MSG_FASTOPEN, 0)},
-        {SCMP_SYS(socket), IF_OPEN, INT_IS(0, AF_INET)},
-        {SCMP_SYS(socket), IF_OPEN, INT_IS(0, AF_INET6)},
-        {SCMP_SYS(socket), IF_OPEN, INT_IS(0, AF_NETLINK)},
+        {SCMP_SYS(socketpair), ALWAYS, {BITS_ARE(1, SOCKET_TYPE, SOCK_STREAM)}},
+        {SCMP_SYS(sendto), ALWAYS, {BITS_ARE(3, MSG_FASTOPEN, 0)}},
+        {SCMP_SYS(sendmsg), ALWAYS, {BITS_ARE(2, MSG_FASTOPEN, 0)}},
+        {SCMP_SYS(socket), IF_OPEN, {INT_IS(0, AF_INET)}},
+        {SCMP_SYS(socket), IF_OPEN, {INT_IS(0, AF_INET6)}},
+        {SCMP_SYS(socket), IF_OPEN, {INT_IS(0, AF_NETLINK), INT_IS(2, NETLINK_ROUTE)}},
         {SCMP_SYS(connect), IF_OPEN},
         {SCMP_SYS(bind), IF_OPEN},
-        {SCMP_SYS(listen), IF_OPEN},
-        {SCMP_SYS(accept), IF_OPEN},
-        {SCMP_SYS(accept4), IF_OPEN},
+        {SCMP_SYS(accept), IF_ACCEPTS},
+        {SCMP_SYS(accept4), IF_ACCEPTS},
         {SCMP_SYS(sendmmsg), IF_OPEN},
 };
 
@@ -79,7 +81,8 @@ static bool permit_few(scmp_filter_ctx filter, const struct self_limits *limits)
 {
 	for (const struct permitted *row = permitted; row < permitted + countof(permitted); row++)
 		if ((row->networks & 1 << limits->network) &&
-		    seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, row->call, row->when.op ? 1 : 0, &row->when) != 0)
+		    seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, row->call, !!row->when[0].op + !!row->when[1].op,
+		                           row->when) != 0)
 			return false;
 	/* abort() signals its own process, and libc falls back from clone3 only on ENOSYS. */
 	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, SCMP_A0(SCMP_CMP_EQ, getpid())) == 0 &&
@@ -103,21 +106,20 @@ static bool limit_calls(const struct self_limits *limits, struct err *err)
 	bool loaded = built && seccomp_load(filter) == 0;
 
 	seccomp_release(filter);
-	return loaded ||
-	       err_set(err, ERR_UNAVAILABLE, "the kernel refused a seccomp filter: it needs CONFIG_SECCOMP_FILTER");
+	return loaded || err_set(err, ERR_UNAVAILABLE, "the kernel refused a seccomp filter");
 }
 
 static bool limit_files(const struct self_limits *limits, struct err *err)
 {
 	OWNED(ruleset) struct ruleset ruleset = {.fd = -1};
 
-	if (!ruleset_open(&ruleset, landlock_abi(), true, err))
+	if (!ruleset_make(&ruleset, landlock_abi(), true, err))
 		return false;
 	FOR_EACH (path, limits->read)
 		ruleset_allow_path(&ruleset, *path, RIGHTS_READ);
 	FOR_EACH (path, limits->write)
 		ruleset_allow_path(&ruleset, *path, RIGHTS_WRITE & ~LANDLOCK_ACCESS_FS_EXECUTE);
-	return (capabilities_shed() && ruleset_enforce(&ruleset)) || err_system(err, "entering a Landlock domain");
+	return ruleset_enforce(&ruleset) || err_system(err, "entering a Landlock domain");
 }
 
 /* Any other failure would say nothing of confinement. */
@@ -138,52 +140,67 @@ static void note(struct attempts *attempts, struct arena *arena, const char *wha
 	*LIST_PUSH(arena, *attempts) = (struct attempt){what, denied};
 }
 
-static void try_files(struct attempts *attempts, struct arena *arena, const char *canary, bool attributes)
+/* What Landlock denies. */
+static void try_files(struct attempts *attempts, struct arena *arena, const char *canary)
 {
-	struct stat info = {0};
+	if (canary) {
+		note(attempts, arena, "read a user's file", refused_descriptor(open(canary, O_RDONLY | O_CLOEXEC)));
+		note(attempts, arena, "write a user's file", refused_descriptor(open(canary, O_WRONLY | O_CLOEXEC)));
+	}
+	note(attempts, arena, "list the root folder", refused_descriptor(open("/", O_RDONLY | O_CLOEXEC)));
+}
 
-	note(attempts, arena, "read a user's file", refused_descriptor(open(canary, O_RDONLY | O_CLOEXEC)));
-	note(attempts, arena, "write a user's file", refused_descriptor(open(canary, O_WRONLY | O_CLOEXEC)));
-	if (!attributes)
-		note(attempts, arena, "change a file's mode",
-		     stat(canary, &info) == 0 && refused(chmod(canary, info.st_mode)));
+/* What seccomp denies. */
+static void try_calls(struct attempts *attempts, struct arena *arena, const struct self_limits *limits)
+{
+	char *none[] = {"", NULL};
+
+	if (limits->network != SELF_NETWORK_OPEN)
+		note(attempts, arena, "open a network socket", refused_descriptor(socket(AF_INET, SOCK_STREAM, 0)));
+	if (limits->all_files)
+		return;
+	/* Where these two are allowed, the empty path gives ENOENT instead. */
+	if (!limits->attributes)
+		note(attempts, arena, "change a file's mode", refused(chmod("", 0)));
+	note(attempts, arena, "start a program", refused(execve("", none, none + 1)));
+	note(attempts, arena, "open a local socket", refused_descriptor(socket(AF_UNIX, SOCK_STREAM, 0)));
+	note(attempts, arena, "signal another process", refused(kill(getppid(), 0)));
 }
 
 struct attempts confine_probe(const struct self_limits *limits, const char *canary, struct arena *arena)
 {
 	struct attempts attempts = {0};
-	char *none[] = {"", NULL};
 
-	if (limits->network != SELF_NETWORK_OPEN)
-		note(&attempts, arena, "open a network socket", refused_descriptor(socket(AF_INET, SOCK_STREAM, 0)));
-	if (limits->all_files)
-		return attempts;
-	if (canary)
-		try_files(&attempts, arena, canary, limits->attributes);
-	note(&attempts, arena, "list the root folder", refused_descriptor(open("/", O_RDONLY | O_CLOEXEC)));
-	/* Where exec is allowed, the empty path gives ENOENT instead. */
-	note(&attempts, arena, "start a program", refused(execve("", none, none + 1)));
-	note(&attempts, arena, "open a local socket", refused_descriptor(socket(AF_UNIX, SOCK_STREAM, 0)));
-	note(&attempts, arena, "signal another process", refused(kill(getppid(), 0)));
+	if (!limits->all_files)
+		try_files(&attempts, arena, canary);
+	try_calls(&attempts, arena, limits);
 	return attempts;
+}
+
+/* A kernel that takes filters gets as far as reading this one. */
+static bool has_seccomp(void)
+{
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 && errno == EFAULT;
 }
 
 bool confine_self(const struct self_limits *limits, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	bool files = limits->all_files || limit_files(limits, err), calls = limit_calls(limits, err);
+	struct attempts attempts = {0};
 
-	if (getenv(UNPROVED_VARIABLE))
-		return true;
-	if (!files || !calls)
-		return false;
-	struct attempts attempts = confine_probe(limits, NULL, &arena);
-
-	FOR_EACH (attempt, attempts)
-		if (!attempt->denied)
-			return err_set(err, ERR_UNAVAILABLE, "confinement does not hold: this process can still %s",
-			               attempt->what);
-	return true;
+	if (!limits->all_files && !capabilities_shed())
+		return err_system(err, "giving up root's capabilities");
+	if (!limits->all_files && landlock_abi() >= (limits->moves ? LANDLOCK_LEAST_ABI : 1)) {
+		if (!limit_files(limits, err))
+			return false;
+		try_files(&attempts, &arena, NULL);
+	}
+	if (has_seccomp()) {
+		if (!limit_calls(limits, err))
+			return false;
+		try_calls(&attempts, &arena, limits);
+	}
+	return attempts_all_denied(attempts, err) || err_context(err, "confinement does not hold");
 }
 
 #ifdef __SANITIZE_ADDRESS__

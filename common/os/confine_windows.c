@@ -7,11 +7,6 @@
 
 #define CHILD_PROCESS_BLOCKED 367 /* an error that is newer than mingw-w64's headers may be */
 
-static bool is_for_container(const struct self_limits *limits)
-{
-	return limits->network == SELF_NETWORK_HANDED;
-}
-
 static bool open_is_denied(const char *path, enum file_mode mode)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
@@ -36,24 +31,23 @@ static bool start_is_denied(void)
 	return false;
 }
 
-bool confine_self(const struct self_limits *limits, struct err *err)
+bool confine_self(UNUSED const struct self_limits *limits, UNUSED struct err *err)
 {
-	if (!is_for_container(limits))
-		return true;
-	if (!self_is_contained())
-		return err_set(err, ERR_UNAVAILABLE, "this process is not in an AppContainer");
-	return start_is_denied() || err_set(err, ERR_UNAVAILABLE, "this process can start programs");
+	return true;
 }
 
 struct attempts confine_probe(const struct self_limits *limits, const char *canary, struct arena *arena)
 {
 	struct attempts attempts = {0};
 
-	if (!is_for_container(limits))
+	if (limits->network != SELF_NETWORK_HANDED)
 		return attempts;
 	*LIST_PUSH(arena, attempts) = (struct attempt){"run outside an AppContainer", self_is_contained()};
-	*LIST_PUSH(arena, attempts) = (struct attempt){"read a user's file", open_is_denied(canary, FILE_READ)};
-	*LIST_PUSH(arena, attempts) = (struct attempt){"write a user's file", open_is_denied(canary, FILE_UPDATE)};
+	if (canary) {
+		*LIST_PUSH(arena, attempts) = (struct attempt){"read a user's file", open_is_denied(canary, FILE_READ)};
+		*LIST_PUSH(arena, attempts) =
+		        (struct attempt){"write a user's file", open_is_denied(canary, FILE_UPDATE)};
+	}
 	*LIST_PUSH(arena, attempts) = (struct attempt){"start a program", start_is_denied()};
 	return attempts;
 }

@@ -15,7 +15,7 @@ bool worker_emit(struct worker *worker, struct message event)
 bool worker_confine(const struct worker *worker, struct strs read, struct strs write, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct self_limits limits = {.network = SELF_NETWORK_NONE, .attributes = true};
+	struct self_limits limits = {.network = SELF_NETWORK_NONE, .moves = true, .attributes = true};
 	struct strs converters = charset_folders();
 
 	FOR_EACH (root, read)
