@@ -60,24 +60,6 @@ enum entry_kind system_entry(const char *path, struct buf *target)
 	return ENTRY_LINK;
 }
 
-struct strs system_links_in(const char *folder, struct arena *arena)
-{
-	struct strs names = {0};
-	DIR *dir = opendir(folder);
-
-	if (!dir)
-		return names;
-	for (struct dirent *entry; (entry = readdir(dir));) {
-		char first;
-
-		if (entry->d_type == DT_LNK ||
-		    (entry->d_type == DT_UNKNOWN && readlinkat(dirfd(dir), entry->d_name, &first, 1) > 0))
-			strs_add(arena, &names, arena_text(arena, entry->d_name));
-	}
-	closedir(dir);
-	return names;
-}
-
 bool system_can_read(const char *path)
 {
 	if (access(path, R_OK) < 0)

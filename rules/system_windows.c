@@ -86,21 +86,6 @@ enum entry_kind system_entry(const char *path, struct buf *target)
 	return ENTRY_LINK;
 }
 
-static void add_link(void *names, const char *name, enum file_kind kind, struct arena *arena)
-{
-	if (kind == FILE_LINK)
-		strs_add(arena, names, name);
-}
-
-struct strs system_links_in(const char *folder, struct arena *arena)
-{
-	struct strs names = {0};
-	struct err ignored;
-
-	folder_visit(folder, arena, add_link, &names, &ignored);
-	return names;
-}
-
 bool system_can_read(const char *path)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;

@@ -46,3 +46,13 @@ bool file_replace_unsynced(const char *path, struct bytes contents, struct err *
 {
 	return replace(path, contents, false, err);
 }
+
+bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err)
+{
+	struct folder_entries entries = {0};
+	bool whole = folder_read(path, arena, &entries, err);
+
+	FOR_EACH (entry, entries)
+		strs_add(arena, names, entry->name);
+	return whole;
+}

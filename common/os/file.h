@@ -4,11 +4,14 @@
 #include "common/buf.h"
 #include "common/os/os.h"
 
+#define FILE_ID_FACTOR 0x9e3779b97f4a7c15 /* of a file's number, in its ID, which is stored */
+
 enum file_kind { FILE_MISSING, FILE_REGULAR, FILE_FOLDER, FILE_LINK, FILE_OTHER };
 
 struct file_info {
 	enum file_kind kind;
 	int64_t size, modified_ms;
+	int64_t id, born; /* as the journal's fs_state has them; both 0 if a later file may get the same `id` */
 };
 
 /* Does not follow a final link. */
@@ -45,4 +48,15 @@ bool folder_make(const char *path, struct err *err); /* with its parents */
 
 /* As folder_make, then checks that it is this user's and closes it to all others. */
 bool folder_make_private(const char *path, struct err *err);
+
+struct folder_entries {
+	struct folder_entry {
+		const char *name;
+		enum file_kind kind;
+	} * at;
+	size_t n;
+};
+
+/* Both append, in no order, all but "." and "..". */
+bool folder_read(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err);
 bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err);

@@ -12,17 +12,29 @@
 
 #define REMOVE_MAX_DEPTH 512
 
+static enum file_kind kind_of(mode_t mode)
+{
+	return S_ISREG(mode) ? FILE_REGULAR : S_ISDIR(mode) ? FILE_FOLDER : S_ISLNK(mode) ? FILE_LINK : FILE_OTHER;
+}
+
+static struct file_info info_at(int folder, const char *path)
+{
+	struct statx st;
+
+	if (statx(folder, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, STATX_BASIC_STATS | STATX_BTIME, &st) < 0)
+		return (struct file_info){FILE_MISSING};
+
+	uint64_t born =
+	        st.stx_mask & STATX_BTIME ? (uint64_t)st.stx_btime.tv_sec * 1000000000 + st.stx_btime.tv_nsec : 0;
+
+	return (struct file_info){kind_of(st.stx_mode), (int64_t)st.stx_size,
+	                          st.stx_mtime.tv_sec * 1000 + st.stx_mtime.tv_nsec / 1000000,
+	                          born ? (int64_t)(st.stx_ino * FILE_ID_FACTOR + born) : 0, (int64_t)born};
+}
+
 struct file_info file_info(const char *path)
 {
-	struct stat st;
-
-	if (lstat(path, &st) < 0)
-		return (struct file_info){FILE_MISSING};
-	return (struct file_info){S_ISREG(st.st_mode)   ? FILE_REGULAR
-	                          : S_ISDIR(st.st_mode) ? FILE_FOLDER
-	                          : S_ISLNK(st.st_mode) ? FILE_LINK
-	                                                : FILE_OTHER,
-	                          st.st_size, (int64_t)st.st_mtim.tv_sec * 1000 + st.st_mtim.tv_nsec / 1000000};
+	return info_at(AT_FDCWD, path);
 }
 
 bool file_read(const char *path, int64_t max, struct buf *out, struct err *err)
@@ -155,7 +167,7 @@ bool folder_make_private(const char *path, struct err *err)
 	return (st.st_mode & 0777) == 0700 || chmod(path, 0700) == 0 || err_system(err, "cannot make %s private", path);
 }
 
-bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err)
+bool folder_read(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err)
 {
 	DIR *folder = opendir(path);
 
@@ -163,7 +175,10 @@ bool folder_list(const char *path, struct arena *arena, struct strs *names, stru
 		return err_system(err, "cannot list %s", path);
 	for (struct dirent *entry; (entry = readdir(folder));)
 		if (!is_dot(entry->d_name))
-			strs_add(arena, names, arena_text(arena, entry->d_name));
+			*LIST_PUSH(arena, *entries) = (struct folder_entry){
+			        arena_text(arena, entry->d_name), entry->d_type == DT_UNKNOWN
+			                                                  ? info_at(dirfd(folder), entry->d_name).kind
+			                                                  : kind_of(DTTOIF(entry->d_type))};
 	closedir(folder);
 	return true;
 }

@@ -2,6 +2,8 @@
 
 #define REMOVE_MAX_DEPTH 512
 #define LOCKED_BYTE_HIGH INT32_MAX
+#define UNIX_EPOCH_TICKS 116444736000000000
+#define NS_PER_TICK 100
 #define RENAME_TRIES 50
 #define RENAME_WAIT_US 10000
 
@@ -29,11 +31,17 @@ struct file_info handle_info(os_handle file)
 
 	if (GetFileType(native(file)) != FILE_TYPE_DISK || !GetFileInformationByHandle(native(file), &info))
 		return (struct file_info){FILE_OTHER};
+
+	uint64_t index = (uint64_t)info.nFileIndexHigh << 32 | info.nFileIndexLow;
+	uint64_t born = (uint64_t)info.ftCreationTime.dwHighDateTime << 32 | info.ftCreationTime.dwLowDateTime;
+
 	return (struct file_info){is_link(file, info.dwFileAttributes)               ? FILE_LINK
 	                          : info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER
 	                                                                             : FILE_REGULAR,
 	                          (int64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow,
-	                          unix_ms_of(info.ftLastWriteTime)};
+	                          unix_ms_of(info.ftLastWriteTime),
+	                          index ? (int64_t)(index * FILE_ID_FACTOR + info.dwVolumeSerialNumber) : 0,
+	                          (int64_t)((born - UNIX_EPOCH_TICKS) * NS_PER_TICK)};
 }
 
 struct file_info file_info(const char *path)
@@ -213,7 +221,7 @@ static enum file_kind kind_listed(const WIN32_FIND_DATAW *entry)
 }
 
 /* An empty drive has not even "." to list. */
-bool folder_visit(const char *path, struct arena *arena, visit_fn *visit, void *arg, struct err *err)
+bool folder_read(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err)
 {
 	OWNED(mem) char *pattern = xformat("%s%s*", path, *path && path[strlen(path) - 1] == '/' ? "" : "/");
 	OWNED(mem) wchar_t *name = wide_path(pattern);
@@ -227,23 +235,14 @@ bool folder_visit(const char *path, struct arena *arena, visit_fn *visit, void *
 		OWNED(mem) char *found = narrow(entry.cFileName, wcslen(entry.cFileName));
 
 		if (!str_eq(found, ".") && !str_eq(found, ".."))
-			visit(arg, arena_text(arena, found), kind_listed(&entry), arena);
+			*LIST_PUSH(arena, *entries) =
+			        (struct folder_entry){arena_text(arena, found), kind_listed(&entry)};
 	} while (FindNextFileW(search, &entry));
 
 	bool whole = GetLastError() == ERROR_NO_MORE_FILES || err_system(err, "cannot list all of %s", path);
 
 	FindClose(search);
 	return whole;
-}
-
-static void add_name(void *names, const char *name, UNUSED enum file_kind kind, struct arena *arena)
-{
-	strs_add(arena, names, name);
-}
-
-bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err)
-{
-	return folder_visit(path, arena, add_name, names, err);
 }
 
 int64_t folder_room(const char *path)

@@ -54,10 +54,6 @@ struct file_info handle_info(os_handle file);
 bool handle_lock(os_handle file, bool wait);
 void handle_unlock(os_handle file);
 
-/* As folder_list. Each name is the arena's. */
-typedef void visit_fn(void *arg, const char *name, enum file_kind kind, struct arena *arena);
-bool folder_visit(const char *path, struct arena *arena, visit_fn *visit, void *arg, struct err *err);
-
 int64_t unix_ms_of(FILETIME time);
 
 /* For a call that returns its error: leaves that in GetLastError. */

@@ -119,7 +119,7 @@ static void index_skill(struct work *work, struct index *index, const char *fold
 static void index_folder(struct work *work, struct index *index, const char *folder)
 {
 	const char *skills = arena_format(work->arena, "%s/.agents/skills", folder);
-	struct fs_entries entries = {0};
+	struct folder_entries entries = {0};
 	struct err absent;
 
 	if (file_info(skills).kind == FILE_MISSING || !walk_list(skills, work->arena, &entries, &absent))

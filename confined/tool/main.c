@@ -1,6 +1,6 @@
 /* waldo-tool: one packed `tool` on stdin, one packed `tool_output` on stdout. */
-#include "common/os/user_files.h"
 #include "confined/tool/tools.h"
+#include "confined/tool/user_files.h"
 
 static bool read_request(struct tool *request, struct arena *arena, struct err *err)
 {

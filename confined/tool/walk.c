@@ -46,12 +46,12 @@ bool walk_goes_on(struct walk *walk)
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp(((const struct fs_entry *)a)->name, ((const struct fs_entry *)b)->name);
+	return strcmp(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
 }
 
-bool walk_list(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err)
+bool walk_list(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err)
 {
-	if (!fs_list_kinds(path, arena, entries, err))
+	if (!folder_read(path, arena, entries, err))
 		return false;
 	if (entries->n)
 		qsort(entries->at, entries->n, sizeof(*entries->at), by_name);
@@ -61,12 +61,12 @@ bool walk_list(const char *path, struct arena *arena, struct fs_entries *entries
 static bool descend(struct walk *walk, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct fs_entries entries = {0};
+	struct folder_entries entries = {0};
 	size_t length = walk->path.n;
 
 	if (!walk_list(walk->path.at, &arena, &entries, err))
 		return false;
-	for (const struct fs_entry *entry = entries.at; entries.n-- && walk_goes_on(walk); entry++) {
+	for (const struct folder_entry *entry = entries.at; entries.n-- && walk_goes_on(walk); entry++) {
 		buf_truncate(&walk->path, length);
 		buf_puts(&walk->path, entry->name);
 		if (!walk->glob ||

@@ -1,7 +1,7 @@
 /* A walk of a tree for grep and list: in the order of names, through no link, bounded in time. */
 #pragma once
 
-#include "common/os/user_files.h"
+#include "common/os/file.h"
 #include "confined/tool/pattern.h"
 #include "confined/tool/tools.h"
 #include "journal/git/rebuildable.h"
@@ -32,7 +32,7 @@ struct walk {
 bool walk_run(struct walk *walk, struct err *err);
 
 /* One folder, in the order of names. */
-bool walk_list(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err);
+bool walk_list(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err);
 
 /* Stops the walk once its time is up. True while it goes on. */
 bool walk_goes_on(struct walk *walk);

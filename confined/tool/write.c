@@ -1,10 +1,10 @@
 /* write and edit. A file is changed in place, which keeps its mode, owner, attributes and hard
  * links, and needs no right to its folder. */
 #include "common/os/encoding.h"
-#include "common/os/user_files.h"
 #include "common/text.h"
 #include "confined/tool/replace.h"
 #include "confined/tool/stamp.h"
+#include "confined/tool/user_files.h"
 
 #define CHANGED_MAX (64 * MIB)
 

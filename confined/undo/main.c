@@ -10,6 +10,7 @@ static const struct route {
         {undo_shape, serve_undo},         {redo_shape, serve_redo},
         {snapshot_shape, serve_snapshot}, {purge_shape, serve_purge},
         {prune_shape, serve_prune},       {mask_check_shape, serve_mask_check},
+        {identify_shape, serve_identify},
 };
 
 static void on_request(void *arg, struct call *call)

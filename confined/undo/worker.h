@@ -30,6 +30,7 @@ bool serve_undo(struct worker *worker, struct err *err);
 bool serve_redo(struct worker *worker, struct err *err);
 bool serve_snapshot(struct worker *worker, struct err *err);
 bool serve_purge(struct worker *worker, struct err *err);
+bool serve_identify(struct worker *worker, struct err *err);
 bool serve_prune(struct worker *worker, struct err *err);
 bool serve_mask_check(struct worker *worker, struct err *err);
 

@@ -1,9 +1,7 @@
 #include "hands/places/places.h"
 
-#include "common/os/file.h"
-#include "common/text.h"
+#include "hands/places/outside.h"
 #include "hands/places/register.h"
-#include "hands/session/store.h"
 #include "rules/lists.h"
 
 #define SEARCH_MAX_ENTRIES 10000
@@ -12,12 +10,12 @@ static void follow_above(struct hands *hands, const char *path);
 
 static bool is_where_it_was(const struct known_place *place)
 {
-	struct fs_state folder = folder_state(place->path);
+	struct file_info folder = folder_state(place->path);
 
 	return place_is(place, place->path, folder) || (folder.kind && !folder.id && !place->id);
 }
 
-static void set_folder(struct places *places, struct known_place *place, struct fs_state folder)
+static void set_folder(struct places *places, struct known_place *place, struct file_info folder)
 {
 	place->id = folder.id;
 	place->born = folder.born;
@@ -31,16 +29,6 @@ static void set_path(struct places *places, struct known_place *place, const cha
 	*LIST_PUSH(&places->arena, place->stays) = (struct stay){place->path, places->now};
 	place->path = path;
 	register_changed(places, place);
-}
-
-static void tell_sessions(struct hands *hands, const struct known_place *place)
-{
-	OWNED(buf) struct buf text = {0};
-
-	buf_puts(&text, "The workspace has moved to ");
-	text_quote(&text, place->path);
-	buf_puts(&text, ". Earlier messages name its files by the path that it had then.");
-	store_note_workspace(hands, place->name, buf_text(&text));
 }
 
 /* A place whose path another has taken, and which has not been found, gets one that leads nowhere. */
@@ -68,7 +56,7 @@ static void arrive(struct hands *hands, struct known_place *place, const char *p
 	}
 	place->path = path;
 	if (place->number)
-		tell_sessions(hands, place);
+		outside_tell_move(hands, place);
 }
 
 /* What lay in it goes along, unless that is still where it was. */
@@ -166,11 +154,11 @@ static bool seek(struct hands *hands, struct known_place *place)
 }
 
 /* A folder that took a place's path was taken for its restored copy, and now the original turns up. */
-static void give_back(struct hands *hands, struct known_place *place, const char *path, struct fs_state folder)
+static void give_back(struct hands *hands, struct known_place *place, const char *path, struct file_info folder)
 {
 	struct places *places = hands->places;
 	struct known_place *heir =
-	        register_add(places, place->path, (struct fs_state){.id = place->id, .born = place->born});
+	        register_add(places, place->path, (struct file_info){.id = place->id, .born = place->born});
 	struct stay_list stays = place->stays;
 
 	place->stays = (struct stay_list){0};
@@ -187,12 +175,12 @@ static void give_back(struct hands *hands, struct known_place *place, const char
 	if (!place->number)
 		return;
 	register_use(places, heir);
-	store_hand_over(hands, place->name, heir->name, place->replaced);
-	tell_sessions(hands, place);
+	outside_hand_over(hands, place->name, heir->name, place->replaced);
+	outside_tell_move(hands, place);
 }
 
 /* A bind mount or a snapshot has the identity of a folder that is still where it was, and is another. */
-static bool receive(struct hands *hands, const char *path, struct fs_state folder)
+static bool receive(struct hands *hands, const char *path, struct file_info folder)
 {
 	struct places *places = hands->places;
 
@@ -215,7 +203,7 @@ static bool receive(struct hands *hands, const char *path, struct fs_state folde
 	return false;
 }
 
-static void inherit(struct places *places, struct known_place *place, struct fs_state folder)
+static void inherit(struct places *places, struct known_place *place, struct file_info folder)
 {
 	place->former_id = str_empty(place->mark) && place->id ? place->id : place->former_id;
 	place->former_id = place->former_id == folder.id ? 0 : place->former_id;
@@ -233,7 +221,7 @@ static void settle(struct hands *hands, const char *path, struct known_place *he
 		return;
 	}
 
-	struct fs_state folder = folder_state(path);
+	struct file_info folder = folder_state(path);
 
 	if (receive(hands, path, folder)) {
 		register_above(places, path);
@@ -302,14 +290,14 @@ const char *places_name(struct hands *hands, const char *path)
 
 const char *places_path(struct hands *hands, const char *name)
 {
-	const struct known_place *place = table_get(&register_of(hands)->by_name, 0, name);
+	const struct known_place *place = register_named(register_of(hands), name);
 
 	return place ? place->path : name;
 }
 
 bool places_displaced(struct hands *hands, const char *name, const char *path)
 {
-	const struct known_place *place = table_get(&register_of(hands)->by_name, 0, name);
+	const struct known_place *place = register_named(register_of(hands), name);
 
 	if (!place || (str_eq(place->path, path) && is_where_it_was(place)) || !folder_state(path).kind)
 		return false;
@@ -319,7 +307,12 @@ bool places_displaced(struct hands *hands, const char *name, const char *path)
 
 const char *places_map(struct hands *hands, const char *path, int64_t time, struct arena *arena)
 {
-	return path ? arena_text(arena, moves_map(&register_of(hands)->moves, path, time, arena)) : NULL;
+	OWNED(moves) struct moves moves = {0};
+	const struct places *places = register_of(hands);
+
+	FOR_EACH (place, places->all)
+		moves_add(&moves, *place);
+	return path ? arena_text(arena, moves_map(&moves, path, time, arena)) : NULL;
 }
 
 bool places_adopt(struct hands *hands, const char *path, const char *from, struct err *err)
@@ -341,7 +334,7 @@ bool places_adopt(struct hands *hands, const char *path, const char *from, struc
 	set_folder(places, old, folder_state(path));
 	FOR_EACH (place, places->all)
 		if ((*place)->absorbed && path_within((*place)->path, path) && register_at(places, (*place)->path))
-			store_hand_over(hands, (*place)->name, register_at(places, (*place)->path)->name, 0);
+			outside_hand_over(hands, (*place)->name, register_at(places, (*place)->path)->name, 0);
 	places_follow(hands, path);
 	return true;
 }
@@ -359,8 +352,6 @@ void places_free(struct places *places)
 {
 	if (!places)
 		return;
-	table_release(&places->by_name);
-	moves_release(&places->moves);
 	arena_release(&places->arena);
 	free(places);
 }

@@ -7,31 +7,31 @@
 #include "common/os/file.h"
 #include "common/os/log.h"
 #include "common/store/notices.h"
-#include "hands/session/store.h"
-#include "journal/store/store.h"
+#include "hands/places/outside.h"
+#include "proto/stored.h"
 #include "rules/lists.h"
 
 #define FILE_MAX_BYTES GIB
-#define LOGS_READ 50
 
-static struct fs_state state_of(const char *path)
+/* What a link now stands in front of has moved. */
+static struct file_info state_of(const char *path)
 {
-	OWNED(cursor) struct cursor cursor = {0};
 	OWNED(arena) struct arena arena = {0};
-	struct fs_state state;
+	struct file_info info = file_info(path);
+	const char *way = info.kind == FILE_LINK ? path_parent(path, &arena) : path;
 
-	fs_look(&cursor, path, &arena, &state);
-	return (struct fs_state){.kind = state.kind, .id = state.born ? state.id : 0, .born = state.born};
+	return info.kind && str_eq(path_resolve(NULL, way, &arena, &(struct err){0}), way) ? info
+	                                                                                   : (struct file_info){0};
 }
 
-struct fs_state folder_state(const char *path)
+struct file_info folder_state(const char *path)
 {
-	struct fs_state state = state_of(path);
+	struct file_info state = state_of(path);
 
-	return state.kind == FS_FOLDER ? state : (struct fs_state){FS_NONE};
+	return state.kind == FILE_FOLDER ? state : (struct file_info){FILE_MISSING};
 }
 
-bool place_is(const struct known_place *place, const char *path, struct fs_state folder)
+bool place_is(const struct known_place *place, const char *path, struct file_info folder)
 {
 	OWNED(arena) struct arena arena = {0};
 
@@ -48,13 +48,6 @@ void register_changed(struct places *places, struct known_place *place)
 		*LIST_PUSH(&places->arena, places->unsaved) = place;
 }
 
-static void index_moves(struct places *places)
-{
-	moves_release(&places->moves);
-	FOR_EACH (place, places->all)
-		moves_add(&places->moves, *place);
-}
-
 void register_save(struct places *places)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
@@ -63,32 +56,34 @@ void register_save(struct places *places)
 
 	if (!places->unsaved.n)
 		return;
-	index_moves(places);
-	FOR_EACH (place, places->unsaved) {
-		size_t begun = frame_begin(&frames);
-
-		message_pack(MSG_OF(known_place, *place), &frames);
-		frame_end(&frames, begun);
-	}
+	FOR_EACH (place, places->unsaved)
+		frame_add(&frames, MSG_OF(known_place, *place));
 	if (file_open(places->file, FILE_APPEND, &file, &err) && handle_write(file, buf_bytes(&frames), &err))
 		places->unsaved.n = 0;
 	else
 		log_line("hands", "cannot note where a workspace is: %s", err.text);
 }
 
+struct known_place *register_named(const struct places *places, const char *name)
+{
+	FOR_EACH (place, places->all)
+		if (str_eq((*place)->name, name))
+			return *place;
+	return NULL;
+}
+
 static struct known_place *named(struct places *places, const char *name)
 {
-	struct known_place *place = table_get(&places->by_name, 0, name);
+	struct known_place *place = register_named(places, name);
 
 	if (!place) {
 		place = *LIST_PUSH(&places->arena, places->all) = arena_alloc(&places->arena, sizeof(*place));
 		place->name = arena_text(&places->arena, name);
-		table_set(&places->by_name, 0, place->name, place);
 	}
 	return place;
 }
 
-static struct known_place *enter(struct places *places, const char *name, const char *path, struct fs_state folder)
+static struct known_place *enter(struct places *places, const char *name, const char *path, struct file_info folder)
 {
 	struct known_place *place = named(places, name);
 
@@ -98,11 +93,11 @@ static struct known_place *enter(struct places *places, const char *name, const 
 }
 
 /* No resolved path has two slashes in a row after its start. */
-struct known_place *register_add(struct places *places, const char *path, struct fs_state folder)
+struct known_place *register_add(struct places *places, const char *path, struct file_info folder)
 {
 	const char *name = path;
 
-	for (int64_t n = 2; table_get(&places->by_name, 0, name); n++)
+	for (int64_t n = 2; register_named(places, name); n++)
 		name = arena_format(&places->arena, "%s//%" PRId64, path, n);
 	return enter(places, name, path, folder);
 }
@@ -132,88 +127,40 @@ void register_above(struct places *places, const char *path)
 			register_add(places, path, folder_state(path));
 }
 
-static bool is_better_mark(const struct record *record, const struct record *best)
+static void import(struct places *places, struct known_place found)
 {
-	if (!best->path)
-		return true;
-	if (record->state.kind != best->state.kind)
-		return record->state.kind == FS_FOLDER;
-	return strlen(record->path) < strlen(best->path);
-}
-
-/* Of what the latest steps left: the workspace itself, else a folder in it, else a file. */
-static struct record find_mark(const char *journal, const char *path, struct arena *arena, int64_t *last_used)
-{
-	OWNED(store) struct store *store = store_open(journal, NULL, (struct journal_limits){0}, &(struct err){0});
-	struct record best = {0};
-	struct strs names = {0};
-	enum step_part part;
-	struct err ignored;
-	int64_t step, last = 0;
-
-	if (store)
-		fs_list(store->steps, arena, &names, &ignored);
-	FOR_EACH (name, names)
-		if (step_of_name(*name, &step, &part) && step > last)
-			last = step;
-	for (step = last; step > 0 && step > last - LOGS_READ && !str_eq(best.path, path); step--) {
-		OWNED(arena) struct arena scratch = {0};
-		struct records records = {0};
-		bool only_itself = best.path != NULL;
-
-		*last_used = *last_used ?: file_info(step_path(store, step, PART_LOG, &scratch)).modified_ms;
-		step_records(store, step, &scratch, &records, &ignored);
-		FOR_EACH (record, records)
-			if (record->kind == RECORD_AFTER && path_within(record->path, path) &&
-			    (only_itself ? str_eq(record->path, path) : is_better_mark(record, &best)))
-				best = (struct record){.path = arena_text(arena, record->path), .state = record->state};
-	}
-	return best;
-}
-
-/* A file may have been moved out alone, so it speaks only against a folder that is younger than the steps. */
-static void import(struct places *places, const char *name, const char *journal)
-{
-	OWNED(arena) struct arena arena = {0};
-	const char *suffix = strstr(name + 1, "//");
-	const char *path = suffix ? arena_copy(&arena, name, (size_t)(suffix - name)) : name;
-	struct known_place *place = table_get(&places->by_name, 0, name);
+	struct known_place *place = register_named(places, found.name);
 
 	if (!place) {
-		struct fs_state folder = folder_state(path);
-		int64_t last_used = 0;
-		struct record mark = journal ? find_mark(journal, path, &arena, &last_used) : (struct record){0};
+		const char *path = place_first_path(found.name, &places->arena);
 
-		place = enter(places, name, path, folder);
-		if (mark.path && (str_eq(mark.path, path) || !folder.kind || folder.born / 1000000 > last_used)) {
-			place->mark = arena_text(&places->arena, mark.path + strlen(path) + !str_eq(mark.path, path));
-			place->id = mark.state.id;
-		}
+		place = enter(places, found.name, path, folder_state(path));
+		place->mark = arena_text(&places->arena, found.mark);
+		place->id = found.mark ? found.id : place->id;
 	}
 	register_use(places, place);
 }
 
-static void import_journals(struct places *places, const char *journals)
+static void import_journals(struct hands *hands)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(table) struct table known = {0};
-	struct strs names = {0};
+	struct strs names = {0}, known = {0}, unknown = {0};
 	struct err ignored;
 
-	folder_list(journals, &arena, &names, &ignored);
-	FOR_EACH (place, places->all)
+	folder_list(hands->journals, &arena, &names, &ignored);
+	FOR_EACH (place, hands->places->all)
 		if ((*place)->number)
-			table_set(&known, 0, arena_text(&arena, digest_of(bytes_of((*place)->name)).hex), *place);
-	FOR_EACH (name, names) {
-		const char *folder = path_join(journals, *name, &arena);
-		OWNED(store)
-		struct store *store = table_get(&known, 0, *name)
-		                              ? NULL
-		                              : store_open(folder, NULL, (struct journal_limits){0}, &ignored);
+			strs_add(&arena, &known, arena_text(&arena, digest_of(bytes_of((*place)->name)).hex));
+	FOR_EACH (name, names)
+		if (strlen(*name) == sizeof(struct digest) - 1 && !strs_has(known, *name))
+			strs_add(&arena, &unknown, *name);
 
-		if (store && path_is_absolute(store->workspace))
-			import(places, store->workspace, folder);
-	}
+	struct known_place_list found =
+	        unknown.n ? outside_identify(hands, unknown, &arena) : (struct known_place_list){0};
+
+	FOR_EACH (place, found)
+		if (path_is_absolute(place->name) && strs_has(unknown, digest_of(bytes_of(place->name)).hex))
+			import(hands->places, *place);
 }
 
 /* What could be read of it is written anew, and the rest is sought as if there were no file. */
@@ -266,15 +213,14 @@ struct places *register_of(struct hands *hands)
 	bool existed = load(places);
 	size_t loaded = places->all.n;
 
-	import_journals(places, hands->journals);
+	import_journals(hands);
 
-	struct strs names = existed ? (struct strs){0} : store_workspaces(hands, &arena);
+	struct strs names = existed ? (struct strs){0} : outside_workspaces(hands, &arena);
 
 	FOR_EACH (name, names)
-		import(places, *name, NULL);
+		import(places, (struct known_place){*name});
 	for (size_t imported = places->all.n; loaded < imported; loaded++)
 		register_above(places, places->all.at[loaded]->path);
-	index_moves(places);
 	register_save(places);
 	return places;
 }

@@ -1,17 +1,14 @@
 /* The list of places, and the file that holds it. */
 #pragma once
 
+#include "common/os/file.h"
 #include "hands/hands.h"
-#include "journal/fs/fs.h"
-#include "journal/fs/table.h"
 #include "journal/store/moves.h"
 
 struct places {
 	struct arena arena;
 	const char *file;
 	struct place_refs all, unsaved;
-	struct table by_name;
-	struct moves moves;
 	int64_t last_number;
 	int64_t now; /* all that one look finds has the same time */
 };
@@ -23,13 +20,14 @@ struct places *register_of(struct hands *hands);
 void register_save(struct places *places);
 void register_changed(struct places *places, struct known_place *place);
 
-struct known_place *register_add(struct places *places, const char *path, struct fs_state folder);
+struct known_place *register_add(struct places *places, const char *path, struct file_info folder);
 void register_use(struct places *places, struct known_place *place); /* as a workspace */
 void register_above(struct places *places, const char *path);
+struct known_place *register_named(const struct places *places, const char *name);
 struct known_place *register_at(const struct places *places, const char *path);
 
-/* Its kind is FS_NONE unless it is a folder, and its ID 0 unless no other folder will ever have that. */
-struct fs_state folder_state(const char *path);
+/* Its kind is FILE_MISSING unless it is a folder, and its ID 0 unless no other folder will ever have that. */
+struct file_info folder_state(const char *path);
 
 /* Whether the folder at `path`, which is in that state, is the place. */
-bool place_is(const struct known_place *place, const char *path, struct fs_state folder);
+bool place_is(const struct known_place *place, const char *path, struct file_info folder);

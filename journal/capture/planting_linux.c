@@ -4,7 +4,6 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
-#include "common/os/user_files.h"
 #include "rules/lists.h"
 
 struct planting {
@@ -54,7 +53,7 @@ static void pin_if_users(struct planting *planting, struct folder *folder, const
 static void sweep_below(struct planting *planting, const char *path, int depth)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct fs_entries entries = {0};
+	struct folder_entries entries = {0};
 	struct err ignored;
 
 	if (evidence_spells_out(planting->all->signs, path_name(path))) {
@@ -64,7 +63,7 @@ static void sweep_below(struct planting *planting, const char *path, int depth)
 		if (folder->worth != WORTH_PRECIOUS)
 			return;
 	}
-	fs_list_kinds(path, &arena, &entries, &ignored);
+	folder_read(path, &arena, &entries, &ignored);
 	FOR_EACH (entry, entries)
 		if (entry->kind == FILE_FOLDER && !str_eq(entry->name, ".git") && depth < FS_MAX_DEPTH)
 			sweep_below(planting, path_join(path, entry->name, &arena), depth + 1);

@@ -9,14 +9,6 @@
 #define HAS(part) (1 << (part))
 #define ENTERED HAS(PART_GONE + 1)
 
-static void add_frame(struct buf *out, struct message message)
-{
-	size_t begun = frame_begin(out);
-
-	message_pack(message, out);
-	frame_end(out, begun);
-}
-
 /* A file that is not there yet is empty. */
 static bool read_whole(const struct store *store, const char *name, struct buf *out, struct err *err)
 {
@@ -31,7 +23,7 @@ bool catalog_add(struct store *store, const struct step_info *step, struct err *
 	OWNED(handle) os_handle file = NO_HANDLE;
 	OWNED(buf) struct buf entry = {0};
 
-	add_frame(&entry, MSG_OF(step_info, step));
+	frame_add(&entry, MSG_OF(step_info, step));
 	return file_open(store_path(store, "catalog", &arena), FILE_APPEND, &file, err) &&
 	       handle_write(file, buf_bytes(&entry), err);
 }
@@ -41,7 +33,7 @@ bool catalog_begin(struct store *store, const struct step_info *step, os_handle 
 {
 	OWNED(buf) struct buf entry = {0};
 
-	add_frame(&entry, MSG_OF(step_info, step));
+	frame_add(&entry, MSG_OF(step_info, step));
 	if (!catalog_add(store, step, err) || !fs_write_at(log, *offset, buf_bytes(&entry), err))
 		return false;
 	*offset += (int64_t)entry.n;
@@ -57,7 +49,7 @@ bool catalog_end(struct store *store, const struct step_info *step, struct err *
 
 	if (!catalog_add(store, step, err))
 		return false;
-	add_frame(&entry, MSG_OF(step_info, step));
+	frame_add(&entry, MSG_OF(step_info, step));
 	if (!step->damage && file_open(step_path(store, step->step, PART_LOG, &arena), FILE_UPDATE, &log, &only_a_copy))
 		fs_write_at(log, step->log_bytes, buf_bytes(&entry), &only_a_copy);
 	return true;
@@ -252,7 +244,7 @@ bool catalog_compact(const struct store *store, const struct catalog *catalog, s
 	OWNED(buf) struct buf file = {0};
 
 	FOR_EACH (step, catalog->steps)
-		add_frame(&file, MSG_OF(step_info, step));
+		frame_add(&file, MSG_OF(step_info, step));
 	return file_replace(store_path(store, "catalog", &arena), buf_bytes(&file), err);
 }
 
@@ -308,7 +300,7 @@ bool snapshots_save(struct store *store, struct snapshot_info_list snapshots, st
 	const char *path = store_path(store, "snapshots", &arena);
 
 	FOR_EACH (snapshot, snapshots)
-		add_frame(&file, MSG_OF(snapshot_info, snapshot));
+		frame_add(&file, MSG_OF(snapshot_info, snapshot));
 	store->head.snapshots = 0;
 	if (!store_flush(store, err) ||
 	    !(snapshots.n ? file_replace_unsynced(path, buf_bytes(&file), err) : file_remove(path, err)))

@@ -14,6 +14,13 @@ void moves_release(struct moves *moves)
 	*moves = (struct moves){0};
 }
 
+const char *place_first_path(const char *name, struct arena *arena)
+{
+	const char *suffix = strstr(name + 1, "//");
+
+	return suffix ? arena_copy(arena, name, (size_t)(suffix - name)) : name;
+}
+
 const char *path_moved(const char *path, const char *from, const char *to, struct arena *arena)
 {
 	return arena_format(arena, "%s%s", to, path + strlen(from));

@@ -34,6 +34,9 @@ bool moves_affect(const struct moves *moves, const char *path, int64_t time);
 void moves_pin(struct moves *moves, const char *folder, int64_t time);
 void moves_unpin(struct moves *moves);
 
+/* A place's name is that, with a suffix if another had it before. */
+const char *place_first_path(const char *name, struct arena *arena);
+
 const char *path_moved(const char *path, const char *from, const char *to, struct arena *arena);
 bool paths_meet(const char *a, const char *b); /* one is the other, or lies in it */
 bool paths_meet_any(const char *path, struct strs others);

@@ -1,7 +1,8 @@
-/* The records of a step's log, and the checked frames in which all of a journal's files are written. */
+/* The records of a step's log. */
 #pragma once
 
 #include "journal/fs/fs.h"
+#include "proto/stored.h"
 
 /* Stored in logs. Up to RECORD_SEEN, `state` is what `path` held just before. */
 enum record_kind {
@@ -86,16 +87,6 @@ static inline int64_t record_seam(const struct record *record)
 
 void record_pack(const struct record *record, struct buf *out);
 
-/* A walk through a file of frames that notes what lies between them. */
-struct frames {
-	struct bytes rest;
-	int64_t end;      /* of the last whole frame */
-	int64_t gaps;     /* stretches that were skipped before it */
-	bool overwritten; /* one of those, or the tail, is not what a crash leaves of a write */
-};
-
-bool frames_next(struct frames *frames, struct bytes *body);
-
 /* Appends the records that are whole and valid. */
 struct frames records_parse(struct bytes log, int64_t step, struct arena *arena, struct records *records);
 
@@ -103,13 +94,5 @@ struct frames records_parse(struct bytes log, int64_t step, struct arena *arena,
  * records, from `first` on, did in each folder that they call RECORD_BUILT. */
 void records_mark_built(struct records *records, size_t first);
 
-/* Append a body between the two calls. */
-size_t frame_begin(struct buf *out);
-void frame_end(struct buf *out, size_t begun);
-
-/* Takes the next frame's body from `rest`, skipping whatever a crash tore. */
-bool frame_next(struct bytes *rest, struct bytes *body);
-
 /* A log also has frames that hold a message. */
 bool frame_is_record(struct bytes body);
-uint32_t frame_checksum(const char *at, size_t n);

@@ -11,15 +11,3 @@ const char *fs_home(void); /* may be NULL */
 /* For reading and writing. With `create` the file must not exist yet; without, it must. */
 bool fs_open_to_change(const char *path, bool create, os_handle *file, struct err *err);
 bool fs_make_folder(const char *path, struct err *err);
-
-struct fs_entry {
-	const char *name;
-	enum file_kind kind;
-};
-
-struct fs_entries {
-	struct fs_entry *at;
-	size_t n;
-};
-
-bool fs_list_kinds(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err);

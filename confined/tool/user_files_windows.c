@@ -2,7 +2,7 @@
 #include "common/os/win32.h"
 
 #include "common/os/paths.h"
-#include "common/os/user_files.h"
+#include "confined/tool/user_files.h"
 
 void fs_init(void)
 {
@@ -29,14 +29,4 @@ bool fs_open_to_change(const char *path, bool create, os_handle *file, struct er
 bool fs_make_folder(const char *path, struct err *err)
 {
 	return folder_make(path, err);
-}
-
-static void add_entry(void *arg, const char *name, enum file_kind kind, struct arena *arena)
-{
-	*LIST_PUSH(arena, *(struct fs_entries *)arg) = (struct fs_entry){name, kind};
-}
-
-bool fs_list_kinds(const char *path, struct arena *arena, struct fs_entries *entries, struct err *err)
-{
-	return folder_visit(path, arena, add_entry, entries, err);
 }
