@@ -37,15 +37,13 @@ static bool abridge_arguments(json_t *call, size_t max)
 	OWNED(buf) struct buf text = {0};
 	struct bytes before = member_bytes(call, "arguments");
 	struct err ignored;
-	const char *name;
-	json_t *value;
 
 	if (before.n <= 2 * max)
 		return false;
 
 	OWNED(json) json_t *arguments = json_parse(before, &ignored);
 
-	json_object_foreach (arguments, name, value)
+	EACH_MEMBER (name, value, arguments)
 		abridge_member(arguments, name, max / json_object_size(arguments));
 	if (arguments)
 		json_append(&text, arguments);
@@ -56,12 +54,10 @@ static bool abridge_arguments(json_t *call, size_t max)
 static bool shorten(json_t *message, size_t max)
 {
 	bool changed = abridge_member(message, "text", max);
-	json_t *call;
-	size_t i;
 
 	if (max <= TRIMMED_BYTES)
 		changed |= drop_images(message);
-	json_array_foreach (message_calls(message), i, call)
+	EACH_ITEM (call, message_calls(message))
 		changed |= abridge_arguments(call, max);
 	if (changed)
 		json_object_del(message, "tokens");
@@ -139,11 +135,9 @@ static void describe(struct buf *out, const json_t *message, size_t max)
 	                  : message_is(message, "assistant")   ? "Assistant"
 	                  : json_object_get(message, "failed") ? "Failure"
 	                                                       : "Result";
-	json_t *call;
-	size_t i;
 
 	describe_part(out, who, member_bytes(message, "text"), max);
-	json_array_foreach (message_calls(message), i, call) {
+	EACH_ITEM (call, message_calls(message)) {
 		buf_puts(out, "Called ");
 		describe_part(out, member_bytes(call, "name").at, member_bytes(call, "arguments"), max);
 	}
@@ -263,18 +257,17 @@ static bool from_user(const json_t *message)
 static bool squeeze_some(json_t *messages, int64_t budget, bool users_too)
 {
 	OWNED(json) json_t *originals = json_copy(messages);
-	size_t max = (size_t)(budget > 0 ? budget : 0) * 4, i;
-	json_t *original;
+	size_t max = (size_t)(budget > 0 ? budget : 0) * 4;
 
 	while (messages_tokens(messages) > budget) {
 		if (max == TRIMMED_BYTES)
 			return false;
 		max = max * 3 / 4 > TRIMMED_BYTES ? max * 3 / 4 : TRIMMED_BYTES;
-		json_array_foreach (originals, i, original) {
+		EACH_ITEM (original, originals) {
 			OWNED(json) json_t *copy = users_too || !from_user(original) ? json_deep_copy(original) : NULL;
 
 			if (copy && shorten(copy, max))
-				json_array_set(messages, i, copy);
+				json_array_set(messages, original_index, copy);
 		}
 	}
 	return true;
@@ -290,10 +283,8 @@ enum squeeze context_squeeze(json_t *messages, int64_t budget)
 bool context_drop_reasoning(json_t *messages)
 {
 	bool any = false;
-	json_t *message;
-	size_t i;
 
-	json_array_foreach (messages, i, message) {
+	EACH_ITEM (message, messages) {
 		if (json_object_del(message, "reasoning") == 0) {
 			json_object_del(message, "tokens");
 			any = true;

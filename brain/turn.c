@@ -74,11 +74,8 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)
 {
 	OWNED(buf) struct buf reason = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&reason, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&reason, fmt);
 	turn_end(turn, ending, buf_text(&reason));
 }
 

@@ -50,11 +50,8 @@ char *arena_text(struct arena *arena, const char *text)
 char *arena_format(struct arena *arena, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	return arena_copy(arena, text.at, text.n);
 }
 

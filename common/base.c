@@ -54,11 +54,8 @@ char *xstrdup(const char *text)
 char *xformat(const char *fmt, ...)
 {
 	struct buf out = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&out, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&out, fmt);
 	return out.at;
 }
 

@@ -56,11 +56,7 @@ void buf_vprintf(struct buf *buf, const char *fmt, va_list args)
 
 void buf_printf(struct buf *buf, const char *fmt, ...)
 {
-	va_list args;
-
-	va_start(args, fmt);
-	buf_vprintf(buf, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(buf, fmt);
 }
 
 void buf_drop(struct buf *buf, size_t n)

@@ -13,6 +13,15 @@ void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF(2, 3);
 void buf_vprintf(struct buf *buf, const char *fmt, va_list args) PRINTF(2, 0);
 
+/* In a function that ends with `fmt, ...`: appends what those come to. */
+#define BUF_ADD_FORMATTED(buf, fmt) \
+	do { \
+		va_list args_; \
+		va_start(args_, fmt); \
+		buf_vprintf(buf, fmt, args_); \
+		va_end(args_); \
+	} while (0)
+
 /* Makes room for `n` more bytes and returns it; buf_commit then counts those that were filled. */
 char *buf_reserve(struct buf *buf, size_t n);
 void buf_commit(struct buf *buf, size_t n);

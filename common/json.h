@@ -6,6 +6,20 @@
 #include "common/buf.h"
 #include "common/err.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these declare their variables. */
+
+/* As jansson's loops. What is NULL, or of another type, is empty. The first also declares `item`_index. */
+#define EACH_ITEM(item, array) \
+	for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0) \
+		for (json_t * item, *item##_all = (json_t *)(array); \
+		     (item = json_array_get(item##_all, item##_index)); item##_index++)
+#define EACH_MEMBER(name, value, object) \
+	for (const char *name, *name##_once = ""; name##_once; name##_once = NULL) \
+		for (json_t * value, *value##_all = (json_t *)(object); value##_all; value##_all = NULL) \
+			json_object_foreach (value##_all, name, value)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* For OWNED(json). */
 void json_release(json_t **json);
 

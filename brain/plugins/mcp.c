@@ -61,14 +61,12 @@ void mcp_cancel(struct mcp *mcp)
 bool mcp_agree(struct mcp *mcp, const json_t *result, struct err *err)
 {
 	const char *chosen = json_text_at(result, "protocolVersion");
-	json_t *version;
-	size_t i;
 
 	if (!mcp->stateless && chosen && strs_has(HANDSHAKE_REVISIONS, chosen)) {
 		mcp_notify(mcp, "notifications/initialized", NULL);
 		return true;
 	}
-	json_array_foreach (json_object_get(result, "supportedVersions"), i, version)
+	EACH_ITEM (version, json_object_get(result, "supportedVersions"))
 		if (mcp->stateless && str_eq(json_string_value(version), STATELESS_REVISION))
 			return true;
 	return err_set(err, ERR_INVALID, "it speaks no revision of MCP that waldo knows");

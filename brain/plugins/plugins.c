@@ -112,11 +112,8 @@ bool plugins_have_job(const struct plugin_set *plugins, int64_t job)
 /* Two servers' names can spell the same tool's; the first has it. */
 void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions)
 {
-	json_t *definition;
-	size_t i;
-
 	for (const struct server *server = plugins ? plugins->servers : NULL; server; server = server->next)
-		json_array_foreach (server->tools, i, definition)
+		EACH_ITEM (definition, server->tools)
 			if (plugins_owner(plugins, json_text_at(definition, "name")) == server)
 				json_array_append(definitions, definition);
 }

@@ -8,10 +8,9 @@ static const struct stop_reason stops[] = {
 
 static json_t *blocks_of(struct said said)
 {
-	json_t *blocks = *said.text ? WIRE("[{ss ss}]", "type", "text", "text", said.text) : json_array(), *image;
-	size_t i;
+	json_t *blocks = *said.text ? WIRE("[{ss ss}]", "type", "text", "text", said.text) : json_array();
 
-	json_array_foreach (said.images, i, image)
+	EACH_ITEM (image, said.images)
 		json_array_append_new(blocks,
 		                      WIRE("{ss s{ss ss ss}}", "type", "image", "source", "type", "base64",
 		                           "media_type", wire_text(image, "type"), "data", wire_text(image, "data")));
@@ -25,10 +24,10 @@ static json_t *call_block(const struct past_call *call)
 
 static json_t *assistant_blocks(const struct dialogue_entry *entry)
 {
-	json_t *blocks = entry->reasoning ? json_array() : blocks_of(entry->said), *block;
-	size_t i, calls = 0;
+	json_t *blocks = entry->reasoning ? json_array() : blocks_of(entry->said);
+	size_t calls = 0;
 
-	json_array_foreach (entry->reasoning, i, block) {
+	EACH_ITEM (block, entry->reasoning) {
 		if (!wire_is(block, "type", "tool_use"))
 			json_array_append(blocks, block);
 		else if (calls < entry->calls.n)
@@ -71,10 +70,9 @@ static void add_effort(json_t *body, const char *effort)
 /* Two cache marks: after the system prompt, which other sessions share, and at the end of the conversation. */
 static json_t *anthropic_write(const struct prompt *prompt)
 {
-	json_t *tools = prompt->tools ? json_array() : NULL, *tool;
-	size_t i;
+	json_t *tools = prompt->tools ? json_array() : NULL;
 
-	json_array_foreach (prompt->tools, i, tool)
+	EACH_ITEM (tool, prompt->tools)
 		json_array_append_new(tools,
 		                      WIRE("{sO* sO* sO*}", "name", wire_at(tool, "name"), "description",
 		                           wire_at(tool, "description"), "input_schema", wire_at(tool, "parameters")));

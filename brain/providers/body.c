@@ -22,8 +22,6 @@ void request_body_extend(struct request_body *body, const struct provider *provi
 
 	OWNED(json) json_t *whole = provider->write(&prompt);
 	OWNED(json) json_t *list = json_incref(json_object_get(whole, provider->list));
-	json_t *item;
-	size_t i;
 
 	if (text->n == 0) {
 		json_object_del(whole, provider->list);
@@ -31,7 +29,7 @@ void request_body_extend(struct request_body *body, const struct provider *provi
 		json_append(text, whole);
 	}
 	buf_truncate(text, text->n - strlen(CLOSING));
-	json_array_foreach (list, i, item) {
+	EACH_ITEM (item, list) {
 		buf_puts(text, text->at[text->n - 1] == '[' ? "" : ",");
 		json_append(text, item);
 	}

@@ -17,10 +17,9 @@ static const struct stop_reason stops[] = {
 
 json_t *chat_tools(json_t *tools)
 {
-	json_t *wrapped = tools ? json_array() : NULL, *tool;
-	size_t i;
+	json_t *wrapped = tools ? json_array() : NULL;
 
-	json_array_foreach (tools, i, tool)
+	EACH_ITEM (tool, tools)
 		json_array_append_new(wrapped, WIRE("{ss s{sO* sO* sO*}}", "type", "function", "function", "name",
 		                                    wire_at(tool, "name"), "description", wire_at(tool, "description"),
 		                                    "parameters", wire_at(tool, "parameters")));
@@ -29,13 +28,12 @@ json_t *chat_tools(json_t *tools)
 
 static json_t *user_message(struct said said)
 {
-	json_t *content, *image;
-	size_t i;
+	json_t *content;
 
 	if (json_array_size(said.images) == 0)
 		return WIRE("{ss ss}", "role", "user", "content", said.text);
 	content = WIRE("[{ss ss}]", "type", "text", "text", said.text);
-	json_array_foreach (said.images, i, image)
+	EACH_ITEM (image, said.images)
 		json_array_append_new(
 		        content, WIRE("{ss s{so}}", "type", "image_url", "image_url", "url", wire_image_url(image)));
 	return WIRE("{ss so}", "role", "user", "content", content);
@@ -198,18 +196,17 @@ static void read_thought(struct draft *draft, const json_t *delta)
 
 static void read_delta(struct draft *draft, const json_t *delta)
 {
-	json_t *content = wire_at(delta, "content"), *calls = wire_at(delta, "tool_calls"), *item;
-	size_t i;
+	json_t *content = wire_at(delta, "content"), *calls = wire_at(delta, "tool_calls");
 
 	read_thought(draft, delta);
 	draft_tagged_text(draft, wire_bytes(content, ""));
-	json_array_foreach (content, i, item)
+	EACH_ITEM (item, content)
 		draft_tagged_text(draft, wire_bytes(item, "text"));
 	if (wire_bytes(delta, "refusal").n > 0) {
 		draft_text(draft, wire_bytes(delta, "refusal"));
 		draft->stop = MODEL_REFUSED;
 	}
-	json_array_foreach (calls, i, item)
+	EACH_ITEM (item, calls)
 		if (*wire_text(item, "id") || *wire_text(item, "function.name") || draft->parts.n > 0)
 			read_call(draft, item);
 }
@@ -234,11 +231,10 @@ static void chat_read(struct draft *draft, json_t *event)
 static json_t *joined_details(json_t *fragments)
 {
 	OWNED(buf) struct buf text = {0};
-	json_t *details = json_array(), *block = NULL, *fragment;
-	size_t i;
+	json_t *details = json_array(), *block = NULL;
 
-	json_array_foreach (fragments, i, fragment) {
-		json_t *next = json_array_get(fragments, i + 1);
+	EACH_ITEM (fragment, fragments) {
+		json_t *next = json_array_get(fragments, fragment_index + 1);
 		bool is_text = wire_is(fragment, "type", "reasoning.text");
 
 		if (!block)

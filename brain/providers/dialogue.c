@@ -19,13 +19,10 @@ void call_id_from(struct bytes seed, char id[CALL_ID_SIZE])
 
 bool dialogue_has_call(json_t *messages, const char *id)
 {
-	size_t i, j;
-	json_t *message, *call;
-
-	json_array_foreach (messages, i, message) {
+	EACH_ITEM (message, messages) {
 		json_t *calls = json_object_get(message, "calls");
 
-		json_array_foreach (calls, j, call)
+		EACH_ITEM (call, calls)
 			if (wire_is(call, "id", id))
 				return true;
 	}
@@ -107,16 +104,15 @@ static struct past_call past_call(struct builder *builder, json_t *call, json_t 
 static struct dialogue_entry assistant_entry(struct builder *builder, json_t *messages, size_t index,
                                              bool keep_reasoning)
 {
-	json_t *message = json_array_get(messages, index), *calls = wire_at(message, "calls"), *call;
+	json_t *message = json_array_get(messages, index), *calls = wire_at(message, "calls");
 	bool own = wire_is(message, "origin", builder->reader->origin);
 	struct dialogue_entry entry = {
 	        .assistant = true,
 	        .said = {said_in(builder, message, json_array_size(calls) > 0 ? "" : "(no reply)").text},
 	        .reasoning = own && keep_reasoning ? wire_at(message, "reasoning") : NULL,
 	};
-	size_t i;
 
-	json_array_foreach (calls, i, call)
+	EACH_ITEM (call, calls)
 		*LIST_PUSH(builder->arena, entry.calls) =
 		        past_call(builder, call, result_of(messages, index, wire_text(call, "id")), own);
 	if (entry.reasoning)

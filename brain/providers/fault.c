@@ -58,13 +58,10 @@ static const char *const before_window[] = {
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
-	va_list args;
 
 	if (fault->kind != FAULT_NONE)
 		return false;
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	fault->kind = kind;
 	snprintf(fault->text, sizeof(fault->text), "%.*s", (int)text_cut(buf_bytes(&text), sizeof(fault->text) - 1),
 	         buf_text(&text));
@@ -165,8 +162,7 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 	OWNED(buf) struct buf lowered = {0};
 	OWNED(buf) struct buf quoted = {0};
 	struct bytes message = message_in(json, whole);
-	json_t *details = wire_at(json, "error.details"), *detail;
-	size_t i;
+	json_t *details = wire_at(json, "error.details");
 
 	add_lowered(&lowered, whole);
 	while (message.n > 0 && isspace((unsigned char)message.at[message.n - 1]))
@@ -176,7 +172,7 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 	          buf_text(&quoted));
 	if (fault->kind == FAULT_OVERFLOW)
 		fault->window = window_in(buf_text(&lowered));
-	json_array_foreach (details, i, detail)
+	EACH_ITEM (detail, details)
 		if (wire_at(detail, "retryDelay"))
 			fault->wait_ms = wait_of(strtod(wire_text(detail, "retryDelay"), NULL) * 1000);
 }

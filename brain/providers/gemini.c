@@ -16,10 +16,9 @@ static const struct stop_reason stops[] = {
 
 static json_t *image_parts(json_t *images)
 {
-	json_t *parts = json_array(), *image;
-	size_t i;
+	json_t *parts = json_array();
 
-	json_array_foreach (images, i, image)
+	EACH_ITEM (image, images)
 		json_array_append_new(parts, WIRE("{s{ss ss}}", "inlineData", "mimeType", wire_text(image, "type"),
 		                                  "data", wire_text(image, "data")));
 	return parts;
@@ -44,11 +43,10 @@ static void add_assistant(json_t *contents, const struct dialogue_entry *entry)
 {
 	OWNED(json) json_t *parts = model_parts(entry);
 	const struct past_call *call = entry->calls.at;
-	size_t i, left = entry->calls.n;
-	json_t *part;
+	size_t left = entry->calls.n;
 
 	wire_merge(contents, "model", "parts", json_copy(parts));
-	json_array_foreach (parts, i, part) {
+	EACH_ITEM (part, parts) {
 		if (left == 0 || !wire_at(part, "functionCall"))
 			continue;
 		wire_merge(contents, "user", "parts",
@@ -73,10 +71,9 @@ static const char *thinking_level(const char *effort)
 
 static json_t *tools_of(json_t *tools)
 {
-	json_t *declarations = json_array(), *tool;
-	size_t i;
+	json_t *declarations = json_array();
 
-	json_array_foreach (tools, i, tool)
+	EACH_ITEM (tool, tools)
 		json_array_append_new(declarations, WIRE("{sO* sO* sO*}", "name", wire_at(tool, "name"), "description",
 		                                         wire_at(tool, "description"), "parametersJsonSchema",
 		                                         wire_at(tool, "parameters")));
@@ -134,11 +131,10 @@ static void read_part(struct draft *draft, json_t *part)
 
 static void gemini_read(struct draft *draft, json_t *event)
 {
-	json_t *parts = wire_at(event, "candidates.0.content.parts"), *usage = wire_at(event, "usageMetadata"), *part;
+	json_t *parts = wire_at(event, "candidates.0.content.parts"), *usage = wire_at(event, "usageMetadata");
 	const char *reason = wire_text(event, "candidates.0.finishReason");
-	size_t i;
 
-	json_array_foreach (parts, i, part)
+	EACH_ITEM (part, parts)
 		read_part(draft, part);
 	if (!*reason || str_eq(reason, "FINISH_REASON_UNSPECIFIED"))
 		reason = wire_at(event, "promptFeedback.blockReason") ? "blocked" : "";

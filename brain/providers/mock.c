@@ -5,12 +5,9 @@ extern const char brain_providers_data_tour_json[], brain_providers_data_tour_wi
 
 static bool check_members(json_t *object, struct strs texts, const char *other, struct err *err)
 {
-	const char *key;
-	json_t *value;
-
 	if (!json_is_object(object))
 		return err_set(err, ERR_INVALID, "expected an object");
-	json_object_foreach (object, key, value) {
+	EACH_MEMBER (key, value, object) {
 		if (!strs_has(texts, key) && !str_eq(key, other))
 			return err_set(err, ERR_INVALID, "\"%s\" is not a member that it can have", key);
 		if (strs_has(texts, key) && !json_is_string(value) && !json_is_null(value))
@@ -21,30 +18,27 @@ static bool check_members(json_t *object, struct strs texts, const char *other, 
 
 static bool check_entry(json_t *entry, struct err *err)
 {
-	json_t *calls = wire_at(entry, "calls"), *call;
-	size_t i;
+	json_t *calls = wire_at(entry, "calls");
 
 	if (!check_members(entry, STRS("text", "reasoning"), "calls", err))
 		return false;
 	if (calls && !json_is_array(calls))
 		return err_set(err, ERR_INVALID, "\"calls\" must be an array");
-	json_array_foreach (calls, i, call)
+	EACH_ITEM (call, calls)
 		if (!check_members(call, STRS("name", "id"), "arguments", err))
-			return err_context(err, "call %zu", i + 1);
+			return err_context(err, "call %zu", call_index + 1);
 	return true;
 }
 
 static json_t *parse_script(struct bytes text, struct err *err)
 {
 	OWNED(json) json_t *script = json_parse(text, err);
-	json_t *entry;
-	size_t i;
 
 	if (script && !json_is_array(script))
 		err_set(err, ERR_INVALID, "expected an array such as [{\"text\": \"hello\"}]");
-	json_array_foreach (script, i, entry) {
+	EACH_ITEM (entry, script) {
 		if (!check_entry(entry, err)) {
-			err_context(err, "entry %zu", i + 1);
+			err_context(err, "entry %zu", entry_index + 1);
 			return NULL;
 		}
 	}
@@ -75,15 +69,14 @@ static bool mock_play(const struct prompt *prompt, struct playback *playback, st
 	if (!playback->script && !start(prompt, playback, err))
 		return false;
 
-	json_t *entry = json_array_get(playback->script, playback->next++), *calls = wire_at(entry, "calls"), *call;
-	size_t i;
+	json_t *entry = json_array_get(playback->script, playback->next++), *calls = wire_at(entry, "calls");
 
 	if (!entry)
 		return err_set(err, ERR_FAILED, "the mock script has no entry %zu; end it with one that makes no call",
 		               playback->next);
 	draft_thought(draft, wire_bytes(entry, "reasoning"));
 	draft_text(draft, wire_bytes(entry, "text"));
-	json_array_foreach (calls, i, call)
+	EACH_ITEM (call, calls)
 		draft_arguments(draft, draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "name")),
 		                wire_at(call, "arguments"));
 	if (draft->parts.n == 0 && playback->next < json_array_size(playback->script))

@@ -5,10 +5,9 @@ static const struct stop_reason stops[] = {{"length", MODEL_CUT}, {0}};
 
 static json_t *message_of(const char *role, struct said said)
 {
-	json_t *images = said.images ? json_array() : NULL, *image;
-	size_t i;
+	json_t *images = said.images ? json_array() : NULL;
 
-	json_array_foreach (said.images, i, image)
+	EACH_ITEM (image, said.images)
 		json_array_append(images, wire_at(image, "data"));
 	return WIRE("{ss ss so*}", "role", role, "content", said.text, "images", images);
 }
@@ -60,12 +59,11 @@ static json_t *ollama_write(const struct prompt *prompt)
 
 static void ollama_read(struct draft *draft, json_t *event)
 {
-	json_t *calls = wire_at(event, "message.tool_calls"), *call;
-	size_t i;
+	json_t *calls = wire_at(event, "message.tool_calls");
 
 	draft_thought(draft, wire_bytes(event, "message.thinking"));
 	draft_tagged_text(draft, wire_bytes(event, "message.content"));
-	json_array_foreach (calls, i, call)
+	EACH_ITEM (call, calls)
 		draft_arguments(draft,
 		                draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "function.name")),
 		                wire_at(call, "function.arguments"));

@@ -5,13 +5,12 @@ static const struct stop_reason stops[] = {{"content_filter", MODEL_REFUSED}, {0
 
 static json_t *content_of(struct said said)
 {
-	json_t *content, *image;
-	size_t i;
+	json_t *content;
 
 	if (!said.images)
 		return json_string(said.text);
 	content = WIRE("[{ss ss}]", "type", "input_text", "text", said.text);
-	json_array_foreach (said.images, i, image)
+	EACH_ITEM (image, said.images)
 		json_array_append_new(content, WIRE("{ss so ss}", "type", "input_image", "image_url",
 		                                    wire_image_url(image), "detail", "auto"));
 	return content;
@@ -31,12 +30,11 @@ static json_t *call_item(const struct past_call *call)
 /* The items go back as they came, but for each call, which is written as the conversation has it. */
 static void add_assistant(json_t *input, const struct dialogue_entry *entry)
 {
-	size_t i, calls = 0;
-	json_t *item;
+	size_t calls = 0;
 
 	if (!entry->reasoning && *entry->said.text)
 		add_message(input, "assistant", entry->said);
-	json_array_foreach (entry->reasoning, i, item) {
+	EACH_ITEM (item, entry->reasoning) {
 		if (!wire_is(item, "type", "function_call")) {
 			json_array_append(input, item);
 		} else if (calls < entry->calls.n) {
@@ -55,8 +53,7 @@ static void add_assistant(json_t *input, const struct dialogue_entry *entry)
 
 static json_t *responses_write(const struct prompt *prompt)
 {
-	json_t *input = json_array(), *tools = prompt->tools ? json_array() : NULL, *tool;
-	size_t i;
+	json_t *input = json_array(), *tools = prompt->tools ? json_array() : NULL;
 
 	FOR_EACH (entry, prompt->dialogue) {
 		if (entry->assistant)
@@ -64,7 +61,7 @@ static json_t *responses_write(const struct prompt *prompt)
 		else
 			add_message(input, "user", entry->said);
 	}
-	json_array_foreach (prompt->tools, i, tool)
+	EACH_ITEM (tool, prompt->tools)
 		json_array_append_new(tools, WIRE("{ss sO* sO* sO* sb}", "type", "function", "name",
 		                                  wire_at(tool, "name"), "description", wire_at(tool, "description"),
 		                                  "parameters", wire_at(tool, "parameters"), "strict", false));
@@ -100,10 +97,9 @@ static void read_item(struct draft *draft, json_t *item)
 
 static void read_end(struct draft *draft, json_t *response, bool incomplete)
 {
-	json_t *output = draft->parts.n == 0 ? wire_at(response, "output") : NULL, *item;
-	size_t i;
+	json_t *output = draft->parts.n == 0 ? wire_at(response, "output") : NULL;
 
-	json_array_foreach (output, i, item)
+	EACH_ITEM (item, output)
 		read_item(draft, item);
 	if (incomplete)
 		draft->stop = MODEL_CUT;
@@ -142,10 +138,9 @@ static void responses_read(struct draft *draft, json_t *event)
 
 static void read_unstreamed_text(struct draft *draft, const json_t *item)
 {
-	json_t *content = wire_is(item, "type", "message") ? wire_at(item, "content") : NULL, *piece;
-	size_t i;
+	json_t *content = wire_is(item, "type", "message") ? wire_at(item, "content") : NULL;
 
-	json_array_foreach (content, i, piece)
+	EACH_ITEM (piece, content)
 		draft_text(draft, wire_bytes(piece, "text"));
 }
 

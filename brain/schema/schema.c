@@ -24,8 +24,6 @@ static bool check_value(struct check *check, const json_t *schema, const json_t 
 
 static bool PRINTF(2, 3) fault(struct check *check, const char *fmt, ...)
 {
-	va_list args;
-
 	if (check->trials || check->faults++ >= MAX_FAULTS)
 		return false;
 	if (check->report.n)
@@ -34,9 +32,7 @@ static bool PRINTF(2, 3) fault(struct check *check, const char *fmt, ...)
 		buf_printf(&check->report, "`%s` ", buf_text(&check->path));
 	else
 		buf_puts(&check->report, "the arguments ");
-	va_start(args, fmt);
-	buf_vprintf(&check->report, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&check->report, fmt);
 	return false;
 }
 
@@ -208,12 +204,11 @@ static bool fault_unknown(struct check *check, const json_t *properties, const c
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf all = {0};
 	struct strs known = {0};
-	const char *key, *closest;
-	json_t *ignored;
+	const char *closest;
 
 	if (check->trials || check->faults >= MAX_FAULTS)
 		return fault(check, "is unknown");
-	json_object_foreach ((json_t *)properties, key, ignored) {
+	EACH_MEMBER (key, ignored, properties) {
 		strs_add(&arena, &known, key);
 		buf_printf(&all, "%s%s", all.n ? ", " : "", key);
 	}

@@ -16,14 +16,10 @@ static bool well_formed(const json_t *schema, int depth, struct err *err);
 /* `group` is an array or an object of schemas. */
 static bool all_well_formed(json_t *group, int depth, struct err *err)
 {
-	const char *name;
-	json_t *schema;
-	size_t i;
-
-	json_array_foreach (group, i, schema)
+	EACH_ITEM (schema, group)
 		if (!well_formed(schema, depth, err))
 			return false;
-	json_object_foreach (group, name, schema)
+	EACH_MEMBER (name, schema, group)
 		if (!well_formed(schema, depth, err))
 			return false;
 	return true;

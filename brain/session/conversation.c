@@ -157,8 +157,7 @@ void conversation_fall_behind(struct conversation *conversation)
 bool conversation_catch_up(struct conversation *conversation)
 {
 	struct err *err = &conversation->why_unsaved;
-	json_t *unsaved = conversation->unsaved, *fact;
-	const char *name;
+	json_t *unsaved = conversation->unsaved;
 
 	if (!unsaved)
 		return true;
@@ -167,7 +166,7 @@ bool conversation_catch_up(struct conversation *conversation)
 		                  err))
 			return false;
 	if (conversation->count) {
-		json_object_foreach (conversation->facts, name, fact)
+		EACH_MEMBER (name, fact, conversation->facts)
 			if (!save_fact(conversation, name, member_bytes(conversation->facts, name), err))
 				return false;
 		if (!save_context(conversation, err))
@@ -204,11 +203,9 @@ bool conversation_add(struct conversation *conversation, json_t *message, struct
 bool conversation_repair(struct conversation *conversation, size_t *repaired, struct err *err)
 {
 	OWNED(json) json_t *unanswered = messages_unanswered(conversation->context);
-	json_t *call;
-	size_t i;
 
 	*repaired = json_array_size(unanswered);
-	json_array_foreach (unanswered, i, call) {
+	EACH_ITEM (call, unanswered) {
 		OWNED(json) json_t *result = message_answering(call, true, bytes_of(unknown_outcome));
 
 		if (!conversation_add(conversation, result, err))

@@ -54,10 +54,10 @@ static bool answers(const json_t *result, const json_t *call)
 
 void messages_place(json_t *messages, json_t *message)
 {
-	size_t at = message_is(message, "tool") ? results_start(messages) : json_array_size(messages), i;
-	json_t *calls = message_is(message, "tool") ? message_calls(json_array_get(messages, at - 1)) : NULL, *call;
+	size_t at = message_is(message, "tool") ? results_start(messages) : json_array_size(messages);
+	json_t *calls = message_is(message, "tool") ? message_calls(json_array_get(messages, at - 1)) : NULL;
 
-	json_array_foreach (calls, i, call) {
+	EACH_ITEM (call, calls) {
 		if (answers(message, call))
 			break;
 		at += answers(json_array_get(messages, at), call);
@@ -67,10 +67,10 @@ void messages_place(json_t *messages, json_t *message)
 
 json_t *messages_unanswered(const json_t *messages)
 {
-	size_t at = results_start(messages), i;
-	json_t *calls = message_calls(json_array_get(messages, at - 1)), *unanswered = json_array(), *call;
+	size_t at = results_start(messages);
+	json_t *calls = message_calls(json_array_get(messages, at - 1)), *unanswered = json_array();
 
-	json_array_foreach (calls, i, call) {
+	EACH_ITEM (call, calls) {
 		if (answers(json_array_get(messages, at), call))
 			at++;
 		else
@@ -114,15 +114,13 @@ int64_t json_tokens(const json_t *json)
 int64_t message_tokens(json_t *message)
 {
 	int64_t tokens = json_integer_value(json_object_get(message, "tokens"));
-	json_t *call;
-	size_t i;
 
 	if (tokens)
 		return tokens;
 	tokens = MESSAGE_OVERHEAD + text_tokens(member_bytes(message, "text")) +
 	         json_tokens(json_object_get(message, "reasoning")) / 2 + /* much of it is signatures, which are free */
 	         IMAGE_TOKENS * (int64_t)json_array_size(json_object_get(message, "images"));
-	json_array_foreach (message_calls(message), i, call)
+	EACH_ITEM (call, message_calls(message))
 		tokens += 2 * MESSAGE_OVERHEAD + text_tokens(member_bytes(call, "arguments"));
 	json_object_set_new(message, "tokens", json_integer(tokens));
 	return tokens;

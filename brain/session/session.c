@@ -8,11 +8,8 @@
 void scope_notice(const struct scope *scope, const char *kind, const char *fmt, ...)
 {
 	OWNED(buf) struct buf raw = {0}, text = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&raw, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&raw, fmt);
 	text_repair(&text, buf_bytes(&raw));
 	call_emit(scope->call, MSG(notice, .kind = kind, .text = buf_text(&text)));
 }

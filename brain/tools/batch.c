@@ -31,13 +31,11 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
                         void *arg)
 {
 	struct batch *batch = xalloc(sizeof(*batch));
-	json_t *call;
-	size_t i;
 
 	*batch = (struct batch){scope, json_incref(calls), ops, arg, .summary.all_failed = true};
 	batch->uses = xalloc((json_array_size(calls) + 1) * sizeof(*batch->uses));
-	json_array_foreach (calls, i, call) {
-		struct use *use = &batch->uses[i];
+	EACH_ITEM (call, calls) {
+		struct use *use = &batch->uses[call_index];
 		struct err err;
 
 		*use = (struct use){scope, .id = member_bytes(call, "id").at, .name = member_bytes(call, "name").at,

@@ -13,10 +13,8 @@
 static struct strs strings_of(const json_t *array, struct arena *arena)
 {
 	struct strs list = {0};
-	json_t *item;
-	size_t i;
 
-	json_array_foreach (array, i, item)
+	EACH_ITEM (item, array)
 		strs_add(arena, &list, json_string_value(item));
 	return list;
 }

@@ -6,16 +6,15 @@ void plan_start(struct use *use)
 	OWNED(buf) struct buf text = {0};
 	struct plan plan = {0};
 	struct err err;
-	size_t completed = 0, i;
-	json_t *step;
+	size_t completed = 0;
 
-	json_array_foreach (json_object_get(use->arguments, "steps"), i, step) {
+	EACH_ITEM (step, json_object_get(use->arguments, "steps")) {
 		struct plan_step *added = LIST_PUSH(&use->arena, plan.steps);
 
 		added->text = json_string_value(step) ?: json_text_at(step, "text");
 		added->status = json_text_at(step, "status") ?: "pending";
 		completed += str_eq(added->status, "completed");
-		buf_printf(&text, "%zu. [%s] %s\n", i + 1, added->status, added->text);
+		buf_printf(&text, "%zu. [%s] %s\n", step_index + 1, added->status, added->text);
 	}
 	if (!conversation_remember(use->scope->session->conversation, "plan", buf_bytes(&text), &err)) {
 		use_refused(use, &err);

@@ -22,12 +22,11 @@ json_t *tools_built_in(void)
 {
 	struct err err;
 	OWNED(json) json_t *file = json_parse(bytes_of(brain_tools_data_tools_json), &err);
-	json_t *definitions = json_object_get(file, "tools"), *definition;
-	size_t i;
+	json_t *definitions = json_object_get(file, "tools");
 
 	if (!definitions)
 		die("the built-in tools: %s", err.text);
-	json_array_foreach (definitions, i, definition) {
+	EACH_ITEM (definition, definitions) {
 		json_t *properties = json_object_get(json_object_get(definition, "parameters"), "properties");
 
 		if (json_object_del(definition, "runs_a_command") == 0)
@@ -39,12 +38,11 @@ json_t *tools_built_in(void)
 json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 {
 	OWNED(json) json_t *all = json_copy((json_t *)built_in);
-	json_t *offered = json_array(), *definition;
-	size_t i;
+	json_t *offered = json_array();
 
 	if (scope->think.has_plugins)
 		plugins_add_tools(scope->session->plugins, all);
-	json_array_foreach (all, i, definition)
+	EACH_ITEM (definition, all)
 		if (settings_allow_tool(&scope->settings, json_text_at(definition, "name")))
 			json_array_append(offered, definition);
 	return offered;
@@ -77,12 +75,10 @@ static bool explain_absence(struct use *use, const json_t *offered, struct err *
 	OWNED(buf) struct buf all = {0};
 	struct strs known = {0};
 	int shown = (int)text_cut(bytes_of(use->name), MAX_NAME_SHOWN);
-	json_t *definition;
-	size_t i;
 
-	json_array_foreach (offered, i, definition) {
+	EACH_ITEM (definition, offered) {
 		strs_add(&use->arena, &known, json_text_at(definition, "name"));
-		buf_printf(&all, "%s%s", i ? ", " : "", known.at[i]);
+		buf_printf(&all, "%s%s", definition_index ? ", " : "", known.at[definition_index]);
 	}
 
 	const char *closest = use->name[shown] ? NULL : text_closest(use->name, known);
@@ -98,10 +94,7 @@ static bool explain_absence(struct use *use, const json_t *offered, struct err *
 
 static const json_t *find_schema(const json_t *offered, const char *name)
 {
-	json_t *definition;
-	size_t i;
-
-	json_array_foreach (offered, i, definition)
+	EACH_ITEM (definition, offered)
 		if (str_eq(json_text_at(definition, "name"), name))
 			return json_object_get(definition, "parameters");
 	return NULL;
@@ -109,14 +102,10 @@ static const json_t *find_schema(const json_t *offered, const char *name)
 
 static bool holds_nul(const json_t *value)
 {
-	const char *name;
-	json_t *member;
-	size_t i;
-
-	json_array_foreach (value, i, member)
+	EACH_ITEM (member, value)
 		if (holds_nul(member))
 			return true;
-	json_object_foreach ((json_t *)value, name, member)
+	EACH_MEMBER (name, member, value)
 		if (holds_nul(member))
 			return true;
 	return json_is_string(value) && strlen(json_string_value(value)) != json_string_length(value);
@@ -125,10 +114,7 @@ static bool holds_nul(const json_t *value)
 /* A NUL would silently end a path or a command early. Only a file's contents, and input, may hold one. */
 static bool check_no_nul(json_t *arguments, struct err *err)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach (arguments, name, value)
+	EACH_MEMBER (name, value, arguments)
 		if (!strs_has(STRS("content", "old", "new", "input", "code"), name) && holds_nul(value))
 			return err_set(err, ERR_INVALID, "`%s` must not hold a NUL character", name);
 	return true;

@@ -35,24 +35,16 @@ static void new_line(struct use *use)
 
 void use_remark(struct use *use, const char *fmt, ...)
 {
-	va_list args;
-
 	new_line(use);
 	buf_puts(&use->text, "[");
-	va_start(args, fmt);
-	buf_vprintf(&use->text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&use->text, fmt);
 	buf_puts(&use->text, "]\n");
 }
 
 void use_fail(struct use *use, const char *fmt, ...)
 {
-	va_list args;
-
 	new_line(use);
-	va_start(args, fmt);
-	buf_vprintf(&use->text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&use->text, fmt);
 	use_finish(use, true);
 }
 

@@ -10,11 +10,8 @@ void log_line(const char *process, const char *fmt, ...)
 	OWNED(buf) struct buf text = {0}, line = {0};
 	char stamp[32];
 	struct err ignored;
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%SZ", gmtime(&(time_t){time(NULL)}));
 	buf_printf(&line, "%s %s: ", stamp, process);
 	text_visible_line(&line, buf_bytes(&text));

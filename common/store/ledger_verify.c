@@ -23,11 +23,8 @@ struct verifier {
 static PRINTF(4, 5) bool wrong_at(const struct verifier *verifier, int64_t line, struct err *err, const char *fmt, ...)
 {
 	OWNED(buf) struct buf what = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&what, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&what, fmt);
 	return err_set(err, ERR_CONFLICT, "%s, line %" PRId64 ": %s", verifier->file, line, what.at);
 }
 

@@ -11,11 +11,8 @@ void notices_leave(const char *folder, const char *fmt, ...)
 	OWNED(handle) os_handle file = NO_HANDLE;
 	OWNED(buf) struct buf text = {0}, line = {0};
 	struct err goes_untold;
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	text_visible_line(&line, buf_bytes(&text));
 	buf_puts(&line, "\n");
 	if (file_info(path).size + (int64_t)line.n <= FILE_MAX_BYTES &&

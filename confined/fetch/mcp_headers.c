@@ -68,14 +68,13 @@ static void mirror_value(const char *name, const json_t *value, struct arena *ar
 static void mirror_arguments(const json_t *schema, const json_t *value, int depth, struct arena *arena,
                              struct strs *headers)
 {
-	const char *name = json_text_at(schema, "x-mcp-header"), *key;
-	json_t *property;
+	const char *name = json_text_at(schema, "x-mcp-header");
 
 	if (!value || depth > DEPTH_MAX)
 		return;
 	if (!str_empty(name) && !name[strspn(name, TOKEN_CHARACTERS)])
 		mirror_value(arena_format(arena, "Mcp-Param-%s", name), value, arena, headers);
-	json_object_foreach (json_object_get(schema, "properties"), key, property)
+	EACH_MEMBER (key, property, json_object_get(schema, "properties"))
 		mirror_arguments(property, json_object_get(value, key), depth + 1, arena, headers);
 }
 

@@ -64,14 +64,10 @@ bool work_expect_file(struct work *work, struct err *err)
 
 void work_remark(struct work *work, const char *fmt, ...)
 {
-	va_list args;
-
 	if (work->text.n && work->text.at[work->text.n - 1] != '\n')
 		buf_puts(&work->text, "\n");
 	buf_puts(&work->text, "[");
-	va_start(args, fmt);
-	buf_vprintf(&work->text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&work->text, fmt);
 	buf_puts(&work->text, "]\n");
 }
 
