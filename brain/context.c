@@ -149,7 +149,7 @@ static void describe_all(struct buf *out, const json_t *messages, size_t cut, si
 	struct bytes summary = member_bytes(fold, "summary");
 
 	buf_add(out, summary.at, summary.n);
-	buf_puts(out, summary.n && summary.at[summary.n - 1] != '\n' ? "\n" : "");
+	buf_end_line(out);
 	for (size_t i = fold ? 1 : 0; i < cut; i++)
 		describe(out, json_array_get(messages, i), max);
 }

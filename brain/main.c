@@ -2,10 +2,10 @@
 #include <sodium.h>
 
 #include "brain/service.h"
-#include "brain/trust.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/os/log.h"
+#include "common/os/tls.h"
 
 static bool read_token(char token[TOKEN_LENGTH + 1], struct err *err)
 {
@@ -51,7 +51,7 @@ static void stop(void *loop)
 static bool run(const char *socket, const char *folder, struct err *err)
 {
 	struct service service = {
-	        .limits = {.read = trust_paths(), .write = STRS(folder), .network = SELF_NETWORK_HANDED}};
+	        .limits = {.read = tls_trusted_paths(), .write = STRS(folder), .network = SELF_NETWORK_HANDED}};
 	char token[TOKEN_LENGTH + 1] = {0};
 	os_handle channel;
 	bool served;

@@ -63,11 +63,7 @@ static struct session *open_session(struct service *service, const struct think 
 
 static void drop_session(struct service *service, struct session *session)
 {
-	struct session **link = &service->sessions;
-
-	while (*link != session)
-		link = &(*link)->next;
-	*link = session->next;
+	UNLINK(service->sessions, session);
 	plugins_free(session->plugins);
 	if (session->conversation->unsaved) {
 		LINK(service->unsaved, session->conversation);

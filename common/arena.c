@@ -1,6 +1,7 @@
 #include "common/arena.h"
 
 #include <msgpack.h>
+#include <sodium.h>
 
 #include "common/buf.h"
 
@@ -55,6 +56,19 @@ char *arena_format(struct arena *arena, const char *fmt, ...)
 	return arena_copy(arena, text.at, text.n);
 }
 
+struct bytes arena_bytes(struct arena *arena, struct bytes bytes)
+{
+	return (struct bytes){arena_copy(arena, bytes.at, bytes.n), bytes.n};
+}
+
+const char *arena_base64(struct arena *arena, struct bytes bytes)
+{
+	size_t size = sodium_base64_encoded_len(bytes.n, sodium_base64_VARIANT_ORIGINAL);
+
+	return sodium_bin2base64(reserve(arena, size), size, (const unsigned char *)bytes.at, bytes.n,
+	                         sodium_base64_VARIANT_ORIGINAL);
+}
+
 /* Always more than `n`, so that a zeroed item ends the list. */
 static size_t capacity(size_t n)
 {
@@ -83,4 +97,35 @@ void *arena_extend(struct arena *arena, void *items, size_t n, size_t each)
 void strs_add(struct arena *arena, struct strs *list, const char *text)
 {
 	*LIST_PUSH(arena, *list) = text;
+}
+
+struct strs strs_split(const char *text, const char *separators, struct arena *arena)
+{
+	struct strs parts = {0};
+
+	for (size_t n; text && *(text += strspn(text, separators)); text += n) {
+		n = strcspn(text, separators);
+		strs_add(arena, &parts, arena_copy(arena, text, n));
+	}
+	return parts;
+}
+
+const char *strs_join(struct strs list, const char *between, struct arena *arena)
+{
+	OWNED(buf) struct buf text = {0};
+
+	FOR_EACH (item, list)
+		buf_printf(&text, "%s%s", item == list.at ? "" : between, *item);
+	return arena_text(arena, buf_text(&text));
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strs_sort(struct strs list)
+{
+	if (list.n)
+		qsort(list.at, list.n, sizeof(*list.at), by_text);
 }

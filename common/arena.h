@@ -11,6 +11,8 @@ void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnu
 char *arena_copy(struct arena *arena, const void *data, size_t n);                    /* adds a NUL */
 char *arena_text(struct arena *arena, const char *text);                              /* NULL stays NULL */
 char *arena_format(struct arena *arena, const char *fmt, ...) PRINTF(2, 3);
+struct bytes arena_bytes(struct arena *arena, struct bytes bytes); /* a copy, which a NUL follows */
+const char *arena_base64(struct arena *arena, struct bytes bytes);
 struct msgpack_zone *arena_zone(struct arena *arena);
 void arena_release(struct arena *arena);
 
@@ -25,3 +27,8 @@ void *arena_list(struct arena *arena, size_t n, size_t each);
 
 /* Appends `text` itself, not a copy. */
 void strs_add(struct arena *arena, struct strs *list, const char *text);
+
+/* What lies between any of the `separators`, but for empty parts. NULL has none. */
+struct strs strs_split(const char *text, const char *separators, struct arena *arena);
+const char *strs_join(struct strs list, const char *between, struct arena *arena);
+void strs_sort(struct strs list);

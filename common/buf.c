@@ -38,6 +38,12 @@ void buf_puts(struct buf *buf, const char *text)
 	buf_add(buf, text, strlen(text));
 }
 
+void buf_end_line(struct buf *buf)
+{
+	if (buf->n && buf->at[buf->n - 1] != '\n')
+		buf_puts(buf, "\n");
+}
+
 void buf_vprintf(struct buf *buf, const char *fmt, va_list args)
 {
 	char *end = buf_reserve(buf, 64);

@@ -10,6 +10,7 @@ struct buf {
 
 void buf_add(struct buf *buf, const void *data, size_t n);
 void buf_puts(struct buf *buf, const char *text);
+void buf_end_line(struct buf *buf); /* unless it is empty, or ends with one */
 void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF(2, 3);
 void buf_vprintf(struct buf *buf, const char *fmt, va_list args) PRINTF(2, 0);
 

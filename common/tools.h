@@ -3,6 +3,9 @@
 
 #include "common/base.h"
 
+/* Those that every provider takes. */
+#define IMAGE_TYPES STRS("image/png", "image/jpeg", "image/gif", "image/webp")
+
 /* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`. */
 enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB };
 

@@ -9,31 +9,20 @@
 
 extern const char rules_data_rebuildable_txt[];
 
-static struct strs split(const char *text, const char *separator, struct arena *arena)
-{
-	struct strs parts = {0};
-
-	for (size_t n; *(text += strspn(text, separator)); text += n) {
-		n = strcspn(text, separator);
-		strs_add(arena, &parts, arena_copy(arena, text, n));
-	}
-	return parts;
-}
-
 struct signs evidence_signs(struct arena *arena)
 {
 	struct strs lines = list_entries(rules_data_rebuildable_txt, (struct strs){0}, arena);
 	struct signs signs = {0};
 
 	FOR_EACH (line, lines) {
-		struct strs words = split(*line, " ", arena);
+		struct strs words = strs_split(*line, " ", arena);
 		struct sign *sign = LIST_PUSH(arena, signs);
 
 		FOR_EACH (word, words) {
 			if (!sign->name)
 				sign->name = *word;
 			else if (str_starts(*word, "only:"))
-				sign->only = split(*word + strlen("only:"), ",", arena);
+				sign->only = strs_split(*word + strlen("only:"), ",", arena);
 			else if (str_starts(*word, "../"))
 				sign->beside = path_name(*word);
 			else

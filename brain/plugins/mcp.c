@@ -7,6 +7,7 @@
 #include "brain/session/message.h"
 #include "common/text.h"
 #include "common/tool_name.h"
+#include "common/tools.h"
 
 #define STATELESS_REVISION "2026-07-28"
 #define HANDSHAKE_REVISIONS STRS("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -170,8 +171,8 @@ static bool add_image(json_t *images, const json_t *block)
 	const char *type = member_bytes(block, "mimeType").at;
 	struct bytes data = member_bytes(block, "data");
 
-	if (!strs_has(STRS("image/png", "image/jpeg", "image/gif", "image/webp"), type) || data.n > MAX_IMAGE_BYTES ||
-	    data.n % 4 || !made_of(data, ALPHANUMERIC "+/=") || json_array_size(images) >= MCP_MAX_IMAGES)
+	if (!strs_has(IMAGE_TYPES, type) || data.n > MAX_IMAGE_BYTES || data.n % 4 ||
+	    !made_of(data, ALPHANUMERIC "+/=") || json_array_size(images) >= MCP_MAX_IMAGES)
 		return false;
 	json_array_append_new(images, json_pack("{ss ss}", "type", type, "data", data.at));
 	return true;

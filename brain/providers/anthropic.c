@@ -70,16 +70,10 @@ static void add_effort(json_t *body, const char *effort)
 /* Two cache marks: after the system prompt, which other sessions share, and at the end of the conversation. */
 static json_t *anthropic_write(const struct prompt *prompt)
 {
-	json_t *tools = prompt->tools ? json_array() : NULL;
-
-	EACH_ITEM (tool, prompt->tools)
-		json_array_append_new(tools,
-		                      WIRE("{sO* sO* sO*}", "name", wire_at(tool, "name"), "description",
-		                           wire_at(tool, "description"), "input_schema", wire_at(tool, "parameters")));
-
-	json_t *body = WIRE("{so sI so so* sb s{ss}}", "model", json_of_text(prompt->endpoint->model), "max_tokens",
-	                    (json_int_t)prompt->reply_room, "messages", messages_of(prompt->dialogue), "tools", tools,
-	                    "stream", true, "cache_control", "type", "ephemeral");
+	json_t *body =
+	        WIRE("{so sI so so* sb s{ss}}", "model", json_of_text(prompt->endpoint->model), "max_tokens",
+	             (json_int_t)prompt->reply_room, "messages", messages_of(prompt->dialogue), "tools",
+	             wire_tools(prompt->tools, "input_schema"), "stream", true, "cache_control", "type", "ephemeral");
 
 	if (!str_empty(prompt->system))
 		json_object_set_new(body, "system",

@@ -17,13 +17,11 @@ static const struct stop_reason stops[] = {
 
 json_t *chat_tools(json_t *tools)
 {
-	json_t *wrapped = tools ? json_array() : NULL;
+	json_t *list = wire_tools(tools, "parameters");
 
-	EACH_ITEM (tool, tools)
-		json_array_append_new(wrapped, WIRE("{ss s{sO* sO* sO*}}", "type", "function", "function", "name",
-		                                    wire_at(tool, "name"), "description", wire_at(tool, "description"),
-		                                    "parameters", wire_at(tool, "parameters")));
-	return wrapped;
+	EACH_ITEM (tool, list)
+		json_array_set_new(list, tool_index, WIRE("{ss sO}", "type", "function", "function", tool));
+	return list;
 }
 
 static json_t *user_message(struct said said)

@@ -17,18 +17,6 @@ void call_id_from(struct bytes seed, char id[CALL_ID_SIZE])
 	id[CALL_ID_SIZE - 1] = '\0';
 }
 
-bool dialogue_has_call(json_t *messages, const char *id)
-{
-	EACH_ITEM (message, messages) {
-		json_t *calls = json_object_get(message, "calls");
-
-		EACH_ITEM (call, calls)
-			if (wire_is(call, "id", id))
-				return true;
-	}
-	return false;
-}
-
 /* A model may have called a tool by a name that the next server refuses outright. */
 static const char *plain_name(const char *name, struct arena *arena)
 {

@@ -48,7 +48,5 @@ struct dialogue dialogue_build(json_t *messages, size_t from, const struct dialo
                                struct arena *arena);
 void dialogue_release(struct dialogue *dialogue);
 
-bool dialogue_has_call(json_t *messages, const char *id);
-
 /* An id of the common shape that depends only on `seed`. */
 void call_id_from(struct bytes seed, char id[CALL_ID_SIZE]);

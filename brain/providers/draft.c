@@ -112,7 +112,11 @@ static bool id_is_usable(const struct draft *draft, const char *id)
 	FOR_EACH (part, draft->parts)
 		if (str_eq((*part)->id, id))
 			return false;
-	return !dialogue_has_call(draft->messages, id);
+	EACH_ITEM (message, draft->messages)
+		EACH_ITEM (call, json_object_get(message, "calls"))
+			if (wire_is(call, "id", id))
+				return false;
+	return true;
 }
 
 static const char *invented_id(struct arena *arena)

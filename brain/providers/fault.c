@@ -162,7 +162,6 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 	OWNED(buf) struct buf lowered = {0};
 	OWNED(buf) struct buf quoted = {0};
 	struct bytes message = message_in(json, whole);
-	json_t *details = wire_at(json, "error.details");
 
 	add_lowered(&lowered, whole);
 	while (message.n > 0 && isspace((unsigned char)message.at[message.n - 1]))
@@ -172,7 +171,7 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 	          buf_text(&quoted));
 	if (fault->kind == FAULT_OVERFLOW)
 		fault->window = window_in(buf_text(&lowered));
-	EACH_ITEM (detail, details)
+	EACH_ITEM (detail, wire_at(json, "error.details"))
 		if (wire_at(detail, "retryDelay"))
 			fault->wait_ms = wait_of(strtod(wire_text(detail, "retryDelay"), NULL) * 1000);
 }

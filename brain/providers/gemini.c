@@ -69,22 +69,12 @@ static const char *thinking_level(const char *effort)
 	return str_eq(effort, "medium") ? "MEDIUM" : "HIGH";
 }
 
-static json_t *tools_of(json_t *tools)
-{
-	json_t *declarations = json_array();
-
-	EACH_ITEM (tool, tools)
-		json_array_append_new(declarations, WIRE("{sO* sO* sO*}", "name", wire_at(tool, "name"), "description",
-		                                         wire_at(tool, "description"), "parametersJsonSchema",
-		                                         wire_at(tool, "parameters")));
-	return WIRE("[{so}]", "functionDeclarations", declarations);
-}
-
 static json_t *gemini_write(const struct prompt *prompt)
 {
 	json_t *contents = json_array(), *config = WIRE("{sI}", "maxOutputTokens", (json_int_t)prompt->reply_room);
+	json_t *tools = wire_tools(prompt->tools, "parametersJsonSchema");
 	json_t *body = WIRE("{so so* so}", "contents", contents, "tools",
-	                    prompt->tools ? tools_of(prompt->tools) : NULL, "generationConfig", config);
+	                    tools ? WIRE("[{so}]", "functionDeclarations", tools) : NULL, "generationConfig", config);
 
 	FOR_EACH (entry, prompt->dialogue) {
 		if (entry->assistant) {
@@ -131,10 +121,10 @@ static void read_part(struct draft *draft, json_t *part)
 
 static void gemini_read(struct draft *draft, json_t *event)
 {
-	json_t *parts = wire_at(event, "candidates.0.content.parts"), *usage = wire_at(event, "usageMetadata");
+	json_t *usage = wire_at(event, "usageMetadata");
 	const char *reason = wire_text(event, "candidates.0.finishReason");
 
-	EACH_ITEM (part, parts)
+	EACH_ITEM (part, wire_at(event, "candidates.0.content.parts"))
 		read_part(draft, part);
 	if (!*reason || str_eq(reason, "FINISH_REASON_UNSPECIFIED"))
 		reason = wire_at(event, "promptFeedback.blockReason") ? "blocked" : "";

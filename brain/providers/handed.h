@@ -1,7 +1,6 @@
-/* Giving libcurl a socket that is already connected. */
+/* Giving libcurl a socket that is already connected. It would connect it again, so each system's file has a
+ * connect() that takes an address of no length to mean that there is nothing to do. */
 #pragma once
-
-#include <curl/curl.h>
 
 #include "proto/conn.h"
 
@@ -10,6 +9,3 @@ bool handed_is_needed(const struct endpoint *endpoint);
 
 /* The socket that the response to `dial` stands for, or NO_HANDLE. */
 os_handle handed_take(struct loop *loop, struct frame *response);
-
-/* For CURLOPT_OPENSOCKETFUNCTION: makes `address` one that nothing can connect to, and gives up `*socket`. */
-curl_socket_t handed_socket(os_handle *socket, struct curl_sockaddr *address);

@@ -32,12 +32,3 @@ os_handle handed_take(UNUSED struct loop *loop, struct frame *response)
 {
 	return frame_take(response, 0);
 }
-
-curl_socket_t handed_socket(os_handle *socket, struct curl_sockaddr *address)
-{
-	curl_socket_t given = (curl_socket_t)*socket;
-
-	address->addrlen = 0;
-	*socket = NO_HANDLE;
-	return given;
-}

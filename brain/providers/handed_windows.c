@@ -36,12 +36,3 @@ os_handle handed_take(struct loop *loop, struct frame *response)
 	pump_start(loop, (SOCKET)pair[1], relayed.pipe, NULL, NULL);
 	return pair[0];
 }
-
-curl_socket_t handed_socket(os_handle *socket, struct curl_sockaddr *address)
-{
-	curl_socket_t given = (curl_socket_t)*socket;
-
-	address->addrlen = 0;
-	*socket = NO_HANDLE;
-	return given;
-}

@@ -7,16 +7,16 @@
 #include "brain/providers/body.h"
 #include "brain/providers/retry.h"
 
-/* Only an endpoint that is failing has one. */
+/* Of each endpoint that a turn has named. */
 struct record {
-	char *name;
+	const char *name;
 	struct breaker breaker;
 	struct record *next;
 };
 
 struct model_pool {
-	struct loop *loop;
-	struct http *http;
+	struct http http;
+	struct arena arena;
 	struct record *records;
 };
 
@@ -24,7 +24,7 @@ struct model_pool {
 struct target {
 	const struct endpoint *endpoint;
 	const struct provider *provider;
-	const char *name; /* its breaker's */
+	struct breaker *breaker;
 	struct dialogue_reader reader;
 	int64_t window;
 	bool says_completion_tokens, answered;
@@ -56,46 +56,28 @@ struct model_pool *model_pool_new(struct loop *loop, struct conn *hands)
 {
 	struct model_pool *pool = xalloc(sizeof(*pool));
 
-	pool->loop = loop;
-	pool->http = http_new(loop, hands);
+	pool->http = http_open(loop, hands);
 	return pool;
-}
-
-static void record_drop(struct record **link)
-{
-	struct record *record = *link;
-
-	*link = record->next;
-	free(record->name);
-	free(record);
 }
 
 void model_pool_free(struct model_pool *pool)
 {
-	while (pool->records)
-		record_drop(&pool->records);
-	http_free(pool->http);
+	multi_free(pool->http.multi);
+	arena_release(&pool->arena);
 	free(pool);
 }
 
-static struct record **record_link(const struct model *model)
+static struct breaker *breaker_named(struct model_pool *pool, const char *name)
 {
-	struct record **link = &model->pool->records;
+	EACH_LINKED (known, pool->records)
+		if (str_eq(known->name, name))
+			return &known->breaker;
 
-	while (*link && !str_eq((*link)->name, model->target->name))
-		link = &(*link)->next;
-	return link;
-}
+	struct record *record = arena_alloc(&pool->arena, sizeof(*record));
 
-static struct breaker *breaker_of(const struct model *model)
-{
-	struct record **link = record_link(model);
-
-	if (!*link) {
-		*link = xalloc(sizeof(**link));
-		(*link)->name = xstrdup(model->target->name);
-	}
-	return &(*link)->breaker;
+	record->name = arena_text(&pool->arena, name);
+	LINK(pool->records, record);
+	return &record->breaker;
 }
 
 int64_t model_window(const struct model *model)
@@ -136,10 +118,8 @@ static void succeed(struct model *model)
 	const struct draft *draft = &model->attempt.reader.draft;
 	struct target *target = model->target;
 	struct model_reply reply = {draft->stop, draft_message(draft, target->reader.origin), draft->usage};
-	struct record **link = record_link(model);
 
-	if (*link)
-		record_drop(link);
+	*target->breaker = (struct breaker){0};
 	if (target->reader.no_reasoning)
 		json_object_set_new(reply.message, "fresh", json_true());
 	target->reader.no_reasoning = false;
@@ -218,7 +198,7 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 	int64_t wait = retry_wait(fault, &state, randombytes_random());
 
 	if (has_fallback(model)) {
-		struct breaker *breaker = breaker_of(model);
+		struct breaker *breaker = model->target->breaker;
 
 		breaker_fail(breaker, clock_ms());
 		if (wait < 0 || breaker_is_open(breaker, clock_ms())) {
@@ -279,32 +259,33 @@ static bool begin(struct model *model, struct err *err)
 	int64_t stall_seconds = settings->model_stall_seconds < INT32_MAX ? settings->model_stall_seconds : 0;
 
 	model->body.covered = json_array_size(model->messages);
-	model->attempt = (struct model_attempt){on_attempt_done,
-	                                        model,
-	                                        stall_seconds * 1000,
-	                                        {target->provider, {model->messages, &model->ops, model->arg}}};
+	model->attempt =
+	        (struct model_attempt){&model->pool->http,
+	                               {model->turn->token, target - model->targets.at},
+	                               on_attempt_done,
+	                               model,
+	                               .stall_ms = stall_seconds * 1000,
+	                               .reader = {target->provider, {model->messages, &model->ops, model->arg}}};
 	if (target->provider->play)
 		return target->provider->play(&prompt, &target->playback, &model->attempt.reader.draft, err);
 	request_body_extend(&model->body, target->provider, prompt);
-	attempt_start(&model->attempt, model->pool->loop, model->pool->http, target->endpoint,
-	              buf_bytes(&model->body.text), (struct dial){model->turn->token, target - model->targets.at});
+	attempt_start(&model->attempt, target->endpoint, buf_bytes(&model->body.text));
 	return true;
 }
 
 static void on_next_try(void *arg)
 {
 	struct model *model = arg;
-	const struct record *record = *record_link(model);
 	struct model_reply failure = {MODEL_FAILED};
 
-	if (record && has_fallback(model) && breaker_is_open(&record->breaker, clock_ms())) {
+	if (has_fallback(model) && breaker_is_open(model->target->breaker, clock_ms())) {
 		OWNED(mem) char *cause = xformat("%s has been failing", model->target->endpoint->base_url);
 
 		fall_back(model, cause);
 	}
 	if (!begin(model, &failure.err))
 		deliver(model, &failure);
-	else if (!model->attempt.transfer)
+	else if (!model->attempt.easy)
 		succeed(model);
 }
 
@@ -336,7 +317,8 @@ static bool add_target(struct model *model, const struct endpoint *endpoint, str
 	*LIST_PUSH(&model->arena, model->targets) = (struct target){
 	        .endpoint = endpoint,
 	        .provider = provider,
-	        .name = provider->play ? origin : arena_format(&model->arena, "%s %s", origin, endpoint->base_url),
+	        .breaker = breaker_named(model->pool,
+	                                 arena_format(&model->arena, "%s %s", origin, endpoint->base_url ?: "")),
 	        .reader = {origin},
 	        .window = window > 0 ? window : provider->usual_window,
 	};
@@ -350,7 +332,7 @@ struct model *model_open(struct model_pool *pool, const struct think *turn, cons
 	struct model *model = xalloc(sizeof(*model));
 	bool ok = turn->endpoints.n > 0 || err_set(err, ERR_INVALID, "the turn names no model");
 
-	*model = (struct model){pool, turn, settings, .next_try = timer_new(pool->loop, on_next_try, model)};
+	*model = (struct model){pool, turn, settings, .next_try = timer_new(pool->http.loop, on_next_try, model)};
 	FOR_EACH (endpoint, turn->endpoints)
 		ok = ok && add_target(model, endpoint, err);
 	if (ok)

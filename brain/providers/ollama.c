@@ -59,11 +59,9 @@ static json_t *ollama_write(const struct prompt *prompt)
 
 static void ollama_read(struct draft *draft, json_t *event)
 {
-	json_t *calls = wire_at(event, "message.tool_calls");
-
 	draft_thought(draft, wire_bytes(event, "message.thinking"));
 	draft_tagged_text(draft, wire_bytes(event, "message.content"));
-	EACH_ITEM (call, calls)
+	EACH_ITEM (call, wire_at(event, "message.tool_calls"))
 		draft_arguments(draft,
 		                draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "function.name")),
 		                wire_at(call, "function.arguments"));

@@ -53,7 +53,7 @@ static void add_assistant(json_t *input, const struct dialogue_entry *entry)
 
 static json_t *responses_write(const struct prompt *prompt)
 {
-	json_t *input = json_array(), *tools = prompt->tools ? json_array() : NULL;
+	json_t *input = json_array(), *tools = wire_tools(prompt->tools, "parameters");
 
 	FOR_EACH (entry, prompt->dialogue) {
 		if (entry->assistant)
@@ -61,10 +61,8 @@ static json_t *responses_write(const struct prompt *prompt)
 		else
 			add_message(input, "user", entry->said);
 	}
-	EACH_ITEM (tool, prompt->tools)
-		json_array_append_new(tools, WIRE("{ss sO* sO* sO* sb}", "type", "function", "name",
-		                                  wire_at(tool, "name"), "description", wire_at(tool, "description"),
-		                                  "parameters", wire_at(tool, "parameters"), "strict", false));
+	EACH_ITEM (tool, tools)
+		json_object_update_new(tool, WIRE("{ss sb}", "type", "function", "strict", false));
 
 	json_t *body = WIRE("{so so so* sb sb sI ss s[s]}", "model", json_of_text(prompt->endpoint->model), "input",
 	                    input, "tools", tools, "stream", true, "store", false, "max_output_tokens",

@@ -94,3 +94,14 @@ void wire_merge(json_t *messages, const char *role, const char *member, json_t *
 	else if (json_array_size(taken) > 0)
 		json_array_append_new(messages, WIRE("{ss sO}", "role", role, member, taken));
 }
+
+json_t *wire_tools(const json_t *tools, const char *schema_member)
+{
+	json_t *written = tools ? json_array() : NULL;
+
+	EACH_ITEM (tool, tools)
+		json_array_append_new(written,
+		                      WIRE("{sO* sO* sO*}", "name", wire_at(tool, "name"), "description",
+		                           wire_at(tool, "description"), schema_member, wire_at(tool, "parameters")));
+	return written;
+}

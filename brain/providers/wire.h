@@ -18,6 +18,9 @@ bool wire_is(const json_t *json, const char *path, const char *text);
 /* As json_pack, for formats that cannot fail. */
 #define WIRE(...) ((json_t *)xchecked(json_pack(__VA_ARGS__)))
 
+/* The tools' definitions as a new array, with each one's schema under that name. NULL stays NULL. */
+json_t *wire_tools(const json_t *tools, const char *schema_member);
+
 /* An image of the conversation as a data: URL. */
 json_t *wire_image_url(const json_t *image);
 

@@ -202,20 +202,19 @@ static bool is_required(const json_t *schema, const char *name)
 static bool fault_unknown(struct check *check, const json_t *properties, const char *name)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf all = {0};
 	struct strs known = {0};
-	const char *closest;
 
 	if (check->trials || check->faults >= MAX_FAULTS)
 		return fault(check, "is unknown");
-	EACH_MEMBER (key, ignored, properties) {
+	EACH_MEMBER (key, ignored, properties)
 		strs_add(&arena, &known, key);
-		buf_printf(&all, "%s%s", all.n ? ", " : "", key);
-	}
-	closest = strlen(name) <= MAX_SHOWN ? text_closest(name, known) : NULL;
+
+	const char *all = known.n ? strs_join(known, ", ", &arena) : "none";
+	const char *closest = text_closest(name, known);
+
 	if (closest)
 		return fault(check, "is unknown (did you mean `%.*s`?)", shown(closest), closest);
-	return fault(check, "is unknown (known: %.*s)", shown(all.at), all.n ? all.at : "none");
+	return fault(check, "is unknown (known: %.*s)", shown(all), all);
 }
 
 static bool check_member(struct check *check, const json_t *schema, const json_t *object, const char *name)

@@ -1,18 +1,6 @@
 /* The tools that hands runs as a program of its own: `read`, `write`, `edit`, `grep`, `list` and `fetch`. */
-#include <sodium.h>
-
 #include "brain/tools/tool.h"
 #include "common/text.h"
-
-static json_t *images_of(const struct tool_output *output)
-{
-	size_t size = sodium_base64_encoded_len(output->media.n, sodium_base64_VARIANT_ORIGINAL);
-	OWNED(mem) char *data = xalloc(size);
-
-	sodium_bin2base64(data, size, (const unsigned char *)output->media.at, output->media.n,
-	                  sodium_base64_VARIANT_ORIGINAL);
-	return json_pack("[{so ss}]", "type", json_of_text(output->media_type), "data", data);
-}
 
 static void on_output(struct use *use, struct frame *response, const struct err *err)
 {
@@ -23,7 +11,8 @@ static void on_output(struct use *use, struct frame *response, const struct err 
 	if (!use->taken_back)
 		text_repair(&use->text, output.text);
 	if (output.media.n && output.media_type)
-		use->images = images_of(&output);
+		use->images = json_pack("[{so ss}]", "type", json_of_text(output.media_type), "data",
+		                        arena_base64(&use->arena, output.media));
 	if (!use->text.n)
 		use_remark(use, "%s", use->images ? "image" : "no output");
 	use_finish(use, output.failed);

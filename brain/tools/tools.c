@@ -72,24 +72,21 @@ bool tools_only_look(const char *name)
 
 static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
 {
-	OWNED(buf) struct buf all = {0};
 	struct strs known = {0};
 	int shown = (int)text_cut(bytes_of(use->name), MAX_NAME_SHOWN);
 
-	EACH_ITEM (definition, offered) {
+	EACH_ITEM (definition, offered)
 		strs_add(&use->arena, &known, json_text_at(definition, "name"));
-		buf_printf(&all, "%s%s", definition_index ? ", " : "", known.at[definition_index]);
-	}
 
+	const char *all = known.n ? strs_join(known, ", ", &use->arena) : "none";
 	const char *closest = use->name[shown] ? NULL : text_closest(use->name, known);
 
 	if (built_in_tool(use->name))
 		return err_set(err, ERR_DENIED, "The user's settings do not allow the tool `%s`. The tools are: %s.",
-		               use->name, all.at ?: "none");
+		               use->name, all);
 	if (closest)
 		return err_set(err, ERR_NOT_FOUND, "There is no tool `%s`. Did you mean `%s`?", use->name, closest);
-	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`. The tools are: %s.", shown, use->name,
-	               all.at ?: "none");
+	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`. The tools are: %s.", shown, use->name, all);
 }
 
 static const json_t *find_schema(const json_t *offered, const char *name)

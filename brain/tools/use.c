@@ -27,15 +27,9 @@ void use_ask(struct use *use, struct message request, answer_fn *answered)
 	use->request = conn_request(use->scope->hands, request, (struct expect){on_answer, on_event, use});
 }
 
-static void new_line(struct use *use)
-{
-	if (use->text.n && use->text.at[use->text.n - 1] != '\n')
-		buf_puts(&use->text, "\n");
-}
-
 void use_remark(struct use *use, const char *fmt, ...)
 {
-	new_line(use);
+	buf_end_line(&use->text);
 	buf_puts(&use->text, "[");
 	BUF_ADD_FORMATTED(&use->text, fmt);
 	buf_puts(&use->text, "]\n");
@@ -43,7 +37,7 @@ void use_remark(struct use *use, const char *fmt, ...)
 
 void use_fail(struct use *use, const char *fmt, ...)
 {
-	new_line(use);
+	buf_end_line(&use->text);
 	BUF_ADD_FORMATTED(&use->text, fmt);
 	use_finish(use, true);
 }

@@ -56,3 +56,11 @@ bool folder_list(const char *path, struct arena *arena, struct strs *names, stru
 		strs_add(arena, names, entry->name);
 	return whole;
 }
+
+struct strs folder_names(const char *path, struct arena *arena)
+{
+	struct strs names = {0};
+
+	folder_list(path, arena, &names, &(struct err){0});
+	return names;
+}

@@ -60,3 +60,6 @@ struct folder_entries {
 /* Both append, in no order, all but "." and "..". */
 bool folder_read(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err);
 bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err);
+
+/* For a folder that counts as empty if it cannot be listed. */
+struct strs folder_names(const char *path, struct arena *arena);

@@ -40,3 +40,9 @@ void tls_prepare(CURL *easy, bool own_authorities)
 	    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO_BLOB, &roots) != CURLE_OK)
 		die("libcurl cannot take the system's certificates");
 }
+
+/* Schannel takes its certificates from the system's store, which is no file to open. */
+struct strs tls_trusted_paths(void)
+{
+	return (struct strs){0};
+}

@@ -94,13 +94,13 @@ static const char *trimmed(const char *text, size_t n, struct arena *arena)
 
 static void add_items(struct strs *list, const char *text, struct arena *arena)
 {
-	while (*text) {
-		size_t n = strcspn(text, ",");
-		const char *item = trimmed(text, n, arena);
+	struct strs parts = strs_split(text, ",", arena);
+
+	FOR_EACH (part, parts) {
+		const char *item = trimmed(*part, strlen(*part), arena);
 
 		if (*item && !strs_has(*list, item))
 			strs_add(arena, list, item);
-		text += n + (text[n] == ',');
 	}
 }
 

@@ -107,11 +107,6 @@ static bool is_archive(const char *name)
 	       str_eq(name + LENGTH(ARCHIVE_PREFIX) + ARCHIVE_DIGITS, ARCHIVE_SUFFIX);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct strs ledger_archives(const struct ledger *ledger, struct arena *arena)
 {
 	struct strs names = {0}, archives = {0};
@@ -121,8 +116,7 @@ struct strs ledger_archives(const struct ledger *ledger, struct arena *arena)
 	FOR_EACH (name, names)
 		if (is_archive(*name))
 			strs_add(arena, &archives, arena_format(arena, "%s/%s", ledger->folder, *name));
-	if (archives.n)
-		qsort(archives.at, archives.n, sizeof(*archives.at), by_text);
+	strs_sort(archives);
 	return archives;
 }
 

@@ -10,13 +10,6 @@
 
 #define PARSE_SECONDS 10
 
-struct fetch {
-	struct loop *loop;
-	struct arena arena;
-	struct tool tool;
-	struct tool_output output;
-};
-
 static bool answer(const struct tool_output *output, struct err *err)
 {
 	OWNED(buf) struct buf packed = {0};
@@ -25,53 +18,30 @@ static bool answer(const struct tool_output *output, struct err *err)
 	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), err);
 }
 
-static bool read_tool(struct fetch *fetch, struct err *err)
-{
-	OWNED(buf) struct buf packed = {0};
-
-	return handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) &&
-	       MSG_UNPACK(buf_bytes(&packed), tool, &fetch->tool, &fetch->arena, err);
-}
-
-static void work(void *arg)
-{
-	struct fetch *fetch = arg;
-
-	fetch->output = page_fetch(&fetch->tool, os_environment(), &fetch->arena);
-}
-
-static void on_fetched(void *arg)
-{
-	struct fetch *fetch = arg;
-
-	loop_stop(fetch->loop);
-}
-
 /* A page can be made to keep libxml2 busy for minutes, and nothing interrupts it. */
-static void on_overdue(UNUSED void *arg)
+static void keep_time(UNUSED void *arg)
 {
 	struct tool_output output = {true, bytes_of("The page takes too long to read. Download it with curl.")};
 	struct err err;
 
+	clock_sleep_us((PAGE_SECONDS + PARSE_SECONDS) * (int64_t)1000000);
 	_Exit(!answer(&output, &err));
 }
 
 static bool run_tool(struct err *err)
 {
-	struct fetch fetch = {.loop = loop_new()};
-	struct timer *overdue = timer_new(fetch.loop, on_overdue, NULL);
-	bool done = read_tool(&fetch, err);
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf packed = {0};
+	struct tool tool;
 
-	if (done) {
-		timer_set(overdue, (PAGE_SECONDS + PARSE_SECONDS) * (int64_t)1000);
-		loop_offload(fetch.loop, work, on_fetched, &fetch);
-		loop_run(fetch.loop);
-		done = answer(&fetch.output, err);
-	}
-	timer_free(overdue);
-	loop_free(fetch.loop);
-	arena_release(&fetch.arena);
-	return done;
+	if (!handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) ||
+	    !MSG_UNPACK(buf_bytes(&packed), tool, &tool, &arena, err))
+		return false;
+	loop_offload(loop_new(), keep_time, NULL, NULL); /* only its thread is wanted, so the loop never runs */
+
+	struct tool_output output = page_fetch(&tool, os_environment(), &arena);
+
+	_Exit(!answer(&output, err));
 }
 
 int main(int argc, char **argv)

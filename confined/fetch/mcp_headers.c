@@ -1,8 +1,6 @@
 /* The HTTP headers that MCP's 2026-07-28 revision repeats from a message. */
 #include "confined/fetch/mcp_headers.h"
 
-#include <sodium.h>
-
 #define TOKEN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
 #define ENCODED_START "=?base64?"
 #define SCHEMAS_MAX 10000
@@ -40,15 +38,9 @@ static bool is_plain(struct bytes value)
 
 void mcp_header(const char *name, struct bytes value, struct arena *arena, struct strs *headers)
 {
-	if (is_plain(value)) {
-		strs_add(arena, headers, arena_format(arena, "%s: %.*s", name, (int)value.n, value.at));
-		return;
-	}
-
-	size_t size = sodium_base64_encoded_len(value.n, sodium_base64_VARIANT_ORIGINAL);
-	char *encoded = sodium_bin2base64(arena_alloc(arena, size), size, (const unsigned char *)value.at, value.n,
-	                                  sodium_base64_VARIANT_ORIGINAL);
-	strs_add(arena, headers, arena_format(arena, "%s: " ENCODED_START "%s?=", name, encoded));
+	strs_add(arena, headers,
+	         is_plain(value) ? arena_format(arena, "%s: %.*s", name, (int)value.n, value.at)
+	                         : arena_format(arena, "%s: " ENCODED_START "%s?=", name, arena_base64(arena, value)));
 }
 
 static void mirror_value(const char *name, const json_t *value, struct arena *arena, struct strs *headers)

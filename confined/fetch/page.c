@@ -4,6 +4,7 @@
 #include "common/os/encoding.h"
 #include "common/os/os.h"
 #include "common/text.h"
+#include "common/tools.h"
 #include "confined/fetch/charset.h"
 #include "confined/fetch/html.h"
 #include "confined/fetch/web.h"
@@ -17,8 +18,6 @@
 #define OFFSET_MAX (4 * BODY_MAX) /* links grow when they are made absolute */
 #define REDIRECTS_MAX 10
 #define ACCEPT "Accept: text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5"
-
-static const char *const image_types[] = {"image/png", "image/jpeg", "image/gif", "image/webp"};
 
 struct download {
 	CURL *easy;
@@ -38,19 +37,6 @@ static size_t on_body(char *data, UNUSED size_t size, size_t n, void *arg)
 	download->cut = n > room;
 	buf_add(&download->body, data, download->cut ? room : n);
 	return download->cut ? 0 : n;
-}
-
-static struct strs granted_hosts(struct strs env, struct arena *arena)
-{
-	struct strs hosts = {0};
-
-	for (const char *list = env_get(env, HOSTS_VARIABLE); !str_empty(list); list += *list == ',') {
-		size_t n = strcspn(list, ",");
-
-		strs_add(arena, &hosts, arena_copy(arena, list, n));
-		list += n;
-	}
-	return hosts;
 }
 
 /* As a browser does, in all that follows the host: libcurl refuses a space, and sends a query's other bytes raw. */
@@ -185,10 +171,9 @@ static struct tool_output present(struct download *download, const struct tool *
 		text_visible_line(text, bytes_of(download->url));
 		buf_puts(text, "\n\n");
 	}
-	if (strs_has((struct strs){(const char **)image_types, countof(image_types)}, content.type) && body.n > 0 &&
-	    body.n <= IMAGE_MAX && !output.failed) {
+	if (strs_has(IMAGE_TYPES, content.type) && body.n > 0 && body.n <= IMAGE_MAX && !output.failed) {
 		output.media_type = arena_text(download->arena, content.type);
-		output.media = (struct bytes){arena_copy(download->arena, body.at, body.n), body.n};
+		output.media = arena_bytes(download->arena, body);
 		buf_printf(text, "An image (%s).", content.type);
 	} else if ((encoding_of(body).charset != CHARSET_BINARY || str_starts(content.charset, "utf-16")) &&
 	           !str_eq(content.type, "application/pdf")) {
@@ -215,8 +200,9 @@ static void explain(const struct download *download, const struct err *err, stru
 
 struct tool_output page_fetch(const struct tool *tool, struct strs env, struct arena *arena)
 {
-	struct download download = {
-	        .arena = arena, .granted = granted_hosts(env, arena), .url = tool->url ? tool->url : ""};
+	struct download download = {.arena = arena,
+	                            .granted = strs_split(env_get(env, HOSTS_VARIABLE), ",", arena),
+	                            .url = tool->url ? tool->url : ""};
 	OWNED(web) CURL *easy = download.easy = web_handle(env, download.error);
 	OWNED(buf) struct buf text = {0};
 	struct curl_slist *headers = xchecked(curl_slist_append(NULL, ACCEPT));
@@ -233,7 +219,7 @@ struct tool_output page_fetch(const struct tool *tool, struct strs env, struct a
 		output = present(&download, tool, &text);
 	else
 		explain(&download, &err, &text);
-	output.text = (struct bytes){arena_copy(arena, buf_text(&text), text.n), text.n};
+	output.text = arena_bytes(arena, buf_bytes(&text));
 	curl_slist_free_all(headers);
 	buf_release(&download.body);
 	return output;

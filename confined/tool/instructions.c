@@ -7,6 +7,7 @@
 #include "confined/tool/front_matter.h"
 #include "confined/tool/shown.h"
 #include "confined/tool/walk.h"
+#include "rules/lists.h"
 
 #define FRONT_MATTER_MAX (16 * KIB)
 #define NAME_MAX_BYTES 64
@@ -32,16 +33,13 @@ struct index {
 /* From the current folder up to the repository's root. Outside a repository, only the first. */
 static struct strs folders_upward(struct work *work)
 {
+	const char *top = repository_top(work->path, work->arena) ?: work->path;
 	struct strs folders = {0};
 
-	for (const char *folder = work->path, *slash;;
-	     folder = arena_copy(work->arena, folder, (size_t)(slash - folder))) {
+	for (const char *folder = work->path; folder && path_within(folder, top);
+	     folder = path_parent(folder, work->arena))
 		strs_add(work->arena, &folders, folder);
-		if (file_info(arena_format(work->arena, "%s/.git", folder)).kind != FILE_MISSING)
-			return folders;
-		if (!(slash = strrchr(folder, '/')))
-			return (struct strs){folders.at, 1};
-	}
+	return folders;
 }
 
 /* With no sandbox, a repository's link must not hand the model a key. */
@@ -59,7 +57,7 @@ static struct document load(struct work *work, const char *folder, struct strs n
 		OWNED(source) struct lines source = {NO_HANDLE};
 		OWNED(buf) struct buf text = {0};
 		struct err err;
-		const char *path = arena_format(work->arena, "%s/%s", folder, *name);
+		const char *path = path_join(folder, *name, work->arena);
 		const char *real =
 		        file_info(path).kind == FILE_LINK ? path_resolve(NULL, path, work->arena, &err) : path;
 
@@ -118,7 +116,7 @@ static void index_skill(struct work *work, struct index *index, const char *fold
 
 static void index_folder(struct work *work, struct index *index, const char *folder)
 {
-	const char *skills = arena_format(work->arena, "%s/.agents/skills", folder);
+	const char *skills = path_join(folder, ".agents/skills", work->arena);
 	struct folder_entries entries = {0};
 	struct err absent;
 

@@ -35,17 +35,12 @@ struct page {
 	bool more, crlf, garbled;
 };
 
-static const struct format *format_of(const char *path)
+static const struct format *format_of(struct bytes start)
 {
-	OWNED(handle) os_handle file = NO_HANDLE;
-	char start[16];
-	struct err err;
-	int64_t n = file_open(path, FILE_READ, &file, &err) ? handle_read(file, start, sizeof(start), &err) : 0;
-
 	for (const struct format *format = formats; format < formats + countof(formats); format++) {
-		int64_t i = 0;
+		size_t i = 0;
 
-		while (i < n && format->magic[i] && (format->magic[i] == '?' || format->magic[i] == start[i]))
+		while (i < start.n && format->magic[i] && (format->magic[i] == '?' || format->magic[i] == start.at[i]))
 			i++;
 		if (!format->magic[i])
 			return format;
@@ -70,7 +65,7 @@ static bool read_binary(struct work *work, const struct format *format, struct e
 	if (!file_read(work->path, IMAGE_MAX, &image, err))
 		return false;
 	work->media_type = format->media_type;
-	work->media = (struct bytes){arena_copy(work->arena, image.at, image.n), image.n};
+	work->media = arena_bytes(work->arena, buf_bytes(&image));
 	work_remark(work, "%s is %s, %s", shown, format->name, work_size(work, size));
 	return true;
 }
@@ -204,7 +199,7 @@ bool tool_read(struct work *work, struct err *err)
 	if (!source_open(&source, work->path, PIECE, err))
 		return false;
 
-	const struct format *format = format_of(work->path);
+	const struct format *format = format_of(buf_bytes(&source.held));
 	struct bytes start = {buf_text(&source.held), text_cut(buf_bytes(&source.held), source.held.n)};
 
 	/* A text may well begin with "GIF89a". */

@@ -327,7 +327,7 @@ bool replace_text(struct bytes file, const struct replacement *asked, size_t max
 	*done = (struct replaced){0};
 	if (!asked->old.n)
 		return err_set(err, ERR_INVALID, "`old` is empty; give the text to replace, or use `write`");
-	if (asked->old.n == asked->new.n && memcmp(asked->old.at, asked->new.at, asked->old.n) == 0)
+	if (bytes_eq(asked->old, asked->new))
 		return err_set(err, ERR_INVALID, "`old` and `new` are the same, so there is nothing to change");
 	if (charset_is_utf16(encoding_of(file).charset) && !(text_valid(asked->old) && text_valid(asked->new)))
 		return err_set(err, ERR_INVALID, "`old` and `new` must be UTF-8");

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/tools.h"
 #include "confined/tool/shown.h"
+#include "rules/lists.h"
 
 #define RUN_BY(name, reach) {#name, tool_##name},
 
@@ -23,14 +24,10 @@ const char *work_shown(const struct work *work, const char *path)
 
 static const char *near_miss(struct work *work)
 {
-	const char *name = strrchr(work->path, '/') + 1, *closest = NULL;
-	const char *parent = arena_copy(work->arena, work->path, (size_t)(name - work->path));
-	struct strs names = {0};
-	struct err unlisted;
+	const char *parent = path_parent(work->path, work->arena) ?: work->path;
+	const char *closest = text_closest(path_name(work->path), folder_names(parent, work->arena));
 
-	if (folder_list(parent, work->arena, &names, &unlisted))
-		closest = text_closest(name, names);
-	return closest ? work_shown(work, arena_format(work->arena, "%s%s", parent, closest)) : NULL;
+	return closest ? work_shown(work, path_join(parent, closest, work->arena)) : NULL;
 }
 
 bool work_expect_path(struct work *work, struct err *err)
@@ -64,8 +61,7 @@ bool work_expect_file(struct work *work, struct err *err)
 
 void work_remark(struct work *work, const char *fmt, ...)
 {
-	if (work->text.n && work->text.at[work->text.n - 1] != '\n')
-		buf_puts(&work->text, "\n");
+	buf_end_line(&work->text);
 	buf_puts(&work->text, "[");
 	BUF_ADD_FORMATTED(&work->text, fmt);
 	buf_puts(&work->text, "]\n");
@@ -114,6 +110,5 @@ struct tool_output tools_run(const struct tool *request, const char *home, struc
 	text_repair(&text, ok ? buf_bytes(&work.text) : bytes_of(err.text));
 	buf_release(&work.text);
 	buf_truncate(&text, shown_cut(buf_bytes(&text), limit));
-	return (struct tool_output){
-	        !ok, {arena_copy(arena, buf_text(&text), text.n), text.n}, work.media_type, work.media};
+	return (struct tool_output){!ok, arena_bytes(arena, buf_bytes(&text)), work.media_type, work.media};
 }

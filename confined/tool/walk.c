@@ -4,16 +4,6 @@
 
 #define SKIPPED_NAMED 6
 
-static bool has_part(const char *text, const char *part, const char *separators)
-{
-	for (size_t n; *(text += strspn(text, separators)); text += n) {
-		n = strcspn(text, separators);
-		if (n == strlen(part) && memcmp(text, part, n) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool is_rebuildable(struct walk *walk, const char *path)
 {
 	const struct folder *folder = rebuildable_folder(&walk->rebuildable, path);
@@ -24,11 +14,9 @@ static bool is_rebuildable(struct walk *walk, const char *path)
 /* Whoever looks into node_modules is after each package's build and dist too. */
 static bool is_entered(struct walk *walk, const char *name)
 {
-	const char *glob = walk->work->request->glob;
-
-	if (glob && has_part(glob, name, "/{,}"))
+	if (strs_has(walk->named, name))
 		return true;
-	if (has_part(".git .hg .svn .jj", name, " "))
+	if (strs_has(STRS(".git", ".hg", ".svn", ".jj"), name))
 		return false;
 	if (!is_rebuildable(walk, walk->path.at) || rebuildable_above(&walk->rebuildable, walk->path.at))
 		return true;
@@ -103,6 +91,7 @@ bool walk_run(struct walk *walk, struct err *err)
 	if (!str_empty(glob) && !(walk->glob = pattern_glob(glob, err)))
 		return false;
 	buf_printf(&walk->path, "%s%s", work->path, work->path[strlen(work->path) - 1] == '/' ? "" : "/");
+	walk->named = strs_split(work->request->glob, "/{,}", work->arena);
 	walk->root_length = walk->path.n;
 	walk->glob_missed = walk->glob != NULL;
 
@@ -121,18 +110,14 @@ bool walk_run(struct walk *walk, struct err *err)
 
 void walk_remark(struct walk *walk)
 {
-	OWNED(buf) struct buf names = {0};
-
-	FOR_EACH (name, walk->skipped)
-		buf_printf(&names, "%s%s", names.n ? ", " : "", *name);
 	if (walk->glob_missed)
 		work_remark(
 		        walk->work,
 		        "`glob` fits no name; it is relative to `path`, takes no leading ! or final /, and needs \\ before a literal [ or {");
-	if (names.n)
+	if (walk->skipped.n)
 		work_remark(walk->work,
 		            "rebuildable folders named %s were not entered; give one as `path` to look there",
-		            names.at);
+		            strs_join(walk->skipped, ", ", walk->work->arena));
 	if (walk->unreadable)
 		work_remark(walk->work, "%zu could not be read", walk->unreadable);
 	if (walk->timed_out)

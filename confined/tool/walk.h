@@ -22,7 +22,7 @@ struct walk {
 	int64_t deadline_ms;
 	bool timed_out, glob_missed;
 	struct rebuildable rebuildable;
-	struct strs skipped;
+	struct strs named, skipped; /* folders: by the glob; and rebuildable ones */
 	struct buf path;
 	size_t root_length;
 };

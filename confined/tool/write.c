@@ -5,13 +5,9 @@
 #include "confined/tool/replace.h"
 #include "confined/tool/stamp.h"
 #include "confined/tool/user_files.h"
+#include "rules/lists.h"
 
 #define CHANGED_MAX (64 * MIB)
-
-static bool same(struct bytes a, struct bytes b)
-{
-	return a.n == b.n && (!a.n || memcmp(a.at, b.at, a.n) == 0);
-}
 
 static bool put(os_handle file, struct bytes contents, size_t from, size_t to, struct err *err)
 {
@@ -44,15 +40,14 @@ static bool overwrite(const char *path, struct bytes before, struct bytes after,
 	file_truncate(file, (int64_t)before.n, &undoing);
 	put(file, before, alike, grown ? shared : alike, &undoing);
 
-	bool intact = file_read(path, CHANGED_MAX, &now, &undoing) && same(buf_bytes(&now), before);
+	bool intact = file_read(path, CHANGED_MAX, &now, &undoing) && bytes_eq(buf_bytes(&now), before);
 
 	return err_context(err, intact ? "%s is unchanged" : "%s is half written, and `waldo undo` restores it", path);
 }
 
 static bool make_parents(const char *path, struct arena *arena, struct err *err)
 {
-	const char *slash = strrchr(path, '/');
-	const char *parent = slash && slash > path ? arena_copy(arena, path, (size_t)(slash - path)) : NULL;
+	const char *parent = path_parent(path, arena);
 
 	return !parent || file_info(parent).kind != FILE_MISSING ||
 	       (make_parents(parent, arena, err) && fs_make_folder(parent, err));
@@ -91,7 +86,7 @@ static bool is_garbled(struct bytes contents)
 	text_repair(&shown, buf_bytes(&text));
 	buf_add(&again, contents.at, encoding.bom);
 	encoding_encode(encoding.charset, buf_bytes(&shown), &again);
-	return encoding.charset != CHARSET_BINARY && !same(buf_bytes(&again), contents);
+	return encoding.charset != CHARSET_BINARY && !bytes_eq(buf_bytes(&again), contents);
 }
 
 static bool is_ascii(struct bytes text)
@@ -108,7 +103,7 @@ static bool may_replace(struct work *work, const struct stamp *stamp, struct byt
 	const char *shown = work_shown(work, work->path);
 	struct encoding encoding = encoding_of(before);
 
-	if (before.n == encoding.bom || same(before, after))
+	if (before.n == encoding.bom || bytes_eq(before, after))
 		return true;
 	if (!stamp_expect_whole(stamp, work, err))
 		return encoding.charset == CHARSET_BINARY &&
@@ -147,7 +142,7 @@ bool tool_write(struct work *work, struct err *err)
 	stamp_renew(&stamp, work, &after, true);
 	buf_printf(&work->text, "%s %s (%s)\n", fresh ? "created" : "wrote", work_shown(work, work->path),
 	           work_size(work, (int64_t)after.n));
-	if (!same(content, buf_bytes(&after)))
+	if (!bytes_eq(content, buf_bytes(&after)))
 		work_remark(work, "it keeps its encoding and line ends; to change those, remove it first");
 	if (is_garbled(buf_bytes(&before)) && !is_garbled(buf_bytes(&after)))
 		work_remark(work, "it had bytes that were not %s, and those are gone; `edit` keeps them",

@@ -5,11 +5,6 @@
 
 #define MAX_ENTRIES 5000
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool pack_below(struct spot at, size_t skip, int depth, size_t *entries, struct buf *out)
 {
 	OWNED(handle) os_handle folder = NO_HANDLE;
@@ -21,8 +16,7 @@ static bool pack_below(struct spot at, size_t skip, int depth, size_t *entries, 
 	if (depth == FS_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
 	    !fs_list(folder, &arena, &names, &ignored) || (*entries += names.n) > MAX_ENTRIES)
 		return false;
-	if (names.n)
-		qsort(names.at, names.n, sizeof(*names.at), by_text);
+	strs_sort(names);
 	FOR_EACH (name, names) {
 		struct spot spot = {folder, *name, path_join(at.path, *name, &arena)};
 
