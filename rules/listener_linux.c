@@ -3,7 +3,8 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
-#include "common/os/file.h"
+#include "common/os/tree.h"
+#include "common/os/writers.h"
 #include "rules/address.h"
 #include "rules/system.h"
 
@@ -49,35 +50,14 @@ static const char *socket_in(const char *table, int port, struct arena *arena)
 	return found;
 }
 
-static bool holds(const char *pid, const char *socket)
-{
-	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf target = {0};
-	const char *folder = arena_format(&arena, "/proc/%s/fd", pid);
-	struct strs links = system_links_in(folder, &arena);
-
-	FOR_EACH (link, links)
-		if (system_entry(arena_format(&arena, "%s/%s", folder, *link), &target) == ENTRY_LINK &&
-		    str_eq(buf_text(&target), socket))
-			return true;
-	return false;
-}
-
 int64_t system_listener(int port)
 {
 	OWNED(arena) struct arena arena = {0};
 	const char *socket = socket_in("/proc/net/tcp", port, &arena) ?: socket_in("/proc/net/tcp6", port, &arena);
-	struct strs names = {0};
-	struct err ignored;
-	int64_t lowest = 0;
+	struct pids all = socket ? process_all(&arena) : (struct pids){0};
 
-	if (!socket || !folder_list("/proc", &arena, &names, &ignored))
-		return 0;
-	FOR_EACH (name, names) {
-		int64_t pid = strtoll(*name, NULL, 10);
-
-		if (pid > 0 && (!lowest || pid < lowest) && holds(*name, socket))
-			lowest = pid;
-	}
-	return lowest;
+	FOR_EACH (process, all)
+		if (process_writes(*process, socket))
+			return *process;
+	return 0;
 }

@@ -119,20 +119,11 @@ const char *system_ticket_cache(struct arena *arena)
 
 const char *system_process_name(int64_t pid, struct arena *arena)
 {
-	OWNED(handle)
-	os_handle process = pid > UINT32_MAX
-	                            ? NO_HANDLE
-	                            : portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid));
-	wchar_t image[4 * KIB];
-	DWORD n = countof(image);
+	char *name = process_program(pid, arena), *dot = name ? strrchr(name, '.') : NULL;
 
-	if (process == NO_HANDLE || !QueryFullProcessImageNameW(native(process), 0, image, &n))
-		return NULL;
-
-	OWNED(mem) char *path = narrow(image, n);
-	const char *slash = strrchr(path, '\\'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
-
-	return arena_copy(arena, name, dot ? (size_t)(dot - name) : strlen(name));
+	if (dot)
+		*dot = '\0';
+	return name;
 }
 
 /* With no warden, no denial names a port. */

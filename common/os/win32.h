@@ -143,6 +143,9 @@ bool process_create(const struct creation *creation, PROCESS_INFORMATION *proces
 struct strs search_folders(struct strs env, struct arena *arena);
 const char *system_program(const char *name, struct arena *arena); /* in System32 */
 
+/* The name of the file that a process runs; NULL if that cannot be told. */
+char *process_program(int64_t pid, struct arena *arena);
+
 /* An app of the Store, or the alias that starts one. */
 bool is_packaged(const char *program);
 

@@ -8,17 +8,15 @@
 #include "common/os/tree.h"
 
 /* A descriptor's link has the mode in which it is open. Following it could hang on a dead mount. */
-static bool writes(pid_t process, const char *path)
+bool process_writes(int64_t process, const char *path)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct strs descriptors = {0};
-	struct err ignored;
+	struct strs descriptors = folder_names(arena_format(&arena, "/proc/%d/fd", (int)process), &arena);
 	struct stat info;
 	char target[PATH_MAX];
 
-	folder_list(arena_format(&arena, "/proc/%d/fd", process), &arena, &descriptors, &ignored);
 	FOR_EACH (descriptor, descriptors) {
-		const char *link = arena_format(&arena, "/proc/%d/fd/%s", process, *descriptor);
+		const char *link = arena_format(&arena, "/proc/%d/fd/%s", (int)process, *descriptor);
 		ssize_t n = readlink(link, target, sizeof(target));
 
 		if (n == (ssize_t)strlen(path) && memcmp(target, path, (size_t)n) == 0 && lstat(link, &info) == 0 &&
@@ -34,7 +32,7 @@ const char *process_writing(const char *path, int64_t but_below, struct arena *a
 	struct process_info info;
 
 	FOR_EACH (process, all)
-		if (writes(*process, path) && !(but_below && tree_branch((pid_t)but_below, *process)) &&
+		if (process_writes(*process, path) && !(but_below && tree_branch((pid_t)but_below, *process)) &&
 		    process_info(*process, &info))
 			return arena_format(arena, "%s (pid %d)", info.name, *process);
 	return NULL;

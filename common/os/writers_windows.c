@@ -7,14 +7,17 @@
 #define MAX_PROCESSES 64
 #define FILE_PROCESS_IDS_USING_FILE ((FILE_INFORMATION_CLASS)47)
 
-static const char *name_of(DWORD id, struct arena *arena)
+char *process_program(int64_t pid, struct arena *arena)
 {
-	OWNED(handle) os_handle process = portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, id));
-	wchar_t image[MAX_PATH];
-	DWORD n = MAX_PATH;
+	OWNED(handle)
+	os_handle process =
+	        pid > UINT32_MAX ? NO_HANDLE
+	                         : portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid));
+	wchar_t image[4 * KIB];
+	DWORD n = countof(image);
 
 	if (process == NO_HANDLE || !QueryFullProcessImageNameW(native(process), 0, image, &n))
-		return "a program";
+		return NULL;
 
 	const wchar_t *last = wcsrchr(image, L'\\') ? wcsrchr(image, L'\\') + 1 : image;
 	OWNED(mem) char *name = narrow(last, wcslen(last));
@@ -37,7 +40,8 @@ const char *process_writing(const char *path, UNUSED int64_t but_below, struct a
 		return NULL;
 	for (ULONG i = 0; i < users.n && i < MAX_PROCESSES; i++)
 		if (users.ids[i] != GetCurrentProcessId())
-			return arena_format(arena, "%s (pid %lu)", name_of((DWORD)users.ids[i], arena),
+			return arena_format(arena, "%s (pid %lu)",
+			                    process_program((DWORD)users.ids[i], arena) ?: "a program",
 			                    (DWORD)users.ids[i]);
 	return NULL;
 }

@@ -109,10 +109,8 @@ static bool is_archive(const char *name)
 
 struct strs ledger_archives(const struct ledger *ledger, struct arena *arena)
 {
-	struct strs names = {0}, archives = {0};
-	struct err absent;
+	struct strs names = folder_names(ledger->folder, arena), archives = {0};
 
-	folder_list(ledger->folder, arena, &names, &absent);
 	FOR_EACH (name, names)
 		if (is_archive(*name))
 			strs_add(arena, &archives, arena_format(arena, "%s/%s", ledger->folder, *name));

@@ -5,10 +5,35 @@
 
 #define LONGEST_WORD 200
 
+/* Half of a UTF-16 unit, or the first of a pair, waits for the rest. */
+static void decode(struct lines *lines)
+{
+	enum charset charset = lines->encoding.charset;
+	struct bytes whole = buf_bytes(&lines->raw);
+
+	if (charset_is_utf16(charset) && !lines->ended) {
+		whole.n -= whole.n % 2;
+		if (whole.n && (whole.at[whole.n - (charset == CHARSET_UTF16BE ? 2 : 1)] & 0xfc) == 0xd8)
+			whole.n -= 2;
+	}
+	encoding_decode(charset, whole, &lines->held);
+	buf_drop(&lines->raw, whole.n);
+}
+
 bool source_open(struct lines *source, const char *path, size_t max_line, struct err *err)
 {
 	*source = (struct lines){NO_HANDLE, max_line};
-	return file_open(path, FILE_READ, &source->file, err) && lines_decode(source, err);
+	if (!file_open(path, FILE_READ, &source->file, err))
+		return false;
+	while (!source->ended && source->held.n < LINES_READ_SIZE)
+		lines_read_more(source, err);
+	source->raw = source->held;
+	source->held = (struct buf){0};
+	source->encoding = encoding_of(buf_bytes(&source->raw));
+	source->decode = decode;
+	buf_drop(&source->raw, source->encoding.bom);
+	decode(source);
+	return !source->failed;
 }
 
 void source_release(struct lines *source)

@@ -3,7 +3,8 @@
 
 #include "common/os/lines.h"
 
-/* Decoded lines that own their file: `OWNED(source) struct lines source = {NO_HANDLE}`. */
+/* Lines that own their file, with no byte order mark, and UTF-16 as UTF-8:
+ * `OWNED(source) struct lines source = {NO_HANDLE}`. */
 bool source_open(struct lines *source, const char *path, size_t max_line, struct err *err);
 void source_release(struct lines *source);
 

@@ -94,10 +94,8 @@ static void search_release(struct search *search)
 /* Hidden folders are not entered, so one in the trash counts as gone. */
 static const char *search_in(struct search *search, const char *folder, const char *searched)
 {
-	struct strs names = {0};
-	struct err ignored;
+	struct strs names = folder_names(folder, &search->arena);
 
-	folder_list(folder, &search->arena, &names, &ignored);
 	FOR_EACH (name, names) {
 		const char *path = path_join(folder, *name, &search->arena);
 

@@ -144,10 +144,8 @@ static void import(struct places *places, struct known_place found)
 static void import_journals(struct hands *hands)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct strs names = {0}, known = {0}, unknown = {0};
-	struct err ignored;
+	struct strs names = folder_names(hands->journals, &arena), known = {0}, unknown = {0};
 
-	folder_list(hands->journals, &arena, &names, &ignored);
 	FOR_EACH (place, hands->places->all)
 		if ((*place)->number)
 			strs_add(&arena, &known, arena_text(&arena, digest_of(bytes_of((*place)->name)).hex));

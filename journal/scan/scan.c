@@ -214,11 +214,7 @@ static struct strs catch_up_with(struct store *store, const char *marker_path, e
 
 static struct strs list_markers(const struct store *store, struct arena *arena)
 {
-	struct strs names = {0};
-	struct err ignored;
-
-	folder_list(markers_folder(store, arena), arena, &names, &ignored);
-	return names;
+	return folder_names(markers_folder(store, arena), arena);
 }
 
 static struct strs catch_up(struct store *store, enum catching_up how, struct arena *arena)

@@ -27,13 +27,11 @@ static bool lacks_records(const struct step_info *step, struct records records, 
 static size_t count_unnamed(const char *folder, struct records records, struct arena *arena)
 {
 	OWNED(table) struct table named = {0};
-	struct strs names = {0};
-	struct err ignored;
+	struct strs names = folder_names(folder, arena);
 	size_t count = 0;
 
 	FOR_EACH (record, records)
 		table_set(&named, record->blob, NULL, record);
-	folder_list(folder, arena, &names, &ignored);
 	FOR_EACH (name, names)
 		count += !table_get(&named, strtoll(*name, NULL, 10), NULL);
 	return count;

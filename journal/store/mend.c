@@ -44,11 +44,10 @@ static void raise_to(int64_t *number, int64_t least)
 
 static int64_t baseline_bytes(const struct store *store, struct arena *arena)
 {
-	struct strs roots = {0};
+	struct strs roots = folder_names(store_path(store, "baseline", arena), arena);
 	struct err ignored;
 	int64_t bytes = 0;
 
-	folder_list(store_path(store, "baseline", arena), arena, &roots, &ignored);
 	FOR_EACH (root, roots) {
 		OWNED(buf) struct buf manifest = {0};
 		struct records entries = {0};

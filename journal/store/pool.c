@@ -394,10 +394,8 @@ bool pool_save(const struct shelving *shelving, struct record *record, struct er
 
 static struct strs paths_in(const char *folder, struct arena *arena)
 {
-	struct strs names = {0};
-	struct err ignored;
+	struct strs names = folder_names(folder, arena);
 
-	folder_list(folder, arena, &names, &ignored);
 	FOR_EACH (name, names)
 		*name = path_join(folder, *name, arena);
 	return names;

@@ -31,10 +31,9 @@ void retention_empty_trash(const struct store *store)
 {
 	OWNED(arena) struct arena arena = {0};
 	const char *trash = store_path(store, "trash", &arena);
-	struct strs names = {0};
+	struct strs names = folder_names(trash, &arena);
 	struct err ignored;
 
-	folder_list(trash, &arena, &names, &ignored);
 	FOR_EACH (name, names)
 		file_remove(arena_format(&arena, "%s/%s", trash, *name), &ignored);
 }

@@ -93,14 +93,13 @@ static void judge_last_change(struct settling *settling)
 static void unlink_unrecorded(struct settling *settling, enum step_part part)
 {
 	const char *folder = step_path(settling->store, settling->step, part, &settling->arena);
-	struct strs names = {0};
+	struct strs names = folder_names(folder, &settling->arena);
 	struct fs_state state;
 	struct err ignored;
 	int64_t last = 0;
 
 	FOR_EACH (record, settling->records)
 		last = record->blob > last ? record->blob : last;
-	folder_list(folder, &settling->arena, &names, &ignored);
 	FOR_EACH (name, names) {
 		const char *path = arena_format(&settling->arena, "%s/%s", folder, *name);
 

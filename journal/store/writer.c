@@ -67,11 +67,9 @@ static bool create_log(struct writer *writer, struct err *err)
 
 static void skip_used_blobs(struct writer *writer, enum step_part part)
 {
-	struct strs names = {0};
-	struct err ignored;
+	struct strs names =
+	        folder_names(step_path(writer->store, writer->info.step, part, &writer->change), &writer->change);
 
-	folder_list(step_path(writer->store, writer->info.step, part, &writer->change), &writer->change, &names,
-	            &ignored);
 	FOR_EACH (name, names) {
 		int64_t used = strtoll(*name, NULL, 10);
 

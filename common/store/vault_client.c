@@ -1,0 +1,117 @@
+/* What only a client does: it runs the key's command, and changes the vault. */
+#include <ctype.h>
+
+#include "common/os/file.h"
+#include "common/os/ipc.h"
+#include "common/os/process.h"
+#include "common/store/vault_format.h"
+
+#define PRINTED_KEY_MIN 20 /* it is hashed, not stretched, so it must not be a password */
+#define PRINTED_KEY_MAX (16 * KIB)
+
+static bool run_key_command(const char *command, struct buf *printed, struct arena *arena, struct err *err)
+{
+	OWNED(handle) os_handle from = NO_HANDLE, to = NO_HANDLE;
+	int64_t pid, n;
+
+	if (!ipc_pipe(&from, &to, err))
+		return false;
+
+	/* Piped input is meant for waldo, not for this command. */
+	os_handle input = handle_is_terminal(os_stdio(OS_STDIN)) ? os_stdio(OS_STDIN) : NO_HANDLE;
+	struct process_spec spec = {process_shell(command, arena), .stdio = {input, to, os_stdio(OS_STDERR)}};
+
+	if (!process_start(&spec, &pid, err))
+		return false;
+	handle_release(&to);
+	buf_reserve(printed, PRINTED_KEY_MAX);
+	while ((n = handle_read(from, printed->at + printed->n, PRINTED_KEY_MAX - printed->n, err)) > 0)
+		buf_commit(printed, (size_t)n);
+	handle_release(&from);
+
+	int status = process_wait(pid, true);
+
+	if (printed->n == PRINTED_KEY_MAX)
+		return err_set(err, ERR_LIMIT, "it printed too much for a key");
+	return n == 0 && (status == 0 || err_set(err, ERR_FAILED, "it ended with status %d", status));
+}
+
+bool vault_fetch_key_to_save(const struct settings *settings, struct arena *arena, struct bytes *key, struct err *err)
+{
+	OWNED(wiped) struct buf printed = {0};
+
+	*key = (struct bytes){0};
+	if (str_empty(settings->vault_key_command))
+		return true;
+	if (!run_key_command(settings->vault_key_command, &printed, arena, err))
+		return err_context(err, "vault_key_command gave no key");
+	while (printed.n && isspace((unsigned char)printed.at[printed.n - 1]))
+		printed.n--;
+	if (printed.n < PRINTED_KEY_MIN)
+		return err_set(err, ERR_INVALID, "vault_key_command must print a random key of at least %d characters",
+		               PRINTED_KEY_MIN);
+
+	char *hashed = arena_alloc(arena, KEY_BYTES);
+
+	crypto_generichash((uint8_t *)hashed, KEY_BYTES, (uint8_t *)printed.at, printed.n, NULL, 0);
+	*key = (struct bytes){hashed, KEY_BYTES};
+	return true;
+}
+
+bool vault_fetch_key(const struct paths *paths, const struct settings *settings, struct arena *arena, struct bytes *key,
+                     struct err *err)
+{
+	OWNED(mem) char *path = xformat("%s/vault", paths->state);
+
+	*key = (struct bytes){0};
+	return file_info(path).kind == FILE_MISSING || vault_fetch_key_to_save(settings, arena, key, err);
+}
+
+bool vault_lock(const struct paths *paths, os_handle *lock, struct err *err)
+{
+	OWNED(mem) char *path = xformat("%s/vault.lock", paths->state);
+
+	return folder_make_private(paths->state, err) && file_lock(path, true, lock, err);
+}
+
+static void put_text(struct buf *out, const char *text)
+{
+	buf_add(out, text, strlen(text) + 1);
+}
+
+static void seal(struct secret_list secrets, char key_source, const struct key *key, struct buf *sealed)
+{
+	OWNED(wiped) struct buf plain = {0};
+	struct header header = {MAGIC, key_source};
+
+	FOR_EACH (secret, secrets) {
+		put_text(&plain, secret->name);
+		put_text(&plain, secret->value);
+		FOR_EACH (host, secret->hosts)
+			if (**host)
+				put_text(&plain, *host);
+		put_text(&plain, "");
+	}
+	randombytes_buf(header.nonce, sizeof(header.nonce));
+	buf_add(sealed, &header, sizeof(header));
+	crypto_aead_xchacha20poly1305_ietf_encrypt((uint8_t *)buf_reserve(sealed, plain.n + TAG_BYTES), NULL,
+	                                           (const uint8_t *)buf_text(&plain), plain.n, (uint8_t *)&header,
+	                                           sizeof(header), NULL, header.nonce, key->at);
+	buf_commit(sealed, plain.n + TAG_BYTES);
+}
+
+bool vault_save(const struct paths *paths, struct bytes key, struct secret_list secrets, struct err *err)
+{
+	OWNED(mem) char *path = xformat("%s/vault", paths->state), *key_path = xformat("%s/vault.key", paths->state);
+	OWNED(buf) struct buf sealed = {0};
+	OWNED(key) struct key sealing = {0};
+
+	if (!folder_make_private(paths->state, err) ||
+	    !(key.n ? vault_key_from(key, &sealing, err) : vault_key_from_file(paths, true, &sealing, err)))
+		return false;
+	seal(secrets, key.n ? KEY_FROM_COMMAND : KEY_IN_FILE, &sealing, &sealed);
+	if (sealed.n > VAULT_MAX_BYTES)
+		return err_set(err, ERR_LIMIT, "the vault holds at most %d MiB; remove a secret first",
+		               (int)(VAULT_MAX_BYTES / MIB));
+	return file_replace(path, buf_bytes(&sealed), err) && (!key.n || file_remove(key_path, err));
+}
