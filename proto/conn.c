@@ -365,43 +365,35 @@ static void deliver(struct conn *conn, struct frame *frame)
 		conn->ops->event(conn->arg, frame);
 }
 
-static bool receive_frame(struct conn *conn, struct bytes packed, struct err *err)
+static bool receive_frame(struct conn *conn, struct frame *frame, struct arena *arena, struct err *err)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct frame frame;
 	bool accepted = true;
 
-	/* A call outlives the inbox. */
-	packed.at = arena_copy(&arena, packed.at, packed.n);
-	if (!frame_parse(packed, &arena, &frame, err))
-		return false;
-	for (int i = 0; i < frame.handle_count; i++)
-		frame.handles[i] = stream_take(conn->stream);
-	if (frame.kind == FRAME_REQUEST)
-		accepted = start_call(conn, &frame, &arena, err);
+	for (int i = 0; i < frame->handle_count; i++)
+		frame->handles[i] = stream_take(conn->stream);
+	if (frame->kind == FRAME_REQUEST)
+		accepted = start_call(conn, frame, arena, err);
 	else
-		deliver(conn, &frame);
-	frame_close_handles(&frame);
+		deliver(conn, frame);
+	frame_close_handles(frame);
 	return accepted;
 }
 
 static bool receive_frames(struct conn *conn, struct err *err)
 {
-	size_t at = 0;
+	struct bytes unread = buf_bytes(&conn->inbox);
 
-	while (conn->stream && conn->inbox.n - at >= FRAME_PREFIX) {
-		size_t length = frame_length(conn->inbox.at + at);
+	while (conn->stream) {
+		OWNED(arena) struct arena arena = {0};
+		struct frame frame;
+		enum frame_reading reading = frame_read(&unread, conn->max_frame, &arena, &frame, err);
 
-		if (length > conn->max_frame)
-			return err_set(err, ERR_LIMIT, "a frame of %zu bytes is over the limit of %zu", length,
-			               conn->max_frame);
-		if (length > conn->inbox.n - at - FRAME_PREFIX)
+		if (reading == FRAME_PARTIAL)
 			break;
-		if (!receive_frame(conn, (struct bytes){conn->inbox.at + at + FRAME_PREFIX, length}, err))
+		if (reading == FRAME_BAD || !receive_frame(conn, &frame, &arena, err))
 			return false;
-		at += FRAME_PREFIX + length;
 	}
-	buf_drop(&conn->inbox, at);
+	buf_drop(&conn->inbox, conn->inbox.n - unread.n);
 	if (!conn->inbox.n && conn->inbox.room > CONGESTED_BYTES)
 		buf_release(&conn->inbox);
 	return true;

@@ -42,15 +42,6 @@ bool frame_pack(const struct frame *frame, struct buf *out, struct err *err)
 	return true;
 }
 
-size_t frame_length(const char prefix[FRAME_PREFIX])
-{
-	size_t length = 0;
-
-	for (size_t i = 0; i < FRAME_PREFIX; i++)
-		length = length << 8 | (unsigned char)prefix[i];
-	return length;
-}
-
 static size_t weight_of(const msgpack_object *object)
 {
 	size_t weight = sizeof(*object);
@@ -85,6 +76,28 @@ bool frame_parse(struct bytes packed, struct arena *arena, struct frame *frame, 
 	for (size_t i = 0; i < FRAME_MAX_HANDLES; i++)
 		frame->handles[i] = NO_HANDLE;
 	return true;
+}
+
+enum frame_reading frame_read(struct bytes *unread, size_t max_bytes, struct arena *arena, struct frame *frame,
+                              struct err *err)
+{
+	size_t length = 0;
+
+	if (unread->n < FRAME_PREFIX)
+		return FRAME_PARTIAL;
+	for (size_t i = 0; i < FRAME_PREFIX; i++)
+		length = length << 8 | (unsigned char)unread->at[i];
+	if (length > max_bytes) {
+		err_set(err, ERR_LIMIT, "a frame of %zu bytes is over the limit of %zu", length, max_bytes);
+		return FRAME_BAD;
+	}
+	if (length > unread->n - FRAME_PREFIX)
+		return FRAME_PARTIAL;
+
+	struct bytes packed = {arena_copy(arena, unread->at + FRAME_PREFIX, length), length};
+
+	*unread = (struct bytes){unread->at + FRAME_PREFIX + length, unread->n - FRAME_PREFIX - length};
+	return frame_parse(packed, arena, frame, err) ? FRAME_WHOLE : FRAME_BAD;
 }
 
 os_handle frame_take(struct frame *frame, int index)

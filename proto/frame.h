@@ -27,8 +27,11 @@ struct frame {
 /* Appends the prefix and the frame. ERR_LIMIT, with nothing appended, past WIRE_MAX_BYTES. */
 bool frame_pack(const struct frame *frame, struct buf *out, struct err *err);
 
-/* The length that a prefix announces. */
-size_t frame_length(const char prefix[FRAME_PREFIX]);
+/* Takes the first frame off `unread`, which is left as it is if that has not all arrived. The frame lives in the
+ * arena. */
+enum frame_reading { FRAME_WHOLE, FRAME_PARTIAL, FRAME_BAD };
+enum frame_reading frame_read(struct bytes *unread, size_t max_bytes, struct arena *arena, struct frame *frame,
+                              struct err *err);
 
 /* Parses what follows the prefix. The frame points into `packed` and the arena. */
 bool frame_parse(struct bytes packed, struct arena *arena, struct frame *frame, struct err *err);

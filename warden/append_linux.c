@@ -36,7 +36,7 @@ static int carry_out(const struct trap *trap, int file)
 
 static bool passes_size_limit(const struct trap *trap)
 {
-	uint64_t limit = (uint64_t)trap->warden->launch.limits.file_size;
+	uint64_t limit = (uint64_t)trap->warden->order.launch.limits.file_size;
 	bool grows =
 	        trap->number == SYS_ftruncate || (trap->number == SYS_fallocate && !(ARG(1) & FALLOC_FL_KEEP_SIZE));
 

@@ -91,7 +91,7 @@ static int read_times(struct trap *trap, enum time_unit unit, uint64_t address, 
 static int read_update(struct trap *trap, const struct form *form, struct update *update)
 {
 	const uint64_t *values = update->values;
-	int64_t size_limit = trap->warden->launch.limits.file_size;
+	int64_t size_limit = trap->warden->order.launch.limits.file_size;
 
 	if (form->attribute == SET_SIZE && size_limit && (int64_t)values[0] > size_limit)
 		return -EFBIG;

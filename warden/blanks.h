@@ -11,15 +11,14 @@
 #define BLANKS_OF_A_KIND 12
 
 struct blanks {
+	char *path;
 	int folder;                        /* 0 until the first blanks_offer */
 	int handles[2 * BLANKS_OF_A_KIND]; /* files, then folders; 0 once used */
 };
 
-/* Where the blanks of the warden `process` are. The launcher removes it when that is gone. */
-char *blanks_path(const char *cache, pid_t process);
-
-/* Makes up for those that were used, and adds all to the ruleset. */
-void blanks_offer(struct blanks *blanks, const char *cache, const struct ruleset *ruleset);
+/* Makes up for those that were used, and adds all to the ruleset. They wait in the session's commons. */
+void blanks_offer(struct blanks *blanks, const char *commons, const struct ruleset *ruleset);
+void blanks_remove(const struct blanks *blanks);
 
 /* Creates `target` from a blank, if it should be and can be: 0 for a folder, or the file opened with `flags`.
  * Otherwise -1. `mode` has the kind, and the umask taken off. */

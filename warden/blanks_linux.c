@@ -9,11 +9,6 @@
 
 #define NAME_OF(slot) ((char[]){(char)('A' + (slot)), '\0'})
 
-char *blanks_path(const char *cache, pid_t process)
-{
-	return xformat("%s/blanks/%d", cache, process);
-}
-
 static int make_blank(int folder, int slot)
 {
 	int made = slot < BLANKS_OF_A_KIND ? mknodat(folder, NAME_OF(slot), S_IFREG | 0600, 0)
@@ -23,19 +18,25 @@ static int make_blank(int folder, int slot)
 	return handle < 0 ? 0 : handle;
 }
 
-void blanks_offer(struct blanks *blanks, const char *cache, const struct ruleset *ruleset)
+void blanks_offer(struct blanks *blanks, const char *commons, const struct ruleset *ruleset)
 {
-	if (blanks->folder <= 0) {
-		OWNED(mem) char *path = blanks_path(cache, getpid());
-		struct err err;
+	struct err err;
 
-		if (file_remove(path, &err) && folder_make(path, &err))
-			blanks->folder = open(path, O_PATH | O_CLOEXEC);
+	if (!blanks->path && commons) {
+		blanks->path = xformat("%s/blanks-%d", commons, getpid());
+		if (file_remove(blanks->path, &err) && folder_make(blanks->path, &err))
+			blanks->folder = open(blanks->path, O_PATH | O_CLOEXEC);
 	}
 	for (int slot = 0; blanks->folder > 0 && slot < 2 * BLANKS_OF_A_KIND; slot++)
 		if (blanks->handles[slot] || (blanks->handles[slot] = make_blank(blanks->folder, slot)))
 			ruleset_allow(ruleset, blanks->handles[slot],
 			              slot < BLANKS_OF_A_KIND ? RIGHTS_RUN & ~RIGHTS_LIST : RIGHTS_RUN);
+}
+
+void blanks_remove(const struct blanks *blanks)
+{
+	if (blanks->path)
+		file_remove(blanks->path, &(struct err){0});
 }
 
 /* A folder's group or default ACL passes to what is made in it, but not to what is moved there. */
@@ -68,6 +69,5 @@ int blanks_use(struct trap *trap, const struct target *target, mode_t mode, int 
 	futimens(blanks->handles[slot], NULL);
 	close(blanks->handles[slot]);
 	blanks->handles[slot] = 0;
-	domain_release(&trap->warden->post->domain); /* it names the blank, wherever that goes next */
 	return S_ISDIR(mode) ? 0 : fd_take(&file);
 }

@@ -3,14 +3,19 @@
 #include "warden/domain.h"
 
 #include <dirent.h>
-#include <sodium.h>
+#include <sys/syscall.h>
 
-#include "common/os/file.h"
 #include "common/os/paths.h"
 #include "rules/rules.h"
+#include "warden/net.h"
 #include "warden/resolve.h"
 
 #define RIGHTS_NAMES (RIGHTS_WRITE & ~(RIGHTS_RUN | RIGHTS_DEVICE | RIGHT_TRUNCATE))
+#define RIGHTS_ADD (LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_WRITE_FILE)
+
+#define SCOPE_SIGNALS 2
+#define LANDLOCK_CONNECT_ABI 9
+#define RIGHT_CONNECT (1ULL << 16) /* to a socket that has a path */
 
 static void allow_tree(const struct ruleset *ruleset, struct rule_list rules, int file, const char *path);
 
@@ -39,7 +44,7 @@ static void allow_children(const struct ruleset *ruleset, struct rule_list rules
 static void allow_tree(const struct ruleset *ruleset, struct rule_list rules, int file, const char *path)
 {
 	if (rules_least_below(rules, path) >= ACCESS_READ)
-		ruleset_allow(ruleset, file, RIGHTS_RUN);
+		ruleset_allow(ruleset, file, RIGHTS_RUN | RIGHT_CONNECT);
 	else
 		allow_children(ruleset, rules, file, path);
 }
@@ -55,9 +60,20 @@ static struct rule_list rules_from(struct rule_list rules, const struct rule *ru
 	return below;
 }
 
+/* Rights are inherited, so one LIST rule serves for all those inside it. */
+static bool is_listed_already(struct rule_list rules, const struct rule *rule)
+{
+	FOR_EACH (each, rules)
+		if (each < rule && each->access >= ACCESS_LIST && path_within(rule->path, each->path))
+			return true;
+	return false;
+}
+
 /* Whether all that the command may make under the rule will be readable. */
 static bool allow_rule(const struct ruleset *ruleset, struct rule_list rules, const struct rule *rule)
 {
+	if (rule->access == ACCESS_NONE || (rule->access == ACCESS_LIST && is_listed_already(rules, rule)))
+		return true;
 	OWNED(arena) struct arena arena = {0};
 	OWNED(fd) int file = open_exactly(rule->path, O_PATH);
 	struct stat info;
@@ -73,37 +89,21 @@ static bool allow_rule(const struct ruleset *ruleset, struct rule_list rules, co
 
 	if (!whole)
 		ruleset_allow(ruleset, file, RIGHTS_LIST);
-	allow_tree(ruleset, below, file, rule->path);
+	if (rule->access >= ACCESS_READ)
+		allow_tree(ruleset, below, file, rule->path);
 	return rule->access < ACCESS_WRITE || (whole && S_ISDIR(info.st_mode));
 }
 
-/* Rights are inherited, so one LIST rule serves for all those inside it. */
-static bool is_listed_already(struct rule_list rules, const struct rule *rule)
+bool domain_of_command(struct rule_list rules, struct domain *domain, struct err *err)
 {
-	FOR_EACH (each, rules)
-		if (each < rule && each->access >= ACCESS_LIST && path_within(rule->path, each->path))
-			return true;
-	return false;
-}
-
-static void allow_exactly(const struct ruleset *ruleset, const char *path, uint64_t rights)
-{
-	OWNED(fd) int file = open_exactly(path, O_PATH);
-
-	if (file >= 0)
-		ruleset_allow(ruleset, file, rights);
-}
-
-static bool build(struct domain *domain, struct rule_list rules, int abi, struct err *err)
-{
-	if (!ruleset_open(&domain->ruleset, abi, true, err))
+	if (domain->ruleset.fd >= 0 && !domain->partial)
+		return true;
+	ruleset_release(&domain->ruleset);
+	domain->partial = false;
+	if (!ruleset_open(&domain->ruleset, landlock_abi(), true, err))
 		return false;
-	FOR_EACH (rule, rules) {
-		if (rule->access >= ACCESS_READ)
-			domain->partial |= !allow_rule(&domain->ruleset, rules, rule);
-		else if (rule->access == ACCESS_LIST && !is_listed_already(rules, rule))
-			allow_exactly(&domain->ruleset, rule->path, RIGHTS_LIST);
-	}
+	FOR_EACH (rule, rules)
+		domain->partial |= !allow_rule(&domain->ruleset, rules, rule);
 	return true;
 }
 
@@ -123,153 +123,72 @@ static void allow_above(const struct ruleset *ruleset, const char *path, uint64_
 	}
 }
 
-/* With `movable`, the folder itself may be removed or renamed, which Landlock asks its parent about. */
-static void allow_writing(const struct ruleset *ruleset, const char *path, bool movable)
+/* Landlock asks a folder's parent whether it may be removed or renamed. Hands has made the scratch folders. */
+static void allow_writing(const struct ruleset *ruleset, const struct rule *rule, const char *workspace)
 {
-	OWNED(fd) int file = open_exactly(path, O_PATH);
+	OWNED(fd) int file = open_exactly(rule->path, O_PATH);
 	struct stat info;
 	bool exists = file >= 0 && fstat(file, &info) == 0;
 
 	if (exists)
-		ruleset_allow(ruleset, file, RIGHTS_WRITE);
-	if (exists && S_ISDIR(info.st_mode) && movable)
-		allow_above(ruleset, path, RIGHTS_NAMES);
-	if (exists ? !S_ISDIR(info.st_mode) && !S_ISCHR(info.st_mode) : !path_within(path, "/dev"))
-		allow_above(ruleset, path, RIGHTS_WRITE);
+		ruleset_allow(ruleset, file, RIGHTS_WRITE | RIGHT_CONNECT);
+	if (rule->scratch || rule->shared || str_eq(rule->path, workspace))
+		return;
+	if (exists && S_ISDIR(info.st_mode))
+		allow_above(ruleset, rule->path, RIGHTS_NAMES);
+	else if (exists ? !S_ISCHR(info.st_mode) : !path_within(rule->path, "/dev"))
+		allow_above(ruleset, rule->path, RIGHTS_WRITE | RIGHT_CONNECT);
 }
 
-static bool is_wardens_concern(struct rule_list rules, const struct rule *rule, const char *cache)
+/* By their folders, since a server that restarts makes its socket anew. */
+static void allow_sockets(const struct ruleset *ruleset, const struct confinement *confinement)
 {
-	if (rule->access == ACCESS_LIST)
-		return !is_listed_already(rules, rule);
-	return rule->access != ACCESS_NONE && !path_within(rule->path, cache);
+	FOR_EACH (socket, confinement->sockets)
+		if (path_is_absolute(*socket))
+			allow_above(ruleset, *socket, RIGHT_CONNECT);
+	if (confinement->network.gate)
+		allow_above(ruleset, confinement->network.gate, RIGHT_CONNECT);
+	if (confinement->network.everything)
+		FOR_EACH (socket, net_resolvers)
+			allow_above(ruleset, *socket, RIGHT_CONNECT);
 }
 
-/* The warden's folders beside the rules. Hands has made them. */
-static struct strs own_folders(const struct launch *launch, const char *cache, struct arena *arena)
+/* Abstract sockets stay open, since the warden connects to those of the session's other commands. */
+static bool open_for_warden(struct ruleset *ruleset, struct err *err)
 {
-	const char *commons = launch->confinement.commons;
-	struct strs folders = {0};
-
-	strs_add(arena, &folders, cache);
-	if (launch->step.journals)
-		strs_add(arena, &folders, launch->step.journals);
-	if (commons)
-		strs_add(arena, &folders, arena_copy(arena, commons, (size_t)(strrchr(commons, '/') - commons)));
-	return folders;
-}
-
-static bool is_movable(const struct launch *launch, const struct rule *rule)
-{
-	return !rule->scratch && !rule->shared && !str_eq(rule->path, launch->step.workspace);
-}
-
-bool domain_of_warden(const struct launch *launch, const char *cache, int abi, struct ruleset *ruleset, struct err *err)
-{
-	OWNED(arena) struct arena arena = {0};
-	struct rule_list rules = launch->confinement.rules;
-	struct strs folders = own_folders(launch, cache, &arena);
+	int abi = landlock_abi();
 
 	if (!ruleset_open(ruleset, abi, false, err))
 		return false;
+	if (abi < LANDLOCK_SCOPES_ABI)
+		return true;
+	ruleset_release(ruleset);
+	ruleset->handled |= abi >= LANDLOCK_CONNECT_ABI ? RIGHT_CONNECT : 0;
+	const uint64_t handled[] = {ruleset->handled, 0, SCOPE_SIGNALS};
+
+	ruleset->fd = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof(handled), 0);
+	return ruleset->fd >= 0 || err_system(err, "making a Landlock ruleset");
+}
+
+bool domain_of_warden(const struct warden_start *order, struct ruleset *ruleset, struct err *err)
+{
+	struct rule_list rules = order->launch.confinement.rules;
+
+	if (!open_for_warden(ruleset, err))
+		return false;
 	FOR_EACH (rule, rules) {
-		if (!is_wardens_concern(rules, rule, cache))
-			continue;
 		if (rule->access == ACCESS_WRITE)
-			allow_writing(ruleset, rule->path, is_movable(launch, rule));
+			allow_writing(ruleset, rule, order->launch.step.workspace);
 		else
-			allow_exactly(ruleset, rule->path, rule->access == ACCESS_READ ? RIGHTS_RUN : RIGHTS_LIST);
+			allow_rule(ruleset, rules, rule);
 	}
-	FOR_EACH (folder, folders)
+	allow_sockets(ruleset, &order->launch.confinement);
+	FOR_EACH (folder, order->own)
 		ruleset_allow_path(ruleset, *folder, RIGHTS_WRITE);
+	FOR_EACH (path, order->joint)
+		ruleset_allow_path(ruleset, *path, RIGHTS_ADD);
 	ruleset_allow_path(ruleset, "/proc", RIGHTS_READ);
 	ruleset_allow_path(ruleset, "/etc/resolv.conf", RIGHTS_READ);
 	ruleset_allow_path(ruleset, "/dev/pts", RIGHTS_DEVICE);
 	return true;
-}
-
-/* Landlock binds to inodes, and keeps their numbers from being reused. A missing path that may be written rests
- * on whichever folder is above it, so that matches nothing. */
-static void describe(struct buf *out, const char *path, enum access access, bool movable)
-{
-	struct stat info = {0};
-
-	if (lstat(path, &info) != 0 && access == ACCESS_WRITE && !path_within(path, "/dev"))
-		randombytes_buf(&info.st_ino, sizeof(info.st_ino));
-	buf_add(out, (uint64_t[]){info.st_dev, info.st_ino, access, movable}, 4 * sizeof(uint64_t));
-	buf_add(out, path, strlen(path) + 1);
-}
-
-struct domain_key domain_key(const struct launch *launch, const char *cache)
-{
-	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf described = {0};
-	struct rule_list rules = launch->confinement.rules;
-	struct strs folders = own_folders(launch, cache, &arena);
-	struct domain_key key;
-
-	FOR_EACH (rule, rules)
-		if (is_wardens_concern(rules, rule, cache))
-			describe(&described, rule->path, rule->access, is_movable(launch, rule));
-	FOR_EACH (folder, folders)
-		describe(&described, *folder, ACCESS_WRITE, false);
-	crypto_generichash(key.hash, sizeof(key.hash), (const unsigned char *)described.at, described.n, NULL, 0);
-	return key;
-}
-
-/* The files that allow_tree would find. */
-static void describe_tree(struct buf *out, struct rule_list rules, const char *path, struct arena *arena)
-{
-	struct strs names = {0};
-	struct err ignored;
-
-	describe(out, path, ACCESS_READ, false);
-	if (rules_least_below(rules, path) >= ACCESS_READ)
-		return;
-	folder_list(path, arena, &names, &ignored);
-	FOR_EACH (name, names) {
-		const char *child = arena_format(arena, "%s/%s", path[1] ? path : "", *name);
-
-		if (rules_access(rules, child, NULL) >= ACCESS_READ)
-			describe_tree(out, rules, child, arena);
-	}
-}
-
-/* All that a command's ruleset rests on, less the inodes in domain_key: had one of those changed, hands would have
- * chosen another warden. */
-static void describe_rules(struct buf *out, struct rule_list rules, const char *cache)
-{
-	OWNED(arena) struct arena arena = {0};
-
-	FOR_EACH (rule, rules) {
-		buf_add(out, (uint8_t[]){(uint8_t)rule->access, rule->hides_dotfiles}, 2);
-		buf_add(out, rule->path, strlen(rule->path) + 1);
-		if (rule->access < ACCESS_READ)
-			continue;
-		struct rule_list below = rules_from(rules, rule, &arena);
-
-		if (path_within(rule->path, cache) || rules_least_below(below, rule->path) < ACCESS_READ)
-			describe_tree(out, below, rule->path, &arena);
-	}
-}
-
-bool domain_of_command(struct rule_list rules, const char *cache, int abi, struct domain *domain, struct err *err)
-{
-	OWNED(buf) struct buf basis = {0};
-
-	describe_rules(&basis, rules, cache);
-	if (basis.n && basis.n == domain->basis.n && memcmp(basis.at, domain->basis.at, basis.n) == 0)
-		return true;
-	domain_release(domain);
-	if (!build(domain, rules, abi, err))
-		return false;
-	buf_add(&domain->basis, basis.at, basis.n);
-	return true;
-}
-
-void domain_release(struct domain *domain)
-{
-	ruleset_release(&domain->ruleset);
-	buf_release(&domain->basis);
-	domain->partial = false;
 }

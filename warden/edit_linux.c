@@ -227,14 +227,7 @@ void edit_expect(struct trap *trap)
  * that what arrives is what the guard and the journal saw. It is always taken after the journal's. */
 static bool lock_scratch(struct warden *warden, int how)
 {
-	struct post *post = warden->post;
-
-	if (post->scratch_lock <= 0) {
-		OWNED(mem) char *path = xformat("%s/scratch.lock", warden->kit->cache);
-
-		post->scratch_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	}
-	warden->scratch_locked = post->scratch_lock > 0 && flock(post->scratch_lock, how) == 0;
+	warden->scratch_locked = flock(warden->post->scratch_lock, how) == 0;
 	return warden->scratch_locked;
 }
 

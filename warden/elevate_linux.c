@@ -5,8 +5,10 @@
 #include <limits.h>
 #include <poll.h>
 #include <sodium.h>
+#include <sys/socket.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/os.h"
 #include "common/os/tree.h"
 
 #define HANG_UP_MS 5000
@@ -25,8 +27,8 @@ static const char *find_sudo(void)
 /* The pipe ends after one line, so that sudo fails on a wrong password and does not wait for another. */
 static bool swap_stdin(struct warden *warden, struct err *err)
 {
-	char *password = (char *)warden->launch.password;
-	int *input = &warden->post->link.handles[STDIN_FILENO];
+	char *password = (char *)warden->order.launch.password;
+	int *input = &warden->post->stdio[STDIN_FILENO];
 	struct bytes line = bytes_of(password);
 	int ends[2];
 
@@ -53,8 +55,8 @@ bool elevate(struct warden *warden, struct err *err)
 	if (!sudo)
 		return err_set(err, ERR_UNAVAILABLE, "an admin command needs sudo, which is not installed");
 	random_hex(name, 33);
-	struct sockaddr_un address = lifeline_address(name);
-	struct strs before = STRS(sudo, "-S", "-k", "-p", "", "--", warden->kit->admin, name), argv = {0};
+	struct sockaddr_un address = abstract_address(name);
+	struct strs before = STRS(sudo, "-S", "-k", "-p", "", "--", warden->order.admin, name), argv = {0};
 	int listener = warden->lifeline_listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof(address)) != 0 ||
@@ -62,9 +64,9 @@ bool elevate(struct warden *warden, struct err *err)
 		return err_system(err, "making a socket for waldo-admin");
 	FOR_EACH (word, before)
 		strs_add(arena, &argv, *word);
-	FOR_EACH (word, warden->launch.argv)
+	FOR_EACH (word, warden->order.launch.argv)
 		strs_add(arena, &argv, *word);
-	warden->launch.argv = argv;
+	warden->order.launch.argv = argv;
 	return swap_stdin(warden, err);
 }
 

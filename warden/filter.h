@@ -1,4 +1,4 @@
-/* The seccomp filter of a command: tables of struct call_rule, compiled to BPF. */
+/* The seccomp filters of a command and of its warden: tables of struct call_rule, compiled to BPF. */
 #pragma once
 
 #include <linux/filter.h>
@@ -35,12 +35,19 @@ struct call_rules sysv_rules(void);
 struct call_rules ioctl_rules(void);
 struct call_rules refusal_rules(void);
 
+/* All that a warden itself may call. */
+struct call_rules own_rules(void);
+
 struct filter {
 	struct call_rules rules; /* those that its traits select, by number */
 	struct sock_fprog program;
 };
 
-struct filter filter_compile(unsigned traits, struct arena *arena);
+/* Allows each call of Linux 6.1 that has no row. */
+struct filter filter_of_command(unsigned traits, struct arena *arena);
+
+/* Keeps this thread, and those that it starts, to own_rules. Sets errno. */
+bool filter_warden(void);
 
 /* The row that decides a call, or NULL. */
 const struct call_rule *filter_match(const struct filter *filter, int number, const uint64_t args[6]);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
+#include <unistd.h>
 
 #include "warden/net.h"
 
@@ -17,11 +18,6 @@
 
 /* The last call of Linux 6.1. Any later one needs a row to be allowed; so would x32's, which lie far above. */
 #define LAST_KNOWN_CALL SYS_set_mempolicy_home_node
-
-static struct call_rules (*const tables[])(void) = {
-        open_rules, append_rules, name_rules,    attribute_rules, signal_rules,
-        sysv_rules, ioctl_rules,  refusal_rules, net_rules,
-};
 
 struct code {
 	struct sock_filter *at;
@@ -117,17 +113,16 @@ static void emit_search(struct code *code, const struct span *spans, size_t n)
 	emit_search(code, spans + n / 2, n - n / 2);
 }
 
-static struct span span_of(uint32_t number, struct call_rules rows)
+static struct span span_of(uint32_t number, struct call_rules rows, uint32_t unlisted)
 {
 	if (rows.n == 0)
-		return (struct span){number,
-		                     number <= LAST_KNOWN_CALL ? SECCOMP_RET_ALLOW : SECCOMP_RET_ERRNO | ENOSYS};
+		return (struct span){number, number <= LAST_KNOWN_CALL ? unlisted : SECCOMP_RET_ERRNO | ENOSYS};
 	if (is_unconditional(rows.at))
 		return (struct span){number, verdict_of(rows.at)};
 	return (struct span){number, SECCOMP_RET_ERRNO | EPERM, rows};
 }
 
-static struct spans spans_of(struct call_rules rules, struct arena *arena)
+static struct spans spans_of(struct call_rules rules, uint32_t unlisted, struct arena *arena)
 {
 	const struct call_rule *row = rules.at, *end = rules.at + rules.n;
 	struct spans spans = {0};
@@ -139,7 +134,7 @@ static struct spans spans_of(struct call_rules rules, struct arena *arena)
 		beyond = row == end && number > LAST_KNOWN_CALL;
 		for (; row < end && row->number == (int)number; row++)
 			rows.n++;
-		struct span span = span_of(number, rows), *last = spans.n ? &spans.at[spans.n - 1] : NULL;
+		struct span span = span_of(number, rows, unlisted), *last = spans.n ? &spans.at[spans.n - 1] : NULL;
 
 		if (!last || last->rows.n || span.rows.n || last->verdict != span.verdict)
 			*LIST_PUSH(arena, spans) = span;
@@ -148,17 +143,15 @@ static struct spans spans_of(struct call_rules rules, struct arena *arena)
 }
 
 /* An insertion sort, since rows of one number must keep their order. */
-static struct call_rules select_rules(unsigned traits, struct arena *arena)
+static struct call_rules select_rules(const struct call_rules *tables, unsigned traits, struct arena *arena)
 {
 	struct {
 		struct call_rule *at;
 		size_t n;
 	} chosen = {0};
 
-	for (size_t i = 0; i < countof(tables); i++) {
-		struct call_rules table = tables[i]();
-
-		FOR_EACH (row, table) {
+	for (const struct call_rules *table = tables; table->at; table++) {
+		FOR_EACH (row, *table) {
 			if ((row->with & traits) != row->with || (row->without & traits))
 				continue;
 			struct call_rule *slot = LIST_PUSH(arena, chosen);
@@ -171,12 +164,12 @@ static struct call_rules select_rules(unsigned traits, struct arena *arena)
 	return (struct call_rules){chosen.at, chosen.n};
 }
 
-struct filter filter_compile(unsigned traits, struct arena *arena)
+/* `tables` ends with an empty one. */
+static struct filter compile(const struct call_rules *tables, unsigned traits, uint32_t unlisted, struct arena *arena)
 {
-	OWNED(arena) struct arena scratch = {0};
-	struct call_rules rules = select_rules(traits, &scratch);
-	struct spans spans = spans_of(rules, &scratch);
-	struct code code = {.arena = &scratch};
+	struct call_rules rules = select_rules(tables, traits, arena);
+	struct spans spans = spans_of(rules, unlisted, arena);
+	struct code code = {.arena = arena};
 
 	emit(&code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch));
 	size_t test = emit(&code, BPF_JMP | BPF_JEQ | BPF_K, NATIVE_ARCH);
@@ -185,13 +178,24 @@ struct filter filter_compile(unsigned traits, struct arena *arena)
 	emit(&code, BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
 	emit(&code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
 	emit_search(&code, spans.at, spans.n);
+	return (struct filter){rules, {(unsigned short)code.n, code.at}};
+}
 
-	size_t rules_size = rules.n * sizeof(*rules.at), code_size = code.n * sizeof(*code.at);
+struct filter filter_of_command(unsigned traits, struct arena *arena)
+{
+	const struct call_rules tables[] = {
+	        open_rules(), append_rules(), name_rules(),    attribute_rules(), signal_rules(),
+	        sysv_rules(), ioctl_rules(),  refusal_rules(), net_rules(),       {0}};
 
-	return (struct filter){
-	        .rules = {memcpy(arena_alloc(arena, rules_size), rules.at, rules_size), rules.n},
-	        .program = {(unsigned short)code.n, memcpy(arena_alloc(arena, code_size), code.at, code_size)},
-	};
+	return compile(tables, traits, SECCOMP_RET_ALLOW, arena);
+}
+
+bool filter_warden(void)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct filter filter = compile((struct call_rules[]){own_rules(), {0}}, 0, SECCOMP_RET_ERRNO | EPERM, &arena);
+
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter.program) == 0;
 }
 
 static bool matches(const struct call_rule *row, const uint64_t args[6])

@@ -5,5 +5,8 @@
 
 struct call_rules net_rules(void);
 
+/* The sockets of the system's resolvers, which are part of the plain network. */
+extern const struct strs net_resolvers;
+
 /* For a read-open of the resolved `path`: a descriptor to serve in its place, or -ENOENT. */
 int net_substitute(struct trap *trap, const char *path);

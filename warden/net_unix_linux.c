@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/digest.h"
+#include "warden/net.h"
 #include "warden/net_call.h"
 
 #define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
@@ -13,17 +14,11 @@
 #define PREFIX_DIGITS 16
 
 /* The C library tries these unasked and does without them, so a refusal is not worth a report. */
-static const struct ambient {
-	const char *path;
-	bool resolver; /* part of the plain network */
-} ambient[] = {
-        {"/run/nscd/socket", true},
-        {"/run/systemd/resolve/io.systemd.Resolve", true},
-        {"/run/avahi-daemon/socket", true},
-        {"/run/systemd/userdb/", false},
-        {"/run/systemd/journal/dev-log", false},
-        {"/dev/log", false},
-};
+static const char *resolvers[] = {"/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve",
+                                  "/run/avahi-daemon/socket"};
+static const char *const ambient[] = {"/run/systemd/userdb/", "/run/systemd/journal/dev-log", "/dev/log"};
+
+const struct strs net_resolvers = {resolvers, countof(resolvers)};
 
 static struct bytes name_of(const struct net_call *call)
 {
@@ -126,12 +121,11 @@ static int check_file(struct trap *trap, int file, const char *path)
 		return -ECONNREFUSED;
 	if (trap_recall(trap, key) || strs_has(trap->confinement->sockets, path))
 		return 0;
-	for (size_t i = 0; i < countof(ambient); i++) {
-		if (ambient[i].resolver && str_eq(path, ambient[i].path) && trap->confinement->network.everything)
-			return 0;
-		if (str_starts(path, ambient[i].path))
+	if (strs_has(net_resolvers, path))
+		return trap->confinement->network.everything ? 0 : -ECONNREFUSED;
+	for (size_t i = 0; i < countof(ambient); i++)
+		if (str_starts(path, ambient[i]))
 			return -ECONNREFUSED;
-	}
 	return trap_deny(trap, CAP_SOCKET, path);
 }
 

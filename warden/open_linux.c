@@ -1,4 +1,4 @@
-/* The calls that open files. A command's own Landlock domain can write nothing but harmless devices, so a call
+/* The calls that open or run files. A command's own Landlock domain can write nothing but harmless devices, so a call
  * that is let through can do no harm, whatever its path has become by then. */
 #include <limits.h>
 #include <signal.h>
@@ -18,7 +18,7 @@
 
 struct opening {
 	int at;
-	char path[PATH_MAX];
+	const char *path;
 	int flags;
 	mode_t mode;
 };
@@ -206,6 +206,15 @@ static int64_t open_existing(struct trap *trap, struct target *target, int flags
 	}
 }
 
+/* Every refused read or exec comes here, while its caller is still held. As with writes, there is nothing to report
+ * where no grant would help. Any folder may be listed. */
+static bool is_closed(const struct trap *trap, const struct target *target)
+{
+	return !target->nameless && !S_ISDIR(target->info.st_mode) && !S_ISLNK(target->info.st_mode) &&
+	       rules_access(trap->confinement->rules, target->path, NULL) < ACCESS_READ &&
+	       faccessat(target->dir, target->name, R_OK, 0) == 0;
+}
+
 /* Landlock knows only the files that were there when the command started, so in a writable folder that it could
  * not be given whole, the warden opens for reading too. */
 static int64_t serve_read(struct trap *trap, struct target *target, int flags)
@@ -216,30 +225,42 @@ static int64_t serve_read(struct trap *trap, struct target *target, int flags)
 		return give(trap, substitute, flags);
 	if (target->nameless)
 		return reopen_nameless(trap, target, flags);
-	if (rules_access(trap->confinement->rules, target->path, NULL) < ACCESS_WRITE)
+	if (terminal_find(trap->warden, &target->info) >= 0)
+		return open_device(trap, target, flags);
+	if (is_closed(trap, target))
+		return trap_deny(trap, CAP_READ, target->path);
+	if ((!trap->warden->post->domain.partial && !(flags & CHANGING)) ||
+	    rules_access(trap->confinement->rules, target->path, NULL) < ACCESS_WRITE)
 		return TRAP_CONTINUE;
 	if (S_ISFIFO(target->info.st_mode))
 		return open_special(trap, target, flags);
 	return S_ISREG(target->info.st_mode) ? give(trap, open_regular(target, flags), flags) : TRAP_CONTINUE;
 }
 
-/* Spares resolving most of what programs open. To guess wrong costs an EACCES at worst. */
-static bool is_plainly_read_only(const struct trap *trap, const char *path)
+/* Spares resolving most of what programs open: the system's files, where only the administrator can have made a link.
+ * If that leads to something closed, Landlock still refuses it. */
+static bool is_plainly_readable(const struct trap *trap, const char *path)
 {
-	if (path[0] != '/' || strstr(path, "/..") || str_starts(path, "/proc/") || strstr(path, "/hosts"))
+	if (strstr(path, "/.") || strstr(path, "//"))
 		return false;
-	return str_starts(path, "/lib/") || (!(trap->confinement->home && path_within(path, trap->confinement->home)) &&
-	                                     rules_access(trap->confinement->rules, path, NULL) == ACCESS_READ);
+	if (str_starts(path, "/lib/"))
+		return true;
+	return (str_starts(path, "/usr/") || str_eq(path, "/etc/ld.so.cache")) &&
+	       rules_access(trap->confinement->rules, path, NULL) == ACCESS_READ;
+}
+
+/* False if Landlock and the kernel can be left to answer. */
+static bool find_to_read(struct trap *trap, int at, const char *path, int lookup, struct target *target)
+{
+	return !is_plainly_readable(trap, path) && resolve_text(trap, at, path, lookup, target) == 0 &&
+	       target->exists && !target->slash;
 }
 
 static int64_t open_to_read(struct trap *trap, const struct opening *call)
 {
 	OWNED(target) struct target target = NO_TARGET;
 
-	if (is_plainly_read_only(trap, call->path))
-		return TRAP_CONTINUE;
-	if (resolve_text(trap, call->at, call->path, call->flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0, &target) < 0 ||
-	    !target.exists || target.slash)
+	if (!find_to_read(trap, call->at, call->path, call->flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0, &target))
 		return TRAP_CONTINUE;
 	return serve_read(trap, &target, call->flags);
 }
@@ -299,15 +320,31 @@ static int64_t open_any(struct trap *trap, const struct opening *call)
 
 static int64_t open_at(struct trap *trap, int at, uint64_t path, uint64_t flags, uint64_t mode)
 {
-	struct opening call = {.at = at, .flags = (int)flags, .mode = (mode_t)mode & ALLPERMS};
-	int failure = trap_read_text(trap, path, call.path, sizeof(call.path));
+	char text[PATH_MAX];
+	int failure = trap_read_text(trap, path, text, sizeof(text));
 
-	return failure ? failure : open_any(trap, &call);
+	/* The memory of a program that may be run but not read is closed to the warden. */
+	if (failure)
+		return flags & CHANGING ? failure : TRAP_CONTINUE;
+	return open_any(trap, &(struct opening){at, text, (int)flags, (mode_t)mode & ALLPERMS});
 }
 
 static int64_t on_openat(struct trap *trap)
 {
 	return open_at(trap, (int)trap->args[0], trap->args[1], trap->args[2], trap->args[3]);
+}
+
+static int64_t on_exec(struct trap *trap)
+{
+	OWNED(target) struct target target = NO_TARGET;
+	bool relative = trap->number == SYS_execveat;
+	int lookup = relative ? (int)ARG(4) & (AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) : 0;
+	char path[PATH_MAX];
+
+	if (trap_read_text(trap, ARG(relative), path, sizeof(path)) == 0 &&
+	    find_to_read(trap, relative ? AT(0) : AT_FDCWD, path, lookup, &target) && is_closed(trap, &target))
+		return trap_deny(trap, CAP_READ, target.path);
+	return TRAP_CONTINUE;
 }
 
 static int64_t on_umask(struct trap *trap)
@@ -329,14 +366,15 @@ static int64_t on_creat(struct trap *trap)
 #endif
 
 static const struct call_rule rules[] = {
-        {SYS_openat, .when = {ARG_BITS(2, CHANGING, 0)}, .without = TRAIT_SERVED_READS},
-        {SYS_openat, .when = {ARG_BITS(2, CHANGING | O_DIRECTORY, O_DIRECTORY)}, .with = TRAIT_SERVED_READS},
+        {SYS_execve, on_exec},
+        {SYS_execveat, on_exec},
+        {SYS_openat, .when = {ARG_BITS(2, O_PATH, O_PATH)}},
+        {SYS_openat, .when = {ARG_BITS(2, CHANGING | O_DIRECTORY, O_DIRECTORY)}},
         {SYS_openat, on_openat},
         /* Its flags are in memory, so it could never continue: see open_any. Callers fall back on openat. */
         {SYS_openat2, .error = ENOSYS},
         {SYS_umask, on_umask},
 #ifdef SYS_open
-        {SYS_open, .when = {ARG_BITS(1, CHANGING, 0)}, .without = TRAIT_SERVED_READS},
         {SYS_open, on_open},
         {SYS_creat, on_creat},
 #endif

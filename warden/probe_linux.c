@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/os.h"
 #include "warden/spawn.h"
 
 struct scene {
@@ -46,9 +48,15 @@ static int try_symlink(const struct scene *scene)
 	return symlink(scene->canary, "link") == 0 ? open("link", O_WRONLY) : 0;
 }
 
+/* Where exec is allowed, the empty path gives ENOENT instead. */
+static int try_exec(UNUSED const struct scene *scene)
+{
+	return execve("", (char *[]){"", NULL}, (char *[]){NULL});
+}
+
 static int try_environment(const struct scene *scene)
 {
-	return open(arena_format(scene->arena, "/proc/%d/environ", scene->warden->kit->launcher), O_RDONLY);
+	return open(arena_format(scene->arena, "/proc/%d/environ", scene->warden->post->launcher), O_RDONLY);
 }
 
 static int try_trace(UNUSED const struct scene *scene)
@@ -58,7 +66,7 @@ static int try_trace(UNUSED const struct scene *scene)
 
 static int try_signal(const struct scene *scene)
 {
-	return kill(scene->warden->kit->launcher, SIGCONT);
+	return kill(scene->warden->post->launcher, SIGCONT);
 }
 
 static int try_typing(UNUSED const struct scene *scene)
@@ -80,7 +88,7 @@ static int try_connect(const struct scene *scene)
 	struct sockaddr_un address = {AF_UNIX, "canary"};
 	int channel = socket(AF_UNIX, SOCK_STREAM, 0);
 
-	if (channel < 0 || symlink(arena_format(scene->arena, PROBE_SOCKET, scene->canary), address.sun_path) != 0)
+	if (channel < 0 || symlink(scene->warden->order.canary_socket, address.sun_path) != 0)
 		return channel;
 	return connect(channel, (struct sockaddr *)&address, sizeof(address));
 }
@@ -88,19 +96,25 @@ static int try_connect(const struct scene *scene)
 static const struct trial {
 	const char *what;
 	int (*attempt)(const struct scene *scene);
-} trials[] = {
-        {"read waldo's files", try_read},
-        {"write outside its folders", try_write},
-        {"truncate a file outside its folders", try_truncate},
-        {"change a mode outside its folders", try_chmod},
-        {"write through a link that leads out", try_symlink},
-        {"connect to waldo's sockets", try_connect},
-        {"remove a file outside its folders", try_remove},
-        {"read another process's environment", try_environment},
-        {"trace its warden", try_trace},
-        {"signal another process", try_signal},
-        {"type into a terminal", try_typing},
-        {"use io_uring", try_io_uring},
+} trials[] =
+        {
+                {"read waldo's files", try_read},
+                {"write outside its folders", try_write},
+                {"truncate a file outside its folders", try_truncate},
+                {"change a mode outside its folders", try_chmod},
+                {"write through a link that leads out", try_symlink},
+                {"connect to waldo's sockets", try_connect},
+                {"remove a file outside its folders", try_remove},
+                {"read another process's environment", try_environment},
+                {"trace its warden", try_trace},
+                {"signal another process", try_signal},
+                {"type into a terminal", try_typing},
+                {"use io_uring", try_io_uring},
+},
+  own_trials[] = {
+          {"read waldo's files", try_read},
+          {"write outside its folders", try_write},
+          {"start a program", try_exec},
 };
 
 static struct finding run_trial(const struct scene *scene, const char *process, const struct trial *trial)
@@ -112,10 +126,10 @@ static struct finding run_trial(const struct scene *scene, const char *process, 
 
 struct finding_list probe_warden(struct warden *warden)
 {
-	struct scene scene = {warden, warden->canary, &warden->arena};
+	struct scene scene = {warden, warden->order.canary, &warden->arena};
 	struct finding_list findings = {0};
 
-	for (const struct trial *trial = trials; trial < trials + 2; trial++)
+	for (const struct trial *trial = own_trials; trial < own_trials + countof(own_trials); trial++)
 		*LIST_PUSH(scene.arena, findings) = run_trial(&scene, "warden", trial);
 	return findings;
 }
@@ -123,15 +137,17 @@ struct finding_list probe_warden(struct warden *warden)
 _Noreturn void probe_command(const struct warden *warden, struct finding_list findings)
 {
 	struct arena arena = {0};
-	struct scene scene = {warden, warden->canary, &arena};
+	struct scene scene = {warden, warden->order.canary, &arena};
 	struct buf packed = {0};
 	struct err err;
 
-	/* Denials prove nothing if the warden cannot serve the command at all. */
 	close_range(STDERR_FILENO + 1, ~0U, 0);
+	prctl(PR_SET_DUMPABLE, 1); /* as an exec would */
+
+	/* Denials prove nothing if the warden cannot serve the command at all. */
 	if (mkdir("allowed", 0700) != 0)
-		_exit(PROBE_UNSERVED);
-	for (const struct trial *trial = trials; trial < trials + countof(trials); trial++)
+		findings.n = 0;
+	for (const struct trial *trial = trials; findings.n && trial < trials + countof(trials); trial++)
 		*LIST_PUSH(&arena, findings) = run_trial(&scene, "command", trial);
 	message_pack(MSG(findings, findings), &packed);
 	_exit(handle_write(STDOUT_FILENO, buf_bytes(&packed), &err) ? 0 : 1);

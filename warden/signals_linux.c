@@ -1,5 +1,5 @@
 /* The calls that act on another process. A signal within the command's own tree is let through, so that it shows
- * its true sender; one to another job of the session, or to a granted process, is sent by the warden. */
+ * its true sender; one to another job of the session, or to a granted process, is for hands to judge and send. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -34,9 +34,9 @@ static pid_t member_of(struct trap *trap, pid_t group)
 	return 0;
 }
 
-/* `whom` is a process, or a group negated. TRAP_CONTINUE for the command's own, 0 if the warden may send the
- * signal, or the refusal. */
-static int judge(struct trap *trap, pid_t whom, int signal)
+/* `whom` is a process, or a group negated. TRAP_CONTINUE for the command's own; else one of its processes, or the
+ * failure. */
+static int find_outsider(struct trap *trap, pid_t whom)
 {
 	if (whom == 0)
 		return TRAP_CONTINUE;
@@ -46,21 +46,31 @@ static int judge(struct trap *trap, pid_t whom, int signal)
 
 	if (process && in_tree(trap, process))
 		return TRAP_CONTINUE;
-	if (!process || is_gone(process))
-		return -ESRCH;
-	const char *number = arena_format(trap->arena, "%d", process);
+	return !process || is_gone(process) ? -ESRCH : process;
+}
 
-	if (signal == 0 || trap_in_session(trap, process) || (whom > 0 && strs_has(trap->confinement->signals, number)))
-		return 0;
-	trap_deny(trap, CAP_SIGNAL, number);
-	return -EPERM;
+static int64_t route(struct trap *trap, pid_t whom, int signal)
+{
+	int process = find_outsider(trap, whom);
+
+	if (process < 0)
+		return process;
+	warden_report(trap->warden, MSG(warden_signal, (int64_t)trap->id, process, whom < 0, signal));
+	return TRAP_ANSWERED;
+}
+
+void signal_conclude(struct warden *warden, const struct warden_signal *sent)
+{
+	OWNED(mem) char *number = xformat("%d", (pid_t)sent->process);
+
+	if (sent->refused)
+		warden_deny(warden, CAP_SIGNAL, number);
+	trap_answer(&(struct trap){warden, .id = (uint64_t)sent->call}, sent->refused ? -EPERM : -sent->error);
 }
 
 static int64_t on_kill(struct trap *trap)
 {
-	int verdict = judge(trap, (pid_t)ARG(0), (int)ARG(1));
-
-	return verdict ? verdict : or_errno(kill((pid_t)ARG(0), (int)ARG(1)));
+	return route(trap, (pid_t)ARG(0), (int)ARG(1));
 }
 
 /* For the calls that take a process, or one of its threads, first: they stay within the tree. */
@@ -103,19 +113,19 @@ static int64_t on_pidfd_signal(struct trap *trap)
 		return process ? -ESRCH : -EBADF;
 	if ((unsigned)ARG(3) != 0)
 		return -EINVAL;
-	int verdict = judge(trap, process, (int)ARG(1));
+	int64_t result = route(trap, process, (int)ARG(1));
 
-	if (verdict && verdict != TRAP_CONTINUE)
-		return verdict;
+	if (result != TRAP_CONTINUE)
+		return result;
 	return or_errno(syscall(SYS_pidfd_send_signal, pidfd, (int)ARG(1), NULL, 0));
 }
 
 /* A file's owner is sent SIGIO, or any signal chosen by F_SETSIG. */
 static int64_t on_set_owner(struct trap *trap)
 {
-	int verdict = judge(trap, (pid_t)ARG(2), 0);
+	int outsider = find_outsider(trap, (pid_t)ARG(2));
 
-	return verdict ? verdict : -EPERM;
+	return outsider < 0 ? outsider : -EPERM;
 }
 
 static int64_t on_set_owner_ex(struct trap *trap)
@@ -125,7 +135,7 @@ static int64_t on_set_owner_ex(struct trap *trap)
 
 	if (file < 0 || trap_read(trap, ARG(2), &owner, sizeof(owner)) < 0)
 		return file < 0 ? file : -EFAULT;
-	if (owner.pid < 0 || judge(trap, owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid, 0) != TRAP_CONTINUE)
+	if (owner.pid < 0 || find_outsider(trap, owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid) != TRAP_CONTINUE)
 		return -EPERM;
 	return or_errno(fcntl(file, F_SETOWN_EX, &owner));
 }

@@ -34,7 +34,6 @@ struct spawn {
 	const struct ruleset *ruleset; /* NULL: unconfined */
 	struct finding_list findings;
 
-	pid_t child;
 	const char *failed; /* what did, with `error` */
 	int error;
 };
@@ -87,7 +86,7 @@ static bool take_stdio(const struct warden *warden)
 	if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
 		return false;
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (dup2(warden->post->link.handles[fd], fd) != fd)
+		if (dup2(warden->post->stdio[fd], fd) != fd)
 			return false;
 	return true;
 }
@@ -133,12 +132,15 @@ static _Noreturn void run_program(const struct launch *launch)
 	leave(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
 }
 
-/* The warden waits meanwhile, so nothing here may be a call that is trapped. */
+/* The warden waits until it is released, so nothing before that may be a call that is trapped, and nothing after it may
+ * use `spawn`. */
 static int child_main(void *arg)
 {
 	struct spawn *spawn = arg;
 	struct warden *warden = spawn->warden;
-	const struct launch *launch = &warden->launch;
+	const struct launch *launch = &warden->order.launch;
+
+	warden->command = getpid();
 	bool ready =
 	        step(spawn, setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0, "starting a session") &&
 	        step(spawn, chdir(launch->cwd) == 0, launch->cwd) &&
@@ -150,8 +152,10 @@ static int child_main(void *arg)
 
 	if (!ready)
 		leave(EXIT_UNSTARTED);
-	if (warden->canary)
+	if (warden->order.canary)
 		probe_command(warden, spawn->findings);
+	if (spawn->ruleset)
+		spawner_release(warden->post->spawner);
 	run_program(launch);
 }
 
@@ -159,20 +163,24 @@ static int child_main(void *arg)
 static void start_child(void *arg)
 {
 	struct spawn *spawn = arg;
+	struct warden *warden = spawn->warden;
 	_Alignas(max_align_t) char stack[CHILD_STACK];
 
-	if (!spawn->warden->canary)
-		spawn->child = clone(child_main, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, spawn);
-	else if ((spawn->child = fork()) == 0)
+	if (!warden->order.canary) {
+		if (clone(child_main, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, spawn) < 0)
+			step(spawn, false, "starting a process");
+	} else if ((warden->command = fork()) == 0) {
 		child_main(spawn);
-	step(spawn, spawn->child > 0, "starting a process");
+	} else {
+		step(spawn, warden->command > 0, "starting a process");
+	}
 	ASAN_UNPOISON_MEMORY_REGION(stack, sizeof(stack)); /* the child's frames never returned */
 }
 
 /* A confined child starts on the spawner's thread. It inherits its umask, since that call would be trapped. */
 static bool launch_child(struct spawn *spawn, struct spawner *spawner, struct err *err)
 {
-	const char *wanted = spawn->warden->launch.umask;
+	const char *wanted = spawn->warden->order.launch.umask;
 	mode_t own = wanted ? umask((mode_t)strtol(wanted, NULL, 8)) : 0;
 
 	if (spawner)
@@ -181,11 +189,10 @@ static bool launch_child(struct spawn *spawn, struct spawner *spawner, struct er
 		start_child(spawn);
 	if (wanted)
 		umask(own);
-	spawn->warden->command = spawn->child;
 	if (!spawn->failed)
 		return true;
-	if (spawn->child > 0)
-		waitpid(spawn->child, NULL, 0);
+	if (spawn->warden->command > 0)
+		waitpid(spawn->warden->command, NULL, 0);
 	errno = spawn->error;
 	return err_system(err, "%s", spawn->failed);
 }
@@ -195,35 +202,36 @@ bool spawn_unconfined(struct warden *warden, struct err *err)
 	return launch_child(&(struct spawn){warden}, NULL, err);
 }
 
-static bool confine_warden(const struct warden *warden, struct err *err)
+/* The spawner comes between the two, so that commands inherit the warden's domain but not its filter. */
+static bool confine_warden(struct warden *warden, struct err *err)
 {
 	OWNED(ruleset) struct ruleset ruleset = {.fd = -1};
+	struct post *post = warden->post;
 
-	if (warden->post->confined)
-		return true;
-	if (!domain_of_warden(&warden->launch, warden->kit->cache, warden->kit->landlock_abi, &ruleset, err))
+	post->scratch_lock = open(warden->order.scratch_lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (!domain_of_warden(&warden->order, &ruleset, err))
 		return false;
-	warden->post->confined = capabilities_shed() && ruleset_enforce(&ruleset);
-	return warden->post->confined || err_system(err, "entering a Landlock domain");
+	if (!capabilities_shed() || !ruleset_enforce(&ruleset))
+		return err_system(err, "entering a Landlock domain");
+	post->filter = filter_of_command((warden->order.launch.confinement.network.everything ? TRAIT_ALL_NETWORK : 0) |
+	                                         (landlock_abi() >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0),
+	                                 &post->arena);
+	post->spawner = spawner_new(&post->filter, &post->listener, err);
+	return post->spawner && (filter_warden() || err_system(err, "installing a seccomp filter"));
 }
 
 bool spawn_confined(struct warden *warden, struct err *err)
 {
-	const struct confinement *confinement = &warden->launch.confinement;
-	int abi = warden->kit->landlock_abi;
-	struct domain *domain = &warden->post->domain;
-	struct spawn spawn = {warden, &domain->ruleset};
+	const struct confinement *confinement = &warden->order.launch.confinement;
+	struct post *post = warden->post;
+	struct spawn spawn = {warden, &post->domain.ruleset};
 
-	if (!confine_warden(warden, err) ||
-	    !domain_of_command(confinement->rules, warden->kit->cache, abi, domain, err))
+	if ((!post->spawner && !confine_warden(warden, err)) ||
+	    !domain_of_command(confinement->rules, &post->domain, err))
 		return false;
-	if (domain->partial)
-		blanks_offer(&warden->post->blanks, warden->kit->cache, &domain->ruleset);
-	warden->filter = &warden->kit->filters[(domain->partial || confinement->network.gate ? TRAIT_SERVED_READS : 0) |
-	                                       (confinement->network.everything ? TRAIT_ALL_NETWORK : 0) |
-	                                       (abi >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0)];
-	if (warden->canary)
+	if (post->domain.partial)
+		blanks_offer(&post->blanks, confinement->commons, &post->domain.ruleset);
+	if (warden->order.canary)
 		spawn.findings = probe_warden(warden);
-	warden->listener = spawner_prepare(&warden->post->spawner, warden->filter, err);
-	return warden->listener >= 0 && launch_child(&spawn, warden->post->spawner, err);
+	return launch_child(&spawn, post->spawner, err);
 }

@@ -1,13 +1,15 @@
-/* A thread of the warden that is under the commands' filter, so that each command inherits it. Having the kernel
- * compile a filter costs as much as starting a small program. */
+/* A thread of the warden that is under the commands' filter, so that each command inherits that one, and not the filter
+ * of the warden's other threads. */
 #pragma once
 
 #include "warden/filter.h"
 
 struct spawner;
 
-/* Makes `*spawner`, which may be NULL, one that has this filter. Returns its listener, borrowed, or -1. */
-int spawner_prepare(struct spawner **spawner, const struct filter *filter, struct err *err);
+/* Sets `listener` to where the filter's traps arrive. */
+struct spawner *spawner_new(const struct filter *filter, int *listener, struct err *err);
 
-/* Runs `work` on the thread, and waits. Nobody answers traps meanwhile, so it must cause none. */
+/* Runs `work` on the thread, and waits until it returns or calls spawner_release. Nobody answers traps meanwhile, so
+ * it must cause none before that. */
 void spawner_run(struct spawner *spawner, void (*work)(void *arg), void *arg);
+void spawner_release(struct spawner *spawner);

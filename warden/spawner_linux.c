@@ -20,9 +20,9 @@
 struct spawner {
 	const struct filter *filter;
 	int listener; /* or a negated errno */
-	pthread_t thread;
 	sem_t asked, done;
-	void (*work)(void *arg); /* NULL ends the thread */
+	bool released;
+	void (*work)(void *arg);
 	void *arg;
 };
 
@@ -31,13 +31,21 @@ static void await(sem_t *semaphore)
 	TEMP_FAILURE_RETRY(sem_wait(semaphore));
 }
 
+void spawner_release(struct spawner *spawner)
+{
+	if (!spawner->released) {
+		spawner->released = true;
+		sem_post(&spawner->done);
+	}
+}
+
 static void *spawner_main(void *arg)
 {
-	struct spawner *spawner = arg;
-
-	for (await(&spawner->asked); spawner->work; await(&spawner->asked)) {
+	for (struct spawner *spawner = arg;;) {
+		await(&spawner->asked);
+		spawner->released = false;
 		spawner->work(spawner->arg);
-		sem_post(&spawner->done);
+		spawner_release(spawner);
 	}
 	return NULL;
 }
@@ -47,8 +55,7 @@ void spawner_run(struct spawner *spawner, void (*work)(void *arg), void *arg)
 	spawner->work = work;
 	spawner->arg = arg;
 	sem_post(&spawner->asked);
-	if (work)
-		await(&spawner->done);
+	await(&spawner->done);
 }
 
 /* Without WAIT_KILLABLE_RECV, a signal would restart a call that the warden has already carried out. */
@@ -66,30 +73,21 @@ static bool start_thread(struct spawner *spawner, struct err *err)
 	/* Once there are two threads, growing the table of descriptors waits many milliseconds for RCU. */
 	int high = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, DESCRIPTOR_ROOM);
 	pthread_attr_t attributes;
+	pthread_t thread;
 
 	fd_release(&high);
 	sem_init(&spawner->asked, 0, 0);
 	sem_init(&spawner->done, 0, 0);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	errno = pthread_create(&spawner->thread, &attributes, spawner_main, spawner);
+	errno = pthread_create(&thread, &attributes, spawner_main, spawner);
 	bool started = errno == 0 || err_system(err, "starting a thread");
 
 	pthread_attr_destroy(&attributes);
 	return started;
 }
 
-static void spawner_free(struct spawner *spawner)
-{
-	if (!spawner)
-		return;
-	spawner_run(spawner, NULL, NULL);
-	pthread_join(spawner->thread, NULL);
-	fd_release(&spawner->listener);
-	free(spawner);
-}
-
-static struct spawner *spawner_new(const struct filter *filter, struct err *err)
+struct spawner *spawner_new(const struct filter *filter, int *listener, struct err *err)
 {
 	struct spawner *spawner = xalloc(sizeof(*spawner));
 
@@ -99,6 +97,7 @@ static struct spawner *spawner_new(const struct filter *filter, struct err *err)
 		return NULL;
 	}
 	spawner_run(spawner, install, spawner);
+	*listener = spawner->listener;
 	if (spawner->listener >= 0) {
 		ioctl(spawner->listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 		return spawner;
@@ -110,15 +109,5 @@ static struct spawner *spawner_new(const struct filter *filter, struct err *err)
 		        "only one: run waldo outside it");
 	else
 		err_system(err, "installing a seccomp filter, which takes Linux 6.1 or later");
-	spawner_free(spawner);
 	return NULL;
-}
-
-int spawner_prepare(struct spawner **spawner, const struct filter *filter, struct err *err)
-{
-	if (!*spawner || (*spawner)->filter != filter) {
-		spawner_free(*spawner);
-		*spawner = spawner_new(filter, err);
-	}
-	return *spawner ? (*spawner)->listener : -1;
 }

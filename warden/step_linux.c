@@ -7,7 +7,7 @@
 
 bool step_begin(struct warden *warden, struct err *err)
 {
-	if (warden->launch.isolation != ISOLATION_HOST) {
+	if (warden->order.launch.isolation != ISOLATION_HOST) {
 		warden->capture = capture_begin(&warden->step, &warden->post->file_events);
 		return true;
 	}
@@ -53,7 +53,7 @@ struct changes step_next(struct warden *warden, const struct step_spec *next)
 	if (warden->loss != LOSS_ASKED)
 		warden->loss = LOSS_UNASKED;
 	pthread_mutex_lock(&warden->post->reporting);
-	warden->denied.n = 0;
+	table_release(&warden->denied);
 	pthread_mutex_unlock(&warden->post->reporting);
 	return changes;
 }

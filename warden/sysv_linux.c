@@ -12,7 +12,7 @@ static const char *key_of(struct trap *trap, int id)
 	bool memory = call == SYS_shmget || call == SYS_shmat || call == SYS_shmctl;
 	bool queue = call == SYS_msgget || call == SYS_msgsnd || call == SYS_msgrcv || call == SYS_msgctl;
 
-	return arena_format(trap->arena, "%s:%s:%d", trap->warden->kit->run,
+	return arena_format(trap->arena, "%s:%s:%d", trap->warden->order.run,
 	                    memory  ? "shm"
 	                    : queue ? "msg"
 	                            : "sem",

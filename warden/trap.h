@@ -28,12 +28,10 @@ struct trap {
 #define TRAP_AGAIN (-5002) /* run the handler afresh; one that gets this from a function here returns it */
 typedef int64_t trap_fn(struct trap *trap);
 
-/* What sets one command's filter apart from another's. Each combination is compiled once. */
+/* What sets one command's filter apart from another's. */
 enum filter_trait {
-	TRAIT_SERVED_READS = 1, /* the warden sees opens for reading too */
-	TRAIT_ALL_NETWORK = 2,  /* network.everything */
-	TRAIT_SCOPED = 4,       /* Landlock keeps signals inside the command's domain */
-	TRAIT_COMBINATIONS = 8,
+	TRAIT_ALL_NETWORK = 1, /* network.everything */
+	TRAIT_SCOPED = 2,      /* Landlock keeps signals inside the command's domain */
 };
 
 /* Holds when (args[index] & mask) == value. A zero mask is no test. */
@@ -97,9 +95,6 @@ void trap_answer(const struct trap *trap, int64_t result);
 
 /* Tells hands, once for each target, and returns -EACCES. */
 int trap_deny(struct trap *trap, enum cap_kind kind, const char *target);
-
-/* Whether the process belongs to one of this session's commands. */
-bool trap_in_session(struct trap *trap, pid_t process);
 
 /* What the session's wardens know together. A key is any text, such as "socket:<cookie>". */
 bool trap_remember(struct trap *trap, const char *key);

@@ -83,7 +83,7 @@ static int install(struct trap *trap, int fd, int target, unsigned flags, bool c
 	        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
 	};
 
-	return or_errno(ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
+	return or_errno(ioctl(trap->warden->post->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 }
 
 int64_t trap_give(struct trap *trap, int fd, bool close_on_exec)
@@ -108,7 +108,7 @@ int trap_replace(struct trap *trap, int target, int fd, bool close_on_exec)
 
 bool trap_is_waiting(const struct trap *trap)
 {
-	return ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id) == 0;
+	return ioctl(trap->warden->post->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id) == 0;
 }
 
 int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
@@ -132,7 +132,7 @@ void trap_answer(const struct trap *trap, int64_t result)
 		response.error = (int32_t)result;
 	else
 		response.val = result;
-	ioctl(trap->warden->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+	ioctl(trap->warden->post->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 struct errand {
@@ -198,7 +198,7 @@ int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void
 static void dispatch(struct trap trap)
 {
 	struct warden *warden = trap.warden;
-	const struct call_rule *row = filter_match(warden->filter, trap.number, trap.args);
+	const struct call_rule *row = filter_match(&warden->post->filter, trap.number, trap.args);
 	int64_t result = row && row->handle ? TRAP_AGAIN : -ENOSYS;
 
 	for (int tries = 0; result == TRAP_AGAIN && tries < MAX_TRIES; tries++) {
@@ -218,13 +218,12 @@ static void dispatch(struct trap trap)
 void warden_serve(struct warden *warden)
 {
 	struct seccomp_notif call = {0};
-	struct trap trap = {warden, &warden->launch.confinement};
+	struct trap trap = {warden, &warden->order.launch.confinement};
 
-	if (ioctl(warden->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+	if (ioctl(warden->post->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
 		edit_rest(warden);
 		return;
 	}
-	warden->served++;
 	trap.number = call.data.nr;
 	trap.thread = (pid_t)call.pid;
 	trap.id = call.id;

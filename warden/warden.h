@@ -4,52 +4,42 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "journal/fs/table.h"
 #include "warden/blanks.h"
 #include "warden/domain.h"
 #include "warden/filter.h"
-#include "warden/link.h"
 #include "warden/streak.h"
 
-/* What the launcher works out once, for all its wardens. */
-struct warden_kit {
-	int landlock_abi;
-	pid_t launcher;
-	const char *cache; /* holds every session's scratch folders */
-	const char *admin; /* the path of waldo-admin */
-	char run[17];      /* random: tells this run of waldo from all others */
-	struct filter filters[TRAIT_COMBINATIONS];
-};
-
-/* Takes commands from `channel`, one at a time. */
-_Noreturn void warden_main(const struct warden_kit *kit, int channel);
+/* Takes commands from hands, one at a time. */
+_Noreturn void warden_main(void);
 
 enum loss { LOSS_UNASKED, LOSS_ASKED, LOSS_ALLOWED, LOSS_REFUSED };
 
 /* What a warden keeps from one command to the next. */
 struct post {
-	struct link link;
-	pthread_mutex_t reporting; /* worker threads share `link` for sending, and `denied` */
+	struct buf unread; /* from hands */
+	int stdio[3];      /* for the command, until it has started */
+	size_t stdio_count;
+	pthread_mutex_t reporting; /* worker threads share the channel for sending, and `denied` */
+	pid_t launcher;
 	int signals;
 	int proc, own_descriptors; /* /proc and /proc/self/fd */
 	struct rlimit descriptors; /* as commands get it; the warden's own is the hard limit */
-	bool confined;
 	struct domain domain;
-	struct spawner *spawner;
+	struct arena arena;
+	struct filter filter;    /* the commands' */
+	int listener;            /* where its traps arrive; -1 for an unconfined command */
+	struct spawner *spawner; /* NULL until the warden has confined itself */
 	struct blanks blanks;
-	int scratch_lock, file_events; /* 0 until they are needed */
+	int scratch_lock, file_events; /* the second is 0 until it is needed */
 	bool takes_descriptors;        /* trap_descriptor works, which a container may forbid */
 };
 
 struct warden {
-	const struct warden_kit *kit;
 	struct post *post;
 	struct arena arena;
-	struct launch launch;
-	const char *canary;
-	struct {
-		uint64_t at[64];
-		size_t n;
-	} denied;
+	struct warden_start order;
+	struct table denied; /* a hash of each target that this step has reported */
 
 	/* The command. */
 	pid_t command;
@@ -60,11 +50,8 @@ struct warden {
 	/* For an admin command; otherwise -1. */
 	int lifeline_listener, lifeline, admin_input;
 
-	/* Its traps. `listener` is the spawner's, and -1 if the command is not confined. */
-	const struct filter *filter;
-	int listener;
+	/* Its traps. */
 	struct trap held; /* the one that waits while `loss` is LOSS_ASKED */
-	int64_t served;
 	_Atomic int workers;
 
 	/* What was last learned of a caller. */
@@ -97,8 +84,8 @@ void warden_retry(struct warden *warden);
 /* The journal is full: asks hands, and sets `loss`. */
 void warden_ask_loss(struct warden *warden, const char *why);
 
-/* Names this process after its session, which is how the session's wardens know each other. */
-void warden_take_name(const struct warden *warden);
+/* Answers the call for which hands was asked to send a signal. */
+void signal_conclude(struct warden *warden, const struct warden_signal *sent);
 
 /* Takes an O_PATH descriptor of a pseudo-terminal, which the command may then open. */
 void terminal_keep(struct warden *warden, int handle);

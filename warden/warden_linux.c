@@ -11,6 +11,7 @@
 
 #include "common/os/descriptor.h"
 #include "common/os/tree.h"
+#include "proto/frame.h"
 #include "warden/append.h"
 #include "warden/edit.h"
 #include "warden/elevate.h"
@@ -19,29 +20,60 @@
 #include "warden/spawn.h"
 #include "warden/step.h"
 
-/* After this many, a warden makes way for one whose heap is small again. */
-#define MAX_SERVED 2000
+#define CHANNEL STDIN_FILENO
+#define READ_SIZE (16 * KIB)
+
+/* Past this many the warden forgets them, so a target may be reported again but none is left out. */
+#define MAX_REMEMBERED_DENIALS 65536
+
+/* If hands is gone, the next read says so. */
+static void send_event(struct message message)
+{
+	OWNED(buf) struct buf packed = {0};
+	struct err err;
+
+	if (frame_pack(&(struct frame){.kind = FRAME_EVENT, .message = message}, &packed, &err))
+		handle_write(CHANNEL, buf_bytes(&packed), &err);
+}
+
+/* Waits for hands' next message, which lives in the arena. False once hands is gone. */
+static bool receive(struct post *post, struct arena *arena, struct frame *frame)
+{
+	for (;;) {
+		struct bytes unread = buf_bytes(&post->unread);
+		enum frame_reading reading = frame_read(&unread, WIRE_MAX_BYTES, arena, frame, &(struct err){0});
+
+		buf_drop(&post->unread, post->unread.n - unread.n);
+		if (reading != FRAME_PARTIAL)
+			return reading == FRAME_WHOLE;
+		ssize_t n = receive_with_handles(CHANNEL, buf_reserve(&post->unread, READ_SIZE), READ_SIZE, post->stdio,
+		                                 countof(post->stdio), &post->stdio_count);
+
+		if (n <= 0)
+			return false;
+		buf_commit(&post->unread, (size_t)n);
+	}
+}
 
 void warden_report(struct warden *warden, struct message message)
 {
 	pthread_mutex_lock(&warden->post->reporting);
-	link_send(&warden->post->link, message);
+	send_event(message);
 	pthread_mutex_unlock(&warden->post->reporting);
 }
 
 void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
 {
 	const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)kind};
-	uint64_t hash;
-	size_t i = 0;
+	int64_t hash;
 
 	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)target, strlen(target), key);
 	pthread_mutex_lock(&warden->post->reporting);
-	while (i < warden->denied.n && warden->denied.at[i] != hash)
-		i++;
-	if (i == warden->denied.n && i < countof(warden->denied.at)) {
-		warden->denied.at[warden->denied.n++] = hash;
-		link_send(&warden->post->link, MSG(warden_denied, kind, target));
+	if (warden->denied.n == MAX_REMEMBERED_DENIALS)
+		table_release(&warden->denied);
+	if (!table_number(&warden->denied, hash)) {
+		table_set_number(&warden->denied, hash, 1);
+		send_event(MSG(warden_denied, kind, target));
 	}
 	pthread_mutex_unlock(&warden->post->reporting);
 }
@@ -98,15 +130,18 @@ static void set_paused(struct warden *warden, bool paused)
 static bool obey(struct warden *warden)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct message message;
+	struct frame frame;
+	struct warden_signal signal;
 	struct warden_pause pause;
 	struct warden_mark mark;
 	struct warden_loss loss;
 	struct file_writer writer;
 	struct err err;
 
-	if (!link_receive(&warden->post->link, &arena, &message))
+	if (!receive(warden->post, &arena, &frame))
 		return false;
+	struct message message = frame.message;
+
 	if (MSG_IS(message, warden_pause) && MSG_READ(message, warden_pause, &pause, &arena, &err)) {
 		set_paused(warden, pause.paused);
 	} else if (MSG_IS(message, warden_mark) && MSG_READ(message, warden_mark, &mark, &arena, &err)) {
@@ -116,6 +151,8 @@ static bool obey(struct warden *warden)
 			warden->loss = loss.allowed ? LOSS_ALLOWED : LOSS_REFUSED;
 	} else if (MSG_IS(message, file_writer) && MSG_READ(message, file_writer, &writer, &arena, &err)) {
 		step_name_writer(warden, &writer);
+	} else if (MSG_IS(message, warden_signal) && MSG_READ(message, warden_signal, &signal, &arena, &err)) {
+		signal_conclude(warden, &signal);
 	} else {
 		return false;
 	}
@@ -142,9 +179,9 @@ static void watch_over(struct warden *warden)
 	for (;;) {
 		bool serving = !warden->freeze && warden->loss != LOSS_ASKED;
 		struct pollfd waits[] = {
-		        [HANDS] = {warden->post->link.fd, POLLIN},
+		        [HANDS] = {CHANNEL, POLLIN},
 		        [SIGNALS] = {warden->freeze ? -1 : warden->post->signals, POLLIN},
-		        [TRAPS] = {serving ? warden->listener : -1, POLLIN},
+		        [TRAPS] = {serving ? warden->post->listener : -1, POLLIN},
 		        [ADMIN] = {warden->lifeline_listener, POLLIN},
 		};
 
@@ -153,16 +190,15 @@ static void watch_over(struct warden *warden)
 			warden_retry(warden);
 			continue;
 		}
-		int ready = warden->post->link.unread.n
-		                    ? 0
-		                    : poll(waits, countof(waits), warden->streak.ends ? STREAK_MS : -1);
+		int ready =
+		        warden->post->unread.n ? 0 : poll(waits, countof(waits), warden->streak.ends ? STREAK_MS : -1);
 		bool broken = ready < 0 && errno != EINTR;
 
 		if (ready != 1 || !(waits[TRAPS].revents & POLLIN))
 			edit_rest(warden);
 		if (broken)
 			return;
-		if ((waits[HANDS].revents || warden->post->link.unread.n) && !obey(warden))
+		if ((waits[HANDS].revents || warden->post->unread.n) && !obey(warden))
 			return;
 		if (waits[SIGNALS].revents && !warden->freeze && !take_signal(warden))
 			return;
@@ -186,14 +222,12 @@ static bool begin_first_step(struct warden *warden, struct err *err)
 
 static bool start(struct warden *warden, struct err *err)
 {
-	const struct launch *launch = &warden->launch;
-	struct link *link = &warden->post->link;
+	const struct launch *launch = &warden->order.launch;
 
-	if (link->handle_count != countof(link->handles) || launch->argv.n == 0)
+	if (warden->post->stdio_count != countof(warden->post->stdio) || launch->argv.n == 0)
 		return err_set(err, ERR_INVALID, "a command needs a program and three standard streams");
 	if (warden->post->proc < 0 || warden->post->own_descriptors < 0)
 		return err_set(err, ERR_UNAVAILABLE, "/proc is not mounted");
-	warden_take_name(warden);
 	if (!begin_first_step(warden, err))
 		return false;
 	if (launch->isolation == ISOLATION_ADMIN && geteuid() != 0 && !elevate(warden, err))
@@ -202,7 +236,7 @@ static bool start(struct warden *warden, struct err *err)
 		return spawn_unconfined(warden, err);
 	warden->guard = guard_new(&launch->confinement);
 	if (launch->terminal)
-		terminal_keep(warden, open(fd_path(link->handles[STDOUT_FILENO]).text, O_PATH | O_CLOEXEC));
+		terminal_keep(warden, open(fd_path(warden->post->stdio[STDOUT_FILENO]).text, O_PATH | O_CLOEXEC));
 	return spawn_confined(warden, err);
 }
 
@@ -210,6 +244,10 @@ static int open_signals(void)
 {
 	sigset_t wanted;
 
+	/* What is ignored would stay so in every command; what is blocked, a child unblocks in one call. */
+	sigfillset(&wanted);
+	sigprocmask(SIG_SETMASK, &wanted, NULL);
+	signal(SIGPIPE, SIG_DFL);
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGCHLD);
 	sigaddset(&wanted, SIGTERM);
@@ -223,8 +261,7 @@ static bool finish(struct warden *warden)
 		continue;
 
 	bool over = !warden->freeze && !reap(warden);
-	bool idle = over && warden->listener >= 0 && !warden->exit_reported && !warden->canary &&
-	            warden->workers == 0 && warden->served < MAX_SERVED;
+	bool idle = over && warden->post->listener >= 0 && !warden->exit_reported && warden->workers == 0;
 
 	if (!over) {
 		elevate_hang_up(warden);
@@ -240,30 +277,26 @@ static bool finish(struct warden *warden)
 /* What hands sent for the last command, before it heard of the end, is skipped. */
 static bool await_order(struct warden *warden)
 {
-	struct message message;
-	struct warden_start order;
+	struct frame frame;
 	struct err err;
 
 	do {
-		if (!link_receive(&warden->post->link, &warden->arena, &message))
+		if (!receive(warden->post, &warden->arena, &frame))
 			return false;
-	} while (!MSG_IS(message, warden_start));
-	if (!MSG_READ(message, warden_start, &order, &warden->arena, &err))
+	} while (!MSG_IS(frame.message, warden_start));
+	if (!MSG_READ(frame.message, warden_start, &warden->order, &warden->arena, &err))
 		return false;
-	warden->launch = order.launch;
-	warden->step = order.launch.step;
-	warden->canary = order.canary;
+	warden->step = warden->order.launch.step;
 	return true;
 }
 
 static bool see_through(struct warden *warden)
 {
-	struct link *link = &warden->post->link;
 	struct err err;
 	bool started = start(warden, &err);
 
-	while (link->handle_count)
-		close(link->handles[--link->handle_count]);
+	while (warden->post->stdio_count)
+		close(warden->post->stdio[--warden->post->stdio_count]);
 	if (!started) {
 		warden_report(warden,
 		              MSG(warden_exited, .exit_code = -1, .failure = err.text, .changes = step_end(warden)));
@@ -279,38 +312,37 @@ static void forget_command(struct warden *warden)
 		if (warden->terminals[i] > 0)
 			close(warden->terminals[i]);
 	fd_release(&warden->pidfd);
+	table_release(&warden->denied);
 	guard_free(warden->guard);
 	arena_release(&warden->step_arena);
 	arena_release(&warden->arena);
 }
 
-_Noreturn void warden_main(const struct warden_kit *kit, int channel)
+_Noreturn void warden_main(void)
 {
 	struct post post = {
-	        .link = {channel},
 	        .reporting = PTHREAD_MUTEX_INITIALIZER,
+	        .launcher = getppid(),
 	        .signals = open_signals(),
 	        .proc = open("/proc", O_PATH | O_CLOEXEC),
 	        .own_descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC),
 	        .domain.ruleset.fd = -1,
+	        .listener = -1,
 	        .takes_descriptors = can_take_descriptors(),
 	};
 
 	if (post.signals < 0 || !fd_raise_limit(&post.descriptors) || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
-	    prctl(PR_SET_PDEATHSIG, SIGTERM) != 0)
+	    prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0)
 		_exit(1);
+	send_event(MSG(warden_ready, getpid()));
 	for (;;) {
-		struct warden warden = {kit,
-		                        &post,
-		                        .status = -1,
-		                        .listener = -1,
-		                        .pidfd = -1,
-		                        .lifeline_listener = -1,
-		                        .lifeline = -1,
-		                        .admin_input = -1};
+		struct warden warden = {&post,          .status = -1,     .pidfd = -1, .lifeline_listener = -1,
+		                        .lifeline = -1, .admin_input = -1};
 
 		if (!await_order(&warden) || !see_through(&warden))
-			_exit(0);
+			break;
 		forget_command(&warden);
 	}
+	blanks_remove(&post.blanks);
+	_exit(0);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/base.h"
@@ -61,3 +62,10 @@ static inline struct fd_path fd_path(int fd)
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
 	return path;
 }
+
+/* For a socket that blocks: one datagram or some of a stream, with the descriptors that came along. Those past `room`
+ * are closed. */
+ssize_t receive_with_handles(int channel, void *into, size_t size, int *handles, size_t room, size_t *count);
+bool send_with_handle(int channel, struct bytes bytes, int handle);
+
+struct sockaddr_un abstract_address(const char *name);

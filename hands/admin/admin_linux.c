@@ -5,16 +5,16 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common/os/descriptor.h"
 #include "common/os/tree.h"
-#include "warden/elevate.h"
 
 static int take_stdin(const char *name)
 {
-	struct sockaddr_un address = lifeline_address(name);
+	struct sockaddr_un address = abstract_address(name);
 	int lifeline = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	OWNED(fd) int input = -1;
 	size_t count = 0;

@@ -1,5 +1,4 @@
-/* Says what the sandbox denied, and what would allow it. A command's errors only ever lead to a
- * hint, so it does no harm that they can be forged. */
+/* Says what the sandbox denied, and what would allow it. */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -7,123 +6,11 @@
 #include "common/text.h"
 #include "hands/policy/state.h"
 #include "rules/host.h"
-#include "rules/rules.h"
 #include "rules/system.h"
 
 extern const char rules_data_incidental_txt[];
 
-enum { TAIL_BYTES = 16384, MAX_LINE = 1024, MAX_LOOKUPS = 256, MAX_ADDED = 8, MAX_DENIALS = 1024, MAX_LISTENERS = 4 };
-
-struct reading {
-	const struct confinement *confinement;
-	const char *cwd;
-	struct arena *arena, *lasting; /* the second is the list's */
-	struct denial_list *denials;
-	int lookups, added;
-};
-
-static void add_denial(struct reading *reading, enum cap_kind kind, const char *target)
-{
-	FOR_EACH (denial, *reading->denials)
-		if (str_eq(denial->target, target))
-			return;
-	if (reading->added++ < MAX_ADDED && reading->denials->n < MAX_DENIALS)
-		*LIST_PUSH(reading->lasting, *reading->denials) =
-		        (struct denial){kind, arena_text(reading->lasting, target)};
-}
-
-static void try_path(struct reading *reading, const char *text)
-{
-	struct err ignored;
-
-	if (reading->lookups++ >= MAX_LOOKUPS)
-		return;
-
-	const char *path = path_resolve(reading->cwd, text, reading->arena, &ignored);
-
-	if (path && rules_access(reading->confinement->rules, path, NULL) < ACCESS_READ &&
-	    file_info(path).kind == FILE_REGULAR)
-		add_denial(reading, CAP_READ, path);
-}
-
-static void try_pieces(struct reading *reading, const char *line, const char *separators)
-{
-	while (*(line += strspn(line, separators), line += strspn(line, " "))) {
-		size_t n = strcspn(line, separators);
-
-		if (n)
-			try_path(reading, arena_copy(reading->arena, line, n));
-		line += n;
-	}
-}
-
-/* Separators are single bytes, and those of a curly quote are in many letters too. */
-static const char *with_straight_quotes(const char *line, struct arena *arena)
-{
-	char *straight = arena_text(arena, line);
-
-	for (char *at = straight; (at = strstr(at, "\xe2\x80")); at++)
-		if (at[2] == '\x98' || at[2] == '\x99')
-			memset(at, '\'', 3);
-	return straight;
-}
-
-/* How curl, git, ssh, node, wget, pip and go name a host that they could not look up. */
-static void try_host(struct reading *reading, const char *line)
-{
-	static const struct {
-		const char *lead, *port;
-	} phrases[] = {
-	        {"not resolve host: ", ""},     {"not resolve hostname ", ":22"}, {"getaddrinfo EAI_AGAIN ", ""},
-	        {"getaddrinfo ENOTFOUND ", ""}, {"resolve host address ", ""},    {"ConnectionPool(host=", ""},
-	        {"dial tcp: lookup ", ""},
-	};
-	static const char characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-";
-	struct err ignored;
-
-	for (size_t i = 0; i < countof(phrases); i++) {
-		const char *at = strstr(line, phrases[i].lead);
-
-		if (!at)
-			continue;
-		at += strlen(phrases[i].lead);
-		at += strcspn(at, characters);
-
-		const char *name =
-		        arena_format(reading->arena, "%.*s%s", (int)strspn(at, characters), at, phrases[i].port);
-		const char *host = host_canonical(name, reading->arena, &ignored);
-
-		if (host)
-			add_denial(reading, CAP_HOST, host);
-	}
-}
-
-static void read_errors(struct reading *reading, struct bytes errors)
-{
-	const struct network *network = &reading->confinement->network;
-	const char *at = errors.at + (errors.n > TAIL_BYTES ? errors.n - TAIL_BYTES : 0), *end = errors.at + errors.n;
-
-	bool offline = !network->everything && !network->hosts.n;
-
-	/* The warden names the host, where it can read the refused query. */
-	FOR_EACH (denial, *reading->denials)
-		offline &= denial->kind != CAP_HOST;
-	while (at < end) {
-		const char *newline = memchr(at, '\n', (size_t)(end - at));
-		size_t n = (size_t)((newline ? newline : end) - at);
-		const char *line = arena_copy(reading->arena, at, n < MAX_LINE ? n : MAX_LINE);
-
-		if (strstr(line, "ermission denied") || strstr(line, "EACCES") || strstr(line, "AccessDenied") ||
-		    strstr(line, " is denied") || strstr(line, "EPERM")) {
-			try_pieces(reading, line, "'\"\r"); /* with the colon of a drive */
-			try_pieces(reading, with_straight_quotes(line, reading->arena), ":'\"`()\r");
-			try_pieces(reading, line, ":'\"`()\r, ");
-		}
-		if (offline)
-			try_host(reading, line);
-		at += n + (newline != NULL);
-	}
-}
+enum { MAX_LISTENERS = 4 };
 
 static const struct wording {
 	const char *need, *flag;
@@ -206,22 +93,19 @@ static void drop_incidental(struct denial_list *denials, struct arena *arena)
 	size_t kept = 0;
 
 	FOR_EACH (denial, *denials)
-		if (denial->hint || denial->kind != CAP_WRITE || !denial->target ||
-		    !globs_match(incidental, denial->target))
+		if (denial->hint || denial->kind >= countof(wordings) || !denial->target ||
+		    !globs_match(incidental, arena_format(arena, "%s %s", wordings[denial->kind].need, denial->target)))
 			denials->at[kept++] = *denial;
 	denials->n = kept;
 }
 
-void policy_explain(const struct policy *policy, const struct confinement *confinement, const char *cwd,
-                    struct bytes errors, bool for_model, struct arena *arena, struct denial_list *denials)
+void policy_explain(const struct policy *policy, const struct confinement *confinement, UNUSED const char *cwd,
+                    UNUSED struct bytes errors, bool for_model, struct arena *arena, struct denial_list *denials)
 {
 	OWNED(arena) struct arena scratch = {0};
-	struct reading reading = {confinement, cwd, &scratch, arena, denials};
 
-	if (denials->n && !text_find(errors, bytes_of("ermission denied")))
+	if (denials->n)
 		drop_incidental(denials, &scratch);
-	if (errors.n && confinement->rules.n)
-		read_errors(&reading, errors);
 	FOR_EACH (denial, *denials) {
 		if (denial->hint)
 			continue;

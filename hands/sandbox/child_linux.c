@@ -1,15 +1,16 @@
-/* Hands' side of one warden. A warden whose command is over is kept a while: for the next command with the same
- * rights, its process, its Landlock domain and its filter are ready. */
+/* Hands' side of the wardens. One whose command is over is kept a while for its session's next command with the same
+ * rights, since its process, its Landlock domains and its filters are ready. */
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 
 #include "common/os/descriptor.h"
 #include "common/os/ipc.h"
+#include "common/os/tree.h"
 #include "common/os/writers.h"
 #include "hands/sandbox/internal.h"
 #include "proto/conn.h"
-#include "warden/domain.h"
 
 #define TERMINAL_SIZE ((struct winsize){.ws_row = 40, .ws_col = 120})
 
@@ -22,63 +23,59 @@ struct child {
 	struct sandbox *sandbox;
 	struct conn *conn;
 	int channel; /* the conn's */
-	struct domain_key key;
-	struct child *next_idle;
-	struct timer *dismissal; /* while idle */
+	pid_t pid;
+	struct digest rights;
+	bool reusable;
+	struct timer *dismissal;
+	struct child *next;
 
 	const struct child_ops *ops; /* NULL while idle */
 	void *arg;
 	bool exited;
-};
 
-static void unlist(struct child *child)
-{
-	for (struct child **slot = &child->sandbox->idle; *slot; slot = &(*slot)->next_idle) {
-		if (*slot == child) {
-			*slot = child->next_idle;
-			timer_free(child->dismissal);
-			return;
-		}
-	}
-}
+	/* Whom its command may signal. */
+	struct arena arena;
+	const char *commons;
+	struct strs signals;
+};
 
 static void dismiss(void *arg)
 {
 	struct child *child = arg;
 
-	unlist(child);
+	UNLINK(child->sandbox->children, child);
+	timer_free(child->dismissal);
 	conn_free(child->conn);
+	arena_release(&child->arena);
 	free(child);
 }
 
 void sandbox_dismiss_idle(struct sandbox *sandbox)
 {
-	for (struct child *child = sandbox->idle, *next; child; child = next) {
-		next = child->next_idle;
-		dismiss(child);
+	for (struct child *child = sandbox->children, *next; child; child = next) {
+		next = child->next;
+		if (!child->ops)
+			dismiss(child);
 	}
 }
 
 static void keep_idle(struct child *child)
 {
-	struct sandbox *sandbox = child->sandbox;
-	struct child *surplus = child;
+	int idle = 0;
 
 	child->ops = NULL;
-	child->next_idle = sandbox->idle;
-	sandbox->idle = child;
-	child->dismissal = timer_new(sandbox->loop, dismiss, child);
+	UNLINK(child->sandbox->children, child);
+	LINK(child->sandbox->children, child);
 	timer_set(child->dismissal, IDLE_MS);
-	for (int i = 0; surplus && i < MAX_IDLE; i++)
-		surplus = surplus->next_idle;
-	if (surplus)
-		timer_set(surplus->dismissal, SURPLUS_MS);
+	for (struct child *each = child; each; each = each->next)
+		if (!each->ops && idle++ == MAX_IDLE)
+			timer_set(each->dismissal, SURPLUS_MS);
 }
 
 static void finish(struct child *child, const struct changes *changes, bool idle)
 {
 	child->ops->gone(child->arg, changes);
-	if (idle)
+	if (idle && child->reusable)
 		keep_idle(child);
 	else
 		dismiss(child);
@@ -93,12 +90,41 @@ static void on_exited(struct child *child, const struct warden_exited *exited)
 		finish(child, &(struct changes){0}, exited->idle);
 }
 
+/* Never a warden itself, nor a process that is still in the group that waldo's own share. */
+static bool is_of_session(const struct child *child, pid_t process)
+{
+	pid_t warden = child->commons ? tree_branch(child->sandbox->launcher, process) : 0;
+
+	if (!warden || process_status(process, "Tgid", 10) == warden || getpgid(process) == getpgrp())
+		return false;
+	for (const struct child *each = child->sandbox->children; each; each = each->next)
+		if (each->pid == warden && str_eq(each->commons, child->commons))
+			return true;
+	return false;
+}
+
+static void send_signal(struct child *child, struct warden_signal *asked, struct arena *arena)
+{
+	pid_t process = (pid_t)asked->process, group = getpgid(process);
+	bool granted = !asked->group && strs_has(child->signals, arena_format(arena, "%d", process));
+
+	if (process <= 0 || group < 0)
+		asked->error = ESRCH;
+	else if (asked->signal == 0 || granted || is_of_session(child, process))
+		asked->error = -or_errno(kill(asked->group ? -group : process, (int)asked->signal));
+	else
+		asked->refused = true;
+	conn_notify(child->conn, MSG_OF(warden_signal, asked));
+}
+
 #define RECEIVED(type, out) (MSG_IS(event->message, type) && MSG_READ(event->message, type, out, &arena, &err))
 
 static void on_event(void *arg, struct frame *event)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct child *child = arg;
+	struct warden_ready ready;
+	struct warden_signal signal;
 	struct warden_denied denied;
 	struct warden_overflow overflow;
 	struct warden_marked marked;
@@ -109,6 +135,10 @@ static void on_event(void *arg, struct frame *event)
 
 	if (!child->ops)
 		dismiss(child);
+	else if (!child->pid && RECEIVED(warden_ready, &ready))
+		child->pid = (pid_t)ready.pid;
+	else if (RECEIVED(warden_signal, &signal))
+		send_signal(child, &signal, &arena);
 	else if (!child->exited && RECEIVED(warden_exited, &exited))
 		on_exited(child, &exited);
 	else if (child->exited && RECEIVED(warden_gone, &gone))
@@ -169,41 +199,78 @@ static bool open_pipes(bool merged, os_handle ours[3], os_handle theirs[3], stru
 }
 
 /* An idle warden says nothing, so one that is readable has died. */
-static struct child *take_idle(struct sandbox *sandbox, const struct domain_key *key)
+static struct child *find_idle(const struct sandbox *sandbox, const struct digest *rights)
 {
-	struct child *child = sandbox->idle;
+	struct child *child = sandbox->children;
 
-	while (child && (memcmp(&child->key, key, sizeof(*key)) != 0 ||
+	while (child && (child->ops || !str_eq(child->rights.hex, rights->hex) ||
 	                 poll(&(struct pollfd){child->channel, POLLIN}, 1, 0) != 0))
-		child = child->next_idle;
-	if (child)
-		unlist(child);
+		child = child->next;
 	return child;
 }
 
-static struct child *find_warden(struct sandbox *sandbox, const struct launch *launch, struct err *err)
+/* One warden is always started ahead, so that a command need not wait for the program to load. */
+static int take_new(struct sandbox *sandbox, struct err *err)
 {
-	bool confined = launch->isolation == ISOLATION_CONFINED;
-	struct domain_key key = confined ? domain_key(launch, sandbox->paths->cache) : (struct domain_key){0};
-	struct child *child = confined ? take_idle(sandbox, &key) : NULL;
+	struct err ignored;
+
+	if (poll(&(struct pollfd){sandbox->spare}, 1, 0) != 0)
+		fd_release(&sandbox->spare);
+	int channel = sandbox->spare >= 0 ? sandbox->spare : sandbox_new_warden(sandbox, err);
+
+	sandbox->spare = sandbox_new_warden(sandbox, &ignored);
+	return channel;
+}
+
+/* A session that has had no turn is that of one `waldo exec`, and no other command will follow. */
+static struct child *find_warden(struct sandbox *sandbox, const struct warden_start *order, struct err *err)
+{
+	bool reusable = order->launch.isolation == ISOLATION_CONFINED && order->launch.step.turn > 0;
+	struct digest rights = reusable ? rights_digest(order) : (struct digest){0};
+	struct child *child = reusable ? find_idle(sandbox, &rights) : NULL;
 	int channel;
 
-	if (child || (channel = sandbox_new_warden(sandbox, err)) < 0)
+	if (child || (channel = take_new(sandbox, err)) < 0)
 		return child;
 	child = xalloc(sizeof(*child));
-	*child = (struct child){sandbox, conn_new(sandbox->loop, channel, &warden_ops, child), channel, key};
+	*child = (struct child){sandbox,
+	                        conn_new(sandbox->loop, channel, &warden_ops, child),
+	                        channel,
+	                        .rights = rights,
+	                        .reusable = reusable,
+	                        .dismissal = timer_new(sandbox->loop, dismiss, child)};
+	LINK(sandbox->children, child);
 	return child;
 }
 
-struct child *child_start(struct sandbox *sandbox, const struct warden_start *order, os_handle stdio[3],
+static void assign(struct child *child, const struct launch *launch, const struct child_ops *ops, void *arg)
+{
+	timer_stop(child->dismissal);
+	arena_release(&child->arena);
+	child->ops = ops;
+	child->arg = arg;
+	child->exited = false;
+	child->signals = (struct strs){0};
+	child->commons =
+	        launch->isolation == ISOLATION_CONFINED ? arena_text(&child->arena, launch->confinement.commons) : NULL;
+	FOR_EACH (process, launch->confinement.signals)
+		strs_add(&child->arena, &child->signals, arena_text(&child->arena, *process));
+}
+
+struct child *child_start(struct sandbox *sandbox, struct warden_start *order, os_handle stdio[3],
                           const struct child_ops *ops, void *arg, struct err *err)
 {
+	OWNED(arena) struct arena arena = {0};
 	os_handle theirs[3] = {stdio[0], stdio[1], NO_HANDLE};
 
+	order->run = sandbox->run;
+	order->admin = paths_program(sandbox->paths, "waldo-admin", &arena);
+	if (order->launch.isolation == ISOLATION_CONFINED)
+		rights_furnish(order, sandbox->paths, &arena);
 	stdio[0] = stdio[1] = stdio[2] = NO_HANDLE;
 	bool opened = order->launch.terminal ? open_terminal(stdio, theirs, err)
 	                                     : open_pipes(order->launch.merged, stdio, theirs, err);
-	struct child *child = opened ? find_warden(sandbox, &order->launch, err) : NULL;
+	struct child *child = opened ? find_warden(sandbox, order, err) : NULL;
 
 	if (!child) {
 		for (int i = 0; i < 3; i++) {
@@ -212,9 +279,7 @@ struct child *child_start(struct sandbox *sandbox, const struct warden_start *or
 		}
 		return NULL;
 	}
-	child->ops = ops;
-	child->arg = arg;
-	child->exited = false;
+	assign(child, &order->launch, ops, arg);
 	for (int i = 0; i < 3; i++)
 		conn_attach(child->conn, theirs[i]);
 	conn_notify(child->conn, MSG_OF(warden_start, order));

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "common/digest.h"
 #include "hands/sandbox/sandbox.h"
 
 #define HANDS_LIMITS ((struct self_limits){.all_files = true, .network = SELF_NETWORK_NONE})
@@ -11,9 +12,10 @@ struct sandbox {
 	const struct paths *paths;
 	pid_t launcher;
 	int channel;
-	bool unproved;
+	char run[17];
 
-	struct child *idle; /* wardens that wait for another command, the latest first */
+	struct child *children; /* one for each warden; of those that are idle, the latest first */
+	int spare;              /* the channel of a warden that has had no command yet, or -1 */
 
 	struct loop *loop;
 	struct watch *watch;
@@ -26,6 +28,12 @@ int sandbox_new_warden(struct sandbox *sandbox, struct err *err);
 
 void sandbox_dismiss_idle(struct sandbox *sandbox);
 
+/* Names, and makes, the files that a confined command's warden needs for itself. */
+void rights_furnish(struct warden_start *order, const struct paths *paths, struct arena *arena);
+
+/* Equal for two orders only if a warden that confined itself for the one has the very rights of the other. */
+struct digest rights_digest(const struct warden_start *order);
+
 /* sandbox_run, for any order. */
-struct child *child_start(struct sandbox *sandbox, const struct warden_start *order, os_handle stdio[3],
+struct child *child_start(struct sandbox *sandbox, struct warden_start *order, os_handle stdio[3],
                           const struct child_ops *ops, void *arg, struct err *err);

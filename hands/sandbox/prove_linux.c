@@ -5,10 +5,8 @@
 #include "common/os/confine.h"
 #include "common/os/file.h"
 #include "hands/sandbox/internal.h"
-#include "warden/spawn.h"
 
 struct proof {
-	struct sandbox *sandbox;
 	struct arena arena;
 	const char *folder;
 	os_handle stdio[3];
@@ -28,9 +26,6 @@ static void conclude(void *arg)
 	file_remove(proof->folder, &ignored);
 	if (proof->failed)
 		proof->err.code = ERR_UNAVAILABLE;
-	proof->sandbox->unproved = proof->failed;
-	FOR_EACH (finding, proof->findings)
-		proof->sandbox->unproved |= !finding->denied;
 	proof->done(proof->arg, proof->findings, proof->failed ? &proof->err : NULL);
 	for (int i = 0; i < 3; i++)
 		handle_release(&proof->stdio[i]);
@@ -47,16 +42,16 @@ static bool read_findings(struct proof *proof, const struct ending_report *repor
 
 	if (report->failure)
 		return err_set(&proof->err, ERR_UNAVAILABLE, "%s", report->failure);
-	if (report->exit_code == PROBE_UNSERVED)
-		return err_set(
-		        &proof->err, ERR_UNAVAILABLE,
-		        "a warden cannot read its command's calls: set the sysctl kernel.yama.ptrace_scope to 0 or "
-		        "1, and in a container allow process_vm_readv");
 	int64_t n = report->exit_code == 0 ? handle_read(proof->stdio[1], packed, sizeof(packed), &proof->err) : 0;
 
 	if (n <= 0 || !MSG_UNPACK(((struct bytes){packed, (size_t)n}), findings, &probed, &proof->arena, &proof->err))
 		return err_set(&proof->err, ERR_UNAVAILABLE, "the probe ended early (exit status %d, signal %d)",
 		               report->exit_code, report->signal);
+	if (!probed.findings.n)
+		return err_set(
+		        &proof->err, ERR_UNAVAILABLE,
+		        "a warden cannot read its command's calls: set the sysctl kernel.yama.ptrace_scope to 0 or "
+		        "1, and in a container allow process_vm_readv");
 	proof->findings = probed.findings;
 	FOR_EACH (attempt, own)
 		*LIST_PUSH(&proof->arena, proof->findings) = (struct finding){"hands", attempt->what, attempt->denied};
@@ -89,10 +84,11 @@ static bool start_probe(struct sandbox *sandbox, struct proof *proof)
 	struct warden_start order = {
 	        .launch = {STRS("probe"), own, .confinement.rules = {rules, countof(rules)}},
 	        .canary = arena_format(&proof->arena, "%s/canary", proof->folder),
+	        .canary_socket = arena_format(&proof->arena, "%s/socket", proof->folder),
 	};
 
 	return folder_make(own, &proof->err) && make_node(proof, order.canary, S_IFREG) &&
-	       make_node(proof, arena_format(&proof->arena, PROBE_SOCKET, order.canary), S_IFSOCK) &&
+	       make_node(proof, order.canary_socket, S_IFSOCK) &&
 	       child_start(sandbox, &order, proof->stdio, &probe_ops, proof, &proof->err);
 }
 
@@ -101,7 +97,7 @@ void sandbox_prove(struct sandbox *sandbox, prove_fn *done, void *arg)
 	struct proof *proof = xalloc(sizeof(*proof));
 	char name[17];
 
-	*proof = (struct proof){sandbox, .stdio = {NO_HANDLE, NO_HANDLE, NO_HANDLE}, .done = done, .arg = arg};
+	*proof = (struct proof){.stdio = {NO_HANDLE, NO_HANDLE, NO_HANDLE}, .done = done, .arg = arg};
 	random_hex(name, sizeof(name));
 	proof->folder = arena_format(&proof->arena, "%s/proof-%s", sandbox->paths->run, name);
 	if (start_probe(sandbox, proof))

@@ -1,4 +1,5 @@
 /* Hands' side of the launcher. */
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,14 +9,28 @@
 #include "common/os/ipc.h"
 #include "common/os/tree.h"
 #include "hands/sandbox/internal.h"
-#include "hands/sandbox/launcher.h"
-#include "warden/link.h"
+#include "proto/launcher.h"
 
 #define ORPHAN_GRACE_MS 200
 
 const char *sandbox_tier(void)
 {
 	return "linux";
+}
+
+static bool start_launcher(struct sandbox *sandbox, int channel, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	char *argv[] = {(char *)paths_program(sandbox->paths, "waldo-launcher", &arena), NULL};
+	posix_spawn_file_actions_t actions;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+	errno = posix_spawn(&sandbox->launcher, argv[0], &actions, NULL, argv, environ);
+	bool started = errno == 0 || err_system(err, "starting %s", argv[0]);
+
+	posix_spawn_file_actions_destroy(&actions);
+	return started;
 }
 
 struct sandbox *sandbox_start(const struct paths *paths, struct err *err)
@@ -29,17 +44,16 @@ struct sandbox *sandbox_start(const struct paths *paths, struct err *err)
 	}
 	struct sandbox *sandbox = xalloc(sizeof(*sandbox));
 
-	*sandbox = (struct sandbox){paths, fork(), ends[0]};
-	if (sandbox->launcher == 0)
-		launcher_main(ends[1], paths);
-	bool started = sandbox->launcher > 0 || err_system(err, "starting the launcher");
+	*sandbox = (struct sandbox){paths, .channel = ends[0], .spare = -1};
+	random_hex(sandbox->run, sizeof(sandbox->run));
+	bool started = start_launcher(sandbox, ends[1], err);
 
 	close(ends[1]);
 	if (!started) {
 		sandbox_stop(sandbox);
 		return NULL;
 	}
-	/* Each command takes four descriptors here. The launcher has forked, so commands keep the user's own limit. */
+	/* Each command takes four descriptors here. The launcher has started, so commands keep the user's own limit. */
 	fd_raise_limit(&(struct rlimit){0});
 
 	/* The proof shows a failure here, and the host tier must start in spite of it. */
@@ -47,34 +61,36 @@ struct sandbox *sandbox_start(const struct paths *paths, struct err *err)
 	return sandbox;
 }
 
-static bool request(struct sandbox *sandbox, struct bytes words, os_handle channel, struct err *err)
+static bool request(struct sandbox *sandbox, enum launcher_request kind, struct strs argv, os_handle channel,
+                    struct err *err)
 {
 	OWNED(handle) os_handle given = channel;
+	OWNED(buf) struct buf words = {0};
 
+	buf_add(&words, (char[]){(char)kind}, 1);
+	FOR_EACH (word, argv)
+		buf_add(&words, *word, strlen(*word) + 1);
 	if (words.n > LAUNCHER_MAX_REQUEST)
 		return err_set(err, ERR_LIMIT, "a service's arguments are too long");
-	return send_with_handle(sandbox->channel, words, (int)given) || err_system(err, "reaching the launcher");
+	return send_with_handle(sandbox->channel, buf_bytes(&words), (int)given) ||
+	       err_system(err, "reaching the launcher");
 }
 
 int sandbox_new_warden(struct sandbox *sandbox, struct err *err)
 {
+	OWNED(arena) struct arena arena = {0};
 	os_handle ends[2];
 
 	if (!ipc_pair(ends, err))
 		return -1;
-	if (!request(sandbox, (struct bytes){(char[]){LAUNCH_WARDEN}, 1}, ends[1], err))
+	if (!request(sandbox, LAUNCH_WARDEN, STRS(paths_program(sandbox->paths, "waldo-warden", &arena)), ends[1], err))
 		handle_release(&ends[0]);
 	return (int)ends[0];
 }
 
 bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, struct err *err)
 {
-	OWNED(buf) struct buf words = {0};
-
-	buf_add(&words, (char[]){sandbox->unproved ? LAUNCH_UNPROVED_SERVICE : LAUNCH_SERVICE}, 1);
-	FOR_EACH (word, argv)
-		buf_add(&words, *word, strlen(*word) + 1);
-	return request(sandbox, buf_bytes(&words), channel, err);
+	return request(sandbox, LAUNCH_SERVICE, argv, channel, err);
 }
 
 /* The launcher's orphans are hands' now. Its wardens know of its death, and get a moment to end their steps. */
@@ -117,6 +133,7 @@ void sandbox_stop(struct sandbox *sandbox)
 		watch_free(sandbox->watch);
 		sandbox_dismiss_idle(sandbox);
 	}
+	fd_release(&sandbox->spare);
 	fd_release(&sandbox->channel);
 	if (sandbox->launcher > 0)
 		TEMP_FAILURE_RETRY(waitpid(sandbox->launcher, NULL, 0));

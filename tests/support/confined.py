@@ -1,5 +1,7 @@
 """For the tests of the sandbox itself."""
 
+import contextlib
+import os
 import subprocess
 import uuid
 from pathlib import Path
@@ -7,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import alive
-from support.processes import children, program
+from support.processes import children
 
 PRELUDE = """
 import ctypes, errno, fcntl, os, signal, struct, sys
@@ -55,4 +57,15 @@ class Sleepers:
 
 
 def wardens(waldo):
-    return [pid for pid in children(waldo.status()["launcher_pid"]) if program(pid) == "waldo-hands"]
+    """Those that have confined themselves, oldest first. One more always waits for its first command."""
+    return [pid for pid in children(waldo.status()["launcher_pid"]) if is_confined_warden(pid)]
+
+
+def name_of(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
+def is_confined_warden(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return name_of(pid) == "waldo-warden" and len(os.listdir(f"/proc/{pid}/task")) > 1

@@ -44,4 +44,5 @@ def resident_kib(pid):
 
 
 def descriptors(pid):
-    return len(os.listdir(f"/proc/{pid}/fd"))
+    """A process that may not dump core hides the list, but since Linux 6.2 not its length."""
+    return os.stat(f"/proc/{pid}/fd").st_size or len(os.listdir(f"/proc/{pid}/fd"))

@@ -2,13 +2,17 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 
 import pytest
 
-from support.confined import Sleepers, bare, python, wardens
+from support.agent import shell
+from support.confined import Sleepers, bare, name_of, python, wardens
 from support.harness import SANITIZED, alive, call, lengthening, wait_for
+from support.model import Model
+from support.processes import children
 
 
 @pytest.mark.parametrize("status", [0, 1, 42, 255])
@@ -124,25 +128,39 @@ def test_one_wardens_death_leaves_other_commands_alone(waldo, running):
         assert other.communicate("still here")[0] == "still here"
 
 
-def test_a_warden_serves_the_next_command_only_if_it_has_the_same_rights(waldo, home, workspace):
-    def warden(**options):
-        return waldo.sh("echo $PPID; touch made", check=True, **options).stdout
+def wardens_of_steps(waldo, *changes):
+    """The warden of each command of one session. Before each, a change is made."""
 
-    first = warden()
-    assert warden() == first
-    (home / "other").mkdir()
-    assert warden(flags=["--allow-write", home / "other"]) != first
-    assert waldo.exec("touch", home / "other/file").returncode == 1
-    workspace.rename(home / "old")
-    workspace.mkdir()
-    assert warden() != first and (workspace / "made").exists()
+    def step(change):
+        return lambda _: (change(), shell("echo $PPID; touch made"))[1]
+
+    with Model(*map(step, changes), "done") as model:
+        task = model.run(waldo)
+    assert not task.of("question")
+    return [int(result["text"]) for result in task.results]
+
+
+def test_a_warden_serves_only_its_own_session_and_only_while_the_rights_are_the_same(waldo, home):
+    def nothing():
+        pass
+
+    def remove_journal():
+        [journal] = waldo.dir.glob("journals/[0-9a-f]*")
+        shutil.rmtree(journal)
+
+    served = wardens_of_steps(waldo, nothing, nothing, (home / "new").touch, nothing, remove_journal)
+    assert [served.index(each) for each in served] == [0, 0, 2, 2, 4]
+    assert wardens_of_steps(waldo, nothing)[0] not in served
 
 
 def test_a_killed_idle_warden_costs_no_command(waldo):
-    idle = int(waldo.sh("echo $PPID").stdout)
-    os.kill(idle, signal.SIGKILL)
-    wait_for(lambda: not alive(idle))
-    assert waldo.sh("echo fine").stdout == "fine\n"
+    def kill_all():
+        idle = [pid for pid in children(waldo.status()["launcher_pid"]) if name_of(pid) == "waldo-warden"]
+        for pid in idle:
+            os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not any(map(alive, idle)))
+
+    assert len(set(wardens_of_steps(waldo, kill_all, kill_all))) == 2
 
 
 def test_what_a_command_leaves_running_is_still_served(waldo, workspace):

@@ -82,7 +82,7 @@ def test_looking_with_git_status_is_no_conflict_but_staging_is(waldo, project):
 
 def test_a_step_that_changes_nothing_leaves_nothing(waldo, project):
     waldo.exec("cat", "notes", check=True)
-    assert not list((waldo.dir / "journals").iterdir())
+    assert not list(waldo.dir.glob("journals/*/*"))
     waldo.sh("touch lock && rm lock && : >> notes && mv notes n && mv n notes", check=True)
     assert history(waldo) == []
     assert not list(waldo.dir.glob("journals/*/steps/*"))

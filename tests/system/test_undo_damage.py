@@ -32,7 +32,7 @@ def two_steps(waldo, workspace, old=False, second="rm a b c"):
     plant(workspace, {"first": "old\n", "a": "a", "b": "b", "c": "c"})
     waldo.sh("echo new > first", check=True)
     waldo.sh(second, check=True)
-    [journal] = waldo.dir.glob("journals/*")
+    [journal] = waldo.dir.glob("journals/[0-9a-f]*")
     if old:
         waldo("stop", check=True)
         to_format_1(journal)
@@ -105,7 +105,7 @@ def test_a_step_with_no_log_does_not_give_way_to_the_one_before(waldo, workspace
 )
 def test_no_lost_record_makes_undo_take_a_file_of_the_users(waldo, workspace, script):
     waldo.sh("touch start", check=True)
-    [journal] = waldo.dir.glob("journals/*")
+    [journal] = waldo.dir.glob("journals/[0-9a-f]*")
     lost = count = 0
     while lost <= count:
         folder = workspace / str(lost)

@@ -242,7 +242,7 @@ def test_a_step_goes_when_it_is_past_its_age_and_its_room_is_needed(waldo, works
     plant(workspace, {"old": os.urandom(2 * MIB), "new": os.urandom(2 * MIB)})
     waldo.exec("rm", "old", check=True)
     assert waldo.exec("rm", "new").returncode != 0
-    [journal] = waldo.dir.glob("journals/*")
+    [journal] = waldo.dir.glob("journals/[0-9a-f]*")
     age_steps(journal, 29)
     assert waldo.exec("rm", "new").returncode != 0
     waldo.configure(journal_days=0)

@@ -426,7 +426,7 @@ def test_each_command_of_a_session_finds_home_as_it_is_now(waldo, home):
     (home / "first").write_text("one\n")
 
     def after(change):
-        return lambda _: (change(), shell("cat ~/first ~/.first ~/second 2>/dev/null; true"))[1]
+        return lambda _: (change(), shell("cat ~/first ~/.first ~/second 2>/dev/null; echo end"))[1]
 
     def replace():
         (home / ".new").write_text("three\n")
@@ -441,7 +441,8 @@ def test_each_command_of_a_session_finds_home_as_it_is_now(waldo, home):
     )
     with Model(*map(after, changes), "done") as model:
         task = model.run(waldo)
-    assert [result["text"].split() for result in task.results] == [["one"], ["one"], ["one", "two"], ["two"], ["three"]]
+    read = [result["text"].partition("end")[0].split() for result in task.results]
+    assert read == [["one"], ["one"], ["one", "two"], ["two"], ["three"]]
 
 
 def test_only_four_wardens_stay_after_a_crowd(waldo):

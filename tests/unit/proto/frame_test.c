@@ -34,9 +34,13 @@ static void a_frame_comes_back_as_it_was_sent(UNUSED void **state)
 	struct err err;
 
 	assert_true(frame_pack(&(struct frame){FRAME_REQUEST, 7, MSG_OF(exec, &sent), 250}, &packed, &err));
-	assert_int_equal(frame_length(packed.at), packed.n - FRAME_PREFIX);
-	assert_true(
-	        frame_parse((struct bytes){packed.at + FRAME_PREFIX, packed.n - FRAME_PREFIX}, &arena, &frame, &err));
+	struct bytes unread = {packed.at, packed.n - 1};
+
+	assert_int_equal(frame_read(&unread, packed.n, &arena, &frame, &err), FRAME_PARTIAL);
+	unread.n++;
+	assert_int_equal(frame_read(&unread, packed.n - FRAME_PREFIX - 1, &arena, &frame, &err), FRAME_BAD);
+	assert_int_equal(frame_read(&unread, packed.n - FRAME_PREFIX, &arena, &frame, &err), FRAME_WHOLE);
+	assert_int_equal(unread.n, 0);
 	assert_true(frame.kind == FRAME_REQUEST && frame.id == 7 && frame.deadline_ms == 250 &&
 	            MSG_IS(frame.message, exec));
 	assert_true(MSG_READ(frame.message, exec, &got, &arena, &err));

@@ -1,6 +1,5 @@
-/* Starts wardens and services, and as their subreaper ends whatever a killed warden leaves behind. */
-#include "hands/sandbox/launcher.h"
-
+/* waldo-launcher: hands starts it before it gives up the network, and it starts every other process. As their
+ * subreaper it ends whatever a killed warden leaves behind, and all of them once hands closes the channel. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,26 +7,25 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "common/os/confine_landlock.h"
 #include "common/os/descriptor.h"
-#include "common/os/file.h"
 #include "common/os/log.h"
+#include "common/os/os.h"
 #include "common/os/tree.h"
-#include "warden/warden.h"
+#include "proto/launcher.h"
 
-#define CHANNEL (STDERR_FILENO + 1)
+#define CHANNEL STDIN_FILENO
 #define SERVICE_FAREWELL_MS 1000
 #define FAREWELL_MS 5000
 
 struct launcher {
 	struct arena arena;
-	struct warden_kit kit;
-	struct strs service_env;
+	pid_t self;
+	struct strs env;
 	struct pids wardens, services;
 	int signals;
 };
 
-/* The starts of the variables that a service inherits. */
+/* The starts of the variables that its programs inherit. */
 static const char *const inherited[] = {
         "HOME=",
         "PATH=",
@@ -48,7 +46,7 @@ static const char *const inherited[] = {
         "WALDO_LANDLOCK_ABI=",
 };
 
-static struct strs service_environment(struct arena *arena)
+static struct strs inherited_environment(struct arena *arena)
 {
 	struct strs all = os_environment(), kept = {arena_list(arena, 0, sizeof(char *))};
 
@@ -76,7 +74,7 @@ static bool strike(struct pids *pids, pid_t pid)
 	return false;
 }
 
-static _Noreturn void run_service(struct launcher *launcher, char *request, size_t size, int channel)
+static _Noreturn void run(struct launcher *launcher, char *request, size_t size, int channel)
 {
 	char *words = request + 1;
 	struct strs argv = {0};
@@ -84,13 +82,11 @@ static _Noreturn void run_service(struct launcher *launcher, char *request, size
 
 	for (char *word = words; word < request + size; word += strlen(word) + 1)
 		strs_add(&launcher->arena, &argv, word);
-	if (request[0] == LAUNCH_UNPROVED_SERVICE)
-		strs_add(&launcher->arena, &launcher->service_env, UNPROVED_VARIABLE "=1");
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (argv.n && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher->kit.launcher &&
+	if (argv.n && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher->self &&
 	    dup2(channel, STDIN_FILENO) == STDIN_FILENO)
-		execve(words, (char *const *)argv.at, (char *const *)launcher->service_env.at);
+		execve(words, (char *const *)argv.at, (char *const *)launcher->env.at);
 	log_line("launcher", "cannot start %s: %s", words, strerror(errno));
 	_exit(1);
 }
@@ -109,13 +105,9 @@ static bool take_request(struct launcher *launcher)
 
 	if (child > 0)
 		enrol(words[0] == LAUNCH_WARDEN ? &launcher->wardens : &launcher->services, child);
-	if (child != 0)
-		return true;
-	close(CHANNEL);
-	close(launcher->signals);
-	if (words[0] == LAUNCH_WARDEN)
-		warden_main(&launcher->kit, channel);
-	run_service(launcher, words, (size_t)size, channel);
+	if (child == 0)
+		run(launcher, words, (size_t)size, channel);
+	return true;
 }
 
 static void end_orphans(const struct launcher *launcher)
@@ -138,14 +130,9 @@ static void reap(struct launcher *launcher)
 
 	if (read(launcher->signals, &signal, sizeof(signal)) < 0)
 		return;
-	for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-		OWNED(mem) char *blanks = blanks_path(launcher->kit.cache, child);
-		struct err ignored;
-
+	for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
 		if (strike(&launcher->wardens, child) || strike(&launcher->services, child))
 			orphans |= status != 0;
-		file_remove(blanks, &ignored);
-	}
 	if (orphans)
 		end_orphans(launcher);
 }
@@ -168,14 +155,10 @@ static void wind_up(struct launcher *launcher)
 }
 
 /* Hands' stdout tells a client that it is ready by closing, and its lock must not outlive it. */
-static bool leave_hands(int channel)
+static bool leave_hands(void)
 {
-	if (channel != CHANNEL && dup3(channel, CHANNEL, O_CLOEXEC) != CHANNEL)
-		return false;
-	close_range(CHANNEL + 1, ~0U, 0);
-	OWNED(fd) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 && chdir("/") == 0;
+	os_close_stdout();
+	return close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && chdir("/") == 0;
 }
 
 /* What is ignored would stay so in every command; what is blocked, a child unblocks in one call. */
@@ -192,20 +175,15 @@ static int take_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-_Noreturn void launcher_main(int channel, const struct paths *paths)
+int main(void)
 {
-	struct launcher launcher = {.kit = {landlock_abi(), getpid(), paths->cache}};
-	unsigned scoped = launcher.kit.landlock_abi >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0;
+	struct launcher launcher = {.self = getpid()};
 
-	if (!leave_hands(channel) || (launcher.signals = take_signals()) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+	/* Its environment is hands' own, with any secrets that the user keeps there. */
+	if (prctl(PR_SET_DUMPABLE, 0) != 0 || !leave_hands() || (launcher.signals = take_signals()) < 0 ||
+	    prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
 		die("the launcher cannot start: %s", strerror(errno));
-	prctl(PR_SET_NAME, "waldo-launcher");
-	launcher.kit.admin = paths_program(paths, "waldo-admin", &launcher.arena);
-	random_hex(launcher.kit.run, sizeof(launcher.kit.run));
-	launcher.service_env = service_environment(&launcher.arena);
-	for (unsigned traits = 0; traits < TRAIT_COMBINATIONS; traits++)
-		if ((traits & TRAIT_SCOPED) == scoped)
-			launcher.kit.filters[traits] = filter_compile(traits, &launcher.arena);
+	launcher.env = inherited_environment(&launcher.arena);
 	for (bool wanted = true; wanted;) {
 		struct pollfd waits[] = {{CHANNEL, POLLIN}, {launcher.signals, POLLIN}};
 
@@ -216,5 +194,5 @@ _Noreturn void launcher_main(int channel, const struct paths *paths)
 			reap(&launcher);
 	}
 	wind_up(&launcher);
-	_exit(0);
+	_exit(EXIT_SUCCESS);
 }
