@@ -1,8 +1,7 @@
 /* waldo: the user's side. Finds the command in the table and runs it. */
-#include "cli/arguments.h"
-#include "cli/help.h"
-#include "cli/print.h"
+#include "cli/core/arguments.h"
 #include "cli/records/enable.h"
+#include "cli/terminal/print.h"
 #include "common/store/notices.h"
 
 /* What hands, the brain or a journal had to mend, if no turn has told of it. */
@@ -19,7 +18,7 @@ static void tell_notices(struct cli *cli)
 int main(int argc, char **argv)
 {
 	struct strs words = os_init(argc, argv);
-	OWNED(cli) struct cli cli = {.env = os_environment()};
+	OWNED(cli) struct cli cli = {.env = os_environment(), .client = {&cli.paths}};
 	struct err err;
 
 	if (!arguments_parse(&cli, (struct strs){words.at + 1, words.n ? words.n - 1 : 0}, &err))

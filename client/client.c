@@ -5,19 +5,10 @@
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/os/process.h"
-#include "common/store/vault.h"
 
 #define PATIENCE_MS 30000
 #define RETRY_US 2000
 #define RESTART_MS 200 /* how long the holder of the lock gets to listen, before another is started */
-
-static void on_drained(void *arg)
-{
-	struct client *client = arg;
-
-	if (client->drained)
-		client->drained(client->arg);
-}
 
 static void on_closed(void *arg, UNUSED const struct err *why)
 {
@@ -38,64 +29,82 @@ void client_release(struct client *client)
 	client->loop = NULL;
 }
 
-struct greeting {
-	struct client *client;
+struct pending {
+	struct awaited awaited;
 	struct err *err;
-	bool answered, welcomed;
+	bool over, answered;
 };
 
-static void on_welcome(void *arg, struct frame *response, const struct err *err)
+static void on_event(void *arg, struct frame *event)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct greeting *greeting = arg;
-	struct client *client = greeting->client;
-	struct welcome welcome;
+	const struct awaited *awaited = &((struct pending *)arg)->awaited;
 
-	greeting->answered = true;
-	if (!response) {
-		*greeting->err = *err;
-	} else if (MSG_READ(response->message, welcome, &welcome, &arena, greeting->err)) {
-		greeting->welcomed = true;
-		client->hands_pid = welcome.pid;
-		snprintf(client->release, sizeof(client->release), "%s", welcome.release ? welcome.release : "");
-	}
+	if (awaited->event)
+		event_deliver(event, awaited->event, awaited->arg);
+}
+
+static void on_done(void *arg, struct frame *response, const struct err *failure)
+{
+	struct pending *pending = arg;
+	const struct awaited *awaited = &pending->awaited;
+
+	pending->over = true;
+	if (response)
+		pending->answered = !awaited->shape || message_read(response->message, awaited->shape, awaited->out,
+		                                                    awaited->arena, pending->err);
+	else
+		*pending->err = *failure;
+}
+
+static bool await(struct client *client, struct message request, struct awaited awaited, struct err *err)
+{
+	struct pending pending = {awaited, err};
+
+	conn_request(client->conn, request, (struct expect){on_done, on_event, &pending, awaited.deadline_ms});
+	while (!pending.over)
+		loop_once(client->loop);
+	return pending.answered;
 }
 
 /* Hands writes the token before it listens, so one that is read after connecting is not an earlier pair's. */
-static bool greet(struct client *client, const struct paths *paths, struct err *err)
+bool client_dial(const struct paths *paths, os_handle *channel, struct buf *token, struct err *err)
 {
-	OWNED(buf) struct buf token = {0};
-	struct greeting greeting = {client, err};
-
-	if (!file_read(paths->token, KIB, &token, err))
+	if (!ipc_connect(paths->control, channel, err))
 		return false;
-	buf_truncate(&token, strcspn(buf_text(&token), "\r\n"));
-	conn_request(client->conn, MSG(hello, PROTOCOL_VERSION, buf_text(&token)),
-	             (struct expect){.done = on_welcome, .arg = &greeting, .deadline_ms = PATIENCE_MS});
-	while (!greeting.answered)
-		loop_once(client->loop);
-	return greeting.welcomed;
+	if (file_read(paths->token, KIB, token, err)) {
+		buf_truncate(token, strcspn(buf_text(token), "\r\n"));
+		return true;
+	}
+	handle_release(channel);
+	if (err->code == ERR_NOT_FOUND) /* a pair on its way out */
+		err->code = ERR_UNAVAILABLE;
+	return false;
 }
 
-bool client_find(struct client *client, const struct paths *paths, struct err *err)
+bool client_find(struct client *client, struct err *err)
 {
-	static const struct conn_ops ops = {.drained = on_drained, .closed = on_closed};
+	static const struct conn_ops ops = {.closed = on_closed};
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf token = {0};
+	struct welcome welcome;
 	os_handle channel;
 
 	disconnect(client);
-	if (!ipc_connect(paths->control, &channel, err))
+	if (!client_dial(client->paths, &channel, &token, err))
 		return false;
 	if (!client->loop)
 		client->loop = loop_new();
 	client->conn = conn_new(client->loop, channel, &ops, client);
-	if (greet(client, paths, err))
+	if (await(client, MSG(hello, PROTOCOL_VERSION, buf_text(&token)),
+	          (struct awaited){welcome_shape(), &welcome, &arena, .deadline_ms = PATIENCE_MS}, err)) {
+		client->hands_pid = welcome.pid;
+		snprintf(client->release, sizeof(client->release), "%s", welcome.release ? welcome.release : "");
 		return true;
+	}
 	disconnect(client);
-
-	/* A pair on its way out. */
-	if (err->code == ERR_CLOSED || err->code == ERR_NOT_FOUND)
+	if (err->code == ERR_CLOSED)
 		err->code = ERR_UNAVAILABLE;
-	return err_context(err, "waldo-hands did not greet this client (see %s)", paths->log);
+	return err_context(err, "waldo-hands did not greet this client (see %s)", client->paths->log);
 }
 
 /* Hands starts in another folder, where a relative WALDO_HOME would mean something else. */
@@ -148,21 +157,21 @@ static bool start_hands(const struct paths *paths, struct err *err)
 	return err_set(err, ERR_UNAVAILABLE, "waldo-hands ended as it started; see %s", paths->log);
 }
 
-static bool find_or_start(struct client *client, const struct paths *paths, struct err *err)
+static bool find_or_start(struct client *client, struct err *err)
 {
 	int64_t deadline = clock_ms() + PATIENCE_MS, next_start = 0;
 
-	while (!client_find(client, paths, err)) {
+	while (!client_find(client, err)) {
 		if (err->code != ERR_UNAVAILABLE)
 			return false;
 		if (clock_ms() > deadline)
 			return err_context(err, "another waldo-hands holds %s but does not answer; end it",
-			                   paths->lock);
+			                   client->paths->lock);
 		if (clock_ms() < next_start) {
 			clock_sleep_us(RETRY_US);
 			continue;
 		}
-		if (!start_hands(paths, err))
+		if (!start_hands(client->paths, err))
 			return false;
 		next_start = clock_ms() + RESTART_MS;
 	}
@@ -183,15 +192,20 @@ bool release_is_older(const char *release, const char *than)
 	return false;
 }
 
-bool client_connect(struct client *client, const struct paths *paths, struct err *err)
+bool client_connect(struct client *client, struct err *err)
 {
-	if (!find_or_start(client, paths, err))
+	if (client->conn && !client->closed)
+		return true;
+	if (!find_or_start(client, err))
 		return false;
-	if (!release_is_older(client->release, WALDO_RELEASE))
+	if (!release_is_older(client->release, WALDO_RELEASE) || (!client_stop(client, true, err) && !client->closed))
 		return true;
-	if (!client_stop(client, true, err) && !client->closed)
-		return true;
-	return find_or_start(client, paths, err);
+	return find_or_start(client, err);
+}
+
+bool client_ask(struct client *client, struct message request, struct awaited awaited, struct err *err)
+{
+	return client_connect(client, err) && await(client, request, awaited, err);
 }
 
 static void on_overdue(void *arg)
@@ -213,62 +227,4 @@ bool client_stop(struct client *client, bool if_idle, struct err *err)
 	timer_free(timer);
 	return client->closed ||
 	       err_set(err, ERR_TIMEOUT, "waldo-hands (process %lld) is still stopping", (long long)client->hands_pid);
-}
-
-/* Hands resolves a grant against the workspace, which for a resumed session may be another folder. */
-static struct strs granted_paths(struct cli *cli, const char *flag, const char *folder)
-{
-	struct strs paths = cli_values(cli, flag);
-
-	FOR_EACH (path, paths) {
-		*path = path_expand_home(cli->paths.home, *path, &cli->arena);
-		if (!path_is_absolute(*path) && **path != '@')
-			*path = arena_format(&cli->arena, "%s/%s", folder, *path);
-	}
-	return paths;
-}
-
-bool session_request(struct cli *cli, struct session_open *request, struct err *err)
-{
-	const char *workspace = cli_workspace(cli, err);
-	struct settings settings;
-	int mask = os_umask();
-
-	if (!workspace || !cli_settings(cli, &settings, err))
-		return false;
-	*request = (struct session_open){
-	        .workspace = workspace,
-	        .env = cli->env,
-	        .settings = cli_overrides(cli),
-	        .grants = {.read = granted_paths(cli, "allow-read", workspace),
-	                   .write = granted_paths(cli, "allow-write", workspace),
-	                   .sockets = granted_paths(cli, "allow-socket", workspace),
-	                   .hosts = cli_values(cli, "allow-host"),
-	                   .secrets = cli_values(cli, "allow-secret"),
-	                   .signal = cli_values(cli, "allow-signal")},
-	        .read_only = cli_has(cli, "read-only"),
-	        .allow_unconfined = cli_has(cli, "allow-unconfined"),
-	        .umask = mask < 0 ? NULL : arena_format(&cli->arena, "%03o", (unsigned)mask),
-	};
-	return vault_fetch_key(&cli->paths, &settings, &cli->arena, &request->vault_key, err);
-}
-
-void session_request_follow(struct session_open *request, struct arena *arena)
-{
-	OWNED(arena) struct arena scratch = {0};
-	const char *here = path_resolve(NULL, ".", &scratch, &(struct err){0});
-
-	if (here && !str_eq(here, request->workspace))
-		request->workspace = arena_text(arena, here);
-}
-
-bool session_start(struct client *client, const struct session_open *request, struct session_info *session,
-                   struct arena *arena, struct err *err)
-{
-	return CONN_CALL(client->conn, MSG_OF(session_open, request), session_info, session, arena, err);
-}
-
-int session_fail(const struct cli *cli, const struct err *err)
-{
-	return err->code == ERR_GRANT ? cli_misuse(cli, "%s", err->text) : cli_fail(err);
 }

@@ -17,7 +17,7 @@ ZSH_FOLDER ?= site-functions
 # The last commit's time, so that two builds of it are the same.
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
 
-$(BUILD)/manual/write: $(MANUAL_OBJECTS) $(BUILD)/lib/cli.a $(BUILD)/lib/client.a $(SHARED)
+$(BUILD)/manual/write: $(MANUAL_OBJECTS) $(BUILD)/lib/cli.a $(BUILD)/lib/client.a $(BUILD)/lib/rules.a $(SHARED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 

@@ -2,7 +2,6 @@
 #include <event2/buffer.h>
 #include <event2/http.h>
 
-#include "client/client.h"
 #include "web/routes.h"
 
 enum key {
@@ -17,7 +16,8 @@ struct route {
 	enum evhttp_cmd_type method;
 	const char *method_name, *path;
 	enum key key;
-	void (*handle)(struct exchange *exchange);
+	enum { ALONE, HANDS } reach; /* HANDS: by way of with_hands */
+	handler_fn *handle;
 	const struct param *params;
 };
 
@@ -134,7 +134,10 @@ void server_dispatch(struct evhttp_request *request, void *server)
 	} else if (!read_params(exchange, route, input, &err)) {
 		reply_failure(exchange, &err);
 	} else {
-		session_request_follow(&exchange->server->session, exchange->server->arena);
-		route->handle(exchange);
+		session_keep_folder(&exchange->server->session, &exchange->server->arena);
+		if (route->reach == HANDS)
+			with_hands(exchange, route->handle);
+		else
+			route->handle(exchange);
 	}
 }

@@ -6,9 +6,8 @@
 #include <event2/http.h>
 #include <sodium.h>
 
-#include "cli/event_json.h"
 #include "web/routes.h"
-#include "web/system.h"
+#include "web/sha1.h"
 #include "web/websocket.h"
 
 #define MAX_FOLLOWERS 32
@@ -169,60 +168,56 @@ static void accept_handshake(struct exchange *exchange, struct evbuffer *out)
 }
 
 /* The request is never answered through libevent, which frees it with the connection. */
-static void take_over(struct follower *follower, struct exchange *exchange)
-{
-	follower->server = exchange->server;
-	follower->connection = evhttp_request_get_connection(exchange->request);
-	follower->stream = evhttp_connection_get_bufferevent(follower->connection);
-	follower->websocket = (struct websocket){bufferevent_get_input(follower->stream),
-	                                         bufferevent_get_output(follower->stream), on_message, follower};
-	follower->parting = timer_new(follower->server->loop, drop, follower);
-	LINK(follower->server->followers, follower);
-	websocket_open(&follower->websocket);
-	accept_handshake(exchange, follower->websocket.out);
-	bufferevent_setcb(follower->stream, on_readable, on_written, on_broken, follower);
-	bufferevent_set_timeouts(follower->stream, NULL, NULL);
-	bufferevent_enable(follower->stream, EV_WRITE);
-	if (json_text_at(exchange->values, "session"))
-		subscribe(follower, exchange->values);
-	exchange_free(exchange);
-	on_readable(follower->stream, follower);
-}
-
-static bool has_room(const struct server *server, struct err *err)
-{
-	int count = 0;
-
-	EACH_LINKED (follower, server->followers)
-		count++;
-	return count < MAX_FOLLOWERS || err_set(err, ERR_LIMIT, "%d WebSockets are open already; close one", count);
-}
-
-void get_events(struct exchange *exchange)
+static void take_over(struct exchange *exchange, os_handle channel, const char *token)
 {
 	static const struct conn_ops ops = {.closed = on_hands_closed};
-	struct err err;
+	struct evhttp_connection *connection = evhttp_request_get_connection(exchange->request);
+	struct server *server = exchange->server;
+	int count = 0;
 
-	if (!exchange_header(exchange, "Upgrade")) {
-		get_messages(exchange);
-		return;
-	}
-	if (!is_handshake(exchange)) {
-		exchange_set_header(exchange, "Upgrade", "websocket");
-		exchange_set_header(exchange, "Sec-WebSocket-Version", "13");
-		reply_refusal(exchange, STATUS_UPGRADE_REQUIRED, ERR_INVALID,
-		              "this path takes a WebSocket, version 13");
+	EACH_LINKED (other, server->followers)
+		count++;
+	/* With no connection the client has left meanwhile, and the reply only frees the request. */
+	if (!connection || count == MAX_FOLLOWERS) {
+		handle_release(&channel);
+		reply_failure(exchange, &(struct err){ERR_LIMIT, "32 WebSockets are open already; close one"});
 		return;
 	}
 
 	struct follower *follower = xalloc(sizeof(*follower));
+	struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
 
-	if (has_room(exchange->server, &err) &&
-	    (follower->hands = uplink_open(exchange->server, &ops, follower, &err))) {
-		take_over(follower, exchange);
+	*follower =
+	        (struct follower){server,
+	                          connection,
+	                          stream,
+	                          {bufferevent_get_input(stream), bufferevent_get_output(stream), on_message, follower},
+	                          timer_new(server->loop, drop, follower),
+	                          conn_new(server->loop, channel, &ops, follower)};
+	LINK(server->followers, follower);
+	conn_request(follower->hands, MSG(hello, PROTOCOL_VERSION, token), (struct expect){0});
+	websocket_open(&follower->websocket);
+	accept_handshake(exchange, follower->websocket.out);
+	bufferevent_setcb(stream, on_readable, on_written, on_broken, follower);
+	bufferevent_set_timeouts(stream, NULL, NULL);
+	bufferevent_enable(stream, EV_WRITE);
+	if (json_text_at(exchange->values, "session"))
+		subscribe(follower, exchange->values);
+	exchange_free(exchange);
+	on_readable(stream, follower);
+}
+
+void get_events(struct exchange *exchange)
+{
+	if (!exchange_header(exchange, "Upgrade")) {
+		with_hands(exchange, get_messages);
+	} else if (is_handshake(exchange)) {
+		uplink_dial(exchange, take_over);
 	} else {
-		free(follower);
-		reply_failure(exchange, &err);
+		exchange_set_header(exchange, "Upgrade", "websocket");
+		exchange_set_header(exchange, "Sec-WebSocket-Version", "13");
+		reply_refusal(exchange, STATUS_UPGRADE_REQUIRED, ERR_INVALID,
+		              "this path takes a WebSocket, version 13");
 	}
 }
 

@@ -26,7 +26,7 @@ struct exchange *exchange_new(struct server *server, struct evhttp_request *requ
 {
 	struct exchange *exchange = xalloc(sizeof(*exchange));
 
-	*exchange = (struct exchange){server, request, .values = xchecked(json_object())};
+	*exchange = (struct exchange){server, request, .values = xchecked(json_object()), .peer = server->parent};
 	return exchange;
 }
 
@@ -34,6 +34,7 @@ void exchange_free(struct exchange *exchange)
 {
 	arena_release(&exchange->arena);
 	json_release(&exchange->values);
+	json_release(&exchange->session);
 	json_release(&exchange->result);
 	buf_release(&exchange->text);
 	free(exchange);
@@ -98,31 +99,29 @@ static void on_answer(void *arg, struct frame *response, const struct err *failu
 	else if (exchange->answered)
 		exchange->answered(exchange, answer);
 	else
-		reply_json(exchange, STATUS_OK, answer);
+		reply_json(exchange, STATUS_OK, exchange->result ?: answer);
 }
 
-static void on_event(void *arg, struct frame *event)
+static void take_event(void *arg, const struct client_event *event)
 {
 	struct exchange *exchange = arg;
 
 	if (!exchange->gather || exchange->gather(exchange, event))
 		return;
-	conn_forget(exchange->server->hands, exchange->asked);
+	conn_forget(exchange->peer, exchange->asked);
 	on_answer(exchange, NULL, NULL);
+}
+
+static void on_event(void *exchange, struct frame *event)
+{
+	event_deliver(event, take_event, exchange);
 }
 
 void exchange_ask(struct exchange *exchange, struct message request, answered_fn *answered, gather_fn *gather)
 {
-	struct err err;
-	struct conn *hands = server_hands(exchange->server, &err);
-
-	if (!hands) {
-		reply_failure(exchange, &err);
-		return;
-	}
 	exchange->answered = answered;
 	exchange->gather = gather;
-	exchange->asked = conn_request(hands, request, (struct expect){on_answer, on_event, exchange});
+	exchange->asked = conn_request(exchange->peer, request, (struct expect){on_answer, on_event, exchange});
 }
 
 void exchange_relay(struct exchange *exchange, const char *type, answered_fn *answered, gather_fn *gather)
@@ -136,7 +135,7 @@ void exchange_relay(struct exchange *exchange, const char *type, answered_fn *an
 		reply_failure(exchange, &err);
 }
 
-bool exchange_collect(struct exchange *exchange, json_t *list, json_t *item)
+bool exchange_collect(struct exchange *exchange, const char *list, json_t *item)
 {
 	if (exchange->size >= REPLY_MAX_BYTES) {
 		json_decref(item);
@@ -144,6 +143,6 @@ bool exchange_collect(struct exchange *exchange, json_t *list, json_t *item)
 		return false;
 	}
 	exchange->size += (int64_t)json_dumpb(item, NULL, 0, JSON_COMPACT);
-	json_array_append_new(list, item);
+	json_array_append_new(json_object_get(exchange->result, list), item);
 	return true;
 }

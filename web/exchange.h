@@ -16,23 +16,31 @@ enum http_status {
 
 struct exchange;
 
+typedef void handler_fn(struct exchange *exchange);
+
+/* Takes over a new channel to hands. */
+typedef void dialled_fn(struct exchange *exchange, os_handle channel, const char *token);
+
 /* What follows hands' answer. It borrows the answer, and must reply or ask again. */
 typedef void answered_fn(struct exchange *exchange, json_t *answer);
 
 /* Takes one of the events that come before the answer. False cuts them short: the answer is then {}. */
-typedef bool gather_fn(struct exchange *exchange, const struct frame *event);
+typedef bool gather_fn(struct exchange *exchange, const struct client_event *event);
 
 struct exchange {
 	struct server *server;
 	struct evhttp_request *request;
 	struct arena arena;
-	json_t *values; /* the path's variables and the route's parameters, checked */
+	json_t *values;    /* the path's variables and the route's parameters, checked */
+	struct conn *peer; /* whom it asks: `waldo serve`, or after with_hands, hands */
+	json_t *session;   /* after with_hands, the session_info of the one that it names */
 
 	/* For the handler, while it gathers. */
 	json_t *result;
 	struct buf text;
 	int64_t size;
-	void (*checked)(struct exchange *exchange); /* for check_session */
+	handler_fn *next; /* for with_hands */
+	dialled_fn *dialled;
 
 	int64_t asked;
 	answered_fn *answered;
@@ -45,14 +53,14 @@ void exchange_free(struct exchange *exchange);
 const char *exchange_header(const struct exchange *exchange, const char *name);
 void exchange_set_header(struct exchange *exchange, const char *name, const char *value);
 
-/* A failure is replied at once. With no `answered`, so is the answer. `gather` is optional too. */
+/* A failure is replied at once. With no `answered`, so is `result`, or else the answer. `gather` is optional too. */
 void exchange_ask(struct exchange *exchange, struct message request, answered_fn *answered, gather_fn *gather);
 
 /* The same, for a request of this type whose body is the exchange's values. */
 void exchange_relay(struct exchange *exchange, const char *type, answered_fn *answered, gather_fn *gather);
 
-/* Appends `item`, and takes it over. False, without it, if the reply is full already. */
-bool exchange_collect(struct exchange *exchange, json_t *list, json_t *item);
+/* Appends `item` to that member of `result`, and takes it over. False, without it, if the reply is full already. */
+bool exchange_collect(struct exchange *exchange, const char *list, json_t *item);
 
 void reply_bytes(struct exchange *exchange, int status, const char *media_type, struct bytes body);
 void reply_json(struct exchange *exchange, int status, const json_t *body);

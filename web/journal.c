@@ -10,11 +10,6 @@ static const char *folder_of(const struct exchange *exchange)
 	return exchange->server->session.workspace;
 }
 
-static bool flag(const struct exchange *exchange, const char *name)
-{
-	return json_is_true(json_object_get(exchange->values, name));
-}
-
 static int64_t number_or(const struct exchange *exchange, const char *name, int64_t usual)
 {
 	return json_object_get(exchange->values, name) ? number_at(exchange->values, name) : usual;
@@ -29,19 +24,11 @@ static struct step_choice chosen(struct exchange *exchange)
 	return choice;
 }
 
-static bool gather_step(struct exchange *exchange, const struct frame *event)
+static bool gather_step(struct exchange *exchange, const struct client_event *event)
 {
-	if (MSG_IS(event->message, history_step))
-		return exchange_collect(exchange, json_object_get(exchange->result, "steps"),
-		                        message_to_json(event->message));
-	if (MSG_IS(event->message, journal_info))
-		json_object_set_new(exchange->result, "journal", message_to_json(event->message));
-	return true;
-}
-
-static void on_history(struct exchange *exchange, UNUSED json_t *ok)
-{
-	reply_json(exchange, STATUS_OK, exchange->result);
+	if (event->journal_info)
+		json_object_set_new(exchange->result, "journal", message_to_json(event->frame->message));
+	return !event->history_step || exchange_collect(exchange, "steps", message_to_json(event->frame->message));
 }
 
 void get_history(struct exchange *exchange)
@@ -50,18 +37,13 @@ void get_history(struct exchange *exchange)
 	exchange_ask(exchange,
 	             MSG(history, folder_of(exchange), .limit = number_or(exchange, "limit", USUAL_STEPS),
 	                 .max_files = number_or(exchange, "max_files", USUAL_FILES)),
-	             on_history, gather_step);
+	             NULL, gather_step);
 }
 
-static bool gather_patch(struct exchange *exchange, const struct frame *event)
+static bool gather_patch(struct exchange *exchange, const struct client_event *event)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct diff_text piece;
-	struct err ignored;
-
-	if (!MSG_IS(event->message, diff_text) || !MSG_READ(event->message, diff_text, &piece, &arena, &ignored))
-		return true;
-	buf_add(&exchange->text, piece.text.at, piece.text.n);
+	if (event->diff_text)
+		buf_add(&exchange->text, event->diff_text->text.at, event->diff_text->text.n);
 	return exchange->text.n <= REPLY_MAX_BYTES;
 }
 
@@ -73,14 +55,9 @@ static void on_diff(struct exchange *exchange, json_t *info)
 	reply_json(exchange, STATUS_OK, info);
 }
 
-static void ask_diff(struct exchange *exchange)
-{
-	exchange_ask(exchange, MSG(diff, folder_of(exchange), chosen(exchange)), on_diff, gather_patch);
-}
-
 void get_diff(struct exchange *exchange)
 {
-	check_session(exchange, ask_diff);
+	exchange_ask(exchange, MSG(diff, folder_of(exchange), chosen(exchange)), on_diff, gather_patch);
 }
 
 /* To hands, being stopped by obstacles is a report. A script that checks only the status must see it too. */
@@ -94,13 +71,12 @@ static void on_report(struct exchange *exchange, json_t *report)
 	struct err err;
 	size_t i;
 
-	if ((!first && !damage) || json_is_true(json_object_get(report, "applied")) || flag(exchange, "dry_run")) {
+	if ((!first && !damage) || flag_at(report, "applied") || flag_at(exchange->values, "dry_run")) {
 		reply_json(exchange, STATUS_OK, report);
 		return;
 	}
 	json_array_foreach (obstacles, i, obstacle)
-		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") &&
-		            !json_is_true(json_object_get(obstacle, "firm"));
+		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") && !flag_at(obstacle, "firm");
 	err_set(&err, ERR_CONFLICT, "nothing was changed: %s%s%s; dry_run lists all that is in the way%s%s",
 	        json_text_at(first, "path") ?: "", first ? ": " : "",
 	        json_text_at(first ?: damage, first ? "why" : "text") ?: "",
@@ -110,28 +86,19 @@ static void on_report(struct exchange *exchange, json_t *report)
 }
 
 #define REVERSAL(exchange) \
-	.folder = folder_of(exchange), .dry_run = flag(exchange, "dry_run"), .force = flag(exchange, "force"), \
-	.skip_conflicts = flag(exchange, "skip_conflicts"), .keep_times = flag(exchange, "keep_times")
+	.folder = folder_of(exchange), .dry_run = flag_at(exchange->values, "dry_run"), \
+	.force = flag_at(exchange->values, "force"), .skip_conflicts = flag_at(exchange->values, "skip_conflicts"), \
+	.keep_times = flag_at(exchange->values, "keep_times")
 
-static void ask_undo(struct exchange *exchange)
+void post_undo(struct exchange *exchange)
 {
 	exchange_ask(exchange, MSG(undo, REVERSAL(exchange), .choice = chosen(exchange)), on_report, NULL);
 }
 
-void post_undo(struct exchange *exchange)
-{
-	check_session(exchange, ask_undo);
-}
-
-static void ask_redo(struct exchange *exchange)
+void post_redo(struct exchange *exchange)
 {
 	exchange_ask(exchange,
 	             MSG(redo, REVERSAL(exchange), .session_id = json_text_at(exchange->values, "session"),
 	                 .step = number_or(exchange, "step", 0)),
 	             on_report, NULL);
-}
-
-void post_redo(struct exchange *exchange)
-{
-	check_session(exchange, ask_redo);
 }

@@ -41,19 +41,17 @@ void get_description(struct exchange *exchange)
 }
 
 /* The secret is the fragment, which a browser sends nowhere: a preview or a proxy's log cannot spend it. */
-char *server_new_link(struct server *server)
+const char *server_new_link(struct server *server, struct arena *arena)
 {
 	struct guard *guard = &server->guard;
 
 	guard_new_link(guard, clock_ms());
-	return xformat("%s/page/%s/#%s", guard->origins.at[0], guard->page.text, guard->link.text);
+	return arena_format(arena, "%s/page/%s/#%s", guard->origins.at[0], guard->page.text, guard->link.text);
 }
 
 void post_link(struct exchange *exchange)
 {
-	OWNED(mem) char *link = server_new_link(exchange->server);
-
-	exchange->result = json_pack("{ss}", "link", link);
+	exchange->result = json_pack("{ss}", "link", server_new_link(exchange->server, &exchange->arena));
 	reply_json(exchange, STATUS_CREATED, exchange->result);
 }
 

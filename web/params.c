@@ -170,3 +170,8 @@ int64_t number_at(const json_t *values, const char *name)
 {
 	return (int64_t)json_number_value(json_object_get(values, name));
 }
+
+bool flag_at(const json_t *values, const char *name)
+{
+	return json_is_true(json_object_get(values, name));
+}

@@ -27,5 +27,6 @@ json_t *params_from_query(const struct param *params, const char *query, struct 
 json_t *params_from_body(const struct param *params, struct bytes body, struct err *err);
 bool params_check(const struct param *params, json_t *values, struct err *err);
 
-/* 0 if it is absent. */
+/* 0, or false, if it is absent. */
 int64_t number_at(const json_t *values, const char *name);
+bool flag_at(const json_t *values, const char *name);

@@ -7,9 +7,14 @@
 #define SOCKET_PROTOCOL "waldo.v1"
 #define SOCKET_TOKEN_PREFIX "bearer."
 
-#define ROUTE(method, path, key, handler, ...) void handler(struct exchange *exchange);
+#define ROUTE(method, path, key, reach, handler, ...) handler_fn handler;
 #include "web/routes.def"
 #undef ROUTE
 
-/* Goes on with `next` if the request names no session, or one of this workspace. Otherwise it replies. */
-void check_session(struct exchange *exchange, void (*next)(struct exchange *exchange));
+/* uplink.c. Both reply if they fail. with_hands goes on once the connection that all REST requests share is open, and
+ * the session that the request names, if any, is found to be this workspace's. */
+void uplink_dial(struct exchange *exchange, dialled_fn *dialled);
+void with_hands(struct exchange *exchange, handler_fn *next);
+
+/* sessions.c, for with_hands. */
+void find_session(struct exchange *exchange);

@@ -1,9 +1,7 @@
 /* waldo-web: an HTTP server on one side, and a client of hands on the other. See docs/web.md. */
 #pragma once
 
-#include "common/json.h"
-#include "common/os/paths.h"
-#include "proto/conn.h"
+#include "client/session.h"
 #include "web/guard.h"
 
 #define BODY_MAX_BYTES MIB
@@ -14,18 +12,18 @@ struct evhttp_request;
 
 struct server {
 	struct loop *loop;
-	const struct paths *paths;
-	struct arena *arena;
+	struct arena arena;
+	struct conn *parent;         /* `waldo serve` */
 	struct session_open session; /* what every session is opened with */
 	struct guard guard;
 
 	struct conn *hands; /* NULL until it is needed, and after hands has gone */
 	json_t *held;       /* the session_info of each session that `hands` holds, least recently used first */
+	json_t *read_only;  /* has a member for each session that the API opened so */
 
 	struct evhttp *http;
 	struct visitor *visitors;
 	struct follower *followers;
-	int reading; /* requests whose work is on another thread */
 };
 
 /* listen.c. A `port` of 0 is replaced by the one that was free. */
@@ -38,14 +36,8 @@ void server_trust(struct server *server, const struct evhttp_connection *connect
 /* dispatch.c */
 void server_dispatch(struct evhttp_request *request, void *server);
 
-/* page.c: a new one-time link, from malloc. The one before stops working. */
-char *server_new_link(struct server *server);
+/* page.c: a new one-time link. The one before stops working. */
+const char *server_new_link(struct server *server, struct arena *arena);
 
 /* events.c */
 void server_drop_followers(struct server *server);
-
-/* uplink.c. Connects and says hello without waiting for the answer, starting the pair if need be. */
-struct conn *uplink_open(const struct server *server, const struct conn_ops *ops, void *arg, struct err *err);
-
-/* The connection that all REST requests share. */
-struct conn *server_hands(struct server *server, struct err *err);

@@ -1,5 +1,4 @@
 /* The routes for the pair's state, sessions, their messages, and approvals. */
-#include "cli/event_json.h"
 #include "web/routes.h"
 
 /* A session that is held keeps its jobs, such as a dev server, from one turn to the next. */
@@ -81,51 +80,37 @@ void get_sessions(struct exchange *exchange)
 	list_sessions(exchange, on_listed);
 }
 
-/* Hands would take any workspace's session, and the start of an ID too. Here a path names one session
- * of this workspace, whose grants and journal are the server's. Replies if it does not. */
-static json_t *find_session(struct exchange *exchange, const json_t *listing)
+static void refuse_session(struct exchange *exchange)
 {
-	const json_t *sessions = with_unstarted(exchange->server, listing);
-	json_t *session = json_array_get(sessions, index_of(sessions, session_named(exchange)));
-
-	if (!session)
-		reply_failure(exchange,
-		              &(struct err){ERR_NOT_FOUND,
-		                            "that names no session of this workspace; /v1/sessions lists them"});
-	return session;
+	reply_failure(exchange,
+	              &(struct err){ERR_NOT_FOUND, "that names no session of this workspace; /v1/sessions lists them"});
 }
 
 static void go_on_if_found(struct exchange *exchange, json_t *listing)
 {
-	if (find_session(exchange, listing))
-		exchange->checked(exchange);
+	const json_t *sessions = with_unstarted(exchange->server, listing);
+
+	exchange->session = json_incref(json_array_get(sessions, index_of(sessions, session_named(exchange))));
+	(exchange->session ? exchange->next : refuse_session)(exchange);
 }
 
-void check_session(struct exchange *exchange, void (*next)(struct exchange *exchange))
+/* Hands would take any workspace's session, and the start of an ID too. Here a request names one session of this
+ * workspace, whose grants and journal are the server's. */
+void find_session(struct exchange *exchange)
 {
-	exchange->checked = next;
-	if (session_named(exchange))
-		list_sessions(exchange, go_on_if_found);
-	else
-		next(exchange);
-}
-
-static void show_session(struct exchange *exchange, json_t *listing)
-{
-	const json_t *session = find_session(exchange, listing);
-
-	if (session)
-		reply_json(exchange, STATUS_OK, session);
+	list_sessions(exchange, go_on_if_found);
 }
 
 void get_session(struct exchange *exchange)
 {
-	list_sessions(exchange, show_session);
+	reply_json(exchange, STATUS_OK, exchange->session);
 }
 
 static void on_opened(struct exchange *exchange, json_t *session)
 {
 	hold(exchange->server, session);
+	if (flag_at(session, "read_only"))
+		json_object_set_new(exchange->server->read_only, json_text_at(session, "id"), json_true());
 	exchange_set_header(exchange, "Location",
 	                    arena_format(&exchange->arena, "/v1/sessions/%s", json_text_at(session, "id")));
 	reply_json(exchange, STATUS_CREATED, session);
@@ -135,53 +120,36 @@ void post_session(struct exchange *exchange)
 {
 	struct session_open request = exchange->server->session;
 
-	request.read_only |= json_is_true(json_object_get(exchange->values, "read_only"));
+	request.read_only |= flag_at(exchange->values, "read_only");
 	exchange_ask(exchange, MSG_OF(session_open, &request), on_opened, NULL);
 }
 
-static void remove_session(struct exchange *exchange, json_t *listing)
+void delete_session(struct exchange *exchange)
 {
 	struct server *server = exchange->server;
-	const json_t *session = find_session(exchange, listing);
 
-	if (!session)
-		return;
-	if (!json_is_true(json_object_get(session, "running")))
+	if (!flag_at(exchange->session, "running"))
 		let_go(server, index_of(server->held, session_named(exchange)));
-	if (number_at(session, "turns"))
+	if (number_at(exchange->session, "turns"))
 		exchange_relay(exchange, "session_delete", NULL, NULL);
 	else
 		exchange_ask(exchange, MSG(ping), NULL, NULL); /* nothing is stored; this only waits for the close */
 }
 
-void delete_session(struct exchange *exchange)
+static bool gather_event(struct exchange *exchange, const struct client_event *event)
 {
-	list_sessions(exchange, remove_session);
-}
-
-static bool gather_event(struct exchange *exchange, const struct frame *event)
-{
-	return exchange_collect(exchange, json_object_get(exchange->result, "events"),
-	                        event_to_json(event, session_named(exchange)));
-}
-
-static void on_gathered(struct exchange *exchange, UNUSED json_t *ok)
-{
-	reply_json(exchange, STATUS_OK, exchange->result);
-}
-
-static void read_events(struct exchange *exchange, json_t *listing)
-{
-	if (!find_session(exchange, listing))
-		return;
-	exchange->result = xchecked(json_pack("{s[]sb}", "events", "cut", false));
-	json_object_set_new(exchange->values, "history_only", json_true());
-	exchange_relay(exchange, "subscribe", on_gathered, gather_event);
+	return exchange_collect(exchange, "events", event_to_json(event->frame, session_named(exchange)));
 }
 
 void get_messages(struct exchange *exchange)
 {
-	list_sessions(exchange, read_events);
+	if (!exchange->session) {
+		refuse_session(exchange);
+		return;
+	}
+	exchange->result = xchecked(json_pack("{s[]sb}", "events", "cut", false));
+	json_object_set_new(exchange->values, "history_only", json_true());
+	exchange_relay(exchange, "subscribe", NULL, gather_event);
 }
 
 static void on_turn_started(struct exchange *exchange, json_t *turn)
@@ -198,29 +166,19 @@ static void start_turn(struct exchange *exchange, json_t *session)
 	exchange_relay(exchange, "turn", on_turn_started, NULL);
 }
 
-static void resume_session(struct exchange *exchange, json_t *listing)
+/* Hands keeps no client's options with a session, so each message brings the server's, and the API's own, again. */
+void post_message(struct exchange *exchange)
 {
 	struct session_open request = exchange->server->session;
 
 	request.resume = session_named(exchange);
-	if (find_session(exchange, listing))
-		exchange_ask(exchange, MSG_OF(session_open, &request), start_turn, NULL);
-}
-
-void post_message(struct exchange *exchange)
-{
-	list_sessions(exchange, resume_session);
-}
-
-static void cancel_turn(struct exchange *exchange, json_t *listing)
-{
-	if (find_session(exchange, listing))
-		exchange_relay(exchange, "turn_cancel", NULL, NULL);
+	request.read_only |= flag_at(exchange->server->read_only, request.resume);
+	exchange_ask(exchange, MSG_OF(session_open, &request), start_turn, NULL);
 }
 
 void post_cancel(struct exchange *exchange)
 {
-	list_sessions(exchange, cancel_turn);
+	exchange_relay(exchange, "turn_cancel", NULL, NULL);
 }
 
 void get_approvals(struct exchange *exchange)

@@ -1,4 +1,4 @@
-#include "web/system.h"
+#include "web/sha1.h"
 
 #include "common/os/win32.h"
 

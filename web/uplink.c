@@ -1,37 +1,26 @@
-/* The server's connections to hands. */
-#include "client/client.h"
-#include "common/os/file.h"
+/* The server's connections to hands, and the audit log: `waldo serve` opens both for it. */
 #include "common/os/ipc.h"
-#include "web/server.h"
+#include "web/routes.h"
 
-/* The client waits on a loop of its own, so this may be called from one of the server's callbacks. */
-static bool start_pair(const struct paths *paths, struct err *err)
+static void on_door(void *arg, struct frame *response, const struct err *failure)
 {
-	OWNED(client) struct client client = {0};
+	OWNED(arena) struct arena arena = {0};
+	struct exchange *exchange = arg;
+	struct web_door door;
+	os_handle channel;
+	struct err err;
 
-	return client_connect(&client, paths, err);
+	if (response && MSG_READ(response->message, web_door, &door, &arena, &err) &&
+	    ((channel = frame_take(response, 0)) != NO_HANDLE || ipc_connect(door.socket, &channel, &err)))
+		exchange->dialled(exchange, channel, door.token);
+	else
+		reply_failure(exchange, response ? &err : failure);
 }
 
-struct conn *uplink_open(const struct server *server, const struct conn_ops *ops, void *arg, struct err *err)
+void uplink_dial(struct exchange *exchange, dialled_fn *dialled)
 {
-	const struct paths *paths = server->paths;
-	OWNED(buf) struct buf token = {0};
-	os_handle channel;
-
-	if (!ipc_connect(paths->control, &channel, err) &&
-	    !(start_pair(paths, err) && ipc_connect(paths->control, &channel, err)))
-		return NULL;
-	if (!file_read(paths->token, KIB, &token, err)) {
-		handle_release(&channel);
-		err->code = ERR_UNAVAILABLE;
-		return NULL;
-	}
-	buf_truncate(&token, strcspn(buf_text(&token), "\r\n"));
-
-	struct conn *conn = conn_new(server->loop, channel, ops, arg);
-
-	conn_request(conn, MSG(hello, PROTOCOL_VERSION, buf_text(&token)), (struct expect){0});
-	return conn;
+	exchange->dialled = dialled;
+	conn_request(exchange->server->parent, MSG(web_dial), (struct expect){.done = on_door, .arg = exchange});
 }
 
 static void on_closed(void *arg, UNUSED const struct err *why)
@@ -43,11 +32,47 @@ static void on_closed(void *arg, UNUSED const struct err *why)
 	json_array_clear(server->held);
 }
 
-struct conn *server_hands(struct server *server, struct err *err)
+/* Another request may have been quicker. */
+static void on_dialled(struct exchange *exchange, os_handle channel, const char *token)
 {
 	static const struct conn_ops ops = {.closed = on_closed};
+	struct server *server = exchange->server;
 
-	if (!server->hands)
-		server->hands = uplink_open(server, &ops, server, err);
-	return server->hands;
+	if (server->hands) {
+		handle_release(&channel);
+	} else {
+		server->hands = conn_new(server->loop, channel, &ops, server);
+		conn_request(server->hands, MSG(hello, PROTOCOL_VERSION, token), (struct expect){0});
+	}
+	with_hands(exchange, exchange->next);
+}
+
+void with_hands(struct exchange *exchange, handler_fn *next)
+{
+	exchange->next = next;
+	exchange->peer = exchange->server->hands;
+	if (!exchange->peer)
+		uplink_dial(exchange, on_dialled);
+	else if (json_text_at(exchange->values, "session"))
+		find_session(exchange);
+	else
+		next(exchange);
+}
+
+static void on_audit(struct exchange *exchange, json_t *answer)
+{
+	reply_bytes(exchange, STATUS_OK, "application/json", bytes_of(json_text_at(answer, "text")));
+}
+
+void get_audit(struct exchange *exchange)
+{
+	exchange_ask(exchange,
+	             MSG(web_audit, false, json_text_at(exchange->values, "session"),
+	                 number_at(exchange->values, "limit"), REPLY_MAX_BYTES),
+	             on_audit, NULL);
+}
+
+void get_audit_verdict(struct exchange *exchange)
+{
+	exchange_ask(exchange, MSG(web_audit, .verify = true), on_audit, NULL);
 }

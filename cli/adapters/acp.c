@@ -8,7 +8,6 @@
 struct acp {
 	struct rpc rpc;
 	struct cli *cli;
-	struct client client;
 	struct conversation *conversations;
 	size_t count;
 };
@@ -18,7 +17,7 @@ struct conversation {
 	struct session_info session;
 	json_t *prompt; /* the ID of the request that the open turn answers */
 	json_t *diffs;  /* the calls that show a diff, which their result must not replace */
-	bool replaying;
+	struct following following;
 	struct conversation *next;
 };
 
@@ -65,7 +64,7 @@ static void on_permission(void *arg, json_t *id, json_t *result)
 		    str_eq(json_text_at(outcome, "optionId"), choice_name(choice)))
 			answer.choice = (enum choice)choice;
 	if (answer.id)
-		conn_request(acp->client.conn, MSG_OF(answer, &answer), (struct expect){0});
+		conn_request(acp->cli->client.conn, MSG_OF(answer, &answer), (struct expect){0});
 }
 
 static void end_prompt(struct conversation *conversation, enum ending ending, const char *reason)
@@ -81,34 +80,26 @@ static void end_prompt(struct conversation *conversation, enum ending ending, co
 		rpc_reply(&conversation->acp->rpc, id, json_pack("{ss}", "stopReason", reasons[ending]));
 }
 
-static void on_event(void *arg, struct frame *frame)
+static void on_refused(void *conversation, const struct err *why)
 {
-	OWNED(arena) struct arena arena = {0};
+	end_prompt(conversation, ENDING_FAILED, why->text);
+}
+
+static void on_event(void *arg, const struct client_event *event)
+{
 	struct conversation *conversation = arg;
-	struct message event = frame->message;
 	json_t *update = acp_update(event);
-	struct turn_started started;
-	struct turn_ended ended;
-	struct question question;
-	struct err err;
 
 	keep_diffs(conversation, update);
 	send_update(conversation, update);
-	if (MSG_IS(event, turn_started) && !conversation->prompt &&
-	    MSG_READ(event, turn_started, &started, &arena, &err) && started.prompt)
-		send_update(conversation, acp_say("user_message_chunk", started.prompt));
-	if (MSG_IS(event, question) && !conversation->replaying && MSG_READ(event, question, &question, &arena, &err))
-		ask(conversation, &question);
-	if (MSG_IS(event, turn_ended) && MSG_READ(event, turn_ended, &ended, &arena, &err)) {
-		send_update(conversation, acp_ending(&ended, conversation->session.id));
-		end_prompt(conversation, ended.ending, ended.reason);
+	if (event->turn_started && event->turn_started->prompt && !conversation->prompt)
+		send_update(conversation, acp_say("user_message_chunk", event->turn_started->prompt));
+	if (event->question && !conversation->following.replaying)
+		ask(conversation, event->question);
+	if (event->turn_ended) {
+		send_update(conversation, acp_ending(event->turn_ended, conversation->session.id));
+		end_prompt(conversation, event->turn_ended->ending, event->turn_ended->reason);
 	}
-	conversation->session.last_seq = frame->seq;
-}
-
-static void on_replayed(void *arg, UNUSED struct frame *response, UNUSED const struct err *err)
-{
-	((struct conversation *)arg)->replaying = false;
 }
 
 static struct conversation *find(const struct acp *acp, const char *id)
@@ -119,53 +110,41 @@ static struct conversation *find(const struct acp *acp, const char *id)
 	return NULL;
 }
 
-static void replay(struct conversation *conversation)
-{
-	struct client *client = &conversation->acp->client;
-
-	conversation->replaying = true;
-	conn_request(client->conn, MSG(subscribe, conversation->session.id, .history_only = true),
-	             (struct expect){on_replayed, on_event, conversation});
-	while (conversation->replaying)
-		loop_once(client->loop);
-}
-
 static struct conversation *open_conversation(struct acp *acp, const json_t *params, const char *resume,
                                               struct err *err)
 {
 	OWNED(buf) struct buf servers = {0};
-	struct session_open request;
+	struct session_open options = {.can_ask = true};
+	struct cli *cli = acp->cli;
 	struct session_info session;
 
 	if (acp->count == SESSIONS_MAX) {
 		err_set(err, ERR_LIMIT, "%d sessions are open in this editor; restart its agent", SESSIONS_MAX);
 		return NULL;
 	}
-	if (!session_request(acp->cli, &request, err))
+	if (!cli_session_options(cli, &options, err))
 		return NULL;
 	acp_servers(json_object_get(params, "mcpServers"), &servers);
-	request.workspace = json_text_at(params, "cwd");
-	request.servers = (struct bytes){servers.at, servers.n};
-	request.resume = resume;
-	request.can_ask = true;
-	if (!session_start(&acp->client, &request, &session, &acp->cli->arena, err))
+	options.workspace = json_text_at(params, "cwd");
+	options.servers = (struct bytes){servers.at, servers.n};
+	options.resume = resume;
+	if (!CONN_CALL(cli->client.conn, MSG_OF(session_open, &options), session_info, &session, &cli->arena, err))
 		return NULL;
 
 	struct conversation *conversation = find(acp, session.id);
-	bool known = conversation;
 
-	if (!known) {
-		conversation = arena_alloc(&acp->cli->arena, sizeof(*conversation));
-		*conversation = (struct conversation){acp, session, .diffs = json_object()};
+	if (!conversation) {
+		conversation = arena_alloc(&cli->arena, sizeof(*conversation));
+		*conversation = (struct conversation){acp, .diffs = json_object(),
+		                                      .following = {on_event, conversation, .refused = on_refused}};
 		LINK(acp->conversations, conversation);
 		acp->count++;
 	}
-	if (resume)
-		replay(conversation);
-	if (!known)
-		conn_request(acp->client.conn,
-		             MSG(subscribe, session.id, conversation->session.last_seq, .can_ask = true),
-		             (struct expect){.event = on_event, .arg = conversation});
+	conversation->session = session;
+	follow_session(&conversation->following, cli->client.conn, (struct subscribe){session.id, .can_ask = true},
+	               resume != NULL);
+	while (conversation->following.replaying)
+		loop_once(cli->client.loop);
 	return conversation;
 }
 
@@ -180,7 +159,8 @@ static void warn_of_tier(const struct conversation *conversation)
 static void fail(const struct acp *acp, json_t *id, const struct err *err)
 {
 	rpc_fail(&acp->rpc, id,
-	         err->code == ERR_INVALID || err->code == ERR_NOT_FOUND ? RPC_INVALID_PARAMS : RPC_INTERNAL_ERROR,
+	         err->code == ERR_INVALID || err->code == ERR_GRANT || err->code == ERR_NOT_FOUND ? RPC_INVALID_PARAMS
+	                                                                                          : RPC_INTERNAL_ERROR,
 	         err->text, NULL);
 }
 
@@ -209,14 +189,14 @@ static void on_new(void *arg, json_t *id, json_t *params)
 }
 
 /* Those of a detached task, which were put before the editor came. */
-static void on_waiting_questions(void *arg, struct frame *response, UNUSED const struct err *failure)
+static void ask_waiting(const struct conversation *conversation)
 {
-	OWNED(arena) struct arena arena = {0};
-	const struct conversation *conversation = arg;
+	struct cli *cli = conversation->acp->cli;
 	struct question_listing all;
-	struct err err;
+	struct err closed;
 
-	if (response && MSG_READ(response->message, question_listing, &all, &arena, &err))
+	if (conversation->session.waiting &&
+	    CONN_CALL(cli->client.conn, MSG(questions), question_listing, &all, &cli->arena, &closed))
 		FOR_EACH (question, all.questions)
 			if (str_eq(question->session, conversation->session.id))
 				ask(conversation, question);
@@ -235,15 +215,7 @@ static void on_load(void *arg, json_t *id, json_t *params)
 	}
 	warn_of_tier(conversation);
 	rpc_reply(&acp->rpc, id, json_object());
-	if (conversation->session.waiting)
-		conn_request(acp->client.conn, MSG(questions),
-		             (struct expect){.done = on_waiting_questions, .arg = conversation});
-}
-
-static void on_turn_begun(void *conversation, UNUSED struct frame *response, const struct err *err)
-{
-	if (err)
-		end_prompt(conversation, ENDING_FAILED, err->text);
+	ask_waiting(conversation);
 }
 
 static void on_prompt(void *arg, json_t *id, json_t *params)
@@ -261,8 +233,7 @@ static void on_prompt(void *arg, json_t *id, json_t *params)
 		fail(acp, id, &err);
 	} else {
 		conversation->prompt = json_incref(id);
-		conn_request(acp->client.conn, MSG(turn, conversation->session.id, TURN_PROMPT, text.at),
-		             (struct expect){.done = on_turn_begun, .arg = conversation});
+		follow_start_turn(&conversation->following, TURN_PROMPT, text.at);
 	}
 }
 
@@ -272,7 +243,7 @@ static void on_cancel(void *arg, UNUSED json_t *id, json_t *params)
 	const struct conversation *conversation = find(acp, json_text_at(params, "sessionId"));
 
 	if (conversation)
-		conn_request(acp->client.conn, MSG(turn_cancel, conversation->session.id), (struct expect){0});
+		follow_cancel_turn(&conversation->following);
 }
 
 int cmd_acp(struct cli *cli)
@@ -287,9 +258,9 @@ int cmd_acp(struct cli *cli)
 	};
 	struct acp acp = {{methods, on_permission, &acp}, cli};
 	struct err err;
-	int status = client_connect(&acp.client, &cli->paths, &err) ? rpc_serve(&acp.rpc, &acp.client) : cli_fail(&err);
+	int status = client_connect(&cli->client, &err) ? rpc_serve(&acp.rpc, &cli->client) : cli_fail(&err);
 
-	client_release(&acp.client);
+	client_release(&cli->client);
 	EACH_LINKED (conversation, acp.conversations) {
 		json_decref(conversation->prompt);
 		json_decref(conversation->diffs);

@@ -1,7 +1,8 @@
 #include "cli/adapters/acp_updates.h"
 
-#include "cli/report.h"
+#include "cli/terminal/report.h"
 #include "common/text.h"
+#include "common/tools.h"
 
 #define TITLE_MAX 200
 
@@ -68,49 +69,32 @@ static json_t *title_of(struct strs argv)
 	return json_of_bytes(buf_bytes(&title));
 }
 
-static const char *kind_of(const char *tool)
+static const char *kind_of(const char *name)
 {
-	static const char *const kinds[][2] = {
-	        {"shell", "execute"}, {"exec", "execute"}, {"repl", "execute"}, {"job", "execute"},
-	        {"read", "read"},     {"write", "edit"},   {"edit", "edit"},    {"grep", "search"},
-	        {"list", "search"},   {"fetch", "fetch"},  {"plan", "think"},
-	};
+	static const char *const kinds[] = {
+	        [REACH_NOTHING] = "think", [REACH_READ] = "search",     [REACH_WRITE] = "edit",
+	        [REACH_URL] = "fetch",     [REACH_COMMAND] = "execute", [REACH_JOB] = "execute"};
+	const struct builtin *tool = builtin_named(name);
 
-	for (size_t i = 0; i < countof(kinds); i++)
-		if (str_eq(kinds[i][0], tool))
-			return kinds[i][1];
-	return "other";
+	return str_eq(name, "read") ? "read" : tool && builtin_is_offered(tool) ? kinds[tool->reach] : "other";
 }
 
-static json_t *of_text(const void *event)
+static json_t *of_notice(const struct notice *notice)
 {
-	return acp_say("agent_message_chunk", ((const struct text *)event)->text);
-}
-
-static json_t *of_reasoning(const void *event)
-{
-	return acp_say("agent_thought_chunk", ((const struct reasoning *)event)->text);
-}
-
-static json_t *of_notice(const void *event)
-{
-	OWNED(mem) char *text = xformat("\n\n(%s)\n\n", ((const struct notice *)event)->text);
+	OWNED(mem) char *text = xformat("\n\n(%s)\n\n", notice->text);
 
 	return acp_say("agent_thought_chunk", text);
 }
 
-static json_t *of_tool_call(const void *event)
+static json_t *of_tool_call(const struct tool_call *call)
 {
-	const struct tool_call *call = event;
-
 	return json_pack("{ss so so ss ss}", "sessionUpdate", "tool_call", "toolCallId", json_of_text(call->call),
 	                 "title", json_of_text(call->name), "kind", kind_of(call->name), "status", "pending");
 }
 
 /* The title and the diff are hands' word for what runs, not the model's. */
-static json_t *of_command(const void *event)
+static json_t *of_command(const struct command_started *command)
 {
-	const struct command_started *command = event;
 	json_t *diff = diff_of(command->argv, command->diff);
 
 	return json_pack("{ss so so ss so*}", "sessionUpdate", "tool_call_update", "toolCallId",
@@ -119,18 +103,15 @@ static json_t *of_command(const void *event)
 	                 "status", "in_progress", "content", diff ? json_pack("[o]", diff) : NULL);
 }
 
-static json_t *of_tool_result(const void *event)
+static json_t *of_tool_result(const struct tool_result *result)
 {
-	const struct tool_result *result = event;
-
 	return json_pack("{ss so ss s[o]}", "sessionUpdate", "tool_call_update", "toolCallId",
 	                 json_of_text(result->call), "status", result->failed ? "failed" : "completed", "content",
 	                 verbatim(result->text ? result->text : ""));
 }
 
-static json_t *of_plan(const void *event)
+static json_t *of_plan(const struct plan *plan)
 {
-	const struct plan *plan = event;
 	json_t *entries = json_array();
 
 	FOR_EACH (step, plan->steps)
@@ -141,10 +122,8 @@ static json_t *of_plan(const void *event)
 	return json_pack("{ss so}", "sessionUpdate", "plan", "entries", entries);
 }
 
-static json_t *of_usage(const void *event)
+static json_t *of_usage(const struct usage *usage)
 {
-	const struct usage *usage = event;
-
 	return json_pack("{ss sI sI}", "sessionUpdate", "usage_update", "used", (json_int_t)usage->context_used, "size",
 	                 (json_int_t)usage->context_size);
 }
@@ -163,40 +142,25 @@ json_t *acp_ending(const struct turn_ended *ended, const char *session)
 	return text.n ? acp_say("agent_message_chunk", text.at) : NULL;
 }
 
-static json_t *of_question_closed(const void *event)
+json_t *acp_update(const struct client_event *event)
 {
-	const struct question_closed *closed = event;
-
-	return closed->instead ? acp_say("user_message_chunk", closed->instead) : NULL;
-}
-
-json_t *acp_update(struct message event)
-{
-	static const struct {
-		const struct shape *(*shape)(void);
-		json_t *(*convert)(const void *event);
-	} table[] = {
-	        {text_shape, of_text},
-	        {reasoning_shape, of_reasoning},
-	        {notice_shape, of_notice},
-	        {tool_call_shape, of_tool_call},
-	        {command_started_shape, of_command},
-	        {tool_result_shape, of_tool_result},
-	        {question_closed_shape, of_question_closed},
-	        {plan_shape, of_plan},
-	        {usage_shape, of_usage},
-	};
-	OWNED(arena) struct arena arena = {0};
-	struct err ignored;
-
-	for (size_t i = 0; i < countof(table); i++) {
-		const struct shape *shape = table[i].shape();
-		void *body = str_eq(shape->name, event.type) ? arena_alloc(&arena, shape->size) : NULL;
-
-		if (body && message_read(event, shape, body, &arena, &ignored))
-			return table[i].convert(body);
-	}
-	return NULL;
+	if (event->text)
+		return acp_say("agent_message_chunk", event->text->text);
+	if (event->reasoning)
+		return acp_say("agent_thought_chunk", event->reasoning->text);
+	if (event->question_closed && event->question_closed->instead)
+		return acp_say("user_message_chunk", event->question_closed->instead);
+	if (event->notice)
+		return of_notice(event->notice);
+	if (event->tool_call)
+		return of_tool_call(event->tool_call);
+	if (event->command_started)
+		return of_command(event->command_started);
+	if (event->tool_result)
+		return of_tool_result(event->tool_result);
+	if (event->plan)
+		return of_plan(event->plan);
+	return event->usage ? of_usage(event->usage) : NULL;
 }
 
 static json_t *option(enum choice choice, const char *name, const char *kind)

@@ -1,11 +1,10 @@
 /* Between ACP's shapes and waldo's. Pure; the caller owns what is returned. */
 #pragma once
 
-#include "common/json.h"
-#include "proto/messages.h"
+#include "client/event.h"
 
 /* The `update` of a session/update, or NULL for an event that an editor has no place for. */
-json_t *acp_update(struct message event);
+json_t *acp_update(const struct client_event *event);
 json_t *acp_ending(const struct turn_ended *ended, const char *session);
 
 json_t *acp_say(const char *kind, const char *text);

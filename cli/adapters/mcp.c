@@ -1,8 +1,8 @@
 /* waldo mcp: the tools, for another agent. Each request is a turn with no model in it. Nothing here
  * can answer a question, so the other agent cannot either. */
 #include "cli/adapters/rpc.h"
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 
 #define MODERN_VERSION "2026-07-28"
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
@@ -13,8 +13,8 @@ extern const char cli_adapters_data_mcp_instructions_txt[];
 
 struct mcp {
 	struct rpc rpc;
-	struct client client;
-	struct session_info session;
+	struct client *client;
+	struct following following;
 	json_t *waiting; /* {id, modern, call}; the first is in its turn, and has no `call` if it lists */
 };
 
@@ -83,7 +83,17 @@ static json_t *tool_listing(const char *definitions)
 	return json_pack("{so}", "tools", listed);
 }
 
-static void start_next(struct mcp *mcp);
+static void start_next(struct mcp *mcp)
+{
+	const json_t *request = json_array_get(mcp->waiting, 0), *call = json_object_get(request, "call");
+	OWNED(buf) struct buf prompt = {0};
+
+	if (!request || mcp->client->closed)
+		return;
+	if (call)
+		json_append(&prompt, call);
+	follow_start_turn(&mcp->following, call ? TURN_CALL : TURN_TOOLS, prompt.at);
+}
 
 static void finish(struct mcp *mcp, const struct turn_ended *ended)
 {
@@ -104,35 +114,17 @@ static void finish(struct mcp *mcp, const struct turn_ended *ended)
 	start_next(mcp);
 }
 
-static void on_turn_begun(void *mcp, UNUSED struct frame *response, const struct err *err)
+static void on_refused(void *mcp, const struct err *why)
 {
-	if (err)
-		finish(mcp, &(struct turn_ended){.ending = ENDING_FAILED, .reason = err->text});
+	finish(mcp, &(struct turn_ended){.ending = ENDING_FAILED, .reason = why->text});
 }
 
-static void start_next(struct mcp *mcp)
+static void on_event(void *mcp, const struct client_event *event)
 {
-	const json_t *request = json_array_get(mcp->waiting, 0), *call = json_object_get(request, "call");
-	OWNED(buf) struct buf prompt = {0};
-
-	if (!request || mcp->client.closed)
-		return;
-	if (call)
-		json_append(&prompt, call);
-	conn_request(mcp->client.conn, MSG(turn, mcp->session.id, call ? TURN_CALL : TURN_TOOLS, prompt.at),
-	             (struct expect){.done = on_turn_begun, .arg = mcp});
-}
-
-static void on_event(void *arg, struct frame *event)
-{
-	OWNED(arena) struct arena arena = {0};
-	struct turn_ended ended;
-	struct err ignored;
-
-	if (MSG_IS(event->message, question))
+	if (event->question)
 		complain("a call is waiting for your approval; run `waldo approve`");
-	if (MSG_IS(event->message, turn_ended) && MSG_READ(event->message, turn_ended, &ended, &arena, &ignored))
-		finish(arg, &ended);
+	if (event->turn_ended)
+		finish(mcp, event->turn_ended);
 }
 
 /* Takes over `call`. */
@@ -185,7 +177,7 @@ static void on_cancelled(void *arg, UNUSED json_t *id, json_t *params)
 			json_array_remove(mcp->waiting, index);
 		} else {
 			json_object_del(request, "id");
-			conn_request(mcp->client.conn, MSG(turn_cancel, mcp->session.id), (struct expect){0});
+			follow_cancel_turn(&mcp->following);
 		}
 		return;
 	}
@@ -194,22 +186,6 @@ static void on_cancelled(void *arg, UNUSED json_t *id, json_t *params)
 static bool is_busy(void *arg)
 {
 	return json_array_size(((struct mcp *)arg)->waiting) > 0;
-}
-
-static bool open_session(struct cli *cli, struct mcp *mcp, struct err *err)
-{
-	OWNED(buf) struct buf banner = {0};
-	struct session_open request;
-
-	if (!session_request(cli, &request, err) || !client_connect(&mcp->client, &cli->paths, err))
-		return false;
-	request.can_ask = true;
-	if (!session_start(&mcp->client, &request, &mcp->session, &cli->arena, err))
-		return false;
-	conn_request(mcp->client.conn, MSG(subscribe, mcp->session.id), (struct expect){.event = on_event, .arg = mcp});
-	report_banner(&banner, &mcp->session);
-	print(OS_STDERR, "%s\n", banner.at);
-	return true;
 }
 
 int cmd_mcp(struct cli *cli)
@@ -223,11 +199,20 @@ int cmd_mcp(struct cli *cli)
 	        {"notifications/cancelled", on_cancelled, .notification = true},
 	        {0},
 	};
-	struct mcp mcp = {.rpc = {methods, .arg = &mcp, .is_busy = is_busy}, .waiting = json_array()};
+	struct mcp mcp = {
+	        {methods, .arg = &mcp, .is_busy = is_busy}, &cli->client, {on_event, &mcp, .refused = on_refused}};
+	struct session_info session;
 	struct err err;
-	int status = open_session(cli, &mcp, &err) ? rpc_serve(&mcp.rpc, &mcp.client) : session_fail(cli, &err);
+
+	if (!cli_open_session(cli, &(struct session_open){.can_ask = true}, &session, &err))
+		return cli_misuse_if(cli, ERR_GRANT, &err);
+	print(OS_STDERR, "%s\n", report_banner(&session, &cli->arena));
+	mcp.waiting = json_array();
+	follow_session(&mcp.following, cli->client.conn, (struct subscribe){session.id}, false);
+
+	int status = rpc_serve(&mcp.rpc, &cli->client);
 
 	json_release(&mcp.waiting);
-	client_release(&mcp.client);
+	client_release(&cli->client);
 	return status;
 }

@@ -1,7 +1,7 @@
 #include "cli/adapters/rpc.h"
 
 #include "cli/os/stdio.h"
-#include "cli/print.h"
+#include "cli/terminal/print.h"
 
 static void send_message(const struct rpc *rpc, json_t *message)
 {

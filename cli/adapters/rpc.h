@@ -1,7 +1,7 @@
 /* JSON-RPC 2.0, one message a line, as MCP and ACP both speak it on stdio. */
 #pragma once
 
-#include "client/client.h"
+#include "cli/core/command.h"
 #include "common/json.h"
 
 #define RPC_MAX_BYTES (8 * MIB)

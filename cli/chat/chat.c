@@ -2,9 +2,9 @@
 
 #include "cli/chat/setup.h"
 #include "cli/os/terminal.h"
-#include "cli/print.h"
-#include "cli/report.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 #include "common/text.h"
 
 #define TICK_MS 100
@@ -14,31 +14,6 @@ static void show_transcript(struct chat *chat)
 {
 	console_write(chat->console, buf_bytes(&chat->view.transcript));
 	buf_truncate(&chat->view.transcript, 0);
-}
-
-static void note(struct chat *chat, const char *colour, struct bytes text)
-{
-	OWNED(buf) struct buf safe = {0};
-
-	text_visible(&safe, text);
-	view_note(&chat->view, colour, buf_text(&safe));
-	show_transcript(chat);
-}
-
-void chat_say(struct chat *chat, const char *fmt, ...)
-{
-	OWNED(buf) struct buf text = {0};
-	va_list args;
-
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
-	note(chat, "", buf_bytes(&text));
-}
-
-void chat_fail(struct chat *chat, const struct err *err)
-{
-	note(chat, chat->view.palette->red, bytes_of(err->text));
 }
 
 void chat_show(struct chat *chat, struct bytes lines)
@@ -73,116 +48,91 @@ static void return_queue(struct chat *chat)
 	editor_set(&chat->editor, text.at);
 }
 
-static void start_turn(struct chat *chat, struct message event)
+static void start_turn(struct chat *chat, const struct turn_started *started)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct turn_started started;
-	struct err malformed;
-
-	if (!chat->turn_is_own && !chat->view.shows_prompts &&
-	    MSG_READ(event, turn_started, &started, &arena, &malformed) && !str_empty(started.prompt))
-		view_prompt(&chat->view, started.prompt);
+	if (chat->turn_is_own)
+		chat->model = arena_text(&chat->cli->arena, started->model);
+	else if (!chat->view.shows_prompts && !str_empty(started->prompt))
+		view_prompt(&chat->view, started->prompt);
 	chat->turn_is_own = false;
 }
 
-static void end_turn(struct chat *chat, struct message event)
+static void end_turn(struct chat *chat, const struct turn_ended *ended)
 {
-	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf answer = {0};
-	struct turn_ended ended;
-	struct err malformed;
 
 	chat->stopping = false;
-	if (!MSG_READ(event, turn_ended, &ended, &arena, &malformed) || ended.ending != ENDING_DONE) {
+	if (ended->ending != ENDING_DONE) {
 		return_queue(chat);
-	} else if (ended.answer && !handle_is_terminal(os_stdio(OS_STDOUT))) {
-		scrub_controls(&answer, bytes_of(ended.answer));
+	} else if (ended->answer && !handle_is_terminal(os_stdio(OS_STDOUT))) {
+		scrub_controls(&answer, bytes_of(ended->answer));
 		print(OS_STDOUT, "%s\n", buf_text(&answer));
 	}
 }
 
-static void on_event(void *arg, struct frame *event)
+static void on_event(void *arg, const struct client_event *event)
 {
 	struct chat *chat = arg;
-	bool replayed = event->seq <= chat->session.last_seq;
+	bool replayed = event->frame->seq <= chat->session.last_seq;
 
-	if (!replayed && MSG_IS(event->message, turn_started))
-		start_turn(chat, event->message);
-	view_event(&chat->view, event->message, clock_ms());
-	if (!replayed || (chat->session.waiting && event->seq > chat->session.turn_seq))
-		asker_event(chat->asker, event->message);
-	if (!replayed && MSG_IS(event->message, turn_ended))
-		end_turn(chat, event->message);
-	chat->seen = event->seq;
+	if (!replayed && event->turn_started)
+		start_turn(chat, event->turn_started);
+	view_event(&chat->view, event, clock_ms());
+	if (!replayed || (chat->session.waiting && event->frame->seq > chat->session.turn_seq))
+		asker_event(chat->asker, event);
+	if (!replayed && event->turn_ended)
+		end_turn(chat, event->turn_ended);
 	show_transcript(chat);
 	if (!timer_pending(chat->tick))
 		on_tick(chat);
 }
 
-static void on_unsubscribed(void *arg, UNUSED struct frame *response, UNUSED const struct err *err)
+static void on_over(void *arg, UNUSED const struct err *why)
 {
 	struct chat *chat = arg;
 
-	chat->subscription = 0;
-	chat->stopping = false;
+	chat->stopping = chat->view.shows_prompts = false;
 	asker_clear(chat->asker);
 	view_settle(&chat->view);
 	return_queue(chat);
-	note(chat, chat->view.palette->yellow,
-	     bytes_of("waldo's processes have stopped. Your next message starts them again."));
+	view_note(&chat->view, chat->view.palette->yellow,
+	          "waldo's processes have stopped. Your next message starts them again.");
+	show_transcript(chat);
 }
 
-static void subscribe(struct chat *chat)
-{
-	chat->subscription =
-	        conn_request(chat->client.conn, MSG(subscribe, chat->session.id, chat->seen, .can_ask = true),
-	                     (struct expect){on_unsubscribed, on_event, chat});
-}
-
-/* No event marks the end of a replay, since any of them may have gone for history_size. */
-static void on_replayed(void *arg, struct frame *response, const struct err *err)
+static void on_replayed(void *arg)
 {
 	struct chat *chat = arg;
 
 	chat->view.shows_prompts = false;
-	if (!response) {
-		on_unsubscribed(chat, NULL, err);
-		return;
-	}
-	if (!chat->session.running && chat->seen <= chat->session.last_seq)
+	if (!chat->session.running && chat->following.from.after <= chat->session.last_seq)
 		view_settle(&chat->view);
 	show_transcript(chat);
-	subscribe(chat);
 }
 
 static void join_session(struct chat *chat, int64_t replayed)
 {
 	const struct session_info *session = &chat->session;
+	int64_t after = session->last_seq > replayed ? session->last_seq - replayed : 0;
 
-	chat->seen = session->last_seq > replayed ? session->last_seq - replayed : 0;
 	chat->used = session->turns > 0;
 	chat->view.workspace = session->workspace;
-	chat->view.shows_prompts = chat->seen < session->last_seq;
+	chat->view.shows_prompts = after < session->last_seq;
 	chat->view.running = session->running;
 	chat->view.started_ms = clock_ms();
-	if (chat->view.shows_prompts)
-		chat->subscription =
-		        conn_request(chat->client.conn, MSG(subscribe, session->id, chat->seen, .history_only = true),
-		                     (struct expect){on_replayed, on_event, chat});
-	else
-		subscribe(chat);
+	follow_session(&chat->following, chat->cli->client.conn,
+	               (struct subscribe){session->id, after, .can_ask = true}, chat->view.shows_prompts);
 }
 
 static bool open_session(struct chat *chat, const char *id, struct session_info *session, struct err *err)
 {
 	chat->request.resume = id;
-	return (chat->subscription || client_connect(&chat->client, &chat->cli->paths, err)) &&
-	       session_start(&chat->client, &chat->request, session, &chat->cli->arena, err);
+	return session_start(&chat->cli->client, &chat->request, session, &chat->cli->arena, err);
 }
 
 bool chat_reconnect(struct chat *chat, struct err *err)
 {
-	if (chat->subscription)
+	if (chat->following.subscription)
 		return true;
 	if (!open_session(chat, chat->used ? chat->session.id : NULL, &chat->session, err))
 		return false;
@@ -196,11 +146,12 @@ bool chat_switch(struct chat *chat, const char *id, struct err *err)
 
 	if (!open_session(chat, id, &session, err))
 		return false;
-	if (chat->subscription) {
-		conn_forget(chat->client.conn, chat->subscription);
-		if (!str_eq(session.id, chat->session.id))
-			conn_request(chat->client.conn, MSG(session_close, chat->session.id), (struct expect){0});
-	}
+
+	bool holds_another = chat->following.subscription && !str_eq(session.id, chat->session.id);
+
+	follow_stop(&chat->following);
+	if (holds_another)
+		conn_request(chat->cli->client.conn, MSG(session_close, chat->session.id), (struct expect){0});
 	chat->session = session;
 	chat->view.tokens = chat->view.context_size = 0;
 	join_session(chat, REPLAYED_EVENTS);
@@ -212,7 +163,7 @@ bool chat_turn(struct chat *chat, enum turn_kind kind, const char *prompt, struc
 	if (!chat_reconnect(chat, err))
 		return false;
 	chat->turn_is_own = true;
-	if (!conn_call(chat->client.conn, MSG(turn, chat->session.id, kind, prompt), NULL, NULL, NULL, err)) {
+	if (!cli_tell(chat->cli, MSG(turn, chat->session.id, kind, prompt), err)) {
 		chat->turn_is_own = false;
 		return false;
 	}
@@ -224,7 +175,7 @@ void chat_follow_folder(struct chat *chat)
 {
 	bool is_here = str_eq(chat->session.workspace, chat->request.workspace);
 
-	session_request_follow(&chat->request, &chat->cli->arena);
+	session_keep_folder(&chat->request, &chat->cli->arena);
 	if (is_here)
 		chat->view.workspace = chat->session.workspace = chat->request.workspace;
 }
@@ -239,10 +190,11 @@ static void take_entry(struct chat *chat)
 	chat_follow_folder(chat);
 	view_prompt(&chat->view, text);
 	show_transcript(chat);
-	if (slash_is_command(text) ? slash_run(chat, text, &err) : chat_turn(chat, TURN_PROMPT, text, &err))
-		return;
-	chat_fail(chat, &err);
-	return_queue(chat);
+	if (!(slash_is_command(text) ? slash_run(chat, text, &err) : chat_turn(chat, TURN_PROMPT, text, &err))) {
+		view_note(&chat->view, chat->view.palette->red, "%s", err.text);
+		return_queue(chat);
+	}
+	show_transcript(chat);
 }
 
 static void greet(struct chat *chat)
@@ -252,9 +204,8 @@ static void greet(struct chat *chat)
 
 	buf_printf(&text, "%swaldo %s%s in ", palette->bold, WALDO_RELEASE, palette->reset);
 	report_path(&text, chat->session.workspace, chat->cli->paths.home, "~");
-	buf_printf(&text, "\n%s", chat->session.isolated ? palette->dim : palette->red);
-	report_banner(&text, &chat->session);
-	buf_printf(&text, "%s\n", palette->reset);
+	buf_printf(&text, "\n%s%s%s\n", chat->session.isolated ? palette->dim : palette->red,
+	           report_banner(&chat->session, &chat->cli->arena), palette->reset);
 	layout_wrap(&lines, buf_bytes(&text), "", "", chat->view.columns);
 	chat_show(chat, buf_bytes(&lines));
 }
@@ -267,19 +218,15 @@ static bool begin(struct chat *chat, struct err *err)
 	struct settings settings;
 
 	if (!cli_settings(cli, &settings, err) || (!setup_is_done(cli, &settings) && !setup_walk(cli, err)) ||
-	    !session_request(cli, &chat->request, err) || !cli_settings(cli, &settings, err))
-		return false;
-	chat->request.can_ask = true;
-	chat->request.latest = cli_has(cli, "continue");
-	if (!open_session(chat, cli_value(cli, "resume"), &chat->session, err) ||
-	    !(chat->console = console_open(chat->client.loop, &console_ops, chat, err)))
+	    !cli_settings(cli, &settings, err) || !cli_open_session(cli, &chat->request, &chat->session, err) ||
+	    !(chat->console = console_open(cli->client.loop, &console_ops, chat, err)))
 		return false;
 	chat->request.latest = false;
-	chat->view = (struct view){palette_of_terminal(), terminal_size().columns - 1, .undo = "/undo",
-	                           .model = settings.model ? xstrdup(settings.model) : NULL};
-	chat->asker = asker_new(&chat->client, chat->console, &chat->editor, &asker_ops, chat);
-	chat->tick = timer_new(chat->client.loop, on_tick, chat);
-	loop_on_signal(chat->client.loop, OS_INTERRUPT, chat_interrupt, chat);
+	chat->view = (struct view){palette_of_terminal(), terminal_size().columns - 1, .undo = "/undo"};
+	chat->model = settings.model;
+	chat->asker = asker_new(&cli->client, chat->console, &chat->editor, &asker_ops, chat);
+	chat->tick = timer_new(cli->client.loop, on_tick, chat);
+	loop_on_signal(cli->client.loop, OS_INTERRUPT, chat_interrupt, chat);
 	recall_load(&chat->recall, arena_format(&cli->arena, "%s/prompts.jsonl", cli->paths.state));
 	greet(chat);
 	join_session(chat, REPLAYED_EVENTS);
@@ -288,12 +235,11 @@ static bool begin(struct chat *chat, struct err *err)
 
 static void chat_release(struct chat *chat)
 {
-	if (chat->subscription)
-		conn_forget(chat->client.conn, chat->subscription);
+	follow_stop(&chat->following);
 	asker_free(chat->asker);
 	console_close(chat->console);
 	timer_free(chat->tick);
-	client_release(&chat->client);
+	client_release(&chat->cli->client);
 	return_queue(chat);
 	view_release(&chat->view);
 	editor_release(&chat->editor);
@@ -303,23 +249,23 @@ static void chat_release(struct chat *chat)
 
 int cmd_chat(struct cli *cli)
 {
-	OWNED(chat) struct chat chat = {cli};
+	OWNED(chat)
+	struct chat chat = {cli, {.can_ask = true}, .following = {on_event, &chat, on_over, .replayed = on_replayed}};
 	struct err err;
 
 	if (!handle_is_terminal(os_stdio(OS_STDIN)) || !terminal_present())
 		return cmd_run(cli);
-	if (cli_has(cli, "resume") && cli_has(cli, "continue"))
-		return cli_misuse(cli, "give --resume or --continue, not both");
 	if (!begin(&chat, &err))
-		return session_fail(cli, &err);
+		return cli_misuse_if(cli, ERR_GRANT, &err);
 	while (!chat.leaving) {
 		if (chat.queue && !chat.view.running && !chat.view.shows_prompts)
 			take_entry(&chat);
 		else
-			loop_once(chat.client.loop);
+			loop_once(cli->client.loop);
 	}
 	view_settle(&chat.view);
 	if (chat.used)
-		chat_say(&chat, "Go on later with `waldo --resume %s`.", chat.session.id);
+		chat_say(&chat, "Go on later with `waldo --resume %s`%s.", chat.session.id, cli_grants_reminder(cli));
+	show_transcript(&chat);
 	return EXIT_DONE;
 }

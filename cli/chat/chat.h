@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/chat/recall.h"
+#include "cli/core/command.h"
 #include "cli/terminal/asker.h"
 #include "cli/terminal/view.h"
 
@@ -12,13 +13,12 @@ struct queued {
 
 struct chat {
 	struct cli *cli;
-	struct client client;
 	struct session_open request; /* for this session and the next, so with /model's changes */
 	struct session_info session;
-	int64_t subscription; /* 0 once it has ended */
-	int64_t seen;         /* the number of the last event */
-	bool used;            /* the session has had a turn, and so can be resumed */
-	bool turn_is_own;     /* the next to start was typed here, so its prompt is on show */
+	struct following following;
+	const char *model; /* of the turns that start here; another client may use another */
+	bool used;         /* the session has had a turn, and so can be resumed */
+	bool turn_is_own;  /* the next to start was typed here, so its prompt is on show */
 
 	struct console *console;
 	struct asker *asker;
@@ -32,10 +32,10 @@ struct chat {
 	bool stopping, leaving_next, leaving;
 };
 
-/* Both add to the transcript, and make their text safe. */
-void chat_say(struct chat *chat, const char *fmt, ...) PRINTF(2, 3);
-void chat_fail(struct chat *chat, const struct err *err);
-void chat_show(struct chat *chat, struct bytes lines); /* safe already */
+#define chat_say(chat, ...) view_note(&(chat)->view, "", __VA_ARGS__)
+
+/* Adds lines that are safe already to the transcript, and shows it. */
+void chat_show(struct chat *chat, struct bytes lines);
 
 /* Moves to another session: a stored one, or with NULL a new one. On failure the present one stays. */
 bool chat_switch(struct chat *chat, const char *id, struct err *err);

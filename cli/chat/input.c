@@ -11,7 +11,7 @@ static void stop_turn(struct chat *chat, bool insistent)
 {
 	chat->leaving |= chat->stopping && insistent;
 	chat->stopping = true;
-	conn_request(chat->client.conn, MSG(turn_cancel, chat->session.id), (struct expect){0});
+	follow_cancel_turn(&chat->following);
 }
 
 void chat_interrupt(void *arg)
@@ -132,9 +132,9 @@ static void paint_footer(struct chat *chat, struct canvas *canvas)
 		return;
 	}
 	buf_puts(&text, "  /help");
-	if (chat->view.model) {
+	if (chat->model) {
 		buf_puts(&text, " · ");
-		text_visible_line(&text, bytes_of(chat->view.model));
+		text_visible_line(&text, bytes_of(chat->model));
 	}
 	view_usage(&chat->view, &text);
 	paint_dim(chat, text.at, canvas);
@@ -153,8 +153,6 @@ static void trim_footer(struct canvas *canvas, size_t start, size_t rows)
 void chat_paint(void *arg, struct canvas *canvas)
 {
 	struct chat *chat = arg;
-	const struct palette *palette = chat->view.palette;
-	OWNED(mem) char *mark = xformat("%s›%s ", palette->cyan, palette->reset);
 
 	chat->view.columns = canvas->columns;
 	if (asker_busy(chat->asker)) {
@@ -164,7 +162,7 @@ void chat_paint(void *arg, struct canvas *canvas)
 	if (chat->view.running)
 		paint_turn(chat, canvas);
 	buf_puts(&canvas->lines, "\n");
-	editor_paint(&chat->editor, mark,
+	editor_paint(&chat->editor, chat->view.palette->prompt,
 	             canvas->rows > 2 * ROWS_AROUND_EDITOR ? canvas->rows - ROWS_AROUND_EDITOR : canvas->rows / 2,
 	             canvas);
 	canvas->has_cursor = !chat->view.running || chat->editor.text.n;

@@ -2,42 +2,38 @@
 
 #include <ctype.h>
 
-#include "cli/config_file.h"
-#include "cli/print.h"
-#include "cli/prompt.h"
+#include "cli/core/config_file.h"
 #include "cli/records/secret.h"
-#include "cli/table.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/prompt.h"
+#include "cli/terminal/table.h"
 
 #define SERVER_KEY "WALDO_API_KEY"
 
-static const struct offer {
-	const char *label, *provider, *base_url, *key_variable;
-	bool own_server; /* its address is asked for, and a key is optional */
-	bool needs_model;
-} offers[] = {
-        {"Anthropic", "anthropic", NULL, "ANTHROPIC_API_KEY"},
-        {"OpenAI", "openai-responses", NULL, "OPENAI_API_KEY"},
-        {"Google Gemini", "gemini", NULL, "GEMINI_API_KEY"},
-        {"OpenRouter", "openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
-        {"Ollama", "ollama", "http://localhost:11434", .own_server = true, .needs_model = true},
-        {"llama.cpp, vLLM, LM Studio or another compatible server", NULL, "http://localhost:8080/v1", SERVER_KEY, true},
+/* What is offered after the services that waldo knows. */
+static const struct model_service others[] = {
+        {"llama.cpp, vLLM, LM Studio or another compatible server", NULL, "http://localhost:8080/v1", "", {SERVER_KEY}},
         {"None yet: take a scripted tour", "mock"},
 };
 
 struct answers {
-	const struct offer *offer;
+	const struct model_service *offer;
 	const char *base_url, *model, *key;
 };
 
-/* The names that hands chooses a provider by. */
+/* Its address is asked for, and a key is optional. */
+static bool is_own_server(const struct model_service *offer)
+{
+	return str_starts(offer->base_url, "http://localhost");
+}
+
 static bool has_key(struct strs env, struct secret_list secrets)
 {
-	struct strs names = STRS("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY",
-	                         "OPENROUTER_API_KEY", "OLLAMA_API_KEY");
-
-	FOR_EACH (name, names)
-		if (!str_empty(env_get(env, *name)) || vault_find(secrets, *name))
-			return true;
+	FOR_EACH (service, model_services)
+		for (size_t i = 0; i < countof(service->key_variables) && service->key_variables[i]; i++)
+			if (!str_empty(env_get(env, service->key_variables[i])) ||
+			    vault_find(secrets, service->key_variables[i]))
+				return true;
 	return false;
 }
 
@@ -54,38 +50,41 @@ bool setup_is_done(struct cli *cli, const struct settings *settings)
 /* `*answer` is trimmed, and left as it was if that leaves nothing. */
 static bool ask(struct cli *cli, const char *question, bool hidden, const char **answer, struct err *err)
 {
-	OWNED(buf) struct buf line = {0};
+	const char *line = prompt_line(question, hidden, &cli->arena, err);
+	size_t n = line ? strlen(line += strspn(line, " \t")) : 0;
 
-	if (!(hidden ? prompt_hidden : prompt_line)(question, &line, err))
-		return false;
-	while (line.n && isspace((unsigned char)line.at[line.n - 1]))
-		buf_truncate(&line, line.n - 1);
-	if (line.n)
-		*answer = arena_text(&cli->arena, line.at + strspn(line.at, " \t"));
-	return true;
+	while (n && isspace((unsigned char)line[n - 1]))
+		n--;
+	if (n)
+		*answer = arena_copy(&cli->arena, line, n);
+	return line != NULL;
 }
 
-static const struct offer *ask_offer(struct cli *cli, struct err *err)
+static const struct model_service *ask_offer(struct cli *cli, struct err *err)
 {
 	const struct palette *palette = palette_for(OS_STDERR);
-	const char *question = arena_format(&cli->arena, "Choose 1 to %zu: ", countof(offers));
-	int64_t number = 0;
+	struct model_service *at = arena_list(&cli->arena, model_services.n + countof(others), sizeof(*at));
+	int64_t n = 0, number = 0;
 
 	print(OS_STDERR, "%sWhich model should waldo use?%s\n\n", palette->bold, palette->reset);
-	for (size_t i = 0; i < countof(offers); i++)
-		print(OS_STDERR, "  %s%zu%s  %s\n", palette->cyan, i + 1, palette->reset, offers[i].label);
+	for (size_t i = 0; i < model_services.n + countof(others); i++) {
+		at[n] = i < model_services.n ? model_services.at[i] : others[i - model_services.n];
+		if (at[n].label)
+			print(OS_STDERR, "  %s%d%s  %s\n", palette->cyan, (int)n + 1, palette->reset, at[n].label);
+		n += at[n].label != NULL;
+	}
 	print(OS_STDERR, "\n");
-	for (const char *answer = ""; !number_parse(answer, countof(offers), &number) || !number;)
-		if (!ask(cli, question, false, &answer, err))
+	for (const char *answer = ""; !number_parse(answer, n, &number) || !number;)
+		if (!ask(cli, arena_format(&cli->arena, "Choose 1 to %d: ", (int)n), false, &answer, err))
 			return NULL;
-	return &offers[number - 1];
+	return &at[number - 1];
 }
 
 static bool ask_address(struct cli *cli, struct answers *answers, struct err *err)
 {
 	const char *usual = answers->offer->base_url;
 
-	while (answers->offer->own_server) {
+	while (is_own_server(answers->offer)) {
 		if (!ask(cli, arena_format(&cli->arena, "The server's address [%s]: ", usual), false,
 		         &answers->base_url, err))
 			return false;
@@ -99,7 +98,7 @@ static bool ask_address(struct cli *cli, struct answers *answers, struct err *er
 
 static bool ask_model(struct cli *cli, struct answers *answers, struct err *err)
 {
-	bool needed = answers->offer->needs_model;
+	bool needed = !answers->offer->model;
 
 	do
 		if (!ask(cli, needed ? "The model's name, from `ollama list`: " : "The model's name [its default]: ",
@@ -111,15 +110,15 @@ static bool ask_model(struct cli *cli, struct answers *answers, struct err *err)
 
 static bool ask_key(struct cli *cli, struct answers *answers, struct err *err)
 {
-	const struct offer *offer = answers->offer;
+	const struct model_service *offer = answers->offer;
 
-	if (!offer->key_variable)
+	if (!offer->key_variables[0])
 		return true;
 
-	bool in_environment = !str_empty(env_get(cli->env, offer->key_variable));
-	const char *otherwise = in_environment      ? arena_format(&cli->arena, " [%s]", offer->key_variable)
-	                        : offer->own_server ? " [none]"
-	                                            : "";
+	bool in_environment = !str_empty(env_get(cli->env, offer->key_variables[0]));
+	const char *otherwise = in_environment         ? arena_format(&cli->arena, " [%s]", offer->key_variables[0])
+	                        : is_own_server(offer) ? " [none]"
+	                                               : "";
 
 	do
 		if (!ask(cli, arena_format(&cli->arena, "Its API key, which is not shown%s: ", otherwise), true,
@@ -131,14 +130,14 @@ static bool ask_key(struct cli *cli, struct answers *answers, struct err *err)
 
 static bool save(struct cli *cli, const struct answers *answers, struct err *err)
 {
-	const struct offer *offer = answers->offer;
-	bool names_key =
-	        str_eq(offer->key_variable, SERVER_KEY) && (answers->key || !str_empty(env_get(cli->env, SERVER_KEY)));
+	const struct model_service *offer = answers->offer;
+	bool names_key = str_eq(offer->key_variables[0], SERVER_KEY) &&
+	                 (answers->key || !str_empty(env_get(cli->env, SERVER_KEY)));
 	const struct config_change changes[] = {{"provider", offer->provider},
 	                                        {"base_url", answers->base_url},
 	                                        {"model", answers->model},
 	                                        {"key_variable", names_key ? SERVER_KEY : NULL}};
-	struct secret key = {offer->key_variable, answers->key};
+	struct secret key = {offer->key_variables[0], answers->key};
 	bool replaced;
 
 	if ((answers->key && !secret_store(cli, &key, &replaced, err)) ||
@@ -162,7 +161,10 @@ bool setup_walk(struct cli *cli, struct err *err)
 		print(OS_STDERR, "\nNothing was saved. Any prompt plays the tour.\n\n");
 		return true;
 	}
-	answers.base_url = answers.offer->base_url;
+	/* A provider's usual address is not saved. */
+	if (is_own_server(answers.offer) ||
+	    !str_eq(answers.offer->base_url, model_service_of(answers.offer->provider)->base_url))
+		answers.base_url = answers.offer->base_url;
 	return ask_address(cli, &answers, err) && ask_model(cli, &answers, err) && ask_key(cli, &answers, err) &&
 	       save(cli, &answers, err);
 }
@@ -177,7 +179,7 @@ int cmd_setup(struct cli *cli)
 	if (cli_has(cli, "check"))
 		return setup_is_done(cli, &settings) ? EXIT_DONE
 		                                     : cli_fail(&(struct err){ERR_UNAVAILABLE, "no model is chosen"});
-	if (!prompt_possible())
+	if (!terminal_present())
 		return cli_fail(&(struct err){
 		        ERR_UNASKED,
 		        "setup asks on a terminal; elsewhere, use `waldo config set` and `waldo secret set`"});

@@ -1,7 +1,7 @@
 /* The first run: choosing a model, and storing its key. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/core/command.h"
 
 /* Whether a setting, or a key in the environment or the vault, chooses a model. */
 bool setup_is_done(struct cli *cli, const struct settings *settings);

@@ -1,8 +1,8 @@
 /* The conversation's /commands. */
-#include "cli/arguments.h"
 #include "cli/chat/chat.h"
+#include "cli/core/arguments.h"
 #include "cli/journal/request.h"
-#include "cli/listing.h"
+#include "cli/terminal/listing.h"
 #include "common/os/process.h"
 #include "common/text.h"
 
@@ -98,7 +98,7 @@ static bool run_model(struct chat *chat, UNUSED const struct slash *slash, const
 		chat_say(chat,
 		         "The model is %s. /model NAME changes it for this conversation, /model PROVIDER NAME the "
 		         "provider too, and `waldo setup` for good.",
-		         chat->view.model ? chat->view.model : "the provider's default");
+		         chat->model ? chat->model : "the provider's default");
 		return true;
 	}
 	if (words.n > 2)
@@ -111,14 +111,12 @@ static bool run_model(struct chat *chat, UNUSED const struct slash *slash, const
 		strs_add(arena, &changes, "key_variable=");
 	}
 	strs_add(arena, &changes, arena_format(arena, "model=%s", words.at[words.n - 1]));
-	if (!chat_reconnect(chat, err) ||
-	    !conn_call(chat->client.conn, MSG(session_set, chat->session.id, changes), NULL, NULL, NULL, err))
+	if (!chat_reconnect(chat, err) || !cli_tell(chat->cli, MSG(session_set, chat->session.id, changes), err))
 		return false;
 	FOR_EACH (change, changes)
 		strs_add(arena, &chat->request.settings, *change);
-	free(chat->view.model);
-	chat->view.model = xstrdup(words.at[words.n - 1]);
-	chat_say(chat, "The model is now %s.", chat->view.model);
+	chat->model = words.at[words.n - 1];
+	chat_say(chat, "The model is now %s.", chat->model);
 	return true;
 }
 
@@ -135,13 +133,11 @@ static bool run_plan(struct chat *chat, UNUSED const struct slash *slash, const 
 
 static bool list_sessions(struct chat *chat, struct err *err)
 {
-	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf table = {0};
 	struct session_listing listing;
 
-	if (!chat_reconnect(chat, err) ||
-	    !CONN_CALL(chat->client.conn, MSG(sessions, chat->session.workspace, SESSIONS_LISTED), session_listing,
-	               &listing, &arena, err))
+	if (!chat_reconnect(chat, err) || !CLI_ASK(chat->cli, MSG(sessions, chat->session.workspace, SESSIONS_LISTED),
+	                                           session_listing, &listing, err))
 		return false;
 	if (!listing.sessions.n)
 		return err_set(err, ERR_NOT_FOUND, "this folder has no conversations yet");

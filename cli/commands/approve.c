@@ -1,17 +1,12 @@
 /* waldo approve: answers the questions of any session. */
-#include "cli/os/terminal.h"
-#include "cli/print.h"
-#include "cli/prompt.h"
-#include "cli/table.h"
+#include "cli/core/command.h"
 #include "cli/terminal/asker.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/prompt.h"
+#include "cli/terminal/table.h"
 #include "common/text.h"
 
 #define RECHECK_MS 500
-
-static const struct {
-	const char *flag;
-	enum choice choice;
-} answers[] = {{"once", CHOICE_ONCE}, {"session", CHOICE_SESSION}, {"always", CHOICE_ALWAYS}, {"deny", CHOICE_DENY}};
 
 static void print_question(struct cli *cli, const struct question *question, enum os_stdio to)
 {
@@ -66,34 +61,34 @@ static int ask_each(struct client *client, struct question_list questions)
 }
 
 /* Level C takes a person: the PIN is read from the terminal, and from nowhere else. */
-static int send_answer(struct cli *cli, struct client *client, const struct question *question, enum choice choice)
+static int send_answer(struct cli *cli, const struct question *question, enum choice choice)
 {
-	OWNED(buf) struct buf pin = {0}, password = {0};
-	bool takes_pin = question->level == LEVEL_C && choice == CHOICE_ONCE;
+	struct answer answer = {question->id, choice, .instead = cli_value(cli, "instead")};
 	struct err err;
 
 	print_question(cli, question, OS_STDERR);
-	if (takes_pin && (!prompt_hidden("PIN: ", &pin, &err) ||
-	                  (question->wants_password && !prompt_hidden("Your password, for sudo: ", &password, &err)))) {
+	if (question->level == LEVEL_C && choice == CHOICE_ONCE &&
+	    (!(answer.pin = prompt_line("PIN: ", true, &cli->arena, &err)) ||
+	     (question->wants_password &&
+	      !(answer.password = prompt_line("Your password, for sudo: ", true, &cli->arena, &err))))) {
 		err_context(&err, "level C takes the PIN");
 		return cli_fail(&err);
 	}
-	if (!conn_call(client->conn,
-	               MSG(answer, question->id, choice, pin.at, password.n ? password.at : NULL,
-	                   cli_value(cli, "instead")),
-	               NULL, NULL, NULL, &err))
+	if (str_empty(answer.password))
+		answer.password = NULL;
+	if (!cli_tell(cli, MSG_OF(answer, &answer), &err))
 		return cli_fail(&err);
 	print(OS_STDOUT, "%s\n", choice == CHOICE_DENY ? "denied" : "allowed");
 	return EXIT_DONE;
 }
 
-static bool fetch_questions(struct cli *cli, struct client *client, struct question_listing *listing, struct err *err)
+static bool fetch_questions(struct cli *cli, struct question_listing *listing, struct err *err)
 {
 	struct question_listing all = {0};
 
-	if (!client_find(client, &cli->paths, err))
+	if (!client_find(&cli->client, err))
 		return err->code == ERR_UNAVAILABLE;
-	if (!CONN_CALL(client->conn, MSG(questions), question_listing, &all, &cli->arena, err))
+	if (!CLI_ASK(cli, MSG(questions), question_listing, &all, err))
 		return false;
 	FOR_EACH (question, all.questions) {
 		if (!cli->operands.n || str_eq(question->id, cli->operands.at[0]))
@@ -108,7 +103,7 @@ static bool fetch_questions(struct cli *cli, struct client *client, struct quest
 static int list(struct cli *cli, const struct question_listing *listing)
 {
 	if (cli_has(cli, "json")) {
-		print_message(MSG_OF(question_listing, listing));
+		print_json(message_to_json(MSG_OF(question_listing, listing)));
 		return EXIT_DONE;
 	}
 	FOR_EACH (question, listing->questions)
@@ -120,15 +115,15 @@ static int list(struct cli *cli, const struct question_listing *listing)
 
 int cmd_approve(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct question_listing listing = {0};
 	enum choice choice = CHOICE_DENY;
 	size_t given = 0;
 	struct err err;
 
-	for (size_t i = 0; i < countof(answers); i++) {
-		given += cli_has(cli, answers[i].flag);
-		choice = cli_has(cli, answers[i].flag) ? answers[i].choice : choice;
+	/* Each choice has a flag of its name. */
+	for (int each = 0; choice_name(each); each++) {
+		given += cli_has(cli, choice_name(each));
+		choice = cli_has(cli, choice_name(each)) ? (enum choice)each : choice;
 	}
 	given += cli_has(cli, "instead") && !cli_has(cli, "deny");
 	if (given > 1 || (given && !cli->operands.n))
@@ -136,14 +131,14 @@ int cmd_approve(struct cli *cli)
 		                       "question's ID; `waldo approve --list` has the IDs");
 	if (given && cli_has(cli, "list"))
 		return cli_misuse(cli, "give --list or an answer, not both");
-	if (!fetch_questions(cli, &client, &listing, &err))
+	if (!fetch_questions(cli, &listing, &err))
 		return cli_fail(&err);
 	if (cli->operands.n && !listing.questions.n)
 		return cli_fail(&(struct err){ERR_NOT_FOUND,
 		                              "no such question is waiting; it may have been answered, or timed out"});
 	if (given)
-		return send_answer(cli, &client, listing.questions.at, choice);
+		return send_answer(cli, listing.questions.at, choice);
 	if (!listing.questions.n || cli_has(cli, "list") || cli_has(cli, "json") || !terminal_present())
 		return list(cli, &listing);
-	return ask_each(&client, listing.questions);
+	return ask_each(&cli->client, listing.questions);
 }

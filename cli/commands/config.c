@@ -1,8 +1,8 @@
 /* waldo config: list, get, set, unset and path. */
-#include "cli/command.h"
-#include "cli/config_file.h"
-#include "cli/print.h"
-#include "cli/table.h"
+#include "cli/core/command.h"
+#include "cli/core/config_file.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 
 static const char *shown(struct cli *cli, const struct settings *settings, const struct setting *setting)
@@ -28,7 +28,7 @@ static const char *origin(const struct cli *cli, const struct setting *setting, 
 static void print_settings_json(struct cli *cli, const struct settings *settings)
 {
 	struct setting_table table = settings_table();
-	OWNED(json) json_t *all = json_object();
+	json_t *all = json_object();
 
 	FOR_EACH (setting, table) {
 		const char *value = shown(cli, settings, setting);
@@ -99,7 +99,7 @@ static int change(struct cli *cli, const char *name, const char *value)
 	    !(settings_set(&settings, name, value, &cli->arena, &err) && settings_check_words(&settings, &err)))
 		return cli_misuse(cli, "%s", err.text);
 	if (!config_save(&cli->paths, &(struct config_change){setting->name, value}, 1, &err))
-		return err.code == ERR_INVALID ? cli_misuse(cli, "%s", err.text) : cli_fail(&err);
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (is_in_environment(cli, setting))
 		complain("saved, but %s is set, and comes first", setting->variable);
 	if (!cli_settings(cli, &settings, &err))

@@ -1,12 +1,12 @@
 /* waldo exec: one command through hands, with no model. */
+#include "cli/core/command.h"
 #include "cli/os/feed.h"
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
-#include "cli/print.h"
-#include "cli/report.h"
 #include "cli/terminal/asker.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 #include "cli/terminal/scrub.h"
-#include "client/client.h"
 
 #define LONGEST_TIMEOUT_S 1e9
 
@@ -81,19 +81,21 @@ static void on_stdin(void *arg, struct bytes bytes)
 }
 
 /* Writing blocks, so a slow reader holds up the connection, and with it the command. */
-static void on_event(void *arg, struct frame *event)
+static void take_event(void *arg, const struct client_event *event)
 {
-	OWNED(arena) struct arena arena = {0};
 	struct execution *run = arg;
-	struct output output;
 
-	if (MSG_IS(event->message, output) && MSG_READ(event->message, output, &output, &arena, &run->err)) {
-		if (output.data.n)
-			pour(output.stream == OS_STDERR ? &run->errors : &run->out, output.data);
+	if (event->output && event->output->data.n) {
+		pour(event->output->stream == OS_STDERR ? &run->errors : &run->out, event->output->data);
 	} else if (run->asker) {
-		asker_event(run->asker, event->message);
+		asker_event(run->asker, event);
 		update_reader(run);
 	}
+}
+
+static void on_event(void *run, struct frame *event)
+{
+	event_deliver(event, take_event, run);
 }
 
 static void on_result(void *arg, struct frame *response, const struct err *err)
@@ -179,7 +181,7 @@ static const char *undo_command(const struct changes *changes, struct arena *are
 	return changes->rebuildable ? arena_format(arena, "waldo undo %lld", (long long)changes->step) : "waldo undo";
 }
 
-static int conclude(const struct execution *run, bool chatty, const char *elsewhere)
+static int conclude(const struct execution *run, bool chatty)
 {
 	const struct result *result = &run->result;
 	OWNED(buf) struct buf changes = {0};
@@ -195,7 +197,7 @@ static int conclude(const struct execution *run, bool chatty, const char *elsewh
 	report_changes(&changes, &result->changes, undo_command(&result->changes, run->arena));
 	if (changes.n && (chatty || result->changes.lossy))
 		complain("%s", changes.at);
-	report_held_space(&result->changes, elsewhere);
+	report_held_space(&result->changes, NULL);
 	if (run->interrupted)
 		return EXIT_INTERRUPTED;
 	if (result->timed_out) {
@@ -220,29 +222,22 @@ static bool parse_timeout(const char *text, int64_t *ms)
 
 int cmd_exec(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
-	OWNED(buf) struct buf banner = {0};
-	struct execution run = {&client, &cli->arena};
+	struct execution run = {&cli->client, &cli->arena};
 	struct exec exec = {.tool = "exec", .argv = cli->operands, .streamed = true, .merged = stdio_is_merged()};
 	const char *timeout = cli_value(cli, "timeout");
 	bool at_terminal = terminal_present();
 	bool chatty = at_terminal && handle_is_terminal(os_stdio(OS_STDERR)) && !cli_has(cli, "quiet");
-	struct session_open request;
+	struct session_open options = {.transient = true, .can_ask = at_terminal || cli_has(cli, "ask")};
 	struct session_info session;
 	struct err err;
 
 	if (timeout && !parse_timeout(timeout, &exec.timeout_ms))
 		return cli_misuse(cli, "--timeout takes seconds, such as 30 or 0.5, not \"%s\"", timeout);
-	if (!session_request(cli, &request, &err) || !client_connect(&client, &cli->paths, &err))
+	if (!cli_open_session(cli, &options, &session, &err))
 		return refuse(&err);
-	request.transient = true;
-	request.can_ask = at_terminal || cli_has(cli, "ask");
-	if (!session_start(&client, &request, &session, &cli->arena, &err))
-		return refuse(&err);
-	report_banner(&banner, &session);
 	if (chatty || !session.isolated)
-		complain("%s", banner.at);
+		complain("%s", report_banner(&session, &cli->arena));
 	exec.session = session.id;
 	await_result(&run, &exec, at_terminal, !cli_has(cli, "no-stdin"));
-	return conclude(&run, chatty, cli_has(cli, "workspace") ? session.workspace : NULL);
+	return conclude(&run, chatty);
 }

@@ -1,14 +1,14 @@
 /* waldo status, start and stop. */
 #include <inttypes.h>
 
-#include "cli/print.h"
-#include "cli/table.h"
-#include "client/client.h"
+#include "cli/core/command.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 
 static void print_status_json(const struct service_status *status)
 {
-	OWNED(json) json_t *json = status ? message_to_json(MSG_OF(service_status, status)) : json_object();
+	json_t *json = status ? message_to_json(MSG_OF(service_status, status)) : json_object();
 
 	json_object_set_new(json, "running", json_boolean(status));
 	print_json(json);
@@ -34,12 +34,12 @@ static void print_status(struct cli *cli, const struct service_status *status)
 		print(OS_STDOUT, "Release %s takes over with the first command that finds it idle.\n", WALDO_RELEASE);
 }
 
-static int report(struct cli *cli, struct client *client)
+int cmd_start(struct cli *cli)
 {
 	struct service_status status;
 	struct err err;
 
-	if (!CONN_CALL(client->conn, MSG(status), service_status, &status, &cli->arena, &err))
+	if (!CLI_ASK(cli, MSG(status), service_status, &status, &err))
 		return cli_fail(&err);
 	if (cli_has(cli, "json"))
 		print_status_json(&status);
@@ -58,32 +58,22 @@ static void report_not_running(const struct cli *cli, const char *sentence)
 
 int cmd_status(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct err err;
 
-	if (client_find(&client, &cli->paths, &err))
-		return report(cli, &client);
+	if (client_find(&cli->client, &err))
+		return cmd_start(cli);
 	if (err.code != ERR_UNAVAILABLE)
 		return cli_fail(&err);
 	report_not_running(cli, "waldo is not running; any command that needs it starts it");
 	return EXIT_FAILED;
 }
 
-int cmd_start(struct cli *cli)
-{
-	OWNED(client) struct client client = {0};
-	struct err err;
-
-	return client_connect(&client, &cli->paths, &err) ? report(cli, &client) : cli_fail(&err);
-}
-
 int cmd_stop(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct err err;
-	bool found = client_find(&client, &cli->paths, &err);
+	bool found = client_find(&cli->client, &err);
 
-	if (found ? !client_stop(&client, cli_has(cli, "if-idle"), &err) : err.code != ERR_UNAVAILABLE)
+	if (found ? !client_stop(&cli->client, cli_has(cli, "if-idle"), &err) : err.code != ERR_UNAVAILABLE)
 		return cli_fail(&err);
 	report_not_running(cli, found ? "waldo has stopped" : "waldo was not running");
 	return EXIT_DONE;

@@ -1,15 +1,14 @@
 /* waldo run: one task. */
-#include "cli/follow.h"
+#include "cli/commands/follow.h"
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 #include "common/json.h"
 #include "common/text.h"
 
 #define PIPED_MAX_BYTES (8 * MIB)
 #define PIPED_PATIENCE_MS 3000
-#define BOM "\xef\xbb\xbf"
 
 struct piped {
 	struct reader *reader;
@@ -72,26 +71,24 @@ static bool build_prompt(const struct cli *cli, struct buf *prompt, struct err *
 		return true;
 	if (!read_piped(&piped, err))
 		return false;
-	buf_drop(&piped, str_starts(buf_text(&piped), BOM) ? strlen(BOM) : 0);
-	buf_puts(prompt, prompt->n && piped.n ? "\n\n" : "");
-	text_repair(prompt, buf_bytes(&piped));
+
+	struct bytes text = bytes_less_bom(buf_bytes(&piped));
+
+	buf_puts(prompt, prompt->n && text.n ? "\n\n" : "");
+	text_repair(prompt, text);
 	return true;
 }
 
-static int detach(struct cli *cli, struct client *client, const struct turn *turn)
+static int detach(struct cli *cli, const struct turn *turn)
 {
 	struct turn_info info;
 	struct err err;
 
-	if (!CONN_CALL(client->conn, MSG_OF(turn, turn), turn_info, &info, &cli->arena, &err))
+	if (!CLI_ASK(cli, MSG_OF(turn, turn), turn_info, &info, &err))
 		return cli_fail(&err);
-
-	OWNED(json)
-	json_t *json =
-	        json_pack("{sssssI}", "type", "detached", "session", turn->session, "turn", (json_int_t)info.turn);
-
 	if (cli_has(cli, "json"))
-		print_json(json);
+		print_json(json_pack("{sssssI}", "type", "detached", "session", turn->session, "turn",
+		                     (json_int_t)info.turn));
 	else
 		print(OS_STDOUT, "%s\n", turn->session);
 	if (!cli_has(cli, "quiet"))
@@ -101,16 +98,13 @@ static int detach(struct cli *cli, struct client *client, const struct turn *tur
 
 int cmd_run(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
-	OWNED(buf) struct buf prompt = {0}, banner = {0};
+	OWNED(buf) struct buf prompt = {0};
 	struct turn turn = {.kind = cli_has(cli, "plan") ? TURN_PLAN : TURN_PROMPT, .detach = cli_has(cli, "detach")};
 	bool resumes = cli_has(cli, "resume") || cli_has(cli, "continue");
-	struct session_open request;
+	struct session_open options = {.can_ask = terminal_present() || turn.detach || cli_has(cli, "ask")};
 	struct session_info session;
 	struct err err;
 
-	if (cli_has(cli, "resume") && cli_has(cli, "continue"))
-		return cli_misuse(cli, "give --resume or --continue, not both");
 	if (!build_prompt(cli, &prompt, &err))
 		return cli_fail(&err);
 	turn.prompt = buf_text(&prompt)[strspn(buf_text(&prompt), " \t\r\n")] ? prompt.at
@@ -118,16 +112,10 @@ int cmd_run(struct cli *cli)
 	                                                                      : NULL;
 	if (!turn.prompt)
 		return cli_misuse(cli, "expected a prompt, as an argument or on stdin");
-	if (!session_request(cli, &request, &err) || !client_connect(&client, &cli->paths, &err))
-		return cli_fail(&err);
-	request.resume = cli_value(cli, "resume");
-	request.latest = cli_has(cli, "continue");
-	request.can_ask = terminal_present() || turn.detach || cli_has(cli, "ask");
-	if (!session_start(&client, &request, &session, &cli->arena, &err))
-		return session_fail(cli, &err);
-	report_banner(&banner, &session);
+	if (!cli_open_session(cli, &options, &session, &err))
+		return cli_misuse_if(cli, ERR_GRANT, &err);
 	if (!cli_has(cli, "quiet") || !session.isolated)
-		complain("%s", banner.at);
+		complain("%s", report_banner(&session, &cli->arena));
 	turn.session = session.id;
-	return turn.detach ? detach(cli, &client, &turn) : follow_turn(cli, &client, &session, &turn);
+	return turn.detach ? detach(cli, &turn) : follow_turn(cli, &session, &turn);
 }

@@ -1,22 +1,14 @@
 /* waldo sessions, and attach. */
-#include "cli/follow.h"
-#include "cli/listing.h"
-#include "cli/print.h"
+#include "cli/commands/follow.h"
+#include "cli/terminal/listing.h"
+#include "cli/terminal/print.h"
 #include "common/json.h"
 
 #define LISTED_AT_MOST 10000
 #define EMPTY_ID "an ID cannot be empty" /* it would be the start of every session's */
 
-static bool fetch_sessions(struct cli *cli, struct client *client, struct sessions request,
-                           struct session_listing *listing, struct err *err)
-{
-	return client_connect(client, &cli->paths, err) &&
-	       CONN_CALL(client->conn, MSG_OF(sessions, &request), session_listing, listing, &cli->arena, err);
-}
-
 int cmd_sessions_list(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	OWNED(buf) struct buf table = {0};
 	struct sessions request = {0};
 	struct session_listing listing;
@@ -25,10 +17,10 @@ int cmd_sessions_list(struct cli *cli)
 	if (!cli_number(cli, "limit", LISTED_AT_MOST, &request.limit, &err))
 		return cli_misuse(cli, "%s", err.text);
 	if ((cli_has(cli, "here") && !(request.workspace = cli_workspace(cli, &err))) ||
-	    !fetch_sessions(cli, &client, request, &listing, &err))
+	    !CLI_ASK(cli, MSG_OF(sessions, &request), session_listing, &listing, &err))
 		return cli_fail(&err);
 	if (cli_has(cli, "json")) {
-		print_message(MSG_OF(session_listing, &listing));
+		print_json(message_to_json(MSG_OF(session_listing, &listing)));
 	} else if (listing.sessions.n) {
 		listing_of_sessions(&table, listing.sessions, cli->paths.home, palette_for(OS_STDOUT));
 		print_bytes(OS_STDOUT, buf_bytes(&table));
@@ -45,7 +37,8 @@ static bool fetch_transcript(struct client *client, const char *id, struct buf *
 	do {
 		OWNED(arena) struct arena arena = {0};
 
-		if (!CONN_CALL(client->conn, MSG(session_export, id, piece.more), transcript, &piece, &arena, err))
+		if (!client_ask(client, MSG(session_export, id, piece.more),
+		                (struct awaited){transcript_shape(), &piece, &arena}, err))
 			return false;
 		buf_add(text, piece.json.at, piece.json.n);
 	} while (piece.more);
@@ -54,15 +47,13 @@ static bool fetch_transcript(struct client *client, const char *id, struct buf *
 
 int cmd_sessions_export(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	OWNED(buf) struct buf text = {0};
-	OWNED(json) json_t *json = NULL;
+	json_t *json;
 	struct err err;
 
 	if (strs_has(cli->operands, ""))
 		return cli_misuse(cli, EMPTY_ID);
-	if (!client_connect(&client, &cli->paths, &err) ||
-	    !fetch_transcript(&client, cli->operands.at[0], &text, &err) ||
+	if (!fetch_transcript(&cli->client, cli->operands.at[0], &text, &err) ||
 	    !(json = json_parse(buf_bytes(&text), &err)))
 		return cli_fail(&err);
 	print_json(json);
@@ -71,16 +62,13 @@ int cmd_sessions_export(struct cli *cli)
 
 int cmd_sessions_delete(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	int status = EXIT_DONE;
 	struct err err;
 
 	if (strs_has(cli->operands, ""))
 		return cli_misuse(cli, EMPTY_ID);
-	if (!client_connect(&client, &cli->paths, &err))
-		return cli_fail(&err);
 	FOR_EACH (id, cli->operands)
-		if (!conn_call(client.conn, MSG(session_delete, *id), NULL, NULL, NULL, &err))
+		if (!cli_tell(cli, MSG(session_delete, *id), &err))
 			status = cli_fail(&err);
 	return status;
 }
@@ -114,17 +102,16 @@ static const struct session_info *choose(struct session_info_list sessions, cons
 
 int cmd_attach(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct session_listing listing;
 	struct err err;
 
 	if (strs_has(cli->operands, ""))
 		return cli_misuse(cli, EMPTY_ID);
-	if (!fetch_sessions(cli, &client, (struct sessions){.limit = LISTED_AT_MOST}, &listing, &err))
+	if (!CLI_ASK(cli, MSG(sessions, .limit = LISTED_AT_MOST), session_listing, &listing, &err))
 		return cli_fail(&err);
 
 	const char *id = cli->operands.n ? cli->operands.at[0] : NULL;
 	const struct session_info *session = choose(listing.sessions, id, cli_workspace(cli, &err), &err);
 
-	return session ? follow_turn(cli, &client, session, NULL) : cli_fail(&err);
+	return session ? follow_turn(cli, session, NULL) : cli_fail(&err);
 }

@@ -2,31 +2,27 @@
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
-#include "cli/palette.h"
-#include "cli/print.h"
+#include "cli/terminal/palette.h"
+#include "cli/terminal/print.h"
 
 /* A pipe gets the very bytes, for patch; a terminal gets them made safe. */
-static void on_event(void *arg UNUSED, struct frame *event)
+static void on_event(UNUSED void *arg, const struct client_event *event)
 {
-	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf painted = {0};
-	struct diff_text diff;
-	struct err ignored;
+	struct bytes text = event->diff_text ? event->diff_text->text : bytes_of("");
 
-	if (!MSG_IS(event->message, diff_text) || !MSG_READ(event->message, diff_text, &diff, &arena, &ignored))
-		return;
 	if (handle_is_terminal(os_stdio(OS_STDOUT))) {
-		paint_diff(&painted, diff.text, palette_for(OS_STDOUT));
-		diff.text = buf_bytes(&painted);
+		paint_diff(&painted, text, palette_for(OS_STDOUT));
+		text = buf_bytes(&painted);
 	}
-	print_bytes(OS_STDOUT, diff.text);
+	print_bytes(OS_STDOUT, text);
 }
 
 /* A first operand that could be either is a snapshot if there is one of that name, and else a path. */
 static bool request_diff(struct cli *cli, const struct diff *request, struct diff_info *info, struct err *err)
 {
 	const struct step_choice *choice = &request->choice;
-	struct exchange exchange = {diff_info_shape(), info, on_event};
+	struct awaited awaited = {diff_info_shape(), info, &cli->arena, on_event};
 	struct diff since = *request;
 
 	if (choice->paths.n && !choice->steps.n && !choice->turn && !choice->session && !choice->snapshot &&
@@ -34,23 +30,23 @@ static bool request_diff(struct cli *cli, const struct diff *request, struct dif
 		since.choice = (struct step_choice){.session_id = choice->session_id,
 		                                    .snapshot = cli->operands.at[0],
 		                                    .paths = {choice->paths.at + 1, choice->paths.n - 1}};
-		if (journal_request(cli, MSG_OF(diff, &since), exchange, err))
+		if (client_ask(&cli->client, MSG_OF(diff, &since), awaited, err))
 			return true;
 		if (err->code != ERR_NOT_FOUND)
 			return false;
 	}
-	return journal_request(cli, MSG_OF(diff, request), exchange, err);
+	return client_ask(&cli->client, MSG_OF(diff, request), awaited, err);
 }
 
 int cmd_diff(struct cli *cli)
 {
 	struct err err;
-	struct diff request = {journal_folder(cli, &err)};
+	struct diff request = {cli_workspace(cli, &err)};
 	struct diff_info info;
 
 	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err) ||
 	    !request_diff(cli, &request, &info, &err))
-		return journal_fail(cli, &err);
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (info.hidden)
 		complain("not shown: %" PRId64 " in .git or rebuildable folders; name a path to see those",
 		         info.hidden);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
-#include "cli/print.h"
-#include "cli/report.h"
-#include "cli/table.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -124,21 +124,20 @@ static void show_step(struct listing *listing, const struct history_step *entry)
 static void print_step_json(const struct history_step *entry)
 {
 	OWNED(json) json_t *whole = message_to_json(MSG_OF(history_step, entry));
-	OWNED(json) json_t *step = json_incref(json_object_get(whole, "info"));
+	json_t *step = json_incref(json_object_get(whole, "info"));
 
 	json_object_del(whole, "info");
 	json_object_update(step, whole);
 	print_json(step);
 }
 
-static void on_journal(struct listing *listing, struct frame *event)
+static void on_journal(struct listing *listing, const struct journal_info *journal)
 {
 	bool plain = !cli_has(listing->cli, "json");
-	struct err ignored;
 
 	if (plain)
 		end_journal(listing);
-	MSG_READ(event->message, journal_info, &listing->journal, &listing->cli->arena, &ignored);
+	MSG_COPY(journal_info, &listing->journal, journal, &listing->cli->arena);
 	if (plain && (listing->request.all || !str_eq(listing->journal.workspace, listing->request.folder)))
 		print(OS_STDOUT, "%sWorkspace %s\n", listing->journals ? "\n" : "",
 		      text_cell(&listing->cli->arena, listing->journal.workspace));
@@ -147,24 +146,22 @@ static void on_journal(struct listing *listing, struct frame *event)
 	listing->snapshots_shown = 0;
 }
 
-static void on_event(void *arg, struct frame *event)
+static void on_event(void *arg, const struct client_event *event)
 {
-	OWNED(arena) struct arena arena = {0};
+	const struct history_step *entry = event->history_step;
 	struct listing *listing = arg;
-	struct history_step entry;
-	struct err ignored;
 
-	if (MSG_IS(event->message, journal_info))
-		on_journal(listing, event);
-	if (!MSG_IS(event->message, history_step) || !MSG_READ(event->message, history_step, &entry, &arena, &ignored))
+	if (event->journal_info)
+		on_journal(listing, event->journal_info);
+	if (!entry)
 		return;
 	listing->steps++;
 	if (cli_has(listing->cli, "json"))
-		print_step_json(&entry);
+		print_step_json(entry);
 	else
-		show_step(listing, &entry);
-	if (entry.info.damage) {
-		complain("%s", entry.info.damage);
+		show_step(listing, entry);
+	if (entry->info.damage) {
+		complain("%s", entry->info.damage);
 		listing->damaged++;
 	}
 }
@@ -173,8 +170,8 @@ static bool read_request(struct cli *cli, struct history *request, struct err *e
 {
 	struct step_choice choice = {0};
 
-	*request = (struct history){
-	        .folder = journal_folder(cli, err), .all = cli_has(cli, "all"), .limit = DEFAULT_LIMIT};
+	*request =
+	        (struct history){.folder = cli_workspace(cli, err), .all = cli_has(cli, "all"), .limit = DEFAULT_LIMIT};
 	if (!request->folder || !cli_number(cli, "limit", INT64_MAX, &request->limit, err) ||
 	    (cli->operands.n && !choice_add(cli, request->folder, cli->operands.at[0], &choice, err)))
 		return false;
@@ -190,9 +187,9 @@ int cmd_history(struct cli *cli)
 	struct err err;
 
 	if (!read_request(cli, &listing.request, &err))
-		return journal_fail(cli, &err);
-	if (!journal_request(cli, MSG_OF(history, &listing.request),
-	                     (struct exchange){ok_shape(), &(struct ok){}, on_event, &listing}, &err))
+		return cli_misuse_if(cli, ERR_INVALID, &err);
+	if (!client_ask(&cli->client, MSG_OF(history, &listing.request),
+	                (struct awaited){.event = on_event, .arg = &listing}, &err))
 		return cli_fail(&err);
 	if (listing.damaged && listing.request.step)
 		return EXIT_FAILED;
@@ -211,21 +208,21 @@ int cmd_history_purge(struct cli *cli)
 {
 	OWNED(buf) struct buf line = {0};
 	struct err err;
-	struct purge request = {journal_folder(cli, &err), cli_has(cli, "all"), cli_has(cli, "rebuildable")};
+	struct purge request = {cli_workspace(cli, &err), cli_has(cli, "all"), cli_has(cli, "rebuildable")};
 	struct step_choice choice = {0};
 	struct freed freed;
 
 	if (!request.folder || !cli_number(cli, "older-than", INT32_MAX, &request.older_than_days, &err) ||
 	    !choice_read(cli, request.folder, &choice, &err))
-		return journal_fail(cli, &err);
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (choice.paths.n)
 		return cli_misuse(cli,
 		                  "name steps by their numbers; `waldo history PATH` lists those that changed a path");
 	request.steps = choice.steps;
-	if (!journal_request(cli, MSG_OF(purge, &request), (struct exchange){freed_shape(), &freed}, &err))
+	if (!CLI_ASK(cli, MSG_OF(purge, &request), freed, &freed, &err))
 		return cli_fail(&err);
 	if (cli_has(cli, "json")) {
-		print_message(MSG_OF(freed, &freed));
+		print_json(message_to_json(MSG_OF(freed, &freed)));
 		return EXIT_DONE;
 	}
 	if (request.steps.n)
@@ -243,15 +240,14 @@ int cmd_snapshot(struct cli *cli)
 {
 	OWNED(buf) struct buf name = {0};
 	struct err err;
-	struct snapshot request = {journal_folder(cli, &err), cli->operands.at[0]};
+	struct snapshot request = {cli_workspace(cli, &err), cli->operands.at[0]};
 	struct snapshot_info snapshot;
 
-	if (!request.folder || !journal_request(cli, MSG_OF(snapshot, &request),
-	                                        (struct exchange){snapshot_info_shape(), &snapshot}, &err))
-		return journal_fail(cli, &err);
+	if (!request.folder || !CLI_ASK(cli, MSG_OF(snapshot, &request), snapshot_info, &snapshot, &err))
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	text_quote(&name, request.name);
 	if (cli_has(cli, "json"))
-		print_message(MSG_OF(snapshot_info, &snapshot));
+		print_json(message_to_json(MSG_OF(snapshot_info, &snapshot)));
 	else
 		print(OS_STDOUT, "Marked. `waldo undo --to %s` takes back what waldo does from here on.\n",
 		      buf_text(&name));
@@ -261,11 +257,11 @@ int cmd_snapshot(struct cli *cli)
 int cmd_adopt(struct cli *cli)
 {
 	struct err err;
-	struct adopt request = {journal_folder(cli, &err)};
+	struct adopt request = {cli_workspace(cli, &err)};
 
 	if (!request.folder || !(request.from = path_resolve(NULL, cli->operands.at[0], &cli->arena, &err)) ||
-	    !journal_request(cli, MSG_OF(adopt, &request), (struct exchange){ok_shape(), &(struct ok){}}, &err))
-		return journal_fail(cli, &err);
+	    !cli_tell(cli, MSG_OF(adopt, &request), &err))
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	print(OS_STDOUT, "%s now has the steps, conversations and grants of %s.\n",
 	      text_cell(&cli->arena, request.folder), text_cell(&cli->arena, request.from));
 	return EXIT_DONE;

@@ -2,20 +2,12 @@
 
 #include <inttypes.h>
 
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 #include "common/os/file.h"
 #include "common/text.h"
 
 #define STEP_MAX_DIGITS 18
-
-const char *journal_folder(struct cli *cli, struct err *err)
-{
-	const char *named = cli_value(cli, "workspace");
-
-	return named ? path_resolve(NULL, path_expand_home(cli->paths.home, named, &cli->arena), &cli->arena, err)
-	             : cli_workspace(cli, err);
-}
 
 static bool consists_of(const char *text, const char *characters)
 {
@@ -71,51 +63,6 @@ bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice
 			return false;
 	}
 	return true;
-}
-
-struct pending {
-	struct exchange exchange;
-	struct arena *arena;
-	struct err *err;
-	bool over, answered;
-};
-
-static void on_event(void *arg, struct frame *event)
-{
-	struct pending *pending = arg;
-
-	if (pending->exchange.event)
-		pending->exchange.event(pending->exchange.arg, event);
-}
-
-static void on_done(void *arg, struct frame *response, const struct err *failure)
-{
-	struct pending *pending = arg;
-
-	pending->over = true;
-	if (response)
-		pending->answered = message_read(response->message, pending->exchange.shape, pending->exchange.out,
-		                                 pending->arena, pending->err);
-	else
-		*pending->err = *failure;
-}
-
-bool journal_request(struct cli *cli, struct message request, struct exchange exchange, struct err *err)
-{
-	OWNED(client) struct client client = {0};
-	struct pending pending = {exchange, &cli->arena, err};
-
-	if (!client_connect(&client, &cli->paths, err))
-		return false;
-	conn_request(client.conn, request, (struct expect){on_done, on_event, &pending});
-	while (!pending.over)
-		loop_once(client.loop);
-	return pending.answered;
-}
-
-int journal_fail(const struct cli *cli, const struct err *err)
-{
-	return err->code == ERR_INVALID ? cli_misuse(cli, "%s", err->text) : cli_fail(err);
 }
 
 void add_command(struct buf *out, const struct step_info *step, size_t width)

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/report.h"
 #include "common/text.h"
 
 #define FILES_SHOWN 10
@@ -139,15 +139,15 @@ static int run(struct cli *cli, struct message request, const char *folder)
 	struct undo_report report;
 	struct err err;
 
-	if (!journal_request(cli, request, (struct exchange){undo_report_shape(), &report}, &err))
-		return journal_fail(cli, &err);
+	if (!CLI_ASK(cli, request, undo_report, &report, &err))
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 
 	bool refused = report.conflicts && !cli_has(cli, "skip-conflicts") && !report.applied;
 
 	FOR_EACH (damage, report.damaged)
 		complain("%s", damage->text);
 	if (cli_has(cli, "json"))
-		print_message(MSG_OF(undo_report, &report));
+		print_json(message_to_json(MSG_OF(undo_report, &report)));
 	else if (refused)
 		show_refusal(&report);
 	else
@@ -159,26 +159,26 @@ static int run(struct cli *cli, struct message request, const char *folder)
 int cmd_undo(struct cli *cli)
 {
 	struct err err;
-	struct undo request = {.folder = journal_folder(cli, &err),
+	struct undo request = {.folder = cli_workspace(cli, &err),
 	                       .dry_run = cli_has(cli, "dry-run"),
 	                       .force = cli_has(cli, "force"),
 	                       .skip_conflicts = cli_has(cli, "skip-conflicts"),
 	                       .keep_times = cli_has(cli, "keep-times")};
 
 	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err))
-		return journal_fail(cli, &err);
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	return run(cli, MSG_OF(undo, &request), request.folder);
 }
 
 int cmd_redo(struct cli *cli)
 {
 	struct err err;
-	struct redo request = {journal_folder(cli, &err), cli_has(cli, "dry-run"), cli_has(cli, "force"),
+	struct redo request = {cli_workspace(cli, &err), cli_has(cli, "dry-run"), cli_has(cli, "force"),
 	                       cli_has(cli, "skip-conflicts"), .keep_times = cli_has(cli, "keep-times")};
 	struct step_choice choice;
 
 	if (!request.folder || !choice_read(cli, request.folder, &choice, &err))
-		return journal_fail(cli, &err);
+		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (choice.paths.n || (choice.session && !choice.session_id))
 		return cli_misuse(cli, "redo takes a step's number, or --session and an ID");
 	request.session_id = choice.session_id;

@@ -4,60 +4,51 @@
 #define LEAST_WAIT_MS 500
 
 struct trial {
-	struct arena *arena;
-	struct turn_started started;
-	struct turn_ended ended;
-	const char *failure;
+	struct exam *exam;
+	struct checked checked; /* as it stands if the turn ends well */
 	bool over;
 };
 
-static void on_event(void *arg, struct frame *event)
+static void on_event(void *arg, const struct client_event *event)
 {
+	const struct turn_started *started = event->turn_started;
 	struct trial *trial = arg;
-	struct err malformed;
 
-	if (MSG_IS(event->message, turn_started))
-		MSG_READ(event->message, turn_started, &trial->started, trial->arena, &malformed);
-	if (MSG_IS(event->message, turn_ended)) {
-		trial->over = true;
-		if (!MSG_READ(event->message, turn_ended, &trial->ended, trial->arena, &malformed))
-			trial->failure = arena_text(trial->arena, malformed.text);
-	}
+	if (started)
+		trial->checked = exam_found(trial->exam, HEALTH_OK, "%s answers%s%s", started->provider ?: "the model",
+		                            str_empty(started->model) ? "" : " for ", started->model ?: "");
+	if (event->turn_ended && event->turn_ended->ending != ENDING_DONE)
+		trial->checked =
+		        exam_found(trial->exam, HEALTH_WARNING, "%s", event->turn_ended->reason ?: "it failed");
+	trial->over |= event->turn_ended != NULL;
 }
 
-static void on_done(void *arg, UNUSED struct frame *response, const struct err *err)
+static void on_failure(void *arg, const struct err *why)
 {
 	struct trial *trial = arg;
 
 	if (!trial->over)
-		trial->failure = !err || err->code == ERR_TIMEOUT ? "it did not answer in time; it may only be slow"
-		                                                  : arena_text(trial->arena, err->text);
+		trial->checked =
+		        exam_found(trial->exam, HEALTH_WARNING, "%s",
+		                   !why || why->code == ERR_TIMEOUT ? "it did not answer in time; it may only be slow"
+		                                                    : why->text);
 	trial->over = true;
 }
 
 struct checked check_model(struct exam *exam, UNUSED const struct check *check)
 {
-	struct conn *conn = exam->client.conn;
-	struct trial trial = {&exam->cli->arena};
+	struct client *client = &exam->cli->client;
 	int64_t left = exam->deadline_ms - clock_ms();
-	int64_t events =
-	        conn_request(conn, MSG(subscribe, exam->session.id, exam->session.last_seq),
-	                     (struct expect){on_done, on_event, &trial, left > LEAST_WAIT_MS ? left : LEAST_WAIT_MS});
+	struct trial trial = {exam, {HEALTH_OK, "the model answers"}};
+	struct following following = {on_event, &trial, on_failure,
+	                              .deadline_ms = left > LEAST_WAIT_MS ? left : LEAST_WAIT_MS};
 	struct err err;
 
-	if (!conn_call(conn, MSG(turn, exam->session.id, TURN_CHECK), NULL, NULL, NULL, &err))
-		on_done(&trial, NULL, &err);
+	follow_session(&following, client->conn, (struct subscribe){exam->session.id, exam->session.last_seq}, false);
+	if (!cli_tell(exam->cli, MSG(turn, exam->session.id, TURN_CHECK), &err))
+		on_failure(&trial, &err);
 	while (!trial.over)
-		loop_once(exam->client.loop);
-	conn_forget(conn, events);
-
-	const char *failure = trial.failure ? trial.failure : trial.ended.reason ? trial.ended.reason : "it failed";
-	const char *provider = trial.started.provider ? trial.started.provider : "the model";
-
-	if (trial.failure || trial.ended.ending != ENDING_DONE)
-		return (struct checked){HEALTH_WARNING, failure};
-	return (struct checked){
-	        HEALTH_OK, str_empty(trial.started.model)
-	                           ? arena_format(trial.arena, "%s answers", provider)
-	                           : arena_format(trial.arena, "%s answers for %s", provider, trial.started.model)};
+		loop_once(client->loop);
+	follow_stop(&following);
+	return trial.checked;
 }

@@ -43,14 +43,14 @@ struct checked check_service(struct exam *exam, UNUSED const struct check *check
 {
 	struct err err;
 
-	if (!client_connect(&exam->client, &exam->cli->paths, &err))
+	if (!client_connect(&exam->cli->client, &err))
 		return exam_failed(exam, &err);
 
 	int64_t start = clock_us();
 
-	if (!conn_call(exam->client.conn, MSG(ping), NULL, NULL, NULL, &err))
+	if (!cli_tell(exam->cli, MSG(ping), &err))
 		return exam_failed(exam, &err);
-	return exam_found(exam, HEALTH_OK, "release %s answers a ping in %.2f ms", exam->client.release,
+	return exam_found(exam, HEALTH_OK, "release %s answers a ping in %.2f ms", exam->cli->client.release,
 	                  (double)(clock_us() - start) / 1000);
 }
 
@@ -60,10 +60,10 @@ struct checked check_tier(struct exam *exam, UNUSED const struct check *check)
 	struct findings findings = {0};
 	struct err err;
 
-	if (!CONN_CALL(exam->client.conn, MSG(probe), findings, &findings, arena, &err))
+	if (!CLI_ASK(exam->cli, MSG(probe), findings, &findings, &err))
 		exam->probe_failure = arena_text(arena, err.text);
 	exam->findings = findings.findings;
-	if (!CONN_CALL(exam->client.conn, MSG(status), service_status, &exam->status, arena, &err))
+	if (!CLI_ASK(exam->cli, MSG(status), service_status, &exam->status, &err))
 		return exam_failed(exam, &err);
 	if (!exam->tier_only && str_eq(exam->settings.sandbox, "host"))
 		return (struct checked){HEALTH_FAILED, "the host tier is chosen, and it isolates nothing",
@@ -108,8 +108,8 @@ struct checked check_token(struct exam *exam, UNUSED const struct check *check)
 {
 	struct err err;
 
-	if (!refuses_wrong_token(exam->client.loop, exam->cli->paths.control, &err) ||
-	    !refuses_wrong_token(exam->client.loop, exam->cli->paths.brain_socket, &err))
+	if (!refuses_wrong_token(exam->cli->client.loop, exam->cli->paths.control, &err) ||
+	    !refuses_wrong_token(exam->cli->client.loop, exam->cli->paths.brain_socket, &err))
 		return exam_failed(exam, &err);
 	return exam_found(exam, HEALTH_OK, "both sockets refuse a wrong token");
 }
@@ -146,20 +146,19 @@ static struct checked check_session(struct exam *exam, UNUSED const struct check
 {
 	struct cli *cli = exam->cli;
 	struct session_listing listing;
-	struct session_open request;
+	struct session_open request = {.transient = true, .read_only = true};
 	struct err err;
 
-	if (!CONN_CALL(exam->client.conn, MSG(sessions, .limit = 1), session_listing, &listing, &cli->arena, &err) ||
-	    !session_request(cli, &request, &err))
+	if (!CLI_ASK(exam->cli, MSG(sessions, .limit = 1), session_listing, &listing, &err) ||
+	    !cli_session_options(cli, &request, &err))
 		return exam_failed(exam, &err);
-	request.transient = request.read_only = true;
 
 	/* Not every folder may be a workspace, and that is no fault of the installation. */
 	struct strs folders = STRS(request.workspace, cli->paths.home, cli->paths.programs);
 
 	FOR_EACH (folder, folders) {
 		request.workspace = *folder;
-		if (session_start(&exam->client, &request, &exam->session, &cli->arena, &err))
+		if (session_start(&exam->cli->client, &request, &exam->session, &cli->arena, &err))
 			return exam_found(exam, HEALTH_OK, "the store can be read, and a session opens in %s", *folder);
 	}
 	return exam_failed(exam, &err);
@@ -200,9 +199,9 @@ struct checked check_execute(struct exam *exam, UNUSED const struct check *check
 	struct result result;
 	struct err err;
 
-	if (!CONN_CALL(exam->client.conn,
-	               MSG(exec, exam->session.id, .argv = STRS(program, "--version"), .timeout_ms = COMMAND_MS),
-	               result, &result, arena, &err))
+	if (!CLI_ASK(exam->cli,
+	             MSG(exec, exam->session.id, .argv = STRS(program, "--version"), .timeout_ms = COMMAND_MS), result,
+	             &result, &err))
 		return err.code == ERR_UNASKED ? exam_found(exam, HEALTH_SKIPPED, "this tier asks before every command")
 		                               : exam_failed(exam, &err);
 	if (result.exit_code || !result.out.text.n || !strstr(result.out.text.at, WALDO_RELEASE))

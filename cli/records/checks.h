@@ -1,7 +1,7 @@
 /* Doctor's checks. Each tries something, and none takes a process's word for what it can try itself. */
 #pragma once
 
-#include "client/client.h"
+#include "cli/core/command.h"
 
 #define MEND_SETTING "mend that line, or remove it"
 #define RESTART "run `waldo stop`, then this again; waldo.log in the state folder may say more"
@@ -26,7 +26,6 @@ struct exam {
 	struct settings settings;
 	struct service_status status;
 	const char *scratch; /* a workspace that is removed afterwards */
-	struct client client;
 	struct session_info session;
 	struct finding_list findings;
 	const char *probe_failure;

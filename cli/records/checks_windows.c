@@ -4,9 +4,9 @@
 
 #include <objbase.h>
 
+#include "cli/core/firewall_windows.h"
 #include "cli/records/checks.h"
 #include "cli/records/enable.h"
-#include "cli/service/firewall_windows.h"
 #include "common/os/process.h"
 
 #define CONTAINER_PREFIX "S-1-15-2-"
@@ -24,13 +24,12 @@ static struct checked check_service_on_trial(struct exam *exam, const struct che
 {
 	struct cli *cli = exam->cli;
 	const char *mark = trial_mark(&cli->paths, &cli->arena);
-	OWNED(client) struct client running = {0};
 	struct service_status status;
 	struct err err;
 
-	if (client_find(&running, &cli->paths, &err) &&
-	    CONN_CALL(running.conn, MSG(status), service_status, &status, &cli->arena, &err) && !status.isolated)
-		client_stop(&running, true, &err);
+	if (client_find(&cli->client, &err) && CLI_ASK(cli, MSG(status), service_status, &status, &err) &&
+	    !status.isolated)
+		client_stop(&cli->client, true, &err);
 	if (!folder_make(cli->paths.state, &err) || !file_replace_unsynced(mark, bytes_of(""), &err))
 		return exam_failed(exam, &err);
 
@@ -178,7 +177,7 @@ static struct checked check_scratch_session(struct exam *exam, UNUSED const stru
 	                               .transient = true};
 
 	if (!file_remove(exam->scratch, &err) || !folder_make(exam->scratch, &err) ||
-	    !session_start(&exam->client, &request, &exam->session, &cli->arena, &err))
+	    !session_start(&exam->cli->client, &request, &exam->session, &cli->arena, &err))
 		return exam_failed(exam, &err);
 	return exam_found(exam, HEALTH_OK, "one opens in %s", exam->scratch);
 }
@@ -213,8 +212,8 @@ static struct checked try_confined(struct exam *exam, struct strs argv, const ch
 	struct result result;
 	struct err err;
 
-	if (!CONN_CALL(exam->client.conn, MSG(exec, exam->session.id, .argv = argv, .timeout_ms = COMMAND_MS), result,
-	               &result, &exam->cli->arena, &err))
+	if (!CLI_ASK(exam->cli, MSG(exec, exam->session.id, .argv = argv, .timeout_ms = COMMAND_MS), result, &result,
+	             &err))
 		return exam_found(exam, HEALTH_WARNING, "%s", err.text);
 
 	const char *out = result.out.text.n ? result.out.text.at : "";

@@ -1,8 +1,8 @@
 /* waldo doctor: runs the table of checks, and prints what each found. */
-#include "cli/print.h"
 #include "cli/records/checks.h"
 #include "cli/records/enable.h"
-#include "cli/table.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 
 #define BUDGET_MS 1700
@@ -71,12 +71,9 @@ bool exam_run(struct exam *exam, struct check_table checks, bool json)
 		else
 			print_checked(exam, check, &checked);
 	}
-	client_release(&exam->client);
-	if (json) {
-		OWNED(json) json_t *report = json_pack("{sbsO}", "ok", ok, "checks", all);
-
-		print_json(report);
-	}
+	client_release(&exam->cli->client);
+	if (json)
+		print_json(json_pack("{sbsO}", "ok", ok, "checks", all));
 	return ok;
 }
 

@@ -2,11 +2,11 @@
 
 #include <strings.h>
 
-#include "cli/config_file.h"
-#include "cli/print.h"
-#include "cli/prompt.h"
+#include "cli/core/config_file.h"
 #include "cli/records/checks.h"
-#include "cli/table.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/prompt.h"
+#include "cli/terminal/table.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/os/process.h"
@@ -55,11 +55,10 @@ static bool is_saved_choice(struct cli *cli)
 /* The setting goes first, so that no new session uses the tier even while an open one delays the rest. */
 static void roll_back(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct err err;
 
 	if ((!is_saved_choice(cli) || choose(cli, NULL, &err)) &&
-	    (!client_find(&client, &cli->paths, &err) || client_stop(&client, true, &err)) &&
+	    (!client_find(&cli->client, &err) || client_stop(&cli->client, true, &err)) &&
 	    container_tool(cli, "withdraw", &err))
 		print(OS_STDERR, "\nThe " TIER " tier is off, and waldo's profiles and access entries are removed.\n");
 	else
@@ -98,7 +97,7 @@ static bool offer(struct cli *cli, bool passed, struct err *err)
 /* An adapter's stdin is its client's pipe, and a question would hang it. */
 static bool someone_is_there(void)
 {
-	return handle_is_terminal(os_stdio(OS_STDIN)) && prompt_possible();
+	return handle_is_terminal(os_stdio(OS_STDIN)) && terminal_present();
 }
 
 int enable_by_doctor(struct cli *cli)

@@ -1,7 +1,7 @@
 /* Turning on the appcontainer tier, which is the user's choice because it changes access lists. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/core/command.h"
 
 /* waldo doctor --windows-appcontainer. Returns the exit status. */
 int enable_by_doctor(struct cli *cli);

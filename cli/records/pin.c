@@ -1,9 +1,9 @@
 /* waldo pin. */
 #include "common/store/pin.h"
 
-#include "cli/command.h"
-#include "cli/print.h"
-#include "cli/records/hidden.h"
+#include "cli/core/command.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/prompt.h"
 
 struct pins {
 	const char *old, *new;
@@ -13,19 +13,19 @@ static bool ask_typed(struct cli *cli, bool wants_new, struct pins *pins, struct
 {
 	const char *again;
 
-	if (pin_is_set(&cli->paths) &&
-	    (!(pins->old = hidden_typed("Current PIN: ", &cli->arena, err)) || !pin_check(&cli->paths, pins->old, err)))
+	if (pin_is_set(&cli->paths) && (!(pins->old = prompt_line("Current PIN: ", true, &cli->arena, err)) ||
+	                                !pin_check(&cli->paths, pins->old, err)))
 		return false;
 	if (!wants_new)
 		return true;
-	return (pins->new = hidden_typed("New PIN: ", &cli->arena, err)) &&
-	       (again = hidden_typed("The same again: ", &cli->arena, err)) &&
+	return (pins->new = prompt_line("New PIN: ", true, &cli->arena, err)) &&
+	       (again = prompt_line("The same again: ", true, &cli->arena, err)) &&
 	       (str_eq(again, pins->new) || err_set(err, ERR_INVALID, "the two differ, so nothing was changed"));
 }
 
 static bool read_piped(struct cli *cli, bool wants_new, struct pins *pins, struct err *err)
 {
-	const char *text = hidden_piped(4 * PIN_MAX_LENGTH, &cli->arena, err);
+	const char *text = prompt_piped(4 * PIN_MAX_LENGTH, &cli->arena, err);
 	size_t olds = pin_is_set(&cli->paths), wanted = olds + wants_new;
 	struct strs lines = {0};
 
@@ -53,7 +53,7 @@ static int change(struct cli *cli, bool wants_new)
 	struct pins pins = {0};
 	struct err err;
 
-	if (!(hidden_is_typed() ? ask_typed : read_piped)(cli, wants_new, &pins, &err) ||
+	if (!(handle_is_terminal(os_stdio(OS_STDIN)) ? ask_typed : read_piped)(cli, wants_new, &pins, &err) ||
 	    !pin_set(&cli->paths, pins.old, pins.new, &err))
 		return cli_fail(&err);
 	print(OS_STDOUT, "the PIN is %s\n", wants_new ? "set" : "removed");

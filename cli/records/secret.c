@@ -3,15 +3,15 @@
 
 #include <ctype.h>
 
-#include "cli/print.h"
-#include "cli/records/hidden.h"
-#include "cli/table.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/prompt.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "rules/host.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define NAME_MAX_LENGTH 128
-#define HOST_MAX_LENGTH 260
 
 /* The vault, locked for a change. */
 struct opened {
@@ -57,23 +57,12 @@ static bool is_name(const char *name)
 	return n && n <= NAME_MAX_LENGTH && !name[n] && !isdigit((unsigned char)*name);
 }
 
-/* Hands has the last word on a host; this catches what is plainly not one. */
-static bool is_host(const char *host)
-{
-	const char *end = *host == '[' ? strchr(host, ']') : host + strspn(host, ALPHANUMERIC "._-");
-	int64_t port;
-
-	if (end && *host == '[')
-		end = end == host + 1 + strspn(host + 1, ALPHANUMERIC ":.") ? end + 1 : NULL;
-	return str_eq(host, "*") || (end && end > host && strlen(host) <= HOST_MAX_LENGTH &&
-	                             (!*end || (*end == ':' && number_parse(end + 1, UINT16_MAX, &port) && port)));
-}
-
 static const char *read_value(struct cli *cli, const char *name, struct err *err)
 {
-	const char *value = hidden_is_typed()
-	                            ? hidden_typed(arena_format(&cli->arena, "Value of %s: ", name), &cli->arena, err)
-	                            : hidden_piped(VAULT_MAX_VALUE, &cli->arena, err);
+	const char *value =
+	        handle_is_terminal(os_stdio(OS_STDIN))
+	                ? prompt_line(arena_format(&cli->arena, "Value of %s: ", name), true, &cli->arena, err)
+	                : prompt_piped(VAULT_MAX_VALUE, &cli->arena, err);
 
 	if (!value || *value)
 		return value;
@@ -103,7 +92,7 @@ int cmd_secret_set(struct cli *cli)
 	if (!is_name(given.name))
 		return cli_misuse(cli, "a secret's name is an environment variable's, such as GH_TOKEN");
 	FOR_EACH (host, given.hosts)
-		if (!is_host(*host))
+		if (!str_eq(*host, "*") && !host_parse(bytes_of(*host), &(struct host){0}, &err))
 			return cli_misuse(
 			        cli, "--host takes a name and perhaps a port, such as github.com or db.example:5432");
 	if (!(given.value = read_value(cli, given.name, &err)) || !secret_store(cli, &given, &replaced, &err))
@@ -158,7 +147,7 @@ int cmd_secret_rm(struct cli *cli)
 
 static void print_as_json(struct secret_list secrets)
 {
-	OWNED(json) json_t *list = json_array();
+	json_t *list = json_array();
 
 	FOR_EACH (secret, secrets) {
 		json_t *hosts = json_array();
@@ -167,10 +156,7 @@ static void print_as_json(struct secret_list secrets)
 			json_array_append_new(hosts, json_of_text(*host));
 		json_array_append_new(list, json_pack("{soso}", "name", json_of_text(secret->name), "hosts", hosts));
 	}
-
-	OWNED(json) json_t *listing = json_pack("{sO}", "secrets", list);
-
-	print_json(listing);
+	print_json(json_pack("{so}", "secrets", list));
 }
 
 static void print_as_table(struct cli *cli, struct secret_list secrets)
@@ -178,12 +164,9 @@ static void print_as_table(struct cli *cli, struct secret_list secrets)
 	OWNED(buf) struct buf table = {0};
 	struct strs cells = {0};
 
-	strs_add(&cli->arena, &cells, "NAME");
-	strs_add(&cli->arena, &cells, "GOES WITH");
-	FOR_EACH (secret, secrets) {
-		strs_add(&cli->arena, &cells, text_cell(&cli->arena, secret->name));
-		strs_add(&cli->arena, &cells, hosts_text(cli, secret->hosts));
-	}
+	table_row(&cli->arena, &cells, STRS("NAME", "GOES WITH"));
+	FOR_EACH (secret, secrets)
+		table_row(&cli->arena, &cells, STRS(secret->name, hosts_text(cli, secret->hosts)));
 	text_table(&table, cells, 2, palette_for(OS_STDOUT));
 	print_bytes(OS_STDOUT, buf_bytes(&table));
 }

@@ -1,7 +1,7 @@
 /* Adding to the vault, for `waldo secret set` and the first run. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/core/command.h"
 #include "common/store/vault.h"
 
 /* A secret that replaces another, and names no hosts, is given the other's. */

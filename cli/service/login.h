@@ -1,7 +1,7 @@
 /* Having the system start waldo when the user logs in. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/core/command.h"
 
 struct login_entry {
 	const char *method; /* "systemd", "autostart" or "registry"; NULL if there is none */

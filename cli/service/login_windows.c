@@ -1,8 +1,8 @@
 /* A value under the user's Run key; and what else waldo adds to Windows, which an uninstall takes back. */
 #include "common/os/win32.h"
 
+#include "cli/core/firewall_windows.h"
 #include "cli/records/enable.h"
-#include "cli/service/firewall_windows.h"
 #include "cli/service/login.h"
 
 #define RUN_KEY "Software\\Microsoft\\Windows\\CurrentVersion\\Run"

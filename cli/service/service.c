@@ -1,30 +1,18 @@
 /* waldo service install, uninstall and status. */
-#include "cli/print.h"
 #include "cli/service/login.h"
-#include "cli/table.h"
-#include "client/client.h"
+#include "cli/terminal/print.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
-
-static bool is_running(const struct cli *cli)
-{
-	OWNED(client) struct client client = {0};
-	struct err ignored;
-
-	return client_find(&client, &cli->paths, &ignored);
-}
 
 static bool report(struct cli *cli)
 {
 	struct login_entry entry = login_find(cli);
-	bool running = is_running(cli);
+	bool running = client_find(&cli->client, &(struct err){0});
 
 	if (cli_has(cli, "json")) {
-		OWNED(json)
-		json_t *json =
-		        json_pack("{s:b, s:s?, s:o?, s:b}", "installed", entry.method != NULL, "method", entry.method,
-		                  "place", entry.place ? json_of_text(entry.place) : NULL, "running", running);
-
-		print_json(json);
+		print_json(json_pack("{s:b, s:s?, s:o?, s:b}", "installed", entry.method != NULL, "method",
+		                     entry.method, "place", entry.place ? json_of_text(entry.place) : NULL, "running",
+		                     running));
 	} else if (entry.method) {
 		print(OS_STDOUT, "waldo starts at login (%s: %s), and is %s\n", entry.method,
 		      text_cell(&cli->arena, entry.place), running ? "running" : "not running");
@@ -34,11 +22,9 @@ static bool report(struct cli *cli)
 	return entry.method;
 }
 
-static bool stop_if_idle(const struct cli *cli, struct err *err)
+static bool stop_if_idle(struct cli *cli, struct err *err)
 {
-	OWNED(client) struct client client = {0};
-
-	return client_find(&client, &cli->paths, err) ? client_stop(&client, true, err) : err->code == ERR_UNAVAILABLE;
+	return client_find(&cli->client, err) ? client_stop(&cli->client, true, err) : err->code == ERR_UNAVAILABLE;
 }
 
 int cmd_service_status(struct cli *cli)
@@ -48,12 +34,11 @@ int cmd_service_status(struct cli *cli)
 
 int cmd_service_install(struct cli *cli)
 {
-	OWNED(client) struct client client = {0};
 	struct err err;
 
 	/* A pair that is at work goes on as it is, and the system takes over at the next login. */
 	if ((!stop_if_idle(cli, &err) && err.code != ERR_BUSY) || !login_install(cli, &err) ||
-	    !client_connect(&client, &cli->paths, &err))
+	    !client_connect(&cli->client, &err))
 		return cli_fail(&err);
 	report(cli);
 	return EXIT_DONE;

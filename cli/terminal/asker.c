@@ -3,10 +3,10 @@
 #include <sodium.h>
 
 #include "cli/os/terminal.h"
-#include "cli/palette.h"
-#include "cli/print.h"
 #include "cli/terminal/layout.h"
 #include "cli/terminal/menu.h"
+#include "cli/terminal/palette.h"
+#include "cli/terminal/print.h"
 #include "common/text.h"
 
 /* Nothing can be chosen or confirmed until the keyboard has been still this long with the question on show. */
@@ -316,17 +316,12 @@ static void close_question(struct asker *asker, struct waiting **link, enum choi
 		drop(asker, link);
 }
 
-void asker_event(struct asker *asker, struct message event)
+void asker_event(struct asker *asker, const struct client_event *event)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct question question;
-	struct question_closed closed;
-	struct err malformed;
-
-	if (MSG_IS(event, question) && MSG_READ(event, question, &question, &arena, &malformed))
-		asker_add(asker, &question);
-	if (MSG_IS(event, question_closed) && MSG_READ(event, question_closed, &closed, &arena, &malformed))
-		close_question(asker, find(asker, closed.id), closed.choice);
+	if (event->question)
+		asker_add(asker, event->question);
+	if (event->question_closed)
+		close_question(asker, find(asker, event->question_closed->id), event->question_closed->choice);
 }
 
 static bool is_among(const struct question *question, struct question_list list)

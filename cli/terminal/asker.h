@@ -20,7 +20,7 @@ void asker_free(struct asker *asker);
 void asker_add(struct asker *asker, const struct question *question);
 
 /* Takes note of `question` and `question_closed`. */
-void asker_event(struct asker *asker, struct message event);
+void asker_event(struct asker *asker, const struct client_event *event);
 
 /* For a client that gets no events: forgets the questions that are not among these. */
 void asker_keep(struct asker *asker, struct question_list waiting);

@@ -1,8 +1,8 @@
 #include "cli/terminal/console.h"
 
 #include "cli/os/terminal.h"
-#include "cli/palette.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/palette.h"
 
 #define FRAME_MS 16
 #define ESCAPE_MS 40

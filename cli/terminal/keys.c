@@ -6,64 +6,37 @@
 #define PASTE_END "\033[201~"
 #define LONGEST_SEQUENCE 32
 
-static const struct {
-	const char *bytes;
-	enum key_code code;
-} bindings[] = {
-        {"\r", KEY_ENTER},
-        {"\n", KEY_ENTER},
-        {"\033\r", KEY_NEWLINE},
-        {"\033[13;2u", KEY_NEWLINE},
-        {"\033[27;2;13~", KEY_NEWLINE},
-        {"\t", KEY_TAB},
-        {"\033", KEY_ESCAPE},
-        {"\003", KEY_INTERRUPT},
-        {"\004", KEY_END_OF_INPUT},
-        {"\032", KEY_SUSPEND},
-        {"\014", KEY_CLEAR_SCREEN},
-        {"\022", KEY_SEARCH},
-        {"\033[A", KEY_UP},
-        {"\033OA", KEY_UP},
-        {"\020", KEY_UP},
-        {"\033[B", KEY_DOWN},
-        {"\033OB", KEY_DOWN},
-        {"\016", KEY_DOWN},
-        {"\033[C", KEY_RIGHT},
-        {"\033OC", KEY_RIGHT},
-        {"\006", KEY_RIGHT},
-        {"\033[D", KEY_LEFT},
-        {"\033OD", KEY_LEFT},
-        {"\002", KEY_LEFT},
-        {"\033[1;5C", KEY_WORD_RIGHT},
-        {"\033[1;3C", KEY_WORD_RIGHT},
-        {"\033f", KEY_WORD_RIGHT},
-        {"\033[1;5D", KEY_WORD_LEFT},
-        {"\033[1;3D", KEY_WORD_LEFT},
-        {"\033b", KEY_WORD_LEFT},
-        {"\033[H", KEY_HOME},
-        {"\033OH", KEY_HOME},
-        {"\033[1~", KEY_HOME},
-        {"\033[7~", KEY_HOME},
-        {"\001", KEY_HOME},
-        {"\033[F", KEY_END},
-        {"\033OF", KEY_END},
-        {"\033[4~", KEY_END},
-        {"\033[8~", KEY_END},
-        {"\005", KEY_END},
-        {"\177", KEY_BACKSPACE},
-        {"\b", KEY_BACKSPACE},
-        {"\033[3~", KEY_DELETE},
-        {"\027", KEY_KILL_WORD_LEFT},
-        {"\033\177", KEY_KILL_WORD_LEFT},
-        {"\033d", KEY_KILL_WORD_RIGHT},
-        {"\025", KEY_KILL_TO_START},
-        {"\013", KEY_KILL_TO_END},
-        {"\031", KEY_YANK},
+/* What terminals send for each key, and the control keys that mean the same. */
+static const char *const bindings[][5] = {
+        [KEY_ENTER] = {"\r", "\n"},
+        [KEY_NEWLINE] = {"\033\r", "\033[13;2u", "\033[27;2;13~"},
+        [KEY_TAB] = {"\t"},
+        [KEY_ESCAPE] = {"\033"},
+        [KEY_INTERRUPT] = {"\003"},
+        [KEY_END_OF_INPUT] = {"\004"},
+        [KEY_SUSPEND] = {"\032"},
+        [KEY_CLEAR_SCREEN] = {"\014"},
+        [KEY_SEARCH] = {"\022"},
+        [KEY_UP] = {"\033[A", "\033OA", "\020"},
+        [KEY_DOWN] = {"\033[B", "\033OB", "\016"},
+        [KEY_RIGHT] = {"\033[C", "\033OC", "\006"},
+        [KEY_LEFT] = {"\033[D", "\033OD", "\002"},
+        [KEY_WORD_RIGHT] = {"\033[1;5C", "\033[1;3C", "\033f"},
+        [KEY_WORD_LEFT] = {"\033[1;5D", "\033[1;3D", "\033b"},
+        [KEY_HOME] = {"\033[H", "\033OH", "\033[1~", "\033[7~", "\001"},
+        [KEY_END] = {"\033[F", "\033OF", "\033[4~", "\033[8~", "\005"},
+        [KEY_BACKSPACE] = {"\177", "\b"},
+        [KEY_DELETE] = {"\033[3~"},
+        [KEY_KILL_WORD_LEFT] = {"\027", "\033\177"},
+        [KEY_KILL_WORD_RIGHT] = {"\033d"},
+        [KEY_KILL_TO_START] = {"\025"},
+        [KEY_KILL_TO_END] = {"\013"},
+        [KEY_YANK] = {"\031"},
 };
 
 static bool spells(struct bytes bytes, const char *text)
 {
-	return bytes.n == strlen(text) && memcmp(bytes.at, text, bytes.n) == 0;
+	return text && bytes_eq(bytes, bytes_of(text));
 }
 
 /* These give the length of the first key; 0 if more of it is to come. */
@@ -101,12 +74,12 @@ static void press(struct keys *keys, struct bytes bytes)
 {
 	OWNED(buf) struct buf safe = {0};
 
-	for (size_t i = 0; i < countof(bindings); i++) {
-		if (spells(bytes, bindings[i].bytes)) {
-			keys->pressed(keys->arg, (struct key){bindings[i].code});
-			return;
-		}
-	}
+	for (size_t code = 0; code < countof(bindings); code++)
+		for (size_t i = 0; i < countof(bindings[code]); i++)
+			if (spells(bytes, bindings[code][i])) {
+				keys->pressed(keys->arg, (struct key){(enum key_code)code});
+				return;
+			}
 	keys->pasting = spells(bytes, PASTE_START);
 	text_visible(&safe, bytes);
 	if (safe.n == bytes.n)

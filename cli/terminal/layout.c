@@ -13,11 +13,6 @@ static bool is_colour(struct glyph glyph)
 	return glyph.bytes.at[0] == '\033';
 }
 
-static bool is_reset(struct glyph glyph)
-{
-	return glyph.bytes.n == strlen(RESET) && memcmp(glyph.bytes.at, RESET, glyph.bytes.n) == 0;
-}
-
 static struct glyph first_cluster(struct bytes text)
 {
 	struct glyph glyph = {{text.at, 0}, 0};
@@ -148,7 +143,7 @@ static void add_row(struct buf *out, const char *prefix, struct bytes row, struc
 		struct glyph glyph = layout_take_glyph(&row);
 
 		add_glyph(out, glyph);
-		if (is_reset(glyph))
+		if (bytes_eq(glyph.bytes, bytes_of(RESET)))
 			buf_truncate(active, 0);
 		else if (is_colour(glyph) && active->n < MAX_ACTIVE_COLOURS)
 			buf_add(active, glyph.bytes.at, glyph.bytes.n);

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <md4c.h>
 
-#include "cli/table.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/table.h"
 
 #define MAX_DEPTH 16 /* deeper nesting is laid out as this deep */
 #define RULE_COLUMNS 40
@@ -303,7 +303,7 @@ static struct bytes decoded(struct bytes entity)
 	        {"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&nbsp;", " "}};
 
 	for (size_t i = 0; i < countof(entities); i++)
-		if (entity.n == strlen(entities[i][0]) && memcmp(entity.at, entities[i][0], entity.n) == 0)
+		if (bytes_eq(entity, bytes_of(entities[i][0])))
 			return bytes_of(entities[i][1]);
 	return entity;
 }

@@ -1,7 +1,7 @@
 /* Markdown, laid out for a terminal. Pure. */
 #pragma once
 
-#include "cli/palette.h"
+#include "cli/terminal/palette.h"
 
 /* Appends whole lines. `text` is safe already. */
 void markdown_render(struct buf *out, struct bytes text, const struct palette *palette, size_t columns);

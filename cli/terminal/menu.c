@@ -40,13 +40,6 @@ static const char *hint(const struct menu *menu)
 	return "↓ ↑ choose, Enter confirms; or type what to do instead";
 }
 
-static void paint_words(const struct menu *menu, const struct palette *palette, struct canvas *canvas)
-{
-	OWNED(mem) char *mark = xformat("%s›%s ", palette->cyan, palette->reset);
-
-	editor_paint(menu->words, mark, WORDS_ROWS, canvas);
-}
-
 /* For a terminal that shows only the cursor's line. */
 static void paint_line(const struct menu *menu, bool ready, struct canvas *canvas)
 {
@@ -79,6 +72,6 @@ void menu_paint(const struct menu *menu, bool ready, const struct palette *palet
 	}
 	buf_printf(&canvas->lines, "┗ %s%s%s\n", palette->dim, ready ? hint(menu) : "…", palette->reset);
 	if (menu->words->text.n)
-		paint_words(menu, palette, canvas);
+		editor_paint(menu->words, palette->prompt, WORDS_ROWS, canvas);
 	canvas->has_cursor &= menu->choice == CHOICE_DENY;
 }

@@ -1,8 +1,8 @@
 /* The answers to a question. Only the arrow keys lead away from No, so that no text can say yes. Pure. */
 #pragma once
 
-#include "cli/palette.h"
 #include "cli/terminal/editor.h"
+#include "cli/terminal/palette.h"
 #include "proto/messages.h"
 
 struct menu {

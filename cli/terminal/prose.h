@@ -2,7 +2,7 @@
  * depend on how the text was split, and the work grows only with its length. Pure. */
 #pragma once
 
-#include "cli/palette.h"
+#include "cli/terminal/palette.h"
 #include "cli/terminal/scrub.h"
 
 /* Set the first two members and zero the rest. */

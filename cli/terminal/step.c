@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-#include "cli/report.h"
-#include "cli/table.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/report.h"
+#include "cli/terminal/table.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "common/tools.h"
 
 #define LABEL_MAX_BYTES KIB
 #define OUTPUT_KEPT (4 * KIB)
@@ -35,11 +36,6 @@ void step_called(struct step *step, const struct tool_call *call)
 	add_brief(&step->label, subject ? subject : call->arguments);
 }
 
-static bool is_file_tool(const char *tool)
-{
-	return strs_has(STRS("read", "write", "edit", "grep", "list", "fetch", "instructions"), tool);
-}
-
 static void label_command(struct step *step, struct strs argv)
 {
 	buf_truncate(&step->label, 0);
@@ -52,12 +48,13 @@ static void label_command(struct step *step, struct strs argv)
 
 void step_started(struct step *step, const struct command_started *started, const char *workspace)
 {
+	const struct builtin *tool = builtin_named(started->tool);
 	struct strs argv = started->argv;
 
 	step->command = started->command;
 	step->state = STEP_RUNNING;
 	buf_puts(&step->diff, started->diff ? started->diff : "");
-	if (!is_file_tool(started->tool) || !argv.n || !str_eq(argv.at[0], started->tool)) {
+	if (!tool || !tool->program || !argv.n || !str_eq(argv.at[0], started->tool)) {
 		label_command(step, argv);
 		return;
 	}

@@ -1,7 +1,7 @@
 /* One call of a tool, as a compact line with the end of its output. Pure. */
 #pragma once
 
-#include "cli/palette.h"
+#include "cli/terminal/palette.h"
 #include "cli/terminal/scrub.h"
 #include "proto/messages.h"
 

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cli/report.h"
 #include "cli/terminal/layout.h"
+#include "cli/terminal/report.h"
 #include "common/text.h"
 
 #define FILE_COLUMNS 200
@@ -56,12 +56,19 @@ static void finish_text(struct view *view)
 	buf_truncate(&view->thought, 0);
 }
 
-void view_note(struct view *view, const char *colour, const char *text)
+void view_note(struct view *view, const char *colour, const char *fmt, ...)
 {
-	OWNED(mem) char *coloured = xformat("%s%s%s", colour, text, *colour ? view->palette->reset : "");
+	OWNED(buf) struct buf text = {0}, safe = {0};
+	va_list args;
 
+	va_start(args, fmt);
+	buf_vprintf(&text, fmt, args);
+	va_end(args);
+	buf_puts(&safe, colour);
+	text_visible(&safe, buf_bytes(&text));
+	buf_puts(&safe, *colour ? view->palette->reset : "");
 	begin_part(view, PART_NOTE);
-	layout_wrap(&view->transcript, bytes_of(coloured), "", "", view->columns ? view->columns : SIZE_MAX);
+	layout_wrap(&view->transcript, buf_bytes(&safe), "", "", view->columns ? view->columns : SIZE_MAX);
 }
 
 void view_lines(struct view *view, struct bytes lines)
@@ -73,14 +80,13 @@ void view_lines(struct view *view, struct bytes lines)
 void view_prompt(struct view *view, const char *prompt)
 {
 	const struct palette *palette = view->palette;
-	OWNED(mem) char *mark = xformat("%s›%s ", palette->cyan, palette->reset);
 	OWNED(buf) struct buf text = {0};
 
 	buf_puts(&text, palette->bold);
 	text_visible(&text, bytes_of(prompt));
 	buf_puts(&text, palette->reset);
 	begin_part(view, PART_PROMPT);
-	layout_wrap(&view->transcript, buf_bytes(&text), mark, "  ", width(view));
+	layout_wrap(&view->transcript, buf_bytes(&text), palette->prompt, "  ", width(view));
 }
 
 /* Steps. The finders give the end of the list if there is no such step. */
@@ -137,42 +143,32 @@ void view_settle(struct view *view)
 
 /* Events. */
 
-static void on_turn_started(struct view *view, const void *body, int64_t now_ms)
+static void on_turn_started(struct view *view, const struct turn_started *started, int64_t now_ms)
 {
-	const struct turn_started *started = body;
-
 	view->running = true;
 	view->started_ms = now_ms;
-	free(view->model);
-	view->model = started->model ? xstrdup(started->model) : NULL;
 	if (view->shows_prompts && !str_empty(started->prompt))
 		view_prompt(view, started->prompt);
 }
 
-static void on_text(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_text(struct view *view, const char *text)
 {
-	const struct text *text = body;
-
 	buf_truncate(&view->thought, 0);
 	if (view->holds_answer)
-		buf_puts(&view->held, text->text);
+		buf_puts(&view->held, text);
 	else
-		feed_text(view, bytes_of(text->text));
+		feed_text(view, bytes_of(text));
 }
 
-static void on_reasoning(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_reasoning(struct buf *thought, const char *text)
 {
-	struct buf *thought = &view->thought;
-
-	text_visible(thought, bytes_of(((const struct reasoning *)body)->text));
+	text_visible(thought, bytes_of(text));
 	if (thought->n > 8 * THOUGHT_KEPT)
 		buf_drop(thought, text_cut(buf_bytes(thought), thought->n - THOUGHT_KEPT));
 }
 
-static void on_tool_call(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_tool_call(struct view *view, const struct tool_call *call)
 {
-	const struct tool_call *call = body;
-
 	finish_text(view);
 	if (str_eq(call->name, "plan") || !call->call)
 		return;
@@ -183,9 +179,8 @@ static void on_tool_call(struct view *view, const void *body, UNUSED int64_t now
 	step_called(step, call);
 }
 
-static void on_tool_result(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_tool_result(struct view *view, const struct tool_result *result)
 {
-	const struct tool_result *result = body;
 	struct step **link = find_call(view, result->call);
 
 	if (!*link)
@@ -194,10 +189,8 @@ static void on_tool_result(struct view *view, const void *body, UNUSED int64_t n
 	finish_step(view, link);
 }
 
-static void on_command_started(struct view *view, const void *body, int64_t now_ms)
+static void on_command_started(struct view *view, const struct command_started *started, int64_t now_ms)
 {
-	const struct command_started *started = body;
-
 	if (str_eq(started->tool, "instructions") && started->level == LEVEL_A)
 		return;
 
@@ -207,18 +200,8 @@ static void on_command_started(struct view *view, const void *body, int64_t now_
 	step_started(step, started, view->workspace);
 }
 
-static void on_command_output(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_command_ended(struct view *view, const struct command_ended *ended)
 {
-	const struct command_output *output = body;
-	struct step *step = *find_command(view, output->command);
-
-	if (step)
-		step_output(step, output);
-}
-
-static void on_command_ended(struct view *view, const void *body, UNUSED int64_t now_ms)
-{
-	const struct command_ended *ended = body;
 	struct step **link = find_command(view, ended->command);
 
 	if (*link)
@@ -227,9 +210,8 @@ static void on_command_ended(struct view *view, const void *body, UNUSED int64_t
 		finish_step(view, link);
 }
 
-static void on_command_refused(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_command_refused(struct view *view, const struct command_refused *refused)
 {
-	const struct command_refused *refused = body;
 	struct step **link = step_for_command(view, refused->call);
 
 	step_refused(*link, refused);
@@ -237,21 +219,13 @@ static void on_command_refused(struct view *view, const void *body, UNUSED int64
 		finish_step(view, link);
 }
 
-static void on_question_closed(struct view *view, const void *body, UNUSED int64_t now_ms)
-{
-	const struct question_closed *closed = body;
-
-	if (closed->instead)
-		view_prompt(view, closed->instead);
-}
-
-static void on_plan(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_plan(struct view *view, const struct plan *plan)
 {
 	const struct palette *palette = view->palette;
 
 	begin_part(view, PART_PLAN);
 	buf_printf(&view->transcript, "%sPlan%s\n", palette->bold, palette->reset);
-	FOR_EACH (step, ((const struct plan *)body)->steps) {
+	FOR_EACH (step, plan->steps) {
 		OWNED(buf) struct buf text = {0};
 		bool done = str_eq(step->status, "completed"), current = str_eq(step->status, "in_progress");
 
@@ -266,10 +240,8 @@ static void on_plan(struct view *view, const void *body, UNUSED int64_t now_ms)
 	}
 }
 
-static void on_usage(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_usage(struct view *view, const struct usage *usage)
 {
-	const struct usage *usage = body;
-
 	if (__builtin_add_overflow(view->tokens, usage->input_tokens, &view->tokens) ||
 	    __builtin_add_overflow(view->tokens, usage->output_tokens, &view->tokens))
 		view->tokens = INT64_MAX;
@@ -277,29 +249,17 @@ static void on_usage(struct view *view, const void *body, UNUSED int64_t now_ms)
 	view->context_size = usage->context_size;
 }
 
-static void note_unsafe(struct view *view, const char *colour, const char *mark, const char *text)
+static void on_notice(struct view *view, const struct notice *notice)
 {
-	OWNED(buf) struct buf safe = {0};
-
-	buf_puts(&safe, mark);
-	text_visible(&safe, bytes_of(text));
-	view_note(view, colour, buf_text(&safe));
-}
-
-static void on_notice(struct view *view, const void *body, UNUSED int64_t now_ms)
-{
-	const struct notice *notice = body;
-
 	if (str_eq(notice->kind, "retry") || str_eq(notice->kind, "fallback")) {
 		prose_release(&view->prose);
 		buf_truncate(&view->held, 0);
 	}
-	note_unsafe(view, view->palette->yellow, "! ", notice->text);
+	view_note(view, view->palette->yellow, "! %s", notice->text);
 }
 
-static void on_turn_ended(struct view *view, const void *body, UNUSED int64_t now_ms)
+static void on_turn_ended(struct view *view, const struct turn_ended *ended)
 {
-	const struct turn_ended *ended = body;
 	OWNED(buf) struct buf changes = {0};
 
 	if (!str_empty(ended->answer))
@@ -308,44 +268,42 @@ static void on_turn_ended(struct view *view, const void *body, UNUSED int64_t no
 	if (ended->ending == ENDING_CANCELLED)
 		view_note(view, view->palette->yellow, "Stopped. The conversation is kept.");
 	else if (ended->ending != ENDING_DONE)
-		note_unsafe(view, view->palette->red, "waldo: ", ended->reason ? ended->reason : "the turn failed");
+		view_note(view, view->palette->red, "waldo: %s", ended->reason ? ended->reason : "the turn failed");
 	report_changes(&changes, &ended->changes, view->undo);
 	if (changes.n)
-		view_note(view, view->palette->magenta, changes.at);
+		view_note(view, view->palette->magenta, "%s", changes.at);
 }
 
-static const struct {
-	const struct shape *(*shape)(void);
-	void (*handle)(struct view *view, const void *body, int64_t now_ms);
-} handlers[] = {
-        {text_shape, on_text},
-        {reasoning_shape, on_reasoning},
-        {tool_call_shape, on_tool_call},
-        {tool_result_shape, on_tool_result},
-        {command_started_shape, on_command_started},
-        {command_output_shape, on_command_output},
-        {command_ended_shape, on_command_ended},
-        {command_refused_shape, on_command_refused},
-        {question_closed_shape, on_question_closed},
-        {plan_shape, on_plan},
-        {usage_shape, on_usage},
-        {notice_shape, on_notice},
-        {turn_started_shape, on_turn_started},
-        {turn_ended_shape, on_turn_ended},
-};
-
-void view_event(struct view *view, struct message event, int64_t now_ms)
+void view_event(struct view *view, const struct client_event *event, int64_t now_ms)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct err malformed;
-
-	for (size_t i = 0; i < countof(handlers); i++) {
-		const struct shape *shape = handlers[i].shape();
-		void *body = str_eq(shape->name, event.type) ? arena_alloc(&arena, shape->size) : NULL;
-
-		if (body && message_read(event, shape, body, &arena, &malformed))
-			handlers[i].handle(view, body, now_ms);
-	}
+	if (event->turn_started)
+		on_turn_started(view, event->turn_started, now_ms);
+	else if (event->text)
+		on_text(view, event->text->text);
+	else if (event->reasoning)
+		on_reasoning(&view->thought, event->reasoning->text);
+	else if (event->tool_call)
+		on_tool_call(view, event->tool_call);
+	else if (event->tool_result)
+		on_tool_result(view, event->tool_result);
+	else if (event->command_started)
+		on_command_started(view, event->command_started, now_ms);
+	else if (event->command_output && *find_command(view, event->command_output->command))
+		step_output(*find_command(view, event->command_output->command), event->command_output);
+	else if (event->command_ended)
+		on_command_ended(view, event->command_ended);
+	else if (event->command_refused)
+		on_command_refused(view, event->command_refused);
+	else if (event->question_closed && event->question_closed->instead)
+		view_prompt(view, event->question_closed->instead);
+	else if (event->plan)
+		on_plan(view, event->plan);
+	else if (event->usage)
+		on_usage(view, event->usage);
+	else if (event->notice)
+		on_notice(view, event->notice);
+	else if (event->turn_ended)
+		on_turn_ended(view, event->turn_ended);
 }
 
 /* What is live. */
@@ -400,7 +358,6 @@ void view_usage(const struct view *view, struct buf *out)
 void view_release(struct view *view)
 {
 	view_settle(view);
-	free(view->model);
 	buf_release(&view->transcript);
 	buf_release(&view->held);
 	buf_release(&view->thought);

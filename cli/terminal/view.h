@@ -3,6 +3,7 @@
 
 #include "cli/terminal/prose.h"
 #include "cli/terminal/step.h"
+#include "client/event.h"
 
 /* What the transcript ends with, which decides whether a blank line comes next. */
 enum view_part { PART_NOTHING, PART_PROMPT, PART_TEXT, PART_STEP, PART_PLAN, PART_NOTE };
@@ -18,7 +19,6 @@ struct view {
 
 	struct buf transcript; /* final lines, for the caller to take */
 	bool running;
-	char *model;
 	int64_t tokens; /* of all turns seen */
 	int64_t context_used, context_size;
 
@@ -29,10 +29,10 @@ struct view {
 	struct step *steps;
 };
 
-void view_event(struct view *view, struct message event, int64_t now_ms);
+void view_event(struct view *view, const struct client_event *event, int64_t now_ms);
 
-/* Adds a line of the front end's own. `text` is safe. */
-void view_note(struct view *view, const char *colour, const char *text);
+/* Adds a line of the front end's own, made safe; lines that are safe already; and a prompt. */
+void view_note(struct view *view, const char *colour, const char *fmt, ...) PRINTF(3, 4);
 void view_lines(struct view *view, struct bytes lines);
 void view_prompt(struct view *view, const char *prompt);
 

@@ -13,9 +13,8 @@ struct offers {
 
 static struct offers offers_after(const struct command *command, struct arena *arena)
 {
-	struct command_table commands = commands_table();
 	struct setting_table settings = settings_table();
-	struct flag_list flags = manual_flags(command, arena);
+	struct flag_list flags = command_flags(command, arena);
 	const char *prefix = *command->name ? arena_format(arena, "%s ", command->name) : "";
 	struct offers offers = {0};
 
@@ -26,7 +25,7 @@ static struct offers offers_after(const struct command *command, struct arena *a
 		if (str_starts(command->name, "config ") && command->min_operands)
 			*LIST_PUSH(arena, offers) = (struct offer){setting->name, setting->help};
 	FOR_EACH (flag, flags)
-		*LIST_PUSH(arena, offers) = (struct offer){arena_format(arena, "--%s", flag->name), flag->help};
+		*LIST_PUSH(arena, offers) = (struct offer){arena_format(arena, "--%s", (*flag)->name), (*flag)->help};
 	return offers;
 }
 
@@ -43,8 +42,6 @@ static void add_quoted(struct buf *out, const char *text)
  * conversation first, so backwards the longest comes first. */
 static void add_arms(struct buf *out, const char *separator, bool fish, struct arena *arena)
 {
-	struct command_table commands = commands_table();
-
 	for (size_t i = commands.n; i-- > 0;) {
 		const struct command *command = &commands.at[i];
 		struct offers offers = offers_after(command, arena);

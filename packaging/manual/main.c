@@ -1,5 +1,5 @@
 /* manual NAME: prints one of the files that `make install` puts beside the programs. */
-#include "cli/print.h"
+#include "cli/terminal/print.h"
 #include "packaging/manual/manual.h"
 
 static const struct {
@@ -9,18 +9,6 @@ static const struct {
         {"waldo.1", manual_commands}, {"waldo.5", manual_settings},  {"waldo.bash", complete_bash},
         {"waldo.zsh", complete_zsh},  {"waldo.fish", complete_fish},
 };
-
-struct flag_list manual_flags(const struct command *command, struct arena *arena)
-{
-	struct flag_list flags = {0};
-
-	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
-		*LIST_PUSH(arena, flags) = *flag;
-	for (const struct flag *flag = session_flags(); command->opens_session && flag->name; flag++)
-		*LIST_PUSH(arena, flags) = *flag;
-	*LIST_PUSH(arena, flags) = (struct flag){"help", NULL, "show help", 'h'};
-	return flags;
-}
 
 int main(int argc, char **argv)
 {

@@ -42,15 +42,13 @@ static void add_command(struct buf *out, const struct command *command)
 
 void manual_commands(struct buf *out, UNUSED struct arena *arena)
 {
-	struct command_table commands = commands_table();
-
 	buf_printf(out, "waldo(1)\n\n# NAME\n\nwaldo - %s\n\n", commands.at[0].summary);
 	buf_puts(out, "# SYNOPSIS\n\n*waldo* [_COMMAND_] [_FLAG_...] [_OPERAND_...]\n\n# COMMANDS\n\n");
 	FOR_EACH (command, commands)
 		if (!command->alias)
 			add_command(out, command);
 	buf_puts(out, "# GRANTS\n\n");
-	for (const struct flag *flag = session_flags(); flag->name; flag++)
+	for (const struct flag *flag = session_flags; flag->name; flag++)
 		add_flag(out, flag);
 	buf_puts(out, "# SEE ALSO\n\n*waldo*(5), and the pages installed under _share/doc/waldo_.\n");
 }

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import websocket
 
 from support.harness import wait_for
+from support.processes import children
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Server:
         self.url, self.link, self.token_file = told["url"], told["link"], Path(told["token_file"])
         self.token = self.token_file.read_text()
         self.address = urlsplit(self.url).hostname, urlsplit(self.url).port
+
+    @property
+    def pid(self):
+        """Of waldo-web. `process` is the `waldo serve` that started it, and perhaps hands."""
+        return next(pid for pid in children(self.process.pid) if Path(f"/proc/{pid}/comm").read_text() == "waldo-web\n")
 
     def request(self, method, path, body=None, **headers):
         """A header that is set to None is left out."""

@@ -191,13 +191,13 @@ def test_a_reader_that_stalls_holds_nothing_up_and_loses_nothing(waldo):
     waldo.configure(context_tokens=10_000_000)
     with serving(waldo, *steps) as server:
         session = server.post("sessions")["id"]
-        before = peak_memory(server.process.pid)
+        before = peak_memory(server.pid)
         small = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)]
         with server.socket(f"session={session}", sockopt=small, skip_utf8_validation=True) as stalled:
             for _ in range(4):
                 server.post(f"sessions/{session}/messages", prompt="go")
                 wait_for(lambda: not server.get(f"sessions/{session}")["running"], 120)
-            assert SANITIZED or peak_memory(server.process.pid) - before < 4 << 20
+            assert SANITIZED or peak_memory(server.pid) - before < 4 << 20
             events = [event for _ in range(4) for event in receive_until(stalled, "turn_ended")]
         assert sum(len(event["data"]) for event in events if event["type"] == "command_output") == 4 * 40 * 60000
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))

@@ -1,6 +1,7 @@
 """Whom the web server refuses. Each test also makes the request that it allows."""
 
 import contextlib
+import itertools
 import re
 import socket
 from pathlib import Path
@@ -108,15 +109,16 @@ def test_host_and_origin_must_be_ours(waldo):
 def test_it_listens_on_the_loopback_alone(server):
     sockets = [line.split() for name in ("tcp", "tcp6") for line in Path("/proc/net", name).read_text().splitlines()]
     port = f"{server.address[1]:04X}"
-    own = {path.readlink().name for path in Path(f"/proc/{server.process.pid}/fd").iterdir()}
-    assert [row[1] for row in sockets if f"socket:[{row[9]}]" in own] == [f"0100007F:{port}"]
+    listening = [row[1] for row in sockets if row[1].endswith(f":{port}") and row[3] == "0A"]
+    assert listening == [f"0100007F:{port}"]
 
 
 def test_a_command_that_is_granted_the_port_finds_no_token(waldo, server):
-    pid = server.process.pid
-    for name in ("cmdline", "environ"):
-        shown = Path(f"/proc/{pid}/{name}").read_text()
-        assert server.token not in shown and urlsplit(server.link).fragment not in shown
+    pid = server.pid
+    for process, name in itertools.product((pid, server.process.pid), ("cmdline", "environ")):
+        with contextlib.suppress(PermissionError):
+            shown = Path(f"/proc/{process}/{name}").read_text()
+            assert server.token not in shown and urlsplit(server.link).fragment not in shown
     assert server.token_file.stat().st_mode & 0o777 == 0o600
 
     ask = f"curl -s -o /dev/null -w '%{{http_code}}' {server.url}/v1/approvals"

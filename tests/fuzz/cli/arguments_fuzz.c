@@ -1,5 +1,5 @@
 /* A command line, a word to a line, is either refused or within what its command declares. */
-#include "cli/arguments.h"
+#include "cli/core/arguments.h"
 #include "cli/terminal/layout.h"
 #include "tests/fuzz/cli/safe.h"
 

@@ -1,5 +1,5 @@
 /* Setting a value twice is the same as setting it once. */
-#include "cli/config_file.h"
+#include "cli/core/config_file.h"
 #include "tests/fuzz/cli/safe.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -115,6 +115,11 @@ static void keys_are_the_same_however_they_are_split(UNUSED void **state)
 	}
 }
 
+static void show_event(void *view, const struct client_event *event)
+{
+	view_event(view, event, 0);
+}
+
 static void send_event(struct view *view, struct message event)
 {
 	OWNED(arena) struct arena arena = {0};
@@ -124,7 +129,7 @@ static void send_event(struct view *view, struct message event)
 
 	message_pack(event, &packed);
 	assert_true(message_parse(event.type, buf_bytes(&packed), &arena, &received, &err));
-	view_event(view, received, 0);
+	event_deliver(&(struct frame){.message = received}, show_event, view);
 }
 
 static void a_step_shows_what_hands_ran_whatever_the_brain_says(UNUSED void **state)

@@ -1,8 +1,0 @@
-/* Follows one turn to its end, for `run` and `attach`: shows its events, and asks its questions. */
-#pragma once
-
-#include "client/client.h"
-
-/* Starts `turn`, or with NULL rejoins the session's latest. Honours --json and --quiet, and
- * returns the exit status. */
-int follow_turn(struct cli *cli, struct client *client, const struct session_info *session, const struct turn *turn);

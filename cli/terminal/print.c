@@ -1,0 +1,59 @@
+#include "cli/terminal/print.h"
+
+#include "common/text.h"
+
+#define EXIT_BROKEN_PIPE 141
+
+void print_or_exit(enum os_stdio to, struct bytes bytes, int status)
+{
+	struct err err;
+
+	if (handle_write(os_stdio(to), bytes, &err) || to != OS_STDOUT)
+		return;
+	if (err.code == ERR_CLOSED)
+		_Exit(EXIT_BROKEN_PIPE);
+
+	OWNED(mem) char *message = xformat("waldo: stdout: %s\n", err.text);
+
+	handle_write(os_stdio(OS_STDERR), bytes_of(message), &err);
+	_Exit(status);
+}
+
+void print_bytes(enum os_stdio to, struct bytes bytes)
+{
+	print_or_exit(to, bytes, EXIT_FAILURE);
+}
+
+void print(enum os_stdio to, const char *fmt, ...)
+{
+	OWNED(buf) struct buf text = {0};
+	va_list args;
+
+	va_start(args, fmt);
+	buf_vprintf(&text, fmt, args);
+	va_end(args);
+	print_bytes(to, buf_bytes(&text));
+}
+
+/* JSON need not escape C1 controls or direction overrides, which a terminal would obey. */
+void print_json(json_t *json)
+{
+	size_t flags =
+	        JSON_COMPACT | JSON_ENCODE_ANY | (handle_is_terminal(os_stdio(OS_STDOUT)) ? JSON_ENSURE_ASCII : 0);
+	OWNED(mem) char *text = xchecked(json_dumps(json, flags));
+
+	print(OS_STDOUT, "%s\n", text);
+	json_decref(json);
+}
+
+void complain(const char *fmt, ...)
+{
+	OWNED(buf) struct buf text = {0}, safe = {0};
+	va_list args;
+
+	va_start(args, fmt);
+	buf_vprintf(&text, fmt, args);
+	va_end(args);
+	text_visible(&safe, buf_bytes(&text));
+	print(OS_STDERR, "waldo: %s\n", buf_text(&safe));
+}

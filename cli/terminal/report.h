@@ -1,0 +1,25 @@
+/* The sentences that more than one front end says. Each appends safe text with no line end. Pure. */
+#pragma once
+
+#include "common/buf.h"
+#include "proto/messages.h"
+
+const char *report_banner(const struct session_info *session, struct arena *arena);
+
+/* "2 files changed, 1 removed"; nothing if none was. */
+void report_counts(struct buf *out, const struct changes *changes);
+
+/* The counts, how `undo` takes them back, and the journal's size once that is large. */
+void report_changes(struct buf *out, const struct changes *changes, const char *undo);
+
+/* What nobody could be asked for, and the flags that would grant it. May be several lines. */
+void report_unasked(struct buf *out, struct cap_list caps);
+
+/* The line in `sh -c LINE`, which says more than the shell's name does. NULL for any other program. Not made safe. */
+const char *report_shell_line(struct strs argv);
+
+/* Appends `path`, shortened to `alias` where it starts with `folder`. An empty alias makes it relative. */
+void report_path(struct buf *out, const char *path, const char *folder, const char *alias);
+
+/* On stderr, if a step removed much that the journal still holds. `folder` is as for text_held_space. */
+void report_held_space(const struct changes *changes, const char *folder);
