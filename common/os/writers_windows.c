@@ -10,9 +10,9 @@
 char *process_program(int64_t pid, struct arena *arena)
 {
 	OWNED(handle)
-	os_handle process =
-	        pid > UINT32_MAX ? NO_HANDLE
-	                         : portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid));
+	os_handle process = pid > UINT32_MAX
+	                            ? NO_HANDLE
+	                            : portable(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid));
 	wchar_t image[4 * KIB];
 	DWORD n = countof(image);
 
