@@ -1,43 +1,19 @@
 /* A model that plays a script: one entry for each request, whatever is asked. */
 #include "brain/providers/provider.h"
+#include "brain/schema/schema.h"
 
-extern const char brain_providers_data_tour_json[], brain_providers_data_tour_windows_json[];
-
-static bool check_members(json_t *object, struct strs texts, const char *other, struct err *err)
-{
-	if (!json_is_object(object))
-		return err_set(err, ERR_INVALID, "expected an object");
-	EACH_MEMBER (key, value, object) {
-		if (!strs_has(texts, key) && !str_eq(key, other))
-			return err_set(err, ERR_INVALID, "\"%s\" is not a member that it can have", key);
-		if (strs_has(texts, key) && !json_is_string(value) && !json_is_null(value))
-			return err_set(err, ERR_INVALID, "\"%s\" must be a string", key);
-	}
-	return true;
-}
-
-static bool check_entry(json_t *entry, struct err *err)
-{
-	json_t *calls = wire_at(entry, "calls");
-
-	if (!check_members(entry, STRS("text", "reasoning"), "calls", err))
-		return false;
-	if (calls && !json_is_array(calls))
-		return err_set(err, ERR_INVALID, "\"calls\" must be an array");
-	EACH_ITEM (call, calls)
-		if (!check_members(call, STRS("name", "id"), "arguments", err))
-			return err_context(err, "call %zu", call_index + 1);
-	return true;
-}
+extern const char brain_providers_data_tour_json[], brain_providers_data_tour_windows_json[],
+        brain_providers_data_mock_entry_json[];
 
 static json_t *parse_script(struct bytes text, struct err *err)
 {
+	OWNED(json) json_t *form = xchecked(json_parse(bytes_of(brain_providers_data_mock_entry_json), err));
 	OWNED(json) json_t *script = json_parse(text, err);
 
 	if (script && !json_is_array(script))
 		err_set(err, ERR_INVALID, "expected an array such as [{\"text\": \"hello\"}]");
 	EACH_ITEM (entry, script) {
-		if (!check_entry(entry, err)) {
+		if (!schema_check(form, entry, SCHEMA_CLOSED, err)) {
 			err_context(err, "entry %zu", entry_index + 1);
 			return NULL;
 		}

@@ -8,6 +8,10 @@
 
 #define MAX_FAULTS 5
 #define MAX_SHOWN 160 /* bytes of a name or a list of choices in one fault */
+#define MAX_NESTING 32
+#define WELL_FORMED_DEPTH (3 * MAX_NESTING + 5)
+
+extern const char brain_schema_data_well_formed_json[];
 
 struct check {
 	const json_t *root;
@@ -39,7 +43,8 @@ static bool PRINTF(2, 3) fault(struct check *check, const char *fmt, ...)
 static bool spend(struct check *check, size_t work)
 {
 	check->work += (int64_t)work;
-	check->exhausted |= check->work > SCHEMA_MAX_WORK || check->depth > SCHEMA_MAX_DEPTH;
+	check->exhausted |= check->work > SCHEMA_MAX_WORK ||
+	                    check->depth > (check->objects == SCHEMA_OF_SCHEMA ? WELL_FORMED_DEPTH : SCHEMA_MAX_DEPTH);
 	return !check->exhausted;
 }
 
@@ -48,7 +53,7 @@ static int shown(const char *text)
 	return (int)text_cut(bytes_of(text), MAX_SHOWN);
 }
 
-const char *schema_type_of(const json_t *value)
+static const char *type_of(const json_t *value)
 {
 	static const char *const names[] = {
 	        [JSON_OBJECT] = "object", [JSON_ARRAY] = "array",  [JSON_STRING] = "string", [JSON_INTEGER] = "integer",
@@ -58,13 +63,13 @@ const char *schema_type_of(const json_t *value)
 	return names[json_typeof(value)];
 }
 
-bool schema_is_type(const json_t *value, const char *type)
+static bool is_type(const json_t *value, const char *type)
 {
 	if (str_eq(type, "number"))
 		return json_is_number(value);
 	if (str_eq(type, "integer") && json_is_real(value))
 		return json_real_value(value) == floor(json_real_value(value));
-	return str_eq(type, schema_type_of(value));
+	return str_eq(type, type_of(value));
 }
 
 static bool check_type(struct check *check, const json_t *type, const json_t *value)
@@ -75,12 +80,12 @@ static bool check_type(struct check *check, const json_t *type, const json_t *va
 	for (size_t i = 0; i < count && spend(check, 1); i++) {
 		const char *name = json_string_value(json_is_string(type) ? type : json_array_get(type, i));
 
-		if (!name || schema_is_type(value, name))
+		if (!name || is_type(value, name))
 			return true;
 		buf_printf(&wanted, "%s%s", i ? " or " : "", name);
 	}
 	return !count ||
-	       fault(check, "must be of type %.*s, not %s", shown(wanted.at), buf_text(&wanted), schema_type_of(value));
+	       fault(check, "must be of type %.*s, not %s", shown(wanted.at), buf_text(&wanted), type_of(value));
 }
 
 static bool same(const json_t *a, const json_t *b)
@@ -151,7 +156,7 @@ static bool check_bounds(struct check *check, const json_t *schema, const json_t
 	for (const struct bound *bound = bounds; bound < bounds + countof(bounds); bound++) {
 		const json_t *limit = json_object_get(schema, bound->keyword);
 
-		if (!json_is_number(limit) || !schema_is_type(value, bound->type) ||
+		if (!json_is_number(limit) || !is_type(value, bound->type) ||
 		    !spend(check, json_string_length(value) / KIB))
 			continue;
 
@@ -224,8 +229,8 @@ static bool check_member(struct check *check, const json_t *schema, const json_t
 	const json_t *others = json_object_get(schema, "additionalProperties");
 	const json_t *own = json_object_get(properties, name);
 
-	if (own && json_is_null(value) && spend(check, json_array_size(json_object_get(schema, "required"))) &&
-	    !is_required(schema, name)) {
+	if (own && json_is_null(value) && check->objects != SCHEMA_OF_SCHEMA &&
+	    spend(check, json_array_size(json_object_get(schema, "required"))) && !is_required(schema, name)) {
 		if (check->drops_nulls && !check->trials && !fits(check, own, value))
 			json_object_del((json_t *)object, name);
 		return true;
@@ -360,4 +365,17 @@ void schema_drop_nulls(const json_t *schema, json_t *value)
 	OWNED(check) struct check check = {.root = schema, .drops_nulls = true};
 
 	check_value(&check, schema, value);
+}
+
+bool schema_usable(const json_t *schema, struct err *err)
+{
+	OWNED(json) json_t *well_formed = xchecked(json_parse(bytes_of(brain_schema_data_well_formed_json), err));
+
+	if (!str_eq(json_text_at(schema, "type"), "object"))
+		return err_set(err, ERR_INVALID, "its schema does not have the type \"object\"");
+	if (schema_check(well_formed, schema, SCHEMA_OF_SCHEMA, err))
+		return true;
+	return err->code == ERR_LIMIT
+	               ? err_set(err, ERR_LIMIT, "its schema is too large, or nested more than %d deep", MAX_NESTING)
+	               : err_context(err, "its schema");
 }

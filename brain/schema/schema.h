@@ -7,8 +7,9 @@
 #define SCHEMA_MAX_WORK 1000000 /* comparisons in one check, however the schema refers to itself */
 
 enum schema_objects {
-	SCHEMA_OPEN,   /* as the standard says: unlisted members are allowed unless the schema forbids them */
-	SCHEMA_CLOSED, /* an object that lists its members has no others */
+	SCHEMA_OPEN,      /* as the standard says: unlisted members are allowed unless the schema forbids them */
+	SCHEMA_CLOSED,    /* an object that lists its members has no others */
+	SCHEMA_OF_SCHEMA, /* as SCHEMA_OPEN, for schema_usable: a null is a value like any other */
 };
 
 /* The error names up to five faults. `pattern`, `format` and references to other documents are
@@ -20,7 +21,3 @@ void schema_drop_nulls(const json_t *schema, json_t *value);
 
 /* Whether this can be a tool's schema: it describes an object, and its keywords are well formed. */
 bool schema_usable(const json_t *schema, struct err *err);
-
-/* A value's type, by JSON Schema's name; and whether it counts as `type`, as 2.0 does as an integer. */
-const char *schema_type_of(const json_t *value);
-bool schema_is_type(const json_t *value, const char *type);

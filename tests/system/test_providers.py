@@ -190,8 +190,8 @@ def test_a_script_goes_on_in_the_next_turn(waldo):
     [
         ("[\n{oops", "line 2"),
         ('{"text": "a"}', "expected an array"),
-        ('[{"text": "a"}, {"txet": "b"}]', 'entry 2: "txet"'),
-        ('[{"calls": [{"name": 1}]}]', 'call 1: "name" must be a string'),
+        ('[{"text": "a"}, {"txet": "b"}]', "entry 2: `txet` is unknown"),
+        ('[{"calls": [{"name": 1}]}]', "entry 1: `calls[0].name` must be of type string"),
         ("[]", "no entry 1"),
         ("", "is empty"),
     ],

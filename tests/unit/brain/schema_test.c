@@ -78,9 +78,9 @@ static void a_null_is_dropped_only_where_the_schema_has_no_use_for_it(UNUSED voi
 
 static void a_malformed_schema_is_unusable(UNUSED void **state)
 {
-	static const char *const members[] = {"\"required\": \"a\"", "\"properties\": {\"a\": 1}",
-	                                      "\"anyOf\": [{\"type\": \"text\"}]", "\"items\": {\"enum\": 1}",
-	                                      "\"properties\": {\"a\": true}"};
+	static const char *const members[] = {
+	        "\"required\": \"a\"",      "\"properties\": {\"a\": 1}", "\"anyOf\": [{\"type\": \"text\"}]",
+	        "\"items\": {\"enum\": 1}", "\"properties\": null",       "\"properties\": {\"a\": true}"};
 
 	for (size_t i = 0; i < countof(members); i++) {
 		OWNED(mem) char *text = xformat("{\"type\": \"object\", %s}", members[i]);
@@ -91,12 +91,38 @@ static void a_malformed_schema_is_unusable(UNUSED void **state)
 	}
 }
 
+static bool nested_is_usable(const char *keyword, int depth)
+{
+	json_t *inner = json_pack("{s[s]}", "type", "string");
+	struct err err;
+
+	while (depth--)
+		inner = str_eq(keyword, "properties")
+		                ? json_pack("{ss s{so}}", "type", "object", "properties", "a", inner)
+		                : json_pack("{ss so}", "type", "object", keyword, inner);
+
+	OWNED(json) json_t *schema = inner;
+
+	return schema_usable(schema, &err);
+}
+
+static void a_schema_may_nest_32_deep(UNUSED void **state)
+{
+	struct strs keywords = STRS("properties", "items", "additionalProperties");
+
+	FOR_EACH (keyword, keywords) {
+		assert_true(nested_is_usable(*keyword, 32));
+		assert_false(nested_is_usable(*keyword, 33));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(each_keyword_admits_and_refuses),
 	        cmocka_unit_test(a_null_is_dropped_only_where_the_schema_has_no_use_for_it),
 	        cmocka_unit_test(a_malformed_schema_is_unusable),
+	        cmocka_unit_test(a_schema_may_nest_32_deep),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
