@@ -36,13 +36,7 @@ static struct node *discover(struct tree *tree, struct node *parent, const char 
 /* The folder that `path` is in. Without `add`, NULL if the tree does not know it. */
 static struct node *folder_of(struct tree *tree, const char *path, bool add)
 {
-	size_t length = (size_t)(strrchr(path, '/') - path);
 	struct node *node = &tree->top;
-
-	if (tree->last_folder && strncmp(path, tree->last_path, length + 1) == 0 &&
-	    !strchr(tree->last_path + length + 1, '/'))
-		return tree->last_folder;
-
 	OWNED(mem) char *names = xstrdup(path);
 
 	for (char *name = names, *slash; node && (slash = strchr(name, '/')); name = slash + 1) {
@@ -52,8 +46,6 @@ static struct node *folder_of(struct tree *tree, const char *path, bool add)
 
 		node = child || !add ? child : discover(tree, node, arena_text(&tree->arena, name));
 	}
-	tree->last_path = path;
-	tree->last_folder = node;
 	return node;
 }
 
@@ -291,7 +283,6 @@ static void move(struct tree *tree, const struct record *record)
 		other->object = other->object ? other->object : new_object(tree);
 		other->object->precious |= node->object->precious;
 	}
-	tree->last_folder = NULL;
 }
 
 static void remove_entry(struct tree *tree, const struct record *record)

@@ -67,10 +67,6 @@ struct tree {
 	struct table held_on;   /* by a record's number: what it opened was still open when another step moved it */
 	struct table old_times; /* by the size and time that an undo gave to a version */
 	struct table aliases;   /* from the ID of an entry that an undo made, to the one that it stands for */
-
-	/* The last path that was looked up, and the folder that it is in. */
-	const char *last_path;
-	struct node *last_folder;
 };
 
 static inline int64_t node_key(const struct node *node)
