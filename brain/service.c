@@ -5,7 +5,6 @@
 #include "brain/tools/tools.h"
 #include "common/os/log.h"
 
-#define SYNC_DELAY_MS 200 /* a sync blocks every session, so turns that end together share one */
 #define CATCH_UP_MS 2000
 
 static struct session *find_session(const struct service *service, const char *id)
@@ -17,26 +16,6 @@ static struct session *find_session(const struct service *service, const char *i
 	return session;
 }
 
-static struct conversation *take_unsaved(struct service *service, const char *id)
-{
-	EACH_LINKED (conversation, service->unsaved) {
-		if (str_eq(conversation->session, id)) {
-			UNLINK(service->unsaved, conversation);
-			return conversation;
-		}
-	}
-	return NULL;
-}
-
-static struct conversation *find_conversation(struct service *service, const struct think *think, struct err *err)
-{
-	struct store *store = &service->brain.store;
-	struct conversation *found =
-	        take_unsaved(service, think->session) ?: conversation_load(store, think->session, err);
-
-	return found || think->turn > 1 ? found : conversation_new(store, think->session);
-}
-
 /* What is in memory outlives a damaged store. No query may be open. */
 static void renew_store(struct service *service)
 {
@@ -46,31 +25,42 @@ static void renew_store(struct service *service)
 	service->brain.store.db = NULL;
 	EACH_LINKED (session, service->sessions)
 		conversation_fall_behind(session->conversation);
-	timer_set(service->sync, 0);
+	timer_set(service->brain.sync, 0);
 }
 
 static struct session *open_session(struct service *service, const struct think *think, struct err *err)
 {
+	struct store *store = &service->brain.store;
 	struct session *session = find_session(service, think->session);
-	struct conversation *conversation;
 
-	if (session || !(conversation = find_conversation(service, think, err)))
-		return session;
-	session = xalloc(sizeof(*session));
-	*session = (struct session){conversation, .token_scale = 1, .next = service->sessions};
-	return service->sessions = session;
+	if (!session) {
+		struct conversation *conversation = conversation_load(store, think->session, err);
+
+		if (!conversation && think->turn > 1)
+			return NULL;
+		session = xalloc(sizeof(*session));
+		*session = (struct session){conversation ?: conversation_new(store, think->session), .token_scale = 1};
+		LINK(service->sessions, session);
+	}
+	session->idle = false;
+	return session;
+}
+
+/* Ends its turn, if one is open. */
+static void close_session(struct session *session)
+{
+	if (session->turn)
+		turn_end(session->turn, ENDING_CANCELLED, "the session was closed");
+	plugins_free(session->plugins);
+	session->plugins = NULL;
+	session->idle = true;
 }
 
 static void drop_session(struct service *service, struct session *session)
 {
+	close_session(session);
 	UNLINK(service->sessions, session);
-	plugins_free(session->plugins);
-	if (session->conversation->unsaved) {
-		LINK(service->unsaved, session->conversation);
-		timer_set(service->sync, SYNC_DELAY_MS);
-	} else {
-		conversation_free(session->conversation);
-	}
+	conversation_free(session->conversation);
 	free(session);
 }
 
@@ -81,38 +71,16 @@ static void sync_store(void *arg)
 	bool whole = true;
 
 	renew_store(service);
-	EACH_LINKED (session, service->sessions)
-		whole &= conversation_catch_up(session->conversation);
-	EACH_LINKED (conversation, service->unsaved) {
-		if (conversation_catch_up(conversation))
-			conversation_free(take_unsaved(service, conversation->session));
+	EACH_LINKED (session, service->sessions) {
+		if (!conversation_catch_up(session->conversation))
+			whole = false;
+		else if (session->idle)
+			drop_session(service, session);
 	}
-	if (!whole || service->unsaved)
-		timer_set(service->sync, CATCH_UP_MS);
+	if (!whole)
+		timer_set(service->brain.sync, CATCH_UP_MS);
 	else if (service->brain.store.db && !db_sync(service->brain.store.db, &err))
 		log_line("brain", "syncing the conversations: %s", err.text);
-}
-
-static void on_turn_over(struct brain *brain, struct session *session)
-{
-	struct service *service = (struct service *)brain; /* its first member */
-
-	if (session->conversation->count && !timer_pending(service->sync))
-		timer_set(service->sync, SYNC_DELAY_MS);
-	if (session->idle)
-		drop_session(service, session);
-}
-
-/* Ends its turn, if one is open, and frees it. */
-static void close_session(struct service *service, struct session *session)
-{
-	if (!session)
-		return;
-	session->idle = true;
-	if (session->turn)
-		turn_end(session->turn, ENDING_CANCELLED, "the session was closed");
-	else
-		drop_session(service, session);
 }
 
 static void on_think(struct service *service, struct call *call)
@@ -163,8 +131,11 @@ static void on_export(struct service *service, struct call *call)
 
 	if (!CALL_READ(call, session_export, &request))
 		return;
-	if (service->unsaved)
-		sync_store(service);
+
+	const struct session *session = find_session(service, request.session);
+
+	if (session)
+		conversation_catch_up(session->conversation);
 	if (store_db(&service->brain.store, &err) &&
 	    conversation_export(service->brain.store.db, request.session, request.has_messages, &request.after, &json,
 	                        &err))
@@ -180,8 +151,11 @@ static void on_delete(struct service *service, struct call *call)
 
 	if (!CALL_READ(call, session_delete, &request))
 		return;
-	close_session(service, find_session(service, request.session));
-	conversation_free(take_unsaved(service, request.session));
+
+	struct session *session = find_session(service, request.session);
+
+	if (session)
+		drop_session(service, session);
 	if (store_db(&service->brain.store, &err) &&
 	    conversation_delete(service->brain.store.db, request.session, &err))
 		call_reply(call, MSG(ok));
@@ -217,8 +191,12 @@ static void on_event(void *arg, struct frame *event)
 	struct session *session;
 	struct err err;
 
-	if (MSG_IS(event->message, session_idle) && MSG_READ(event->message, session_idle, &idle, &arena, &err))
-		close_session(arg, find_session(arg, idle.session));
+	if (MSG_IS(event->message, session_idle) && MSG_READ(event->message, session_idle, &idle, &arena, &err) &&
+	    (session = find_session(arg, idle.session))) {
+		close_session(session);
+		if (!session->conversation->unsaved)
+			drop_session(arg, session);
+	}
 	if (MSG_IS(event->message, user_said) && MSG_READ(event->message, user_said, &said, &arena, &err) &&
 	    (session = find_session(arg, said.session)) && session->turn)
 		turn_hear(session->turn, said.text);
@@ -242,19 +220,18 @@ void service_init(struct service *service, os_handle channel)
 	conn_accept_handles(brain->hands);
 	brain->pool = model_pool_new(brain->loop, brain->hands);
 	brain->built_in_tools = tools_built_in();
-	brain->turn_over = on_turn_over;
-	service->sync = timer_new(brain->loop, sync_store, service);
+	brain->sync = timer_new(brain->loop, sync_store, service);
 }
 
 void service_release(struct service *service)
 {
-	while (service->sessions)
-		close_session(service, service->sessions);
-	if (timer_pending(service->sync))
+	EACH_LINKED (session, service->sessions)
+		close_session(session);
+	if (timer_pending(service->brain.sync))
 		sync_store(service);
-	while (service->unsaved)
-		conversation_free(take_unsaved(service, service->unsaved->session));
-	timer_free(service->sync);
+	while (service->sessions)
+		drop_session(service, service->sessions);
+	timer_free(service->brain.sync);
 	json_decref(service->brain.built_in_tools);
 	model_pool_free(service->brain.pool);
 	conn_free(service->brain.hands);

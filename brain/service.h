@@ -10,8 +10,6 @@ struct service {
 	bool confined, hands_gone;
 	struct err why_unconfined;
 	struct session *sessions;
-	struct conversation *unsaved; /* of closed sessions, until there is room to store them */
-	struct timer *sync;
 };
 
 /* Takes the channel to hands. `brain.loop`, `brain.store` and `limits` are set already. */

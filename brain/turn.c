@@ -10,6 +10,7 @@
 #include "common/store/notices.h"
 #include "common/text.h"
 
+#define SYNC_DELAY_MS 200          /* a sync blocks every session, so turns that end together share one */
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
 
 void turn_hear(struct open_turn *turn, const char *text)
@@ -68,7 +69,8 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 	session->turn = NULL;
 	call_reply(call, MSG(outcome, .ending = ending, .answer = answer.at, .reason = reason ? why.at : NULL,
 	                     .messages = session->conversation->count));
-	brain->turn_over(brain, session);
+	if ((session->conversation->count || session->conversation->unsaved) && !timer_pending(brain->sync))
+		timer_set(brain->sync, SYNC_DELAY_MS);
 }
 
 void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)

@@ -11,7 +11,7 @@ struct brain {
 	struct store store;
 	struct model_pool *pool;
 	json_t *built_in_tools;
-	void (*turn_over)(struct brain *brain, struct session *session);
+	struct timer *sync; /* of the store; it sets itself again while anything is unsaved */
 };
 
 struct open_turn {

@@ -41,7 +41,7 @@ void mcp_request(struct mcp *mcp, const char *method, json_t *params)
 	queue(mcp, json_pack("{sI ss so}", "id", (json_int_t)++mcp->id, "method", method, "params", params));
 }
 
-void mcp_notify(struct mcp *mcp, const char *method, json_t *params)
+static void mcp_notify(struct mcp *mcp, const char *method, json_t *params)
 {
 	queue(mcp, json_pack("{ss so*}", "method", method, "params", params));
 }

@@ -20,9 +20,8 @@ struct mcp {
 	bool tools_changed;
 };
 
-/* These queue a message. They take `params`, which may be NULL. */
+/* These queue a message. The first takes `params`, which may be NULL. */
 void mcp_request(struct mcp *mcp, const char *method, json_t *params);
-void mcp_notify(struct mcp *mcp, const char *method, json_t *params);
 
 void mcp_initialize(struct mcp *mcp);
 void mcp_cancel(struct mcp *mcp); /* the latest request */

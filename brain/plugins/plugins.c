@@ -131,10 +131,8 @@ void plugins_abandon(struct plugin_set *plugins)
 
 void plugins_free(struct plugin_set *plugins)
 {
-	for (struct server *server = plugins ? plugins->servers : NULL, *next; server; server = next) {
-		next = server->next;
+	EACH_LINKED (server, plugins ? plugins->servers : NULL)
 		server_free(server);
-	}
 	free(plugins);
 }
 

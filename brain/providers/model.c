@@ -94,7 +94,7 @@ int64_t model_reply_room(const struct model *model)
 	return wanted < most ? wanted : most;
 }
 
-void model_cancel(struct model *model)
+static void model_cancel(struct model *model)
 {
 	timer_stop(model->next_try);
 	attempt_release(&model->attempt);

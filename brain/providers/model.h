@@ -68,7 +68,7 @@ struct model_reply {
 };
 
 /* Callbacks run from the loop, never from model_ask. All but `done` are optional. Only `done` may call
- * model_ask, model_cancel or model_close. */
+ * model_ask or model_close. */
 struct model_ops {
 	void (*text)(void *arg, const char *piece); /* valid UTF-8 */
 	void (*reasoning)(void *arg, const char *piece);
@@ -79,6 +79,3 @@ struct model_ops {
 
 /* One request at a time. It takes its own references to the JSON, which must not change until `done`. */
 void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg);
-
-/* No callback runs after this. Harmless when nothing is being asked. */
-void model_cancel(struct model *model);

@@ -22,7 +22,6 @@ struct conversation {
 	/* On a full disk or a damaged store it goes on in memory. These are then its last messages; else NULL. */
 	json_t *unsaved;
 	struct err why_unsaved;
-	struct conversation *next; /* for the owner */
 };
 
 /* Opens it if need be. */

@@ -102,7 +102,7 @@ int64_t text_tokens(struct bytes text)
 	return sum / SIXTEENTHS;
 }
 
-int64_t json_tokens(const json_t *json)
+static int64_t json_tokens(const json_t *json)
 {
 	OWNED(buf) struct buf text = {0};
 

@@ -25,7 +25,6 @@ json_t *messages_unanswered(const json_t *messages);
 
 /* Estimates that err on the high side for the usual tokenizers. A message's is kept in it. */
 int64_t text_tokens(struct bytes text);
-int64_t json_tokens(const json_t *json);
 int64_t message_tokens(json_t *message);
 int64_t messages_tokens(const json_t *messages);
 

@@ -12,7 +12,7 @@ struct session {
 	double token_scale;         /* what the model counts for each token that we estimate; at least 1 */
 	int64_t polled_job;         /* the last job that was polled, and for how long it has been silent */
 	int silent_polls;
-	bool idle; /* to be freed when the turn ends */
+	bool idle; /* closed, and kept only until there is room to store its conversation */
 	struct session *next;
 };
 

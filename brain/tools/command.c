@@ -10,30 +10,6 @@
 #define FIRST_SILENCE_MS 3000 /* how long a poll waits for a silent job; it triples with each such poll */
 #define MAX_SILENT_POLLS 4
 
-static struct strs strings_of(const json_t *array, struct arena *arena)
-{
-	struct strs list = {0};
-
-	EACH_ITEM (item, array)
-		strs_add(arena, &list, json_string_value(item));
-	return list;
-}
-
-static struct needs needs_of(const json_t *json, struct arena *arena)
-{
-	return (struct needs){
-	        .why = json_text_at(json, "why"),
-	        .read = strings_of(json_object_get(json, "read"), arena),
-	        .write = strings_of(json_object_get(json, "write"), arena),
-	        .hosts = strings_of(json_object_get(json, "hosts"), arena),
-	        .sockets = strings_of(json_object_get(json, "sockets"), arena),
-	        .secrets = strings_of(json_object_get(json, "secrets"), arena),
-	        .signal = strings_of(json_object_get(json, "signal"), arena),
-	        .unconfined = json_is_true(json_object_get(json, "unconfined")),
-	        .admin = json_is_true(json_object_get(json, "admin")),
-	};
-}
-
 static void on_result(struct use *use, struct frame *response, const struct err *err)
 {
 	struct result result;
@@ -52,18 +28,31 @@ static void run(struct use *use, struct strs argv)
 {
 	double seconds = json_number_value(json_object_get(use->arguments, "timeout_s"));
 	bool terminal = use_flag(use, "terminal"), background = terminal || use_flag(use, "background");
+	const json_t *asked = json_object_get(use->arguments, "needs");
+	struct needs needs = {0};
+	struct message message;
+	struct err err;
 
+	if (asked && !(message_from_json("needs", asked, &use->arena, &message, &err) &&
+	               MSG_READ(message, needs, &needs, &use->arena, &err))) {
+		use_refused(use, &err);
+		return;
+	}
 	use_ask(use,
 	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = use->name, .argv = argv,
 	            .cwd = json_text_at(use->arguments, "cwd"),
 	            .timeout_ms = (int64_t)ceil(1000 * fmin(seconds, MAX_TIMEOUT_SECONDS)), .background = background,
-	            .terminal = terminal, .needs = needs_of(json_object_get(use->arguments, "needs"), &use->arena)),
+	            .terminal = terminal, .needs = needs),
 	        on_result);
 }
 
 void exec_start(struct use *use)
 {
-	run(use, strings_of(json_object_get(use->arguments, "argv"), &use->arena));
+	struct strs argv = {0};
+
+	EACH_ITEM (word, json_object_get(use->arguments, "argv"))
+		strs_add(&use->arena, &argv, json_string_value(word));
+	run(use, argv);
 }
 
 void shell_start(struct use *use)
