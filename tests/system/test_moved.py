@@ -73,6 +73,14 @@ def test_steps_follow_a_move_and_the_move_back(waldo, home, shop, old, new):
     assert (shop / "src/b.py").exists() and (home / "unrelated").exists() and not (home / new).exists()
 
 
+def test_steps_follow_a_move_that_leaves_a_link_behind(waldo, home, shop):
+    waldo.sh("echo 1 > a.py", cwd=shop, check=True)
+    (home / "code").rename(home / "projects")
+    (home / "code").symlink_to("projects")
+    waldo("undo", cwd=home / "projects/shop", check=True)
+    assert text(home / "projects/shop") == "0\n"
+
+
 def test_a_conversation_and_its_grants_follow_and_the_model_is_told(waldo, home, shop):
     (home / "code/lib").mkdir()
     session = grant(waldo, shop, home / "code/lib")
