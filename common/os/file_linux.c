@@ -116,8 +116,8 @@ static bool remove_at(int parent, const char *name, int depth)
 	if (depth == REMOVE_MAX_DEPTH)
 		return false;
 
-	/* Go's module cache, for one, leaves its folders read-only. */
-	if (fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+	/* Go's module cache, for one, leaves its folders read-only. A confined service may set no mode. */
+	if (fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0 && errno != EPERM)
 		return false;
 
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

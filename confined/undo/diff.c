@@ -140,7 +140,7 @@ bool serve_diff(struct worker *worker, struct err *err)
 	    !choose_steps(journal, &request.choice, false, &chosen, err))
 		return false;
 	timeline_focus(journal, chosen.steps);
-	if (!worker_confine(worker, steps_roots(chosen.steps, &journal->arena), (struct strs){0}, err))
+	if (!journal_confine(journal, steps_roots(chosen.steps, &journal->arena), false, err))
 		return false;
 	span_load(&differ.span, journal->store, &journal->catalog, chosen.steps);
 	differ.info.damaged = differ.span.damaged;

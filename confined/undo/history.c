@@ -146,7 +146,7 @@ static bool send_one(struct worker *worker, const struct history *request, struc
 
 	struct journal_info info = {journal.scope, .bytes = store_bytes(journal.store)};
 
-	if (!worker_confine(worker, (struct strs){0}, (struct strs){0}, err) ||
+	if (!journal_confine(&journal, (struct strs){0}, false, err) ||
 	    !scope_snapshots(&journal, &info.snapshots, err))
 		return false;
 	timeline_unlock(&journal);

@@ -61,15 +61,17 @@ bool serve_identify(struct worker *worker, struct err *err)
 {
 	struct arena *arena = &worker->call->arena;
 	struct identified found = {0};
+	struct strs folders = {0};
 	struct identify request;
 
-	if (!WORKER_READ(worker, identify, &request, err) ||
-	    !worker_confine(worker, (struct strs){0}, (struct strs){0}, err))
+	if (!WORKER_READ(worker, identify, &request, err))
 		return false;
-	FOR_EACH (name, request.journals) {
-		OWNED(store)
-		struct store *store =
-		        store_open(path_join(worker->atlas.journals, *name, arena), NULL, worker->limits, err);
+	FOR_EACH (name, request.journals)
+		strs_add(arena, &folders, path_join(worker->atlas.journals, *name, arena));
+	if (!worker_confine((struct strs){0}, folders, arena, err))
+		return false;
+	FOR_EACH (folder, folders) {
+		OWNED(store) struct store *store = store_open(*folder, NULL, worker->limits, err);
 
 		if (store && path_is_absolute(store->workspace))
 			*LIST_PUSH(arena, found.places) = identify(store, arena);

@@ -229,7 +229,7 @@ bool serve_mask_check(struct worker *worker, struct err *err)
 		if (step->kind == STEP_COMMAND && step->ended && !step->undone && !step->rebuildable &&
 		    str_eq(step->session, request.session))
 			*LIST_PUSH(&journal->arena, steps) = step;
-	if (!worker_confine(worker, steps_roots(steps, &journal->arena), (struct strs){0}, err))
+	if (!journal_confine(journal, steps_roots(steps, &journal->arena), false, err))
 		return false;
 	timeline_unlock(journal);
 	while (steps.n-- && examine(&inquiry, steps.at[steps.n], steps.at[steps.n]->step >= request.since))

@@ -329,13 +329,11 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	struct journal *journal = &reversal->journal;
 	const struct undo *request = &reversal->request;
 	struct undo_report *report = &reversal->report;
-	const struct strs none = {0};
 
 	journal->atlas = &worker->atlas;
 	journal->cuts_scans = !request->dry_run;
 	if (!journal_find(journal, request->folder, &request->choice, worker->limits, err) ||
-	    !choose(reversal, kind, err) ||
-	    !worker_confine(worker, reversal->step.roots, request->dry_run ? none : reversal->step.roots, err))
+	    !choose(reversal, kind, err) || !journal_confine(journal, reversal->step.roots, !request->dry_run, err))
 		return false;
 	span_load(&span, journal->store, &journal->catalog, reversal->chosen.steps);
 	report->damaged = span.damaged;

@@ -47,7 +47,7 @@ static bool open_place(struct worker *worker, struct journal *journal, const str
 	journal->name = place->name;
 	return journal_open(journal, store_folder(worker->atlas.journals, place->name, &journal->arena), worker->limits,
 	                    err) &&
-	       worker_confine(worker, (struct strs){0}, (struct strs){0}, err);
+	       journal_confine(journal, (struct strs){0}, false, err);
 }
 
 /* Where no journal is above, the folder's own begins. */
@@ -227,7 +227,7 @@ static bool free_named(struct worker *worker, const struct purge *request, struc
 
 	if (!journal_find(&journal, request->folder, &choice, worker->limits, err) ||
 	    !choose_steps(&journal, &choice, true, &chosen, err) ||
-	    !worker_confine(worker, (struct strs){0}, (struct strs){0}, err))
+	    !journal_confine(&journal, (struct strs){0}, false, err))
 		return false;
 	FOR_EACH (step, chosen.steps) {
 		struct member *member = timeline_member(&journal, (*step)->step);

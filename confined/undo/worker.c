@@ -1,8 +1,12 @@
 #include "confined/undo/worker.h"
 
 #include "common/os/charset.h"
-#include "common/os/confine.h"
+#include "common/os/file.h"
+#include "common/os/paths.h"
+#include "confined/undo/clerk.h"
+#include "confined/undo/timeline.h"
 #include "journal/scan/scan.h"
+#include "rules/lists.h"
 
 bool worker_emit(struct worker *worker, struct message event)
 {
@@ -12,20 +16,38 @@ bool worker_emit(struct worker *worker, struct message event)
 	return !worker->closed && !worker->call->cancelled;
 }
 
-bool worker_confine(const struct worker *worker, struct strs read, struct strs write, struct err *err)
+bool worker_confine(struct strs read, struct strs write, struct arena *arena, struct err *err)
 {
-	OWNED(arena) struct arena arena = {0};
-	struct self_limits limits = {.network = SELF_NETWORK_NONE, .moves = true, .attributes = true};
+	struct self_limits limits = {.write = write, .network = SELF_NETWORK_NONE, .moves = true};
 	struct strs converters = charset_folders();
 
 	FOR_EACH (root, read)
-		strs_add(&arena, &limits.read, *root);
+		strs_add(arena, &limits.read, *root);
 	FOR_EACH (folder, converters)
-		strs_add(&arena, &limits.read, *folder);
-	strs_add(&arena, &limits.write, worker->atlas.journals);
-	FOR_EACH (root, write)
-		strs_add(&arena, &limits.write, *root);
-	return confine_self(&limits, err);
+		strs_add(arena, &limits.read, *folder);
+	return confine_with_clerk(limits, err);
+}
+
+bool journal_confine(struct journal *journal, struct strs roots, bool writes, struct err *err)
+{
+	struct members members = journal->timeline ? timeline_members(journal) : (struct members){0};
+	struct arena *arena = &journal->arena;
+	const char *journals = path_parent(journal->store->folder, arena);
+	OWNED(handle) os_handle notices = NO_HANDLE;
+	struct strs write = {0};
+
+	/* Only what exists can be granted. */
+	strs_add(arena, &write, path_join(journals, "notices", arena));
+	file_open(write.at[0], FILE_APPEND, &notices, &(struct err){0});
+	strs_add(arena, &write, journal->store->folder);
+	FOR_EACH (member, members)
+		strs_add(arena, &write, member->origin.folder);
+	if (writes) {
+		strs_add(arena, &write, path_join(journals, "pins", arena));
+		FOR_EACH (root, roots)
+			strs_add(arena, &write, *root);
+	}
+	return worker_confine(roots, write, arena, err);
 }
 
 bool worker_confine_all(const struct worker *worker, struct strs *folders, struct err *err)
@@ -37,5 +59,5 @@ bool worker_confine_all(const struct worker *worker, struct strs *folders, struc
 		if (store && store_lock(store, err))
 			scan_catch_up(store, CATCH_UP_DEAD);
 	}
-	return worker_confine(worker, (struct strs){0}, (struct strs){0}, err);
+	return worker_confine((struct strs){0}, STRS(worker->atlas.journals), &worker->call->arena, err);
 }

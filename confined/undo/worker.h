@@ -17,8 +17,11 @@ struct worker {
 /* Waits for a slow reader, so the journal's lock should not be held. False once nobody listens. */
 bool worker_emit(struct worker *worker, struct message event);
 
-/* For good: the journals, and these besides. */
-bool worker_confine(const struct worker *worker, struct strs read, struct strs write, struct err *err);
+/* For good. */
+bool worker_confine(struct strs read, struct strs write, struct arena *arena, struct err *err);
+
+/* To the journals that are open, and to reading `roots`, which with `writes` may be changed too. */
+bool journal_confine(struct journal *journal, struct strs roots, bool writes, struct err *err);
 
 /* For work on every journal: ends the scans that died, which takes their workspaces, and then
  * confines itself to the journals. */

@@ -15,22 +15,15 @@
 #include <unistd.h>
 
 #include "common/os/file.h"
-
-#define OPEN_FLAGS (O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+#include "journal/fs/errand_linux.h"
 
 static int open_as_owner(struct spot spot, int flags)
 {
 	int file = openat((int)spot.dir, spot.name, flags | OPEN_FLAGS, 0600);
-	struct err ignored;
-	struct stat st;
 
 	if (file >= 0 || errno != EACCES)
 		return file;
-	if (fstatat((int)spot.dir, spot.name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(st.st_mode) &&
-	    fs_set_mode(spot, st.st_mode | S_IRUSR | S_IWUSR, &ignored)) {
-		file = openat((int)spot.dir, spot.name, flags | OPEN_FLAGS, 0600);
-		fs_set_mode(spot, st.st_mode, &ignored);
-	}
+	file = errand_run(spot, (struct errand){ERRAND_OPEN, flags}, (struct bytes){0});
 	errno = EACCES;
 	return file;
 }

@@ -10,6 +10,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "journal/fs/errand_linux.h"
+
 #define NS_PER_S 1000000000
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -184,34 +186,25 @@ bool fs_link(struct spot from, struct spot to, struct err *err)
 
 bool fs_set_mode(struct spot spot, int64_t mode, struct err *err)
 {
-	return fchmodat((int)spot.dir, spot.name, (mode_t)mode & ALLPERMS, AT_SYMLINK_NOFOLLOW) == 0 ||
+	return errand_run(spot, (struct errand){ERRAND_MODE, mode}, (struct bytes){0}) == 0 ||
 	       err_system(err, "cannot set the mode of %s", spot.path);
 }
 
 bool fs_set_time(struct spot spot, int64_t modified, struct err *err)
 {
 	int64_t fraction = (modified % NS_PER_S + NS_PER_S) % NS_PER_S;
-	struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
-	                           {modified / NS_PER_S - (modified % NS_PER_S < 0), fraction}};
+	struct errand errand = {ERRAND_TIME, modified / NS_PER_S - (modified % NS_PER_S < 0), fraction};
 
-	return utimensat((int)spot.dir, spot.name, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+	return errand_run(spot, errand, (struct bytes){0}) == 0 ||
 	       err_system(err, "cannot set the time of %s", spot.path);
 }
 
 bool fs_set_owner(struct spot spot, const struct fs_state *state)
 {
-	const uid_t owners[] = {(uid_t)state->owner, (uid_t)-1};
-
-	for (size_t i = 0; i < countof(owners); i++)
-		if (fchownat((int)spot.dir, spot.name, owners[i], (gid_t)state->group, AT_SYMLINK_NOFOLLOW) == 0)
-			return i == 0;
+	if (errand_run(spot, (struct errand){ERRAND_OWNER, state->owner, state->group}, (struct bytes){0}) == 0)
+		return true;
+	errand_run(spot, (struct errand){ERRAND_OWNER, -1, state->group}, (struct bytes){0});
 	return false;
-}
-
-/* Before Linux 6.13 the xattr calls take only paths. */
-static char *xattr_path(struct spot spot)
-{
-	return xformat("/proc/self/fd/%d/%s", (int)spot.dir, *spot.name ? spot.name : ".");
 }
 
 /* The other namespaces are the system's to set. */
@@ -286,6 +279,14 @@ void fs_read_xattrs(struct spot spot, struct arena *arena, struct fs_state *stat
 		state->xattrs = (struct bytes){packed.n ? arena_copy(arena, packed.at, packed.n) : "", packed.n};
 }
 
+static bool change_xattr(struct spot spot, enum errand_kind kind, const char *name, struct bytes value)
+{
+	struct errand errand = {kind};
+
+	snprintf(errand.xattr, sizeof(errand.xattr), "%s", name);
+	return errand_run(spot, errand, value) == 0;
+}
+
 bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err)
 {
 	OWNED(mem) char *path = xattr_path(spot);
@@ -295,7 +296,8 @@ bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err)
 	if (!list_xattrs(path, &present))
 		return err_system(err, "cannot list the attributes of %s", spot.path);
 	for (size_t i = 0; i < present.n; i += strlen(present.at + i) + 1)
-		if (is_users(present.at + i) && lremovexattr(path, present.at + i) < 0)
+		if (is_users(present.at + i) &&
+		    !change_xattr(spot, ERRAND_REMOVE_XATTR, present.at + i, (struct bytes){0}))
 			return err_system(err, "cannot remove an attribute of %s", spot.path);
 	for (size_t i = 0; i < xattrs.n; i += n) {
 		const char *name = xattrs.at + i;
@@ -303,9 +305,9 @@ bool fs_set_xattrs(struct spot spot, struct bytes xattrs, struct err *err)
 		i += strnlen(name, xattrs.n - i) + 1 + sizeof(n);
 		if (i <= xattrs.n)
 			memcpy(&n, xattrs.at + i - sizeof(n), sizeof(n));
-		if (i > xattrs.n || n > xattrs.n - i || !is_users(name))
+		if (i > xattrs.n || n > xattrs.n - i || n > XATTR_SIZE_MAX || !is_users(name))
 			return err_set(err, ERR_INVALID, "the saved attributes of %s are damaged", spot.path);
-		if (lsetxattr(path, name, xattrs.at + i, n, 0) < 0)
+		if (!change_xattr(spot, ERRAND_SET_XATTR, name, (struct bytes){xattrs.at + i, n}))
 			return err_system(err, "cannot set an attribute of %s", spot.path);
 	}
 	return true;
