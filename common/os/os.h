@@ -22,8 +22,8 @@ enum os_stdio { OS_STDIN, OS_STDOUT, OS_STDERR };
 os_handle os_stdio(enum os_stdio which);
 void os_close_stdout(void); /* its reader sees the end; what is written later goes nowhere */
 
-/* First in every main: readies libsodium and makes a broken pipe an error rather than a signal.
- * Returns the arguments. */
+/* First in every main: keeps a crash from dumping the process's memory, readies libsodium, and makes a broken pipe
+ * an error rather than a signal. Returns the arguments. */
 struct strs os_init(int argc, char **argv);
 
 struct strs os_environment(void);

@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -70,8 +72,35 @@ os_handle os_stdio(enum os_stdio which)
 	return which;
 }
 
+static void leave_without_core(int number)
+{
+	_exit(128 + number);
+}
+
+/* Not being dumpable holds wherever cores go, and ends with exec, so a command gets the user's own settings.
+ *
+ * A warden must read its commands' memory, and keeps waldo-tool and waldo-fetch dumpable. Those exit on a fatal signal
+ * instead. Where no handler can run, a limit of 1 is too small for a file, and is the one value that stops a pipe. */
+static void forbid_cores(void)
+{
+	static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
+	                            SIGFPE,  SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
+	static char stack[64 * KIB];
+	struct sigaction leave = {.sa_handler = leave_without_core, .sa_flags = SA_ONSTACK}, former;
+
+	if (prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_GET_DUMPABLE) == 0)
+		return;
+	setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+	sigaltstack(&(stack_t){stack, 0, sizeof(stack)}, NULL);
+	for (size_t i = 0; i < countof(fatal); i++)
+		if (sigaction(fatal[i], NULL, &former) == 0 && former.sa_handler == SIG_DFL)
+			sigaction(fatal[i], &leave, NULL);
+}
+
 struct strs os_init(int argc, char **argv)
 {
+	forbid_cores();
+
 	/* Otherwise the next file opened would be taken for a standard stream. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)

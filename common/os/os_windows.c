@@ -171,6 +171,22 @@ static const char *lasting(const wchar_t *text, struct arena *arena)
 	return arena_text(arena, converted);
 }
 
+/* Windows Error Reporting would keep a dump, with whatever secrets the process held. The heap may be damaged by now. */
+static LONG WINAPI on_crash(EXCEPTION_POINTERS *crash)
+{
+	const EXCEPTION_RECORD *fault = crash->ExceptionRecord;
+	char program[MAX_PATH] = "", line[MAX_PATH + 100];
+
+	GetModuleFileNameA(NULL, program, sizeof(program) - 1);
+
+	int n = snprintf(line, sizeof(line), "waldo: %s crashed: exception 0x%lx at %p, loaded at %p\n", program,
+	                 fault->ExceptionCode, fault->ExceptionAddress, (void *)GetModuleHandleW(NULL));
+
+	WriteFile(GetStdHandle(STD_ERROR_HANDLE), line, (DWORD)n, &(DWORD){0}, NULL);
+	TerminateProcess(GetCurrentProcess(), fault->ExceptionCode);
+	return EXCEPTION_EXECUTE_HANDLER;
+}
+
 struct strs os_init(UNUSED int argc, UNUSED char **argv)
 {
 	static struct arena arena;
@@ -179,7 +195,9 @@ struct strs os_init(UNUSED int argc, UNUSED char **argv)
 	int count = 0;
 	OWNED(local) wchar_t **words = CommandLineToArgvW(GetCommandLineW(), &count);
 
-	SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX);
+	SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX | SEM_NOGPFAULTERRORBOX);
+	SetUnhandledExceptionFilter(on_crash);
+	SetThreadStackGuarantee(&(ULONG){64 * KIB});
 	SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32);
 	WSAStartup(MAKEWORD(2, 2), &sockets);
 	stdin_type = GetFileType(native(os_stdio(OS_STDIN)));

@@ -33,6 +33,19 @@ def python(code):
     return "python3", "-Sc", PRELUDE + code
 
 
+def without(call, error, *argv):
+    """An argv that runs `argv` with one system call failing, as on a kernel that lacks it."""
+    code = f"""
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+call = seccomp.seccomp_syscall_resolve_name(b"{call}")
+assert seccomp.seccomp_rule_add(rules, 0x50000 | {error}, call, 0) == 0 == seccomp.seccomp_load(rules)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+    return *python(code), *argv
+
+
 def bare(waldo, *argv, cwd=None):
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
     return subprocess.run(argv, cwd=cwd or waldo.workspace, env=waldo.env, start_new_session=True, **options)

@@ -19,12 +19,6 @@ def descendants(pid):
     return [each for child in children(pid) for each in [child, *descendants(child)]]
 
 
-def program(pid):
-    """The name of its executable. None once it has begun to exit, or if it hides that."""
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError, PermissionError):
-        return Path(f"/proc/{pid}/exe").readlink().name
-
-
 def status_field(pid, name):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return int(next(line for line in lines if line.startswith(f"{name}:")).split()[1])

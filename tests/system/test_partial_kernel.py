@@ -6,25 +6,15 @@ import subprocess
 
 import pytest
 
-from support.confined import python
+from support.confined import without
 from support.processes import status_field
 
 HOST = ["--sandbox", "host", "--allow-unconfined"]
 FILES = {"read a user's file", "write a user's file", "list the root folder"}
 
-# Makes one call fail from here on, as a kernel without it does, and starts waldo.
-WITHOUT = """
-seccomp = ctypes.CDLL("libseccomp.so.2")
-seccomp.seccomp_init.restype = ctypes.c_void_p
-rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
-call = seccomp.seccomp_syscall_resolve_name(sys.argv[1].encode())
-assert seccomp.seccomp_rule_add(rules, 0x50000 | int(sys.argv[2]), call, 0) == 0 == seccomp.seccomp_load(rules)
-os.execvp("waldo", ["waldo", "start"])
-"""
-
 
 def start_without(waldo, call, error):
-    subprocess.run([*python(WITHOUT), call, str(error)], env=waldo.env, capture_output=True, timeout=120)
+    subprocess.run(without(call, error, "waldo", "start"), env=waldo.env, capture_output=True, timeout=120)
 
 
 def still_able(waldo, process):

@@ -1,5 +1,6 @@
 """write and edit."""
 
+import errno
 import os
 import random
 import re
@@ -11,6 +12,7 @@ import msgpack
 import pytest
 
 from support.agent import shell
+from support.confined import without
 from support.harness import BIN, call
 from support.held import HeldSession
 from support.model import Model
@@ -195,6 +197,7 @@ def test_a_kill_at_any_call_leaves_no_file_short(tool, workspace, name, new):
     for syscall, nth in [("write", 1), ("write", 2), ("ftruncate", 1)]:
         plant(workspace, {"a": old})
         argv = ["strace", "-P", workspace / "a", "-e", f"inject={syscall}:signal=KILL:when={nth}", BIN / "waldo-tool"]
+        argv = without("prctl", errno.EPERM, *argv)  # or it would hide its files from strace
         kills += b"killed by SIGKILL" in subprocess.run(argv, input=request, cwd=workspace, capture_output=True).stderr
         left = (workspace / "a").read_text()
         assert left.startswith((old, new))

@@ -180,6 +180,17 @@ static bool is_alive(wchar_t **words)
 	return process && WaitForSingleObject(process, 0) == WAIT_TIMEOUT;
 }
 
+/* Starts a thread in that process, at an address where nothing is. */
+static bool crash(wchar_t **words)
+{
+	HANDLE process = OpenProcess(PROCESS_ALL_ACCESS, FALSE, (DWORD)_wtoi(words[0]));
+	DWORD status = 0;
+
+	return process && CreateRemoteThread(process, NULL, 0, (LPTHREAD_START_ROUTINE)16, NULL, 0, NULL) &&
+	       WaitForSingleObject(process, 60000) == WAIT_OBJECT_0 && GetExitCodeProcess(process, &status) &&
+	       status == EXCEPTION_ACCESS_VIOLATION;
+}
+
 static bool connect_locally(wchar_t **words)
 {
 	struct sockaddr_in address = {AF_INET, htons((u_short)_wtoi(words[0])),
@@ -256,6 +267,7 @@ static bool perform(wchar_t **words)
 	        {L"squat", squat},
 	        {L"commit", commit_mebibytes},
 	        {L"alive", is_alive},
+	        {L"crash", crash},
 	        {L"connect", connect_locally},
 	        {L"converse", converse},
 	        {L"script", follow_script},
