@@ -22,8 +22,6 @@
  * anything past LANDLOCK_LEAST_ABI, and below that there is only the host tier. */
 int landlock_abi(void);
 
-#define UNPROVED_VARIABLE "WALDO_UNPROVED"
-
 struct ruleset {
 	int fd;
 	uint64_t handled;

@@ -56,9 +56,10 @@ struct sandbox *sandbox_start(const struct paths *paths, struct err *err)
 	/* Each command takes four descriptors here. The launcher has started, so commands keep the user's own limit. */
 	fd_raise_limit(&(struct rlimit){0});
 
-	/* The proof shows a failure here, and the host tier must start in spite of it. */
-	confine_self(&HANDS_LIMITS, err);
-	return sandbox;
+	if (confine_self(&HANDS_LIMITS, err))
+		return sandbox;
+	sandbox_stop(sandbox);
+	return NULL;
 }
 
 static bool request(struct sandbox *sandbox, enum launcher_request kind, struct strs argv, os_handle channel,
