@@ -153,18 +153,16 @@ static bool is_handshake(struct exchange *exchange)
 static void accept_handshake(struct exchange *exchange, struct evbuffer *out)
 {
 	const char *key = exchange_header(exchange, "Sec-WebSocket-Key");
-	char proof[sodium_base64_ENCODED_LEN(SHA1_BYTES, sodium_base64_VARIANT_ORIGINAL)];
 	uint8_t digest[SHA1_BYTES];
 
 	handshake_sha1(bytes_of(arena_format(&exchange->arena, "%s" HANDSHAKE_SUFFIX, key)), digest);
-	evbuffer_add_printf(
-	        out,
-	        "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-	        "Sec-WebSocket-Accept: %s\r\n%s\r\n",
-	        sodium_bin2base64(proof, sizeof(proof), digest, sizeof(digest), sodium_base64_VARIANT_ORIGINAL),
-	        lists(exchange, "Sec-WebSocket-Protocol", SOCKET_PROTOCOL) ? "Sec-WebSocket-Protocol: " SOCKET_PROTOCOL
-	                                                                     "\r\n"
-	                                                                   : "");
+	evbuffer_add_printf(out,
+	                    "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+	                    "Sec-WebSocket-Accept: %s\r\n%s\r\n",
+	                    arena_base64(&exchange->arena, (struct bytes){(const char *)digest, sizeof(digest)}),
+	                    lists(exchange, "Sec-WebSocket-Protocol", SOCKET_PROTOCOL)
+	                            ? "Sec-WebSocket-Protocol: " SOCKET_PROTOCOL "\r\n"
+	                            : "");
 }
 
 /* The request is never answered through libevent, which frees it with the connection. */

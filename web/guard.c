@@ -112,13 +112,10 @@ const char *bearer_of(const char *authorization)
 
 const char *header_item(const char *list, const char *prefix, struct arena *arena)
 {
-	static const char between[] = ", \t";
+	struct strs items = strs_split(list, ", \t", arena);
 
-	for (; list && *(list += strspn(list, between)); list += strcspn(list, between)) {
-		const char *rest = after(list, prefix);
-
-		if (rest)
-			return arena_copy(arena, rest, strcspn(rest, between));
-	}
+	FOR_EACH (item, items)
+		if (after(*item, prefix))
+			return after(*item, prefix);
 	return NULL;
 }

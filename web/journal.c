@@ -63,19 +63,17 @@ void get_diff(struct exchange *exchange)
 /* To hands, being stopped by obstacles is a report. A script that checks only the status must see it too. */
 static void on_report(struct exchange *exchange, json_t *report)
 {
-	const json_t *obstacles = json_object_get(report, "obstacles"), *first = json_array_get(obstacles, 0),
-	             *obstacle;
+	const json_t *obstacles = json_object_get(report, "obstacles"), *first = json_array_get(obstacles, 0);
 	const json_t *damage = json_array_get(json_object_get(report, "damaged"), 0);
 	bool forcible = false,
 	     skippable = number_at(report, "conflicts") && json_array_size(json_object_get(report, "files"));
 	struct err err;
-	size_t i;
 
 	if ((!first && !damage) || flag_at(report, "applied") || flag_at(exchange->values, "dry_run")) {
 		reply_json(exchange, STATUS_OK, report);
 		return;
 	}
-	json_array_foreach (obstacles, i, obstacle)
+	EACH_ITEM (obstacle, obstacles)
 		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") && !flag_at(obstacle, "firm");
 	err_set(&err, ERR_CONFLICT, "nothing was changed: %s%s%s; dry_run lists all that is in the way%s%s",
 	        json_text_at(first, "path") ?: "", first ? ": " : "",

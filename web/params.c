@@ -48,24 +48,15 @@ static const struct param *param_named(const struct param *params, const char *n
 	return NULL;
 }
 
-static bool is_choice(const char *choices, const char *text)
-{
-	for (size_t n; *choices; choices += n + (choices[n] == '|')) {
-		n = strcspn(choices, "|");
-		if (strlen(text) == n && memcmp(choices, text, n) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool check_text(const struct param *param, const json_t *value, struct err *err)
 {
+	OWNED(arena) struct arena arena = {0};
 	const char *text = json_string_value(value);
 	size_t n = json_string_length(value);
 
 	if (!text || strlen(text) != n)
 		return err_set(err, ERR_INVALID, "%s must be a string with no NUL in it", param->name);
-	if (param->choices && !is_choice(param->choices, text))
+	if (param->choices && !strs_has(strs_split(param->choices, "|", &arena), text))
 		return err_set(err, ERR_INVALID, "%s must be one of %s", param->name, param->choices);
 	if (param->type == PARAM_ID && (!n || n > ID_MAX_LENGTH || strspn(text, "0123456789abcdef") != n))
 		return err_set(err, ERR_INVALID, "%s must be an ID, in lower-case hexadecimal", param->name);
@@ -99,12 +90,9 @@ static bool check_value(const struct param *param, const json_t *value, struct e
 
 bool params_check(const struct param *params, json_t *values, struct err *err)
 {
-	const char *name;
-	json_t *value;
-
 	if (!json_is_object(values))
 		return err_set(err, ERR_INVALID, "expected a JSON object");
-	json_object_foreach (values, name, value) {
+	EACH_MEMBER (name, value, values) {
 		const struct param *param = param_named(params, name, err);
 
 		if (!param || !check_value(param, value, err))

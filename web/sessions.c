@@ -55,10 +55,9 @@ static void hold(struct server *server, json_t *session)
 /* Hands lists a session only from its first turn on. */
 static json_t *with_unstarted(const struct server *server, const json_t *listing)
 {
-	json_t *sessions = json_object_get(listing, "sessions"), *held;
-	size_t i;
+	json_t *sessions = json_object_get(listing, "sessions");
 
-	json_array_foreach (server->held, i, held)
+	EACH_ITEM (held, server->held)
 		if (index_of(sessions, json_text_at(held, "id")) == json_array_size(sessions))
 			json_array_insert(sessions, 0, held);
 	return sessions;

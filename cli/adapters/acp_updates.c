@@ -201,10 +201,7 @@ static void add_file(struct buf *out, const char *uri, const json_t *resource)
 
 bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
 {
-	json_t *block;
-	size_t index;
-
-	json_array_foreach (blocks, index, block) {
+	EACH_ITEM (block, blocks) {
 		const json_t *resource = json_object_get(block, "resource");
 		const char *uri = json_text_at(resource ? resource : block, "uri");
 
@@ -222,10 +219,9 @@ bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
 
 static json_t *object_of_pairs(const json_t *pairs)
 {
-	json_t *object = json_object(), *pair;
-	size_t index;
+	json_t *object = json_object();
 
-	json_array_foreach (pairs, index, pair)
+	EACH_ITEM (pair, pairs)
 		json_object_set(object, json_text_at(pair, "name"), json_object_get(pair, "value"));
 	return object;
 }
@@ -233,10 +229,8 @@ static json_t *object_of_pairs(const json_t *pairs)
 void acp_servers(const json_t *servers, struct buf *file)
 {
 	OWNED(json) json_t *named = json_object();
-	json_t *server;
-	size_t index;
 
-	json_array_foreach (servers, index, server) {
+	EACH_ITEM (server, servers) {
 		json_t *entry = json_deep_copy(server);
 
 		json_object_set_new(entry, "env", object_of_pairs(json_object_get(server, "env")));

@@ -72,10 +72,9 @@ static json_t *tool_listing(const char *definitions)
 {
 	struct err ignored;
 	OWNED(json) json_t *tools = json_parse(bytes_of(definitions), &ignored);
-	json_t *listed = json_array(), *tool;
-	size_t index;
+	json_t *listed = json_array();
 
-	json_array_foreach (tools, index, tool)
+	EACH_ITEM (tool, tools)
 		if (!str_eq(json_text_at(tool, "name"), "plan"))
 			json_array_append_new(listed, json_pack("{sO sO* sO}", "name", json_object_get(tool, "name"),
 			                                        "description", json_object_get(tool, "description"),
@@ -167,14 +166,12 @@ static void on_call(void *arg, json_t *id, json_t *params)
 static void on_cancelled(void *arg, UNUSED json_t *id, json_t *params)
 {
 	struct mcp *mcp = arg;
-	json_t *request;
-	size_t index;
 
-	json_array_foreach (mcp->waiting, index, request) {
+	EACH_ITEM (request, mcp->waiting) {
 		if (!json_equal(json_object_get(request, "id"), json_object_get(params, "requestId")))
 			continue;
-		if (index) {
-			json_array_remove(mcp->waiting, index);
+		if (request_index) {
+			json_array_remove(mcp->waiting, request_index);
 		} else {
 			json_object_del(request, "id");
 			follow_cancel_turn(&mcp->following);

@@ -6,11 +6,6 @@
 
 #define CHOICES_SHOWN 60
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool is_safe(const char *name)
 {
 	OWNED(buf) struct buf safe = {0};
@@ -26,8 +21,7 @@ static struct strs matching(struct strs names, const char *start, struct arena *
 	FOR_EACH (name, names)
 		if (str_starts(*name, start) && (**name != '.' || *start) && is_safe(*name))
 			strs_add(arena, &matches, *name);
-	if (matches.n)
-		qsort(matches.at, matches.n, sizeof(*matches.at), by_name);
+	strs_sort(matches);
 	return matches;
 }
 

@@ -221,7 +221,8 @@ static void print_answer(const char *answer)
 		text_visible(&text, bytes_of(answer));
 	else
 		scrub_controls(&text, bytes_of(answer));
-	print(OS_STDOUT, "%s%s", buf_text(&text), text.n && text.at[text.n - 1] != '\n' ? "\n" : "");
+	buf_end_line(&text);
+	print_bytes(OS_STDOUT, buf_bytes(&text));
 }
 
 static int conclude(const struct follower *f, bool answer_shown)

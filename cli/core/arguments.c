@@ -56,13 +56,10 @@ static struct strs words_after(const char *parent, struct arena *arena)
 	return words;
 }
 
-static bool lacks_second_word(const char *parent, struct strs choices, struct err *err)
+static bool lacks_second_word(const char *parent, struct arena *arena, struct err *err)
 {
-	OWNED(buf) struct buf list = {0};
-
-	FOR_EACH (choice, choices)
-		buf_printf(&list, "%s%s", list.n ? ", " : "", *choice);
-	return err_set(err, ERR_INVALID, "`waldo %s` goes on with one of: %s", parent, buf_text(&list));
+	return err_set(err, ERR_INVALID, "`waldo %s` goes on with one of: %s", parent,
+	               strs_join(words_after(parent, arena), ", ", arena));
 }
 
 bool command_unknown(const char *parent, const char *word, struct err *err)
@@ -75,7 +72,7 @@ bool command_unknown(const char *parent, const char *word, struct err *err)
 		return err_set(err, ERR_INVALID, "there is no command \"%s%s%s\"; did you mean \"%s%s%s\"?", parent,
 		               space, word, parent, space, closest);
 	if (*parent)
-		return lacks_second_word(parent, words_after(parent, &arena), err);
+		return lacks_second_word(parent, &arena, err);
 	return err_set(err, ERR_INVALID, "there is no command \"%s\"; a task is given with `waldo run`", word);
 }
 
@@ -183,17 +180,15 @@ static bool check_operands(struct cli *cli, struct err *err)
 /* A first word that is no command by itself: a flag's name, a typo, or the start of a two-word command. */
 static bool check_first_word(struct strs words, struct flag_list flags, struct arena *arena, struct err *err)
 {
-	struct strs choices = words_after(words.at[0], arena);
-
 	FOR_EACH (flag, flags)
 		if (str_eq((*flag)->name, words.at[0]))
 			return err_set(err, ERR_INVALID, "there is no command \"%s\"; did you mean --%s?", words.at[0],
 			               words.at[0]);
-	if (!choices.n)
+	if (!words_after(words.at[0], arena).n)
 		return command_unknown("", words.at[0], err);
 	if (words.n > 1 && words.at[1][0] != '-')
 		return command_unknown(words.at[0], words.at[1], err);
-	return lacks_second_word(words.at[0], choices, err);
+	return lacks_second_word(words.at[0], arena, err);
 }
 
 bool arguments_parse(struct cli *cli, struct strs words, struct err *err)

@@ -157,11 +157,8 @@ int cli_fail(const struct err *err)
 int cli_misuse(const struct cli *cli, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	complain("%s", buf_text(&text));
 	print(OS_STDERR, "Try `waldo %s%s--help`.\n", cli->command->name, *cli->command->name ? " " : "");
 	return EXIT_USAGE;

@@ -15,11 +15,8 @@
 struct checked exam_found(struct exam *exam, enum health health, const char *fmt, ...)
 {
 	OWNED(buf) struct buf detail = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&detail, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&detail, fmt);
 	return (struct checked){health, arena_text(&exam->cli->arena, detail.at)};
 }
 
@@ -169,26 +166,21 @@ static struct checked check_stores(struct exam *exam, UNUSED const struct check 
 {
 	struct arena *arena = &exam->cli->arena;
 	const char *state = exam->cli->paths.state;
-	struct strs folders = STRS(state, arena_format(arena, "%s/brain", state)), notices = {0};
-	const char *aside = NULL;
+	struct strs folders = STRS(state, arena_format(arena, "%s/brain", state)), notices = {0}, aside = {0};
 
 	FOR_EACH (folder, folders) {
-		struct strs names = {0};
+		struct strs names = folder_names(*folder, arena);
 
 		notices_take(*folder, arena, &notices);
-		folder_list(*folder, arena, &names, &(struct err){0});
 		FOR_EACH (name, names)
 			if (strstr(*name, DAMAGED_MARK))
-				aside = arena_format(arena, "%s%s%s/%s", aside ?: "", aside ? ", " : "", *folder,
-				                     *name);
+				strs_add(arena, &aside, arena_format(arena, "%s/%s", *folder, *name));
 	}
-	FOR_EACH (notice, notices)
-		if (notice > notices.at)
-			notices.at[0] = arena_format(arena, "%s; %s", notices.at[0], *notice);
 	if (notices.n)
-		return exam_found(exam, HEALTH_FAILED, "%s", notices.at[0]);
-	return aside ? exam_found(exam, HEALTH_WARNING, "set aside as damaged: %s", aside)
-	             : exam_found(exam, HEALTH_OK, "SQLite finds no damage in the sessions or the conversations");
+		return (struct checked){HEALTH_FAILED, strs_join(notices, "; ", arena)};
+	if (aside.n)
+		return exam_found(exam, HEALTH_WARNING, "set aside as damaged: %s", strs_join(aside, ", ", arena));
+	return (struct checked){HEALTH_OK, "SQLite finds no damage in the sessions or the conversations"};
 }
 
 /* waldo itself is the one program that every system has. */

@@ -25,24 +25,18 @@ static void add_member(struct buf *out, const char *before, const json_t *object
 
 static void add_capabilities(struct buf *out, const char *before, const json_t *list)
 {
-	const json_t *item;
-	size_t i;
-
-	json_array_foreach (list, i, item) {
-		add_member(out, i ? ", " : before, item, "kind");
+	EACH_ITEM (item, list) {
+		add_member(out, item_index ? ", " : before, item, "kind");
 		add_member(out, " ", item, "target");
 	}
 }
 
 static void describe_request(struct buf *out, const json_t *record)
 {
-	const json_t *word;
-	size_t i;
-
 	add_member(out, "", record, "from");
 	add_member(out, " ", record, "tool");
 	buf_puts(out, ":");
-	json_array_foreach (json_object_get(record, "argv"), i, word) {
+	EACH_ITEM (word, json_object_get(record, "argv")) {
 		buf_puts(out, " ");
 		text_quote(out, json_is_string(word) ? json_string_value(word) : "");
 	}

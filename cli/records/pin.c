@@ -27,14 +27,10 @@ static bool read_piped(struct cli *cli, bool wants_new, struct pins *pins, struc
 {
 	const char *text = prompt_piped(4 * PIN_MAX_LENGTH, &cli->arena, err);
 	size_t olds = pin_is_set(&cli->paths), wanted = olds + wants_new;
-	struct strs lines = {0};
+	struct strs lines = strs_split(text, "\r\n", &cli->arena);
 
 	if (!text)
 		return false;
-	for (size_t n; *(text += strspn(text, "\r\n")); text += n) {
-		n = strcspn(text, "\r\n");
-		strs_add(&cli->arena, &lines, arena_copy(&cli->arena, text, n));
-	}
 
 	/* The new one may come twice, as at a terminal. */
 	if (wants_new && lines.n == wanted + 1 && str_eq(lines.at[olds], lines.at[wanted]))

@@ -72,11 +72,7 @@ static const char *read_value(struct cli *cli, const char *name, struct err *err
 
 static const char *hosts_text(struct cli *cli, struct strs hosts)
 {
-	OWNED(buf) struct buf text = {0};
-
-	FOR_EACH (host, hosts)
-		buf_printf(&text, "%s%s", text.n ? ", " : "", *host);
-	return text_cell(&cli->arena, hosts.n ? text.at : "no host");
+	return hosts.n ? text_cell(&cli->arena, strs_join(hosts, ", ", &cli->arena)) : "no host";
 }
 
 int cmd_secret_set(struct cli *cli)

@@ -63,8 +63,7 @@ static void show_question(struct asker *asker)
 	char *bar = xformat("%s┃%s ", question->level == LEVEL_B ? palette->yellow : palette->red, palette->reset);
 
 	text_visible(&text, bytes_of(question->text));
-	if (text.n && text.at[text.n - 1] != '\n')
-		buf_puts(&text, "\n");
+	buf_end_line(&text);
 	paint_diff(&text, bytes_of(question->diff), palette);
 	buf_puts(&shown, "\n");
 

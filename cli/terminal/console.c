@@ -172,11 +172,7 @@ void console_write(struct console *console, struct bytes lines)
 
 void console_printf(struct console *console, const char *fmt, ...)
 {
-	va_list args;
-
-	va_start(args, fmt);
-	buf_vprintf(&console->unwritten, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&console->unwritten, fmt);
 	console_refresh(console);
 }
 

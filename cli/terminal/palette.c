@@ -35,30 +35,24 @@ const struct palette *palette_for(enum os_stdio to)
 	return handle_is_terminal(os_stdio(to)) ? palette_of_terminal() : palette_plain();
 }
 
-static bool line_starts(struct bytes line, const char *prefix)
+static const char *diff_colour(const char *line, const struct palette *palette)
 {
-	return line.n >= strlen(prefix) && memcmp(line.at, prefix, strlen(prefix)) == 0;
-}
-
-static const char *diff_colour(struct bytes line, const struct palette *palette)
-{
-	if (line_starts(line, "diff ") || line_starts(line, "--- ") || line_starts(line, "+++ "))
+	if (str_starts(line, "diff ") || str_starts(line, "--- ") || str_starts(line, "+++ "))
 		return palette->bold;
-	if (line_starts(line, "@@"))
+	if (str_starts(line, "@@"))
 		return palette->cyan;
-	if (line_starts(line, "+"))
-		return palette->green;
-	return line_starts(line, "-") ? palette->red : "";
+	return *line == '+' ? palette->green : *line == '-' ? palette->red : "";
 }
 
 void paint_diff(struct buf *out, struct bytes diff, const struct palette *palette)
 {
 	while (diff.n) {
-		struct bytes line = layout_take_line(&diff);
-		const char *colour = diff_colour(line, palette);
+		OWNED(buf) struct buf line = {0};
 
-		buf_puts(out, colour);
-		text_visible(out, line);
-		buf_printf(out, "%s\n", *colour ? palette->reset : "");
+		text_visible(&line, layout_take_line(&diff));
+
+		const char *colour = diff_colour(buf_text(&line), palette);
+
+		buf_printf(out, "%s%s%s\n", colour, buf_text(&line), *colour ? palette->reset : "");
 	}
 }

@@ -27,11 +27,8 @@ void print_bytes(enum os_stdio to, struct bytes bytes)
 void print(enum os_stdio to, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	print_bytes(to, buf_bytes(&text));
 }
 
@@ -49,11 +46,8 @@ void print_json(json_t *json)
 void complain(const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0}, safe = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	text_visible(&safe, buf_bytes(&text));
 	print(OS_STDERR, "waldo: %s\n", buf_text(&safe));
 }

@@ -59,11 +59,8 @@ static void finish_text(struct view *view)
 void view_note(struct view *view, const char *colour, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0}, safe = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	buf_puts(&safe, colour);
 	text_visible(&safe, buf_bytes(&text));
 	buf_puts(&safe, *colour ? view->palette->reset : "");

@@ -241,6 +241,18 @@ def test_model_new_resume_and_compact(waldo):
     assert ["walrus" in request.text for request in model.requests] == [True, False, True, True]
 
 
+def test_a_resumed_conversation_names_its_own_model_and_not_an_earlier_clients(waldo):
+    with Model("alpha", "beta") as model:
+        waldo("run", "--model", "earlier", "first", env=model.env(), check=True)
+        with chat(waldo, model, "--continue", "--model", "mine") as terminal:
+            terminal.expect("alpha")
+            terminal.enter("/model")
+            terminal.expect("The model is mine")
+            terminal.enter("second")
+            terminal.expect("beta")
+    assert [request.json["model"] for request in model.requests] == ["earlier", "mine"]
+
+
 def test_the_conversation_survives_a_failed_turn_and_the_death_of_hands(waldo):
     with Model("alpha", Error(401, "bad key"), "beta") as model, chat(waldo, model) as terminal:
         terminal.enter("remember walrus")
