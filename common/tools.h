@@ -6,6 +6,8 @@
 /* Those that every provider takes. */
 #define IMAGE_TYPES STRS("image/png", "image/jpeg", "image/gif", "image/webp")
 
+#define STEP_MAX_CALLS 512 /* in one reply of a model */
+
 /* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`. */
 enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB };
 

@@ -5,10 +5,13 @@
 #include "common/os/ipc.h"
 #include "common/os/log.h"
 #include "common/store/db.h"
-#include "hands/brain.h"
-#include "hands/places/places.h"
+#include "hands/helpers/brain.h"
+#include "hands/helpers/gate.h"
+#include "hands/peer.h"
 #include "hands/sandbox/tier.h"
+#include "hands/serve/serve.h"
 #include "hands/session/upkeep.h"
+#include "hands/store/places.h"
 
 struct run {
 	struct hands hands;

@@ -1,11 +1,8 @@
 #include "hands/peer.h"
 
-#include <sodium.h>
-
 #include "common/os/log.h"
-#include "hands/brain.h"
-#include "hands/routes.h"
-#include "hands/session/session.h"
+#include "hands/helpers/brain.h"
+#include "hands/serve/serve.h"
 
 static void peer_free(struct peer *peer)
 {
@@ -16,7 +13,7 @@ static void peer_free(struct peer *peer)
 		brain_lost(hands->brain);
 	conn_free(peer->conn);
 	EACH_LINKED (session, hands->sessions)
-		session_unhold(session, peer);
+		session_leave(session, peer);
 	timer_free(peer->expulsion);
 	free(peer);
 }
@@ -70,11 +67,6 @@ void peer_accept_user(void *hands, os_handle channel, int64_t pid)
 void peer_accept_brain(void *hands, os_handle channel, int64_t pid)
 {
 	accept_peer(hands, channel, PEER_BRAIN, pid);
-}
-
-bool token_matches(const char *expected, const char *given)
-{
-	return *expected && given && strlen(given) == TOKEN_LENGTH && sodium_memcmp(expected, given, TOKEN_LENGTH) == 0;
 }
 
 static bool check_hello(const struct peer *peer, struct call *call, struct err *err)

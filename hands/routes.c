@@ -1,8 +1,11 @@
 /* Who may ask for what. The brain has no way to open, widen or approve anything. */
-#include "hands/routes.h"
-
 #include "common/os/log.h"
-#include "hands/session/store.h"
+#include "hands/helpers/journal.h"
+#include "hands/peer.h"
+#include "hands/serve/serve.h"
+#include "hands/session/events.h"
+#include "hands/session/grants.h"
+#include "hands/session/question.h"
 
 #define REFUSALS_LOGGED 20 /* for each connection, so that a flood cannot fill the disk */
 

@@ -31,7 +31,7 @@ test: test-deps ## set up, build, and run the unit and system tests
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*/*_fuzz.c))
 
-archives-of = $(patsubst %,$(BUILD)/lib/%.a,$(filter $1 $1/%,$(ARCHIVES)) client journal rules)
+archives-of = $(patsubst %,$(BUILD)/lib/%.a,$(filter $1 $1/%,$(ARCHIVES)) confined/scribe client journal rules)
 
 .SECONDEXPANSION:
 $(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $$(call archives-of,$$(word 3,$$(subst /, ,$$*))) $(SHARED)

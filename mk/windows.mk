@@ -25,7 +25,7 @@ $(BUILD)/tests/actor.exe: LINK_AS := -municode
 $(BUILD)/tests/amsi.dll: LINK_AS := -shared
 $(BUILD)/tests/actor.exe: $(TEST_PROGRAMS)/actor_windows.o
 $(BUILD)/tests/amsi.dll: $(TEST_PROGRAMS)/amsi_windows.o
-$(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(patsubst %,$(BUILD)/lib/%.a,hands hands/windows journal rules) $(SHARED)
+$(addprefix $(BUILD)/tests/,judge.exe streams.exe waiters.exe): $(BUILD)/tests/%.exe: $(TEST_PROGRAMS)/%_windows.o $(patsubst %,$(BUILD)/lib/%.a,hands confined/scribe hands/windows journal rules) $(SHARED)
 $(TEST_BINARIES):
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) $(LINK_AS) -o $@ $^ $(LIBS)

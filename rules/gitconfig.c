@@ -163,54 +163,41 @@ bool git_config_parse(struct bytes text, struct arena *arena, struct git_config 
 	return true;
 }
 
-struct git_config git_config_load(const char *path, struct arena *arena)
+const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena)
+{
+	while (text.n && (text.at[text.n - 1] == '\n' || text.at[text.n - 1] == '\r'))
+		text.n--;
+
+	const char *line = arena_copy(arena, text.at, text.n);
+
+	if (text.n > GIT_POINTER_MAX_BYTES || strlen(line) != text.n || !str_starts(line, prefix))
+		return NULL;
+	line += strlen(prefix);
+	return path_is_absolute(line) ? line : path_join(folder, line, arena);
+}
+
+bool git_file_parse(struct bytes text, const char *pointer, struct arena *arena, struct git_config *config)
+{
+	if (!pointer)
+		return git_config_parse(text, arena, config);
+
+	const char *target = git_pointer(text, pointer, ".", arena);
+
+	*config = (struct git_config){0};
+	if (target)
+		*LIST_PUSH(arena, *config) = (struct git_setting){"core.gitdir", target};
+	return target;
+}
+
+struct git_config git_file_load(UNUSED void *arg, const char *path, const char *pointer, struct arena *arena)
 {
 	OWNED(buf) struct buf text = {0};
 	struct git_config config = {0};
 	struct err err;
 
 	if (file_read(path, GIT_CONFIG_MAX_BYTES, &text, &err))
-		git_config_parse(buf_bytes(&text), arena, &config);
+		git_file_parse(buf_bytes(&text), pointer, arena, &config);
 	else
 		config.too_large = err.code == ERR_LIMIT;
 	return config;
-}
-
-static void write_quoted(struct buf *out, const char *text, size_t n)
-{
-	add(out, '"');
-	for (size_t i = 0; i < n; i++) {
-		if (strchr("\"\\\n", text[i]))
-			add(out, '\\');
-		add(out, text[i] == '\n' ? 'n' : text[i]);
-	}
-	add(out, '"');
-}
-
-void git_config_write(struct git_config config, struct buf *out)
-{
-	FOR_EACH (setting, config) {
-		const char *first = strchr(setting->name, '.'), *last = strrchr(setting->name, '.');
-
-		buf_printf(out, "[%.*s", (int)(first - setting->name), setting->name);
-		if (first != last) {
-			add(out, ' ');
-			write_quoted(out, first + 1, (size_t)(last - first) - 1);
-		}
-		buf_printf(out, "]\n\t%s = ", last + 1);
-		write_quoted(out, setting->value, strlen(setting->value));
-		add(out, '\n');
-	}
-}
-
-bool git_setting_includes(const struct git_setting *setting)
-{
-	return str_eq(setting->name, "include.path") || glob_matches("includeif.*.path", setting->name);
-}
-
-const char *git_setting_path(const struct git_setting *setting, const char *base, const char *home, struct arena *arena)
-{
-	if (str_starts(setting->value, "~/"))
-		return path_join(home, setting->value + 2, arena);
-	return path_is_absolute(setting->value) ? setting->value : path_join(base, setting->value, arena);
 }

@@ -1,15 +1,10 @@
 /* Git's configuration files, read as git reads them. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/buf.h"
+#include "proto/messages.h"
 
 #define GIT_CONFIG_MAX_BYTES MIB
-
-struct git_setting {
-	const char *name;  /* section.subsection.key; the section and the key are in lower case */
-	const char *value; /* "true" for a key that stands alone */
-};
+#define GIT_POINTER_MAX_BYTES 8192
 
 struct git_config {
 	struct git_setting *at;
@@ -20,8 +15,16 @@ struct git_config {
 /* Fails on all that git would, on a NUL, and on too much; `config` then has the settings before the fault. */
 bool git_config_parse(struct bytes text, struct arena *arena, struct git_config *config);
 
-/* Empty if the file cannot be read. */
-struct git_config git_config_load(const char *path, struct arena *arena);
+/* Where a .git or commondir file's text leads from `folder`, not yet resolved; NULL if nowhere. */
+const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena);
+
+/* Either kind: given a `pointer`, which is the prefix of such a file, its one setting has the path. */
+bool git_file_parse(struct bytes text, const char *pointer, struct arena *arena, struct git_config *config);
+
+/* Empty if the file cannot be read. git_file_load parses it in this process, and takes no `arg`. */
+typedef struct git_config git_load_fn(void *arg, const char *path, const char *pointer, struct arena *arena);
+git_load_fn git_file_load;
+
 void git_config_write(struct git_config config, struct buf *out);
 
 bool git_setting_includes(const struct git_setting *setting);

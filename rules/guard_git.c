@@ -62,7 +62,8 @@ static bool settings_harmless(struct guarded *guarded, struct bytes text, const 
                               struct arena *arena)
 {
 	struct strs harmless = list_entries(rules_data_git_harmless_txt, (struct strs){0}, arena);
-	struct git_config before = replaced ? git_config_load(replaced, arena) : (struct git_config){0}, after;
+	struct git_config before = replaced ? git_file_load(NULL, replaced, NULL, arena) : (struct git_config){0},
+	                  after;
 	size_t next = 0;
 
 	if (!git_config_parse(text, arena, &after))

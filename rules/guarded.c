@@ -3,11 +3,10 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
-#include "rules/gitconfig.h"
 #include "rules/rules.h"
 #include "rules/system.h"
 
-enum { MAX_POINTER_BYTES = 8192, MAX_INCLUDED = 64 };
+enum { MAX_INCLUDED = 64 };
 
 void guarded_release(struct guarded *guarded)
 {
@@ -110,30 +109,14 @@ bool is_git_folder(const char *folder, const char *arriving)
 	       (has_entry(folder, "commondir", arriving) && has_entry(folder, "HEAD", arriving));
 }
 
-const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena)
-{
-	while (text.n && (text.at[text.n - 1] == '\n' || text.at[text.n - 1] == '\r'))
-		text.n--;
-
-	const char *line = arena_copy(arena, text.at, text.n);
-
-	if (text.n > MAX_POINTER_BYTES || strlen(line) != text.n || !str_starts(line, prefix))
-		return NULL;
-	line += strlen(prefix);
-	return path_is_absolute(line) ? line : path_join(folder, line, arena);
-}
-
 /* Where the file `name` in `folder` leads git, or `otherwise` if it is not such a file. */
-static const char *follow_pointer(struct finder *finder, const char *folder, const char *name, const char *prefix,
-                                  const char *otherwise)
+static const char *follow_pointer(const struct guarded *guarded, struct finder *finder, const char *folder,
+                                  const char *name, const char *prefix, const char *otherwise)
 {
-	OWNED(buf) struct buf text = {0};
-	struct err ignored;
-	const char *target = NULL;
+	struct arena *arena = guarded->arena;
+	struct git_config file = guarded->load(guarded->load_arg, path_join(folder, name, arena), prefix, arena);
 
-	if (file_read(path_join(folder, name, finder->arena), MAX_POINTER_BYTES, &text, &ignored))
-		target = git_pointer(buf_bytes(&text), prefix, folder, finder->arena);
-	return finder_find(finder, target ? target : otherwise).path;
+	return finder_find(finder, file.n ? git_setting_path(file.at, folder, NULL, arena) : otherwise).path;
 }
 
 /* chmod must not be a way to hide what a repository runs: then any of its files might be that. */
@@ -150,7 +133,7 @@ static void learn_settings(struct guarded *guarded, struct finder *finder, const
 
 	strs_add(arena, &files, file);
 	for (size_t i = 0; i < files.n && i < MAX_INCLUDED; i++) {
-		struct git_config config = git_config_load(files.at[i], arena);
+		struct git_config config = guarded->load(guarded->load_arg, files.at[i], NULL, arena);
 		const char *folder = path_parent(files.at[i], arena), *home = guarded->confinement->home;
 
 		distrust_if_locked(guarded, top, files.at[i]);
@@ -174,8 +157,8 @@ static void learn_repository(struct guarded *guarded, const char *top)
 {
 	struct arena *arena = guarded->arena;
 	struct finder finder = {arena};
-	const char *own = follow_pointer(&finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
-	const char *common = follow_pointer(&finder, own, "commondir", "", own);
+	const char *own = follow_pointer(guarded, &finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
+	const char *common = follow_pointer(guarded, &finder, own, "commondir", "", own);
 	const char *hooks = path_join(common, "hooks", arena);
 
 	strs_add(arena, &guarded->repositories, common);

@@ -1,13 +1,15 @@
 /* Which files are guarded. Policy asks in order to classify a write, and a warden to refuse one. */
 #pragma once
 
-#include "proto/messages.h"
+#include "rules/gitconfig.h"
 #include "rules/lists.h"
 
-/* Set the first two; the rest is learnt from the disk as paths are asked about. */
+/* Set the first four; the rest is learnt from the disk as paths are asked about. */
 struct guarded {
 	const struct confinement *confinement;
 	struct arena *arena;
+	git_load_fn *load;
+	void *load_arg;
 
 	bool ready;
 	struct strs names;        /* the relative patterns, which hold in any folder */
@@ -62,6 +64,3 @@ struct strs guarded_below(struct guarded *guarded, const char *path, struct aren
 
 /* Whether git could take `folder` for a repository, once it has an entry named `arriving` (or NULL). */
 bool is_git_folder(const char *folder, const char *arriving);
-
-/* Where a .git or commondir file's text leads from `folder`, not yet resolved; NULL if nowhere. */
-const char *git_pointer(struct bytes text, const char *prefix, const char *folder, struct arena *arena);

@@ -9,8 +9,6 @@ extern const char rules_data_secret_names_txt[], rules_data_secret_values_txt[];
 
 enum { MAX_NAME = 128, MIN_TOKEN = 20 };
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
-
 /* The set of letters in a text, so that most patterns are ruled out without being tried. */
 static uint32_t letters_of(const char *text)
 {
@@ -35,7 +33,7 @@ struct secret_signs secret_signs(struct arena *arena)
 	return signs;
 }
 
-static bool name_looks_secret(const struct secret_signs *signs, struct bytes name)
+bool name_looks_secret(const struct secret_signs *signs, struct bytes name)
 {
 	char plain[MAX_NAME + 1];
 	size_t n = name.n < MAX_NAME ? name.n : MAX_NAME;
@@ -78,7 +76,7 @@ struct bytes url_credential(const char *text)
 	return (struct bytes){0};
 }
 
-static bool begins_as_token(const struct secret_signs *signs, struct bytes word)
+bool begins_as_token(const struct secret_signs *signs, struct bytes word)
 {
 	FOR_EACH (prefix, signs->prefixes)
 		if (word.n >= MIN_TOKEN && **prefix == *word.at && str_starts(word.at, *prefix))
@@ -90,24 +88,4 @@ bool looks_secret(const struct secret_signs *signs, struct bytes name, const cha
 {
 	return *value &&
 	       (name_looks_secret(signs, name) || begins_as_token(signs, bytes_of(value)) || url_credential(value).at);
-}
-
-bool holds_secret(const struct secret_signs *signs, struct bytes file)
-{
-	const char *text = file.at;
-
-	if (strlen(text) != file.n || url_credential(text).at)
-		return true;
-	while (*(text += strcspn(text, NAME_CHARACTERS))) {
-		struct bytes name = {text, strspn(text, NAME_CHARACTERS)};
-
-		text += name.n;
-
-		size_t gap = strspn(text, " \t\"'=:>");
-
-		if (begins_as_token(signs, name) ||
-		    (gap && text[gap] && text[gap] != '$' && name_looks_secret(signs, name)))
-			return true;
-	}
-	return false;
 }

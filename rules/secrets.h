@@ -10,11 +10,9 @@ struct secret_signs {
 
 struct secret_signs secret_signs(struct arena *arena);
 
+bool name_looks_secret(const struct secret_signs *signs, struct bytes name);
+bool begins_as_token(const struct secret_signs *signs, struct bytes word);
 bool looks_secret(const struct secret_signs *signs, struct bytes name, const char *value);
 
 /* The password of the first URL in `text` that has one, or a token in the user name's place. */
 struct bytes url_credential(const char *text);
-
-/* Whether a settings file, be it INI, TOML, YAML or XML, holds a token, or gives a value to a name that looks
- * secret. One in UTF-16 cannot be judged, and counts. A NUL follows `file`. */
-bool holds_secret(const struct secret_signs *signs, struct bytes file);

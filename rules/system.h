@@ -1,8 +1,7 @@
 /* What policy must know of the operating system. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/buf.h"
+#include "proto/messages.h"
 
 struct system_layout {
 	const char *root;
@@ -17,12 +16,14 @@ struct system_layout {
 	const char *user_stores, *toolchains, *guarded;
 	struct strs temporary_names; /* variables that name the temporary folder */
 
-	/* With no warden, home is closed but for what is granted, the network is open whole or not at all,
-	 * and no socket or process can be granted. */
-	bool has_warden;
+	const char *neutral_folder; /* in and above which no confined command can write */
+	bool opens_home;            /* whether its sandbox can open home, less what is closed in it */
 };
 
 const struct system_layout *system_layout(void);
+
+/* Turns a capability into the least that this system's sandbox can give for it. Fails if there is none. */
+bool system_fit(struct cap *cap, struct arena *arena, struct err *err);
 
 /* An absolute path from a list or the environment, as resolved paths are spelled. Its links stay. */
 const char *system_spelling(const char *path, struct arena *arena);
@@ -31,6 +32,9 @@ enum entry_kind { ENTRY_MISSING, ENTRY_PLAIN, ENTRY_LINK };
 
 /* For a link, `target` is replaced by where it points. */
 enum entry_kind system_entry(const char *path, struct buf *target);
+
+/* Appends a regular file, unless a link has come into its resolved path. */
+bool system_read_exactly(const char *path, int64_t max, struct buf *out, struct err *err);
 
 /* The names of the links in a folder. */
 struct strs system_links_in(const char *folder, struct arena *arena);

@@ -6,10 +6,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/os/os.h"
+#include "common/os/file.h"
 
 extern const char rules_data_linux_readable_txt[], rules_data_linux_secret_stores_txt[];
 
@@ -37,10 +39,16 @@ const struct system_layout *system_layout(void)
 	        .toolchains = "",
 	        .guarded = "",
 	        .temporary_names = {(const char **)temporary_names, countof(temporary_names)},
-	        .has_warden = true,
+	        .neutral_folder = "/",
+	        .opens_home = true,
 	};
 
 	return &layout;
+}
+
+bool system_fit(UNUSED struct cap *cap, UNUSED struct arena *arena, UNUSED struct err *err)
+{
+	return true;
 }
 
 const char *system_spelling(const char *path, UNUSED struct arena *arena)
@@ -58,6 +66,18 @@ enum entry_kind system_entry(const char *path, struct buf *target)
 	buf_truncate(target, 0);
 	buf_add(target, text, (size_t)n);
 	return ENTRY_LINK;
+}
+
+bool system_read_exactly(const char *path, int64_t max, struct buf *out, struct err *err)
+{
+	struct open_how how = {O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, .resolve = RESOLVE_NO_SYMLINKS};
+	OWNED(handle) os_handle file = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	struct stat st;
+
+	if (file == NO_HANDLE || fstat((int)file, &st) < 0)
+		return err_system(err, "cannot read %s", path);
+	return S_ISREG(st.st_mode) ? handle_read_all(file, st.st_size, max, out, err)
+	                           : err_set(err, ERR_INVALID, "%s is not a regular file", path);
 }
 
 bool system_can_read(const char *path)

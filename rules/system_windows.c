@@ -40,6 +40,8 @@ static BOOL CALLBACK find_layout(UNUSED INIT_ONCE *once, void *arg, UNUSED void 
 		buf_printf(&readable, "%s\n", *folder);
 	add_known(&layout->managed, &FOLDERID_ProgramData, &arena);
 	layout->readable = arena_text(&arena, buf_text(&readable));
+	layout->neutral_folder =
+	        layout->managed.n ? layout->managed.at[0] : "/"; /* an AppContainer may enter no root */
 	return TRUE;
 }
 
@@ -60,6 +62,18 @@ const struct system_layout *system_layout(void)
 
 	InitOnceExecuteOnce(&once, find_layout, &layout, NULL);
 	return &layout;
+}
+
+bool system_fit(struct cap *cap, struct arena *arena, struct err *err)
+{
+	if (cap->kind == CAP_SOCKET || cap->kind == CAP_SIGNAL)
+		return err_set(err, ERR_INVALID, "this system's sandbox cannot grant that; ask for `unconfined`");
+	if (cap->kind == CAP_HOST)
+		*cap = (struct cap){
+		        CAP_HOST, "*", LEVEL_B,
+		        arena_format(arena, "it asks for %s, but on Windows a command has the whole network or none",
+		                     str_eq(cap->target, "*") ? "any host" : cap->target)};
+	return true;
 }
 
 const char *system_spelling(const char *path, struct arena *arena)
@@ -84,6 +98,18 @@ enum entry_kind system_entry(const char *path, struct buf *target)
 	buf_truncate(target, 0);
 	buf_puts(target, end);
 	return ENTRY_LINK;
+}
+
+bool system_read_exactly(const char *path, int64_t max, struct buf *out, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(handle) os_handle file = NO_HANDLE;
+
+	if (!file_open(path, FILE_READ, &file, err))
+		return false;
+	return path_within(path_of_handle(file, &arena) ?: "", path)
+	               ? handle_read_all(file, 0, max, out, err)
+	               : err_set(err, ERR_INVALID, "%s has become a link", path);
 }
 
 bool system_can_read(const char *path)

@@ -14,7 +14,7 @@ struct guard *guard_new(const struct confinement *confinement)
 	struct guard *guard = xalloc(sizeof(*guard));
 
 	guard->confinement = confinement;
-	guard->guarded = (struct guarded){confinement, &guard->arena};
+	guard->guarded = (struct guarded){confinement, &guard->arena, git_file_load};
 	guard->stage = (struct stage){&guard->guarded, &guard->arena};
 	return guard;
 }

@@ -1,14 +1,17 @@
 #include "hands/command/keeper.h"
 
-#include "hands/relay.h"
+#include "hands/helpers/journal.h"
 #include "hands/session/events.h"
+#include "hands/session/secrets.h"
 #include "hands/session/turn.h"
 
 struct check {
-	struct command *command;
-	struct conn *worker;
+	struct keeper *keeper;
+	const struct caller *caller;
+	struct arena *arena;
+	struct helper worker;
 	int64_t since;
-	bool alive;                  /* whether the command had processes when it began */
+	bool alive;                  /* as the keeper's was when it began */
 	struct mask_undo_list undos; /* those still to be made; the first is under way */
 };
 
@@ -21,7 +24,7 @@ static void on_question(void *arg, struct call *call)
 	if (!CALL_READ(call, find_secrets, &request))
 		return;
 
-	OWNED(matches) struct matches matches = mask_find(check->command->session->mask, request.text);
+	OWNED(matches) struct matches matches = matcher_scan(check->caller->session->secrets->all, request.text);
 
 	FOR_EACH (span, matches)
 		LIST_PUSH(&call->arena, found.secrets)->value =
@@ -35,78 +38,53 @@ static void ask(struct check *check, struct message request,
 	static const struct conn_ops ops = {.request = on_question};
 	struct err err;
 
-	if ((check->worker = relay_worker(check->command->session->hands, &ops, check, &err)))
-		conn_request(check->worker, request, (struct expect){.done = done, .arg = check});
+	if (journal_start(check->caller->session->hands, &check->worker, &ops, check, &err))
+		conn_request(check->worker.conn, request, (struct expect){.done = done, .arg = check});
 	else
 		done(check, NULL, &err);
-}
-
-/* A file has one entry, with the worst that came of it. */
-static void note(struct command *command, const char *path, enum mask_fate fate)
-{
-	struct session *session = command->session;
-	struct masked_file *entry = NULL;
-	struct err ignored;
-
-	path = session_masked(session, bytes_of(path), &command->arena);
-	if (fate == MASK_STUCK && strs_has(command->stuck, path))
-		return;
-	if (fate == MASK_STUCK)
-		strs_add(&command->arena, &command->stuck, path);
-	FOR_EACH (file, command->end.masked)
-		entry = str_eq(file->path, path) ? file : entry;
-	if (entry && entry->fate >= fate)
-		return;
-	*(entry ?: LIST_PUSH(&command->arena, command->end.masked)) = (struct masked_file){path, fate};
-	if (fate == MASK_STAYS)
-		return;
-
-	const char *text =
-	        arena_format(&command->arena, "the model put " MASK_TEXT " in a secret's place in %s, %s", path,
-	                     fate == MASK_UNDONE ? "so that file was put back"
-	                                         : "and it could not be put back; see `waldo history`");
-
-	hands_note(session->hands, session->record.info.id, "secret_masked", text, &ignored);
-	events_publish(session, MSG(notice, "warning", text));
 }
 
 static void on_undone(void *arg, struct frame *response, const struct err *err);
 
 static void go_on(struct check *check)
 {
-	struct command *command = check->command;
+	struct keeper *keeper = check->keeper;
 
-	conn_free(check->worker);
+	helper_release(&check->worker);
 	if (check->undos.n) {
 		struct step_choice choice = {{&(struct step_ref){check->undos.at->step}, 1},
-		                             .session_id = command->session->record.info.id,
+		                             .session_id = check->caller->session->record.info.id,
 		                             .paths = STRS(check->undos.at->path)};
 
-		ask(check, MSG(undo, command->launch.step.workspace, choice, .final = true), on_undone);
+		ask(check, MSG(undo, check->caller->authority->site.workspace, choice, .final = true), on_undone);
 		return;
 	}
-	if (check->alive && !command->child)
-		keeper_check(command, 0);
+	if (check->alive && !keeper->alive)
+		keeper_check(keeper, 0, false);
 	free(check);
-	command->checks--;
-	session_sweep(command->session);
-	command_notify(command);
+	keeper->checks--;
+	keeper->checked(keeper->arg);
 }
 
 static void on_undone(void *arg, struct frame *response, UNUSED const struct err *err)
 {
 	struct check *check = arg;
-	struct command *command = check->command;
+	struct keeper *keeper = check->keeper;
+	const char *path = check->undos.at->path;
 	struct undo_report report;
-	struct err ignored;
-	bool whole = response && MSG_READ(response->message, undo_report, &report, &command->arena, &ignored) &&
-	             report.applied && !report.conflicts && !report.lost && !report.failed;
 
-	if (whole)
-		turn_count_undone(command->session, &report);
-	else if (!command->unmended || check->since < command->unmended)
-		command->unmended = check->since;
-	note(command, check->undos.at->path, whole ? MASK_UNDONE : MASK_STUCK);
+	if (response && MSG_TAKE(response->message, undo_report, &report, check->arena) && report.applied &&
+	    !report.conflicts && !report.lost && !report.failed) {
+		turn_count_undone(check->caller->session, &report);
+		outcome_add_masked(keeper->outcome, path, MASK_UNDONE);
+	} else {
+		if (!keeper->unmended || check->since < keeper->unmended)
+			keeper->unmended = check->since;
+		if (!strs_has(keeper->stuck, path)) {
+			strs_add(check->arena, &keeper->stuck, path);
+			outcome_add_masked(keeper->outcome, path, MASK_STUCK);
+		}
+	}
 	check->undos.at++;
 	check->undos.n--;
 	go_on(check);
@@ -115,36 +93,36 @@ static void on_undone(void *arg, struct frame *response, UNUSED const struct err
 static void on_checked(void *arg, struct frame *response, const struct err *err)
 {
 	struct check *check = arg;
-	struct command *command = check->command;
 	struct err why = response ? (struct err){0} : *err;
 	struct mask_findings findings;
 
-	if (response && MSG_READ(response->message, mask_findings, &findings, &command->arena, &why)) {
-		MSG_COPY(mask_findings, &findings, &findings, &command->arena);
+	if (response && MSG_READ(response->message, mask_findings, &findings, check->arena, &why)) {
 		check->undos = findings.undos;
 		FOR_EACH (path, findings.copies)
-			note(command, *path, MASK_STAYS);
+			outcome_add_masked(check->keeper->outcome, *path, MASK_STAYS);
 	} else {
 		events_publish(
-		        command->session,
+		        check->caller->session,
 		        MSG(notice, "warning",
-		            arena_format(&command->arena, "a step was not checked for lost secrets: %s", why.text)));
+		            arena_format(check->arena, "a step was not checked for lost secrets: %s", why.text)));
 	}
 	go_on(check);
 }
 
-void keeper_check(struct command *command, int64_t since)
+void keeper_check(struct keeper *keeper, int64_t since, bool alive)
 {
-	const struct session *session = command->session;
+	const struct caller *caller = &permit_decision(keeper->outcome->permit)->request->caller;
 
-	since = command->unmended ?: since;
-	command->unmended = 0;
-	if (!since || !command->order.from_brain || mask_is_empty(session->mask))
+	since = keeper->unmended ?: since;
+	keeper->unmended = 0;
+	keeper->alive = alive;
+	if (!since || !caller->is_brain || !caller->session->secrets->values.n)
 		return;
 
 	struct check *check = xalloc(sizeof(*check));
 
-	*check = (struct check){command, .since = since, .alive = command->child != NULL};
-	command->checks++;
-	ask(check, MSG(mask_check, command->launch.step.workspace, session->record.info.id, since), on_checked);
+	*check = (struct check){keeper, caller, keeper->outcome->arena, .since = since, .alive = alive};
+	keeper->checks++;
+	ask(check, MSG(mask_check, caller->authority->site.workspace, caller->session->record.info.id, since),
+	    on_checked);
 }

@@ -22,10 +22,25 @@ static const char *closed_root(const struct policy *policy, const char *path, st
 	return arena_text(arena, path_within_any(path, policy->survey.closed));
 }
 
-static const char *guarded_root(const struct confinement *level_a, const char *path, struct arena *arena)
+/* What cannot be made sense of might name any file, as one that is too large might. */
+static struct git_config load_git(void *parser, const char *path, const char *pointer, struct arena *arena)
+{
+	OWNED(buf) struct buf text = {0};
+	struct text_read reading;
+	struct err err;
+
+	if (!file_read(path, GIT_CONFIG_MAX_BYTES, &text, &err))
+		return (struct git_config){.too_large = err.code == ERR_LIMIT};
+	if (!parser_read(parser, &(struct read_text){TEXT_GIT, buf_bytes(&text), pointer}, arena, &reading, &err))
+		return (struct git_config){.too_large = true};
+	return (struct git_config){reading.settings.at, reading.settings.n};
+}
+
+static const char *guarded_root(const struct policy *policy, const struct confinement *level_a, const char *path,
+                                struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
-	OWNED(guarded) struct guarded guarded = {level_a, &scratch};
+	OWNED(guarded) struct guarded guarded = {level_a, &scratch, load_git, policy->spec.workspaces_parser};
 	struct guarded_match match = guarded_match(&guarded, path);
 
 	if (match.kind == GUARDED_NOT || (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
@@ -71,7 +86,7 @@ static struct cap rate_write(const struct policy *policy, const struct confineme
 	    str_eq(path_parent(path, arena), rule->path))
 		return rated(LEVEL_A, NULL, NULL);
 
-	const char *guarded = guarded_root(level_a, path, arena);
+	const char *guarded = guarded_root(policy, level_a, path, arena);
 
 	if (guarded)
 		return rated(LEVEL_B, "it is guarded: your own programs run what it says, unconfined", guarded);
@@ -117,6 +132,16 @@ struct cap classify_path(const struct policy *policy, const struct confinement *
 	cap.kind = kind;
 	cap.target = path;
 	return cap;
+}
+
+bool policy_may_read(const struct policy *policy, struct cap_list caps, const char *path)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct confinement confinement = {0};
+
+	policy_rules(policy, caps, true, &arena, &confinement);
+	return caps_have(caps, CAP_UNCONFINED) || caps_have(caps, CAP_ADMIN) ||
+	       rules_access(confinement.rules, path, NULL) >= ACCESS_READ;
 }
 
 bool policy_is_shared(const struct policy *policy, const char *path)

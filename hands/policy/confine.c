@@ -92,7 +92,7 @@ static void wish_level_a(struct wishes *wishes, const struct policy *policy, boo
 	wish(wishes, WISH_HOME, spec->paths->home);
 
 	/* A container's home may be the root folder. */
-	if (spec->settings->read_home && system_layout()->has_warden && *path_name(spec->paths->home))
+	if (spec->settings->read_home && system_layout()->opens_home && *path_name(spec->paths->home))
 		wish(wishes, WISH_READ, spec->paths->home);
 	wish_all(wishes, WISH_SHARE, policy->survey.shared);
 	wish_all(wishes, WISH_CLOSE, policy->survey.own);

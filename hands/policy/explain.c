@@ -99,8 +99,8 @@ static void drop_incidental(struct denial_list *denials, struct arena *arena)
 	denials->n = kept;
 }
 
-void policy_explain(const struct policy *policy, const struct confinement *confinement, UNUSED const char *cwd,
-                    UNUSED struct bytes errors, bool for_model, struct arena *arena, struct denial_list *denials)
+void policy_explain(const struct policy *policy, const struct confinement *confinement, bool for_model,
+                    struct arena *arena, struct denial_list *denials)
 {
 	OWNED(arena) struct arena scratch = {0};
 

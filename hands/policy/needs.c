@@ -11,8 +11,7 @@ enum { MAX_NEEDS = 64, MAX_NEED_BYTES = 4096 };
 struct request {
 	const struct policy *policy;
 	const char *cwd;
-	bool unasked; /* no question will show the user where these lead */
-	bool flags;   /* the user wrote them as flags, so an error names the flag */
+	enum needs_source source;
 	struct confinement level_a;
 	struct arena *arena;
 	struct err *err;
@@ -63,7 +62,8 @@ static bool is_steered(const struct request *request, const char *text, const ch
 /* Any command, and any repository, can put a link in the workspace; and a command, one in /tmp. */
 static bool check_unsteered(const struct request *request, const char *text, const struct cap *cap)
 {
-	return !request->unasked || cap->level == LEVEL_A || !is_steered(request, spell(request, text), cap->target) ||
+	return request->source == NEEDS_OF_REQUEST || cap->level == LEVEL_A ||
+	       !is_steered(request, spell(request, text), cap->target) ||
 	       err_set(request->err, ERR_DENIED,
 	               "a link that a command could have made leads %s to %s; if that is what you mean, name it itself",
 	               text, cap->target);
@@ -78,21 +78,8 @@ static bool need_path(const struct request *request, const char *text, struct ca
 	return path && check_unsteered(request, text, cap);
 }
 
-static bool lacks_warden(const struct request *request)
-{
-	return request->policy->spec.isolated && !system_layout()->has_warden;
-}
-
-static bool refuse_unenforceable(const struct request *request)
-{
-	return err_set(request->err, ERR_INVALID, "this system's sandbox cannot grant that; ask for `unconfined`");
-}
-
 static bool need_socket(const struct request *request, const char *text, struct cap *cap)
 {
-	if (lacks_warden(request))
-		return refuse_unenforceable(request);
-
 	const char *socket = *text == '@' ? text : resolve(request, text);
 
 	if (socket)
@@ -107,13 +94,7 @@ static bool need_host(const struct request *request, const char *text, struct ca
 	if (!host)
 		return false;
 	*cap = (struct cap){CAP_HOST, host, LEVEL_B, "what the command can read could be sent there"};
-	if (lacks_warden(request))
-		*cap = (struct cap){
-		        CAP_HOST, "*", LEVEL_B,
-		        arena_format(request->arena,
-		                     "it asks for %s, but on Windows a command has the whole network or none",
-		                     str_eq(host, "*") ? "any host" : host)};
-	else if (str_eq(host, "*"))
+	if (str_eq(host, "*"))
 		cap->reason = "it is the whole network, local services too";
 	else if (glob_matches("*:2375", host))
 		*cap = (struct cap){CAP_HOST, host, LEVEL_C, "Docker listens on that port, and runs anything"};
@@ -133,8 +114,6 @@ static bool need_signal(const struct request *request, const char *text, struct 
 {
 	int64_t pid = text[strspn(text, "0123456789")] || strlen(text) > 10 ? 0 : strtoll(text, NULL, 10);
 
-	if (lacks_warden(request))
-		return refuse_unenforceable(request);
 	if (pid <= 0)
 		return err_set(request->err, ERR_INVALID, "a signal's target is one process ID, such as \"4242\"");
 
@@ -163,6 +142,14 @@ static const struct need_kind {
         {"signal", offsetof(struct needs, signal), CAP_SIGNAL, need_signal},
 };
 
+struct strs *needs_of_kind(struct needs *needs, enum cap_kind kind)
+{
+	for (size_t i = 0; i < countof(need_kinds); i++)
+		if (need_kinds[i].kind == kind)
+			return (void *)((char *)needs + need_kinds[i].offset);
+	return NULL;
+}
+
 static void add_cap(struct cap_list *caps, struct cap cap, struct arena *arena)
 {
 	if (cap.level != LEVEL_A && !caps_include(*caps, &cap))
@@ -177,8 +164,8 @@ static bool add_needs(const struct request *request, const struct need_kind *kin
 	if (!texts->n)
 		return true;
 
-	const char *name =
-	        request->flags ? flag_granting(kind->kind) : arena_format(request->arena, "needs.%s", kind->name);
+	const char *name = request->source == NEEDS_OF_FLAGS ? flag_granting(kind->kind)
+	                                                     : arena_format(request->arena, "needs.%s", kind->name);
 
 	if (texts->n > MAX_NEEDS)
 		return err_set(request->err, ERR_LIMIT, "%s has more than %d entries", name, MAX_NEEDS);
@@ -187,17 +174,18 @@ static bool add_needs(const struct request *request, const struct need_kind *kin
 
 		if (!**text || strlen(*text) > MAX_NEED_BYTES)
 			return err_set(request->err, ERR_INVALID, "%s has an entry that is empty or too long", name);
-		if (!kind->classify(request, arena_text(request->arena, *text), &cap))
+		if (!kind->classify(request, arena_text(request->arena, *text), &cap) ||
+		    (request->policy->spec.isolated && !system_fit(&cap, request->arena, request->err)))
 			return err_context(request->err, "%s", name);
 		add_cap(caps, cap, request->arena);
 	}
 	return true;
 }
 
-static bool classify(struct request request, const struct needs *needs, bool read_only, struct cap_list *caps)
+bool policy_classify(const struct policy *policy, const struct needs *needs, enum needs_source source, const char *cwd,
+                     bool read_only, struct arena *arena, struct cap_list *caps, struct err *err)
 {
-	const struct policy *policy = request.policy;
-	struct arena *arena = request.arena;
+	struct request request = {policy, cwd, source, .arena = arena, .err = err};
 
 	if (needs->read.n || needs->write.n)
 		policy_rules(policy, (struct cap_list){0}, read_only, arena, &request.level_a);
@@ -213,26 +201,4 @@ static bool classify(struct request request, const struct needs *needs, bool rea
 		add_cap(caps, (struct cap){CAP_ADMIN, NULL, LEVEL_C, "it runs as the administrator, beyond undo"},
 		        arena);
 	return true;
-}
-
-bool policy_classify(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                     struct arena *arena, struct cap_list *caps, struct err *err)
-{
-	return classify((struct request){policy, cwd, .arena = arena, .err = err}, needs, read_only, caps);
-}
-
-bool policy_classify_unasked(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                             struct arena *arena, struct cap_list *caps, struct err *err)
-{
-	return classify((struct request){policy, cwd, true, .arena = arena, .err = err}, needs, read_only, caps);
-}
-
-bool policy_classify_flags(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                           struct arena *arena, struct cap_list *caps, struct err *err)
-{
-	if (classify((struct request){policy, cwd, true, true, .arena = arena, .err = err}, needs, read_only, caps))
-		return true;
-	if (err->code == ERR_INVALID)
-		err->code = ERR_GRANT;
-	return false;
 }

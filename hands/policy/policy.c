@@ -77,14 +77,6 @@ struct policy *policy_apart(const struct policy *session, struct cap_list standi
 	return policy;
 }
 
-/* An AppContainer has no root that it may enter; its first system folder is Windows' own. */
-const char *policy_neutral_folder(void)
-{
-	const struct system_layout *layout = system_layout();
-
-	return layout->has_warden || !layout->managed.n ? layout->root : layout->managed.at[0];
-}
-
 void policy_free(struct policy *policy)
 {
 	if (!policy)

@@ -1,9 +1,7 @@
 /* What a session may do: from needs, to capabilities, to a verdict, to the sandbox's rules. */
 #pragma once
 
-#include "common/os/paths.h"
-#include "common/settings/settings.h"
-#include "proto/messages.h"
+#include "hands/helpers/parser.h"
 
 struct policy;
 
@@ -16,6 +14,7 @@ struct policy_spec {
 	const char *scratch; /* the session's, in paths->cache: commands write scratch/tmp and read scratch/out */
 	bool isolated;       /* false in the host tier */
 	const char *name;    /* under which the workspace's caches are stored, if not its path */
+	struct parser *users_parser, *workspaces_parser;
 };
 
 /* Refuses a workspace that is a hard stop, such as the root folder. */
@@ -26,22 +25,20 @@ void policy_free(struct policy *policy);
  * TMPDIR are its own, and its variables name no place that level A or `standing` may write. */
 struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name);
 
-/* A working folder in and above which no confined command can write. */
-const char *policy_neutral_folder(void);
+/* Only a request's are shown to the user first. So the others fail on a path that a link in the workspace or in /tmp
+ * leads beyond level A. An error in a flag's begins with its name. */
+enum needs_source { NEEDS_OF_REQUEST, NEEDS_OF_CONFIG, NEEDS_OF_FLAGS };
 
 /* Appends the needs as capabilities, each resolved against `cwd` and given its level and reason.
  * Those that level A covers are left out. Fails on one that is malformed. */
-bool policy_classify(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                     struct arena *arena, struct cap_list *caps, struct err *err);
+bool policy_classify(const struct policy *policy, const struct needs *needs, enum needs_source source, const char *cwd,
+                     bool read_only, struct arena *arena, struct cap_list *caps, struct err *err);
 
-/* The same for the user's config, which is granted with no question. Also fails on a
- * path that a link in the workspace or in /tmp leads beyond level A. */
-bool policy_classify_unasked(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                             struct arena *arena, struct cap_list *caps, struct err *err);
+/* The list in `needs` for a kind of capability; NULL if it has none. */
+struct strs *needs_of_kind(struct needs *needs, enum cap_kind kind);
 
-/* As policy_classify_unasked, for a session's flags: an error begins with the flag's name. */
-bool policy_classify_flags(const struct policy *policy, const struct needs *needs, const char *cwd, bool read_only,
-                           struct arena *arena, struct cap_list *caps, struct err *err);
+/* Whether a command with `caps` could read a resolved path. */
+bool policy_may_read(const struct policy *policy, struct cap_list caps, const char *path);
 
 /* Whether a resolved path is in /tmp or the like, where only a warden knows what the session made. */
 bool policy_is_shared(const struct policy *policy, const char *path);
@@ -94,7 +91,7 @@ struct strs policy_less_writable(const struct policy *policy, struct cap_list st
 /* The values among these variables that look secret, for masking. */
 struct strs policy_secret_values(const struct policy *policy, struct strs env, struct arena *arena);
 
-/* Gives each denial that lacks one its hint, and adds the refused reads that `errors` speaks of, which no warden
- * sees. The hints name `needs` for a model, and flags otherwise. */
-void policy_explain(const struct policy *policy, const struct confinement *confinement, const char *cwd,
-                    struct bytes errors, bool for_model, struct arena *arena, struct denial_list *denials);
+/* Drops the denials that are incidental, and gives each other that lacks one its hint. The hints name `needs` for a
+ * model, and flags otherwise. */
+void policy_explain(const struct policy *policy, const struct confinement *confinement, bool for_model,
+                    struct arena *arena, struct denial_list *denials);

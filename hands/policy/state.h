@@ -51,8 +51,8 @@ void survey_refresh(struct policy *policy);
 /* Adds a path to `readable`, unless it is missing or closed, or a command could have planted it. */
 void survey_open(struct policy *policy, struct finder *finder, const char *path);
 
-/* Reads a file for the survey, and notes what it was like. */
-bool survey_inspect(struct survey *survey, const char *path, struct buf *text);
+/* Has one of the user's files read for the survey, and notes what it was like. */
+bool survey_inspect(struct policy *policy, enum text_kind kind, const char *path, struct text_read *reading);
 
 /* Opens the user's git configuration, and what it names. */
 void survey_git(struct policy *policy, struct finder *finder);

@@ -118,12 +118,16 @@ void survey_open(struct policy *policy, struct finder *finder, const char *path)
 	strs_add(finder->arena, &survey->readable, found.path);
 }
 
-bool survey_inspect(struct survey *survey, const char *path, struct buf *text)
+bool survey_inspect(struct policy *policy, enum text_kind kind, const char *path, struct text_read *reading)
 {
+	OWNED(buf) struct buf text = {0};
+	struct survey *survey = &policy->survey;
 	struct err ignored;
 
 	*LIST_PUSH(&survey->arena, survey->inspected) = (struct inspected){path, file_info(path)};
-	return file_read(path, MIB, text, &ignored);
+	return file_read(path, MIB, &text, &ignored) &&
+	       parser_read(policy->spec.users_parser, &(struct read_text){kind, buf_bytes(&text)}, &survey->arena,
+	                   reading, &ignored);
 }
 
 static void open_tool_settings(struct policy *policy, struct finder *finder)
@@ -131,13 +135,11 @@ static void open_tool_settings(struct policy *policy, struct finder *finder)
 	struct strs paths = policy_paths(policy, rules_data_tool_settings_txt, none, finder->arena);
 
 	FOR_EACH (path, paths) {
-		OWNED(buf) struct buf text = {0};
 		struct found found = finder_find(finder, *path);
 
 		if (!found.exists)
 			continue;
-		if (survey_inspect(&policy->survey, found.path, &text) &&
-		    !holds_secret(&policy->signs, buf_bytes(&text)))
+		if (survey_inspect(policy, TEXT_TOOL_SETTINGS, found.path, &(struct text_read){0}))
 			survey_open(policy, finder, *path);
 		else if (!strs_has(system_layout()->devices, found.path))
 			strs_add(finder->arena, &policy->survey.stores, found.path);

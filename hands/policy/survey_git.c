@@ -66,7 +66,7 @@ static const char *take_settings(struct walk *walk, struct git_config config, co
 	bool redirected = false;
 
 	FOR_EACH (setting, config) {
-		if (is_credential(walk->policy, setting)) {
+		if (!strchr(setting->name, '.') || is_credential(walk->policy, setting)) {
 			*has_credential = true;
 			continue;
 		}
@@ -94,19 +94,19 @@ static bool has_foreign_link(const struct policy *policy, struct found found)
 /* What git should read for `path`: itself, or a copy. */
 static const char *take_file(struct walk *walk, const char *path)
 {
-	OWNED(buf) struct buf text = {0};
 	struct survey *survey = &walk->policy->survey;
 	struct found found = finder_find(walk->finder, path);
-	struct git_config config;
+	struct text_read reading;
 	bool has_credential = false;
 
 	if (strs_has(system_layout()->devices, found.path))
 		return path;
 	strs_add(&survey->arena, &survey->guarded, path);
-	if (walk->files++ >= MAX_FILES || !survey_inspect(survey, found.path, &text) ||
-	    !git_config_parse(buf_bytes(&text), &survey->arena, &config))
+	if (walk->files++ >= MAX_FILES || !survey_inspect(walk->policy, TEXT_GIT, found.path, &reading) ||
+	    reading.malformed)
 		return path;
 
+	struct git_config config = {reading.settings.at, reading.settings.n};
 	const char *copy = take_settings(walk, config, path_parent(path, &survey->arena), &has_credential);
 
 	if (has_credential)

@@ -63,7 +63,7 @@ static void review_step(struct guarded *guarded, const struct store *store, int6
 struct strs review_end(const struct launch *launch, int64_t *since, struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
-	OWNED(guarded) struct guarded guarded = {&launch->confinement, &scratch};
+	OWNED(guarded) struct guarded guarded = {&launch->confinement, &scratch, git_file_load};
 	struct strs found = {0};
 	struct err ignored;
 	OWNED(store) struct store *store = store_of_step(&launch->step, &ignored);

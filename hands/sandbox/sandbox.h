@@ -27,8 +27,9 @@ typedef void prove_fn(void *arg, struct finding_list findings, const struct err 
 void sandbox_prove(struct sandbox *sandbox, prove_fn *done, void *arg);
 
 /* Starts one of waldo's own programs, which confines itself. `channel` becomes its stdin, and is
- * taken; it shares hands' log and environment, less anything secret. It dies with hands. */
-bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, struct err *err);
+ * taken; it shares hands' log and environment, less anything secret. It dies with hands. `process`, unless NULL,
+ * gets a handle of it on a system that has such. */
+bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, os_handle *process, struct err *err);
 
 struct ending_report {
 	int exit_code, signal;  /* exit_code is -1 after a signal */

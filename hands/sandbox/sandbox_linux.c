@@ -89,7 +89,8 @@ int sandbox_new_warden(struct sandbox *sandbox, struct err *err)
 	return (int)ends[0];
 }
 
-bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, struct err *err)
+bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, UNUSED os_handle *process,
+                     struct err *err)
 {
 	return request(sandbox, LAUNCH_SERVICE, argv, channel, err);
 }

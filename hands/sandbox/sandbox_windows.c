@@ -13,9 +13,12 @@ bool tier_admin_takes_password(void)
 	return false;
 }
 
-bool tier_is_opt_in(void)
+bool tier_is_default(struct err *err)
 {
-	return true;
+	return err_set(
+	        err, ERR_UNAVAILABLE,
+	        "no sandbox is chosen yet; `waldo doctor --windows-appcontainer` checks the %s tier and offers it",
+	        sandbox_tier());
 }
 
 /* Whoever chose host may have done so because the brain cannot work in an AppContainer here. */
@@ -97,36 +100,41 @@ struct strs service_environment(struct arena *arena)
 	return env;
 }
 
-/* With the tier unproved there is no container for the brain, which then serves only the host tier. */
-bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, struct err *err)
+/* The brain and the scribe each have a container, once the tier is proved. Until then they serve only the host tier. */
+static bool contain_service(struct sandbox *sandbox, const char *program, struct arena *arena,
+                            struct containment *containment, struct err *err)
 {
-	OWNED(arena) struct arena arena = {0};
-	OWNED(handle) os_handle input = channel, process = NO_HANDLE;
+	static const char *const network[] = {CAPABILITY_INTERNET, CAPABILITY_PRIVATE_NETWORK};
 	const struct paths *paths = sandbox->paths;
-	struct creation creation = {.stdio = {input, NO_HANDLE, os_stdio(OS_STDERR)}, .flags = DETACHED_PROCESS};
-	struct containment containment = {0};
-	struct strs network = STRS(CAPABILITY_INTERNET, CAPABILITY_PRIVATE_NETWORK);
 
-	if (sandbox->brain_sid && str_eq(argv.at[0], paths_program(paths, "waldo-brain", &arena))) {
-		containment = (struct containment){sandbox->brain_sid, network, .childless = true};
-		if (!ledger_grant(sandbox->ledger, containment.sid, paths->brain_store, ACCESS_WRITE, err) ||
-		    (!ledger_grant(sandbox->ledger, containment.sid, argv.at[0], ACCESS_READ, err) &&
-		     err->code != ERR_DENIED))
+	if (sandbox->brain_sid && str_eq(program, paths_program(paths, "waldo-brain", arena))) {
+		*containment = (struct containment){sandbox->brain_sid, {(const char **)network, countof(network)}};
+		if (!ledger_grant(sandbox->ledger, containment->sid, paths->brain_store, ACCESS_WRITE, err))
+			return false;
+	} else if (sandbox->brain_sid && str_eq(program, paths_program(paths, "waldo-scribe", arena))) {
+		if (!(containment->sid = ledger_container(sandbox->ledger, "scribe", arena, err)))
 			return false;
 	}
-	return program_prepare(argv, service_environment(&arena), env_get(os_environment(), "SYSTEMROOT"), &arena,
+	containment->childless = containment->sid;
+	return !containment->sid || ledger_grant(sandbox->ledger, containment->sid, program, ACCESS_READ, err) ||
+	       err->code == ERR_DENIED;
+}
+
+bool sandbox_service(struct sandbox *sandbox, struct strs argv, os_handle channel, os_handle *process, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(handle) os_handle input = channel, unwanted = NO_HANDLE;
+	struct creation creation = {.stdio = {input, NO_HANDLE, os_stdio(OS_STDERR)}, .flags = DETACHED_PROCESS};
+	struct containment containment = {0};
+
+	return contain_service(sandbox, argv.at[0], &arena, &containment, err) &&
+	       program_prepare(argv, service_environment(&arena), env_get(os_environment(), "SYSTEMROOT"), &arena,
 	                       &creation, err) &&
-	       spawn(creation, &containment, sandbox->services, NULL, &process, err);
+	       spawn(creation, &containment, sandbox->services, NULL, process ?: &unwanted, err);
 }
 
 struct listener *tier_listen_for_brain(struct sandbox *sandbox, struct loop *loop, const char *path,
                                        accept_fn *accepted, void *arg, struct err *err)
 {
 	return ipc_listen_contained(loop, path, sandbox->brain_sid, accepted, arg, err);
-}
-
-enum screening tier_screen(struct sandbox *sandbox, struct strs argv, struct bytes input, const char *cwd,
-                           struct strs env, struct err *err)
-{
-	return scanner_screen(&sandbox->scanner, argv, input, cwd, env, err);
 }

@@ -1,7 +1,5 @@
 #include "hands/session/events.h"
 
-#include "hands/routes.h"
-
 #define UNSTORED "this session's events are not being stored: %s"
 #define OUTBOX_MS 10
 #define BATCH_MAX_BYTES (64 * KIB)
@@ -209,6 +207,20 @@ void events_warn_unstored(struct session *session, const struct err *why)
 	if (session->told_unstored)
 		return;
 	session->told_unstored = true;
+	events_publish(session, MSG(notice, "warning", text));
+}
+
+bool events_is_news(struct session *session, const char *topic)
+{
+	if (strs_has(session->warned, topic))
+		return false;
+	strs_add(&session->arena, &session->warned, topic);
+	return true;
+}
+
+void events_warn(struct session *session, const char *action, const char *detail, const char *text)
+{
+	hands_note(session->hands, session->record.info.id, action, detail, &(struct err){0});
 	events_publish(session, MSG(notice, "warning", text));
 }
 

@@ -3,7 +3,15 @@
 
 #include "hands/session/session.h"
 
+route_fn on_subscribe;
+
 void events_publish(struct session *session, struct message event);
+
+/* True the first time that it is asked of a topic, which it keeps. */
+bool events_is_news(struct session *session, const char *topic);
+
+/* Audits an action, and warns the user of it. */
+void events_warn(struct session *session, const char *action, const char *detail, const char *text);
 
 /* Tells its readers, once in a turn, that what follows may be missing from a replay. */
 void events_warn_unstored(struct session *session, const struct err *why);

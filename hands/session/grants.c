@@ -3,77 +3,7 @@
 #include <inttypes.h>
 
 #include "common/os/log.h"
-#include "hands/places/places.h"
-#include "hands/routes.h"
-
-/* The kinds that a flag can grant for a whole session. */
-static struct strs *needs_list(struct needs *needs, enum cap_kind kind)
-{
-	switch (kind) {
-	case CAP_READ:
-		return &needs->read;
-	case CAP_WRITE:
-		return &needs->write;
-	case CAP_HOST:
-		return &needs->hosts;
-	case CAP_SOCKET:
-		return &needs->sockets;
-	case CAP_SECRET:
-		return &needs->secrets;
-	case CAP_SIGNAL:
-		return &needs->signal;
-	default:
-		return NULL;
-	}
-}
-
-static bool check_grantable(struct cap_list caps, struct err *err)
-{
-	FOR_EACH (cap, caps)
-		if (cap->level == LEVEL_STOP)
-			return err_set(err, ERR_DENIED, "%s %s cannot be granted: %s", cap_kind_name((int)cap->kind),
-			               cap->target, cap->reason);
-	return true;
-}
-
-static void stand_on(struct session *session, const struct cap *cap)
-{
-	struct strs *stored = needs_list(&session->record.grants, cap->kind);
-	struct arena *arena = &session->arena;
-
-	if (!stored || caps_include(session->standing, cap))
-		return;
-	MSG_COPY(cap, LIST_PUSH(arena, session->standing), cap, arena);
-	/* Tomorrow a process ID is another process's. */
-	if (cap->kind != CAP_SIGNAL && !strs_has(*stored, cap->target))
-		strs_add(arena, stored, arena_text(arena, cap->target));
-}
-
-bool grants_stand(struct session *session, const struct setup *setup, struct err *err)
-{
-	OWNED(arena) struct arena arena = {0};
-	const struct session_info *info = &session->record.info;
-	bool read_only = info->read_only || setup->request.read_only;
-	struct cap_list earlier = {0}, flags = {0};
-
-	if (!policy_classify_flags(setup->policy, &setup->request.grants, info->workspace, read_only, &arena, &flags,
-	                           err) ||
-	    !check_grantable(flags, err) ||
-	    ((info->turns || session->setup) && !policy_classify(setup->policy, &session->record.grants,
-	                                                         info->workspace, read_only, &arena, &earlier, err)))
-		return false;
-
-	/* Stored paths were resolved. One that now resolves elsewhere has had a link put in its way. */
-	FOR_EACH (cap, earlier) {
-		const struct strs *stored = needs_list(&session->record.grants, cap->kind);
-
-		if (stored && strs_has(*stored, cap->target) && cap->level != LEVEL_STOP)
-			stand_on(session, cap);
-	}
-	FOR_EACH (cap, flags)
-		stand_on(session, cap);
-	return true;
-}
+#include "hands/store/places.h"
 
 static bool read_grants(struct hands *hands, const char *name, struct arena *arena, struct grant_info_list *list,
                         struct err *err)
@@ -111,13 +41,14 @@ static void hold(const struct session *session, struct grant grant, struct arena
 	*LIST_PUSH(arena, *held) = grant;
 }
 
-static struct grant_set flag_grants(const struct session *session, struct arena *arena)
+static struct grant_set flag_grants(const struct caller *caller, struct arena *arena)
 {
+	const struct session *session = caller->session;
 	struct grant_set held = {0};
 
-	FOR_EACH (cap, session->standing)
+	FOR_EACH (cap, caller->authority->standing)
 		hold(session, (struct grant){cap->kind, cap->target, GRANT_FLAG}, arena, &held);
-	if (session->setup->request.allow_unconfined)
+	if (caller->authority->request.allow_unconfined)
 		hold(session, (struct grant){CAP_UNCONFINED, NULL, GRANT_FLAG}, arena, &held);
 	return held;
 }
@@ -130,9 +61,10 @@ static bool covers_all(struct grant_set held, struct cap_list asked)
 }
 
 /* The store is read each time, so that a revocation holds at once. */
-static struct grant_set grants_for(struct session *session, struct cap_list asked, struct arena *arena)
+static struct grant_set grants_for(const struct caller *caller, struct cap_list asked, struct arena *arena)
 {
-	struct grant_set held = flag_grants(session, arena);
+	const struct session *session = caller->session;
+	struct grant_set held = flag_grants(caller, arena);
 	struct grant_info_list stored = {0};
 	struct err err;
 
@@ -148,16 +80,16 @@ static struct grant_set grants_for(struct session *session, struct cap_list aske
 	return held;
 }
 
-struct verdict grants_decide(struct session *session, struct cap_list asked, struct arena *arena)
+struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena)
 {
-	return policy_decide(grants_for(session, asked, arena), asked, session->record.outside, arena);
+	return policy_decide(grants_for(caller, asked, arena), asked, caller->session->record.outside, arena);
 }
 
-const char *grants_authority(const struct session *session, struct cap_list asked)
+const char *grants_source(const struct caller *caller, struct cap_list asked)
 {
 	OWNED(arena) struct arena arena = {0};
 
-	return !asked.n ? "policy" : covers_all(flag_grants(session, &arena), asked) ? "flag" : "grant";
+	return !asked.n ? "policy" : covers_all(flag_grants(caller, &arena), asked) ? "flag" : "grant";
 }
 
 static bool store_grant(struct session *session, const struct cap *cap, enum choice choice, struct err *err)
@@ -179,8 +111,9 @@ static bool store_grant(struct session *session, const struct cap *cap, enum cho
 	              err);
 }
 
-void grants_remember(struct session *session, struct cap_list caps, enum choice choice)
+void grants_remember(const struct caller *caller, struct cap_list caps, enum choice choice)
 {
+	struct session *session = caller->session;
 	struct arena *arena = &session->arena;
 	struct err err;
 
@@ -193,13 +126,14 @@ void grants_remember(struct session *session, struct cap_list caps, enum choice 
 		if (cap->kind == CAP_SIGNAL || !store_grant(session, cap, choice, &err))
 			*LIST_PUSH(arena, session->granted) =
 			        (struct grant){cap->kind, arena_text(arena, cap->target), GRANT_SESSION};
-	grants_use(session, caps);
+	grants_use(caller, caps);
 }
 
-void grants_use(struct session *session, struct cap_list caps)
+void grants_use(const struct caller *caller, struct cap_list caps)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct grant_set held = grants_for(session, caps, &arena);
+	struct session *session = caller->session;
+	struct grant_set held = grants_for(caller, caps, &arena);
 
 	FOR_EACH (cap, caps) {
 		struct grant *grant = grant_first_used(held, cap);

@@ -9,10 +9,11 @@ static void await_exit(void *pid)
 }
 
 /* It shows nothing that a model or a command wrote, so it can neither leak nor mislead. */
-void notify_user(const struct session *session, const char *happened, const char *command)
+void notify_user(const struct caller *caller, const char *happened, const char *command)
 {
-	const struct setup *setup = session->setup;
-	const char *program = setup->settings.notify_program;
+	const struct session *session = caller->session;
+	const struct authority *authority = caller->authority;
+	const char *program = authority->settings.notify_program;
 	struct strs desktop =
 	        STRS("HOME", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SYSTEMROOT");
 	struct process_spec spec = {.stdio = {NO_HANDLE, NO_HANDLE, NO_HANDLE}, .detached = true};
@@ -21,7 +22,7 @@ void notify_user(const struct session *session, const char *happened, const char
 	struct err ignored;
 	int64_t pid;
 
-	if (!setup->settings.notify)
+	if (!authority->settings.notify)
 		return;
 	buf_puts(&title, "waldo in ");
 	text_visible_line(&title, bytes_of(strrchr(session->record.info.workspace, '/') + 1));
@@ -31,9 +32,9 @@ void notify_user(const struct session *session, const char *happened, const char
 
 	strs_add(&arena, &spec.env, "PATH=/usr/bin:/bin");
 	FOR_EACH (name, desktop)
-		if (env_get(setup->request.env, *name))
+		if (env_get(authority->request.env, *name))
 			strs_add(&arena, &spec.env,
-			         arena_format(&arena, "%s=%s", *name, env_get(setup->request.env, *name)));
+			         arena_format(&arena, "%s=%s", *name, env_get(authority->request.env, *name)));
 
 	struct strs own = STRS(program, title.at, body);
 

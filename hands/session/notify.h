@@ -4,7 +4,7 @@
 #include "hands/session/session.h"
 
 /* `happened` ends the sentence "waldo in FOLDER ...", and `command` is what the user can run about it. */
-void notify_user(const struct session *session, const char *happened, const char *command);
+void notify_user(const struct caller *caller, const char *happened, const char *command);
 
 /* The system's own way to show one: adds to both lists. The program is named by its whole path,
  * since the client's PATH may lead into a workspace. */

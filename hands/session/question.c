@@ -1,10 +1,10 @@
 #include "hands/session/question.h"
 
 #include "common/store/pin.h"
-#include "hands/routes.h"
 #include "hands/session/events.h"
 #include "hands/session/grants.h"
 #include "hands/session/notify.h"
+#include "hands/session/secrets.h"
 #include "hands/session/turn.h"
 
 #define QUESTION_ID_LENGTH 8
@@ -12,7 +12,7 @@
 #define NOTIFIED_PER_MINUTE 6 /* each starts a program, and the brain can ask thousands of times */
 
 struct asking {
-	struct session *session;
+	struct caller caller;
 	struct arena arena;
 	struct question question;
 	struct timer *expiry;
@@ -34,9 +34,9 @@ struct pin_attempt {
 static void close_question(struct asking *asking, enum choice choice, const struct approval *approval,
                            const struct err *refusal)
 {
-	UNLINK(asking->session->hands->questions, asking);
+	UNLINK(asking->caller.session->hands->questions, asking);
 	timer_free(asking->expiry);
-	events_publish(asking->session, MSG(question_closed, asking->question.id, choice, asking->instead));
+	events_publish(asking->caller.session, MSG(question_closed, asking->question.id, choice, asking->instead));
 	if (approval || refusal)
 		asking->answered(asking->arg, approval, refusal);
 	arena_release(&asking->arena);
@@ -59,9 +59,17 @@ static void on_expiry(void *asking)
 	               &(struct err){ERR_DENIED, "the user did not answer in time, which means no"});
 }
 
+static bool has_someone_to_ask(const struct session *session)
+{
+	EACH_LINKED (hold, session->holds)
+		if (hold->authority->request.can_ask)
+			return true;
+	return (session->turn && !session->turn->owner) || events_can_ask(session);
+}
+
 static bool can_be_answered(const struct session *session, enum level level, struct err *err)
 {
-	if (!session_can_ask(session))
+	if (!has_someone_to_ask(session))
 		return err_set(err, ERR_UNASKED,
 		               "this takes the user's approval (level %s), and there is no terminal to ask on",
 		               level_name((int)level));
@@ -71,9 +79,11 @@ static bool can_be_answered(const struct session *session, enum level level, str
 	return true;
 }
 
-struct asking *question_ask(struct session *session, const struct question *draft, answer_fn *answered, void *arg,
+struct asking *question_ask(const struct caller *caller, const struct question *draft, answer_fn *answered, void *arg,
                             struct err *err)
 {
+	struct session *session = caller->session;
+
 	if (!can_be_answered(session, draft->level, err))
 		return NULL;
 
@@ -85,30 +95,30 @@ struct asking *question_ask(struct session *session, const struct question *draf
 	asking->question.id = id;
 	asking->question.session = session->record.info.id;
 	asking->question.once_only |= draft->level == LEVEL_C;
-	asking->session = session;
+	asking->caller = *caller;
 	asking->answered = answered;
 	asking->arg = arg;
 	asking->expiry = timer_new(session->hands->loop, on_expiry, asking);
-	timer_set(asking->expiry, session->setup->settings.approval_seconds * 1000);
+	timer_set(asking->expiry, caller->authority->settings.approval_seconds * 1000);
 	LINK(session->hands->questions, asking);
 	events_publish(session, MSG_OF(question, &asking->question));
 	if (!events_can_ask(session) && rate_allows(&session->notify_rate, NOTIFIED_PER_MINUTE))
-		notify_user(session, "needs an answer", "waldo approve");
+		notify_user(caller, "needs an answer", "waldo approve");
 	return asking;
 }
 
-int64_t questions_waiting(const struct hands *hands)
+int64_t questions_waiting(const struct hands *hands, const struct session *session)
 {
 	int64_t count = 0;
 
 	EACH_LINKED (asking, hands->questions)
-		count++;
+		count += !session || asking->caller.session == session;
 	return count;
 }
 
 void on_questions(struct peer *peer, struct call *call)
 {
-	size_t n = (size_t)questions_waiting(peer->hands);
+	size_t n = (size_t)questions_waiting(peer->hands, NULL);
 	struct question_list oldest_first = {arena_list(&call->arena, n, sizeof(struct question)), n};
 
 	EACH_LINKED (asking, peer->hands->questions)
@@ -130,8 +140,8 @@ static struct asking *covered_question(struct session *session)
 	OWNED(arena) struct arena arena = {0};
 
 	EACH_LINKED (asking, session->hands->questions)
-		if (asking->session == session && !asking->question.once_only &&
-		    !grants_decide(session, asking->question.caps, &arena).ask.n)
+		if (asking->caller.session == session && !asking->question.once_only &&
+		    !grants_decide(&asking->caller, asking->question.caps, &arena).ask.n)
 			return asking;
 	return NULL;
 }
@@ -139,9 +149,9 @@ static struct asking *covered_question(struct session *session)
 /* Parallel calls often ask for the same thing, and a remembered answer settles them all. */
 static void approve_level_b(struct asking *asking, enum choice choice)
 {
-	struct session *session = asking->session;
+	struct session *session = asking->caller.session;
 
-	grants_remember(session, asking->question.caps, choice);
+	grants_remember(&asking->caller, asking->question.caps, choice);
 	close_question(asking, choice, &(struct approval){"user"}, NULL);
 	while (choice != CHOICE_ONCE && (asking = covered_question(session)))
 		close_question(asking, choice, &(struct approval){"grant"}, NULL);
@@ -184,7 +194,8 @@ static bool audit_remembering(const struct asking *asking, const struct answer *
 		        arena_format(arena, "%s %s, %s", cap_kind_name((int)cap->kind),
 		                     cap->target ? cap->target : "commands", choice_name((int)answer->choice));
 
-		if (!hands_note(asking->session->hands, asking->question.session, "grant_remembered", detail, err))
+		if (!hands_note(asking->caller.session->hands, asking->question.session, "grant_remembered", detail,
+		                err))
 			return false;
 	}
 	return true;
@@ -194,8 +205,8 @@ static bool audit_remembering(const struct asking *asking, const struct answer *
 static void deny(struct asking *asking, const char *instead)
 {
 	if (!str_empty(instead)) {
-		asking->instead = session_masked(asking->session, bytes_of(instead), &asking->arena);
-		turn_pass_on(asking->session,
+		asking->instead = session_masked(asking->caller.session, bytes_of(instead), &asking->arena);
+		turn_pass_on(asking->caller.session,
 		             arena_format(&asking->arena, "I said no to your request. Instead: %s", asking->instead));
 	}
 	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});

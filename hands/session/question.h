@@ -5,6 +5,8 @@
 
 struct asking;
 
+route_fn on_questions, on_answer;
+
 struct approval {
 	const char *by; /* "user", "pin" or "grant" */
 	const char *password;
@@ -13,8 +15,9 @@ struct approval {
 /* Runs once, from the loop: with an approval, or with why there is none. */
 typedef void answer_fn(void *arg, const struct approval *approval, const struct err *refusal);
 
-/* Fails with ERR_UNASKED if there is nobody to ask. `draft` is copied. */
-struct asking *question_ask(struct session *session, const struct question *draft, answer_fn *answered, void *arg,
+/* Fails with ERR_UNASKED if there is nobody to ask. `draft` is copied. The caller's authority must outlast the
+ * question. */
+struct asking *question_ask(const struct caller *caller, const struct question *draft, answer_fn *answered, void *arg,
                             struct err *err);
 
 /* Closes it as denied, with no callback. */
@@ -23,4 +26,5 @@ void question_withdraw(struct asking *asking);
 /* Closes it as denied, with ERR_CANCELLED. */
 void question_cancel(struct asking *asking);
 
-int64_t questions_waiting(const struct hands *hands);
+/* In one session, or with NULL in all. */
+int64_t questions_waiting(const struct hands *hands, const struct session *session);

@@ -1,17 +1,25 @@
-/* A live session: one that a client holds, or in which something still runs. */
+/* A live session: one that a client holds, or in which something still runs. It has a conversation, a workspace and
+ * the answers that the user gave in it, but no authority: each client brings its own. */
 #pragma once
 
-#include "hands/audit/mask.h"
-#include "hands/peer.h"
-#include "hands/session/setup.h"
-#include "hands/session/store.h"
+#include "hands/authority/authority.h"
+#include "hands/helpers/scribe.h"
+#include "hands/store/store.h"
 
 #define SESSION_ID_LENGTH 12
 
 struct hold {
 	struct peer *peer;
-	bool can_ask;
+	struct authority *authority;
 	struct hold *next;
+};
+
+/* Whom a request acts for: a client, or the brain in the turn that a client started. */
+struct caller {
+	struct session *session;
+	struct authority *authority;
+	bool is_brain;
+	bool planning, read_only; /* a turn that plans is read-only, whatever the flags grant */
 };
 
 /* How much was asked for in the current minute. */
@@ -32,20 +40,19 @@ struct session {
 	struct arena arena;
 	struct session_record record;
 	const char *scratch;
-	int64_t located; /* when the record's paths were last brought up to date */
-	bool transient, unsaved, told_unscreened, told_unstored;
+	bool transient, unsaved, told_unstored;
+	struct strs warned;
 
-	struct setup *setup;
-	struct mask *mask;
-	struct cap_list standing; /* from flags: every command has them */
+	struct secrets *secrets;
+	struct parser parser; /* for the workspace's files */
+	struct scribe scribe;
 	struct grant_set granted; /* for this session, where it is not stored */
 	struct grant_set used;    /* the remembered ones that a command has run on */
 
 	struct hold *holds;
 	struct open_turn *turn;
 	struct command *commands;
-	struct command *exclusive;    /* at level C: all others stand still for it */
-	struct asking *turn_question; /* about the workspace's plug-ins */
+	struct command *exclusive; /* at level C: all others stand still for it */
 	const char *plugins_approved;
 	int64_t last_command;
 	struct rate command_rate, plugin_rate, notify_rate;
@@ -55,46 +62,41 @@ struct session {
 	struct session *next;
 };
 
-/* Makes a session live, or finds it so, and has `peer` hold it. */
-struct session *session_open(struct peer *peer, const struct session_open *request, struct err *err);
-
-/* A path as a model writes it: from the workspace, which NULL stands for, or from ~. */
-const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err);
-
-/* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
-bool session_follow_workspace(struct session *session, struct err *err);
-
-/* Fails if it has moved since, and another folder has its path: that must get neither its grants nor its steps. */
-bool session_check_place(const struct session *session, struct err *err);
-
-/* Takes a client's environment, settings and flags. Nothing changes if it fails. */
-bool session_configure(struct session *session, const struct session_open *request, struct err *err);
-
-void session_unhold(struct session *session, struct peer *peer);
+/* Makes a session live, or finds it so, and has `peer` hold it with the authority that it brings. `sweep` is given the
+ * session after each session_sweep. */
+struct session *session_open(struct peer *peer, const struct session_open *request, loop_fn *sweep, struct err *err);
+void session_free(struct session *session);
 
 /* Soon, frees what has finished; and the session too, if nobody needs it. */
 void session_sweep(struct session *session);
 
 struct session *session_live(const struct hands *hands, const char *id);
+struct hold *session_hold(const struct session *session, const struct peer *peer); /* NULL if it has none */
+void hold_free(struct session *session, struct hold *hold);
 
-/* The session that a request may act in: for a client, one that it holds; for the brain, the one
- * whose open turn has the token. Otherwise fails the call. */
-struct session *session_of(struct peer *peer, struct call *call, const char *id, const char *token);
+/* Gives a hold another authority: with these settings too, and where the workspace is now. */
+bool hold_renew(struct session *session, struct hold *hold, struct strs settings, struct err *err);
 
-struct session_info session_describe(const struct session *session);
+/* The session that a client's request names, which it must hold. Otherwise fails the call. */
+struct session *session_of(struct peer *peer, struct call *call, const char *id);
+
+/* The same for a request that acts, which the brain makes with its turn's token. */
+bool caller_of(struct peer *peer, struct call *call, const char *id, const char *token, struct caller *caller);
+struct caller caller_in_turn(struct session *session);
+
+/* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
+bool session_follow_workspace(struct session *session, struct err *err);
+
+/* Fails if it has moved since, and another folder has its path: that must get neither its grants nor its steps. */
+bool caller_check_place(const struct caller *caller, struct err *err);
+
+/* A path as a model writes it: from the workspace, which NULL stands for, or from ~. */
+const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err);
+
 void session_save(struct session *session);
-bool session_can_ask(const struct session *session);
-bool session_read_only(const struct session *session);
+bool session_save_if_behind(struct session *session, struct err *err);
 
 /* The session has been given outside content. */
 void session_taint(struct session *session, const char *source);
 
-/* From now on, masks those of their values that look secret. */
-void session_mask_variables(struct session *session, struct strs env);
-
-/* Catches up with the vault and the workspace's .env files. What was masked stays masked. */
-void session_learn_secrets(struct session *session);
-
-const char *session_masked(const struct session *session, struct bytes text, struct arena *arena);
 bool rate_allows(struct rate *rate, int64_t per_minute);
-bool session_count_command(struct session *session, struct err *err); /* against commands_per_minute */

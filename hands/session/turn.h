@@ -1,10 +1,19 @@
-/* A turn: the time for which a client lets the brain act in a session. */
+/* A turn: the time for which a client lets the brain act in a session, with that client's authority. Here is what it
+ * may do and what it has done; serve/turn.c starts and ends it. */
 #pragma once
 
 #include "hands/session/session.h"
 
+/* What counts against the user's limits. */
+struct spending {
+	int64_t steps, effects;
+	int64_t tokens, tokens_at_step;
+	bool replied; /* since the last effect */
+};
+
 struct open_turn {
 	struct session *session;
+	struct authority *authority;
 	struct arena arena;
 	enum turn_kind kind;
 	struct peer *owner; /* NULL if it is detached */
@@ -14,19 +23,22 @@ struct open_turn {
 	struct conn *brain; /* set while the brain has `request` to answer */
 	int64_t request;
 	struct timer *patience;
+	struct asking *asking; /* about the workspace's plug-ins */
+
+	struct spending spent;
+	const char *limit;      /* the one that was reached */
+	struct timer *deadline; /* stops the turn: at its time, or once there is a `limit` */
 
 	bool over; /* it ends once its commands have */
 	struct turn_ended ended;
 };
 
-/* Cancels the turn, if there is one. */
-void turn_stop(struct session *session);
+/* Whether the brain may use this tool in the turn. */
+bool turn_allows_tool(const struct open_turn *turn, const char *tool, struct err *err);
 
-/* Ends the turn if it is over and its commands have ended. */
-void turn_settle(struct session *session);
-
-/* Whether the session's turn is one in which the brain may use this tool. */
-bool turn_allows_tool(const struct session *session, const char *tool, struct err *err);
+/* The brain reports a reply of the model; and it asks for a command or an input, which fails past a limit. */
+void turn_count_reply(struct open_turn *turn, const struct usage *usage);
+bool turn_count_effect(struct open_turn *turn, struct err *err);
 
 /* Gives the model words of the user's: before its next step, or with no turn open, at the start of the next. */
 void turn_pass_on(struct session *session, const char *text);

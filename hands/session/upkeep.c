@@ -2,8 +2,8 @@
 
 #include "common/os/file.h"
 #include "common/os/log.h"
-#include "hands/brain.h"
-#include "hands/relay.h"
+#include "hands/helpers/brain.h"
+#include "hands/helpers/journal.h"
 #include "hands/session/session.h"
 
 #define DELAY_MS 200
@@ -65,7 +65,7 @@ void upkeep_journal_changed(struct upkeep *upkeep)
 
 static void prune(void *hands)
 {
-	relay_prune(hands);
+	journal_prune(hands);
 }
 
 void upkeep_session_over(struct upkeep *upkeep, const char *id, bool for_good)

@@ -2,7 +2,7 @@
  * after work, so that an idle hands never wakes. */
 #pragma once
 
-#include "hands/hands.h"
+#include "hands/core/hands.h"
 
 struct upkeep *upkeep_new(struct hands *hands);
 

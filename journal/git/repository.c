@@ -45,7 +45,7 @@ const char *repository_top_of_index(const char *git_folder, struct arena *arena)
 	if (dot_git)
 		return path_resolve(NULL, path_parent(dot_git, arena), arena, &ignored);
 
-	struct git_config config = git_config_load(path_join(git_folder, "config", arena), arena);
+	struct git_config config = git_file_load(NULL, path_join(git_folder, "config", arena), NULL, arena);
 
 	FOR_EACH (setting, config)
 		if (str_eq(setting->name, "core.worktree"))

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "hands/audit/audit.h"
-#include "hands/audit/mask.h"
+#include "rules/mask.h"
 
 #define MASKED_BYTES (32 * MIB)
 #define MASKED_VALUES 100

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t n)
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf written = {0};
 	struct confinement confinement = {.rules = {&(struct rule){"/no-such", ACCESS_WRITE}, 1}};
-	OWNED(guarded) struct guarded guarded = {&confinement, &arena};
+	OWNED(guarded) struct guarded guarded = {&confinement, &arena, git_file_load};
 	struct bytes text = {(const char *)data, n};
 	struct git_config first, second;
 

@@ -1,6 +1,7 @@
 /* The pure parts of policy: the decision, the rules, and telling a secret. */
 #include <setjmp.h>
 
+#include "confined/scribe/reading.h"
 #include "hands/policy/policy.h"
 #include "rules/lists.h"
 #include "rules/rules.h"
@@ -101,6 +102,14 @@ static void the_longest_rule_decides(UNUSED void **state)
 	assert_int_equal(rules_least_below(rules, "/h/a"), ACCESS_WRITE);
 }
 
+static bool holds_secret(struct bytes file)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	return !read_text(&(struct read_text){TEXT_TOOL_SETTINGS, file}, &arena, &(struct text_read){0},
+	                  &(struct err){0});
+}
+
 static void secrets_are_told_by_name_or_form(UNUSED void **state)
 {
 	OWNED(arena) struct arena arena = {0};
@@ -120,14 +129,14 @@ static void secrets_are_told_by_name_or_form(UNUSED void **state)
 	assert_true(looks_secret(&signs, bytes_of("DB"), "postgres://me:p@ss@db/x"));
 	assert_true(looks_secret(&signs, bytes_of("X"), "sk-0123456789abcdefghij"));
 	assert_false(looks_secret(&signs, bytes_of("DB"), "ssh://git@host:22/x"));
-	assert_true(holds_secret(&signs, bytes_of("//registry.example/:_authToken=abc\r\n")));
-	assert_true(holds_secret(&signs, bytes_of("<server><password>abc</password></server>")));
-	assert_true(holds_secret(&signs, bytes_of("[registry]\ntoken = \"abc\"")));
-	assert_true(holds_secret(&signs, bytes_of("BUNDLE_GEMS__EXAMPLE__COM: \"ann:word\"\n")));
-	assert_true(holds_secret(&signs, bytes_of("<value>ghp_0123456789abcdefghij</value>")));
-	assert_true(holds_secret(&signs, (struct bytes){"t\0o\0k\0e\0n\0=\0a\0", 14}));
-	assert_false(holds_secret(&signs, bytes_of("BUNDLE_JOBS: \"4\"\nBUNDLE_BUILD__PG: \"--with-x\"\n")));
-	assert_false(holds_secret(&signs, bytes_of("registry=https://registry.example/\n_authToken=${NPM_TOKEN}\n")));
+	assert_true(holds_secret(bytes_of("//registry.example/:_authToken=abc\r\n")));
+	assert_true(holds_secret(bytes_of("<server><password>abc</password></server>")));
+	assert_true(holds_secret(bytes_of("[registry]\ntoken = \"abc\"")));
+	assert_true(holds_secret(bytes_of("BUNDLE_GEMS__EXAMPLE__COM: \"ann:word\"\n")));
+	assert_true(holds_secret(bytes_of("<value>ghp_0123456789abcdefghij</value>")));
+	assert_true(holds_secret((struct bytes){"t\0o\0k\0e\0n\0=\0a\0", 14}));
+	assert_false(holds_secret(bytes_of("BUNDLE_JOBS: \"4\"\nBUNDLE_BUILD__PG: \"--with-x\"\n")));
+	assert_false(holds_secret(bytes_of("registry=https://registry.example/\n_authToken=${NPM_TOKEN}\n")));
 }
 
 int main(void)

@@ -1,7 +1,8 @@
 /* Which model is chosen, and where each key may go. Nothing here connects. */
 #include <setjmp.h>
 
-#include "hands/endpoints.h"
+#include "hands/authority/endpoints.h"
+#include "tests/unit/hands/own_parser.h"
 
 #include <cmocka.h>
 
@@ -11,13 +12,13 @@
 static char *resolved(struct strs env, struct secret_list secrets)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct settings settings;
+	struct authority authority = {.site.workspace = "/", .request.env = env, .secrets = secrets};
 	struct endpoint_list endpoints;
 	struct buf text = {0};
 	struct err err;
 
-	assert_true(settings_load(&settings, NULL, env, (struct strs){0}, &arena, &err));
-	if (!endpoints_resolve(&settings, env, secrets, "/", &arena, &endpoints, &err))
+	assert_true(settings_load(&authority.settings, NULL, env, (struct strs){0}, &arena, &err));
+	if (!endpoints_resolve(NULL, &authority, &arena, &endpoints, &err))
 		return xstrdup(err.text);
 	FOR_EACH (each, endpoints)
 		buf_printf(&text, "%s %s %s %s:%d;", each->provider, each->model, each->key ? each->key : "-",

@@ -6,6 +6,7 @@
 #include "common/os/process.h"
 #include "hands/policy/policy.h"
 #include "rules/rules.h"
+#include "tests/unit/hands/own_parser.h"
 
 #include <cmocka.h>
 
@@ -80,7 +81,8 @@ static enum access access_to(struct fixture *f, const char *name)
 static enum level level_of(struct fixture *f, struct needs needs)
 {
 	f->granted = (struct cap_list){0};
-	assert_true(policy_classify(f->policy, &needs, f->home, false, &f->arena, &f->granted, &f->err));
+	assert_true(
+	        policy_classify(f->policy, &needs, NEEDS_OF_REQUEST, f->home, false, &f->arena, &f->granted, &f->err));
 	return policy_decide((struct grant_set){0}, f->granted, false, &f->arena).level;
 }
 
@@ -137,8 +139,8 @@ static void a_malformed_need_is_refused(void **state)
 
 	assert_true(open_at(f, "work"));
 	for (size_t i = 0; i < countof(malformed); i++)
-		assert_false(
-		        policy_classify(f->policy, &malformed[i], f->home, false, &f->arena, &f->granted, &f->err));
+		assert_false(policy_classify(f->policy, &malformed[i], NEEDS_OF_REQUEST, f->home, false, &f->arena,
+		                             &f->granted, &f->err));
 }
 
 static void a_grant_from_above_opens_nothing_that_is_closed(void **state)

@@ -10,7 +10,8 @@ static bool harmless(enum guarded_kind kind, const char *text, const char *path)
 {
 	struct rule rules[] = {{"/no-such/w", ACCESS_WRITE}, {"/no-such/tmp", ACCESS_WRITE, .scratch = true}};
 	OWNED(arena) struct arena arena = {0};
-	OWNED(guarded) struct guarded guarded = {&(struct confinement){.rules = {rules, countof(rules)}}, &arena};
+	OWNED(guarded)
+	struct guarded guarded = {&(struct confinement){.rules = {rules, countof(rules)}}, &arena, git_file_load};
 
 	return git_file_harmless(&guarded, kind, bytes_of(text), path, NULL);
 }

@@ -10,6 +10,7 @@
 
 #include "common/json.h"
 #include "hands/policy/policy.h"
+#include "tests/unit/hands/own_parser.h"
 
 /* These two take the place of profile_windows.c, since Wine has no profiles. */
 const char *profile_create(const char *name, struct arena *arena, UNUSED struct err *err)
@@ -79,7 +80,7 @@ static bool judge(bool grants, const char *home, const char *text, struct arena 
 		return false;
 	spec.scratch = arena_format(arena, "%s/session", paths.cache);
 	if (!(policy = policy_new(&spec, err)) ||
-	    !policy_classify(policy, &needs, spec.workspace, false, arena, &asked.caps, err))
+	    !policy_classify(policy, &needs, NEEDS_OF_REQUEST, spec.workspace, false, arena, &asked.caps, err))
 		return false;
 	policy_confine(policy, asked.caps, false, arena, &launch.confinement, &launch.step);
 	launch.env = policy_environment(policy, asked.caps, true, arena);

@@ -1,0 +1,206 @@
+#include "confined/scribe/tap.h"
+
+#include "confined/scribe/spool.h"
+
+#define LIVE_MAX_BYTES (64 * KIB)
+
+struct side {
+	struct tap *tap;
+	struct stream *stream; /* NULL once it has ended */
+	struct spool spool;
+};
+
+struct tap {
+	struct taps *taps;
+	int64_t id;
+	struct side sides[2];
+	int64_t live; /* how much more goes to hands as it comes */
+	bool streamed;
+
+	bool watched;
+	int64_t watch, searched;
+	struct buf until;
+
+	struct tap *next;
+};
+
+static bool is_full(const struct side *side)
+{
+	return side->spool.tail.n >= TAP_WHOLE_MAX;
+}
+
+static void keep(struct side *side, struct bytes bytes, bool last)
+{
+	OWNED(buf) struct buf scratch = {0};
+	struct tap *tap = side->tap;
+	int64_t stream = OS_STDOUT + (side - tap->sides);
+
+	bytes = spool_mask(&side->spool, bytes, last, &scratch);
+	if (!tap->streamed) {
+		spool_add(&side->spool, bytes);
+		bytes.n = tap->live > 0 ? text_cut(bytes, (size_t)tap->live) : 0;
+	}
+	if (bytes.n) {
+		tap->live -= (int64_t)bytes.n + 64; /* so that a trickle runs out too */
+		conn_notify(tap->taps->hands, MSG(command_output, tap->id, stream, bytes));
+	}
+	if (side->spool.spill.n)
+		conn_notify(tap->taps->hands, MSG(tap_spill, tap->id, stream, buf_bytes(&side->spool.spill)));
+	buf_truncate(&side->spool.spill, 0);
+}
+
+static void throttle(struct tap *tap)
+{
+	for (struct side *side = tap->sides; side < tap->sides + 2; side++)
+		if (side->stream)
+			stream_pause(side->stream, is_full(side) || conn_congested(tap->taps->hands));
+}
+
+static void keep_watch(struct tap *tap)
+{
+	struct side *out = &tap->sides[0];
+	struct bytes until = buf_bytes(&tap->until);
+
+	if (!tap->watched)
+		return;
+	if (spool_withholds(&out->spool, until))
+		keep(out, bytes_of(""), true);
+	tap->watched = !spool_through_last(&out->spool, until, tap->searched) && !is_full(out);
+	tap->searched = out->spool.size;
+	if (!tap->watched)
+		conn_notify(tap->taps->hands, MSG(tap_watch, tap->id, tap->watch));
+}
+
+static void on_data(void *arg, struct bytes bytes)
+{
+	struct side *side = arg;
+
+	keep(side, bytes, false);
+	keep_watch(side->tap);
+	throttle(side->tap);
+}
+
+static void on_closed(void *arg)
+{
+	struct side *side = arg;
+
+	stream_free(side->stream);
+	side->stream = NULL;
+}
+
+static void start(struct taps *taps, const struct tap_start *order, struct frame *frame)
+{
+	static const struct stream_ops ops = {.data = on_data, .closed = on_closed};
+	const struct tap_stream streams[] = {order->out, order->err};
+	struct tap *tap = xalloc(sizeof(*tap));
+
+	*tap = (struct tap){taps, order->tap, .live = order->live ? LIVE_MAX_BYTES : 0, .streamed = order->streamed,
+	                    .watched = true};
+	for (int i = 0, lent = 0; i < 2; i++) {
+		const struct tap_stream *each = &streams[i];
+		os_handle pipe = !each->pipe                ? NO_HANDLE
+		                 : stream_carries_handles() ? frame_take(frame, lent++)
+		                                            : each->pipe;
+
+		tap->sides[i] = (struct side){
+		        tap, .spool = {each->masked ? taps->mask : NULL, (size_t)each->shown, order->kept}};
+		if (pipe != NO_HANDLE)
+			tap->sides[i].stream = stream_new(conn_loop(taps->hands), pipe, &ops, &tap->sides[i]);
+	}
+	LINK(taps->all, tap);
+}
+
+static struct tap *find(const struct taps *taps, int64_t id)
+{
+	EACH_LINKED (tap, taps->all)
+		if (tap->id == id)
+			return tap;
+	return NULL;
+}
+
+static void begin_watch(struct tap *tap, const struct tap_watch *watch)
+{
+	buf_truncate(&tap->until, 0);
+	buf_puts(&tap->until, watch->until ?: "");
+	tap->watched = true;
+	tap->watch = watch->number;
+	tap->searched = 0;
+	keep_watch(tap);
+}
+
+static void end(struct tap *tap)
+{
+	UNLINK(tap->taps->all, tap);
+	for (int i = 0; i < 2; i++) {
+		stream_free(tap->sides[i].stream);
+		spool_release(&tap->sides[i].spool);
+	}
+	buf_release(&tap->until);
+	free(tap);
+}
+
+void taps_obey(struct taps *taps, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct mask_value secret;
+	struct tap_start order;
+	struct tap_watch watch;
+	struct tap_close closing;
+	struct tap *tap;
+
+	if (MSG_TAKE(event->message, tap_start, &order, &arena))
+		start(taps, &order, event);
+	else if (MSG_TAKE(event->message, tap_watch, &watch, &arena) && (tap = find(taps, watch.tap)))
+		begin_watch(tap, &watch);
+	else if (MSG_TAKE(event->message, tap_close, &closing, &arena) && (tap = find(taps, closing.tap)))
+		end(tap);
+	else if (MSG_TAKE(event->message, mask_value, &secret, &arena))
+		mask_add(taps->mask, secret.value);
+}
+
+/* Output that is held whole is read by the line, or by whatever else `until` is. */
+static struct excerpt take_stdout(struct side *out, const struct tap_take *request, struct arena *arena)
+{
+	if (out->spool.shown)
+		return spool_take(&out->spool, arena);
+
+	size_t matched = spool_through_last(&out->spool, bytes_of(request->until), 0);
+	bool all = !request->until || request->ended || is_full(out);
+
+	return spool_take_raw(&out->spool, matched ?: all ? out->spool.tail.n : 0, arena);
+}
+
+void taps_take(struct taps *taps, struct call *call)
+{
+	struct tap_taken taken = {0};
+	struct tap_take request;
+	struct tap *tap;
+
+	if (!CALL_READ(call, tap_take, &request))
+		return;
+	if (!(tap = find(taps, request.tap))) {
+		call_refuse(call, ERR_NOT_FOUND, "an earlier one died");
+		return;
+	}
+	for (struct side *side = tap->sides; side < tap->sides + 2; side++) {
+		if (side->stream)
+			stream_poll(side->stream);
+		if (request.ended || side->spool.shown) /* a job's prompt has no newline */
+			keep(side, bytes_of(""), true);
+	}
+	if (!request.nothing) {
+		taken.out = take_stdout(&tap->sides[0], &request, &call->arena);
+		taken.err = spool_take(&tap->sides[1].spool, &call->arena);
+		tap->watched = false;
+	}
+	taken.more = tap->sides[0].spool.size;
+	keep_watch(tap);
+	throttle(tap);
+	call_reply(call, MSG_OF(tap_taken, &taken));
+}
+
+void taps_resume(struct taps *taps)
+{
+	EACH_LINKED (tap, taps->all)
+		throttle(tap);
+}

@@ -1,0 +1,8 @@
+/* Which model a turn uses, from the client's settings and environment, and the vault. */
+#pragma once
+
+#include "hands/authority/authority.h"
+
+/* The model, then any fallback. With none configured, the error says how to connect one. */
+bool endpoints_resolve(struct hands *hands, const struct authority *authority, struct arena *arena,
+                       struct endpoint_list *endpoints, struct err *err);

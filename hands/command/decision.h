@@ -1,0 +1,27 @@
+/* The second stage: what a request would be able to do, and whether that takes a question. */
+#pragma once
+
+#include "hands/command/request.h"
+
+struct decision {
+	const struct request *request;
+	struct cap_list caps; /* all that it gets beyond level A */
+	struct verdict verdict;
+	bool read_only;
+	const char *allowed_by; /* "policy", "flag", "grant" or "config"; NULL if the user must be asked */
+};
+
+/* Fails if no answer could allow it. The decision then has as much as was found out. */
+bool decide(const struct request *request, struct arena *arena, struct decision *decision, struct err *err);
+
+/* What the user is asked: written from what will be carried out. */
+struct question decision_question(const struct decision *decision, struct arena *arena);
+
+/* Whether its secrets are in the vault, and go with its hosts. That may change while it waits. */
+bool decision_check_secrets(const struct decision *decision, struct err *err);
+
+/* Whether it has nothing that `authority` would not have given it. */
+bool decision_is_within(const struct decision *decision, const struct authority *authority);
+
+/* What makes its output outside content, or NULL. */
+const char *decision_outside(const struct decision *decision, struct arena *arena);

@@ -1,0 +1,131 @@
+#include "hands/command/outcome.h"
+
+#include "hands/session/events.h"
+#include "hands/session/secrets.h"
+#include "hands/session/turn.h"
+#include "hands/session/upkeep.h"
+#include "journal/store/changes.h"
+
+#define DENIED_MAX_BYTES (256 * KIB)
+
+static const struct caller *caller_in(const struct run_outcome *outcome)
+{
+	return &permit_decision(outcome->permit)->request->caller;
+}
+
+static const char *masked(const struct run_outcome *outcome, const char *text)
+{
+	return session_masked(caller_in(outcome)->session, bytes_of(text), outcome->arena);
+}
+
+void outcome_release(struct run_outcome *outcome)
+{
+	arena_release(&outcome->output_arena);
+}
+
+void outcome_deny(struct run_outcome *outcome, enum cap_kind kind, const char *target, const char *hint)
+{
+	if ((outcome->denied_bytes += strlen(target) + sizeof(struct denial)) > DENIED_MAX_BYTES)
+		outcome->news.more_denials++;
+	else
+		*LIST_PUSH(outcome->arena, outcome->denials) =
+		        (struct denial){kind, masked(outcome, target), masked(outcome, hint)};
+}
+
+void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us)
+{
+	struct err *failure = report->failure ? arena_alloc(outcome->arena, sizeof(*failure)) : NULL;
+
+	outcome->news.exit_code = report->exit_code;
+	outcome->news.signal = report->signal;
+	outcome->news.duration_us = duration_us;
+	if ((outcome->failure = failure))
+		err_set(failure, ERR_FAILED, "%s", masked(outcome, report->failure));
+}
+
+void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes)
+{
+	struct session *session = caller_in(outcome)->session;
+
+	changes_add(&outcome->news.changes, changes);
+	turn_count_changes(session, changes);
+	if (changes->step)
+		upkeep_journal_changed(session->hands->upkeep);
+}
+
+void outcome_add_guarded(struct run_outcome *outcome, const char *path)
+{
+	path = masked(outcome, path);
+	strs_add(outcome->arena, &outcome->news.guarded, path);
+	events_warn(
+	        caller_in(outcome)->session, "guarded", path,
+	        arena_format(
+	                outcome->arena,
+	                "the guarded file %s was changed; your own programs run what it says, so look at `waldo diff`",
+	                path));
+}
+
+/* A file has one entry, with the worst that came of it. */
+void outcome_add_masked(struct run_outcome *outcome, const char *path, enum mask_fate fate)
+{
+	struct masked_file *entry = NULL;
+
+	path = masked(outcome, path);
+	FOR_EACH (file, outcome->news.masked)
+		entry = str_eq(file->path, path) ? file : entry;
+	if (entry && entry->fate >= fate)
+		return;
+	*(entry ?: LIST_PUSH(outcome->arena, outcome->news.masked)) = (struct masked_file){path, fate};
+	if (fate == MASK_STAYS)
+		return;
+
+	const char *text =
+	        arena_format(outcome->arena, "the model put " MASK_TEXT " in a secret's place in %s, %s", path,
+	                     fate == MASK_UNDONE ? "so that file was put back"
+	                                         : "and it could not be put back; see `waldo history`");
+
+	events_warn(caller_in(outcome)->session, "secret_masked", text, text);
+}
+
+void outcome_set_output(struct run_outcome *outcome, const struct tap_taken *taken)
+{
+	arena_release(&outcome->output_arena);
+	MSG_COPY(excerpt, &outcome->news.out, &taken->out, &outcome->output_arena);
+	MSG_COPY(excerpt, &outcome->news.err, &taken->err, &outcome->output_arena);
+}
+
+void outcome_explain(struct run_outcome *outcome, const struct launch *launch)
+{
+	const struct caller *caller = caller_in(outcome);
+
+	if (outcome->denials.n > outcome->told)
+		policy_explain(caller->authority->policy, &launch->confinement, caller->is_brain, outcome->arena,
+		               &outcome->denials);
+}
+
+static struct denial_list denials_from(const struct run_outcome *outcome, size_t *first)
+{
+	struct denial_list rest = {outcome->denials.n ? outcome->denials.at + *first : NULL,
+	                           outcome->denials.n - *first};
+
+	*first = outcome->denials.n;
+	return rest;
+}
+
+void outcome_audit(struct run_outcome *outcome, struct result result)
+{
+	result.denials = denials_from(outcome, &outcome->audited);
+	audit_outcome(outcome->permit, &result, outcome->failure ? outcome->failure->text : NULL);
+}
+
+struct result outcome_tell(struct run_outcome *outcome)
+{
+	struct result news = outcome->news;
+
+	news.out.text.at = news.out.text.at ?: "";
+	news.err.text.at = news.err.text.at ?: "";
+	news.denials = denials_from(outcome, &outcome->told);
+	outcome->news = (struct result){news.exit_code, news.signal, news.timed_out, news.cancelled,
+	                                .duration_us = news.duration_us};
+	return news;
+}

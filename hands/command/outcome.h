@@ -1,0 +1,35 @@
+/* The last stage: what has come of a run. A job's is told in parts, each with what is new. */
+#pragma once
+
+#include "hands/command/auditor.h"
+
+/* Set the first two. */
+struct run_outcome {
+	const struct permit *permit;
+	struct arena *arena;
+
+	struct result news; /* since the last telling; and how the run ended, once it has */
+	struct arena output_arena;
+	const struct err *failure; /* it never started, or its warden died */
+	struct denial_list denials;
+	size_t told, audited, denied_bytes;
+};
+
+void outcome_release(struct run_outcome *outcome);
+
+/* `hint` may be NULL, for policy to find one. */
+void outcome_deny(struct run_outcome *outcome, enum cap_kind kind, const char *target, const char *hint);
+void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us);
+void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes);
+void outcome_add_guarded(struct run_outcome *outcome, const char *path);
+void outcome_add_masked(struct run_outcome *outcome, const char *path, enum mask_fate fate);
+void outcome_set_output(struct run_outcome *outcome, const struct tap_taken *taken);
+
+/* Gives the new denials their hints. */
+void outcome_explain(struct run_outcome *outcome, const struct launch *launch);
+
+/* Writes the denials that no record has yet, and `result` for the rest. */
+void outcome_audit(struct run_outcome *outcome, struct result result);
+
+/* Takes the news. Its output lives until the next outcome_set_output. */
+struct result outcome_tell(struct run_outcome *outcome);

@@ -1,0 +1,433 @@
+#include "hands/command/run.h"
+
+#include <inttypes.h>
+
+#include "hands/session/describe.h"
+#include "hands/session/grants.h"
+#include "hands/session/question.h"
+#include "hands/session/secrets.h"
+#include "hands/session/turn.h"
+
+#define INPUT_BACKLOG (256 * KIB)
+#define SHOWN_MIN 256
+#define SHOWN_MAX MIB
+
+bool run_is_settled(const struct run *run)
+{
+	return !run->takes && !run->keeper.checks;
+}
+
+static void close_stream(struct run *run, int index)
+{
+	stream_free(run->streams[index]);
+	run->streams[index] = NULL;
+}
+
+/* The brain goes on while the record is signed; a client hears nothing until it is written. */
+static void report_exit(struct run *run)
+{
+	const struct request *request = run->request;
+	struct run_outcome *outcome = &run->outcome;
+
+	outcome_explain(outcome, &run->launch);
+
+	struct result end = outcome->news;
+
+	if (request->caller.is_brain && !run->is_job)
+		run->ops->changed(run->arg);
+	outcome_audit(outcome, end);
+	request_publish(request,
+	                MSG(command_ended, request->id, request->exec.call, end.exit_code, end.signal, end.timed_out,
+	                    end.cancelled, run->left_running, end.duration_us, outcome->denials, end.changes));
+}
+
+/* What it left running may have been denied things too. */
+static void report_gone(struct run *run)
+{
+	outcome_explain(&run->outcome, &run->launch);
+	if (run->outcome.denials.n > run->outcome.audited)
+		outcome_audit(&run->outcome, run->outcome.news);
+	for (int stream = OS_STDIN; stream <= OS_STDERR; stream++)
+		close_stream(run, stream);
+}
+
+static void advance(void *arg)
+{
+	struct run *run = arg;
+
+	if (run->state == RUN_GOING && run->exited && !run->takes) {
+		run->state = RUN_EXITED;
+		report_exit(run);
+	}
+	if (run->state == RUN_EXITED && !run->child) {
+		run->state = RUN_GONE;
+		report_gone(run);
+	}
+	run->ops->changed(run->arg);
+}
+
+/* Output. */
+
+static void on_live(void *arg, const struct command_output *output)
+{
+	struct run *run = arg;
+
+	if (run->request->exec.streamed)
+		run->ops->output(run->arg, (int)output->stream, output->data);
+	else
+		request_publish(run->request, MSG_OF(command_output, output));
+}
+
+static void on_heard(void *arg)
+{
+	struct run *run = arg;
+
+	run->heard = true;
+	advance(run);
+}
+
+static void on_taken(void *arg, const struct tap_taken *taken)
+{
+	struct run *run = arg;
+
+	run->takes--;
+	if (taken->out.text.n || taken->err.text.n)
+		outcome_set_output(&run->outcome, taken);
+	run->spent = run->taken_in == RUN_GONE && !taken->more;
+	advance(run);
+}
+
+static void take(struct run *run, struct tap_take request)
+{
+	run->takes += run->tap != NULL;
+	if (run->tap)
+		tap_take(run->tap, request);
+}
+
+void run_take(struct run *run, const char *until)
+{
+	run->taken_in = run->state;
+	run->spent = !run->tap && run->state == RUN_GONE;
+	take(run, (struct tap_take){.until = until, .ended = run->state == RUN_GONE});
+}
+
+void run_watch(struct run *run, const char *until)
+{
+	run->heard = false;
+	if (run->tap)
+		tap_watch(run->tap, until);
+}
+
+static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct arena *arena)
+{
+	static const struct tap_ops ops = {on_live, on_heard, on_taken};
+	const struct request *request = run->request;
+	struct session *session = request->caller.session;
+	const struct settings *settings = &request->caller.authority->settings;
+	int64_t shown = settings->output_shown < SHOWN_MIN   ? SHOWN_MIN
+	                : settings->output_shown < SHOWN_MAX ? settings->output_shown
+	                                                     : SHOWN_MAX;
+	bool masked = request->caller.is_brain, plain = request->kind == REQUEST_PLAIN;
+	struct tap_start order = {
+	        .tap = request->id,
+	        .out = {.masked = masked && request->kind != REQUEST_TOOL, .shown = plain ? shown : 0},
+	        .err = {.masked = masked, .shown = shown},
+	        .kept = settings->output_kept,
+	        .live = masked && plain && !str_eq(request->exec.tool, "repl"),
+	        .streamed = request->exec.streamed,
+	};
+
+	scribe_mask(&session->scribe, session->secrets->values);
+	return tap_open(&session->scribe, order, pipes,
+	                arena_format(arena, "%s/out/%" PRId64, session->scratch, request->id), &ops, run);
+}
+
+static void on_stdout(void *run, struct bytes bytes)
+{
+	((struct run *)run)->ops->output(((struct run *)run)->arg, OS_STDOUT, bytes);
+}
+
+static void on_stderr(void *run, struct bytes bytes)
+{
+	((struct run *)run)->ops->output(((struct run *)run)->arg, OS_STDERR, bytes);
+}
+
+static void on_stdout_closed(void *run)
+{
+	close_stream(run, OS_STDOUT);
+}
+
+static void on_stderr_closed(void *run)
+{
+	close_stream(run, OS_STDERR);
+}
+
+void run_throttle(struct run *run, bool throttled)
+{
+	for (int stream = OS_STDOUT; stream <= OS_STDERR; stream++)
+		if (run->streams[stream])
+			stream_pause(run->streams[stream], throttled);
+	if (run->tap && run->request->exec.streamed)
+		tap_pause(run->tap, throttled);
+}
+
+/* Input. */
+
+static void on_stdin_closed(void *run)
+{
+	close_stream(run, OS_STDIN);
+	advance(run);
+}
+
+static void on_stdin_drained(void *arg)
+{
+	struct run *run = arg;
+
+	if (run->input_ended)
+		close_stream(run, OS_STDIN);
+	advance(run);
+}
+
+void run_write(struct run *run, struct bytes input, bool end)
+{
+	struct stream *stream = run->streams[OS_STDIN];
+
+	if (!stream || run->input_ended)
+		return;
+	stream_write(stream, input);
+	if (end && run->launch.terminal)
+		stream_write(stream, bytes_of("\004"));
+	else if (end)
+		run->input_ended = true;
+	if (run->input_ended && !stream_backlog(stream))
+		close_stream(run, OS_STDIN);
+}
+
+bool run_input_full(const struct run *run)
+{
+	return run->streams[OS_STDIN] && stream_backlog(run->streams[OS_STDIN]) > INPUT_BACKLOG;
+}
+
+/* What the sandbox reports. */
+
+static void on_denied(void *run, enum cap_kind kind, const char *target)
+{
+	outcome_deny(&((struct run *)run)->outcome, kind, target, NULL);
+}
+
+static void on_guarded(void *run, const char *path)
+{
+	outcome_add_guarded(&((struct run *)run)->outcome, path);
+}
+
+static void on_loss_answered(void *arg, const struct approval *approval, UNUSED const struct err *refusal)
+{
+	struct run *run = arg;
+	const struct session *session = run->request->caller.session;
+	OWNED(mem) char *detail = xformat("command %" PRId64, run->request->id);
+	bool allowed = approval &&
+	               hands_note(session->hands, session->record.info.id, "loss_approved", detail, &(struct err){0});
+
+	run->asking = NULL;
+	if (!allowed)
+		outcome_deny(&run->outcome, CAP_NO_UNDO, run->launch.step.workspace, run->loss_hint);
+	child_allow_loss(run->child, allowed);
+}
+
+static void on_overflow(void *arg, const char *why)
+{
+	struct run *run = arg;
+	const struct request *request = run->request;
+	struct arena *arena = run->outcome.arena;
+	struct cap cap = {CAP_NO_UNDO, run->launch.step.workspace, LEVEL_B,
+	                  arena_format(arena, "cannot be undone: %s", why)};
+	struct question question = {.call = request->exec.call,
+	                            .level = LEVEL_B,
+	                            .argv = request->shown,
+	                            .cwd = request->exec.cwd,
+	                            .caps = {&cap, 1}};
+	struct err err;
+
+	if (run->asking)
+		return;
+	run->loss_hint = arena_format(arena, "The journal cannot hold this change, so it takes an approval: %s.", why);
+	question.text = describe_question(&question, NULL, arena);
+	if (!grants_decide(&request->caller, question.caps, arena).ask.n) {
+		on_loss_answered(run, &(struct approval){"grant"}, NULL);
+	} else if (!(run->asking = question_ask(&request->caller, &question, on_loss_answered, run, &err))) {
+		turn_count_unasked(request->caller.session, question.caps);
+		on_loss_answered(run, NULL, &err);
+	}
+}
+
+static void end_step(struct run *run, const struct changes *changes)
+{
+	outcome_add_changes(&run->outcome, changes);
+	keeper_check(&run->keeper, changes->suspect, run->child);
+}
+
+static void on_marked(void *arg, const struct changes *changes)
+{
+	struct run *run = arg;
+
+	end_step(run, changes);
+	run->marks -= run->marks > 0;
+	advance(run);
+}
+
+static void on_paused(void *arg)
+{
+	struct run *run = arg;
+
+	run->pausing = false;
+	advance(run);
+}
+
+static void on_exited(void *arg, const struct ending_report *report)
+{
+	struct run *run = arg;
+
+	timer_stop(run->timeout);
+	for (int stream = OS_STDOUT; stream <= OS_STDERR; stream++)
+		if (run->streams[stream])
+			stream_poll(run->streams[stream]);
+	if (!run->request->exec.background)
+		run->taken_in = RUN_EXITED;
+	take(run, (struct tap_take){.ended = true, .nothing = run->request->exec.background});
+	end_step(run, &report->changes);
+	outcome_end(&run->outcome, report, clock_us() - run->started_us);
+	run->is_job |= run->left_running = report->left_running;
+	run->exited = true;
+	advance(run);
+}
+
+static void on_gone(void *arg, const struct changes *changes)
+{
+	struct run *run = arg;
+
+	run->child = NULL;
+	run->marks = 0;
+	run->pausing = false;
+	if (run->asking)
+		question_withdraw(run->asking);
+	run->asking = NULL;
+	end_step(run, changes);
+	advance(run);
+}
+
+static void on_timeout(void *arg)
+{
+	struct run *run = arg;
+
+	run->outcome.news.timed_out = true;
+	child_kill(run->child);
+}
+
+static int64_t timeout_of(const struct request *request)
+{
+	if (request->exec.timeout_ms || request->exec.background || !request->caller.is_brain)
+		return request->exec.timeout_ms;
+	return request->caller.authority->settings.command_seconds * 1000;
+}
+
+struct run *run_start(const struct permit *permit, const struct launch *launch, os_handle pipes[2],
+                      const struct run_ops *ops, void *arg, struct arena *arena, struct err *err)
+{
+	static const struct child_ops child_ops = {on_denied, on_overflow, on_marked, on_paused,
+	                                           on_exited, on_gone,     on_guarded};
+	static const struct stream_ops stream_ops[] = {
+	        {NULL, on_stdin_drained, on_stdin_closed},
+	        {on_stdout, NULL, on_stdout_closed},
+	        {on_stderr, NULL, on_stderr_closed},
+	};
+	const struct decision *decision = permit_decision(permit);
+	const struct request *request = decision->request;
+	const struct exec *exec = &request->exec;
+	struct session *session = request->caller.session;
+	struct run *run = arena_alloc(arena, sizeof(*run));
+	os_handle stdio[3] = {pipes[0], pipes[1], NO_HANDLE};
+	bool relayed = exec->streamed && !request->caller.is_brain; /* as it is, and unread */
+
+	if (!relayed && !scribe_start(&session->scribe, err))
+		return NULL;
+	*run = (struct run){request,
+	                    *launch,
+	                    ops,
+	                    arg,
+	                    .started_us = clock_us(),
+	                    .is_job = exec->background,
+	                    .keeper = {&run->outcome, advance, run},
+	                    .outcome = {permit, arena}};
+	pipes[0] = pipes[1] = NO_HANDLE;
+	run->child = sandbox_run(session->hands->sandbox, launch, stdio, &child_ops, run, err);
+	run->launch.password = NULL;
+	if (!run->child)
+		return NULL;
+	for (int stream = OS_STDIN; stream <= (relayed ? OS_STDERR : OS_STDIN); stream++)
+		if (stdio[stream] != NO_HANDLE)
+			run->streams[stream] =
+			        stream_new(session->hands->loop, stdio[stream], &stream_ops[stream], run);
+	run_write(run, exec->input, !exec->more_input && !exec->background);
+	if (!relayed)
+		run->tap = open_tap(run, stdio + OS_STDOUT, arena);
+	run->timeout = timer_new(session->hands->loop, on_timeout, run);
+	if (timeout_of(request))
+		timer_set(run->timeout, timeout_of(request));
+	request_publish(request, MSG(command_started, request->id, exec->call, exec->tool, request->label, exec->cwd,
+	                             decision->verdict.level, decision->caps,
+	                             session_masked(session, bytes_of(request->diff), arena)));
+	return run;
+}
+
+void run_release(struct run *run)
+{
+	if (!run)
+		return;
+	tap_free(run->tap);
+	timer_free(run->timeout);
+	outcome_release(&run->outcome);
+}
+
+void run_cancel(struct run *run)
+{
+	if (!run->child || run->outcome.news.cancelled)
+		return;
+	run->outcome.news.cancelled = true;
+	child_kill(run->child);
+}
+
+void run_pause(struct run *run, bool paused)
+{
+	if (!run->child)
+		return;
+	run->pausing = paused;
+	child_pause(run->child, paused);
+}
+
+void run_mark(struct run *run, struct strs argv)
+{
+	struct step_spec next = run->launch.step;
+
+	if (!run->child)
+		return;
+	next.argv = argv;
+	next.turn = run->request->caller.session->record.info.turns;
+	run->marks++;
+	child_mark(run->child, &next);
+}
+
+/* A job is told of as it was when its output was taken, or else what it printed last would go untold. */
+struct result run_result(struct run *run)
+{
+	outcome_explain(&run->outcome, &run->launch);
+
+	struct result result = outcome_tell(&run->outcome);
+
+	result.job = run->is_job && run->taken_in != RUN_GONE ? run->request->id : 0;
+	if ((result.running = run->taken_in == RUN_GOING)) {
+		result.exit_code = -1;
+		result.signal = 0;
+		result.duration_us = clock_us() - run->started_us;
+	}
+	return result;
+}

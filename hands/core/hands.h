@@ -1,0 +1,61 @@
+/* The broker as a whole. main makes one, and everything else is given it. */
+#pragma once
+
+#include "common/settings/settings.h"
+#include "hands/audit/audit.h"
+#include "hands/sandbox/sandbox.h"
+#include "proto/conn.h"
+
+struct hands {
+	struct arena arena;
+	struct paths paths;
+	struct settings settings; /* as at the start; each session reads its own */
+	const char *journals;
+	int64_t started_ms;
+	char token[TOKEN_LENGTH + 1]; /* the clients' */
+
+	struct loop *loop;
+	struct sandbox *sandbox;
+	const char *unproved; /* why only the host tier can run; NULL once the system's own is proved */
+	struct audit *audit;
+	struct gate *gate;
+	struct brain *brain;
+	struct upkeep *upkeep;
+	struct db *store;      /* opened on first use */
+	struct places *places; /* likewise */
+
+	struct peer *peers;
+	struct session *sessions;
+	struct session_record *records; /* theirs, which a move must reach as it does the stored ones */
+	struct subscriber *subscribers;
+	struct asking *questions;
+	int64_t last_client;
+
+	bool stopping;
+};
+
+/* Whoever is at the other end of a connection. */
+enum peer_role { PEER_NEW = 1, PEER_USER = 2, PEER_BRAIN = 4 };
+
+struct peer {
+	struct hands *hands;
+	struct conn *conn;
+	enum peer_role role;
+	enum peer_role claims; /* by the socket that it came to, until its token proves it */
+	int64_t pid;
+	int64_t refusals;
+	struct timer *expulsion;
+	struct peer *next;
+};
+
+/* Serves one type of request, and answers its call, now or later. */
+typedef void route_fn(struct peer *peer, struct call *call);
+
+/* Ends the loop if hands is stopping and no session is left. */
+void hands_settle(struct hands *hands);
+
+/* Audits what is not a command. */
+bool hands_note(struct hands *hands, const char *session, const char *action, const char *detail, struct err *err);
+
+/* In constant time. An empty `expected` matches nothing. */
+bool token_matches(const char *expected, const char *given);

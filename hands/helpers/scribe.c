@@ -1,0 +1,184 @@
+#include "hands/helpers/scribe.h"
+
+#include <inttypes.h>
+
+#include "common/os/file.h"
+
+#define ANSWER_MS 30000
+
+/* The file for one stream, until the next take. */
+struct spill {
+	char *path;
+	os_handle file;
+	int64_t size;
+};
+
+struct tap {
+	struct scribe *scribe;
+	int64_t id, kept, watch, files;
+	const char *stem;
+	struct spill spills[2];
+	const struct tap_ops *ops;
+	void *arg;
+	struct tap *next;
+};
+
+static struct tap *find(const struct scribe *scribe, int64_t id)
+{
+	EACH_LINKED (tap, scribe->taps)
+		if (tap->id == id)
+			return tap;
+	return NULL;
+}
+
+static void spill_add(struct tap *tap, bool errors, struct bytes data)
+{
+	struct spill *spill = &tap->spills[errors];
+	struct err ignored;
+
+	if (!spill->path) {
+		spill->path = xformat("%s-%s.%" PRId64, tap->stem, errors ? "stderr" : "stdout", ++tap->files);
+		file_open(spill->path, FILE_CREATE_NEW, &spill->file, &ignored);
+	}
+	if (spill->file != NO_HANDLE && (int64_t)data.n <= tap->kept - spill->size &&
+	    handle_write(spill->file, data, &ignored))
+		spill->size += (int64_t)data.n;
+	else
+		handle_release(&spill->file);
+}
+
+static void spill_end(struct spill *spill, struct excerpt *excerpt, struct arena *arena)
+{
+	const char *text = excerpt->text.at ?: "";
+
+	excerpt->file = spill->size ? arena_text(arena, spill->path) : NULL;
+	if (spill->size && spill->size < excerpt->size)
+		excerpt->text =
+		        bytes_of(arena_format(arena, "%s%s[only the first %" PRId64 " bytes were kept]\n", text,
+		                              *text && strchr(text, '\0')[-1] != '\n' ? "\n" : "", spill->size));
+	handle_release(&spill->file);
+	free(spill->path);
+	*spill = (struct spill){.file = NO_HANDLE};
+}
+
+static void on_event(void *scribe, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct command_output output;
+	struct tap_spill spill;
+	struct tap_watch watch;
+	struct tap *tap;
+
+	if (MSG_TAKE(event->message, command_output, &output, &arena) && (tap = find(scribe, output.command)))
+		tap->ops->live(tap->arg, &output);
+	else if (MSG_TAKE(event->message, tap_spill, &spill, &arena) && (tap = find(scribe, spill.tap)))
+		spill_add(tap, spill.stream == OS_STDERR, spill.data);
+	else if (MSG_TAKE(event->message, tap_watch, &watch, &arena) && (tap = find(scribe, watch.tap)) &&
+	         watch.number == tap->watch)
+		tap->ops->heard(tap->arg);
+}
+
+void scribe_release(struct scribe *scribe)
+{
+	helper_release(&scribe->helper);
+	scribe->told = 0;
+}
+
+static void on_closed(void *scribe, UNUSED const struct err *why)
+{
+	scribe_release(scribe);
+}
+
+bool scribe_start(struct scribe *scribe, struct err *err)
+{
+	static const struct conn_ops ops = {.event = on_event, .closed = on_closed};
+	OWNED(arena) struct arena arena = {0};
+	struct hands *hands = scribe->hands;
+
+	return scribe->helper.conn ||
+	       helper_start(&scribe->helper, hands->sandbox, hands->loop,
+	                    STRS(paths_program(&hands->paths, "waldo-scribe", &arena)), &ops, scribe, err);
+}
+
+/* One to a frame, so that no number of them is too many. */
+void scribe_mask(struct scribe *scribe, struct strs secrets)
+{
+	while (scribe->helper.conn && scribe->told < secrets.n)
+		conn_notify(scribe->helper.conn, MSG(mask_value, secrets.at[scribe->told++]));
+}
+
+struct tap *tap_open(struct scribe *scribe, struct tap_start order, const os_handle pipes[2], const char *stem,
+                     const struct tap_ops *ops, void *arg)
+{
+	struct tap *tap = xalloc(sizeof(*tap));
+
+	*tap = (struct tap){
+	        scribe, order.tap, order.kept, .stem = stem, .spills = {{.file = NO_HANDLE}, {.file = NO_HANDLE}},
+	        ops,    arg};
+	LINK(scribe->taps, tap);
+	order.out.pipe = helper_lend(&scribe->helper, pipes[0]);
+	order.err.pipe = helper_lend(&scribe->helper, pipes[1]);
+	conn_notify(scribe->helper.conn, MSG_OF(tap_start, &order));
+	return tap;
+}
+
+void tap_free(struct tap *tap)
+{
+	if (!tap)
+		return;
+	UNLINK(tap->scribe->taps, tap);
+	conn_notify(tap->scribe->helper.conn, MSG(tap_close, tap->id));
+	for (int i = 0; i < 2; i++) {
+		handle_release(&tap->spills[i].file);
+		free(tap->spills[i].path);
+	}
+	free(tap);
+}
+
+void tap_watch(struct tap *tap, const char *until)
+{
+	conn_notify(tap->scribe->helper.conn, MSG(tap_watch, tap->id, ++tap->watch, until));
+}
+
+void tap_pause(struct tap *tap, bool paused)
+{
+	if (tap->scribe->helper.conn)
+		conn_pause(tap->scribe->helper.conn, paused);
+}
+
+static void on_taken(void *arg, struct frame *response, UNUSED const struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct tap *tap = arg;
+	struct tap_taken taken;
+
+	if (!response || !MSG_TAKE(response->message, tap_taken, &taken, &arena))
+		taken = (struct tap_taken){
+		        .err.text = bytes_of("[waldo-scribe has failed, and this command's output is lost]\n")};
+	if (taken.out.size)
+		spill_end(&tap->spills[0], &taken.out, &arena);
+	if (taken.err.size)
+		spill_end(&tap->spills[1], &taken.err, &arena);
+	tap->ops->taken(tap->arg, &taken);
+}
+
+static void do_nothing(UNUSED void *tap)
+{
+}
+
+static void on_lost(void *tap)
+{
+	on_taken(tap, NULL, NULL);
+}
+
+void tap_take(struct tap *tap, struct tap_take request)
+{
+	struct conn *conn = tap->scribe->helper.conn;
+
+	request.tap = tap->id;
+	if (conn)
+		conn_request(conn, MSG_OF(tap_take, &request),
+		             (struct expect){on_taken, .arg = tap, .deadline_ms = ANSWER_MS});
+	else
+		loop_offload(tap->scribe->hands->loop, do_nothing, on_lost, tap);
+}

@@ -1,0 +1,199 @@
+/* The requests that open, list and remove sessions. */
+#include "hands/command/command.h"
+#include "hands/helpers/brain.h"
+#include "hands/serve/serve.h"
+#include "hands/session/question.h"
+#include "hands/session/turn.h"
+#include "hands/session/upkeep.h"
+
+#define LISTED_BY_DEFAULT 1000
+#define LISTED_AT_MOST 10000
+#define BRAIN_MS 60000
+#define SAVE_AGAIN_MS 2000
+
+/* One that a full disk kept from being saved stays until it is. */
+static void sweep(void *arg)
+{
+	struct session *session = arg;
+
+	turn_settle(session);
+
+	bool wanted = (session->holds && !session->hands->stopping) || session->turn;
+
+	commands_sweep(session, wanted);
+	if (wanted || session->commands)
+		return;
+	if (session->hands->stopping || session_save_if_behind(session, &(struct err){0}))
+		session_free(session);
+	else
+		timer_set(session->sweeper, SAVE_AGAIN_MS);
+}
+
+void session_leave(struct session *session, struct peer *peer)
+{
+	struct hold *hold = session_hold(session, peer);
+
+	if (!hold)
+		return;
+	hold_free(session, hold);
+	if (session->turn && session->turn->owner == peer)
+		turn_stop(session);
+	session_sweep(session);
+}
+
+static struct session_info describe(const struct session *session)
+{
+	struct session_info info = session->record.info;
+
+	info.waiting = questions_waiting(session->hands, session);
+	return info;
+}
+
+void on_session_open(struct peer *peer, struct call *call)
+{
+	struct session_open request;
+	struct err err;
+
+	if (!CALL_READ(call, session_open, &request))
+		return;
+	if (peer->hands->stopping) {
+		call_refuse(call, ERR_UNAVAILABLE, "waldo is stopping; try again");
+		return;
+	}
+
+	const struct session *session = session_open(peer, &request, sweep, &err);
+
+	if (!session) {
+		call_fail(call, &err);
+		return;
+	}
+
+	const struct authority *own = session_hold(session, peer)->authority;
+	struct session_info info = describe(session);
+
+	/* A client's banner covers its own turns, and the one that it joins. */
+	if (!session->turn || info.isolated) {
+		info.tier = own->tier;
+		info.isolated = own->isolated;
+	}
+	call_reply(call, MSG_OF(session_info, &info));
+}
+
+void on_session_set(struct peer *peer, struct call *call)
+{
+	struct session_set request;
+	struct session *session;
+	struct err err;
+
+	if (!CALL_READ(call, session_set, &request) || !(session = session_of(peer, call, request.session)))
+		return;
+	if (session->turn)
+		call_refuse(call, ERR_BUSY, "settings cannot change during a turn");
+	else if (!hold_renew(session, session_hold(session, peer), request.settings, &err))
+		call_fail(call, &err);
+	else
+		call_reply(call, MSG(ok));
+}
+
+void on_session_close(struct peer *peer, struct call *call)
+{
+	struct session_close request;
+	struct session *session;
+
+	if (!CALL_READ(call, session_close, &request) || !(session = session_of(peer, call, request.session)))
+		return;
+	session_leave(session, peer);
+	call_reply(call, MSG(ok));
+}
+
+static bool list_sessions(struct hands *hands, const struct sessions *request, struct arena *arena,
+                          struct session_info_list *list, struct err *err)
+{
+	int64_t limit = request->limit < 1                ? LISTED_BY_DEFAULT
+	                : request->limit < LISTED_AT_MOST ? request->limit
+	                                                  : LISTED_AT_MOST;
+	const char *workspace = NULL;
+
+	if (request->workspace && !(workspace = path_resolve(NULL, request->workspace, arena, err)))
+		return false;
+	if (!store_list_sessions(hands, workspace, limit, arena, list, err))
+		return false;
+	FOR_EACH (info, *list) {
+		const struct session *live = session_live(hands, info->id);
+
+		if (live)
+			*info = describe(live);
+	}
+	return true;
+}
+
+void on_sessions(struct peer *peer, struct call *call)
+{
+	struct session_listing listing = {0};
+	struct sessions request;
+	struct err err;
+
+	if (!CALL_READ(call, sessions, &request))
+		return;
+	if (list_sessions(peer->hands, &request, &call->arena, &listing.sessions, &err))
+		call_reply(call, MSG_OF(session_listing, &listing));
+	else
+		call_fail(call, &err);
+}
+
+/* Completes the start of an ID, or fails the call. */
+static bool complete_id(struct hands *hands, struct call *call, const char **id, struct session_record *record)
+{
+	struct err err;
+
+	if (!store_find_session(hands, *id, NULL, &call->arena, record, &err)) {
+		call_fail(call, &err);
+		return false;
+	}
+	*id = record->info.id;
+	return true;
+}
+
+static void on_transcript(void *arg, struct frame *response, const struct err *failure)
+{
+	struct call *call = arg;
+	struct transcript transcript;
+	struct err err;
+
+	if (response && MSG_READ(response->message, transcript, &transcript, &call->arena, &err))
+		call_reply(call, MSG_OF(transcript, &transcript));
+	else
+		call_fail(call, response ? &err : failure);
+}
+
+void on_session_export(struct peer *peer, struct call *call)
+{
+	struct session_export *request = arena_alloc(&call->arena, sizeof(*request));
+	struct session_record record;
+
+	if (!CALL_READ(call, session_export, request) || !complete_id(peer->hands, call, &request->session, &record))
+		return;
+	request->has_messages = record.messages > 0;
+	brain_ask(peer->hands->brain, MSG_OF(session_export, request),
+	          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_MS});
+}
+
+void on_session_delete(struct peer *peer, struct call *call)
+{
+	struct session_record record;
+	struct session_delete request;
+
+	if (!CALL_READ(call, session_delete, &request) || !complete_id(peer->hands, call, &request.session, &record))
+		return;
+
+	struct session *live = session_live(peer->hands, request.session);
+
+	if (live && (live->holds || live->turn)) {
+		call_refuse(call, ERR_BUSY, "session %s is in use; stop its task or close its terminal first",
+		            request.session);
+		return;
+	}
+	if (live)
+		live->transient = true; /* it is on its way out, and must not save itself again */
+	upkeep_delete_session(peer->hands, request.session, call);
+}

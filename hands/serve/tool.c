@@ -1,0 +1,177 @@
+/* The tool request: a file tool or fetch, run as a confined command like any other. */
+#include "common/os/file.h"
+#include "common/tools.h"
+#include "hands/command/command.h"
+#include "hands/serve/serve.h"
+#include "hands/session/describe.h"
+#include "hands/session/secrets.h"
+#include "rules/host.h"
+
+#define TEXT_MAX_BYTES MIB
+
+struct use {
+	struct call *call;
+	struct command *command;
+};
+
+static bool read_output(struct use *use, const struct result *result, struct tool_output *output, struct err *err)
+{
+	struct arena *arena = &use->call->arena;
+	const char *name = use->command->request.exec.tool;
+
+	if (result->cancelled || result->timed_out)
+		return err_set(err, result->cancelled ? ERR_CANCELLED : ERR_TIMEOUT,
+		               "%s was stopped before it finished", name);
+	if (!MSG_UNPACK(result->out.text, tool_output, output, arena, err))
+		return err_set(err, ERR_FAILED, "%s failed: %s", name,
+		               result->err.text.n ? result->err.text.at : "it gave no result");
+
+	const char *text = session_masked(use->command->request.caller.session,
+	                                  output->text.at ? output->text : bytes_of(""), arena);
+
+	FOR_EACH (denial, result->denials)
+		if (output->failed && denial->hint)
+			text = arena_format(arena, "%s\n%s", text, denial->hint);
+	output->text = bytes_of(text);
+	return true;
+}
+
+static void on_change(void *arg)
+{
+	struct use *use = arg;
+	struct command *command = use->command;
+	struct tool_output output;
+	struct err err;
+
+	if (command->run && command->run->heard) /* its stdout is full */
+		command_cancel(command);
+	if (!command_is_answered(command))
+		return;
+	command_unfollow(command);
+	if (command_failure(command)) {
+		call_fail(use->call, command_failure(command));
+		return;
+	}
+
+	struct result result = run_result(command->run);
+
+	FOR_EACH (file, result.masked)
+		call_emit(use->call, MSG_OF(masked_file, file));
+	if (read_output(use, &result, &output, &err))
+		call_reply(use->call, MSG_OF(tool_output, &output));
+	else
+		call_fail(use->call, &err);
+}
+
+static void on_cancel(void *arg)
+{
+	struct use *use = arg;
+
+	command_cancel(use->command);
+}
+
+/* A write makes its missing parents too, so the need is for the highest of them. */
+static const char *highest_missing(const char *path, struct arena *arena)
+{
+	for (const char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+		const char *parent = arena_copy(arena, path, (size_t)(slash - path));
+
+		if (file_info(parent).kind != FILE_MISSING)
+			break;
+		path = parent;
+	}
+	return path;
+}
+
+static bool derive_needs(const struct caller *caller, enum tool_reach reach, struct tool *tool, struct arena *arena,
+                         struct needs *needs, struct err *err)
+{
+	if (reach == REACH_URL) {
+		const char *host = host_of_url(tool->url ? tool->url : "", arena, err);
+
+		strs_add(arena, &needs->hosts, host);
+		return host;
+	}
+	if (reach == REACH_WRITE && !str_empty(tool->path) && strrchr(tool->path, '\0')[-1] == '/')
+		return err_set(err, ERR_INVALID, "`path` ends in /, so it names a folder; name a file in it");
+	if (!(tool->path = session_resolve(caller->session, tool->path, arena, err)))
+		return false;
+	if (reach == REACH_READ)
+		strs_add(arena, &needs->read, tool->path);
+
+	/* In /tmp the warden alone knows what the session created. */
+	if (reach == REACH_WRITE && !policy_is_shared(caller->authority->policy, tool->path)) {
+		strs_add(arena, &needs->write, highest_missing(tool->path, arena));
+		if (needs->write.at[0] != tool->path)
+			strs_add(arena, &needs->write, tool->path);
+	}
+	return true;
+}
+
+static void describe_use(const struct builtin *builtin, const struct tool *tool, struct arena *arena,
+                         struct request *request)
+{
+	strs_add(arena, &request->shown, builtin->name);
+	if (str_eq(builtin->name, "grep") && tool->pattern)
+		strs_add(arena, &request->shown, tool->pattern);
+	strs_add(arena, &request->shown, builtin->reach == REACH_URL ? tool->url : tool->path);
+	if (str_eq(builtin->name, "edit") && tool->all)
+		strs_add(arena, &request->shown, "--all");
+	if (str_eq(builtin->name, "edit"))
+		request->diff = describe_edit(tool->old, tool->new, arena);
+	if (str_eq(builtin->name, "write"))
+		request->diff = describe_edit((struct bytes){0}, tool->content, arena);
+}
+
+static bool make_request(struct tool *tool, struct arena *arena, struct request *request, struct err *err)
+{
+	const struct builtin *builtin = builtin_named(tool->name);
+	const struct caller *caller = &request->caller;
+	const struct session *session = caller->session;
+	OWNED(buf) struct buf packed = {0};
+
+	if (!builtin || !builtin->program)
+		return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
+	if (builtin->reach == REACH_NOTHING)
+		tool->path = NULL;
+	if (!derive_needs(caller, builtin->reach, tool, arena, &request->exec.needs, err))
+		return false;
+	if (tool->max_bytes <= 0)
+		tool->max_bytes = 2 * caller->authority->settings.output_shown;
+	if (tool->max_bytes > TEXT_MAX_BYTES)
+		tool->max_bytes = TEXT_MAX_BYTES;
+	tool->stamps = arena_format(arena, "%s/tmp/.stamps", session->scratch);
+	tool->token = NULL;
+	tool->unwatched = request->unwatched = builtin->reach == REACH_NOTHING && !caller->authority->isolated;
+	message_pack(MSG_OF(tool, tool), &packed);
+
+	describe_use(builtin, tool, arena, request);
+	request->offline = builtin->reach != REACH_URL;
+	request->quiet = builtin->reach == REACH_NOTHING;
+	request->exec.call = tool->call;
+	request->exec.tool = builtin->name;
+	request->exec.input = (struct bytes){arena_copy(arena, packed.at, packed.n), packed.n};
+	strs_add(arena, &request->exec.argv, paths_program(&session->hands->paths, builtin->program, arena));
+	return request_check_size(request, err);
+}
+
+void on_tool(struct peer *peer, struct call *call)
+{
+	struct request request = {.kind = REQUEST_TOOL};
+	struct tool tool;
+	struct err err;
+
+	if (!CALL_READ(call, tool, &tool) || !caller_of(peer, call, tool.session, tool.token, &request.caller))
+		return;
+	if (!make_request(&tool, &call->arena, &request, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	struct use *use = arena_alloc(&call->arena, sizeof(*use));
+
+	*use = (struct use){call, command_new(&request, NULL, (struct follower){on_change, .arg = use})};
+	call->on_cancel = on_cancel;
+	call->arg = use;
+	command_admit(use->command);
+}

@@ -1,0 +1,337 @@
+/* Starts a turn, relays what the brain says in it, and ends it. */
+#include <inttypes.h>
+#include <sodium.h>
+
+#include "common/os/process.h"
+#include "common/store/notices.h"
+#include "common/text.h"
+#include "hands/authority/endpoints.h"
+#include "hands/command/command.h"
+#include "hands/helpers/brain.h"
+#include "hands/helpers/gate.h"
+#include "hands/serve/serve.h"
+#include "hands/session/events.h"
+#include "hands/session/notify.h"
+#include "hands/session/question.h"
+#include "hands/session/secrets.h"
+#include "hands/session/turn.h"
+#include "hands/session/upkeep.h"
+
+#define PATIENCE_MS 3000 /* for the brain to answer a cancel */
+#define TITLE_MAX_BYTES 100
+
+/* So that turn_ended fits in a frame, whatever the brain says. */
+#define ANSWER_MAX_BYTES (8 * MIB)
+#define REASON_MAX_BYTES (64 * KIB)
+
+/* All that the brain may say to the user. It cannot forge a question, or a command that ran. */
+static const struct shape *(*const brain_events[])(void) = {
+        text_shape, reasoning_shape, tool_call_shape, tool_result_shape, plan_shape, usage_shape, notice_shape,
+};
+
+static void on_brain_event(void *arg, struct frame *frame)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct open_turn *turn = arg;
+	struct err ignored;
+
+	for (size_t i = 0; i < countof(brain_events); i++) {
+		const struct shape *shape = brain_events[i]();
+
+		if (!str_eq(frame->message.type, shape->name))
+			continue;
+
+		void *event = arena_alloc(&arena, shape->size);
+
+		if (!message_read(frame->message, shape, event, &arena, &ignored))
+			return;
+		if (shape == usage_shape())
+			turn_count_reply(turn, event);
+		events_publish(turn->session, (struct message){shape->name, shape, event});
+	}
+}
+
+static void revoke_token(struct open_turn *turn)
+{
+	sodium_memzero(turn->token, sizeof(turn->token));
+	timer_stop(turn->deadline);
+	if (turn->asking)
+		question_cancel(turn->asking);
+	commands_end_turn(turn->session);
+}
+
+static struct bytes at_most(const char *text, size_t max)
+{
+	return (struct bytes){text, text ? text_cut(bytes_of(text), max) : 0};
+}
+
+static void conclude(struct open_turn *turn, struct outcome outcome)
+{
+	struct session *session = turn->session;
+	struct bytes answer = at_most(outcome.answer, ANSWER_MAX_BYTES);
+
+	if (turn->brain)
+		conn_forget(turn->brain, turn->request);
+	brain_forget(session->hands->brain, turn);
+	timer_stop(turn->patience);
+	turn->brain = NULL;
+	turn->over = true;
+	if (outcome.messages > 0)
+		session->record.messages = outcome.messages;
+	if (turn->limit)
+		outcome = (struct outcome){ENDING_LIMIT, .reason = turn->limit};
+	else if (!*turn->token)
+		outcome = (struct outcome){ENDING_CANCELLED,
+		                           .reason = session->hands->stopping ? "waldo was stopped" : "cancelled"};
+	turn->ended.ending = outcome.ending;
+	turn->ended.answer = answer.at ? arena_copy(&turn->arena, answer.at, answer.n) : NULL;
+	turn->ended.reason = session_masked(session, at_most(outcome.reason, REASON_MAX_BYTES), &turn->arena);
+	revoke_token(turn);
+	session_sweep(session);
+}
+
+static void on_outcome(void *arg, struct frame *response, const struct err *failure)
+{
+	struct open_turn *turn = arg;
+	struct outcome outcome = {ENDING_FAILED};
+	struct err err;
+
+	turn->brain = NULL;
+	if (!response)
+		outcome.reason =
+		        failure->code == ERR_CLOSED ? "the brain died; resume the session to go on" : failure->text;
+	else if (!MSG_READ(response->message, outcome, &outcome, &turn->arena, &err))
+		outcome = (struct outcome){ENDING_FAILED, .reason = err.text};
+	conclude(turn, outcome);
+}
+
+static void on_brain_ready(void *arg, struct conn *conn, const struct err *err)
+{
+	struct open_turn *turn = arg;
+
+	turn->brain = conn;
+	if (conn)
+		turn->request = conn_request(conn, MSG_OF(think, &turn->think),
+		                             (struct expect){on_outcome, on_brain_event, turn});
+	else
+		on_outcome(turn, NULL, err);
+}
+
+static void give_up(void *turn)
+{
+	conclude(turn, (struct outcome){ENDING_CANCELLED});
+}
+
+void turn_stop(struct session *session)
+{
+	struct open_turn *turn = session->turn;
+
+	if (!turn || !*turn->token)
+		return;
+	if (turn->brain)
+		conn_cancel(turn->brain, turn->request);
+	timer_set(turn->patience, turn->brain ? PATIENCE_MS : 0);
+	brain_forget(session->hands->brain, turn);
+	revoke_token(turn);
+}
+
+static void on_deadline(void *arg)
+{
+	struct open_turn *turn = arg;
+
+	if (!turn->limit)
+		turn->limit = arena_format(&turn->arena,
+		                           "the time limit of %" PRId64 " s was reached (--timeout, or turn_seconds)",
+		                           turn->authority->settings.turn_seconds);
+	turn_stop(turn->session);
+}
+
+static void free_turn(struct open_turn *turn)
+{
+	turn->session->turn = NULL;
+	authority_release(&turn->authority);
+	timer_free(turn->deadline);
+	timer_free(turn->patience);
+	arena_release(&turn->arena);
+	free(turn);
+}
+
+void turn_settle(struct session *session)
+{
+	struct open_turn *turn = session->turn;
+
+	if (!turn || !turn->over || commands_hold_turn(session))
+		return;
+
+	struct caller caller = caller_in_turn(session);
+
+	events_publish(session, MSG_OF(turn_ended, &turn->ended));
+	if (!turn->owner && !events_watched(session) && turn->ended.ending != ENDING_CANCELLED)
+		notify_user(&caller, turn->ended.ending == ENDING_DONE ? "has finished" : "has stopped",
+		            arena_format(&turn->arena, "waldo attach %s", session->record.info.id));
+	free_turn(turn);
+	session->record.info.running = false;
+	session->record.info.updated = clock_unix_ms();
+	session_save(session);
+	upkeep_soon(session->hands->upkeep);
+}
+
+static bool brief_brain(struct open_turn *turn, const struct turn *request, struct err *err)
+{
+	struct session *session = turn->session;
+	const struct caller caller = caller_in_turn(session);
+	const struct authority *authority = turn->authority;
+	const struct session_info *info = &session->record.info;
+	struct arena *arena = &turn->arena;
+	struct think *think = &turn->think;
+	bool uses_model = request->kind != TURN_TOOLS && request->kind != TURN_CALL;
+	bool is_task = request->kind == TURN_PROMPT || request->kind == TURN_PLAN;
+
+	if (!secrets_learn(&caller, (struct cap_list){0}, err))
+		return false;
+	if (uses_model && authority->vault_fault)
+		return err_set(err, ERR_DENIED, "%s", authority->vault_fault);
+	*think = (struct think){
+	        .session = info->id,
+	        .token = turn->token,
+	        .turn = info->turns + 1,
+	        .messages = session->record.messages,
+	        .kind = request->kind,
+	        .prompt = session_masked(session, bytes_of(request->prompt), arena),
+	        .settings = settings_changed(&authority->settings, arena),
+	        .workspace = info->workspace,
+	        .os = os_name(),
+	        .shell = process_shell(NULL, arena),
+	        .tier = authority->tier,
+	        .read_only = caller.read_only,
+	        .has_plugins = plugins_configured(&caller),
+	};
+	FOR_EACH (secret, authority->secrets)
+		if (secret->hosts.n)
+			strs_add(arena, &think->secrets, secret->name);
+	if (uses_model && !endpoints_resolve(session->hands, authority, arena, &think->endpoints, err))
+		return false;
+	if (!session->transient && is_task)
+		think->notes = store_take_notes(session->hands, info->id, arena);
+	return true;
+}
+
+static void tell_notices(struct session *session)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs notices = {0};
+
+	notices_take(session->hands->paths.state, &arena, &notices);
+	notices_take(session->hands->journals, &arena, &notices);
+	FOR_EACH (text, notices)
+		events_publish(session, MSG(notice, "warning", *text));
+}
+
+static void announce(struct open_turn *turn)
+{
+	struct session *session = turn->session;
+	struct session_info *info = &session->record.info;
+	const struct think *think = &turn->think;
+	const struct endpoint *model = think->endpoints.n ? think->endpoints.at : &(struct endpoint){0};
+
+	if (!info->title && think->prompt && (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)) {
+		const char *start = think->prompt + strspn(think->prompt, " \t\r\n");
+		struct bytes line = {start, strcspn(start, "\r\n")};
+
+		info->title = arena_copy(&session->arena, line.at, text_cut(line, TITLE_MAX_BYTES));
+	}
+	info->turns = turn->ended.turn = think->turn;
+	info->turn_seq = info->last_seq;
+	info->running = true;
+	info->tier = turn->authority->tier;
+	info->isolated = turn->authority->isolated;
+	info->updated = clock_unix_ms();
+	session->told_unstored = false;
+	session_save(session);
+	events_publish(session,
+	               MSG(turn_started, think->turn, turn->kind, think->prompt, model->provider, model->model));
+	if (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)
+		tell_notices(session);
+}
+
+static bool make_way(struct session *session, enum turn_kind kind, struct err *err)
+{
+	if (session->hands->stopping)
+		return err_set(err, ERR_BUSY, "waldo is stopping");
+	if (session->turn)
+		return err_set(err, ERR_BUSY, "this session is in a turn; `waldo attach` follows it");
+	return (kind != TURN_PROMPT && kind != TURN_PLAN && kind != TURN_CALL) ||
+	       session_follow_workspace(session, err);
+}
+
+void on_turn(struct peer *peer, struct call *call)
+{
+	struct session *session;
+	struct caller client;
+	struct turn request;
+	struct err err;
+
+	if (!CALL_READ(call, turn, &request) || !(session = session_of(peer, call, request.session)))
+		return;
+	if (!make_way(session, request.kind, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+	if (!caller_of(peer, call, request.session, NULL, &client))
+		return;
+
+	struct open_turn *turn = session->turn = xalloc(sizeof(*turn));
+	int64_t seconds = client.authority->settings.turn_seconds;
+
+	*turn = (struct open_turn){session,
+	                           authority_hold(client.authority),
+	                           .kind = request.kind,
+	                           .owner = request.detach ? NULL : peer,
+	                           .patience = timer_new(peer->hands->loop, give_up, turn),
+	                           .deadline = timer_new(peer->hands->loop, on_deadline, turn)};
+	random_hex(turn->token, sizeof(turn->token));
+	if (!brief_brain(turn, &request, &err)) {
+		free_turn(turn);
+		call_fail(call, &err);
+		return;
+	}
+	if (seconds)
+		timer_set(turn->deadline, (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000);
+	commands_begin_turn(&client);
+	brain_when_ready(peer->hands->brain, on_brain_ready, turn);
+	announce(turn);
+	call_reply(call, MSG(turn_info, turn->think.turn));
+}
+
+/* Any client may stop a turn: that takes no authority that it lacks. */
+void on_turn_cancel(struct peer *peer, struct call *call)
+{
+	struct turn_cancel request;
+
+	if (!CALL_READ(call, turn_cancel, &request))
+		return;
+
+	struct session *session = session_live(peer->hands, request.session);
+
+	if (session)
+		turn_stop(session);
+	call_reply(call, MSG(ok));
+}
+
+/* The brain names no host: only which of the user's endpoints it wants. */
+void on_dial(struct peer *peer, struct call *call)
+{
+	struct caller caller;
+	struct dial request;
+
+	if (!CALL_READ(call, dial, &request) || !caller_of(peer, call, NULL, request.token, &caller))
+		return;
+
+	struct endpoint_list endpoints = caller.session->turn->think.endpoints;
+
+	if (request.endpoint < 0 || (size_t)request.endpoint >= endpoints.n || !endpoints.at[request.endpoint].host)
+		call_refuse(call, ERR_DENIED, "this turn has no such endpoint");
+	else
+		gate_dial(peer->hands->gate, endpoints.at[request.endpoint].host, endpoints.at[request.endpoint].port,
+		          call, peer->pid);
+}

@@ -1,0 +1,35 @@
+/* The values that a session keeps from its model, its events and the audit log. What was masked stays masked. */
+#pragma once
+
+#include "hands/session/session.h"
+#include "rules/mask.h"
+
+struct secrets {
+	struct arena arena;
+	struct strs values;
+	struct matcher *all;
+	/* Less those from .env files. A model can write those, and must not be able to hide part of a command from the
+	 * user who approves it. */
+	struct matcher *own;
+	struct dotenv *folder, *files;
+	size_t dotenv_bytes;
+};
+
+struct secrets *secrets_new(void);
+void secrets_free(struct secrets *secrets);
+
+/* Those of its vault and its environment. */
+void secrets_add_authority(struct session *session, const struct authority *authority);
+
+/* Those of these variables that look secret. */
+void secrets_add_variables(struct session *session, const struct authority *authority, struct strs env);
+
+/* Catches up with the vault, and with those of the workspace's .env files that a command with `caps` could read:
+ * masking confirms a guess, so it must know no other. Cheap when nothing has changed. Only for the brain is failing an
+ * error. */
+bool secrets_learn(const struct caller *caller, struct cap_list caps, struct err *err);
+
+/* Valid text, with the mask's values hidden; NULL for none. */
+const char *masked_by(struct matcher *mask, struct bytes text, struct arena *arena);
+const char *session_masked(const struct session *session, struct bytes text, struct arena *arena);
+struct strs masked_words(struct matcher *mask, struct strs words, struct arena *arena);

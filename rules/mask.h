@@ -1,0 +1,16 @@
+/* Known secret values, kept out of what a model, a log or the audit is given. */
+#pragma once
+
+#include "common/text.h"
+#include "rules/matcher.h"
+
+/* Whether the value is new. One too short to tell from ordinary text is ignored. */
+bool mask_add(struct matcher *mask, const char *value);
+
+/* Appends `text` with each known value replaced. */
+void mask_apply(struct matcher *mask, struct bytes text, struct buf *out);
+
+/* How much of the end of `text` a stream holds back until more arrives: its unfinished line, up to
+ * the length of the longest value. It must not depend on whether that begins a value, since a
+ * command can see what is held back, and would learn every secret a byte at a time. */
+size_t mask_pending(struct matcher *mask, struct bytes text);
