@@ -84,9 +84,10 @@ static void on_report(struct exchange *exchange, json_t *report)
 }
 
 #define REVERSAL(exchange) \
-	.folder = folder_of(exchange), .dry_run = flag_at(exchange->values, "dry_run"), \
-	.force = flag_at(exchange->values, "force"), .skip_conflicts = flag_at(exchange->values, "skip_conflicts"), \
-	.keep_times = flag_at(exchange->values, "keep_times")
+	.folder = folder_of(exchange), .dry_run = flag_at((exchange)->values, "dry_run"), \
+	.force = flag_at((exchange)->values, "force"), \
+	.skip_conflicts = flag_at((exchange)->values, "skip_conflicts"), \
+	.keep_times = flag_at((exchange)->values, "keep_times")
 
 void post_undo(struct exchange *exchange)
 {
