@@ -206,8 +206,8 @@ static int64_t open_existing(struct trap *trap, struct target *target, int flags
 	}
 }
 
-/* Every refused read or exec comes here, while its caller is still held. As with writes, there is nothing to report
- * where no grant would help. Any folder may be listed. */
+/* Decides each read and exec, while its caller is still held. As with writes, there is nothing to report where no grant
+ * would help. Any folder may be listed. */
 static bool is_closed(const struct trap *trap, const struct target *target)
 {
 	return !target->nameless && !S_ISDIR(target->info.st_mode) && !S_ISLNK(target->info.st_mode) &&

@@ -90,12 +90,12 @@ static void on_exited(struct child *child, const struct warden_exited *exited)
 		finish(child, &(struct changes){0}, exited->idle);
 }
 
-/* Never a warden itself, nor a process that is still in the group that waldo's own share. */
+/* Never a warden itself, nor a process that has not called setsid, and so could share a group with outsiders. */
 static bool is_of_session(const struct child *child, pid_t process)
 {
 	pid_t warden = child->commons ? tree_branch(child->sandbox->launcher, process) : 0;
 
-	if (!warden || process_status(process, "Tgid", 10) == warden || getpgid(process) == getpgrp())
+	if (!warden || process_status(process, "Tgid", 10) == warden || getsid(process) == getsid(0))
 		return false;
 	for (const struct child *each = child->sandbox->children; each; each = each->next)
 		if (each->pid == warden && str_eq(each->commons, child->commons))
@@ -105,12 +105,14 @@ static bool is_of_session(const struct child *child, pid_t process)
 
 static void send_signal(struct child *child, struct warden_signal *asked, struct arena *arena)
 {
-	pid_t process = (pid_t)asked->process, group = getpgid(process);
-	bool granted = !asked->group && strs_has(child->signals, arena_format(arena, "%d", process));
+	pid_t process = (pid_t)asked->process;
+	bool allowed = asked->signal == 0 || is_of_session(child, process) ||
+	               (!asked->group && strs_has(child->signals, arena_format(arena, "%d", process)));
+	pid_t group = getpgid(process);
 
 	if (process <= 0 || group < 0)
 		asked->error = ESRCH;
-	else if (asked->signal == 0 || granted || is_of_session(child, process))
+	else if (allowed)
 		asked->error = -or_errno(kill(asked->group ? -group : process, (int)asked->signal));
 	else
 		asked->refused = true;

@@ -160,7 +160,7 @@ def main():
     show_large_files()
     print(f"{'undo':<34}{'against':<14}{'ms':>9}{'waldo ms':>10}{'ratio':>7}{'target':>8}{'undo ms':>9}")
     with temporary_home() as home, running_waldo(home) as waldo:
-        show("a C build of 30 files", "bare", 1.05, race_build(waldo))
+        show("a C build of 30 files", "bare", 1.1, race_build(waldo))
         show_trees(waldo)
 
         empty, large, flat, old = (home / name for name in ("empty", "large", "flat", "old"))

@@ -445,10 +445,17 @@ def test_each_command_of_a_session_finds_home_as_it_is_now(waldo, home):
     assert read == [["one"], ["one"], ["one", "two"], ["two"], ["three"]]
 
 
-def test_only_four_wardens_stay_after_a_crowd(waldo):
-    clients = [waldo.spawn("exec", "--", "sh", "-c", "echo; read line", stdin=subprocess.PIPE) for _ in range(7)]
-    assert [client.stdout.readline() for client in clients] == ["\n"] * 7
-    assert len(wardens(waldo)) >= 7
+def test_only_four_wardens_stay_after_a_crowd(waldo, workspace):
+    meet = shell("touch $$; until test -e go; do sleep 0.05; done")
+    clients = [waldo.spawn("run", "meet", env=waldo.script(meet, "done")) for _ in range(7)]
+    wait_for(lambda: len(os.listdir(workspace)) == 7)
+    assert len(wardens(waldo)) == 7
+    (workspace / "go").touch()
     for client in clients:
-        client.communicate("\n")
-    wait_for(lambda: len(wardens(waldo)) <= 4)
+        client.communicate()
+    wait_for(lambda: len(wardens(waldo)) == 4)
+
+
+def test_the_warden_of_a_lone_command_does_not_stay(waldo):
+    warden = int(waldo.sh("echo $PPID", check=True).stdout)
+    wait_for(lambda: not alive(warden))
