@@ -18,13 +18,18 @@ PROGRAMS = sorted(set(BIN.glob("waldo*")) - {BIN / "waldo-launcher"})
 HOST = ["--sandbox", "host", "--allow-unconfined"]
 
 # Starts the program with nothing to read and no room to write, signals it once it waits, and tells how it ended.
+# Under a warden a program also waits while it loads; one of waldo's has started once it ignores SIGPIPE.
 CRASH = """
 import resource, subprocess, time
 resource.setrlimit(resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
 _, full = os.pipe()
 os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
 child = subprocess.Popen([sys.argv[1], "--no-such-option"], stdin=subprocess.PIPE, stdout=full, stderr=full)
-while open(f"/proc/{child.pid}/stat").read().rpartition(")")[2].split()[0] not in "SZ":
+def waits():
+    status = dict(line.split(":\\t") for line in open(f"/proc/{child.pid}/status"))
+    started = "waldo" not in status["Name"] or int(status["SigIgn"], 16) >> signal.SIGPIPE - 1 & 1
+    return status["State"][0] == "Z" or status["State"][0] == "S" and started
+while not waits():
     time.sleep(0.01)
 os.kill(child.pid, number := signal.Signals[sys.argv[2]])
 status = os.waitpid(child.pid, 0)[1]
