@@ -73,7 +73,7 @@ int main(int argc, char **argv)
 
 	os_init(argc, argv);
 
-	struct server server = {loop_new(), .held = xchecked(json_array()), .read_only = xchecked(json_object())};
+	struct server server = {loop_new(), .held = xchecked(json_array())};
 
 	server.parent = conn_new(server.loop, os_stdio(OS_STDIN), &ops, &server);
 	conn_accept_handles(server.parent);
@@ -86,7 +86,6 @@ int main(int argc, char **argv)
 	conn_free(server.parent);
 	server_stop_listening(&server);
 	json_release(&server.held);
-	json_release(&server.read_only);
 	loop_free(server.loop);
 	arena_release(&server.arena);
 	return 0;

@@ -19,7 +19,6 @@ struct server {
 
 	struct conn *hands; /* NULL until it is needed, and after hands has gone */
 	json_t *held;       /* the session_info of each session that `hands` holds, least recently used first */
-	json_t *read_only;  /* has a member for each session that the API opened so */
 
 	struct evhttp *http;
 	struct visitor *visitors;

@@ -108,8 +108,6 @@ void get_session(struct exchange *exchange)
 static void on_opened(struct exchange *exchange, json_t *session)
 {
 	hold(exchange->server, session);
-	if (flag_at(session, "read_only"))
-		json_object_set_new(exchange->server->read_only, json_text_at(session, "id"), json_true());
 	exchange_set_header(exchange, "Location",
 	                    arena_format(&exchange->arena, "/v1/sessions/%s", json_text_at(session, "id")));
 	reply_json(exchange, STATUS_CREATED, session);
@@ -165,13 +163,12 @@ static void start_turn(struct exchange *exchange, json_t *session)
 	exchange_relay(exchange, "turn", on_turn_started, NULL);
 }
 
-/* Hands keeps no client's options with a session, so each message brings the server's, and the API's own, again. */
+/* Hands keeps no client's options with a session, so each message brings the server's again. */
 void post_message(struct exchange *exchange)
 {
 	struct session_open request = exchange->server->session;
 
 	request.resume = session_named(exchange);
-	request.read_only |= flag_at(exchange->server->read_only, request.resume);
 	exchange_ask(exchange, MSG_OF(session_open, &request), start_turn, NULL);
 }
 

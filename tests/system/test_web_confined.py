@@ -132,9 +132,7 @@ def test_neither_process_outlives_the_other(waldo):
 def test_a_session_that_was_let_go_resumes_with_the_servers_grants_and_its_own_mode(waldo, home, workspace, read_only):
     (home / "out").mkdir()
     step = call("shell", command=f"echo >>{home}/out/granted; echo >>inside")
-    with serving(
-        waldo, step, "done", step, "done", step, flags=["--rate", 10000, "--allow-write", home / "out"]
-    ) as server:
+    with serving(waldo, step, flags=["--rate", 10000, "--allow-write", home / "out"]) as server:
         session = server.start(read_only=read_only)
         server.finish(session)
         for let_go in (lambda: [server.post("sessions") for _ in range(16)], lambda: waldo("stop", check=True)):
@@ -143,6 +141,19 @@ def test_a_session_that_was_let_go_resumes_with_the_servers_grants_and_its_own_m
             server.finish(session)
     assert (home / "out/granted").read_text() == "\n" * 3
     assert (workspace / "inside").exists() != read_only
+
+
+def test_a_terminals_grant_does_not_reach_the_servers_turn_in_the_same_session(waldo, home):
+    (home / "out").mkdir()
+    step = call("shell", command=f"echo >>{home}/out/granted")
+    with serving(waldo, step) as server:
+        session = server.start()
+        server.finish(session)
+        assert waldo.play(step, "done", flags=["--resume", session, "--allow-write", home / "out"]).answer == "done"
+        server.post(f"sessions/{session}/messages", prompt="again")
+        ended = [event for event in server.finish(session) if event["type"] == "command_ended"]
+    assert [event["exit_code"] for event in ended] == [1, 0, 1]
+    assert (home / "out/granted").read_text() == "\n"
 
 
 def test_a_command_cannot_change_any_of_the_programs_in_its_workspace(home, workspace):

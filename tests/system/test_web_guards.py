@@ -1,7 +1,6 @@
 """Whom the web server refuses. Each test also makes the request that it allows."""
 
 import contextlib
-import itertools
 import re
 import socket
 from pathlib import Path
@@ -115,10 +114,11 @@ def test_it_listens_on_the_loopback_alone(server):
 
 def test_a_command_that_is_granted_the_port_finds_no_token(waldo, server):
     pid = server.pid
-    for process, name in itertools.product((pid, server.process.pid), ("cmdline", "environ")):
-        with contextlib.suppress(PermissionError):
-            shown = Path(f"/proc/{process}/{name}").read_text()
-            assert server.token not in shown and urlsplit(server.link).fragment not in shown
+    for process in (pid, server.process.pid):
+        shown = Path(f"/proc/{process}/cmdline").read_text()
+        assert server.token not in shown and urlsplit(server.link).fragment not in shown
+        with pytest.raises(PermissionError):
+            Path(f"/proc/{process}/environ").read_text()
     assert server.token_file.stat().st_mode & 0o777 == 0o600
 
     ask = f"curl -s -o /dev/null -w '%{{http_code}}' {server.url}/v1/approvals"
