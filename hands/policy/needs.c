@@ -189,9 +189,13 @@ bool policy_classify(const struct policy *policy, const struct needs *needs, enu
 
 	if (needs->read.n || needs->write.n)
 		policy_rules(policy, (struct cap_list){0}, read_only, arena, &request.level_a);
-	for (size_t i = 0; i < countof(need_kinds); i++)
-		if (!add_needs(&request, &need_kinds[i], needs, caps))
-			return false;
+	for (size_t i = 0; i < countof(need_kinds); i++) {
+		if (add_needs(&request, &need_kinds[i], needs, caps))
+			continue;
+		if (source == NEEDS_OF_FLAGS && err->code == ERR_INVALID)
+			err->code = ERR_GRANT;
+		return false;
+	}
 	if (!policy->spec.isolated)
 		add_cap(caps, (struct cap){CAP_UNCONFINED, NULL, LEVEL_B, "the host tier has no sandbox"}, arena);
 	else if (needs->unconfined)
