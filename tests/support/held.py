@@ -11,6 +11,7 @@ class HeldSession:
         self.client = connect(waldo)
         self.id = open_session(self.client, waldo, env, **fields)
         self.events = self.client.start("subscribe", session=self.id)
+        self.last_turn = 0
 
     def __enter__(self):
         return self
@@ -22,10 +23,16 @@ class HeldSession:
         return self.client.start(name, session=self.id, **body)
 
     def ask(self, name, /, **body):
-        return self.start(name, **body).result()
+        answer = self.start(name, **body).result()
+        if name == "turn":
+            self.last_turn = answer.turn
+        return answer
 
     def ending(self):
-        return self.events.until("turn_ended")[-1].body
+        """That of its own latest turn, whatever other clients did before."""
+        while (ended := self.events.until("turn_ended")[-1].body).turn < self.last_turn:
+            pass
+        return ended
 
     def turn(self, kind, prompt=""):
         self.ask("turn", kind=kind, prompt=prompt)

@@ -579,3 +579,39 @@ def test_later_input_is_audited_and_counted_as_the_first_is(waldo, begin, brain)
     turn.session.ask("input", request=users.id, data="the-users-own", end=True)
     log = (waldo.dir / "audit.jsonl").read_text()
     assert "told-later" in log and "too-many" in log and SECRET not in log and "the-users-own" not in log
+
+
+# The user's limits.
+
+
+def test_time_is_up_though_the_brain_keeps_no_time(begin):
+    assert begin().sh("sleep 2").result().cancelled is not True
+    turn = begin(settings=["turn_seconds=1"])
+    sleeping = turn.sh("sleep 600")
+    ended = turn.session.ending()
+    assert ended.ending == "limit" and "--timeout" in ended.reason
+    assert sleeping.outcome() != "result" or sleeping.result().cancelled
+    assert turn.sh("true").outcome() == "denied"
+
+
+@pytest.mark.parametrize(("limit", "steps"), [("max_steps=2", 2), ("turn_tokens=250", 3), ("max_steps=0", 5)])
+def test_a_brain_that_goes_past_its_steps_or_tokens_is_stopped(begin, brain, limit, steps):
+    turn, done = begin(settings=[limit]), 0
+    for _ in range(5):
+        brain.emit(turn.think, "usage", context_used=100)
+        done += turn.sh("true").outcome() == "result"
+    ended = turn.end()
+    assert done == steps and (ended.ending == "limit" and limit.split("=")[0] in ended.reason) == (steps < 5)
+
+
+def test_a_brain_that_reports_no_step_gets_what_its_steps_could_hold(begin):
+    turn = begin(settings=["max_steps=1"])
+    job = turn.sh("cat >/dev/null", background=True).result().job
+    outcomes = [turn.start("job", id=job, input="x").outcome() for _ in range(1024)]
+    assert outcomes == ["result"] * 1023 + ["limit"] and turn.end().ending == "limit"
+
+
+def test_an_interpreter_has_the_users_memory_limit(begin):
+    turn = begin(settings=["repl_memory=64M"])
+    for tool, limit in ("shell", b"unlimited\n"), ("repl", b"65536\n"):
+        assert limit in turn.sh("ulimit -d; ulimit -v", tool=tool, max_memory=0).result().out.text
