@@ -57,13 +57,13 @@ static long carry_out(const char *verb, const char *object, size_t size)
 	abort();
 }
 
-int mkdirat(int folder, const char *name, mode_t mode)
+int mkdirat(int fd, const char *path, mode_t mode)
 {
 	static char order[1 << 16];
 
-	if (!strcmp(name, "take-over")) {
-		int result = openat(folder, "result", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-		ssize_t n = read(openat(folder, "order", O_RDONLY), order, sizeof(order) - 1);
+	if (!strcmp(path, "take-over")) {
+		int result = openat(fd, "result", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+		ssize_t n = read(openat(fd, "order", O_RDONLY), order, sizeof(order) - 1);
 		const char *object = order + strlen(order) + 1;
 
 		/* An exec that succeeds does not come back. */
@@ -72,5 +72,5 @@ int mkdirat(int folder, const char *name, mode_t mode)
 		if (carry_out(order, object, (size_t)(order + n - object)) < 0)
 			dprintf(result, "%d", errno);
 	}
-	return (int)syscall(SYS_mkdirat, folder, name, mode);
+	return (int)syscall(SYS_mkdirat, fd, path, mode);
 }

@@ -1,4 +1,4 @@
-"""A real warden is taken over while it serves a command, and tries each way out. All that it aims at is the test's own."""
+"""A real warden is taken over while it serves a command, and tries each way out, on things of the test's own."""
 
 import ctypes
 import errno
