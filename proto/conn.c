@@ -126,12 +126,7 @@ static void detach_call(struct call *call)
 
 	if (!conn)
 		return;
-	for (struct call **link = &conn->calls; *link; link = &(*link)->next) {
-		if (*link == call) {
-			*link = call->next;
-			break;
-		}
-	}
+	UNLINK(conn->calls, call);
 	conn->call_count--;
 	conn->call_weight -= call->frame.weight;
 	call->host = NULL;

@@ -89,7 +89,4 @@ static const struct call_rule rules[] = {
         {SYS_io_setup, .error = ENOSYS},
 };
 
-struct call_rules append_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules append_rules = {rules, countof(rules)};

@@ -212,7 +212,4 @@ static const struct call_rule rules[] = {
 
 _Static_assert(countof(rules) == countof(forms), "each call has a form");
 
-struct call_rules attribute_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules attribute_rules = {rules, countof(rules)};

@@ -19,24 +19,23 @@
 	{ \
 		index, mask, value \
 	}
-#define RULES_OF(table) ((struct call_rules){table, countof(table)})
 
 /* In a handler: an argument, and one that is a descriptor. */
 #define ARG(index) (trap->args[index])
 #define AT(index) ((int)trap->args[index])
 
 /* Each file of handlers has its table. */
-struct call_rules open_rules(void);
-struct call_rules append_rules(void);
-struct call_rules name_rules(void);
-struct call_rules attribute_rules(void);
-struct call_rules signal_rules(void);
-struct call_rules sysv_rules(void);
-struct call_rules ioctl_rules(void);
-struct call_rules refusal_rules(void);
+extern const struct call_rules open_rules;
+extern const struct call_rules append_rules;
+extern const struct call_rules name_rules;
+extern const struct call_rules attribute_rules;
+extern const struct call_rules signal_rules;
+extern const struct call_rules sysv_rules;
+extern const struct call_rules ioctl_rules;
+extern const struct call_rules refusal_rules;
 
 /* All that a warden itself may call. */
-struct call_rules own_rules(void);
+extern const struct call_rules own_rules;
 
 struct filter {
 	struct call_rules rules; /* those that its traits select, by number */

@@ -183,9 +183,8 @@ static struct filter compile(const struct call_rules *tables, unsigned traits, u
 
 struct filter filter_of_command(unsigned traits, struct arena *arena)
 {
-	const struct call_rules tables[] = {
-	        open_rules(), append_rules(), name_rules(),    attribute_rules(), signal_rules(),
-	        sysv_rules(), ioctl_rules(),  refusal_rules(), net_rules(),       {0}};
+	const struct call_rules tables[] = {open_rules, append_rules, name_rules,    attribute_rules, signal_rules,
+	                                    sysv_rules, ioctl_rules,  refusal_rules, net_rules,       {0}};
 
 	return compile(tables, traits, SECCOMP_RET_ALLOW, arena);
 }
@@ -193,7 +192,7 @@ struct filter filter_of_command(unsigned traits, struct arena *arena)
 bool filter_warden(void)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct filter filter = compile((struct call_rules[]){own_rules(), {0}}, 0, SECCOMP_RET_ERRNO | EPERM, &arena);
+	struct filter filter = compile((struct call_rules[]){own_rules, {0}}, 0, SECCOMP_RET_ERRNO | EPERM, &arena);
 
 	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter.program) == 0;
 }

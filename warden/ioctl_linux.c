@@ -97,7 +97,4 @@ static const struct call_rule rules[] = {
         {SYS_ioctl, .error = ENOTTY},
 };
 
-struct call_rules ioctl_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules ioctl_rules = {rules, countof(rules)};

@@ -248,7 +248,4 @@ static const struct call_rule rules[] = {
 #endif
 };
 
-struct call_rules name_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules name_rules = {rules, countof(rules)};

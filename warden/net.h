@@ -3,7 +3,7 @@
 
 #include "warden/trap.h"
 
-struct call_rules net_rules(void);
+extern const struct call_rules net_rules;
 
 /* The sockets of the system's resolvers, which are part of the plain network. */
 extern const struct strs net_resolvers;

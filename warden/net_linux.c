@@ -5,11 +5,10 @@
 #include "warden/net.h"
 
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
-#include <sys/syscall.h>
 
+#include "warden/filter.h"
 #include "warden/net_call.h"
 
 #define TYPE_MASK 0xf
@@ -187,39 +186,38 @@ static int64_t on_datagram_pair(struct trap *trap)
 }
 
 /* clang-format off */
-#define IS(index, value) {index, UINT32_MAX, value}
 #define HAS(index, flag) {index, flag, flag}
 #define TYPE(type) {1, TYPE_MASK, type}
 #define CLOSED .without = TRAIT_ALL_NETWORK
 
 #define INET_SOCKETS(family) \
-	{__NR_socket, .error = EPERM, .when = {IS(0, family), TYPE(SOCK_RAW)}}, \
-	{__NR_socket, .error = EPERM, .when = {IS(0, family), TYPE(SOCK_PACKET)}}, \
-	{__NR_socket, .when = {IS(0, family)}, .with = TRAIT_ALL_NETWORK}, \
-	{__NR_socket, .when = {IS(0, family), TYPE(SOCK_STREAM), IS(2, 0)}}, \
-	{__NR_socket, .when = {IS(0, family), TYPE(SOCK_STREAM), IS(2, IPPROTO_TCP)}}, \
-	{__NR_socket, on_datagram_socket, .when = {IS(0, family), TYPE(SOCK_DGRAM), IS(2, 0)}}, \
-	{__NR_socket, on_datagram_socket, .when = {IS(0, family), TYPE(SOCK_DGRAM), IS(2, IPPROTO_UDP)}}, \
-	{__NR_socket, .error = EPROTONOSUPPORT, .when = {IS(0, family)}}
+	{__NR_socket, .error = EPERM, .when = {ARG_IS(0, family), TYPE(SOCK_RAW)}}, \
+	{__NR_socket, .error = EPERM, .when = {ARG_IS(0, family), TYPE(SOCK_PACKET)}}, \
+	{__NR_socket, .when = {ARG_IS(0, family)}, .with = TRAIT_ALL_NETWORK}, \
+	{__NR_socket, .when = {ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, 0)}}, \
+	{__NR_socket, .when = {ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, IPPROTO_TCP)}}, \
+	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, family), TYPE(SOCK_DGRAM), ARG_IS(2, 0)}}, \
+	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, family), TYPE(SOCK_DGRAM), ARG_IS(2, IPPROTO_UDP)}}, \
+	{__NR_socket, .error = EPROTONOSUPPORT, .when = {ARG_IS(0, family)}}
 
-#define NO_OPTION(level, name) {__NR_setsockopt, .error = EPERM, .when = {IS(1, level), IS(2, name)}, CLOSED}
+#define NO_OPTION(level, name) {__NR_setsockopt, .error = EPERM, .when = {ARG_IS(1, level), ARG_IS(2, name)}, CLOSED}
 
 static const struct call_rule rules[] = {
-	{__NR_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
-	{__NR_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
-	{__NR_socket, on_datagram_socket, .when = {IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
+	{__NR_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
+	{__NR_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
+	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
 	INET_SOCKETS(AF_INET),
 	INET_SOCKETS(AF_INET6),
 
 	/* Without privilege, these three only ask the kernel about interfaces, sockets and devices. */
-	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_ROUTE)}},
-	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_SOCK_DIAG)}},
-	{__NR_socket, .when = {IS(0, AF_NETLINK), IS(2, NETLINK_KOBJECT_UEVENT)}},
+	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_ROUTE)}},
+	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_SOCK_DIAG)}},
+	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_KOBJECT_UEVENT)}},
 	{__NR_socket, .error = EAFNOSUPPORT},
 
-	{__NR_socketpair, .when = {IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
-	{__NR_socketpair, .when = {IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
-	{__NR_socketpair, on_datagram_pair, .when = {IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
+	{__NR_socketpair, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
+	{__NR_socketpair, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
+	{__NR_socketpair, on_datagram_pair, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
 	{__NR_socketpair, .error = EOPNOTSUPP},
 
 	{__NR_bind, on_bind},
@@ -255,7 +253,4 @@ static const struct call_rule rules[] = {
 };
 /* clang-format on */
 
-struct call_rules net_rules(void)
-{
-	return (struct call_rules){rules, countof(rules)};
-}
+const struct call_rules net_rules = {rules, countof(rules)};

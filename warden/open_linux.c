@@ -380,7 +380,4 @@ static const struct call_rule rules[] = {
 #endif
 };
 
-struct call_rules open_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules open_rules = {rules, countof(rules)};

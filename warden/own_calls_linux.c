@@ -56,7 +56,4 @@ static const struct call_rule rules[] = {
 };
 /* clang-format on */
 
-struct call_rules own_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules own_rules = {rules, countof(rules)};

@@ -72,7 +72,4 @@ static const struct call_rule rules[] = {
         {462}, /* mseal */
 };
 
-struct call_rules refusal_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules refusal_rules = {rules, countof(rules)};

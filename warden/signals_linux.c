@@ -175,7 +175,4 @@ static const struct call_rule rules[] = {
         {SYS_ioprio_set, on_second, .when = {ARG_IS(0, IOPRIO_OF_PROCESS)}},
 };
 
-struct call_rules signal_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules signal_rules = {rules, countof(rules)};

@@ -50,7 +50,4 @@ static const struct call_rule rules[] = {
         {SYS_msgsnd, on_use}, {SYS_msgrcv, on_use}, {SYS_msgctl, on_use},
 };
 
-struct call_rules sysv_rules(void)
-{
-	return RULES_OF(rules);
-}
+const struct call_rules sysv_rules = {rules, countof(rules)};
