@@ -124,6 +124,6 @@ def test_a_jobs_later_denial_is_told_though_an_earlier_one_was_in_passing(waldo,
     (notes / "__pycache__").mkdir()
     with HeldSession(waldo) as session:
         job = session.ask("exec", argv=["bash"], background=True).job
-        for path, errors in (notes / "__pycache__/a.pyc", ""), (notes / "b", "2>/dev/null"):
-            told = session.ask("job", id=job, input=f"touch {path} {errors}; echo done\n", until="done", wait_ms=30_000)
-            assert [denial.target for denial in told.denials] == [str(path)]
+        for path, expected in (notes / "__pycache__/a.pyc", []), (notes / "b", [str(notes / "b")]):
+            told = session.ask("job", id=job, input=f"touch {path}; echo done\n", until="done", wait_ms=30_000)
+            assert [denial.target for denial in told.denials] == expected
