@@ -211,11 +211,15 @@ def test_streams_are_saved_and_put_back_unless_they_are_too_large_or_damaged(mac
     assert b"not read" in streams("save").stderr
 
 
-def test_steps_follow_a_renamed_folder(waldo, workspace):
+@pytest.mark.parametrize("register_lost", [False, True])
+def test_steps_follow_a_renamed_folder(waldo, workspace, register_lost):
     plant(workspace, {"shop/a": "old"})
     waldo.exec(ACTOR, "script", input=script([("remove", "a")]), cwd=workspace / "shop", check=True)
     if WINE:  # which gives the time of a folder's last change as that of its birth
         waldo("history", cwd=workspace / "shop", check=True)
+    if register_lost:
+        waldo("stop", check=True)
+        (waldo.dir / "places").unlink()
     (workspace / "shop").rename(workspace / "store")
     waldo("undo", cwd=workspace / "store", check=True)
     assert (workspace / "store/a").read_text() == "old" and not (workspace / "shop").exists()
