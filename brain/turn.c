@@ -62,7 +62,6 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 	if (turn->request)
 		conn_forget(brain->hands, turn->request);
 	text_abridge(&answer, buf_bytes(&turn->answer), MAX_ANSWER_BYTES);
-	timer_free(turn->deadline);
 	window_release(&turn->window);
 	buf_release(&turn->answer);
 	free(turn);
@@ -84,14 +83,6 @@ void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)
 static void on_cancel(void *arg)
 {
 	turn_end(arg, ENDING_CANCELLED, "interrupted");
-}
-
-static void on_deadline(void *arg)
-{
-	struct open_turn *turn = arg;
-
-	turn_stop(turn, ENDING_LIMIT, "the time limit of %" PRId64 " s was reached (--timeout, or turn_seconds)",
-	          turn->scope.settings.turn_seconds);
 }
 
 static json_t *offered(const struct open_turn *turn)
@@ -292,8 +283,6 @@ static bool prepare(struct open_turn *turn, struct err *err)
 
 	if (!settings_load(&scope->settings, NULL, (struct strs){0}, scope->think.settings, &scope->call->arena, err))
 		return false;
-	if (scope->settings.turn_seconds > 0)
-		timer_set(turn->deadline, limit_ms(scope->settings.turn_seconds));
 	if (kind->uses_model &&
 	    !(turn->window.model = model_open(turn->brain->pool, &scope->think, &scope->settings, err)))
 		return false;
@@ -308,7 +297,6 @@ void turn_start(struct brain *brain, struct session *session, struct call *call,
 	turn->scope = (struct scope){brain->hands, call, *think, .session = session};
 	turn->brain = brain;
 	turn->window = (struct window){.scope = &turn->scope, .arg = turn};
-	turn->deadline = timer_new(brain->loop, on_deadline, turn);
 	call->on_cancel = on_cancel;
 	call->arg = turn;
 	if (!prepare(turn, &err))

@@ -18,7 +18,6 @@ struct open_turn {
 	struct scope scope;
 	struct brain *brain;
 	struct window window;
-	struct timer *deadline;
 	int64_t request; /* for the instructions */
 	struct batch *batch;
 
