@@ -22,6 +22,9 @@ void arena_release(struct arena *arena);
 	((list).at = arena_extend(arena, (void *)(list).at, (list).n, sizeof(*(list).at)), &(list).at[(list).n++])
 void *arena_extend(struct arena *arena, void *items, size_t n, size_t each);
 
+/* qsort takes no empty list, since that has no address. */
+#define LIST_SORT(list, order) ((list).n ? qsort((list).at, (list).n, sizeof(*(list).at), order) : (void)0)
+
 /* Room for a list of `n` zeroed items that LIST_PUSH may extend. */
 void *arena_list(struct arena *arena, size_t n, size_t each);
 

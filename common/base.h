@@ -82,6 +82,12 @@ static inline bool bytes_eq(struct bytes a, struct bytes b)
 	return a.n == b.n && (!a.n || memcmp(a.at, b.at, a.n) == 0);
 }
 
+/* -1, 0 or 1, as qsort wants it. */
+static inline int order_of(int64_t a, int64_t b)
+{
+	return (a > b) - (a < b);
+}
+
 /* Either may be NULL, which equals nothing. */
 static inline bool str_eq(const char *a, const char *b)
 {

@@ -64,3 +64,13 @@ struct strs folder_names(const char *path, struct arena *arena)
 	folder_list(path, arena, &names, &(struct err){0});
 	return names;
 }
+
+bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err)
+{
+	if (!file_open(path, FILE_UPDATE, lock, err))
+		return false;
+	if (handle_lock(*lock, wait))
+		return true;
+	handle_release(lock);
+	return err_system(err, "cannot lock %s", path);
+}

@@ -38,6 +38,10 @@ bool file_sync(os_handle file, struct err *err);
 bool file_rename(const char *from, const char *to, struct err *err);
 bool file_sync_name(const char *path, struct err *err); /* after a rename to it */
 
+/* Exclusive, between handles; the lock ends with its process. */
+bool handle_lock(os_handle file, bool wait);
+void handle_unlock(os_handle file);
+
 /* The lock is held until `lock` is closed. Without `wait`, ERR_BUSY if another holds it. */
 bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err);
 

@@ -90,14 +90,14 @@ bool file_rename(const char *from, const char *to, struct err *err)
 	return rename(from, to) == 0 || err_system(err, "cannot move %s to %s", from, to);
 }
 
-bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err)
+bool handle_lock(os_handle file, bool wait)
 {
-	if (!file_open(path, FILE_UPDATE, lock, err))
-		return false;
-	if (TEMP_FAILURE_RETRY(flock((int)*lock, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
-		return true;
-	handle_release(lock);
-	return err_system(err, "cannot lock %s", path);
+	return TEMP_FAILURE_RETRY(flock((int)file, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0;
+}
+
+void handle_unlock(os_handle file)
+{
+	flock((int)file, LOCK_UN);
 }
 
 static bool is_dot(const char *name)

@@ -130,16 +130,6 @@ void handle_unlock(os_handle file)
 	UnlockFile(native(file), 0, LOCKED_BYTE_HIGH, 1, 0);
 }
 
-bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err)
-{
-	if (!file_open(path, FILE_UPDATE, lock, err))
-		return false;
-	if (handle_lock(*lock, wait))
-		return true;
-	handle_release(lock);
-	return err_system(err, "cannot lock %s", path);
-}
-
 static bool remove_tree(const char *path, int depth, struct err *err);
 
 /* The folder is held open, unshared for deletion, so that it cannot be swapped for a junction meanwhile. */

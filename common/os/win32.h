@@ -50,10 +50,6 @@ bool path_check_share(const char *base, const char *path, struct err *err);
 
 struct file_info handle_info(os_handle file);
 
-/* As file_lock, on what is open for reading or writing. */
-bool handle_lock(os_handle file, bool wait);
-void handle_unlock(os_handle file);
-
 int64_t unix_ms_of(FILETIME time);
 
 /* For a call that returns its error: leaves that in GetLastError. */

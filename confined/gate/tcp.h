@@ -13,9 +13,6 @@ struct addresses {
 	size_t n;
 };
 
-/* Lets this process hold as many sockets as it may. Returns the paths that the resolver reads. */
-struct strs tcp_prepare(struct arena *arena);
-
 /* Blocks, and is safe on any thread. The best address comes first. */
 bool tcp_resolve(const char *name, struct addresses *addresses, struct err *err);
 

@@ -5,33 +5,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 
-#include "common/os/descriptor.h"
 #include "rules/sockaddr_linux.h"
-
-struct strs tcp_prepare(struct arena *arena)
-{
-	/* resolv.conf is replaced as networks come and go, so its folders are named and not the file. */
-	static const char *const resolver_paths[] = {
-	        "/etc",
-	        "/lib",
-	        "/lib64",
-	        "/usr/lib",
-	        "/usr/lib64",
-	        "/nix/store",
-	        "/run/systemd/resolve",
-	        "/run/resolvconf",
-	        "/run/NetworkManager",
-	        "/run/netconfig",
-	        "/run/connman",
-	        "/mnt/wsl/resolv.conf",
-	};
-	struct strs paths = {0};
-
-	fd_raise_limit(&(struct rlimit){0});
-	for (size_t i = 0; i < countof(resolver_paths); i++)
-		strs_add(arena, &paths, resolver_paths[i]);
-	return paths;
-}
 
 bool tcp_resolve(const char *name, struct addresses *addresses, struct err *err)
 {

@@ -92,9 +92,7 @@ static int latest_change_first(const void *a, const void *b)
 {
 	const struct step_info *first = *(struct step_info *const *)a, *second = *(struct step_info *const *)b;
 
-	if (first->last_seq != second->last_seq)
-		return first->last_seq > second->last_seq ? -1 : 1;
-	return (first->step < second->step) - (first->step > second->step);
+	return order_of(second->last_seq, first->last_seq) ?: order_of(second->step, first->step);
 }
 
 /* A path that is named says where, and so does a session. */
@@ -130,8 +128,7 @@ static struct step_info *find_latest(struct chooser *chooser)
 	FOR_EACH (step, chooser->journal->catalog.steps)
 		if (stands(chooser, step))
 			*LIST_PUSH(&chooser->journal->arena, order) = step;
-	if (order.n)
-		qsort(order.at, order.n, sizeof(struct step_info *), latest_change_first);
+	LIST_SORT(order, latest_change_first);
 	FOR_EACH (each, order) {
 		struct step_info *step = *each;
 		enum bearing bearing = bearing_of(chooser, step);

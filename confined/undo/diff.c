@@ -124,7 +124,7 @@ static void find_later_moves(struct differ *differ)
 	struct span *span = &differ->span;
 
 	FOR_EACH (record, span->records)
-		if (record->kind == RECORD_MOVE && !table_get(&span->members, record->step, NULL))
+		if (record->kind == RECORD_MOVE && !span_has(span, record))
 			*LIST_PUSH(&span->arena, differ->later_moves) = record;
 }
 

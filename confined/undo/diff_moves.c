@@ -37,22 +37,12 @@ static struct carrier carrier_below(struct differ *differ, struct carrier above,
 	                        above.node ? tree_old_child(&differ->span.tree, above.node, name) : NULL, later};
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* What it held when the span ended: what is there now, less and plus what later steps brought and took. */
 static bool list_carried(struct differ *differ, struct carrier carrier, struct strs *names)
 {
-	OWNED(handle) os_handle folder = NO_HANDLE;
 	struct strs live = {0};
-	struct spot spot;
-	struct err ignored;
 
-	if (carrier.now &&
-	    (!fs_reach(&differ->live, carrier.now, &spot, &ignored) || !fs_open_folder(spot, &folder, &ignored) ||
-	     !fs_list(folder, &differ->scratch, &live, &ignored)))
+	if (carrier.now && !fs_list_path(&differ->live, carrier.now, &differ->scratch, &live))
 		return false;
 	FOR_EACH (name, live)
 		if (!carrier.later || !(tree_child(&differ->later, carrier.later, *name) ||
@@ -61,8 +51,7 @@ static bool list_carried(struct differ *differ, struct carrier carrier, struct s
 	if (carrier.later)
 		FOR_EACH (name, differ->later_names[carrier.later->index])
 			strs_add(&differ->scratch, names, *name);
-	if (names->n)
-		qsort(names->at, names->n, sizeof(*names->at), by_text);
+	strs_sort(*names);
 	return true;
 }
 

@@ -27,10 +27,8 @@ static bool find_live(struct differ *differ, const char *path, const struct fs_s
 	const struct tree *tree = &differ->span.tree;
 	struct fs_state now;
 	struct spot spot;
-	struct err ignored;
 
-	if (!path || !fs_reach(&differ->live, path, &spot, &ignored) || !fs_stat(spot, &differ->scratch, &now) ||
-	    now.kind != FS_FILE)
+	if (!fs_find(&differ->live, path, &spot) || !fs_stat(spot, &differ->scratch, &now) || now.kind != FS_FILE)
 		return false;
 	if (!state->digest && !differ->any_identity && tree_identity(tree, now.id) != tree_identity(tree, state->id))
 		return false;

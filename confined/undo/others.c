@@ -153,9 +153,8 @@ static const char *find_past_writer(struct inquiry *inquiry, const struct object
 bool plan_check_writer(struct undo_plan *plan, struct intent *intent, const char *path)
 {
 	struct spot spot;
-	struct err ignored;
 
-	if (!path || !fs_reach(&plan->live, path, &spot, &ignored) || fs_writers(spot) != FS_WRITER)
+	if (!fs_find(&plan->live, path, &spot) || fs_writers(spot) != FS_WRITER)
 		return false;
 
 	const char *process = plan->name_writer ? plan->name_writer(plan->arg, path) : NULL;

@@ -102,12 +102,8 @@ bool overwrite_apply(const struct overwrite *work, os_handle file, struct err *e
 static bool clone_whole(const struct contents *wanted, os_handle file)
 {
 	OWNED(handle) os_handle from = NO_HANDLE;
-	struct spot spot;
-	struct err ignored;
 
-	return wanted->whole && wanted->size > BLOCK_BYTES &&
-	       fs_reach(wanted->cursor, wanted->whole, &spot, &ignored) && fs_open(spot, FS_READ, &from, &ignored) &&
-	       fs_clone(from, file);
+	return wanted->size > BLOCK_BYTES && fs_read_path(wanted->cursor, wanted->whole, &from) && fs_clone(from, file);
 }
 
 bool overwrite_empty(const struct contents *wanted, os_handle file, struct err *err)

@@ -55,8 +55,7 @@ static bool buries_a_folder(const struct span *span)
 {
 	FOR_EACH (record, span->records)
 		if ((record->flags & (RECORD_BURIED | RECORD_SPARE)) == RECORD_BURIED &&
-		    (record->state.kind == FS_FOLDER || record->kind == RECORD_EXCHANGE) &&
-		    table_get(&span->members, record->step, NULL))
+		    (record->state.kind == FS_FOLDER || record->kind == RECORD_EXCHANGE) && span_has(span, record))
 			return true;
 	return false;
 }
@@ -150,7 +149,7 @@ static void find_meddling(struct undo_plan *plan, struct meddling *meddling)
 	bool begun = false, buried = false;
 
 	FOR_EACH (record, span->records) {
-		begun |= table_get(&span->members, record->step, NULL) != NULL;
+		begun |= span_has(span, record);
 		buried |= (record->flags & RECORD_BURIED) != 0;
 		if (!begun || record->kind >= RECORD_SEEN || !span_is_foreign(span, record) ||
 		    (record->flags & RECORD_SPARE && !buried))
@@ -209,26 +208,22 @@ static void forbid_smuggling(struct undo_plan *plan)
 static bool holds_newer(struct undo_plan *plan, const struct node *node, const char *path, int64_t ended,
                         enum newer what, int depth)
 {
-	OWNED(handle) os_handle folder = NO_HANDLE;
 	OWNED(arena) struct arena arena = {0};
 	struct strs names = {0};
 	struct fs_state state;
-	struct spot spot;
-	struct err ignored;
 
-	if (depth == FS_MAX_DEPTH || !fs_reach(&plan->live, path, &spot, &ignored) ||
-	    !fs_open_folder(spot, &folder, &ignored) || !fs_list(folder, &arena, &names, &ignored))
+	if (depth == FS_MAX_DEPTH || !fs_list_path(&plan->live, path, &arena, &names))
 		return true;
 	FOR_EACH (name, names) {
 		const struct node *known = node ? tree_child(&plan->span->tree, node, *name) : NULL;
+		const char *below = path_join(path, *name, &arena);
 
-		spot = (struct spot){folder, *name, path_join(path, *name, &arena)};
 		if (what == NEWER_GIT_STATE && depth == 0 && (str_eq(*name, "objects") || str_eq(*name, "modules")))
 			continue;
-		if (!fs_stat(spot, &arena, &state) ||
+		if (!fs_look(&plan->live, below, &arena, &state) ||
 		    (!known && state.changed / 1000000 > ended &&
 		     (what == NEWER_ANYTHING || state.kind != FS_FOLDER)) ||
-		    (state.kind == FS_FOLDER && holds_newer(plan, known, spot.path, ended, what, depth + 1)))
+		    (state.kind == FS_FOLDER && holds_newer(plan, known, below, ended, what, depth + 1)))
 			return true;
 	}
 	return false;

@@ -19,11 +19,6 @@ struct drafts {
 	size_t n;
 };
 
-static bool same_bytes(struct bytes a, struct bytes b)
-{
-	return a.n == b.n && memcmp(a.at, b.at, a.n) == 0;
-}
-
 static bool read_live(struct undo_plan *plan, struct draft *draft)
 {
 	struct arena *arena = &plan->span->arena;
@@ -69,7 +64,7 @@ static bool merge_out(struct undo_plan *plan, struct draft *draft, const struct 
 	struct bytes present = {draft->text.at + start, draft->text.n - start};
 
 	buf_add(&merged, draft->text.at, start);
-	if (same_bytes(present, base))
+	if (bytes_eq(present, base))
 		buf_add(&merged, wanted.at, wanted.n);
 	else if (!merge_text(base, present, wanted, &merged))
 		return false;
@@ -265,7 +260,7 @@ static void adopt(struct undo_plan *plan, const struct draft *draft)
 	struct arena *arena = &plan->span->arena;
 	struct intent *intent = intent_of(plan, draft->effect->after),
 	              *replaced = intent_of(plan, draft->effect->before);
-	bool rewrite = draft->text.at && !same_bytes(draft->text, draft->live);
+	bool rewrite = draft->text.at && !bytes_eq(draft->text, draft->live);
 	struct fs_state *style = arena_alloc(arena, sizeof(*style));
 	struct saved *merged = arena_alloc(arena, sizeof(*merged));
 

@@ -29,9 +29,8 @@ int64_t plan_room(const struct undo_plan *plan)
 static bool fits(struct undo_plan *plan, const struct intent *intent, int64_t room)
 {
 	struct spot spot;
-	struct err ignored;
 
-	return !fs_reach(&plan->live, intent_place(intent), &spot, &ignored) || room <= fs_space(spot.dir).free;
+	return !fs_find(&plan->live, intent_place(intent), &spot) || room <= fs_space(spot.dir).free;
 }
 
 /* A file by itself is given up when its turn comes, but by then the first of a bundle would have been restored. */

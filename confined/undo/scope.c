@@ -307,9 +307,7 @@ enum bearing step_bearing(struct journal *journal, struct step_info *step)
 
 static int by_time(const void *a, const void *b)
 {
-	const struct snapshot_info *first = a, *second = b;
-
-	return (first->time > second->time) - (first->time < second->time);
+	return order_of(((const struct snapshot_info *)a)->time, ((const struct snapshot_info *)b)->time);
 }
 
 /* One is stored with the nearest workspace that had a journal then. Those of a workspace below stay its own. */
@@ -331,7 +329,6 @@ bool scope_snapshots(struct journal *journal, struct snapshot_info_list *snapsho
 				*LIST_PUSH(&journal->arena, *snapshots) = *snapshot;
 		}
 	}
-	if (snapshots->n)
-		qsort(snapshots->at, snapshots->n, sizeof(*snapshots->at), by_time);
+	LIST_SORT(*snapshots, by_time);
 	return true;
 }

@@ -40,9 +40,7 @@ static int in_order(const void *a, const void *b)
 {
 	const struct record *first = a, *second = b;
 
-	if (first->seq != second->seq)
-		return first->seq < second->seq ? -1 : 1;
-	return (first->order > second->order) - (first->order < second->order);
+	return order_of(first->seq, second->seq) ?: order_of(first->order, second->order);
 }
 
 static void load_records(struct span *span, struct step_set steps)
@@ -60,7 +58,7 @@ static void load_records(struct span *span, struct step_set steps)
 				load_step(span, step);
 	for (size_t i = 1; i < span->records.n; i++) {
 		if (span->records.at[i - 1].seq > span->records.at[i].seq) {
-			qsort(span->records.at, span->records.n, sizeof(struct record), in_order);
+			LIST_SORT(span->records, in_order);
 			break;
 		}
 	}

@@ -106,9 +106,8 @@ static bool is_as_left(struct undo_plan *plan, const struct object *object, cons
 {
 	const struct fs_state *left = &object->after->state;
 	struct spot spot;
-	struct err ignored;
 
-	if (live->kind != left->kind || !fs_reach(&plan->live, path, &spot, &ignored))
+	if (live->kind != left->kind || !fs_find(&plan->live, path, &spot))
 		return false;
 	if (left->xattrs.at)
 		fs_read_xattrs(spot, &plan->span->arena, live);
@@ -163,9 +162,8 @@ static bool has_first_attributes(struct undo_plan *plan, const struct node *node
 	struct intent *intent = intent_of(plan, node);
 	struct fs_state before = object_before(node->object);
 	struct spot spot;
-	struct err ignored;
 
-	if (intent->blind || !fs_reach(&plan->live, path, &spot, &ignored))
+	if (intent->blind || !fs_find(&plan->live, path, &spot))
 		return false;
 	if (before.xattrs.at && node->object->restyled)
 		fs_read_xattrs(spot, &plan->span->arena, &intent->live);
@@ -231,12 +229,11 @@ static void check_kept_itself(struct undo_plan *plan, struct intent *intent)
 {
 	const struct saved *saved = intent->contents;
 	struct spot blob;
-	struct err ignored;
 
 	if (saved && saved->record && saved->record->flags & RECORD_LINKED && saved->contents.whole &&
 	    saved->contents.modified != saved->record->state.modified &&
 	    saved->contents.size == saved->record->state.size &&
-	    fs_reach(&plan->span->saved, saved->contents.whole, &blob, &ignored) && fs_writers(blob) != FS_WRITER)
+	    fs_find(&plan->span->saved, saved->contents.whole, &blob) && fs_writers(blob) != FS_WRITER)
 		intent_obstruct(
 		        intent, OBSTACLE_LOST,
 		        "the journal's copy has been written to since, and may be damaged; --force takes it as it is",
@@ -248,15 +245,13 @@ static void find_xattrs(struct undo_plan *plan, struct object *object, const str
 {
 	const struct record *record = saved && saved->record ? saved->record : object->link;
 	struct spot blob;
-	struct err ignored;
 
 	if (!saved || !record || object->xattrs.at || plan_may_take(plan, saved))
 		return;
 
 	struct fs_state state = record->state;
 
-	if (!state.xattrs.at && saved->contents.whole &&
-	    fs_reach(&plan->span->saved, saved->contents.whole, &blob, &ignored))
+	if (!state.xattrs.at && fs_find(&plan->span->saved, saved->contents.whole, &blob))
 		fs_read_xattrs(blob, &plan->span->arena, &state);
 	object->xattrs = state.xattrs;
 }
@@ -329,16 +324,12 @@ static void survey_node(struct undo_plan *plan, struct node *node)
 /* A new folder may hold what no record mentions. What a later build put there goes along. */
 static void survey_strangers(struct undo_plan *plan, const struct node *node, const struct table *built)
 {
-	OWNED(handle) os_handle folder = NO_HANDLE;
 	OWNED(arena) struct arena arena = {0};
 	const char *path = node_path(&plan->span->tree, node, &arena);
 	struct intent *intent = intent_of(plan, node);
 	struct strs names = {0};
-	struct spot spot;
-	struct err ignored;
 
-	if (fs_reach(&plan->live, path, &spot, &ignored) && fs_open_folder(spot, &folder, &ignored))
-		fs_list(folder, &arena, &names, &ignored);
+	fs_list_path(&plan->live, path, &arena, &names);
 	FOR_EACH (name, names) {
 		if (intent->why || tree_child(&plan->span->tree, node, *name) ||
 		    table_get(built, 0, path_join(path, *name, &arena)))

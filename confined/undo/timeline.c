@@ -82,23 +82,18 @@ static struct step_info *as_stored(const struct timeline *timeline, const struct
 	return catalog_find(&member->journal.catalog, step->step - member->origin.base);
 }
 
-static int compare(int64_t a, int64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_seq(const void *a, const void *b)
 {
 	const struct anchor *first = *(struct anchor *const *)a, *second = *(struct anchor *const *)b;
 
-	return compare(first->seq, second->seq) ?: compare((int64_t)first->index, (int64_t)second->index);
+	return order_of(first->seq, second->seq) ?: order_of((int64_t)first->index, (int64_t)second->index);
 }
 
 static int by_time(const void *a, const void *b)
 {
 	const struct anchor *first = *(struct anchor *const *)a, *second = *(struct anchor *const *)b;
 
-	return compare(first->time, second->time) ?: compare((int64_t)first->index, (int64_t)second->index);
+	return order_of(first->time, second->time) ?: order_of((int64_t)first->index, (int64_t)second->index);
 }
 
 static struct anchor *add_anchor(struct member *member, int64_t seq, int64_t time)
@@ -126,15 +121,14 @@ static void rank_anchors(struct timeline *timeline, struct arena *arena)
 				add_anchor(member, step->last_seq > step->first_seq ? step->last_seq : step->end_seq,
 				           step->ended);
 		}
-		qsort(member->anchors.at, member->anchors.n, sizeof(struct anchor *), by_seq);
+		LIST_SORT(member->anchors, by_seq);
 		FOR_EACH (anchor, member->anchors) {
 			latest = (*anchor)->time = (*anchor)->time > latest ? (*anchor)->time : latest;
 			(*anchor)->index = all.n;
 			*LIST_PUSH(arena, all) = *anchor;
 		}
 	}
-	if (all.n)
-		qsort(all.at, all.n, sizeof(struct anchor *), by_time);
+	LIST_SORT(all, by_time);
 	for (size_t i = 0; i < all.n; i++)
 		all.at[i]->rank = (int64_t)i;
 }
@@ -224,14 +218,14 @@ static void add_steps(struct journal *journal, const struct member *member)
 
 static int by_number(const void *a, const void *b)
 {
-	return compare(((const struct step_info *)a)->step, ((const struct step_info *)b)->step);
+	return order_of(((const struct step_info *)a)->step, ((const struct step_info *)b)->step);
 }
 
 static int by_start(const void *a, const void *b)
 {
 	const struct step_info *first = *(struct step_info *const *)a, *second = *(struct step_info *const *)b;
 
-	return compare(first->first_seq, second->first_seq) ?: by_number(first, second);
+	return order_of(first->first_seq, second->first_seq) ?: by_number(first, second);
 }
 
 void timeline_merge(struct journal *journal, const struct known_place *own)
@@ -251,12 +245,10 @@ void timeline_merge(struct journal *journal, const struct known_place *own)
 		rank_anchors(timeline, &journal->arena);
 	FOR_EACH (member, timeline->members)
 		add_steps(journal, member);
-	if (!steps->n)
-		return;
-	qsort(steps->at, steps->n, sizeof(*steps->at), by_number);
+	LIST_SORT(*steps, by_number);
 	FOR_EACH (step, *steps)
 		*LIST_PUSH(&journal->arena, journal->order) = step;
-	qsort(journal->order.at, journal->order.n, sizeof(struct step_info *), by_start);
+	LIST_SORT(journal->order, by_start);
 	for (size_t i = journal->order.n; i--;)
 		catalog_mark_undone(&journal->catalog, journal->order.at[i]);
 }

@@ -93,33 +93,20 @@ static bool is_compiled(struct renewal *renewal, const char *path)
 	return false;
 }
 
-static void visit(struct renewal *renewal, const char *path, bool displaced, int depth);
-
-static void visit_folder(struct renewal *renewal, const char *path, bool displaced, int depth)
-{
-	OWNED(handle) os_handle folder = NO_HANDLE;
-	struct strs names = {0};
-	struct spot spot;
-	struct err ignored;
-
-	if (depth < FS_MAX_DEPTH && (displaced || table_get(&renewal->above, 0, path)) &&
-	    fs_reach(&renewal->cursor, path, &spot, &ignored) && fs_open_folder(spot, &folder, &ignored))
-		fs_list(folder, &renewal->arena, &names, &ignored);
-	FOR_EACH (name, names)
-		visit(renewal, path_join(path, *name, &renewal->arena), displaced, depth + 1);
-}
-
 /* `displaced`: other contents are known to have stood there. */
 static void visit(struct renewal *renewal, const char *path, bool displaced, int depth)
 {
+	struct strs names = {0};
 	struct fs_state state;
 
 	if (!(displaced || table_get(&renewal->visited, 0, path) || table_get(&renewal->above, 0, path)) ||
 	    !fs_look(&renewal->cursor, path, &renewal->arena, &state))
 		return;
 	displaced |= had_visitor(renewal, path, &state, state.kind == FS_FOLDER);
-	if (state.kind == FS_FOLDER)
-		visit_folder(renewal, path, displaced, depth);
+	if (state.kind == FS_FOLDER && depth < FS_MAX_DEPTH && (displaced || table_get(&renewal->above, 0, path)))
+		fs_list_path(&renewal->cursor, path, &renewal->arena, &names);
+	FOR_EACH (name, names)
+		visit(renewal, path_join(path, *name, &renewal->arena), displaced, depth + 1);
 	if (state.kind != FS_FILE || !displaced || table_number(&renewal->listed, state.id) ||
 	    is_compiled(renewal, path))
 		return;
@@ -148,9 +135,7 @@ static void consider(struct renewal *renewal, const struct node *node)
 
 static int by_old_time(const void *a, const void *b)
 {
-	int64_t first = ((const struct stamp *)a)->old, second = ((const struct stamp *)b)->old;
-
-	return (first > second) - (first < second);
+	return order_of(((const struct stamp *)a)->old, ((const struct stamp *)b)->old);
 }
 
 /* They keep their order, so that what was out of date among them still is. A time is not worth a failure. */
@@ -163,8 +148,7 @@ void times_renew(struct undo_plan *plan, struct actor *actor)
 	note_visitors(&renewal);
 	FOR_EACH (node, plan->span->tree.nodes)
 		consider(&renewal, *node);
-	if (renewal.stamps.n)
-		qsort(renewal.stamps.at, renewal.stamps.n, sizeof(struct stamp), by_old_time);
+	LIST_SORT(renewal.stamps, by_old_time);
 	FOR_EACH (stamp, renewal.stamps) {
 		actor_prepare(actor, true, false);
 		actor_stamp(actor, stamp->path, now += APART_NS, &ignored);

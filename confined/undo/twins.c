@@ -44,7 +44,6 @@ static void walk(struct twins *twins, struct spot spot, int depth)
 static void search(struct twins *twins)
 {
 	struct spot spot;
-	struct err ignored;
 
 	twins->visited = 1;
 	FOR_EACH (node, twins->tree->nodes)
@@ -52,7 +51,7 @@ static void search(struct twins *twins)
 			table_set(&twins->paths, tree_identity(twins->tree, (*node)->object->first->state.id), NULL,
 			          arena_text(&twins->arena, ""));
 	FOR_EACH (root, twins->roots)
-		if (fs_reach(&twins->cursor, *root, &spot, &ignored))
+		if (fs_find(&twins->cursor, *root, &spot))
 			walk(twins, spot, 0);
 }
 

@@ -27,13 +27,10 @@ void reader_release(struct reader *reader)
 
 static bool reader_open(struct reader *reader, struct cursor *cursor, const char *path)
 {
-	struct spot spot;
-	struct err ignored;
-
 	if (reader->path == path)
 		return true;
 	reader_release(reader);
-	if (fs_reach(cursor, path, &spot, &ignored) && fs_open(spot, FS_READ, &reader->file, &ignored))
+	if (fs_read_path(cursor, path, &reader->file))
 		reader->path = path;
 	return reader->path != NULL;
 }

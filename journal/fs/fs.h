@@ -1,8 +1,7 @@
 /* All that the journal asks of a file system. Nothing here follows a link. */
 #pragma once
 
-#include "common/buf.h"
-#include "common/os/os.h"
+#include "common/os/file.h"
 
 /* Stored in logs. */
 enum fs_kind { FS_NONE, FS_FILE, FS_FOLDER, FS_LINK, FS_FIFO, FS_SOCKET, FS_DEVICE, FS_KINDS };
@@ -44,6 +43,11 @@ struct cursor {
  * the way is missing or is a link. Release the cursor after moving or removing a folder. */
 bool fs_reach(struct cursor *cursor, const char *path, struct spot *spot, struct err *err);
 void cursor_release(struct cursor *cursor);
+
+/* The same, for a caller with no use for the reason. `path` may be NULL, which fails. */
+bool fs_find(struct cursor *cursor, const char *path, struct spot *spot);
+bool fs_read_path(struct cursor *cursor, const char *path, os_handle *file);
+bool fs_list_path(struct cursor *cursor, const char *path, struct arena *arena, struct strs *names);
 
 /* A missing entry is FS_NONE; false means that it cannot be seen. The name "" is the folder itself. */
 bool fs_stat(struct spot spot, struct arena *arena, struct fs_state *state);
@@ -108,7 +112,3 @@ void fs_sync(const char *path);
 /* fs_read_at is short only at the end of the file, and -1 on failure. */
 int64_t fs_read_at(os_handle file, int64_t offset, void *into, size_t n);
 bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err *err);
-
-/* Exclusive, between handles; the lock ends with its process. */
-bool fs_lock(os_handle file, bool wait);
-void fs_unlock(os_handle file);

@@ -1,4 +1,4 @@
-/* The contents of files, and locks on them. */
+/* The contents of files. */
 #include "journal/fs/fs.h"
 
 #include <errno.h>
@@ -6,7 +6,6 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <signal.h>
-#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -217,14 +216,4 @@ bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err 
 		done += (size_t)n;
 	}
 	return true;
-}
-
-bool fs_lock(os_handle file, bool wait)
-{
-	return TEMP_FAILURE_RETRY(flock((int)file, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0;
-}
-
-void fs_unlock(os_handle file)
-{
-	flock((int)file, LOCK_UN);
 }

@@ -1,4 +1,4 @@
-/* The contents of files, and locks on them. */
+/* The contents of files. */
 #include "journal/fs/nt_windows.h"
 
 #include "common/os/file.h"
@@ -193,14 +193,4 @@ bool fs_write_at(os_handle file, int64_t offset, struct bytes bytes, struct err 
 			return err_system(err, "cannot write");
 	}
 	return true;
-}
-
-bool fs_lock(os_handle file, bool wait)
-{
-	return handle_lock(file, wait);
-}
-
-void fs_unlock(os_handle file)
-{
-	handle_unlock(file);
 }

@@ -237,11 +237,6 @@ static bool add_xattr(const char *path, const char *name, struct buf *packed)
 	return true;
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool pack_xattrs(const char *path, struct buf *packed)
 {
 	OWNED(buf) struct buf listing = {0};
@@ -253,8 +248,7 @@ static bool pack_xattrs(const char *path, struct buf *packed)
 	for (size_t i = 0; i < listing.n; i += strlen(listing.at + i) + 1)
 		if (is_users(listing.at + i))
 			strs_add(&arena, &names, listing.at + i);
-	if (names.n)
-		qsort(names.at, names.n, sizeof(*names.at), by_text);
+	strs_sort(names);
 	FOR_EACH (name, names)
 		if (!add_xattr(path, *name, packed))
 			return false;

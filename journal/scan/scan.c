@@ -191,7 +191,7 @@ static struct strs catch_up_with(struct store *store, const char *marker_path, e
 	OWNED(handle) os_handle marker = NO_HANDLE;
 	struct step_spec spec = {0};
 	struct err err;
-	bool dead = file_open(marker_path, FILE_READ, &marker, &err) && fs_lock(marker, false);
+	bool dead = file_open(marker_path, FILE_READ, &marker, &err) && handle_lock(marker, false);
 	bool known = file_read(marker_path, WIRE_MAX_BYTES, &packed, &err) &&
 	             MSG_UNPACK(buf_bytes(&packed), step_spec, &spec, arena, &err) && spec.journals;
 
@@ -290,7 +290,7 @@ static bool leave_marker(struct scan *scan, struct err *err)
 	message_pack(MSG_OF(step_spec, &scan->spec), &packed);
 	return folder_make(folder, err) && file_open(scan->marker_path, FILE_CREATE_NEW, &scan->marker, err) &&
 	       handle_write(scan->marker, buf_bytes(&packed), err) &&
-	       (fs_lock(scan->marker, true) || err_system(err, "cannot lock %s", scan->marker_path));
+	       (handle_lock(scan->marker, true) || err_system(err, "cannot lock %s", scan->marker_path));
 }
 
 static void remove_marker(struct scan *scan)

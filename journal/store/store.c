@@ -168,10 +168,10 @@ static bool read_head(struct store *store, struct err *err)
  * the turn. */
 static bool wait_for_lock(struct store *store, struct err *err)
 {
-	bool locked = (fs_lock(store->turn, true) && fs_lock(store->head_file, true)) ||
+	bool locked = (handle_lock(store->turn, true) && handle_lock(store->head_file, true)) ||
 	              err_system(err, "cannot lock the journal in %s", store->folder);
 
-	fs_unlock(store->turn);
+	handle_unlock(store->turn);
 	return locked;
 }
 
@@ -181,7 +181,7 @@ bool store_lock(struct store *store, struct err *err)
 		if (!wait_for_lock(store, err))
 			return false;
 		if (!read_head(store, err)) {
-			fs_unlock(store->head_file);
+			handle_unlock(store->head_file);
 			return false;
 		}
 		if (store->head.busy_step)
@@ -224,7 +224,7 @@ void store_unlock(struct store *store)
 
 	store_flush(store, &ignored);
 	if (--store->lock_depth == 0)
-		fs_unlock(store->head_file);
+		handle_unlock(store->head_file);
 }
 
 int64_t store_bytes(const struct store *store)
@@ -294,7 +294,8 @@ bool step_is_running(const struct store *store, int64_t step)
 	OWNED(handle) os_handle log = NO_HANDLE;
 	struct err ignored;
 
-	return file_open(step_path(store, step, PART_LOG, &arena), FILE_READ, &log, &ignored) && !fs_lock(log, false);
+	return file_open(step_path(store, step, PART_LOG, &arena), FILE_READ, &log, &ignored) &&
+	       !handle_lock(log, false);
 }
 
 bool step_records(const struct store *store, int64_t step, struct arena *arena, struct records *records,

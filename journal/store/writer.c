@@ -111,7 +111,7 @@ static bool try_start(struct writer *writer, struct err *err)
 
 	if (!(resumed ? reopen_log(writer, err) : create_log(writer, err)))
 		return false;
-	if (fs_lock(writer->log, true) && store_flush(writer->store, err) &&
+	if (handle_lock(writer->log, true) && store_flush(writer->store, err) &&
 	    catalog_begin(writer->store, &writer->info, writer->log, &writer->log_bytes, err)) {
 		writer->info.log_start = resumed ? writer->info.log_start : writer->log_bytes;
 		return true;
