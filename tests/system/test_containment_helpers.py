@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -22,6 +23,7 @@ HELPERS = {
     "diff": ("waldo-journal", ["diff"], {"its journal", "reading the workspace"}),
     "history": ("waldo-journal", ["history"], {"its journal"}),
     "gate": ("waldo-gate", ["start"], {"connecting"}),
+    "scribe": ("waldo-scribe", ["exec", "cat", ".env"], set()),
 }
 
 
@@ -52,6 +54,7 @@ def attempts_on(waldo, canaries):
     home, work = waldo.home, waldo.workspace
     own, other = new_journal(waldo, work), new_journal(waldo, home / "elsewhere")
     waldo("secret", "set", "KEY", input=canaries.secret, check=True)
+    (work / ".env").write_text("NAME=value\n")
     letter, made = home / "documents/letter", work / "made"
     secrets = [home / ".netrc", *(waldo.dir / name for name in ("vault", "vault.key", "audit.key", "run/token")), other]
     return {
@@ -78,7 +81,7 @@ def attempts_on(waldo, canaries):
 
 
 def taken_over(waldo, payload, helper, attempts, **env):
-    """What came of each attempt."""
+    """What came of each attempt, made in the first process of that program."""
     name, command, _ = HELPERS[helper]
     waldo("stop", check=True)
     (waldo.dir / "waldo.log").unlink()
@@ -86,7 +89,8 @@ def taken_over(waldo, payload, helper, attempts, **env):
     program = waldo.programs / name
     program.unlink()
     program.write_text(
-        f"#!/bin/bash\nattempts={shlex.quote(chr(10).join(attempts))}\nread -r _ _ _ hands _ </proc/$PPID/stat\n"
+        f'#!/bin/bash\nmkdir {tempfile.mkdtemp(dir=waldo.programs)}/once 2>/dev/null || exec {BIN / name} "$@"\n'
+        f"attempts={shlex.quote(chr(10).join(attempts))}\nread -r _ _ _ hands _ </proc/$PPID/stat\n"
         f"{shlex.join(['export', *map('='.join, env.items())])}\n"
         f'PAYLOAD_ATTEMPTS=${{attempts//HANDS/$hands}} exec {BIN / name} "$@"\n'
     )
