@@ -13,7 +13,7 @@ COVERAGE_FLAGS = -O0 -g0 -fprofile-instr-generate=$(COUNTERS)/%m%c.profraw -fcov
 	-mllvm -runtime-counter-relocation -Wno-unused-command-line-argument
 COVERED = $(shell find build/coverage/bin build/coverage/tests -type f -executable)
 
-coverage: ## run the tests, and print the line coverage of hands/ and proto/
+coverage: ## run the tests, and print the line coverage of each folder
 	@scripts/install-packages.sh .ci/packages/coverage
 	@rm -rf $(COUNTERS) && mkdir -p $(COUNTERS) && { [ "$$(id -u)" != 0 ] || chmod 1777 $(COUNTERS); }
 	@$(SUBMAKE) -k BUILD=build/coverage CC=clang HARDENING=-fPIE EXTRA_CFLAGS='$(COVERAGE_FLAGS)' unit system; \
@@ -23,4 +23,4 @@ coverage-report:
 	@llvm-profdata merge -o build/coverage/all.profdata $(COUNTERS)/*.profraw
 	@llvm-cov export -format=lcov -instr-profile=build/coverage/all.profdata $(COVERED:%=-object %) \
 		$(firstword $(COVERED)) >build/coverage/lcov.info
-	@awk -f scripts/coverage.awk build/coverage/lcov.info | sort
+	@awk -f scripts/coverage.awk build/coverage/lcov.info | LC_ALL=C sort

@@ -1,20 +1,22 @@
-# Sums an lcov file's lines by folder, for hands/ and proto/. A name that ends in ** takes in its subfolders.
+# Sums an lcov file's lines by folder. A name that ends in ** takes in its subfolders.
 BEGIN { FS = ":" }
 
 $1 == "SF" {
 	sub(/^SF:(\.\/)*/, "")
-	counted = $0 ~ /^(hands|proto)\/.*\.c$/
-	folder = $0
+	counted = $0 ~ /^[a-z].*\.c$/ && $0 !~ /^tests\//
+	folder = top = $0
 	sub(/[^\/]*$/, "", folder)
+	sub(/\/.*/, "/", top)
+	if (counted && folder != top)
+		names[top "**"]
 }
 
 counted && ($1 == "LF" || $1 == "LH") {
-	sum[folder, $1] += $2
 	names[folder]
-	if (folder ~ /^hands/) {
-		sum["hands/**", $1] += $2
-		names["hands/**"]
-	}
+	names["**"]
+	sum[folder, $1] += $2
+	sum[top "**", $1] += $2
+	sum["**", $1] += $2
 }
 
 END {
