@@ -32,7 +32,8 @@ static const struct call_rule rules[] = {
 	{SYS_readlinkat}, {SYS_getdents64}, {SYS_getcwd}, {SYS_chdir}, {SYS_fchdir}, {SYS_umask},
 	{SYS_mkdirat}, {SYS_mknodat}, {SYS_symlinkat}, {SYS_linkat}, {SYS_unlinkat}, {SYS_renameat}, {SYS_renameat2},
 	{SYS_fchmod}, {SYS_fchmodat}, {SYS_fchmodat2}, {SYS_fchownat}, {SYS_utimensat},
-	{SYS_getxattr}, {SYS_lgetxattr}, {SYS_llistxattr}, {SYS_setxattr}, {SYS_removexattr},
+	{SYS_getxattr}, {SYS_lgetxattr}, {SYS_llistxattr},
+	{SYS_setxattr}, {SYS_lsetxattr}, {SYS_removexattr}, {SYS_lremovexattr},
 	{SYS_inotify_init1}, {SYS_inotify_add_watch}, {SYS_inotify_rm_watch},
 	{SYS_landlock_create_ruleset}, {SYS_landlock_add_rule},
 #ifdef SYS_mkdir
