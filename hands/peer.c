@@ -1,6 +1,5 @@
 #include "hands/peer.h"
 
-#include "common/os/log.h"
 #include "hands/helpers/brain.h"
 #include "hands/serve/serve.h"
 
@@ -69,31 +68,17 @@ void peer_accept_brain(void *hands, os_handle channel, int64_t pid)
 	accept_peer(hands, channel, PEER_BRAIN, pid);
 }
 
-static bool check_hello(const struct peer *peer, struct call *call, struct err *err)
+bool on_hello(struct peer *peer, struct call *call, struct hello *request, struct err *err)
 {
-	const char *token = peer->claims == PEER_BRAIN ? brain_token(peer->hands->brain) : peer->hands->token;
-	struct hello hello;
-
-	if (!MSG_READ(call->frame.message, hello, &hello, &call->arena, err))
-		return false;
-	if (!token_matches(token, hello.token))
+	if (!token_matches(peer->claims == PEER_BRAIN ? brain_token(peer->hands->brain) : peer->hands->token,
+	                   request->token))
 		return err_set(err, ERR_DENIED, "wrong token");
-	return hello.version >= 1 || err_set(err, ERR_INVALID, "protocol versions begin at 1");
-}
-
-void on_hello(struct peer *peer, struct call *call)
-{
-	struct err err;
-
-	if (!check_hello(peer, call, &err)) {
-		log_line("hands", "refused a connection: %s", err.text);
-		call_fail(call, &err);
-		peer_expel(peer);
-		return;
-	}
+	if (request->version < 1)
+		return err_set(err, ERR_INVALID, "protocol versions begin at 1");
 	peer->role = peer->claims;
 	conn_trust(peer->conn);
 	call_reply(call, MSG(welcome, .version = PROTOCOL_VERSION, .release = WALDO_RELEASE, .pid = os_pid()));
 	if (peer->role == PEER_BRAIN)
 		brain_arrived(peer->hands->brain, peer);
+	return true;
 }

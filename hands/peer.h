@@ -9,4 +9,5 @@ void peer_accept_brain(void *hands, os_handle channel, int64_t pid);
 /* Closes the connection, after the current callback. */
 void peer_expel(struct peer *peer);
 
-route_fn on_hello, route_request;
+bool HANDLER(hello);
+void route_request(struct peer *peer, struct call *call);

@@ -9,70 +9,89 @@
 
 #define REFUSALS_LOGGED 20 /* for each connection, so that a flood cannot fill the disk */
 
+/* clang-format off */
+#define ROUTES(ROW) \
+	ROW(hello,          PEER_NEW) \
+	ROW(exec,           PEER_USER | PEER_BRAIN) \
+	ROW(tool,           PEER_USER | PEER_BRAIN) \
+	ROW(job,            PEER_USER | PEER_BRAIN) \
+	ROW(input,          PEER_USER | PEER_BRAIN) \
+	ROW(ping,           PEER_USER | PEER_BRAIN) \
+	ROW(dial,           PEER_BRAIN) \
+	ROW(plugins,        PEER_BRAIN) \
+	ROW(session_open,   PEER_USER) \
+	ROW(session_set,    PEER_USER) \
+	ROW(session_close,  PEER_USER) \
+	ROW(session_delete, PEER_USER) \
+	ROW(session_export, PEER_USER) \
+	ROW(sessions,       PEER_USER) \
+	ROW(subscribe,      PEER_USER) \
+	ROW(turn,           PEER_USER) \
+	ROW(turn_cancel,    PEER_USER) \
+	ROW(questions,      PEER_USER) \
+	ROW(answer,         PEER_USER) \
+	ROW(grants,         PEER_USER) \
+	ROW(grant_revoke,   PEER_USER) \
+	ROW(adopt,          PEER_USER) \
+	ROW(status,         PEER_USER) \
+	ROW(probe,          PEER_USER) \
+	ROW(stop,           PEER_USER)
+
+#define READ_AND_SERVE(type, roles) \
+	static bool serve_##type(struct peer *peer, struct call *call, struct err *err) \
+	{ \
+		struct type *request = arena_alloc(&call->arena, sizeof(*request)); \
+		return MSG_READ(call->frame.message, type, request, &call->arena, err) && on_##type(peer, call, request, err); \
+	}
+ROUTES(READ_AND_SERVE)
+
+#define ROUTE(type, roles) {#type, roles, serve_##type},
 static const struct route {
 	const char *type;
 	unsigned roles;
-	route_fn *handle;
+	bool (*serve)(struct peer *peer, struct call *call, struct err *err);
 } routes[] = {
-        /* clang-format off */
-	{"hello",          PEER_NEW,               on_hello},
-
-	{"exec",           PEER_USER | PEER_BRAIN, on_exec},
-	{"tool",           PEER_USER | PEER_BRAIN, on_tool},
-	{"job",            PEER_USER | PEER_BRAIN, on_job},
-	{"input",          PEER_USER | PEER_BRAIN, on_input},
-	{"ping",           PEER_USER | PEER_BRAIN, on_ping},
-
-	{"dial",           PEER_BRAIN,             on_dial},
-	{"plugins",        PEER_BRAIN,             on_plugins},
-
-	{"session_open",   PEER_USER,              on_session_open},
-	{"session_set",    PEER_USER,              on_session_set},
-	{"session_close",  PEER_USER,              on_session_close},
-	{"session_delete", PEER_USER,              on_session_delete},
-	{"session_export", PEER_USER,              on_session_export},
-	{"sessions",       PEER_USER,              on_sessions},
-	{"subscribe",      PEER_USER,              on_subscribe},
-	{"turn",           PEER_USER,              on_turn},
-	{"turn_cancel",    PEER_USER,              on_turn_cancel},
-	{"questions",      PEER_USER,              on_questions},
-	{"answer",         PEER_USER,              on_answer},
-	{"grants",         PEER_USER,              on_grants},
-	{"grant_revoke",   PEER_USER,              on_grant_revoke},
-	{"history",        PEER_USER,              on_journal_read},
-	{"diff",           PEER_USER,              on_journal_read},
-	{"snapshot",       PEER_USER,              on_journal_read},
-	{"undo",           PEER_USER,              on_journal_change},
-	{"redo",           PEER_USER,              on_journal_change},
-	{"purge",          PEER_USER,              on_journal_change},
-	{"prune",          PEER_USER,              on_journal_change},
-	{"adopt",          PEER_USER,              on_adopt},
-	{"status",         PEER_USER,              on_status},
-	{"probe",          PEER_USER,              on_probe},
-	{"stop",           PEER_USER,              on_stop},
-        /* clang-format on */
+	ROUTES(ROUTE)
+	{"history",  PEER_USER, journal_read},
+	{"diff",     PEER_USER, journal_read},
+	{"snapshot", PEER_USER, journal_read},
+	{"undo",     PEER_USER, journal_change},
+	{"redo",     PEER_USER, journal_change},
+	{"purge",    PEER_USER, journal_change},
+	{"prune",    PEER_USER, journal_change},
 };
+/* clang-format on */
+
+static bool route(struct peer *peer, struct call *call, struct err *err)
+{
+	const char *type = call->frame.message.type;
+	const struct route *row = routes, *end = routes + countof(routes);
+
+	while (row < end && !str_eq(row->type, type))
+		row++;
+	if (row < end && (row->roles & peer->role)) {
+		store_drop_if_damaged(peer->hands);
+		audit_make_room(peer->hands->audit);
+		return row->serve(peer, call, err);
+	}
+	if (peer->role == PEER_NEW)
+		return err_set(err, ERR_DENIED, "the first frame must be hello");
+	if (row == end)
+		return err_set(err, ERR_INVALID, "there is no request \"%.64s\" in this release", type);
+	if (++peer->refusals <= REFUSALS_LOGGED)
+		log_line("hands", "refused %s from %s", type, peer->role == PEER_BRAIN ? "the brain" : "a client");
+	return err_set(err, ERR_DENIED, "this connection may not ask for %s", type);
+}
 
 void route_request(struct peer *peer, struct call *call)
 {
-	const char *type = call->frame.message.type;
-	const struct route *route = routes;
+	struct err err;
 
-	while (route < routes + countof(routes) && !str_eq(route->type, type))
-		route++;
-	if (route < routes + countof(routes) && (route->roles & peer->role)) {
-		store_drop_if_damaged(peer->hands);
-		audit_make_room(peer->hands->audit);
-		route->handle(peer, call);
-	} else if (peer->role == PEER_NEW) {
-		call_refuse(call, ERR_DENIED, "the first frame must be hello");
+	if (route(peer, call, &err))
+		return;
+	call_fail(call, &err);
+	if (peer->role == PEER_NEW) {
+		log_line("hands", "refused a connection: %s", err.text);
 		peer_expel(peer);
-	} else if (route < routes + countof(routes)) {
-		if (++peer->refusals <= REFUSALS_LOGGED)
-			log_line("hands", "refused %s from %s", type,
-			         peer->role == PEER_BRAIN ? "the brain" : "a client");
-		call_refuse(call, ERR_DENIED, "this connection may not ask for %s", type);
-	} else {
-		call_refuse(call, ERR_INVALID, "there is no request \"%.64s\" in this release", type);
 	}
 }

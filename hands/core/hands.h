@@ -48,8 +48,15 @@ struct peer {
 	struct peer *next;
 };
 
-/* Serves one type of request, and answers its call, now or later. */
-typedef void route_fn(struct peer *peer, struct call *call);
+/* Declares what serves one type of request. If that fails, so does the call; otherwise it answers, now or later. */
+#define HANDLER(type) on_##type(struct peer *peer, struct call *call, struct type *request, struct err *err)
+
+/* For a handler's last word. */
+static inline bool call_answer(struct call *call, struct message response)
+{
+	call_reply(call, response);
+	return true;
+}
 
 /* Ends the loop if hands is stopping and no session is left. */
 void hands_settle(struct hands *hands);

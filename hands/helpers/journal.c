@@ -118,58 +118,45 @@ static void follow_folder(struct hands *hands, struct call *call)
 		places_follow(hands, request.all ? hands->paths.home : request.folder);
 }
 
-static void relay_call(struct hands *hands, struct call *call, bool audited)
+static bool relay_call(struct hands *hands, struct call *call, bool audited, struct err *err)
 {
-	struct err err;
-
 	follow_folder(hands, call);
 
-	struct relay *relay = start(hands, call->frame.message, &err);
+	struct relay *relay = start(hands, call->frame.message, err);
 
-	if (!relay) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!relay)
+		return false;
 	relay->call = call;
 	relay->audited = audited;
 	call->on_cancel = on_cancel;
 	call->on_drained = on_drained;
 	call->arg = relay;
+	return true;
 }
 
-void on_journal_read(struct peer *peer, struct call *call)
+bool journal_read(struct peer *peer, struct call *call, struct err *err)
 {
-	relay_call(peer->hands, call, false);
+	return relay_call(peer->hands, call, false, err);
 }
 
-void on_journal_change(struct peer *peer, struct call *call)
+bool journal_change(struct peer *peer, struct call *call, struct err *err)
 {
 	OWNED(json) json_t *request = message_to_json(call->frame.message);
 	OWNED(buf) struct buf detail = {0};
-	struct err err;
 
 	json_append(&detail, request);
-	if (hands_note(peer->hands, NULL, call->frame.message.type, buf_text(&detail), &err))
-		relay_call(peer->hands, call, true);
-	else
-		call_fail(call, &err);
+	return hands_note(peer->hands, NULL, call->frame.message.type, buf_text(&detail), err) &&
+	       relay_call(peer->hands, call, true, err);
 }
 
-void on_adopt(struct peer *peer, struct call *call)
+bool on_adopt(struct peer *peer, struct call *call, struct adopt *request, struct err *err)
 {
 	const char *folder, *from;
-	struct adopt request;
-	struct err err;
 
-	if (!CALL_READ(call, adopt, &request))
-		return;
-	if ((folder = path_resolve(NULL, request.folder, &call->arena, &err)) &&
-	    (from = path_resolve(NULL, request.from, &call->arena, &err)) &&
-	    hands_note(peer->hands, NULL, "adopt", arena_format(&call->arena, "%s as %s", from, folder), &err) &&
-	    places_adopt(peer->hands, folder, from, &err))
-		call_reply(call, MSG(ok));
-	else
-		call_fail(call, &err);
+	return (folder = path_resolve(NULL, request->folder, &call->arena, err)) &&
+	       (from = path_resolve(NULL, request->from, &call->arena, err)) &&
+	       hands_note(peer->hands, NULL, "adopt", arena_format(&call->arena, "%s as %s", from, folder), err) &&
+	       places_adopt(peer->hands, folder, from, err) && call_answer(call, MSG(ok));
 }
 
 void journal_prune(struct hands *hands)

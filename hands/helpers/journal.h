@@ -4,7 +4,11 @@
 #include "hands/core/hands.h"
 #include "hands/sandbox/helper.h"
 
-route_fn on_journal_read, on_journal_change, on_adopt;
+bool HANDLER(adopt);
+
+/* Each passes the call on, as it came. A change is audited. */
+bool journal_read(struct peer *peer, struct call *call, struct err *err);
+bool journal_change(struct peer *peer, struct call *call, struct err *err);
 
 /* Has the journals drop what is past their limits. */
 void journal_prune(struct hands *hands);

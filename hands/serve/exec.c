@@ -103,19 +103,15 @@ static bool check_request(const struct request *request, const struct frame *fra
 	return request_check_size(request, err);
 }
 
-void on_exec(struct peer *peer, struct call *call)
+bool on_exec(struct peer *peer, struct call *call, struct exec *exec, struct err *err)
 {
-	struct request request = {0};
-	struct exec *exec = &request.exec;
-	struct err err;
-
-	if (!CALL_READ(call, exec, exec) || !caller_of(peer, call, exec->session, exec->token, &request.caller))
-		return;
 	exec->tool = exec->tool ?: "exec";
-	if (!check_request(&request, &call->frame, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+
+	struct request request = {.exec = *exec};
+
+	if (!caller_of(peer, exec->session, exec->token, &request.caller, err) ||
+	    !check_request(&request, &call->frame, err))
+		return false;
 
 	struct execution *execution = arena_alloc(&call->arena, sizeof(*execution));
 	os_handle pipes[] = {exec->piped_input ? frame_take(&call->frame, 0) : NO_HANDLE,
@@ -127,6 +123,7 @@ void on_exec(struct peer *peer, struct call *call)
 	call->on_drained = throttle;
 	call->arg = execution;
 	command_admit(execution->command);
+	return true;
 }
 
 static void withdraw_input(void *arg)
@@ -137,28 +134,22 @@ static void withdraw_input(void *arg)
 	call_refuse(feeding->call, ERR_CANCELLED, "cancelled before the command had room for it");
 }
 
-void on_input(struct peer *peer, struct call *call)
+bool on_input(struct peer *peer, struct call *call, struct input *request, struct err *err)
 {
-	struct input input;
-
-	if (!CALL_READ(call, input, &input))
-		return;
-
-	const struct call *target = conn_find_call(peer->conn, input.request);
+	const struct call *target = conn_find_call(peer->conn, request->request);
 	struct execution *execution = target && target->on_drained == throttle ? target->arg : NULL;
 
-	if (!execution || !execution->command->request.exec.more_input) {
-		call_refuse(call, ERR_NOT_FOUND, "no exec with that ID takes input");
-		return;
-	}
+	if (!execution || !execution->command->request.exec.more_input)
+		return err_set(err, ERR_NOT_FOUND, "no exec with that ID takes input");
 
 	struct feeding **last = &execution->feedings;
 
 	while (*last)
 		last = &(*last)->next;
 	*last = arena_alloc(&call->arena, sizeof(**last));
-	**last = (struct feeding){call, input, execution};
+	**last = (struct feeding){call, *request, execution};
 	call->on_cancel = withdraw_input;
 	call->arg = *last;
 	feed(execution);
+	return true;
 }

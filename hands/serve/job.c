@@ -101,36 +101,30 @@ static bool admit(struct visit *visit, const struct caller *caller, struct err *
 	return true;
 }
 
-void on_job(struct peer *peer, struct call *call)
+bool on_job(struct peer *peer, struct call *call, struct job *request, struct err *err)
 {
 	struct visit *visit = arena_alloc(&call->arena, sizeof(*visit));
-	const struct job *request = &visit->request;
+	struct command *command;
 	struct caller caller;
-	struct err err;
 
-	if (!CALL_READ(call, job, &visit->request) || !caller_of(peer, call, request->session, request->token, &caller))
-		return;
-
-	struct command *command = visit->command = find_job(&caller, request);
-
-	visit->call = call;
-	if (command && request->kill)
+	if (!caller_of(peer, request->session, request->token, &caller, err))
+		return false;
+	if (!(command = find_job(&caller, request)))
+		return err_set(err, ERR_NOT_FOUND, "there is no such job; a job ends with its session");
+	if (request->kill)
 		command_cancel(command);
-	if (!command) {
-		call_refuse(call, ERR_NOT_FOUND, "there is no such job; a job ends with its session");
-	} else if (command->follower.changed && request->kill) {
-		call_reply(call, MSG(result, .exit_code = -1, .cancelled = true));
-	} else if (command->follower.changed) {
-		call_refuse(call, ERR_BUSY, "another request is waiting on this job");
-	} else if (!admit(visit, &caller, &err)) {
-		call_fail(call, &err);
-	} else {
-		visit->timer = timer_new(peer->hands->loop, on_time, visit);
-		if (!request->kill)
-			timer_set(visit->timer, request->wait_ms);
-		command->follower = (struct follower){advance, caller.is_brain ? abandon : NULL, .arg = visit};
-		call->on_cancel = abandon;
-		call->arg = visit;
-		advance(visit);
-	}
+	if (command->follower.changed)
+		return request->kill ? call_answer(call, MSG(result, .exit_code = -1, .cancelled = true))
+		                     : err_set(err, ERR_BUSY, "another request is waiting on this job");
+	*visit = (struct visit){call, *request, command};
+	if (!admit(visit, &caller, err))
+		return false;
+	visit->timer = timer_new(peer->hands->loop, on_time, visit);
+	if (!request->kill)
+		timer_set(visit->timer, request->wait_ms);
+	command->follower = (struct follower){advance, caller.is_brain ? abandon : NULL, .arg = visit};
+	call->on_cancel = abandon;
+	call->arg = visit;
+	advance(visit);
+	return true;
 }

@@ -213,20 +213,16 @@ static void add_users_own(struct startup *startup)
 	}
 }
 
-void on_plugins(struct peer *peer, struct call *call)
+bool on_plugins(struct peer *peer, struct call *call, struct plugins *request, struct err *err)
 {
 	OWNED(buf) struct buf text = {0};
 	struct startup *startup = arena_alloc(&call->arena, sizeof(*startup));
 	const struct caller *caller = &startup->caller;
-	struct plugins request;
-	struct err err;
 
-	if (!CALL_READ(call, plugins, &request) || !caller_of(peer, call, NULL, request.token, &startup->caller))
-		return;
-	if (caller->session->turn->asking) {
-		call_refuse(call, ERR_BUSY, "the user is being asked about the plug-ins");
-		return;
-	}
+	if (!caller_of(peer, NULL, request->token, &startup->caller, err))
+		return false;
+	if (caller->session->turn->asking)
+		return err_set(err, ERR_BUSY, "the user is being asked about the plug-ins");
 
 	const char *path = workspaces_list(caller, &call->arena);
 
@@ -234,12 +230,13 @@ void on_plugins(struct peer *peer, struct call *call)
 	add_users_own(startup);
 
 	/* No larger than a question can show, through no link, and with none of the user's variables. */
-	if (file_info(path).kind == FILE_REGULAR && system_read_exactly(path, DESCRIBE_INPUT_MAX, &text, &err))
+	if (file_info(path).kind == FILE_REGULAR && system_read_exactly(path, DESCRIBE_INPUT_MAX, &text, err))
 		add_servers(startup, &caller->session->parser, path, buf_bytes(&text), (struct servers_context){0});
 	else if (file_info(path).kind == FILE_REGULAR)
-		report(startup, path, &err);
+		report(startup, path, err);
 	if (startup->servers.n > startup->users_own)
 		ask_about(startup, path, buf_bytes(&text));
 	else
 		start_servers(startup);
+	return true;
 }

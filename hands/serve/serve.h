@@ -4,18 +4,19 @@
 #include "hands/session/session.h"
 
 /* service.c */
-route_fn on_ping, on_status, on_stop, on_probe;
+bool HANDLER(ping), HANDLER(status), HANDLER(stop), HANDLER(probe);
 void hands_stop(struct hands *hands); /* cancels all work, and ends the loop once it is over */
 
 /* sessions.c */
-route_fn on_session_open, on_session_set, on_session_close, on_sessions, on_session_delete, on_session_export;
+bool HANDLER(session_open), HANDLER(session_set), HANDLER(session_close), HANDLER(sessions), HANDLER(session_delete),
+        HANDLER(session_export);
 void session_leave(struct session *session, struct peer *peer);
 
 /* turn.c */
-route_fn on_turn, on_turn_cancel, on_dial;
+bool HANDLER(turn), HANDLER(turn_cancel), HANDLER(dial);
 void turn_stop(struct session *session);   /* cancels the turn, if there is one */
 void turn_settle(struct session *session); /* ends it, if it is over and its commands have ended */
 
 /* exec.c, tool.c, job.c and plugins.c */
-route_fn on_exec, on_input, on_tool, on_job, on_plugins;
+bool HANDLER(exec), HANDLER(input), HANDLER(tool), HANDLER(job), HANDLER(plugins);
 bool plugins_configured(const struct caller *caller);

@@ -11,14 +11,13 @@
 struct inquiry {
 	struct hands *hands;
 	struct call *call;
-	struct probe probe;
 	struct finding_list findings;
 	int waiting;
 };
 
-void on_ping(UNUSED struct peer *peer, struct call *call)
+bool on_ping(UNUSED struct peer *peer, struct call *call, UNUSED struct ping *request, UNUSED struct err *err)
 {
-	call_reply(call, MSG(ok));
+	return call_answer(call, MSG(ok));
 }
 
 static struct service_status describe_service(const struct hands *hands)
@@ -62,9 +61,10 @@ static struct inquiry *inquiry_new(struct peer *peer, struct call *call)
 	return inquiry;
 }
 
-void on_status(struct peer *peer, struct call *call)
+bool on_status(struct peer *peer, struct call *call, UNUSED struct status *request, UNUSED struct err *err)
 {
 	brain_when_ready(peer->hands->brain, send_status, inquiry_new(peer, call));
+	return true;
 }
 
 /* A process that cannot be asked has shown nothing, and that is a finding. */
@@ -106,19 +106,20 @@ static void on_brain_findings(void *arg, struct frame *response, const struct er
 	gather(inquiry, "brain", found.findings, failure);
 }
 
-void on_probe(struct peer *peer, struct call *call)
+bool on_probe(struct peer *peer, struct call *call, struct probe *request, struct err *err)
 {
 	struct inquiry *inquiry = inquiry_new(peer, call);
 	struct hands *hands = peer->hands;
 
 	/* A file of the user's that always exists, and that holds nothing. */
-	inquiry->probe.canary = hands->paths.lock;
+	request->canary = hands->paths.lock;
 	inquiry->waiting = 3;
-	db_check(store_db(hands, &(struct err){0}));
+	db_check(store_db(hands, err));
 	sandbox_prove(hands->sandbox, on_sandbox_findings, inquiry);
-	gate_probe(hands->gate, inquiry->probe.canary, on_gate_findings, inquiry);
-	brain_ask(hands->brain, MSG_OF(probe, &inquiry->probe),
+	gate_probe(hands->gate, request->canary, on_gate_findings, inquiry);
+	brain_ask(hands->brain, MSG_OF(probe, request),
 	          (struct expect){.done = on_brain_findings, .arg = inquiry, .deadline_ms = PROBE_MS});
+	return true;
 }
 
 void hands_stop(struct hands *hands)
@@ -131,24 +132,12 @@ void hands_stop(struct hands *hands)
 	hands_settle(hands);
 }
 
-static bool is_busy(const struct hands *hands)
+bool on_stop(struct peer *peer, struct call *call, struct stop *request, struct err *err)
 {
-	EACH_LINKED (session, hands->sessions)
-		if (session->holds || session->turn)
-			return true;
-	return false;
-}
-
-void on_stop(struct peer *peer, struct call *call)
-{
-	struct stop request;
-
-	if (!CALL_READ(call, stop, &request))
-		return;
-	if (request.if_idle && is_busy(peer->hands)) {
-		call_refuse(call, ERR_BUSY, "a session is open");
-		return;
-	}
+	EACH_LINKED (session, peer->hands->sessions)
+		if (request->if_idle && (session->holds || session->turn))
+			return err_set(err, ERR_BUSY, "a session is open");
 	call_reply(call, MSG(ok));
 	hands_stop(peer->hands);
+	return true;
 }

@@ -49,24 +49,15 @@ static struct session_info describe(const struct session *session)
 	return info;
 }
 
-void on_session_open(struct peer *peer, struct call *call)
+bool on_session_open(struct peer *peer, struct call *call, struct session_open *request, struct err *err)
 {
-	struct session_open request;
-	struct err err;
+	if (peer->hands->stopping)
+		return err_set(err, ERR_UNAVAILABLE, "waldo is stopping; try again");
 
-	if (!CALL_READ(call, session_open, &request))
-		return;
-	if (peer->hands->stopping) {
-		call_refuse(call, ERR_UNAVAILABLE, "waldo is stopping; try again");
-		return;
-	}
+	const struct session *session = session_open(peer, request, sweep, err);
 
-	const struct session *session = session_open(peer, &request, sweep, &err);
-
-	if (!session) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!session)
+		return false;
 
 	const struct authority *own = session_hold(session, peer)->authority;
 	struct session_info info = describe(session);
@@ -76,82 +67,44 @@ void on_session_open(struct peer *peer, struct call *call)
 		info.tier = own->tier;
 		info.isolated = own->isolated;
 	}
-	call_reply(call, MSG_OF(session_info, &info));
+	return call_answer(call, MSG_OF(session_info, &info));
 }
 
-void on_session_set(struct peer *peer, struct call *call)
+bool on_session_set(struct peer *peer, struct call *call, struct session_set *request, struct err *err)
 {
-	struct session_set request;
-	struct session *session;
-	struct err err;
+	struct session *session = session_of(peer, request->session, err);
 
-	if (!CALL_READ(call, session_set, &request) || !(session = session_of(peer, call, request.session)))
-		return;
-	if (session->turn)
-		call_refuse(call, ERR_BUSY, "settings cannot change during a turn");
-	else if (!hold_renew(session, session_hold(session, peer), request.settings, &err))
-		call_fail(call, &err);
-	else
-		call_reply(call, MSG(ok));
+	return session && (!session->turn || err_set(err, ERR_BUSY, "settings cannot change during a turn")) &&
+	       hold_renew(session, session_hold(session, peer), request->settings, err) && call_answer(call, MSG(ok));
 }
 
-void on_session_close(struct peer *peer, struct call *call)
+bool on_session_close(struct peer *peer, struct call *call, struct session_close *request, struct err *err)
 {
-	struct session_close request;
-	struct session *session;
+	struct session *session = session_of(peer, request->session, err);
 
-	if (!CALL_READ(call, session_close, &request) || !(session = session_of(peer, call, request.session)))
-		return;
-	session_leave(session, peer);
-	call_reply(call, MSG(ok));
+	if (session)
+		session_leave(session, peer);
+	return session && call_answer(call, MSG(ok));
 }
 
-static bool list_sessions(struct hands *hands, const struct sessions *request, struct arena *arena,
-                          struct session_info_list *list, struct err *err)
+bool on_sessions(struct peer *peer, struct call *call, struct sessions *request, struct err *err)
 {
 	int64_t limit = request->limit < 1                ? LISTED_BY_DEFAULT
 	                : request->limit < LISTED_AT_MOST ? request->limit
 	                                                  : LISTED_AT_MOST;
+	struct session_info_list list = {0};
 	const char *workspace = NULL;
 
-	if (request->workspace && !(workspace = path_resolve(NULL, request->workspace, arena, err)))
+	if ((request->workspace && !(workspace = path_resolve(NULL, request->workspace, &call->arena, err))) ||
+	    !store_list_sessions(peer->hands, workspace, limit, &call->arena, &list, err))
 		return false;
-	if (!store_list_sessions(hands, workspace, limit, arena, list, err))
-		return false;
-	FOR_EACH (info, *list) {
-		const struct session *live = session_live(hands, info->id);
+	FOR_EACH (info, list) {
+		const struct session *live = session_live(peer->hands, info->id);
 
 		if (live)
 			*info = describe(live);
 	}
-	return true;
-}
-
-void on_sessions(struct peer *peer, struct call *call)
-{
-	struct session_listing listing = {0};
-	struct sessions request;
-	struct err err;
-
-	if (!CALL_READ(call, sessions, &request))
-		return;
-	if (list_sessions(peer->hands, &request, &call->arena, &listing.sessions, &err))
-		call_reply(call, MSG_OF(session_listing, &listing));
-	else
-		call_fail(call, &err);
-}
-
-/* Completes the start of an ID, or fails the call. */
-static bool complete_id(struct hands *hands, struct call *call, const char **id, struct session_record *record)
-{
-	struct err err;
-
-	if (!store_find_session(hands, *id, NULL, &call->arena, record, &err)) {
-		call_fail(call, &err);
-		return false;
-	}
-	*id = record->info.id;
-	return true;
+	return call_answer(call, MSG(session_listing, list));
 }
 
 static void on_transcript(void *arg, struct frame *response, const struct err *failure)
@@ -166,34 +119,33 @@ static void on_transcript(void *arg, struct frame *response, const struct err *f
 		call_fail(call, response ? &err : failure);
 }
 
-void on_session_export(struct peer *peer, struct call *call)
+bool on_session_export(struct peer *peer, struct call *call, struct session_export *request, struct err *err)
 {
-	struct session_export *request = arena_alloc(&call->arena, sizeof(*request));
 	struct session_record record;
 
-	if (!CALL_READ(call, session_export, request) || !complete_id(peer->hands, call, &request->session, &record))
-		return;
+	if (!store_find_session(peer->hands, request->session, NULL, &call->arena, &record, err))
+		return false;
+	request->session = record.info.id;
 	request->has_messages = record.messages > 0;
 	brain_ask(peer->hands->brain, MSG_OF(session_export, request),
 	          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_MS});
+	return true;
 }
 
-void on_session_delete(struct peer *peer, struct call *call)
+bool on_session_delete(struct peer *peer, struct call *call, struct session_delete *request, struct err *err)
 {
 	struct session_record record;
-	struct session_delete request;
 
-	if (!CALL_READ(call, session_delete, &request) || !complete_id(peer->hands, call, &request.session, &record))
-		return;
+	if (!store_find_session(peer->hands, request->session, NULL, &call->arena, &record, err))
+		return false;
 
-	struct session *live = session_live(peer->hands, request.session);
+	struct session *live = session_live(peer->hands, record.info.id);
 
-	if (live && (live->holds || live->turn)) {
-		call_refuse(call, ERR_BUSY, "session %s is in use; stop its task or close its terminal first",
-		            request.session);
-		return;
-	}
+	if (live && (live->holds || live->turn))
+		return err_set(err, ERR_BUSY, "session %s is in use; stop its task or close its terminal first",
+		               record.info.id);
 	if (live)
 		live->transient = true; /* it is on its way out, and must not save itself again */
-	upkeep_delete_session(peer->hands, request.session, call);
+	upkeep_delete_session(peer->hands, record.info.id, call);
+	return true;
 }

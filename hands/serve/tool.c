@@ -155,18 +155,13 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	return request_check_size(request, err);
 }
 
-void on_tool(struct peer *peer, struct call *call)
+bool on_tool(struct peer *peer, struct call *call, struct tool *tool, struct err *err)
 {
 	struct request request = {.kind = REQUEST_TOOL};
-	struct tool tool;
-	struct err err;
 
-	if (!CALL_READ(call, tool, &tool) || !caller_of(peer, call, tool.session, tool.token, &request.caller))
-		return;
-	if (!make_request(&tool, &call->arena, &request, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!caller_of(peer, tool->session, tool->token, &request.caller, err) ||
+	    !make_request(tool, &call->arena, &request, err))
+		return false;
 
 	struct use *use = arena_alloc(&call->arena, sizeof(*use));
 
@@ -174,4 +169,5 @@ void on_tool(struct peer *peer, struct call *call)
 	call->on_cancel = on_cancel;
 	call->arg = use;
 	command_admit(use->command);
+	return true;
 }

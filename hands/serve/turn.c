@@ -264,74 +264,60 @@ static bool make_way(struct session *session, enum turn_kind kind, struct err *e
 	       session_follow_workspace(session, err);
 }
 
-void on_turn(struct peer *peer, struct call *call)
+bool on_turn(struct peer *peer, struct call *call, struct turn *request, struct err *err)
 {
-	struct session *session;
+	struct session *session = session_of(peer, request->session, err);
 	struct caller client;
-	struct turn request;
-	struct err err;
 
-	if (!CALL_READ(call, turn, &request) || !(session = session_of(peer, call, request.session)))
-		return;
-	if (!make_way(session, request.kind, &err)) {
-		call_fail(call, &err);
-		return;
-	}
-	if (!caller_of(peer, call, request.session, NULL, &client))
-		return;
+	if (!session || !make_way(session, request->kind, err) ||
+	    !caller_of(peer, request->session, NULL, &client, err))
+		return false;
 
 	struct open_turn *turn = session->turn = xalloc(sizeof(*turn));
 	int64_t seconds = client.authority->settings.turn_seconds;
 
 	*turn = (struct open_turn){session,
 	                           authority_hold(client.authority),
-	                           .kind = request.kind,
-	                           .owner = request.detach ? NULL : peer,
+	                           .kind = request->kind,
+	                           .owner = request->detach ? NULL : peer,
 	                           .patience = timer_new(peer->hands->loop, give_up, turn),
 	                           .deadline = timer_new(peer->hands->loop, on_deadline, turn)};
 	random_hex(turn->token, sizeof(turn->token));
-	if (!brief_brain(turn, &request, &err)) {
+	if (!brief_brain(turn, request, err)) {
 		free_turn(turn);
-		call_fail(call, &err);
-		return;
+		return false;
 	}
 	if (seconds)
 		timer_set(turn->deadline, (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000);
 	commands_begin_turn(&client);
 	brain_when_ready(peer->hands->brain, on_brain_ready, turn);
 	announce(turn);
-	call_reply(call, MSG(turn_info, turn->think.turn));
+	return call_answer(call, MSG(turn_info, turn->think.turn));
 }
 
 /* Any client may stop a turn: that takes no authority that it lacks. */
-void on_turn_cancel(struct peer *peer, struct call *call)
+bool on_turn_cancel(struct peer *peer, struct call *call, struct turn_cancel *request, UNUSED struct err *err)
 {
-	struct turn_cancel request;
-
-	if (!CALL_READ(call, turn_cancel, &request))
-		return;
-
-	struct session *session = session_live(peer->hands, request.session);
+	struct session *session = session_live(peer->hands, request->session);
 
 	if (session)
 		turn_stop(session);
-	call_reply(call, MSG(ok));
+	return call_answer(call, MSG(ok));
 }
 
 /* The brain names no host: only which of the user's endpoints it wants. */
-void on_dial(struct peer *peer, struct call *call)
+bool on_dial(struct peer *peer, struct call *call, struct dial *request, struct err *err)
 {
 	struct caller caller;
-	struct dial request;
 
-	if (!CALL_READ(call, dial, &request) || !caller_of(peer, call, NULL, request.token, &caller))
-		return;
+	if (!caller_of(peer, NULL, request->token, &caller, err))
+		return false;
 
 	struct endpoint_list endpoints = caller.session->turn->think.endpoints;
 
-	if (request.endpoint < 0 || (size_t)request.endpoint >= endpoints.n || !endpoints.at[request.endpoint].host)
-		call_refuse(call, ERR_DENIED, "this turn has no such endpoint");
-	else
-		gate_dial(peer->hands->gate, endpoints.at[request.endpoint].host, endpoints.at[request.endpoint].port,
-		          call, peer->pid);
+	if (request->endpoint < 0 || (size_t)request->endpoint >= endpoints.n || !endpoints.at[request->endpoint].host)
+		return err_set(err, ERR_DENIED, "this turn has no such endpoint");
+	gate_dial(peer->hands->gate, endpoints.at[request->endpoint].host, endpoints.at[request->endpoint].port, call,
+	          peer->pid);
+	return true;
 }

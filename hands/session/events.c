@@ -88,34 +88,27 @@ static void catch_up(void *arg)
 		unsubscribe(subscriber);
 }
 
-void on_subscribe(struct peer *peer, struct call *call)
+bool on_subscribe(struct peer *peer, struct call *call, struct subscribe *request, struct err *err)
 {
+	const struct session *live = session_live(peer->hands, request->session);
 	struct session_record record;
-	struct subscribe request;
-	struct err err;
 
-	if (!CALL_READ(call, subscribe, &request))
-		return;
-
-	const struct session *live = session_live(peer->hands, request.session);
-
-	if (!live && !store_find_session(peer->hands, request.session, NULL, &call->arena, &record, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!live && !store_find_session(peer->hands, request->session, NULL, &call->arena, &record, err))
+		return false;
 
 	struct subscriber *subscriber = xalloc(sizeof(*subscriber));
 
 	if (!live)
-		request.session = record.info.id;
-	*subscriber = (struct subscriber){peer->hands, call, request,
-	                                  .behind = !live || request.history_only ||
-	                                            request.after < live->record.info.last_seq};
+		request->session = record.info.id;
+	*subscriber = (struct subscriber){peer->hands, call, *request,
+	                                  .behind = !live || request->history_only ||
+	                                            request->after < live->record.info.last_seq};
 	LINK(peer->hands->subscribers, subscriber);
 	call->on_cancel = unsubscribe;
 	call->on_drained = catch_up;
 	call->arg = subscriber;
 	catch_up(subscriber);
+	return true;
 }
 
 static void deliver(struct session *session, const struct numbered_event *event, bool stored)

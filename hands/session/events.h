@@ -3,7 +3,7 @@
 
 #include "hands/session/session.h"
 
-route_fn on_subscribe;
+bool HANDLER(subscribe);
 
 void events_publish(struct session *session, struct message event);
 

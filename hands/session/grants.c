@@ -146,51 +146,34 @@ void grants_use(const struct caller *caller, struct cap_list caps)
 	}
 }
 
-void on_grants(struct peer *peer, struct call *call)
+bool on_grants(struct peer *peer, struct call *call, struct grants *request, struct err *err)
 {
-	struct grant_listing listing = {0};
+	struct grant_info_list grants = {0};
 	const char *workspace = NULL;
-	struct grants request;
-	struct err err;
 
-	if (!CALL_READ(call, grants, &request))
-		return;
-	if ((!request.workspace || (workspace = path_resolve(NULL, request.workspace, &call->arena, &err))) &&
-	    read_grants(peer->hands, workspace ? places_name(peer->hands, workspace) : NULL, &call->arena,
-	                &listing.grants, &err))
-		call_reply(call, MSG_OF(grant_listing, &listing));
-	else
-		call_fail(call, &err);
+	return (!request->workspace || (workspace = path_resolve(NULL, request->workspace, &call->arena, err))) &&
+	       read_grants(peer->hands, workspace ? places_name(peer->hands, workspace) : NULL, &call->arena, &grants,
+	                   err) &&
+	       call_answer(call, MSG(grant_listing, grants));
 }
 
-static bool revoke_grant(struct hands *hands, int64_t id, struct arena *arena, struct err *err)
+bool on_grant_revoke(struct peer *peer, struct call *call, struct grant_revoke *request, struct err *err)
 {
+	struct hands *hands = peer->hands;
 	struct grant_info_list all = {0};
 
-	if (!read_grants(hands, NULL, arena, &all, err))
+	if (!read_grants(hands, NULL, &call->arena, &all, err))
 		return false;
 	FOR_EACH (grant, all) {
-		if (grant->id != id)
+		if (grant->id != request->id)
 			continue;
 
-		const char *detail = arena_format(arena, "%s %s in %s", cap_kind_name((int)grant->kind),
+		const char *detail = arena_format(&call->arena, "%s %s in %s", cap_kind_name((int)grant->kind),
 		                                  grant->target ? grant->target : "commands", grant->workspace);
 
 		return hands_note(hands, grant->session, "grant_revoked", detail, err) &&
-		       db_run(db_query(hands->store, "DELETE FROM grants WHERE id = ?", "i", id), err);
+		       db_run(db_query(hands->store, "DELETE FROM grants WHERE id = ?", "i", grant->id), err) &&
+		       call_answer(call, MSG(ok));
 	}
-	return err_set(err, ERR_NOT_FOUND, "there is no grant %" PRId64 "; `waldo grants` lists them", id);
-}
-
-void on_grant_revoke(struct peer *peer, struct call *call)
-{
-	struct grant_revoke request;
-	struct err err;
-
-	if (!CALL_READ(call, grant_revoke, &request))
-		return;
-	if (revoke_grant(peer->hands, request.id, &call->arena, &err))
-		call_reply(call, MSG(ok));
-	else
-		call_fail(call, &err);
+	return err_set(err, ERR_NOT_FOUND, "there is no grant %" PRId64 "; `waldo grants` lists them", request->id);
 }

@@ -3,7 +3,7 @@
 
 #include "hands/session/session.h"
 
-route_fn on_grants, on_grant_revoke;
+bool HANDLER(grants), HANDLER(grant_revoke);
 
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena);
 

@@ -116,22 +116,22 @@ int64_t questions_waiting(const struct hands *hands, const struct session *sessi
 	return count;
 }
 
-void on_questions(struct peer *peer, struct call *call)
+bool on_questions(struct peer *peer, struct call *call, UNUSED struct questions *request, UNUSED struct err *err)
 {
 	size_t n = (size_t)questions_waiting(peer->hands, NULL);
 	struct question_list oldest_first = {arena_list(&call->arena, n, sizeof(struct question)), n};
 
 	EACH_LINKED (asking, peer->hands->questions)
 		oldest_first.at[--n] = asking->question;
-	call_reply(call, MSG(question_listing, oldest_first));
+	return call_answer(call, MSG(question_listing, oldest_first));
 }
 
-static struct asking *find_question(const struct hands *hands, const char *id, struct call *call)
+static struct asking *find_question(const struct hands *hands, const char *id, struct err *err)
 {
 	EACH_LINKED (asking, hands->questions)
 		if (str_eq(asking->question.id, id))
 			return asking;
-	call_refuse(call, ERR_NOT_FOUND, "no such question is waiting; it may have been answered, or timed out");
+	err_set(err, ERR_NOT_FOUND, "no such question is waiting; it may have been answered, or timed out");
 	return NULL;
 }
 
@@ -172,16 +172,17 @@ static void check_pin(void *arg)
 static void on_pin_checked(void *arg)
 {
 	struct pin_attempt *attempt = arg;
-	struct asking *asking = find_question(attempt->hands, attempt->answer.id, attempt->call);
-	struct err ignored;
+	struct asking *asking = find_question(attempt->hands, attempt->answer.id, &attempt->err);
 
 	if (asking && attempt->right) {
 		close_question(asking, CHOICE_ONCE, &(struct approval){"pin", attempt->answer.password}, NULL);
 		call_reply(attempt->call, MSG(ok));
-	} else if (asking) {
-		hands_note(attempt->hands, asking->question.session, "pin_refused", attempt->err.text, &ignored);
-		call_fail(attempt->call, &attempt->err);
+		return;
 	}
+	if (asking)
+		hands_note(attempt->hands, asking->question.session, "pin_refused", attempt->err.text,
+		           &(struct err){0});
+	call_fail(attempt->call, &attempt->err);
 }
 
 static bool audit_remembering(const struct asking *asking, const struct answer *answer, struct arena *arena,
@@ -212,30 +213,30 @@ static void deny(struct asking *asking, const char *instead)
 	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});
 }
 
-void on_answer(struct peer *peer, struct call *call)
+bool on_answer(struct peer *peer, struct call *call, struct answer *request, struct err *err)
 {
-	struct asking *asking;
-	struct answer answer;
-	struct err err;
+	struct asking *asking = find_question(peer->hands, request->id, err);
 
-	if (!CALL_READ(call, answer, &answer) || !(asking = find_question(peer->hands, answer.id, call)))
-		return;
-	if (!str_empty(answer.instead) && answer.choice != CHOICE_DENY) {
-		call_refuse(call, ERR_INVALID, "what to do instead goes only with a denial");
-	} else if (bytes_of(answer.instead).n > INSTEAD_MAX_BYTES) {
-		call_refuse(call, ERR_LIMIT, "what to do instead is at most 64 KiB; put it in a file, and name that");
-	} else if (answer.choice == CHOICE_DENY) {
-		deny(asking, answer.instead);
-		call_reply(call, MSG(ok));
-	} else if (answer.choice != CHOICE_ONCE && !audit_remembering(asking, &answer, &call->arena, &err)) {
-		call_fail(call, &err);
-	} else if (asking->question.level == LEVEL_C) {
-		struct pin_attempt *attempt = arena_alloc(&call->arena, sizeof(*attempt));
-
-		*attempt = (struct pin_attempt){peer->hands, call, answer};
-		loop_offload(peer->hands->loop, check_pin, on_pin_checked, attempt);
-	} else {
-		approve_level_b(asking, answer.choice);
-		call_reply(call, MSG(ok));
+	if (!asking)
+		return false;
+	if (!str_empty(request->instead) && request->choice != CHOICE_DENY)
+		return err_set(err, ERR_INVALID, "what to do instead goes only with a denial");
+	if (bytes_of(request->instead).n > INSTEAD_MAX_BYTES)
+		return err_set(err, ERR_LIMIT, "what to do instead is at most 64 KiB; put it in a file, and name that");
+	if (request->choice == CHOICE_DENY) {
+		deny(asking, request->instead);
+		return call_answer(call, MSG(ok));
 	}
+	if (request->choice != CHOICE_ONCE && !audit_remembering(asking, request, &call->arena, err))
+		return false;
+	if (asking->question.level != LEVEL_C) {
+		approve_level_b(asking, request->choice);
+		return call_answer(call, MSG(ok));
+	}
+
+	struct pin_attempt *attempt = arena_alloc(&call->arena, sizeof(*attempt));
+
+	*attempt = (struct pin_attempt){peer->hands, call, *request};
+	loop_offload(peer->hands->loop, check_pin, on_pin_checked, attempt);
+	return true;
 }

@@ -5,7 +5,7 @@
 
 struct asking;
 
-route_fn on_questions, on_answer;
+bool HANDLER(questions), HANDLER(answer);
 
 struct approval {
 	const char *by; /* "user", "pin" or "grant" */

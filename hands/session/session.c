@@ -55,13 +55,13 @@ bool hold_renew(struct session *session, struct hold *hold, struct strs settings
 	return renewed;
 }
 
-struct session *session_of(struct peer *peer, struct call *call, const char *id)
+struct session *session_of(struct peer *peer, const char *id, struct err *err)
 {
 	struct session *session = session_live(peer->hands, id);
 
 	if (session && session_hold(session, peer))
 		return session;
-	call_refuse(call, ERR_DENIED, "this connection has not opened that session");
+	err_set(err, ERR_DENIED, "this connection has not opened that session");
 	return NULL;
 }
 
@@ -73,35 +73,26 @@ struct caller caller_in_turn(struct session *session)
 	                       planning || session->record.info.read_only};
 }
 
-static bool caller_of_client(struct peer *peer, struct call *call, const char *id, struct caller *caller)
+bool caller_of(struct peer *peer, const char *id, const char *token, struct caller *caller, struct err *err)
 {
-	struct session *session = session_of(peer, call, id);
-	struct hold *hold = session ? session_hold(session, peer) : NULL;
-	struct err err;
-
-	if (!hold)
-		return false;
-	if (!str_eq(hold->authority->site.workspace, session->record.info.workspace) &&
-	    !hold_renew(session, hold, (struct strs){0}, &err)) {
-		call_fail(call, &err);
-		return false;
+	if (peer->role == PEER_BRAIN) {
+		EACH_LINKED (session, peer->hands->sessions) {
+			if (session->turn && token_matches(session->turn->token, token)) {
+				*caller = caller_in_turn(session);
+				return true;
+			}
+		}
+		return err_set(err, ERR_DENIED, "no open turn has this token");
 	}
+
+	struct session *session = session_of(peer, id, err);
+	struct hold *hold = session ? session_hold(session, peer) : NULL;
+
+	if (!hold || (!str_eq(hold->authority->site.workspace, session->record.info.workspace) &&
+	              !hold_renew(session, hold, (struct strs){0}, err)))
+		return false;
 	*caller = (struct caller){session, hold->authority, .read_only = session->record.info.read_only};
 	return true;
-}
-
-bool caller_of(struct peer *peer, struct call *call, const char *id, const char *token, struct caller *caller)
-{
-	if (peer->role != PEER_BRAIN)
-		return caller_of_client(peer, call, id, caller);
-	EACH_LINKED (session, peer->hands->sessions) {
-		if (session->turn && token_matches(session->turn->token, token)) {
-			*caller = caller_in_turn(session);
-			return true;
-		}
-	}
-	call_refuse(call, ERR_DENIED, "no open turn has this token");
-	return false;
 }
 
 void session_free(struct session *session)

@@ -77,11 +77,11 @@ void hold_free(struct session *session, struct hold *hold);
 /* Gives a hold another authority: with these settings too, and where the workspace is now. */
 bool hold_renew(struct session *session, struct hold *hold, struct strs settings, struct err *err);
 
-/* The session that a client's request names, which it must hold. Otherwise fails the call. */
-struct session *session_of(struct peer *peer, struct call *call, const char *id);
+/* The session that a client's request names, which it must hold. */
+struct session *session_of(struct peer *peer, const char *id, struct err *err);
 
 /* The same for a request that acts, which the brain makes with its turn's token. */
-bool caller_of(struct peer *peer, struct call *call, const char *id, const char *token, struct caller *caller);
+bool caller_of(struct peer *peer, const char *id, const char *token, struct caller *caller, struct err *err);
 struct caller caller_in_turn(struct session *session);
 
 /* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
