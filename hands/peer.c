@@ -50,7 +50,8 @@ static void accept_peer(struct hands *hands, os_handle channel, enum peer_role c
 	static const struct conn_ops ops = {.request = on_request, .closed = on_closed};
 	struct peer *peer = xalloc(sizeof(*peer));
 
-	*peer = (struct peer){hands, conn_new(hands->loop, channel, &ops, peer), PEER_NEW, claims, pid};
+	*peer = (struct peer){
+	        hands, conn_new(hands->loop, channel, &ops, peer), PEER_NEW, claims, pid, ++hands->last_peer};
 	LINK(hands->peers, peer);
 	conn_distrust(peer->conn);
 	conn_gather(peer->conn);

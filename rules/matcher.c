@@ -66,11 +66,6 @@ void matcher_free(struct matcher *matcher)
 	free(matcher);
 }
 
-size_t matcher_size(const struct matcher *matcher)
-{
-	return matcher->count - 1;
-}
-
 size_t matcher_longest(const struct matcher *matcher)
 {
 	return matcher->longest;

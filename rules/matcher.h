@@ -21,7 +21,6 @@ void matcher_free(struct matcher *matcher);
 /* Whether it is new. One shorter than SECRET_MASKED_FROM is ignored. */
 bool matcher_add(struct matcher *matcher, struct bytes value);
 
-size_t matcher_size(const struct matcher *matcher); /* of all values, shared starts counted once */
 size_t matcher_longest(const struct matcher *matcher);
 
 struct matches matcher_scan(struct matcher *matcher, struct bytes text);

@@ -52,12 +52,11 @@ static void exchange(struct server *server)
 {
 	int64_t left = server->deadline - clock_ms();
 
-	server->request =
-	        conn_request(server->scope->hands,
-	                     MSG(job, .token = server->scope->think.token, .call = server->call, .id = server->job,
-	                         .input = buf_bytes(&server->mcp.outbox), .label = server->label,
-	                         .wait_ms = left > 0 ? left : 1, .until = "\n", .whole = true),
-	                     (struct expect){.done = on_output, .arg = server});
+	server->request = conn_request(server->scope->hands,
+	                               MSG(job, .token = server->scope->think.token, .call = server->call,
+	                                   .id = server->job, .input = buf_bytes(&server->mcp.outbox),
+	                                   .label = server->label, .wait_ms = left > 0 ? left : 1, .until = "\n"),
+	                               (struct expect){.done = on_output, .arg = server});
 	buf_release(&server->mcp.outbox);
 }
 

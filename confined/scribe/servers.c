@@ -5,9 +5,6 @@
 #include "confined/scribe/reading.h"
 #include "rules/host.h"
 
-#define NAME_MAX_LENGTH 32
-#define SERVERS_MAX 32
-
 /* In any letter case. A null is as good as none. */
 static json_t *member(json_t *object, const char *name)
 {
@@ -139,14 +136,9 @@ static bool read_url(json_t *entry, const struct servers_context *context, struc
 static bool read_server(json_t *entry, const struct servers_context *context, struct arena *arena,
                         struct mcp_server *server, struct err *err)
 {
-	const char *name = server->name;
 	const json_t *needs = member(entry, "needs");
 	struct message message;
 
-	if (!*name || strlen(name) > NAME_MAX_LENGTH ||
-	    name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")])
-		return err_set(err, ERR_INVALID, "a server's name is at most %d letters, digits, - and _",
-		               NAME_MAX_LENGTH);
 	if (!check_types(entry, err))
 		return false;
 	if (needs && (!message_from_json("needs", needs, arena, &message, err) ||
@@ -168,8 +160,6 @@ bool read_servers(const struct read_text *request, struct arena *arena, struct t
 		return false;
 	if (!json_is_object(entries))
 		return err_set(err, ERR_INVALID, "expected {\"mcpServers\": {...}}");
-	if (json_object_size(entries) > SERVERS_MAX)
-		return err_set(err, ERR_LIMIT, "at most %d servers may be listed", SERVERS_MAX);
 	json_object_foreach (entries, name, entry) {
 		struct err problem;
 

@@ -2,8 +2,6 @@
 
 #include "confined/scribe/spool.h"
 
-#define LIVE_MAX_BYTES (64 * KIB)
-
 struct side {
 	struct tap *tap;
 	struct stream *stream; /* NULL once it has ended */
@@ -41,7 +39,7 @@ static void keep(struct side *side, struct bytes bytes, bool last)
 		bytes.n = tap->live > 0 ? text_cut(bytes, (size_t)tap->live) : 0;
 	}
 	if (bytes.n) {
-		tap->live -= (int64_t)bytes.n + 64; /* so that a trickle runs out too */
+		tap->live -= (int64_t)bytes.n + TAP_EVENT_COST;
 		conn_notify(tap->taps->hands, MSG(command_output, tap->id, stream, bytes));
 	}
 	if (side->spool.spill.n)
@@ -94,8 +92,7 @@ static void start(struct taps *taps, const struct tap_start *order, struct frame
 	const struct tap_stream streams[] = {order->out, order->err};
 	struct tap *tap = xalloc(sizeof(*tap));
 
-	*tap = (struct tap){taps, order->tap, .live = order->live ? LIVE_MAX_BYTES : 0, .streamed = order->streamed,
-	                    .watched = true};
+	*tap = (struct tap){taps, order->tap, .live = order->live, .streamed = order->streamed, .watched = true};
 	for (int i = 0, lent = 0; i < 2; i++) {
 		const struct tap_stream *each = &streams[i];
 		os_handle pipe = !each->pipe                ? NO_HANDLE

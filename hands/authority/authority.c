@@ -105,13 +105,13 @@ static bool stand_on_flags(struct authority *authority, struct err *err)
 	return true;
 }
 
-struct authority *authority_new(struct hands *hands, const struct session_open *request, struct site site,
+struct authority *authority_new(const struct peer *client, const struct session_open *request, struct site site,
                                 struct err *err)
 {
-	struct authority *authority = make(hands, request, site, err);
+	struct authority *authority = make(client->hands, request, site, err);
 
 	if (authority && stand_on_flags(authority, err))
-		authority->client = ++hands->last_client;
+		authority->client = client->number;
 	else
 		authority_release(&authority);
 	return authority;
@@ -185,26 +185,4 @@ void authority_release(struct authority **slot)
 	buf_release(&authority->sealed);
 	arena_release(&authority->arena);
 	free(authority);
-}
-
-static bool has_all(struct strs list, struct strs wanted)
-{
-	FOR_EACH (text, wanted)
-		if (!strs_has(list, *text))
-			return false;
-	return true;
-}
-
-bool authority_includes(const struct authority *authority, const struct authority *other, struct cap_list caps)
-{
-	const struct settings *ours = &authority->settings, *theirs = &other->settings;
-
-	FOR_EACH (cap, caps)
-		if (caps_include(other->standing, cap) && !caps_include(authority->standing, cap))
-			return false;
-	if (!other->isolated)
-		return !authority->isolated && authority->request.allow_unconfined >= other->request.allow_unconfined;
-	return ours->read_home >= theirs->read_home && has_all(ours->toolchains, theirs->toolchains) &&
-	       has_all(ours->rebuildable, theirs->rebuildable) && has_all(theirs->secret_stores, ours->secret_stores) &&
-	       has_all(theirs->guarded, ours->guarded);
 }

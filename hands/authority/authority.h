@@ -15,7 +15,7 @@ struct site {
 struct authority {
 	struct arena arena;
 	int holders;
-	int64_t client; /* the same in all that were renewed from one */
+	int64_t client; /* its connection's number */
 	int64_t made;
 	struct site site;
 	struct session_open request;
@@ -33,7 +33,7 @@ struct authority {
 };
 
 /* Fails if the tier that is asked for cannot run. */
-struct authority *authority_new(struct hands *hands, const struct session_open *request, struct site site,
+struct authority *authority_new(const struct peer *client, const struct session_open *request, struct site site,
                                 struct err *err);
 
 /* The same client's, with more settings, or where its workspace has moved to. */
@@ -43,9 +43,6 @@ struct authority *authority_renew(struct hands *hands, const struct authority *e
 /* It is freed with its last holder. */
 struct authority *authority_hold(struct authority *authority);
 void authority_release(struct authority **authority);
-
-/* Whether it gives all that `other` gave a command which has `caps`. */
-bool authority_includes(const struct authority *authority, const struct authority *other, struct cap_list caps);
 
 /* Reads the vault again if it has changed, and says whether it had. Earlier secrets stay valid memory. */
 bool authority_follow_vault(const struct hands *hands, struct authority *authority);

@@ -85,7 +85,7 @@ static void on_changed(void *arg)
 		pause_others(session, false);
 		session->exclusive = NULL;
 	}
-	if (ended || session->exclusive || !command->follower.changed)
+	if (ended || session->exclusive || !command->follower.changed || (session->turn && session->turn->over))
 		session_sweep(session);
 	if (command->follower.changed)
 		command->follower.changed(command->follower.arg);
@@ -343,9 +343,23 @@ void commands_end_turn(struct session *session)
 bool commands_hold_turn(const struct session *session)
 {
 	EACH_LINKED (command, session->commands)
-		if (is_awaited_by_turn(command) || (command->run && command->run->keeper.checks))
+		if (is_awaited_by_turn(command) || (command->run && !run_is_settled(command->run)))
 			return true;
 	return false;
+}
+
+/* What a client's flags allowed does not run on under another's hold, where it would take up what that one's model
+ * writes. */
+static bool has_lost_its_client(const struct command *command)
+{
+	const struct session *session = session_in(command);
+	int64_t client = command->request.caller.authority->client;
+
+	EACH_LINKED (hold, session->holds)
+		if (hold->authority->client == client)
+			return false;
+	return !(session->turn && session->turn->authority->client == client) &&
+	       decision_rests_on_flags(&command->decision);
 }
 
 void commands_sweep(struct session *session, bool wanted)
@@ -355,7 +369,7 @@ void commands_sweep(struct session *session, bool wanted)
 	EACH_LINKED (command, session->commands) {
 		const struct run *run = command->run;
 
-		if (!wanted)
+		if (!wanted || has_lost_its_client(command))
 			command_cancel(command);
 		if (!is_over(command) || command->follower.changed || command->waiting->at_gate ||
 		    (run && !run_is_settled(run)))

@@ -40,7 +40,7 @@ bool command_is_alive(const struct command *command);
 bool command_is_answered(const struct command *command);
 const struct err *command_failure(const struct command *command); /* NULL if there is none */
 
-/* Ends the interpreters and plug-ins that have more than this client brings, so that its turn starts its own. */
+/* Ends the interpreters and plug-ins that are not within what this client brings, so that its turn starts its own. */
 void commands_begin_turn(const struct caller *client);
 
 /* Cancels what the brain started and is waiting on; its jobs go on. */

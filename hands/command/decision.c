@@ -125,13 +125,34 @@ struct question decision_question(const struct decision *decision, struct arena 
 	return question;
 }
 
-/* A plug-in has more of its client's than flags: the variables that its settings name. */
-bool decision_is_within(const struct decision *decision, const struct authority *authority)
+static bool needs_no_more_than(const struct decision *decision, bool isolated, struct cap_list standing)
 {
 	const struct authority *first = decision->request->caller.authority;
 
-	return authority_includes(authority, first, decision->caps) &&
-	       (decision->request->kind != REQUEST_PLUGIN || authority->client == first->client);
+	FOR_EACH (cap, decision->caps)
+		if (caps_include(first->standing, cap) && !caps_include(standing, cap))
+			return false;
+	return first->isolated || !isolated;
+}
+
+bool decision_rests_on_flags(const struct decision *decision)
+{
+	return !needs_no_more_than(decision, true, (struct cap_list){0});
+}
+
+bool decision_is_within(const struct decision *decision, const struct authority *authority)
+{
+	return authority->client == decision->request->caller.authority->client &&
+	       needs_no_more_than(decision, authority->isolated, authority->standing);
+}
+
+/* Not what a client's own command may read, or its plug-in: that is closed to the model still. */
+bool decision_learn_secrets(const struct decision *decision, const struct caller *caller, struct err *err)
+{
+	bool models = decision->request->caller.is_brain && !decision->request->configured &&
+	              decision_is_within(decision, caller->authority);
+
+	return secrets_learn(caller, models ? decision->caps : (struct cap_list){0}, err);
 }
 
 const char *decision_outside(const struct decision *decision, struct arena *arena)

@@ -20,8 +20,12 @@ struct question decision_question(const struct decision *decision, struct arena 
 /* Whether its secrets are in the vault, and go with its hosts. That may change while it waits. */
 bool decision_check_secrets(const struct decision *decision, struct err *err);
 
-/* Whether it has nothing that `authority` would not have given it. */
+/* Whether it has something by its client's flags; and whether `authority` is that client's, and still gives it that. */
+bool decision_rests_on_flags(const struct decision *decision);
 bool decision_is_within(const struct decision *decision, const struct authority *authority);
+
+/* secrets_learn, for all that the model can read through it. */
+bool decision_learn_secrets(const struct decision *decision, const struct caller *caller, struct err *err);
 
 /* What makes its output outside content, or NULL. */
 const char *decision_outside(const struct decision *decision, struct arena *arena);

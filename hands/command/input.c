@@ -16,7 +16,8 @@ bool input_may_drive(const struct run *run, const struct caller *caller, struct 
 	if (caller->read_only && !decision->read_only)
 		return err_set(err, ERR_DENIED, "this turn is read-only, and that job can write");
 	if (!decision_is_within(decision, caller->authority))
-		return err_set(err, ERR_DENIED, "that job began with more rights than this turn has; kill it");
+		return err_set(err, ERR_DENIED,
+		               "that job has another client's rights, or more than this turn has; kill it");
 	if (!caller->is_brain || run->request->kind == REQUEST_PLUGIN)
 		return true;
 	return turn_allows_tool(turn, tool, err) && (str_eq(tool, "repl") || turn_allows_tool(turn, "job", err));

@@ -1,7 +1,6 @@
 #include "hands/command/launch.h"
 
 #include "common/os/file.h"
-#include "hands/session/secrets.h"
 
 static void env_put(struct arena *arena, struct strs *env, const char *variable)
 {
@@ -136,7 +135,7 @@ bool launch_prepare(const struct permit *permit, const struct network *network, 
 	const struct request *request = decision->request;
 	const struct authority *authority = request->caller.authority;
 
-	if ((decision->caps.n && !secrets_learn(&request->caller, decision->caps, err)) ||
+	if ((decision->caps.n && !decision_learn_secrets(decision, &request->caller, err)) ||
 	    !caller_check_place(&request->caller, err) || !decision_check_secrets(decision, err))
 		return false;
 

@@ -25,11 +25,13 @@ void outcome_release(struct run_outcome *outcome)
 
 void outcome_deny(struct run_outcome *outcome, enum cap_kind kind, const char *target, const char *hint)
 {
-	if ((outcome->denied_bytes += strlen(target) + sizeof(struct denial)) > DENIED_MAX_BYTES)
-		outcome->news.more_denials++;
-	else
+	if ((outcome->denied_bytes += strlen(target) + sizeof(struct denial)) <= DENIED_MAX_BYTES) {
 		*LIST_PUSH(outcome->arena, outcome->denials) =
 		        (struct denial){kind, masked(outcome, target), masked(outcome, hint)};
+	} else {
+		outcome->news.more_denials++;
+		outcome->unaudited.more_denials++;
+	}
 }
 
 void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us)
@@ -48,6 +50,7 @@ void outcome_add_changes(struct run_outcome *outcome, const struct changes *chan
 	struct session *session = caller_in(outcome)->session;
 
 	changes_add(&outcome->news.changes, changes);
+	changes_add(&outcome->unaudited.changes, changes);
 	turn_count_changes(session, changes);
 	if (changes->step)
 		upkeep_journal_changed(session->hands->upkeep);
@@ -112,10 +115,16 @@ static struct denial_list denials_from(const struct run_outcome *outcome, size_t
 	return rest;
 }
 
-void outcome_audit(struct run_outcome *outcome, struct result result)
+void outcome_audit(struct run_outcome *outcome, bool anyway)
 {
+	struct result result = outcome->news;
+
 	result.denials = denials_from(outcome, &outcome->audited);
-	audit_outcome(outcome->permit, &result, outcome->failure ? outcome->failure->text : NULL);
+	result.more_denials = outcome->unaudited.more_denials;
+	result.changes = outcome->unaudited.changes;
+	outcome->unaudited = (struct result){0};
+	if (anyway || result.denials.n || result.more_denials || result.changes.step)
+		audit_outcome(outcome->permit, &result, outcome->failure ? outcome->failure->text : NULL);
 }
 
 struct result outcome_tell(struct run_outcome *outcome)

@@ -13,6 +13,7 @@ struct run_outcome {
 	const struct err *failure; /* it never started, or its warden died */
 	struct denial_list denials;
 	size_t told, audited, denied_bytes;
+	struct result unaudited; /* its changes, and more_denials */
 };
 
 void outcome_release(struct run_outcome *outcome);
@@ -28,8 +29,8 @@ void outcome_set_output(struct run_outcome *outcome, const struct tap_taken *tak
 /* Gives the new denials their hints. */
 void outcome_explain(struct run_outcome *outcome, const struct launch *launch);
 
-/* Writes the denials that no record has yet, and `result` for the rest. */
-void outcome_audit(struct run_outcome *outcome, struct result result);
+/* Writes all that no record has yet; with nothing, only if it must `anyway`. After outcome_explain. */
+void outcome_audit(struct run_outcome *outcome, bool anyway);
 
 /* Takes the news. Its output lives until the next outcome_set_output. */
 struct result outcome_tell(struct run_outcome *outcome);

@@ -9,6 +9,7 @@
 #include "hands/session/turn.h"
 
 #define INPUT_BACKLOG (256 * KIB)
+#define LIVE_MAX_BYTES (64 * KIB)
 #define SHOWN_MIN 256
 #define SHOWN_MAX MIB
 
@@ -35,18 +36,17 @@ static void report_exit(struct run *run)
 
 	if (request->caller.is_brain && !run->is_job)
 		run->ops->changed(run->arg);
-	outcome_audit(outcome, end);
+	outcome_audit(outcome, true);
 	request_publish(request,
 	                MSG(command_ended, request->id, request->exec.call, end.exit_code, end.signal, end.timed_out,
 	                    end.cancelled, run->left_running, end.duration_us, outcome->denials, end.changes));
 }
 
-/* What it left running may have been denied things too. */
+/* What it left running may have done more. */
 static void report_gone(struct run *run)
 {
 	outcome_explain(&run->outcome, &run->launch);
-	if (run->outcome.denials.n > run->outcome.audited)
-		outcome_audit(&run->outcome, run->outcome.news);
+	outcome_audit(&run->outcome, false);
 	for (int stream = OS_STDIN; stream <= OS_STDERR; stream++)
 		close_stream(run, stream);
 }
@@ -133,7 +133,7 @@ static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct ar
 	        .out = {.masked = masked && request->kind != REQUEST_TOOL, .shown = plain ? shown : 0},
 	        .err = {.masked = masked, .shown = shown},
 	        .kept = settings->output_kept,
-	        .live = masked && plain && !str_eq(request->exec.tool, "repl"),
+	        .live = masked && plain && !str_eq(request->exec.tool, "repl") ? LIVE_MAX_BYTES : 0,
 	        .streamed = request->exec.streamed,
 	};
 
@@ -168,7 +168,7 @@ void run_throttle(struct run *run, bool throttled)
 		if (run->streams[stream])
 			stream_pause(run->streams[stream], throttled);
 	if (run->tap && run->request->exec.streamed)
-		tap_pause(run->tap, throttled);
+		tap_pause(run->tap, throttled && !run->takes);
 }
 
 /* Input. */
@@ -357,7 +357,7 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	                    .started_us = clock_us(),
 	                    .is_job = exec->background,
 	                    .keeper = {&run->outcome, advance, run},
-	                    .outcome = {permit, arena}};
+	                    .outcome = {permit, arena, .news.exit_code = -1}};
 	pipes[0] = pipes[1] = NO_HANDLE;
 	run->child = sandbox_run(session->hands->sandbox, launch, stdio, &child_ops, run, err);
 	run->launch.password = NULL;

@@ -29,7 +29,7 @@ struct hands {
 	struct session_record *records; /* theirs, which a move must reach as it does the stored ones */
 	struct subscriber *subscribers;
 	struct asking *questions;
-	int64_t last_client;
+	int64_t last_peer;
 
 	bool stopping;
 };
@@ -42,7 +42,7 @@ struct peer {
 	struct conn *conn;
 	enum peer_role role;
 	enum peer_role claims; /* by the socket that it came to, until its token proves it */
-	int64_t pid;
+	int64_t pid, number;
 	int64_t refusals;
 	struct timer *expulsion;
 	struct peer *next;

@@ -15,7 +15,8 @@ struct spill {
 
 struct tap {
 	struct scribe *scribe;
-	int64_t id, kept, watch, files;
+	struct tap_start order; /* `live` is what is left */
+	int64_t watch, files;
 	const char *stem;
 	struct spill spills[2];
 	const struct tap_ops *ops;
@@ -26,7 +27,7 @@ struct tap {
 static struct tap *find(const struct scribe *scribe, int64_t id)
 {
 	EACH_LINKED (tap, scribe->taps)
-		if (tap->id == id)
+		if (tap->order.tap == id)
 			return tap;
 	return NULL;
 }
@@ -40,7 +41,7 @@ static void spill_add(struct tap *tap, bool errors, struct bytes data)
 		spill->path = xformat("%s-%s.%" PRId64, tap->stem, errors ? "stderr" : "stdout", ++tap->files);
 		file_open(spill->path, FILE_CREATE_NEW, &spill->file, &ignored);
 	}
-	if (spill->file != NO_HANDLE && (int64_t)data.n <= tap->kept - spill->size &&
+	if (spill->file != NO_HANDLE && (int64_t)data.n <= tap->order.kept - spill->size &&
 	    handle_write(spill->file, data, &ignored))
 		spill->size += (int64_t)data.n;
 	else
@@ -51,7 +52,9 @@ static void spill_end(struct spill *spill, struct excerpt *excerpt, struct arena
 {
 	const char *text = excerpt->text.at ?: "";
 
-	excerpt->file = spill->size ? arena_text(arena, spill->path) : NULL;
+	excerpt->file = spill->size && excerpt->size ? arena_text(arena, spill->path) : NULL;
+	if (!excerpt->size)
+		return;
 	if (spill->size && spill->size < excerpt->size)
 		excerpt->text =
 		        bytes_of(arena_format(arena, "%s%s[only the first %" PRId64 " bytes were kept]\n", text,
@@ -59,6 +62,15 @@ static void spill_end(struct spill *spill, struct excerpt *excerpt, struct arena
 	handle_release(&spill->file);
 	free(spill->path);
 	*spill = (struct spill){.file = NO_HANDLE};
+}
+
+static void pass_on(struct tap *tap, struct command_output output)
+{
+	if (!tap->order.streamed && (int64_t)output.data.n > tap->order.live)
+		return;
+	tap->order.live -= (int64_t)output.data.n + TAP_EVENT_COST;
+	output.stream = output.stream == OS_STDERR ? OS_STDERR : OS_STDOUT;
+	tap->ops->live(tap->arg, &output);
 }
 
 static void on_event(void *scribe, struct frame *event)
@@ -70,7 +82,7 @@ static void on_event(void *scribe, struct frame *event)
 	struct tap *tap;
 
 	if (MSG_TAKE(event->message, command_output, &output, &arena) && (tap = find(scribe, output.command)))
-		tap->ops->live(tap->arg, &output);
+		pass_on(tap, output);
 	else if (MSG_TAKE(event->message, tap_spill, &spill, &arena) && (tap = find(scribe, spill.tap)))
 		spill_add(tap, spill.stream == OS_STDERR, spill.data);
 	else if (MSG_TAKE(event->message, tap_watch, &watch, &arena) && (tap = find(scribe, watch.tap)) &&
@@ -81,23 +93,30 @@ static void on_event(void *scribe, struct frame *event)
 void scribe_release(struct scribe *scribe)
 {
 	helper_release(&scribe->helper);
-	scribe->told = 0;
 }
 
 static void on_closed(void *scribe, UNUSED const struct err *why)
 {
-	scribe_release(scribe);
+	((struct scribe *)scribe)->works = false;
 }
 
+/* One that has failed keeps its connection until there is another, so that a request to it fails as any other does. */
 bool scribe_start(struct scribe *scribe, struct err *err)
 {
 	static const struct conn_ops ops = {.event = on_event, .closed = on_closed};
 	OWNED(arena) struct arena arena = {0};
+	OWNED(helper) struct helper failed = {0};
 	struct hands *hands = scribe->hands;
+	struct helper fresh;
 
-	return scribe->helper.conn ||
-	       helper_start(&scribe->helper, hands->sandbox, hands->loop,
-	                    STRS(paths_program(&hands->paths, "waldo-scribe", &arena)), &ops, scribe, err);
+	if (scribe->works)
+		return true;
+	if (!helper_start(&fresh, hands->sandbox, hands->loop,
+	                  STRS(paths_program(&hands->paths, "waldo-scribe", &arena)), &ops, scribe, err))
+		return false;
+	failed = scribe->helper;
+	*scribe = (struct scribe){hands, fresh, true, .taps = scribe->taps};
+	return true;
 }
 
 /* One to a frame, so that no number of them is too many. */
@@ -112,9 +131,8 @@ struct tap *tap_open(struct scribe *scribe, struct tap_start order, const os_han
 {
 	struct tap *tap = xalloc(sizeof(*tap));
 
-	*tap = (struct tap){
-	        scribe, order.tap, order.kept, .stem = stem, .spills = {{.file = NO_HANDLE}, {.file = NO_HANDLE}},
-	        ops,    arg};
+	*tap = (struct tap){scribe, order, .stem = stem, .spills = {{.file = NO_HANDLE}, {.file = NO_HANDLE}},
+	                    ops,    arg};
 	LINK(scribe->taps, tap);
 	order.out.pipe = helper_lend(&scribe->helper, pipes[0]);
 	order.err.pipe = helper_lend(&scribe->helper, pipes[1]);
@@ -127,7 +145,7 @@ void tap_free(struct tap *tap)
 	if (!tap)
 		return;
 	UNLINK(tap->scribe->taps, tap);
-	conn_notify(tap->scribe->helper.conn, MSG(tap_close, tap->id));
+	conn_notify(tap->scribe->helper.conn, MSG(tap_close, tap->order.tap));
 	for (int i = 0; i < 2; i++) {
 		handle_release(&tap->spills[i].file);
 		free(tap->spills[i].path);
@@ -137,48 +155,35 @@ void tap_free(struct tap *tap)
 
 void tap_watch(struct tap *tap, const char *until)
 {
-	conn_notify(tap->scribe->helper.conn, MSG(tap_watch, tap->id, ++tap->watch, until));
+	conn_notify(tap->scribe->helper.conn, MSG(tap_watch, tap->order.tap, ++tap->watch, until));
 }
 
 void tap_pause(struct tap *tap, bool paused)
 {
-	if (tap->scribe->helper.conn)
-		conn_pause(tap->scribe->helper.conn, paused);
+	conn_pause(tap->scribe->helper.conn, paused);
 }
 
-static void on_taken(void *arg, struct frame *response, UNUSED const struct err *err)
+static void on_taken(void *arg, struct frame *response, const struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct tap *tap = arg;
 	struct tap_taken taken;
 
+	if (err && err->code == ERR_TIMEOUT)
+		tap->scribe->works = false;
 	if (!response || !MSG_TAKE(response->message, tap_taken, &taken, &arena))
 		taken = (struct tap_taken){
 		        .err.text = bytes_of("[waldo-scribe has failed, and this command's output is lost]\n")};
-	if (taken.out.size)
-		spill_end(&tap->spills[0], &taken.out, &arena);
-	if (taken.err.size)
-		spill_end(&tap->spills[1], &taken.err, &arena);
+	spill_end(&tap->spills[0], &taken.out, &arena);
+	spill_end(&tap->spills[1], &taken.err, &arena);
 	tap->ops->taken(tap->arg, &taken);
-}
-
-static void do_nothing(UNUSED void *tap)
-{
-}
-
-static void on_lost(void *tap)
-{
-	on_taken(tap, NULL, NULL);
 }
 
 void tap_take(struct tap *tap, struct tap_take request)
 {
-	struct conn *conn = tap->scribe->helper.conn;
-
-	request.tap = tap->id;
-	if (conn)
-		conn_request(conn, MSG_OF(tap_take, &request),
-		             (struct expect){on_taken, .arg = tap, .deadline_ms = ANSWER_MS});
-	else
-		loop_offload(tap->scribe->hands->loop, do_nothing, on_lost, tap);
+	request.tap = tap->order.tap;
+	if (request.ended)
+		tap_pause(tap, false);
+	conn_request(tap->scribe->helper.conn, MSG_OF(tap_take, &request),
+	             (struct expect){on_taken, .arg = tap, .deadline_ms = ANSWER_MS});
 }

@@ -8,6 +8,7 @@
 struct scribe {
 	struct hands *hands;
 	struct helper helper;
+	bool works;
 	size_t told; /* how many of the session's secrets it has */
 	struct tap *taps;
 };

@@ -2,7 +2,6 @@
 #include "hands/command/command.h"
 #include "hands/command/input.h"
 #include "hands/serve/serve.h"
-#include "hands/session/secrets.h"
 
 /* Each input is a step of its own in the journal, so a mark comes before it and after. */
 enum phase { PHASE_OPENING, PHASE_WAITING, PHASE_CLOSING, PHASE_TAKING };
@@ -21,8 +20,7 @@ static void answer(struct visit *visit)
 	struct run *run = visit->command->run;
 	struct result result = run_result(run);
 
-	if (visit->request.input.n)
-		outcome_audit(&run->outcome, result);
+	outcome_audit(&run->outcome, visit->request.input.n);
 	timer_free(visit->timer);
 	command_unfollow(visit->command);
 	call_reply(visit->call, MSG_OF(result, &result));
@@ -33,9 +31,11 @@ static void advance(void *arg)
 	struct visit *visit = arg;
 	const struct job *request = &visit->request;
 	struct run *run = visit->command->run;
+	bool cancelled = visit->call->cancelled;
 
-	if (visit->phase == PHASE_OPENING && !run->marks) {
-		run_write(run, request->input, request->end_input);
+	if (visit->phase == PHASE_OPENING && (!run->marks || cancelled)) {
+		if (!cancelled)
+			run_write(run, request->input, request->end_input);
 		run_watch(run, request->until);
 		visit->phase = PHASE_WAITING;
 	}
@@ -43,11 +43,11 @@ static void advance(void *arg)
 		run_mark(run, run->request->label);
 		visit->phase = PHASE_CLOSING;
 	}
-	if (visit->phase == PHASE_CLOSING && !run->marks && run_is_settled(run)) {
+	if (visit->phase == PHASE_CLOSING && ((!run->marks && run_is_settled(run)) || cancelled)) {
 		visit->phase = PHASE_TAKING;
 		run_take(run, request->until);
 	}
-	if (visit->phase == PHASE_TAKING && run_is_settled(run))
+	if (visit->phase == PHASE_TAKING && (cancelled ? !run->takes : run_is_settled(run)))
 		answer(visit);
 }
 
@@ -67,9 +67,8 @@ static void abandon(void *arg)
 	/* An interpreter is at work only for the call that is being cancelled. */
 	if (visit->request.input.n && visit->phase == PHASE_WAITING && str_eq(run->request->exec.tool, "repl"))
 		run_cancel(run);
-	if (visit->phase < PHASE_CLOSING)
-		run_mark(run, run->request->label);
-	answer(visit);
+	visit->call->cancelled = true;
+	on_time(visit);
 }
 
 /* The newest, since a name is free again once its job has ended. */
@@ -91,7 +90,7 @@ static bool admit(struct visit *visit, const struct caller *caller, struct err *
 	struct job *request = &visit->request;
 	struct run *run = visit->command->run;
 
-	if (!secrets_learn(caller, (struct cap_list){0}, err))
+	if (!decision_learn_secrets(&visit->command->decision, caller, err))
 		return false;
 	if (!request->input.n)
 		return !request->end_input || input_may_drive(run, caller, err);

@@ -10,6 +10,9 @@
 #include "hands/session/turn.h"
 #include "rules/system.h"
 
+#define NAME_MAX_LENGTH 32
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define SERVERS_MAX 32
 #define SERVERS_MAX_BYTES (256 * KIB)
 
 struct startup {
@@ -106,7 +109,12 @@ static void start_servers(struct startup *startup)
 		                           .needs = server->needs},
 		                          .quiet = true,
 		                          .configured = (size_t)(server - startup->servers.at) < startup->users_own};
+		struct err err;
 
+		if (!request_check_size(&request, &err)) {
+			server->problem = arena_text(arena, err.text);
+			continue;
+		}
 		*starting = (struct starting){
 		        startup, server, command_new(&request, NULL, (struct follower){on_change, .arg = starting})};
 		startup->waiting++;
@@ -173,13 +181,19 @@ static void add_servers(struct startup *startup, struct parser *parser, const ch
 
 	context.bridge = paths_program(&parser->hands->paths, "waldo-fetch", arena);
 	context.workspace = startup->caller.authority->site.workspace;
-	if (!parser_read(parser, &(struct read_text){TEXT_SERVERS, text, .context = context}, arena, &reading, &err)) {
+	if (!parser_read(parser, &(struct read_text){TEXT_SERVERS, text, .context = context}, arena, &reading, &err) ||
+	    (reading.servers.n > SERVERS_MAX &&
+	     !err_set(&err, ERR_LIMIT, "at most %d servers may be listed", SERVERS_MAX))) {
 		report(startup, source, &err);
 		return;
 	}
 	FOR_EACH (server, reading.servers) {
 		bool taken = false;
 
+		if (!*server->name || strlen(server->name) > NAME_MAX_LENGTH ||
+		    server->name[strspn(server->name, NAME_CHARACTERS)])
+			server->problem = arena_format(arena, "a server's name is at most %d letters, digits, - and _",
+			                               NAME_MAX_LENGTH);
 		FOR_EACH (earlier, startup->servers)
 			taken |= str_eq(earlier->name, server->name);
 		if (!taken)

@@ -1,6 +1,5 @@
 #include "hands/session/secrets.h"
 
-#include "common/os/file.h"
 #include "rules/lists.h"
 #include "rules/system.h"
 
@@ -11,20 +10,11 @@
 #define DOTENV_MAX_FILES 64
 #define DOTENV_MAX_SECRETS (256 * KIB)
 
-/* A .env file, or the workspace, as it was when it was last read. */
-struct dotenv {
-	const char *name;
-	char *path;
-	struct file_info seen;
-	struct dotenv *next;
-};
-
 struct secrets *secrets_new(void)
 {
 	struct secrets *secrets = xalloc(sizeof(*secrets));
 
 	*secrets = (struct secrets){.all = matcher_new(), .own = matcher_new()};
-	secrets->folder = arena_alloc(&secrets->arena, sizeof(*secrets->folder));
 	return secrets;
 }
 
@@ -32,7 +22,7 @@ void secrets_free(struct secrets *secrets)
 {
 	EACH_LINKED (file, secrets->files)
 		free(file->path);
-	free(secrets->folder->path);
+	free(secrets->folder.path);
 	matcher_free(secrets->all);
 	matcher_free(secrets->own);
 	arena_release(&secrets->arena);
@@ -105,9 +95,9 @@ static void find_files(struct secrets *secrets, const char *workspace, struct ar
 	struct file_info now = file_info(workspace);
 	struct strs names = {0};
 
-	if (is_as_seen(secrets->folder, workspace, now))
+	if (is_as_seen(&secrets->folder, workspace, now))
 		return;
-	note_seen(secrets->folder, workspace, now);
+	note_seen(&secrets->folder, workspace, now);
 	folder_list(workspace, arena, &names, &(struct err){0});
 	FOR_EACH (name, names)
 		if (globs_match(STRS(".env.*", ".env-*", ".env_*", "*.env", ".envrc"), *name))
@@ -126,7 +116,8 @@ static bool learn_file(const struct caller *caller, struct cap_list caps, struct
 
 	if (now.kind == FILE_LINK && (path = path_resolve(NULL, path, &arena, err)))
 		now = file_info(path);
-	if (now.kind != FILE_REGULAR || is_as_seen(file, path, now) ||
+	/* A file in /proc has no size, and the kernel may show hands more of it than it shows a command. */
+	if (now.kind != FILE_REGULAR || !now.size || is_as_seen(file, path, now) ||
 	    !policy_may_read(caller->authority->policy, caps, path) ||
 	    !system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
 		return true;

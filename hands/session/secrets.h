@@ -1,8 +1,17 @@
 /* The values that a session keeps from its model, its events and the audit log. What was masked stays masked. */
 #pragma once
 
+#include "common/os/file.h"
 #include "hands/session/session.h"
 #include "rules/mask.h"
+
+/* A .env file, or the workspace, as it was when it was last read. */
+struct dotenv {
+	const char *name;
+	char *path;
+	struct file_info seen;
+	struct dotenv *next;
+};
 
 struct secrets {
 	struct arena arena;
@@ -11,7 +20,7 @@ struct secrets {
 	/* Less those from .env files. A model can write those, and must not be able to hide part of a command from the
 	 * user who approves it. */
 	struct matcher *own;
-	struct dotenv *folder, *files;
+	struct dotenv folder, *files;
 	size_t dotenv_bytes;
 };
 

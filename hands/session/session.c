@@ -70,7 +70,7 @@ struct caller caller_in_turn(struct session *session)
 	bool planning = session->turn->kind == TURN_PLAN;
 
 	return (struct caller){session, session->turn->authority, true, planning,
-	                       planning || session->record.info.read_only};
+	                       planning || session->turn->authority->request.read_only};
 }
 
 bool caller_of(struct peer *peer, const char *id, const char *token, struct caller *caller, struct err *err)
@@ -91,7 +91,7 @@ bool caller_of(struct peer *peer, const char *id, const char *token, struct call
 	if (!hold || (!str_eq(hold->authority->site.workspace, session->record.info.workspace) &&
 	              !hold_renew(session, hold, (struct strs){0}, err)))
 		return false;
-	*caller = (struct caller){session, hold->authority, .read_only = session->record.info.read_only};
+	*caller = (struct caller){session, hold->authority, .read_only = hold->authority->request.read_only};
 	return true;
 }
 
@@ -234,11 +234,11 @@ static struct session *revive(struct hands *hands, const struct session_open *re
 /* A client that joins a turn changes nothing in it, so it must not be left to believe that it narrowed it. */
 static bool check_joining(const struct session *session, const struct session_open *request, struct err *err)
 {
-	return !request->read_only || session->record.info.read_only ||
+	return !request->read_only || session->turn->authority->request.read_only ||
 	       err_set(err, ERR_BUSY, "this session is in a turn, and cannot be made read-only until that ends");
 }
 
-/* Read-only is the one flag that stays with a session, since it only takes away. */
+/* Read-only is the one flag that stays with a session, for those who open it later, since it only takes away. */
 static bool take_hold(struct session *session, struct peer *peer, struct session_open request, struct err *err)
 {
 	struct session_info *info = &session->record.info;
@@ -246,7 +246,7 @@ static bool take_hold(struct session *session, struct peer *peer, struct session
 	struct authority *authority;
 
 	request.read_only |= info->read_only;
-	if (!(authority = authority_new(session->hands, &request, site_of(session), err)))
+	if (!(authority = authority_new(peer, &request, site_of(session), err)))
 		return false;
 	if (!hold) {
 		hold = xalloc(sizeof(*hold));

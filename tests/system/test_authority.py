@@ -84,15 +84,34 @@ def test_flags_follow_their_folder_when_the_workspace_moves(waldo, home):
     ],
     ids=["a grant", "a setting", "the host tier"],
 )
-def test_a_job_takes_no_orders_from_a_client_with_less(waldo, editor, fields):
+def test_a_job_takes_no_orders_from_another_client(waldo, editor, fields):
     order = {"input": "cat ~/.private/key; echo\n", "until": "\n", "wait_ms": 60000}
-    with joining(waldo, editor, **fields) as other, joining(waldo, editor, **fields) as equal:
+    with joining(waldo, editor, **fields) as other:
         job = other.ask("exec", argv=["sh"], background=True).job
         assert editor.start("job", id=job, **order).outcome() == "denied"
-        assert KEY.encode() in equal.ask("job", id=job, **order).out.text
+        assert KEY.encode() in other.ask("job", id=job, **order).out.text
 
 
-def test_an_interpreter_with_more_than_a_turn_has_is_replaced(waldo, editor, home):
+def test_a_job_that_rests_on_flags_ends_when_its_client_has_gone(waldo, editor):
+    def start(**fields):
+        with joining(waldo, editor, **fields) as other:
+            job = other.ask("exec", argv=["sh", "-c", "echo $$; exec sleep 600"], background=True).job
+            return int(other.ask("job", id=job, until="\n", wait_ms=60000).out.text)
+
+    plain = start()
+    loose = start(settings=["sandbox=host"], allow_unconfined=True), start(grants={"read": ["~/.private"]})
+    wait_for(lambda: not any(map(alive, loose)))
+    assert alive(plain)
+
+
+def test_read_only_stays_with_a_session_but_does_not_reach_an_open_editor(waldo, editor, workspace):
+    with joining(waldo, editor, read_only=True), joining(waldo, editor) as later:
+        later.call(shell("touch later"))
+        editor.call(shell("touch editor"))
+    assert [path.name for path in workspace.iterdir()] == ["editor"]
+
+
+def test_another_clients_interpreter_is_replaced(waldo, editor, home):
     peek = call("repl", language="python", code=f"print(open('{home}/.private/key').read())")
     with joining(waldo, editor, grants={"read": ["~/.private"]}) as other:
         assert KEY in other.call(peek)
