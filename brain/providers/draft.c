@@ -1,6 +1,8 @@
 /* Gathers a reply's text, calls and reasoning, within limits. */
 #include "brain/providers/draft.h"
 
+#include "common/tools.h"
+
 #include <sodium.h>
 
 #include "brain/providers/dialogue.h"
@@ -93,8 +95,8 @@ void draft_flush(struct draft *draft)
 
 struct part *draft_part(struct draft *draft, int64_t index)
 {
-	if (draft->parts.n == DRAFT_MAX_PARTS) {
-		fault_set(&draft->fault, FAULT_FATAL, "the reply has over %d calls and blocks", DRAFT_MAX_PARTS);
+	if (draft->parts.n == STEP_MAX_CALLS) {
+		fault_set(&draft->fault, FAULT_FATAL, "the reply has over %d calls and blocks", STEP_MAX_CALLS);
 		return draft->parts.at[draft->parts.n - 1];
 	}
 

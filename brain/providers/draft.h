@@ -5,7 +5,6 @@
 #include "brain/providers/model.h"
 
 #define DRAFT_MAX_BYTES (8 * MIB)
-#define DRAFT_MAX_PARTS 512
 #define NO_INDEX (-1)
 
 /* A call, or another block whose pieces arrive by index. */

@@ -93,7 +93,7 @@ static void start_interpreter(struct use *use)
 	use_ask(use,
 	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = "repl",
 	            .argv = STRS(program, language->option, language->driver), .background = true,
-	            .name = language->job, .max_memory = use->scope->settings.repl_memory),
+	            .name = language->job),
 	        on_started);
 }
 

@@ -4,6 +4,8 @@
 #include "brain/tools/tool.h"
 #include "common/text.h"
 
+#define DENIALS_SHOWN 16
+
 static void report_stream(struct use *use, const struct excerpt *excerpt, const char *name)
 {
 	text_repair(&use->text, excerpt->text);
@@ -44,6 +46,36 @@ static void report_held_space(struct use *use, const struct changes *changes)
 	scope_notice(use->scope, "space", "%s.", text.at);
 }
 
+/* Only for a hint, where no warden sees what is refused. */
+static bool sounds_denied(const char *output)
+{
+	struct strs words = STRS("enied", "EACCES", "EPERM", "resolve", "getaddrinfo");
+
+	FOR_EACH (word, words)
+		if (strstr(output, *word))
+			return true;
+	return false;
+}
+
+static void report_denials(struct use *use, const struct result *result)
+{
+	size_t shown = result->denials.n < DENIALS_SHOWN ? result->denials.n : DENIALS_SHOWN;
+	int64_t more = (int64_t)(result->denials.n - shown) + result->more_denials;
+
+	for (const struct denial *denial = result->denials.at; denial < result->denials.at + shown; denial++)
+		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
+		           denial->hint ?: "");
+	if (more)
+		use_remark(use, "and %" PRId64 " more denials; ask for a folder that holds them", more);
+	if (shown && str_eq(use->name, "repl"))
+		use_remark(use, "`repl` takes no `needs`, so run that code with `shell`");
+	if (result->exit_code > 0 && str_eq(use->scope->think.tier, "appcontainer") &&
+	    sounds_denied(buf_text(&use->text)))
+		use_remark(
+		        use,
+		        "this sandbox cannot say what it refused; if it was a path or the network, name that in `needs`");
+}
+
 void report_output(struct use *use, const struct result *result)
 {
 	report_stream(use, &result->out, "stdout");
@@ -51,11 +83,7 @@ void report_output(struct use *use, const struct result *result)
 		use_remark(use, "stderr");
 	report_stream(use, &result->err, "stderr");
 	report_masks(use, result->masked);
-	FOR_EACH (denial, result->denials)
-		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
-		           denial->hint ?: "");
-	if (result->denials.n && str_eq(use->name, "repl"))
-		use_remark(use, "`repl` takes no `needs`, so run that code with `shell`");
+	report_denials(use, result);
 	if (result->changes.held_bytes)
 		report_held_space(use, &result->changes);
 }

@@ -1,4 +1,6 @@
 /* waldo exec: one command through hands, with no model. */
+#include <inttypes.h>
+
 #include "cli/core/command.h"
 #include "cli/os/feed.h"
 #include "cli/os/stdio.h"
@@ -192,6 +194,8 @@ static int conclude(const struct execution *run, bool chatty)
 		FOR_EACH (denial, result->denials)
 			complain("denied: %s %s%s%s", cap_kind_name(denial->kind), denial->target ? denial->target : "",
 			         denial->hint ? "; " : "", denial->hint ? denial->hint : "");
+	if ((result->exit_code || chatty) && result->more_denials)
+		complain("denied: and %" PRId64 " more", result->more_denials);
 	FOR_EACH (path, result->guarded)
 		complain("the guarded file %s was changed; see `waldo diff`", *path);
 	report_changes(&changes, &result->changes, undo_command(&result->changes, run->arena));

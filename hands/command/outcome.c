@@ -7,6 +7,7 @@
 #include "journal/store/changes.h"
 
 #define DENIED_MAX_BYTES (256 * KIB)
+#define THOROUGH_HINTS 4 /* so that a scan of ports gets only a few */
 
 static const struct caller *caller_in(const struct run_outcome *outcome)
 {
@@ -23,15 +24,22 @@ void outcome_release(struct run_outcome *outcome)
 	arena_release(&outcome->output_arena);
 }
 
-void outcome_deny(struct run_outcome *outcome, enum cap_kind kind, const char *target, const char *hint)
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial)
 {
-	if ((outcome->denied_bytes += strlen(target) + sizeof(struct denial)) <= DENIED_MAX_BYTES) {
-		*LIST_PUSH(outcome->arena, outcome->denials) =
-		        (struct denial){kind, masked(outcome, target), masked(outcome, hint)};
-	} else {
+	const struct caller *caller = caller_in(outcome);
+
+	if ((outcome->denied_bytes += strlen(denial.target) + sizeof(denial)) > DENIED_MAX_BYTES) {
 		outcome->news.more_denials++;
 		outcome->unaudited.more_denials++;
+		return;
 	}
+	denial.target = masked(outcome, denial.target);
+	denial.hint = masked(outcome, denial.hint)
+	                      ?: policy_hint(caller->authority->policy, &launch->confinement, &denial, caller->is_brain,
+	                                     outcome->news.denials.n < THOROUGH_HINTS, outcome->arena);
+	*LIST_PUSH(outcome->arena, outcome->unaudited.denials) = denial;
+	if (denial.hint)
+		*LIST_PUSH(outcome->arena, outcome->news.denials) = denial;
 }
 
 void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us)
@@ -97,29 +105,11 @@ void outcome_set_output(struct run_outcome *outcome, const struct tap_taken *tak
 	MSG_COPY(excerpt, &outcome->news.err, &taken->err, &outcome->output_arena);
 }
 
-void outcome_explain(struct run_outcome *outcome, const struct launch *launch)
-{
-	const struct caller *caller = caller_in(outcome);
-
-	if (outcome->denials.n > outcome->told)
-		policy_explain(caller->authority->policy, &launch->confinement, caller->is_brain, outcome->arena,
-		               &outcome->denials);
-}
-
-static struct denial_list denials_from(const struct run_outcome *outcome, size_t *first)
-{
-	struct denial_list rest = {outcome->denials.n ? outcome->denials.at + *first : NULL,
-	                           outcome->denials.n - *first};
-
-	*first = outcome->denials.n;
-	return rest;
-}
-
 void outcome_audit(struct run_outcome *outcome, bool anyway)
 {
 	struct result result = outcome->news;
 
-	result.denials = denials_from(outcome, &outcome->audited);
+	result.denials = outcome->unaudited.denials;
 	result.more_denials = outcome->unaudited.more_denials;
 	result.changes = outcome->unaudited.changes;
 	outcome->unaudited = (struct result){0};
@@ -133,7 +123,6 @@ struct result outcome_tell(struct run_outcome *outcome)
 
 	news.out.text.at = news.out.text.at ?: "";
 	news.err.text.at = news.err.text.at ?: "";
-	news.denials = denials_from(outcome, &outcome->told);
 	outcome->news = (struct result){news.exit_code, news.signal, news.timed_out, news.cancelled,
 	                                .duration_us = news.duration_us};
 	return news;

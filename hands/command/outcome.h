@@ -8,28 +8,24 @@ struct run_outcome {
 	const struct permit *permit;
 	struct arena *arena;
 
-	struct result news; /* since the last telling; and how the run ended, once it has */
+	struct result news;      /* since the last telling; and how the run ended, once it has */
+	struct result unaudited; /* the denials and changes since the last record */
 	struct arena output_arena;
 	const struct err *failure; /* it never started, or its warden died */
-	struct denial_list denials;
-	size_t told, audited, denied_bytes;
-	struct result unaudited; /* its changes, and more_denials */
+	size_t denied_bytes;
 };
 
 void outcome_release(struct run_outcome *outcome);
 
-/* `hint` may be NULL, for policy to find one. */
-void outcome_deny(struct run_outcome *outcome, enum cap_kind kind, const char *target, const char *hint);
+/* With no `hint`, policy finds one. One that is not worth a hint is only audited. */
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial);
 void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us);
 void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes);
 void outcome_add_guarded(struct run_outcome *outcome, const char *path);
 void outcome_add_masked(struct run_outcome *outcome, const char *path, enum mask_fate fate);
 void outcome_set_output(struct run_outcome *outcome, const struct tap_taken *taken);
 
-/* Gives the new denials their hints. */
-void outcome_explain(struct run_outcome *outcome, const struct launch *launch);
-
-/* Writes all that no record has yet; with nothing, only if it must `anyway`. After outcome_explain. */
+/* Writes all that no record has yet; with nothing, only if it must `anyway`. */
 void outcome_audit(struct run_outcome *outcome, bool anyway);
 
 /* Takes the news. Its output lives until the next outcome_set_output. */

@@ -29,9 +29,6 @@ static void report_exit(struct run *run)
 {
 	const struct request *request = run->request;
 	struct run_outcome *outcome = &run->outcome;
-
-	outcome_explain(outcome, &run->launch);
-
 	struct result end = outcome->news;
 
 	if (request->caller.is_brain && !run->is_job)
@@ -39,13 +36,12 @@ static void report_exit(struct run *run)
 	outcome_audit(outcome, true);
 	request_publish(request,
 	                MSG(command_ended, request->id, request->exec.call, end.exit_code, end.signal, end.timed_out,
-	                    end.cancelled, run->left_running, end.duration_us, outcome->denials, end.changes));
+	                    end.cancelled, run->left_running, end.duration_us, end.denials, end.changes));
 }
 
 /* What it left running may have done more. */
 static void report_gone(struct run *run)
 {
-	outcome_explain(&run->outcome, &run->launch);
 	outcome_audit(&run->outcome, false);
 	for (int stream = OS_STDIN; stream <= OS_STDERR; stream++)
 		close_stream(run, stream);
@@ -210,9 +206,11 @@ bool run_input_full(const struct run *run)
 
 /* What the sandbox reports. */
 
-static void on_denied(void *run, enum cap_kind kind, const char *target)
+static void on_denied(void *arg, enum cap_kind kind, const char *target)
 {
-	outcome_deny(&((struct run *)run)->outcome, kind, target, NULL);
+	struct run *run = arg;
+
+	outcome_deny(&run->outcome, &run->launch, (struct denial){kind, target});
 }
 
 static void on_guarded(void *run, const char *path)
@@ -230,7 +228,8 @@ static void on_loss_answered(void *arg, const struct approval *approval, UNUSED 
 
 	run->asking = NULL;
 	if (!allowed)
-		outcome_deny(&run->outcome, CAP_NO_UNDO, run->launch.step.workspace, run->loss_hint);
+		outcome_deny(&run->outcome, &run->launch,
+		             (struct denial){CAP_NO_UNDO, run->launch.step.workspace, run->loss_hint});
 	child_allow_loss(run->child, allowed);
 }
 
@@ -419,8 +418,6 @@ void run_mark(struct run *run, struct strs argv)
 /* A job is told of as it was when its output was taken, or else what it printed last would go untold. */
 struct result run_result(struct run *run)
 {
-	outcome_explain(&run->outcome, &run->launch);
-
 	struct result result = outcome_tell(&run->outcome);
 
 	result.job = run->is_job && run->taken_in != RUN_GONE ? run->request->id : 0;

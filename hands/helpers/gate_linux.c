@@ -1,9 +1,11 @@
 /* Hands' side of the gate: starts it, and remembers the passes that a new one must be told of. */
 #include "hands/helpers/gate.h"
 
+#include "common/os/file.h"
 #include "common/os/log.h"
 #include "hands/sandbox/helper.h"
 #include "rules/host.h"
+#include "rules/lists.h"
 #include "rules/proxy.h"
 
 #define RESTART_MS 500
@@ -103,7 +105,9 @@ struct gate *gate_new(struct loop *loop, struct sandbox *sandbox, const struct p
 	gate->loop = loop;
 	gate->sandbox = sandbox;
 	gate->program = paths_program(paths, "waldo-gate", &gate->arena);
-	gate->socket = arena_format(&gate->arena, "%s/gate", paths->run);
+	gate->socket =
+	        arena_format(&gate->arena, "%s/net/gate", paths->run); /* alone, since a warden is given its folder */
+	folder_make(path_parent(gate->socket, &gate->arena), &(struct err){0});
 	gate->restart = timer_new(loop, on_restart, gate);
 	return gate;
 }

@@ -10,8 +10,6 @@
 
 extern const char rules_data_incidental_txt[];
 
-enum { MAX_LISTENERS = 4 };
-
 static const struct wording {
 	const char *need, *flag;
 } wordings[] = {
@@ -77,47 +75,24 @@ static void add_remedy(struct buf *hint, const struct cap *cap, bool for_model)
 	}
 }
 
-static const char *hint_for(const struct cap *cap, bool for_model, struct arena *arena)
-{
-	OWNED(buf) struct buf hint = {0};
-
-	if (cap->reason)
-		buf_printf(&hint, "%c%s. ", toupper((unsigned char)*cap->reason), cap->reason + 1);
-	add_remedy(&hint, cap, for_model);
-	return arena_text(arena, hint.at);
-}
-
-static void drop_incidental(struct denial_list *denials, struct arena *arena)
-{
-	struct strs incidental = list_entries(rules_data_incidental_txt, (struct strs){0}, arena);
-	size_t kept = 0;
-
-	FOR_EACH (denial, *denials)
-		if (denial->hint || denial->kind >= countof(wordings) || !denial->target ||
-		    !globs_match(incidental, arena_format(arena, "%s %s", wordings[denial->kind].need, denial->target)))
-			denials->at[kept++] = *denial;
-	denials->n = kept;
-}
-
-void policy_explain(const struct policy *policy, const struct confinement *confinement, bool for_model,
-                    struct arena *arena, struct denial_list *denials)
+const char *policy_hint(const struct policy *policy, const struct confinement *confinement, const struct denial *denial,
+                        bool for_model, bool thorough, struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
+	OWNED(buf) struct buf hint = {0};
 
-	if (denials->n)
-		drop_incidental(denials, &scratch);
-	FOR_EACH (denial, *denials) {
-		if (denial->hint)
-			continue;
-		if (denial->kind >= countof(wordings) || !denial->target) {
-			denial->hint = "Only an unconfined command may do that.";
-		} else {
-			struct cap cap = cap_of(policy, confinement, denial, &scratch);
+	if (denial->kind >= countof(wordings))
+		return "Only an unconfined command may do that.";
+	if (globs_match(list_entries(rules_data_incidental_txt, (struct strs){0}, &scratch),
+	                arena_format(&scratch, "%s %s", wordings[denial->kind].need, denial->target)))
+		return NULL;
 
-			/* Each search walks /proc, so a scan of ports gets only a few. */
-			if (cap.kind == CAP_HOST && !cap.reason && denial - denials->at < MAX_LISTENERS)
-				cap.reason = who_listens(cap.target, &scratch);
-			denial->hint = hint_for(&cap, for_model, arena);
-		}
-	}
+	struct cap cap = cap_of(policy, confinement, denial, &scratch);
+
+	if (cap.kind == CAP_HOST && !cap.reason && thorough)
+		cap.reason = who_listens(cap.target, &scratch);
+	if (cap.reason)
+		buf_printf(&hint, "%c%s. ", toupper((unsigned char)*cap.reason), cap.reason + 1);
+	add_remedy(&hint, &cap, for_model);
+	return arena_text(arena, hint.at);
 }

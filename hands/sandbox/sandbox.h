@@ -39,7 +39,7 @@ struct ending_report {
 };
 
 struct child_ops {
-	/* The sandbox refused something. Reported once for each target, and a bounded number of times. */
+	/* The sandbox refused something. Reported once for each target, as a rule. */
 	void (*denied)(void *arg, enum cap_kind kind, const char *target);
 
 	/* The journal cannot hold what is about to be lost; the command waits for child_allow_loss. */

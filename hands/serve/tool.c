@@ -8,6 +8,7 @@
 #include "rules/host.h"
 
 #define TEXT_MAX_BYTES MIB
+#define HINTS_MAX 8
 
 struct use {
 	struct call *call;
@@ -30,7 +31,7 @@ static bool read_output(struct use *use, const struct result *result, struct too
 	                                  output->text.at ? output->text : bytes_of(""), arena);
 
 	FOR_EACH (denial, result->denials)
-		if (output->failed && denial->hint)
+		if (output->failed && denial - result->denials.at < HINTS_MAX)
 			text = arena_format(arena, "%s\n%s", text, denial->hint);
 	output->text = bytes_of(text);
 	return true;
