@@ -2,7 +2,7 @@
 
 bench: $(BUILD)/bin/bench/audit_fill
 
-$(BUILD)/bin/bench/audit_fill: $(BUILD)/obj/tests/bench/audit_fill.o $(BUILD)/lib/hands.a $(SHARED)
+$(BUILD)/bin/bench/audit_fill: $(BUILD)/obj/tests/bench/audit_fill.o $(BUILD)/lib/hands.a $(BUILD)/lib/rules.a $(SHARED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 

@@ -102,10 +102,12 @@ static int exec_from_path(char *const argv[], char *const env[], const char *fol
 		if (snprintf(path, sizeof(path), "%.*s%s%s", (int)(end - folders), folders, end > folders ? "/" : "",
 		             argv[0]) >= (int)sizeof(path))
 			continue;
+		if (access(path, F_OK) != 0) /* which, unlike execve, is not trapped */
+			continue;
 		execve(path, argv, env);
-		if (errno == EACCES && access(path, F_OK) == 0)
+		if (errno == EACCES)
 			error = EACCES;
-		else if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+		else if (errno != ENOENT)
 			return errno;
 	}
 	return error;

@@ -136,22 +136,21 @@ static bool obey(struct warden *warden)
 	struct warden_mark mark;
 	struct warden_loss loss;
 	struct file_writer writer;
-	struct err err;
 
 	if (!receive(warden->post, &arena, &frame))
 		return false;
 	struct message message = frame.message;
 
-	if (MSG_IS(message, warden_pause) && MSG_READ(message, warden_pause, &pause, &arena, &err)) {
+	if (MSG_TAKE(message, warden_pause, &pause, &arena)) {
 		set_paused(warden, pause.paused);
-	} else if (MSG_IS(message, warden_mark) && MSG_READ(message, warden_mark, &mark, &arena, &err)) {
+	} else if (MSG_TAKE(message, warden_mark, &mark, &arena)) {
 		warden_report(warden, MSG(warden_marked, step_next(warden, &mark.next)));
-	} else if (MSG_IS(message, warden_loss) && MSG_READ(message, warden_loss, &loss, &arena, &err)) {
+	} else if (MSG_TAKE(message, warden_loss, &loss, &arena)) {
 		if (warden->loss == LOSS_ASKED)
 			warden->loss = loss.allowed ? LOSS_ALLOWED : LOSS_REFUSED;
-	} else if (MSG_IS(message, file_writer) && MSG_READ(message, file_writer, &writer, &arena, &err)) {
+	} else if (MSG_TAKE(message, file_writer, &writer, &arena)) {
 		step_name_writer(warden, &writer);
-	} else if (MSG_IS(message, warden_signal) && MSG_READ(message, warden_signal, &signal, &arena, &err)) {
+	} else if (MSG_TAKE(message, warden_signal, &signal, &arena)) {
 		signal_conclude(warden, &signal);
 	} else {
 		return false;

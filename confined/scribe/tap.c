@@ -13,7 +13,7 @@ struct tap {
 	int64_t id;
 	struct side sides[2];
 	int64_t live; /* how much more goes to hands as it comes */
-	bool streamed;
+	bool streamed, eager;
 
 	bool watched;
 	int64_t watch, searched;
@@ -78,12 +78,54 @@ static void on_data(void *arg, struct bytes bytes)
 	throttle(side->tap);
 }
 
+/* Output that is held whole is read by the line, or by whatever else `until` is. */
+static struct excerpt take_stdout(struct side *out, const struct tap_take *request, struct arena *arena)
+{
+	if (out->spool.shown)
+		return spool_take(&out->spool, arena);
+
+	size_t matched = spool_through_last(&out->spool, bytes_of(request->until), 0);
+	bool all = !request->until || request->ended || is_full(out);
+
+	return spool_take_raw(&out->spool, matched ?: all ? out->spool.tail.n : 0, arena);
+}
+
+static struct tap_taken take(struct tap *tap, const struct tap_take *request, struct arena *arena)
+{
+	struct tap_taken taken = {tap->id};
+
+	tap->eager = false;
+	for (struct side *side = tap->sides; side < tap->sides + 2; side++) {
+		if (side->stream)
+			stream_poll(side->stream);
+		if (request->ended || side->spool.shown) /* a job's prompt has no newline */
+			keep(side, bytes_of(""), true);
+	}
+	if (!request->nothing) {
+		taken.out = take_stdout(&tap->sides[0], request, arena);
+		taken.err = spool_take(&tap->sides[1].spool, arena);
+		tap->watched = false;
+	}
+	taken.more = tap->sides[0].spool.size;
+	keep_watch(tap);
+	throttle(tap);
+	return taken;
+}
+
 static void on_closed(void *arg)
 {
+	OWNED(arena) struct arena arena = {0};
 	struct side *side = arg;
+	struct tap *tap = side->tap;
 
 	stream_free(side->stream);
 	side->stream = NULL;
+	if (!tap->eager || tap->sides[0].stream || tap->sides[1].stream)
+		return;
+
+	struct tap_taken all = take(tap, &(struct tap_take){.ended = true}, &arena);
+
+	conn_notify(tap->taps->hands, MSG_OF(tap_taken, &all));
 }
 
 static void start(struct taps *taps, const struct tap_start *order, struct frame *frame)
@@ -92,7 +134,7 @@ static void start(struct taps *taps, const struct tap_start *order, struct frame
 	const struct tap_stream streams[] = {order->out, order->err};
 	struct tap *tap = xalloc(sizeof(*tap));
 
-	*tap = (struct tap){taps, order->tap, .live = order->live, .streamed = order->streamed, .watched = true};
+	*tap = (struct tap){taps, order->tap, .live = order->live, .streamed = order->streamed, .eager = order->eager};
 	for (int i = 0, lent = 0; i < 2; i++) {
 		const struct tap_stream *each = &streams[i];
 		os_handle pipe = !each->pipe                ? NO_HANDLE
@@ -155,21 +197,8 @@ void taps_obey(struct taps *taps, struct frame *event)
 		mask_add(taps->mask, secret.value);
 }
 
-/* Output that is held whole is read by the line, or by whatever else `until` is. */
-static struct excerpt take_stdout(struct side *out, const struct tap_take *request, struct arena *arena)
-{
-	if (out->spool.shown)
-		return spool_take(&out->spool, arena);
-
-	size_t matched = spool_through_last(&out->spool, bytes_of(request->until), 0);
-	bool all = !request->until || request->ended || is_full(out);
-
-	return spool_take_raw(&out->spool, matched ?: all ? out->spool.tail.n : 0, arena);
-}
-
 void taps_take(struct taps *taps, struct call *call)
 {
-	struct tap_taken taken = {0};
 	struct tap_take request;
 	struct tap *tap;
 
@@ -179,20 +208,9 @@ void taps_take(struct taps *taps, struct call *call)
 		call_refuse(call, ERR_NOT_FOUND, "an earlier one died");
 		return;
 	}
-	for (struct side *side = tap->sides; side < tap->sides + 2; side++) {
-		if (side->stream)
-			stream_poll(side->stream);
-		if (request.ended || side->spool.shown) /* a job's prompt has no newline */
-			keep(side, bytes_of(""), true);
-	}
-	if (!request.nothing) {
-		taken.out = take_stdout(&tap->sides[0], &request, &call->arena);
-		taken.err = spool_take(&tap->sides[1].spool, &call->arena);
-		tap->watched = false;
-	}
-	taken.more = tap->sides[0].spool.size;
-	keep_watch(tap);
-	throttle(tap);
+
+	struct tap_taken taken = take(tap, &request, &call->arena);
+
 	call_reply(call, MSG_OF(tap_taken, &taken));
 }
 

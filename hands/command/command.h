@@ -8,7 +8,7 @@
  * command_unfollow. */
 struct follower {
 	loop_fn *changed, *abandon;
-	void (*output)(void *arg, int stream, struct bytes bytes); /* if it is streamed */
+	void (*output)(void *arg, int stream, struct bytes bytes); /* if it is streamed, or a tool's */
 	void *arg;
 };
 

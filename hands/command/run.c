@@ -93,6 +93,17 @@ static void on_taken(void *arg, const struct tap_taken *taken)
 	advance(run);
 }
 
+static void on_output_over(void *arg, const struct tap_taken *taken)
+{
+	struct run *run = arg;
+
+	outcome_set_output(&run->outcome, taken);
+	if (run->takes)
+		return;
+	tap_free(run->tap);
+	run->tap = NULL;
+}
+
 static void take(struct run *run, struct tap_take request)
 {
 	run->takes += run->tap != NULL;
@@ -116,7 +127,7 @@ void run_watch(struct run *run, const char *until)
 
 static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct arena *arena)
 {
-	static const struct tap_ops ops = {on_live, on_heard, on_taken};
+	static const struct tap_ops ops = {on_live, on_heard, on_taken, on_output_over};
 	const struct request *request = run->request;
 	struct session *session = request->caller.session;
 	const struct settings *settings = &request->caller.authority->settings;
@@ -126,11 +137,12 @@ static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct ar
 	bool masked = request->caller.is_brain, plain = request->kind == REQUEST_PLAIN;
 	struct tap_start order = {
 	        .tap = request->id,
-	        .out = {.masked = masked && request->kind != REQUEST_TOOL, .shown = plain ? shown : 0},
+	        .out = {.masked = masked, .shown = plain ? shown : 0},
 	        .err = {.masked = masked, .shown = shown},
 	        .kept = settings->output_kept,
 	        .live = masked && plain && !str_eq(request->exec.tool, "repl") ? LIVE_MAX_BYTES : 0,
 	        .streamed = request->exec.streamed,
+	        .eager = !request->exec.background,
 	};
 
 	scribe_mask(&session->scribe, session->secrets->values);
@@ -345,7 +357,7 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	struct session *session = request->caller.session;
 	struct run *run = arena_alloc(arena, sizeof(*run));
 	os_handle stdio[3] = {pipes[0], pipes[1], NO_HANDLE};
-	bool relayed = exec->streamed && !request->caller.is_brain; /* as it is, and unread */
+	bool relayed = request->kind == REQUEST_TOOL || (exec->streamed && !request->caller.is_brain);
 
 	if (!relayed && !scribe_start(&session->scribe, err))
 		return NULL;

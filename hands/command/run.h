@@ -11,7 +11,7 @@ enum run_state {
 
 struct run_ops {
 	loop_fn *changed; /* after each change of state, or of what its fields count */
-	void (*output)(void *arg, int stream, struct bytes bytes); /* if it is streamed */
+	void (*output)(void *arg, int stream, struct bytes bytes); /* if it is streamed, or a tool's */
 };
 
 /* Only run.c writes to it. */
@@ -24,7 +24,7 @@ struct run {
 	int64_t started_us;
 
 	struct child *child;
-	struct stream *streams[3]; /* stdout and stderr only if they are streamed to a client */
+	struct stream *streams[3]; /* stdout and stderr only if they pass unread: to a client, or as a tool's frame */
 	struct tap *tap;           /* for those otherwise */
 	struct timer *timeout;
 	struct asking *asking; /* about a change that the journal cannot hold */

@@ -64,6 +64,13 @@ static void spill_end(struct spill *spill, struct excerpt *excerpt, struct arena
 	*spill = (struct spill){.file = NO_HANDLE};
 }
 
+static const struct tap_taken *with_files(struct tap *tap, struct tap_taken *taken, struct arena *arena)
+{
+	spill_end(&tap->spills[0], &taken->out, arena);
+	spill_end(&tap->spills[1], &taken->err, arena);
+	return taken;
+}
+
 static void pass_on(struct tap *tap, struct command_output output)
 {
 	if (!tap->order.streamed && (int64_t)output.data.n > tap->order.live)
@@ -79,6 +86,7 @@ static void on_event(void *scribe, struct frame *event)
 	struct command_output output;
 	struct tap_spill spill;
 	struct tap_watch watch;
+	struct tap_taken all;
 	struct tap *tap;
 
 	if (MSG_TAKE(event->message, command_output, &output, &arena) && (tap = find(scribe, output.command)))
@@ -88,6 +96,8 @@ static void on_event(void *scribe, struct frame *event)
 	else if (MSG_TAKE(event->message, tap_watch, &watch, &arena) && (tap = find(scribe, watch.tap)) &&
 	         watch.number == tap->watch)
 		tap->ops->heard(tap->arg);
+	else if (MSG_TAKE(event->message, tap_taken, &all, &arena) && (tap = find(scribe, all.tap)))
+		tap->ops->over(tap->arg, with_files(tap, &all, &arena));
 }
 
 void scribe_release(struct scribe *scribe)
@@ -174,9 +184,7 @@ static void on_taken(void *arg, struct frame *response, const struct err *err)
 	if (!response || !MSG_TAKE(response->message, tap_taken, &taken, &arena))
 		taken = (struct tap_taken){
 		        .err.text = bytes_of("[waldo-scribe has failed, and this command's output is lost]\n")};
-	spill_end(&tap->spills[0], &taken.out, &arena);
-	spill_end(&tap->spills[1], &taken.err, &arena);
-	tap->ops->taken(tap->arg, &taken);
+	tap->ops->taken(tap->arg, with_files(tap, &taken, &arena));
 }
 
 void tap_take(struct tap *tap, struct tap_take request)

@@ -24,6 +24,7 @@ struct tap_ops {
 	void (*live)(void *arg, const struct command_output *output);
 	void (*heard)(void *arg);
 	void (*taken)(void *arg, const struct tap_taken *taken);
+	void (*over)(void *arg, const struct tap_taken *all); /* if it is eager */
 };
 
 /* After scribe_start. Takes the command's stdout and stderr, either of which may be NO_HANDLE. What is too long to show

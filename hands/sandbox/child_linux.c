@@ -72,9 +72,12 @@ static void keep_idle(struct child *child)
 			timer_set(each->dismissal, SURPLUS_MS);
 }
 
+/* One warden is started ahead, at a quiet moment, so that a command need not wait for the program to load. */
 static void finish(struct child *child, const struct changes *changes, bool idle)
 {
 	child->ops->gone(child->arg, changes);
+	if (child->sandbox->spare < 0)
+		child->sandbox->spare = sandbox_new_warden(child->sandbox, &(struct err){0});
 	if (idle && child->reusable)
 		keep_idle(child);
 	else
@@ -119,7 +122,7 @@ static void send_signal(struct child *child, struct warden_signal *asked, struct
 	conn_notify(child->conn, MSG_OF(warden_signal, asked));
 }
 
-#define RECEIVED(type, out) (MSG_IS(event->message, type) && MSG_READ(event->message, type, out, &arena, &err))
+#define RECEIVED(type, out) MSG_TAKE(event->message, type, out, &arena)
 
 static void on_event(void *arg, struct frame *event)
 {
@@ -133,7 +136,6 @@ static void on_event(void *arg, struct frame *event)
 	struct warden_exited exited;
 	struct warden_gone gone;
 	struct file_writer writer;
-	struct err err;
 
 	if (!child->ops)
 		dismiss(child);
@@ -211,29 +213,22 @@ static struct child *find_idle(const struct sandbox *sandbox, const struct diges
 	return child;
 }
 
-/* One warden is always started ahead, so that a command need not wait for the program to load. */
-static int take_new(struct sandbox *sandbox, struct err *err)
-{
-	struct err ignored;
-
-	if (poll(&(struct pollfd){sandbox->spare}, 1, 0) != 0)
-		fd_release(&sandbox->spare);
-	int channel = sandbox->spare >= 0 ? sandbox->spare : sandbox_new_warden(sandbox, err);
-
-	sandbox->spare = sandbox_new_warden(sandbox, &ignored);
-	return channel;
-}
-
 /* A session that has had no turn is that of one `waldo exec`, and no other command will follow. */
 static struct child *find_warden(struct sandbox *sandbox, const struct warden_start *order, struct err *err)
 {
 	bool reusable = order->launch.isolation == ISOLATION_CONFINED && order->launch.step.turn > 0;
 	struct digest rights = reusable ? rights_digest(order) : (struct digest){0};
 	struct child *child = reusable ? find_idle(sandbox, &rights) : NULL;
-	int channel;
 
-	if (child || (channel = take_new(sandbox, err)) < 0)
+	if (child)
 		return child;
+	if (poll(&(struct pollfd){sandbox->spare}, 1, 0) != 0)
+		fd_release(&sandbox->spare);
+
+	int channel = sandbox->spare >= 0 ? fd_take(&sandbox->spare) : sandbox_new_warden(sandbox, err);
+
+	if (channel < 0)
+		return NULL;
 	child = xalloc(sizeof(*child));
 	*child = (struct child){sandbox,
 	                        conn_new(sandbox->loop, channel, &warden_ops, child),

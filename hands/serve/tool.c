@@ -8,27 +8,30 @@
 #include "rules/host.h"
 
 #define TEXT_MAX_BYTES MIB
+#define PRINTED_MAX_BYTES (8 * MIB)
 #define HINTS_MAX 8
 
 struct use {
 	struct call *call;
 	struct command *command;
+	struct buf printed[2];
 };
 
 static bool read_output(struct use *use, const struct result *result, struct tool_output *output, struct err *err)
 {
 	struct arena *arena = &use->call->arena;
+	const struct session *session = use->command->request.caller.session;
 	const char *name = use->command->request.exec.tool;
 
 	if (result->cancelled || result->timed_out)
 		return err_set(err, result->cancelled ? ERR_CANCELLED : ERR_TIMEOUT,
 		               "%s was stopped before it finished", name);
-	if (!MSG_UNPACK(result->out.text, tool_output, output, arena, err))
+	if (!MSG_UNPACK(buf_bytes(&use->printed[0]), tool_output, output, arena, err))
 		return err_set(err, ERR_FAILED, "%s failed: %s", name,
-		               result->err.text.n ? result->err.text.at : "it gave no result");
+		               use->printed[1].n ? session_masked(session, buf_bytes(&use->printed[1]), arena)
+		                                 : "it gave no result");
 
-	const char *text = session_masked(use->command->request.caller.session,
-	                                  output->text.at ? output->text : bytes_of(""), arena);
+	const char *text = session_masked(session, output->text.at ? output->text : bytes_of(""), arena);
 
 	FOR_EACH (denial, result->denials)
 		if (output->failed && denial - result->denials.at < HINTS_MAX)
@@ -37,31 +40,36 @@ static bool read_output(struct use *use, const struct result *result, struct too
 	return true;
 }
 
+static void on_output(void *arg, int stream, struct bytes bytes)
+{
+	struct use *use = arg;
+
+	if (use->printed[stream == OS_STDERR].n < PRINTED_MAX_BYTES)
+		buf_add(&use->printed[stream == OS_STDERR], bytes.at, bytes.n);
+	else
+		command_cancel(use->command);
+}
+
 static void on_change(void *arg)
 {
 	struct use *use = arg;
 	struct command *command = use->command;
+
+	if (!command_is_answered(command))
+		return;
+
+	OWNED(buf) struct buf out = use->printed[0], errors = use->printed[1];
+	struct result result = command->run ? run_result(command->run) : (struct result){0};
 	struct tool_output output;
 	struct err err;
 
-	if (command->run && command->run->heard) /* its stdout is full */
-		command_cancel(command);
-	if (!command_is_answered(command))
-		return;
 	command_unfollow(command);
-	if (command_failure(command)) {
-		call_fail(use->call, command_failure(command));
-		return;
-	}
-
-	struct result result = run_result(command->run);
-
 	FOR_EACH (file, result.masked)
 		call_emit(use->call, MSG_OF(masked_file, file));
-	if (read_output(use, &result, &output, &err))
+	if (!command_failure(command) && read_output(use, &result, &output, &err))
 		call_reply(use->call, MSG_OF(tool_output, &output));
 	else
-		call_fail(use->call, &err);
+		call_fail(use->call, command_failure(command) ?: &err);
 }
 
 static void on_cancel(void *arg)
@@ -166,7 +174,7 @@ bool on_tool(struct peer *peer, struct call *call, struct tool *tool, struct err
 
 	struct use *use = arena_alloc(&call->arena, sizeof(*use));
 
-	*use = (struct use){call, command_new(&request, NULL, (struct follower){on_change, .arg = use})};
+	*use = (struct use){call, command_new(&request, NULL, (struct follower){on_change, .output = on_output, use})};
 	call->on_cancel = on_cancel;
 	call->arg = use;
 	command_admit(use->command);

@@ -11,7 +11,7 @@ static double masking_mib_per_second(void)
 {
 	OWNED(mem) char *text = xalloc(MASKED_BYTES);
 	OWNED(buf) struct buf out = {0};
-	struct mask *mask = mask_new();
+	struct matcher *mask = matcher_new();
 	char value[40];
 
 	for (int i = 0; i < MASKED_VALUES; i++) {
@@ -24,7 +24,7 @@ static double masking_mib_per_second(void)
 	int64_t start = clock_us();
 
 	mask_apply(mask, (struct bytes){text, MASKED_BYTES}, &out);
-	mask_free(mask);
+	matcher_free(mask);
 	return (double)MASKED_BYTES / MIB * 1e6 / (double)(clock_us() - start);
 }
 
