@@ -36,12 +36,11 @@ static bool abridge_arguments(json_t *call, size_t max)
 {
 	OWNED(buf) struct buf text = {0};
 	struct bytes before = member_bytes(call, "arguments");
-	struct err ignored;
 
 	if (before.n <= 2 * max)
 		return false;
 
-	OWNED(json) json_t *arguments = json_parse(before, &ignored);
+	OWNED(json) json_t *arguments = json_parse(before, IGNORED);
 
 	EACH_MEMBER (name, value, arguments)
 		abridge_member(arguments, name, max / json_object_size(arguments));

@@ -30,7 +30,7 @@ bool session_prepare(const struct paths *paths, struct session_open *options, st
 void session_keep_folder(struct session_open *options, struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
-	const char *here = path_resolve(NULL, ".", &scratch, &(struct err){0});
+	const char *here = path_resolve(NULL, ".", &scratch, IGNORED);
 
 	if (here && !str_eq(here, options->workspace))
 		options->workspace = arena_text(arena, here);

@@ -25,6 +25,9 @@ struct err {
 	char text[1024];
 };
 
+/* In place of an `err`, where failing is of no consequence, or shows in another way. */
+#define IGNORED (&(struct err){0})
+
 /* Both return false, so that `return err_set(...)` reads as failing. err_context prepends "context: ". */
 bool err_set(struct err *err, enum err_code code, const char *fmt, ...) PRINTF(3, 4);
 bool err_context(struct err *err, const char *fmt, ...) PRINTF(2, 3);

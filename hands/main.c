@@ -24,9 +24,8 @@ static void announce(const char *line)
 {
 	os_handle out = os_stdio(OS_STDOUT);
 	OWNED(mem) char *text = xformat("%s\n", line);
-	struct err ignored;
 
-	handle_write(out, bytes_of(text), &ignored);
+	handle_write(out, bytes_of(text), IGNORED);
 	os_close_stdout();
 }
 
@@ -114,12 +113,11 @@ static bool start(struct run *run, struct err *err)
 static void finish(struct run *run)
 {
 	struct hands *hands = &run->hands;
-	struct err ignored;
 
 	listener_free(run->control);
 	listener_free(run->brain_door);
-	file_remove(hands->paths.token, &ignored);
-	hands_note(hands, NULL, "stopped", NULL, &ignored);
+	file_remove(hands->paths.token, IGNORED);
+	hands_note(hands, NULL, "stopped", NULL, IGNORED);
 	upkeep_soon(hands->upkeep);
 	upkeep_free(hands->upkeep);
 	sandbox_stop(hands->sandbox);

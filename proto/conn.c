@@ -100,10 +100,8 @@ static bool send_frame(struct conn *conn, struct frame frame, struct err *err)
 
 static void send_or_drop(struct conn *conn, struct frame frame)
 {
-	struct err ignored;
-
 	if (conn)
-		send_frame(conn, frame, &ignored);
+		send_frame(conn, frame, IGNORED);
 }
 
 static void send_failure(struct conn *conn, int64_t id, const struct err *err)

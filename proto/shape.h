@@ -46,8 +46,7 @@ struct message {
 bool message_read(struct message message, const struct shape *shape, void *out, struct arena *arena, struct err *err);
 
 /* Whether it is of that type, and well formed. */
-#define MSG_TAKE(message, type, out, arena) \
-	(MSG_IS(message, type) && MSG_READ(message, type, out, arena, &(struct err){0}))
+#define MSG_TAKE(message, type, out, arena) (MSG_IS(message, type) && MSG_READ(message, type, out, arena, IGNORED))
 
 /* Appends the body, as a msgpack map. */
 void message_pack(struct message message, struct buf *out);

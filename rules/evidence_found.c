@@ -24,19 +24,17 @@ static bool has_file(const char *folder, const char *name, struct arena *arena)
 {
 	OWNED(buf) struct buf text = {0};
 	const char *path = path_join(folder, name, arena);
-	struct err ignored;
 
 	return file_info(path).kind == FILE_REGULAR &&
 	       (!str_eq(name, TAG_NAME) ||
-	        (file_read(path, TAG_MAX_BYTES, &text, &ignored) && str_starts(buf_text(&text), TAG_SIGNATURE)));
+	        (file_read(path, TAG_MAX_BYTES, &text, IGNORED) && str_starts(buf_text(&text), TAG_SIGNATURE)));
 }
 
 static bool holds_only(const char *folder, struct strs patterns, struct arena *arena)
 {
 	struct strs names = {0};
-	struct err ignored;
 
-	if (!folder_list(folder, arena, &names, &ignored))
+	if (!folder_list(folder, arena, &names, IGNORED))
 		return false;
 	FOR_EACH (name, names)
 		if (!globs_match(patterns, *name))

@@ -15,11 +15,10 @@ static const char *const temporary_names[] = {"TEMP", "TMP", "TMPDIR"};
 static void add_known(struct strs *folders, const KNOWNFOLDERID *id, struct arena *arena)
 {
 	wchar_t *known = NULL;
-	struct err ignored;
 
 	if (SUCCEEDED(SHGetKnownFolderPath(id, KF_FLAG_DONT_VERIFY, NULL, &known))) {
 		OWNED(mem) char *text = narrow(known, wcslen(known));
-		const char *path = path_resolve(NULL, text, arena, &ignored);
+		const char *path = path_resolve(NULL, text, arena, IGNORED);
 
 		if (path)
 			strs_add(arena, folders, path);
@@ -86,12 +85,11 @@ enum entry_kind system_entry(const char *path, struct buf *target)
 {
 	OWNED(arena) struct arena arena = {0};
 	enum file_kind kind = file_info(path).kind;
-	struct err ignored;
 
 	if (kind != FILE_LINK)
 		return kind == FILE_MISSING ? ENTRY_MISSING : ENTRY_PLAIN;
 
-	const char *end = path_resolve(NULL, path, &arena, &ignored);
+	const char *end = path_resolve(NULL, path, &arena, IGNORED);
 
 	if (!end || path_within(end, path))
 		return ENTRY_MISSING;
@@ -115,9 +113,8 @@ bool system_read_exactly(const char *path, int64_t max, struct buf *out, struct 
 bool system_can_read(const char *path)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
 
-	return file_open(path, FILE_READ, &file, &ignored);
+	return file_open(path, FILE_READ, &file, IGNORED);
 }
 
 bool system_is_locked(const char *path)
@@ -138,9 +135,8 @@ bool system_is_raw_device(const char *path)
 const char *system_ticket_cache(struct arena *arena)
 {
 	const char *home = env_get(os_environment(), "USERPROFILE"), *user = env_get(os_environment(), "USERNAME");
-	struct err ignored;
 
-	return path_resolve(home, arena_format(arena, "krb5cc_%s", user ? user : ""), arena, &ignored) ?: "";
+	return path_resolve(home, arena_format(arena, "krb5cc_%s", user ? user : ""), arena, IGNORED) ?: "";
 }
 
 const char *system_process_name(int64_t pid, struct arena *arena)

@@ -36,7 +36,7 @@ void blanks_offer(struct blanks *blanks, const char *commons, const struct rules
 void blanks_remove(const struct blanks *blanks)
 {
 	if (blanks->path)
-		file_remove(blanks->path, &(struct err){0});
+		file_remove(blanks->path, IGNORED);
 }
 
 /* A folder's group or default ACL passes to what is made in it, but not to what is moved there. */

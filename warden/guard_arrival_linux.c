@@ -25,11 +25,10 @@ static const char *check_contents(struct guard *guard, const struct arrival *fil
 static const char *check_hooks(struct guard *guard, const struct arrival *hooks)
 {
 	struct strs names = {0};
-	struct err ignored;
 
 	if (hooks->kind == FILE_MISSING || !guard_unless_approved(guard, hooks->path))
 		return NULL;
-	if (hooks->kind != FILE_FOLDER || !folder_list(hooks->source, &guard->check, &names, &ignored))
+	if (hooks->kind != FILE_FOLDER || !folder_list(hooks->source, &guard->check, &names, IGNORED))
 		return hooks->path;
 	FOR_EACH (name, names) {
 		const char *hook = path_join(hooks->path, *name, &guard->check);
@@ -85,14 +84,13 @@ static const char *check_tree(struct guard *guard, const struct arrival *top)
 		size_t n;
 	} folders = {0};
 	const char *refused = NULL;
-	struct err ignored;
 
 	*LIST_PUSH(&guard->check, folders) = *top;
 	while (folders.n && !refused) {
 		struct arrival folder = folders.at[--folders.n];
 		struct strs names = {0};
 
-		if (!folder_list(folder.source, &guard->check, &names, &ignored))
+		if (!folder_list(folder.source, &guard->check, &names, IGNORED))
 			return folder.path;
 		if (glob_matches("*/.git", folder.path) || is_git_folder(folder.source, NULL))
 			refused = check_git_folder(guard, &folder);

@@ -93,7 +93,6 @@ enum guarded_kind guard_kind(struct guard *guard, const char *path)
 static const char *find_same_file(struct guard *guard, const struct stat *file, const char *path)
 {
 	struct strs names = {0};
-	struct err ignored;
 	struct stat st;
 
 	if (lstat(path, &st) < 0 || st.st_dev != file->st_dev)
@@ -101,7 +100,7 @@ static const char *find_same_file(struct guard *guard, const struct stat *file, 
 	if (st.st_ino == file->st_ino)
 		return guard_unless_approved(guard, path);
 	if (S_ISDIR(st.st_mode))
-		folder_list(path, &guard->check, &names, &ignored);
+		folder_list(path, &guard->check, &names, IGNORED);
 	FOR_EACH (name, names) {
 		const char *child = path_join(path, *name, &guard->check);
 
@@ -138,11 +137,10 @@ static const char *check_write(struct guard *guard, const char *path, bool opens
 {
 	OWNED(buf) struct buf former = {0};
 	enum guarded_kind kind = guard_kind(guard, path);
-	struct err ignored;
 
 	if (kind == GUARDED_NOT)
 		return check_other_names(guard, path);
-	if (kind != GUARDED_DOT_GIT || !opens || !file_read(path, MIB, &former, &ignored))
+	if (kind != GUARDED_DOT_GIT || !opens || !file_read(path, MIB, &former, IGNORED))
 		return path;
 	guard->opening = arena_text(&guard->check, path);
 	guard->opening_former = arena_text(&guard->check, buf_text(&former));

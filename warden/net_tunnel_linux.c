@@ -107,9 +107,8 @@ static void on_result(void *arg, struct frame *response, const struct err *err)
 	OWNED(arena) struct arena arena = {0};
 	struct passage *passage = arg;
 	struct tunnel_result result;
-	struct err ignored;
 
-	if (err || !MSG_READ(response->message, tunnel_result, &result, &arena, &ignored)) {
+	if (err || !MSG_READ(response->message, tunnel_result, &result, &arena, IGNORED)) {
 		decide(passage, err && err->code == ERR_LIMIT ? -ENOBUFS : -ENETDOWN);
 		return;
 	}

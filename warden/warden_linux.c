@@ -41,7 +41,7 @@ static bool receive(struct post *post, struct arena *arena, struct frame *frame)
 {
 	for (;;) {
 		struct bytes unread = buf_bytes(&post->unread);
-		enum frame_reading reading = frame_read(&unread, WIRE_MAX_BYTES, arena, frame, &(struct err){0});
+		enum frame_reading reading = frame_read(&unread, WIRE_MAX_BYTES, arena, frame, IGNORED);
 
 		buf_drop(&post->unread, post->unread.n - unread.n);
 		if (reading != FRAME_PARTIAL)

@@ -25,9 +25,8 @@ os_handle handed_take(struct loop *loop, struct frame *response)
 	OWNED(arena) struct arena arena = {0};
 	struct relayed relayed;
 	evutil_socket_t pair[2];
-	struct err ignored;
 
-	if (!MSG_READ(response->message, relayed, &relayed, &arena, &ignored))
+	if (!MSG_READ(response->message, relayed, &relayed, &arena, IGNORED))
 		return NO_HANDLE;
 	if (evutil_socketpair(AF_INET, SOCK_STREAM, 0, pair) != 0) {
 		handle_release(&(os_handle){relayed.pipe});

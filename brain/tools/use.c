@@ -15,9 +15,8 @@ static void on_event(void *arg, struct frame *event)
 {
 	struct use *use = arg;
 	struct masked_file file;
-	struct err ignored;
 
-	if (MSG_IS(event->message, masked_file) && MSG_READ(event->message, masked_file, &file, &use->arena, &ignored))
+	if (MSG_IS(event->message, masked_file) && MSG_READ(event->message, masked_file, &file, &use->arena, IGNORED))
 		report_masks(use, (struct masked_file_list){&file, 1});
 }
 

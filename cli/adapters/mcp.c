@@ -70,8 +70,7 @@ static void on_ping(void *arg, json_t *id, UNUSED json_t *params)
 /* `plan` shows a model's steps in waldo's own terminal, and is no use to another agent. */
 static json_t *tool_listing(const char *definitions)
 {
-	struct err ignored;
-	OWNED(json) json_t *tools = json_parse(bytes_of(definitions), &ignored);
+	OWNED(json) json_t *tools = json_parse(bytes_of(definitions), IGNORED);
 	json_t *listed = json_array();
 
 	EACH_ITEM (tool, tools)

@@ -82,15 +82,14 @@ static bool reads_back(struct config_change change, const char *draft, struct ar
 	const char *line = arena_format(arena, "%s = %s", change.name, change.value);
 	OWNED(buf) struct buf meant = {0}, read = {0};
 	struct settings given = {0}, loaded;
-	struct err ignored;
 
 	if (!setting || !settings_set(&given, change.name, change.value, arena, err) ||
 	    !file_replace_unsynced(draft, bytes_of(line), err))
 		return false;
 
-	bool parsed = settings_load(&loaded, draft, (struct strs){0}, (struct strs){0}, arena, &ignored);
+	bool parsed = settings_load(&loaded, draft, (struct strs){0}, (struct strs){0}, arena, IGNORED);
 
-	file_remove(draft, &ignored);
+	file_remove(draft, IGNORED);
 	settings_show(&given, setting, &meant);
 	settings_show(&loaded, setting, &read);
 	return (parsed && !strpbrk(line, "\r\n") && str_eq(buf_text(&meant), buf_text(&read))) ||

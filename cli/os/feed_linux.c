@@ -42,11 +42,10 @@ static void on_room(void *arg, os_handle pipe, UNUSED int ready)
 struct feed *feed_new(struct loop *loop, os_handle *pipe)
 {
 	struct feed made = {0};
-	struct err ignored;
 	struct stat st;
 
 	if (fstat(STDIN_FILENO, &st) < 0 || !S_ISREG(st.st_mode) || lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 ||
-	    !ipc_pipe(&made.read_end, &made.write_end, &ignored))
+	    !ipc_pipe(&made.read_end, &made.write_end, IGNORED))
 		return NULL;
 
 	struct feed *feed = memcpy(xalloc(sizeof(made)), &made, sizeof(made));

@@ -46,9 +46,8 @@ static bool choose(struct cli *cli, const char *tier, struct err *err)
 static bool is_saved_choice(struct cli *cli)
 {
 	struct settings saved;
-	struct err ignored;
 
-	return settings_load(&saved, cli->paths.config, (struct strs){0}, (struct strs){0}, &cli->arena, &ignored) &&
+	return settings_load(&saved, cli->paths.config, (struct strs){0}, (struct strs){0}, &cli->arena, IGNORED) &&
 	       saved.sandbox && strcasecmp(saved.sandbox, TIER) == 0;
 }
 

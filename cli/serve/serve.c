@@ -38,7 +38,7 @@ static void take_record(void *arg, struct bytes line)
 {
 	struct reading *reading = arg;
 	bool fits = (reading->request.max_bytes -= (int64_t)line.n) >= 0;
-	OWNED(json) json_t *record = fits ? json_parse(line, &(struct err){0}) : NULL;
+	OWNED(json) json_t *record = fits ? json_parse(line, IGNORED) : NULL;
 
 	if (json_is_object(record))
 		json_array_append(json_object_get(reading->result, "records"), record);
@@ -131,7 +131,7 @@ static void on_link(void *arg, struct frame *response, UNUSED const struct err *
 	struct arena *arena = &serving->cli->arena;
 	struct web_text link;
 
-	if (response && MSG_READ(response->message, web_text, &link, arena, &(struct err){0})) {
+	if (response && MSG_READ(response->message, web_text, &link, arena, IGNORED)) {
 		print(OS_STDOUT, "  %s\n", text_cell(arena, link.text));
 		reader_want(serving->keys, true);
 	}
@@ -177,7 +177,7 @@ static bool start_server(struct serving *serving, struct err *err)
 		return false;
 	theirs = ends[1];
 	serving->server = conn_new(serving->loop, ends[0], &ops, serving);
-	file_open(cli->paths.log, FILE_APPEND, &log, &(struct err){0});
+	file_open(cli->paths.log, FILE_APPEND, &log, IGNORED);
 	return process_start(&(struct process_spec){STRS(paths_program(&cli->paths, "waldo-web", &cli->arena)),
 	                                            .stdio = {theirs, NO_HANDLE, log}},
 	                     &serving->pid, err);
@@ -213,7 +213,7 @@ static bool announce(struct serving *serving, const struct web_start *start, con
 static int wind_up(struct serving *serving)
 {
 	if (serving->token_file)
-		file_remove(serving->token_file, &(struct err){0});
+		file_remove(serving->token_file, IGNORED);
 	reader_free(serving->keys);
 	conn_free(serving->server);
 	while (serving->readers)

@@ -30,10 +30,9 @@ static const char *autostart_path(struct cli *cli)
 static bool systemctl(struct strs argv, bool quietly)
 {
 	struct process_spec spec = {argv, .stdio = {NO_HANDLE, NO_HANDLE, quietly ? NO_HANDLE : os_stdio(OS_STDERR)}};
-	struct err ignored;
 	int64_t pid;
 
-	return process_start(&spec, &pid, &ignored) && process_wait(pid, true) == 0;
+	return process_start(&spec, &pid, IGNORED) && process_wait(pid, true) == 0;
 }
 
 static bool has_user_manager(void)

@@ -7,7 +7,7 @@
 static bool report(struct cli *cli)
 {
 	struct login_entry entry = login_find(cli);
-	bool running = client_find(&cli->client, &(struct err){0});
+	bool running = client_find(&cli->client, IGNORED);
 
 	if (cli_has(cli, "json")) {
 		print_json(json_pack("{s:b, s:s?, s:o?, s:b}", "installed", entry.method != NULL, "method",

@@ -26,14 +26,13 @@ static bool replace(const char *path, struct bytes contents, bool synced, struct
 
 	OWNED(mem) char *draft = xformat("%s.%s", path, suffix);
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
 	bool written = file_open(draft, FILE_CREATE_NEW, &file, err) && handle_write(file, contents, err) &&
 	               (!synced || file_sync(file, err));
 
 	handle_release(&file);
 	if (written && file_rename(draft, path, err))
 		return !synced || file_sync_name(path, err);
-	file_remove(draft, &ignored);
+	file_remove(draft, IGNORED);
 	return err_context(err, "%s", path);
 }
 
@@ -61,7 +60,7 @@ struct strs folder_names(const char *path, struct arena *arena)
 {
 	struct strs names = {0};
 
-	folder_list(path, arena, &names, &(struct err){0});
+	folder_list(path, arena, &names, IGNORED);
 	return names;
 }
 

@@ -192,8 +192,7 @@ static const char *with_true_names(const char *path, struct arena *arena)
 
 const char *path_spelling(const char *path, struct arena *arena)
 {
-	struct err ignored;
-	const char *full = path_is_absolute(path) ? full_path(NULL, path, arena, &ignored) : NULL;
+	const char *full = path_is_absolute(path) ? full_path(NULL, path, arena, IGNORED) : NULL;
 
 	return full ? with_true_names(full, arena) : path;
 }

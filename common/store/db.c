@@ -173,9 +173,7 @@ struct log_index {
 
 static bool read_index(os_handle file, struct log_index *index)
 {
-	struct err ignored;
-
-	return file_seek(file, 0, &ignored) && handle_read(file, index, sizeof(*index), &ignored) == sizeof(*index);
+	return file_seek(file, 0, IGNORED) && handle_read(file, index, sizeof(*index), IGNORED) == sizeof(*index);
 }
 
 /* SQLite takes a damaged log for a torn one, and goes back to an earlier state without a word: one in which a grant may
@@ -187,7 +185,7 @@ static bool log_has_lost_commits(const char *path)
 	struct log_index before, after;
 	sqlite3 *sqlite = NULL;
 	bool lost = file_info(name).modified_ms > clock_unix_ms() - clock_uptime_ms() &&
-	            file_open(name, FILE_READ, &file, &(struct err){0}) && read_index(file, &before) &&
+	            file_open(name, FILE_READ, &file, IGNORED) && read_index(file, &before) &&
 	            sqlite3_open_v2(path, &sqlite, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
 	            sqlite3_exec(sqlite, "PRAGMA user_version", NULL, NULL, NULL) == SQLITE_OK &&
 	            read_index(file, &after) && !after.changes && after.frames < before.frames;
@@ -212,7 +210,6 @@ static const char *find_silent_damage(const char *path)
 static struct db *connect_to(const char *path, struct strs migrations, struct err *err)
 {
 	struct db *db = xalloc(sizeof(*db));
-	struct err ignored;
 
 	if (sqlite3_open(path, &db->sqlite) == SQLITE_OK) {
 		if (prepare_store(db, path, migrations, err))
@@ -224,7 +221,7 @@ static struct db *connect_to(const char *path, struct strs migrations, struct er
 
 	/* One that could not be begun must not pass for one that was emptied. */
 	if (file_info(path).kind == FILE_REGULAR && !file_info(path).size)
-		file_remove(path, &ignored);
+		file_remove(path, IGNORED);
 	return NULL;
 }
 
@@ -289,7 +286,7 @@ static sqlite3_stmt *statement_for(struct db *db, const char *sql)
 		if (db->prepared[i].sql == sql)
 			return db->prepared[i].statement;
 	if (sqlite3_prepare_v3(db->sqlite, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK) {
-		failed(db->sqlite, &(struct err){0});
+		failed(db->sqlite, IGNORED);
 		return NULL;
 	}
 	db->prepared = xgrow(db->prepared, db->count + 1, sizeof(*db->prepared));
@@ -328,7 +325,7 @@ bool db_row(sqlite3_stmt *query)
 	if (status == SQLITE_ROW)
 		return true;
 	if (status != SQLITE_DONE)
-		failed(sqlite3_db_handle(query), &(struct err){0});
+		failed(sqlite3_db_handle(query), IGNORED);
 	sqlite3_reset(query);
 	return false;
 }

@@ -26,11 +26,10 @@ void notices_take(const char *folder, struct arena *arena, struct strs *notices)
 	OWNED(buf) struct buf text = {0};
 	OWNED(handle) os_handle file = NO_HANDLE;
 	struct file_info info = file_info(path);
-	struct err ignored;
 
 	/* The file stays, since a confined process may have the right to that file alone. */
-	if (info.kind != FILE_REGULAR || !info.size || !file_read(path, FILE_MAX_BYTES, &text, &ignored) ||
-	    !file_open(path, FILE_UPDATE, &file, &ignored) || !file_truncate(file, 0, &ignored))
+	if (info.kind != FILE_REGULAR || !info.size || !file_read(path, FILE_MAX_BYTES, &text, IGNORED) ||
+	    !file_open(path, FILE_UPDATE, &file, IGNORED) || !file_truncate(file, 0, IGNORED))
 		return;
 	for (const char *line = buf_text(&text), *end; (end = strchr(line, '\n')); line = end + 1) {
 		const char *notice = arena_copy(arena, line, (size_t)(end - line));

@@ -12,9 +12,8 @@ const char *fs_home(void)
 {
 	static struct arena arena;
 	const char *profile = env_get(os_environment(), "USERPROFILE");
-	struct err ignored;
 
-	return profile ? path_resolve(NULL, profile, &arena, &ignored) : NULL;
+	return profile ? path_resolve(NULL, profile, &arena, IGNORED) : NULL;
 }
 
 bool fs_open_to_change(const char *path, bool create, os_handle *file, struct err *err)

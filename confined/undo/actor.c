@@ -126,12 +126,11 @@ static bool announce(struct actor *actor, const char *path, enum fs_kind kind, i
 static bool confirm_made(struct actor *actor, bool happened, const struct spot *at, int64_t was)
 {
 	int64_t id = recorder_confirm(&actor->recorder, happened, at);
-	struct err ignored;
 
 	if (happened && was && id != was) {
 		rebuildable_pass_pin(path_parent(actor->recorder.writer.store->folder, &actor->arena), was, id);
 		writer_add(&actor->recorder.writer, record_alias(at->path, id, was));
-		writer_confirm(&actor->recorder.writer, commit(actor, &ignored));
+		writer_confirm(&actor->recorder.writer, commit(actor, IGNORED));
 	}
 	return happened;
 }
@@ -152,7 +151,6 @@ bool actor_copy(struct actor *actor, const struct contents *contents, const char
 {
 	OWNED(handle) os_handle to = NO_HANDLE;
 	struct spot at;
-	struct err ignored;
 
 	if (!confirm_made(actor, announce(actor, path, FS_FILE, was, &at, err) && fs_open(at, FS_CREATE, &to, err), &at,
 	                  was))
@@ -160,7 +158,7 @@ bool actor_copy(struct actor *actor, const struct contents *contents, const char
 	if (overwrite_empty(contents, to, err))
 		return true;
 	handle_release(&to);
-	actor_remove(actor, path, &ignored);
+	actor_remove(actor, path, IGNORED);
 	return false;
 }
 
@@ -179,7 +177,6 @@ bool actor_rewrite(struct actor *actor, const struct contents *contents, const c
 	struct contents live;
 	struct fs_state now;
 	struct spot at;
-	struct err ignored;
 
 	if (!contents_of_file(&actor->to, path, &actor->arena, &live))
 		return err_set(err, ERR_NOT_FOUND, "it is no longer a file");
@@ -192,7 +189,7 @@ bool actor_rewrite(struct actor *actor, const struct contents *contents, const c
 		return overwrite_apply(&work, file, err);
 	}
 	if (file != NO_HANDLE)
-		fs_set_time(at, now.modified, &ignored);
+		fs_set_time(at, now.modified, IGNORED);
 	return false;
 }
 

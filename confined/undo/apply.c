@@ -228,7 +228,6 @@ static bool attach(struct work *work, struct node *node, struct err *err)
 {
 	struct intent *intent = intent_of(work->plan, node);
 	struct progress *progress = &work->progress[node->index];
-	struct err ignored;
 
 	if ((intent->act != ACT_MOVE_BACK && intent->act != ACT_RESTORE) || node_is_home(node))
 		return true;
@@ -246,7 +245,7 @@ static bool attach(struct work *work, struct node *node, struct err *err)
 		return true;
 	}
 	if (progress->left_folder)
-		move(work, node, progress->left_folder, progress->left_name, &ignored);
+		move(work, node, progress->left_folder, progress->left_name, IGNORED);
 	return false;
 }
 

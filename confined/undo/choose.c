@@ -150,9 +150,8 @@ static struct step_info *find_latest(struct chooser *chooser)
 static const struct snapshot_info *find_snapshot(struct journal *journal, const char *name)
 {
 	struct snapshot_info_list snapshots = {0};
-	struct err ignored;
 
-	scope_snapshots(journal, &snapshots, &ignored);
+	scope_snapshots(journal, &snapshots, IGNORED);
 	for (size_t i = snapshots.n; i--;)
 		if (str_eq(snapshots.at[i].name, name))
 			return &snapshots.at[i];

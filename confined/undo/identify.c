@@ -21,10 +21,9 @@ static struct record find_mark(const struct store *store, const char *path, stru
 	struct record best = {0};
 	struct strs names = {0};
 	enum step_part part;
-	struct err ignored;
 	int64_t step, last = 0;
 
-	fs_list(store->steps, arena, &names, &ignored);
+	fs_list(store->steps, arena, &names, IGNORED);
 	FOR_EACH (name, names)
 		if (step_of_name(*name, &step, &part) && step > last)
 			last = step;
@@ -34,7 +33,7 @@ static struct record find_mark(const struct store *store, const char *path, stru
 		bool only_itself = best.path != NULL;
 
 		*last_used = *last_used ?: file_info(step_path(store, step, PART_LOG, &scratch)).modified_ms;
-		step_records(store, step, &scratch, &records, &ignored);
+		step_records(store, step, &scratch, &records, IGNORED);
 		FOR_EACH (record, records)
 			if (record->kind == RECORD_AFTER && path_within(record->path, path) &&
 			    (only_itself ? str_eq(record->path, path) : is_better_mark(record, &best)))

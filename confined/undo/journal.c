@@ -32,9 +32,8 @@ void journal_release(struct journal *journal)
 struct strs journals_list(const char *journals, struct arena *arena)
 {
 	struct strs names = {0}, folders = {0};
-	struct err ignored;
 
-	folder_list(journals, arena, &names, &ignored);
+	folder_list(journals, arena, &names, IGNORED);
 	FOR_EACH (name, names)
 		if (store_exists(path_join(journals, *name, arena)))
 			strs_add(arena, &folders, path_join(journals, *name, arena));

@@ -27,12 +27,11 @@ static void on_event(void *arg, struct frame *event)
 {
 	struct worker *worker = arg;
 	struct known_place place;
-	struct err ignored;
 
 	if (MSG_IS(event->message, journal_limits))
-		MSG_READ(event->message, journal_limits, &worker->limits, &worker->arena, &ignored);
+		MSG_READ(event->message, journal_limits, &worker->limits, &worker->arena, IGNORED);
 	if (MSG_IS(event->message, known_place) &&
-	    MSG_READ(event->message, known_place, &place, &worker->arena, &ignored))
+	    MSG_READ(event->message, known_place, &place, &worker->arena, IGNORED))
 		*LIST_PUSH(&worker->arena, worker->atlas.places) = place;
 	worker->atlas.home = worker->limits.home;
 }

@@ -120,12 +120,11 @@ static bool compare(struct inquiry *inquiry, struct suspect *suspect, struct spa
 {
 	OWNED(buf) struct buf old_text = {0}, text = {0};
 	struct found_secrets found;
-	struct err ignored;
 
 	if (!masked_read(node_old_path(&span->tree, node, &span->arena), &text) ||
 	    !count_masks(buf_bytes(&text), NULL) || !read_before(span, node, &old_text) || !old_text.n ||
 	    !CONN_CALL(inquiry->worker->conn, MSG(find_secrets, buf_bytes(&old_text)), found_secrets, &found,
-	               &span->arena, &ignored))
+	               &span->arena, IGNORED))
 		return false;
 
 	struct bytes before = buf_bytes(&old_text), now = buf_bytes(&text);

@@ -62,13 +62,12 @@ bool overwrite_plan(const struct contents *wanted, const struct contents *presen
 bool overwrite_reserve(const struct overwrite *work, os_handle file, const struct fs_state *state, struct err *err)
 {
 	int64_t released = state->space > work->wanted->size ? state->space - work->wanted->size : 0;
-	struct err ignored;
 
 	if (!fs_writes_in_place(file) && work->bytes > fs_space(file).free + released)
 		return err_set(err, ERR_LIMIT, "the disk has no room for it");
 	FOR_EACH (range, work->data) {
 		if (!fs_reserve(file, *range, err)) {
-			file_truncate(file, state->size, &ignored);
+			file_truncate(file, state->size, IGNORED);
 			return false;
 		}
 	}

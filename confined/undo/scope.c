@@ -39,11 +39,11 @@ const char *scope_of(const struct atlas *atlas, const char *folder, struct arena
 /* With no lock, so it may be a step behind. */
 static struct catalog peek(const char *folder, struct arena *arena)
 {
-	OWNED(store) struct store *store = store_open(folder, NULL, (struct journal_limits){0}, &(struct err){0});
+	OWNED(store) struct store *store = store_open(folder, NULL, (struct journal_limits){0}, IGNORED);
 	struct catalog catalog = {0};
 
 	if (store)
-		catalog_load(store, arena, &catalog, &(struct err){0});
+		catalog_load(store, arena, &catalog, IGNORED);
 	return catalog;
 }
 
@@ -55,11 +55,10 @@ static struct strs roots_of(const char *folder, struct arena *arena)
 	struct file_info file = file_info(path_join(folder, "catalog", arena));
 	struct journal_roots known;
 	struct bytes body;
-	struct err ignored;
 
-	file_read(path, WIRE_MAX_BYTES, &packed, &ignored);
+	file_read(path, WIRE_MAX_BYTES, &packed, IGNORED);
 	if (frame_next(&(struct bytes){packed.at, packed.n}, &body) &&
-	    MSG_UNPACK(body, journal_roots, &known, arena, &ignored) && known.catalog_bytes == file.size &&
+	    MSG_UNPACK(body, journal_roots, &known, arena, IGNORED) && known.catalog_bytes == file.size &&
 	    known.catalog_time == file.modified_ms)
 		return known.roots;
 
@@ -77,7 +76,7 @@ static struct strs roots_of(const char *folder, struct arena *arena)
 
 		message_pack(MSG_OF(journal_roots, &known), &packed);
 		frame_end(&packed, begun);
-		file_replace_unsynced(path, buf_bytes(&packed), &ignored);
+		file_replace_unsynced(path, buf_bytes(&packed), IGNORED);
 	}
 	return known.roots;
 }

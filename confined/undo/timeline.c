@@ -420,8 +420,6 @@ int64_t timeline_number(const struct journal *journal, int64_t stored)
  * holder itself, and its old entry would say that its log ends where it was interrupted. */
 void timeline_update_holders(struct journal *journal, struct step_info *undo)
 {
-	struct err ignored;
-
 	FOR_EACH (step, journal->catalog.steps) {
 		struct step_info *stored = as_stored(journal->timeline, step);
 		struct store *holder = timeline_member(journal, step->step)->journal.store;
@@ -437,7 +435,7 @@ void timeline_update_holders(struct journal *journal, struct step_info *undo)
 		}
 		stored->bytes = step->bytes;
 		stored->spare_bytes = step->spare_bytes;
-		catalog_add(holder, stored, &ignored);
+		catalog_add(holder, stored, IGNORED);
 	}
 }
 

@@ -143,7 +143,6 @@ void times_renew(struct undo_plan *plan, struct actor *actor)
 {
 	OWNED(renewal) struct renewal renewal = {plan};
 	int64_t now = clock_unix_ms() * 1000000;
-	struct err ignored;
 
 	note_visitors(&renewal);
 	FOR_EACH (node, plan->span->tree.nodes)
@@ -151,6 +150,6 @@ void times_renew(struct undo_plan *plan, struct actor *actor)
 	LIST_SORT(renewal.stamps, by_old_time);
 	FOR_EACH (stamp, renewal.stamps) {
 		actor_prepare(actor, true, false);
-		actor_stamp(actor, stamp->path, now += APART_NS, &ignored);
+		actor_stamp(actor, stamp->path, now += APART_NS, IGNORED);
 	}
 }

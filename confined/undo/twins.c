@@ -24,7 +24,6 @@ static void walk(struct twins *twins, struct spot spot, int depth)
 	OWNED(arena) struct arena arena = {0};
 	struct strs names = {0};
 	struct fs_state state;
-	struct err ignored;
 
 	if (++twins->visited > WALK_MAX_ENTRIES || !fs_stat(spot, &arena, &state))
 		return;
@@ -34,8 +33,8 @@ static void walk(struct twins *twins, struct spot spot, int depth)
 	if (state.kind == FS_FILE && str_eq(table_get(&twins->paths, id, NULL), ""))
 		table_set(&twins->paths, id, NULL, arena_text(&twins->arena, spot.path));
 	if (state.kind == FS_FOLDER && depth < FS_MAX_DEPTH && !str_eq(spot.path, twins->journal) &&
-	    fs_open_folder(spot, &folder, &ignored))
-		fs_list(folder, &arena, &names, &ignored);
+	    fs_open_folder(spot, &folder, IGNORED))
+		fs_list(folder, &arena, &names, IGNORED);
 	FOR_EACH (name, names)
 		walk(twins, (struct spot){folder, *name, path_join(spot.path, *name, &arena)}, depth + 1);
 }

@@ -301,11 +301,10 @@ static const char *name_writer(void *arg, const char *path)
 {
 	struct reversal *reversal = arg;
 	struct file_writer writer = {0};
-	struct err ignored;
 
 	if (reversal->writers_named++ < TOLD_MAX_ITEMS)
 		CONN_CALL(reversal->worker->conn, MSG(file_writer, path), file_writer, &writer,
-		          &reversal->journal.arena, &ignored);
+		          &reversal->journal.arena, IGNORED);
 	return writer.process;
 }
 

@@ -90,11 +90,10 @@ bool serve_snapshot(struct worker *worker, struct err *err)
 static void sweep_dropped(struct journal *journal, bool forgotten)
 {
 	struct strs names = {0};
-	struct err ignored;
 	enum step_part part;
 	int64_t step;
 
-	fs_list(journal->store->steps, &journal->arena, &names, &ignored);
+	fs_list(journal->store->steps, &journal->arena, &names, IGNORED);
 	FOR_EACH (name, names)
 		if (step_of_name(*name, &step, &part) && (part != PART_GONE || forgotten) &&
 		    !catalog_find(&journal->catalog, step))
@@ -117,7 +116,6 @@ static void recount(struct journal *journal)
 static bool tidy(struct journal *journal, struct shedding shedding, struct freed *freed, struct err *err)
 {
 	struct store *store = journal->store;
-	struct err ignored;
 
 	sweep_dropped(journal, false);
 	recount(journal);
@@ -129,7 +127,7 @@ static bool tidy(struct journal *journal, struct shedding shedding, struct freed
 	if (!journal->catalog.steps.n)
 		store_drop_ballast(store);
 	if (journal->catalog.entries > 2 * journal->catalog.steps.n + (journal->catalog.steps.n ? CATALOG_SLACK : 0) &&
-	    catalog_compact(store, &journal->catalog, &ignored))
+	    catalog_compact(store, &journal->catalog, IGNORED))
 		sweep_dropped(journal, true);
 	return true;
 }
@@ -139,9 +137,8 @@ static void sync_step(const struct store *store, const struct step_info *step)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct records records = {0};
-	struct err ignored;
 
-	step_records(store, step->step, &arena, &records, &ignored);
+	step_records(store, step->step, &arena, &records, IGNORED);
 	FOR_EACH (record, records) {
 		if (record->blob && !record->offset && !(record->flags & (RECORD_LINKED | RECORD_SPARE)))
 			fs_sync(blob_path(store, record, &arena));
@@ -157,7 +154,6 @@ static void sync_new_steps(struct journal *journal)
 {
 	struct store *store = journal->store;
 	int64_t synced = store->head.synced_seq, reached = store->head.last_seq;
-	struct err ignored;
 
 	if (synced == reached)
 		return;
@@ -167,7 +163,7 @@ static void sync_new_steps(struct journal *journal)
 	for (const char *const *name = (const char *[]){"steps", "catalog", "head", "workspace", ".", NULL}; *name;
 	     name++)
 		fs_sync(store_path(store, *name, &journal->arena));
-	if (store_lock(store, &ignored)) {
+	if (store_lock(store, IGNORED)) {
 		store->head.synced_seq = reached;
 		store_unlock(store);
 	}
@@ -175,9 +171,7 @@ static void sync_new_steps(struct journal *journal)
 
 static void sweep_pool(struct store *store, struct shedding shedding, struct freed *freed)
 {
-	struct err ignored;
-
-	if (!store_lock(store, &ignored))
+	if (!store_lock(store, IGNORED))
 		return;
 
 	int64_t bytes = pool_sweep(store, shedding.keeps_copies ? retention_expiry(COPY_DAYS) : INT64_MAX);

@@ -38,7 +38,7 @@ bool journal_confine(struct journal *journal, struct strs roots, bool writes, st
 
 	/* Only what exists can be granted. */
 	strs_add(arena, &write, path_join(journals, "notices", arena));
-	file_open(write.at[0], FILE_APPEND, &notices, &(struct err){0});
+	file_open(write.at[0], FILE_APPEND, &notices, IGNORED);
 	strs_add(arena, &write, journal->store->folder);
 	FOR_EACH (member, members)
 		strs_add(arena, &write, member->origin.folder);

@@ -43,10 +43,9 @@ static bool is_held(os_handle leash)
 
 static DWORD WINAPI await_release(void *leash)
 {
-	struct err ignored;
 	char byte;
 
-	handle_read(portable(leash), &byte, 1, &ignored);
+	handle_read(portable(leash), &byte, 1, IGNORED);
 	ExitProcess(FAILED_STATUS); /* which closes the job */
 }
 

@@ -121,7 +121,7 @@ struct authority *authority_new(const struct peer *client, const struct session_
 static bool is_superseded(const char *flag, struct strs later, struct arena *arena)
 {
 	size_t n = strcspn(flag, "=");
-	const struct setting *setting = setting_find(arena_copy(arena, flag, n), &(struct err){0});
+	const struct setting *setting = setting_find(arena_copy(arena, flag, n), IGNORED);
 
 	FOR_EACH (each, later)
 		if (setting && setting->type != SETTING_LIST && strncmp(*each, flag, n + 1) == 0)
@@ -137,7 +137,7 @@ static void stand_again(struct authority *authority, enum cap_kind kind, const c
 
 	*needs_of_kind(&needs, kind) = STRS(target);
 	if (policy_classify(authority->policy, &needs, NEEDS_OF_REQUEST, authority->site.workspace,
-	                    authority->request.read_only, &authority->arena, &caps, &(struct err){0}) &&
+	                    authority->request.read_only, &authority->arena, &caps, IGNORED) &&
 	    caps.n && str_eq(caps.at->target, target) && caps.at->level != LEVEL_STOP)
 		*LIST_PUSH(&authority->arena, authority->standing) = *caps.at;
 }

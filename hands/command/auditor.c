@@ -71,7 +71,7 @@ const struct decision *permit_decision(const struct permit *permit)
 
 void audit_refusal(const struct decision *decision, const char *why)
 {
-	write_start(decision, NULL, why, &(struct err){0});
+	write_start(decision, NULL, why, IGNORED);
 }
 
 /* The label is only the sender's word, so the record holds the input itself too. */
@@ -85,7 +85,7 @@ const char *audit_input(const struct permit *permit, const char *label, struct b
 	                               .approved_by = refusal ? NULL : permit->approved_by,
 	                               .refusal = session_masked(session, bytes_of(refusal), arena)};
 
-	return write_request(permit->decision, record, refusal ? &(struct err){0} : err) && !refusal ? shown : NULL;
+	return write_request(permit->decision, record, refusal ? IGNORED : err) && !refusal ? shown : NULL;
 }
 
 void audit_outcome(const struct permit *permit, const struct result *result, const char *error)

@@ -235,8 +235,8 @@ static void on_loss_answered(void *arg, const struct approval *approval, UNUSED 
 	struct run *run = arg;
 	const struct session *session = run->request->caller.session;
 	OWNED(mem) char *detail = xformat("command %" PRId64, run->request->id);
-	bool allowed = approval &&
-	               hands_note(session->hands, session->record.info.id, "loss_approved", detail, &(struct err){0});
+	bool allowed =
+	        approval && hands_note(session->hands, session->record.info.id, "loss_approved", detail, IGNORED);
 
 	run->asking = NULL;
 	if (!allowed)

@@ -58,9 +58,8 @@ static void on_welcome(void *arg, struct frame *response, const struct err *err)
 	OWNED(arena) struct arena arena = {0};
 	struct gate *gate = arg;
 	struct welcome welcome;
-	struct err ignored;
 
-	if (!err && MSG_READ(response->message, welcome, &welcome, &arena, &ignored))
+	if (!err && MSG_READ(response->message, welcome, &welcome, &arena, IGNORED))
 		gate->pid = welcome.pid;
 }
 
@@ -107,7 +106,7 @@ struct gate *gate_new(struct loop *loop, struct sandbox *sandbox, const struct p
 	gate->program = paths_program(paths, "waldo-gate", &gate->arena);
 	gate->socket =
 	        arena_format(&gate->arena, "%s/net/gate", paths->run); /* alone, since a warden is given its folder */
-	folder_make(path_parent(gate->socket, &gate->arena), &(struct err){0});
+	folder_make(path_parent(gate->socket, &gate->arena), IGNORED);
 	gate->restart = timer_new(loop, on_restart, gate);
 	return gate;
 }

@@ -107,9 +107,8 @@ static struct relay *start(struct hands *hands, struct message request, struct e
 static void follow_folder(struct hands *hands, struct call *call)
 {
 	struct history request;
-	struct err ignored;
 
-	if (!MSG_READ(call->frame.message, history, &request, &call->arena, &ignored) ||
+	if (!MSG_READ(call->frame.message, history, &request, &call->arena, IGNORED) ||
 	    !path_is_absolute(request.folder))
 		return;
 	if (MSG_IS(call->frame.message, snapshot))

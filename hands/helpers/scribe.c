@@ -35,14 +35,13 @@ static struct tap *find(const struct scribe *scribe, int64_t id)
 static void spill_add(struct tap *tap, bool errors, struct bytes data)
 {
 	struct spill *spill = &tap->spills[errors];
-	struct err ignored;
 
 	if (!spill->path) {
 		spill->path = xformat("%s-%s.%" PRId64, tap->stem, errors ? "stderr" : "stdout", ++tap->files);
-		file_open(spill->path, FILE_CREATE_NEW, &spill->file, &ignored);
+		file_open(spill->path, FILE_CREATE_NEW, &spill->file, IGNORED);
 	}
 	if (spill->file != NO_HANDLE && (int64_t)data.n <= tap->order.kept - spill->size &&
-	    handle_write(spill->file, data, &ignored))
+	    handle_write(spill->file, data, IGNORED))
 		spill->size += (int64_t)data.n;
 	else
 		handle_release(&spill->file);

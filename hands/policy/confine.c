@@ -61,9 +61,8 @@ static void wish_public_parts(struct wishes *wishes, const struct policy *policy
 	FOR_EACH (path, paths) {
 		const char *folder = path_parent(*path, arena);
 		struct strs names = {0};
-		struct err ignored;
 
-		folder_list(folder, arena, &names, &ignored);
+		folder_list(folder, arena, &names, IGNORED);
 		FOR_EACH (name, names)
 			if (glob_matches(path_name(*path), *name))
 				wish_existing(wishes, &finder, path_join(folder, *name, arena));

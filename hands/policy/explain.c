@@ -41,9 +41,8 @@ static const char *who_listens(const char *target, struct arena *arena)
 {
 	OWNED(buf) struct buf shown = {0};
 	struct host host;
-	struct err ignored;
 
-	if (!host_parse(bytes_of(target), &host, &ignored) || !host_is_loopback(&host))
+	if (!host_parse(bytes_of(target), &host, IGNORED) || !host_is_loopback(&host))
 		return NULL;
 
 	int64_t pid = system_listener(host.port);

@@ -43,12 +43,11 @@ static bool is_steered(const struct request *request, const char *text, const ch
 {
 	struct arena *arena = request->arena;
 	const char *at = path_is_absolute(text) ? NULL : request->cwd;
-	struct err ignored;
 
 	for (size_t from = strspn(text, "/"), n; (n = strcspn(text + from, "/"));
 	     from += n + strspn(text + from + n, "/")) {
 		const char *name = arena_copy(arena, text + from, n);
-		const char *next = path_resolve(request->cwd, arena_copy(arena, text, from + n), arena, &ignored);
+		const char *next = path_resolve(request->cwd, arena_copy(arena, text, from + n), arena, IGNORED);
 
 		if (at && policy_takes_links(request->policy, at) && !strs_has(STRS(".", ".."), name) &&
 		    !strchr(name, '\\') &&

@@ -122,12 +122,11 @@ bool survey_inspect(struct policy *policy, enum text_kind kind, const char *path
 {
 	OWNED(buf) struct buf text = {0};
 	struct survey *survey = &policy->survey;
-	struct err ignored;
 
 	*LIST_PUSH(&survey->arena, survey->inspected) = (struct inspected){path, file_info(path)};
-	return file_read(path, MIB, &text, &ignored) &&
+	return file_read(path, MIB, &text, IGNORED) &&
 	       parser_read(policy->spec.users_parser, &(struct read_text){kind, buf_bytes(&text)}, &survey->arena,
-	                   reading, &ignored);
+	                   reading, IGNORED);
 }
 
 static void open_tool_settings(struct policy *policy, struct finder *finder)

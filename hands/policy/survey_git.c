@@ -50,11 +50,10 @@ static const char *write_copy(struct walk *walk, struct git_config config)
 {
 	OWNED(buf) struct buf text = {0};
 	const char *path = arena_format(walk->finder->arena, "%s/gitconfig-%d", walk->policy->out, walk->copies++);
-	struct err ignored;
 
 	git_config_write(config, &text);
-	if (folder_make(walk->policy->out, &ignored))
-		file_replace_unsynced(path, buf_bytes(&text), &ignored);
+	if (folder_make(walk->policy->out, IGNORED))
+		file_replace_unsynced(path, buf_bytes(&text), IGNORED);
 	return path;
 }
 

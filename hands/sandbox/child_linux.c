@@ -77,7 +77,7 @@ static void finish(struct child *child, const struct changes *changes, bool idle
 {
 	child->ops->gone(child->arg, changes);
 	if (child->sandbox->spare < 0)
-		child->sandbox->spare = sandbox_new_warden(child->sandbox, &(struct err){0});
+		child->sandbox->spare = sandbox_new_warden(child->sandbox, IGNORED);
 	if (idle && child->reusable)
 		keep_idle(child);
 	else

@@ -21,9 +21,8 @@ struct proof {
 static void conclude(void *arg)
 {
 	struct proof *proof = arg;
-	struct err ignored;
 
-	file_remove(proof->folder, &ignored);
+	file_remove(proof->folder, IGNORED);
 	if (proof->failed)
 		proof->err.code = ERR_UNAVAILABLE;
 	proof->done(proof->arg, proof->findings, proof->failed ? &proof->err : NULL);

@@ -74,7 +74,6 @@ static void prove(void *arg)
 {
 	struct proof *proof = arg;
 	struct ledger *ledger = proof->sandbox->ledger;
-	struct err ignored;
 
 	if (proof->sandbox->declined) {
 		err_set(&proof->err, ERR_UNAVAILABLE,
@@ -87,7 +86,7 @@ static void prove(void *arg)
 		return;
 	proof->brain_sid = NULL;
 	if (proof->first)
-		ledger_withdraw(ledger, &ignored);
+		ledger_withdraw(ledger, IGNORED);
 }
 
 static void on_proved(void *arg)

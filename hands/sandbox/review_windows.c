@@ -9,10 +9,9 @@
 
 int64_t review_begin(const struct step_spec *step)
 {
-	struct err ignored;
-	OWNED(store) struct store *store = store_of_step(step, &ignored);
+	OWNED(store) struct store *store = store_of_step(step, IGNORED);
 
-	return store && store_lock(store, &ignored) ? store->head.last_step : 0;
+	return store && store_lock(store, IGNORED) ? store->head.last_step : 0;
 }
 
 static bool is_harmful(struct guarded *guarded, const struct store *store, const struct record *record)
@@ -20,14 +19,13 @@ static bool is_harmful(struct guarded *guarded, const struct store *store, const
 	const struct confinement *confinement = guarded->confinement;
 	struct guarded_match match = guarded_match(guarded, record->path);
 	OWNED(buf) struct buf text = {0};
-	struct err ignored;
 
 	if (match.kind == GUARDED_NOT || path_within_any(record->path, confinement->unguarded) ||
 	    (match.kind == GUARDED_HOOKS && is_sample_hook(record->path)))
 		return false;
 	if (!is_judged_by_contents(match.kind))
 		return true;
-	return record->state.kind != FS_FILE || !file_read(record->path, GIT_CONFIG_MAX_BYTES, &text, &ignored) ||
+	return record->state.kind != FS_FILE || !file_read(record->path, GIT_CONFIG_MAX_BYTES, &text, IGNORED) ||
 	       !git_file_harmless(guarded, match.kind, buf_bytes(&text), record->path,
 	                          blob_path(store, record, guarded->arena));
 }
@@ -39,9 +37,8 @@ static void review_step(struct guarded *guarded, const struct store *store, int6
 	OWNED(arena) struct arena scratch = {0};
 	struct records records = {0};
 	struct strs replaced = {0};
-	struct err ignored;
 
-	step_records(store, step, &scratch, &records, &ignored);
+	step_records(store, step, &scratch, &records, IGNORED);
 	FOR_EACH (record, records) {
 		if (record->kind > RECORD_REMOVE || record->kind == RECORD_ATTRIBUTES ||
 		    record->state.kind == FS_FOLDER || (record->flags & RECORD_BY_UNDO) ||
@@ -65,10 +62,9 @@ struct strs review_end(const struct launch *launch, int64_t *since, struct arena
 	OWNED(arena) struct arena scratch = {0};
 	OWNED(guarded) struct guarded guarded = {&launch->confinement, &scratch, git_file_load};
 	struct strs found = {0};
-	struct err ignored;
-	OWNED(store) struct store *store = store_of_step(&launch->step, &ignored);
+	OWNED(store) struct store *store = store_of_step(&launch->step, IGNORED);
 
-	if (!store || !store_lock(store, &ignored))
+	if (!store || !store_lock(store, IGNORED))
 		return found;
 	while (*since < store->head.last_step)
 		review_step(&guarded, store, ++*since, arena, &found);

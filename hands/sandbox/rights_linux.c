@@ -11,7 +11,6 @@
 void rights_furnish(struct warden_start *order, const struct paths *paths, struct arena *arena)
 {
 	const struct step_spec *step = &order->launch.step;
-	struct err ignored;
 
 	order->scratch_lock = path_join(paths->cache, "scratch.lock", arena);
 	if (order->launch.confinement.commons)
@@ -26,7 +25,7 @@ void rights_furnish(struct warden_start *order, const struct paths *paths, struc
 		mknod(order->joint.at[1], S_IFREG | 0600, 0);
 	}
 	FOR_EACH (folder, order->own)
-		folder_make(*folder, &ignored);
+		folder_make(*folder, IGNORED);
 }
 
 /* A Landlock rule keeps its inode's number from being reused. A missing path that may be written rests on whichever
@@ -45,11 +44,10 @@ static void describe(struct buf *out, const char *path, bool writable)
 static void describe_tree(struct buf *out, struct rule_list rules, const char *path, struct arena *arena)
 {
 	struct strs names = {0};
-	struct err ignored;
 
 	describe(out, path, false);
 	if (rules_least_below(rules, path) < ACCESS_READ)
-		folder_list(path, arena, &names, &ignored);
+		folder_list(path, arena, &names, IGNORED);
 	FOR_EACH (name, names) {
 		const char *child = path_join(path, *name, arena);
 

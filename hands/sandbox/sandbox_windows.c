@@ -26,9 +26,8 @@ static bool is_declined(const struct paths *paths)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct settings saved;
-	struct err ignored;
 
-	return settings_load(&saved, paths->config, (struct strs){0}, (struct strs){0}, &arena, &ignored) &&
+	return settings_load(&saved, paths->config, (struct strs){0}, (struct strs){0}, &arena, IGNORED) &&
 	       saved.sandbox && _stricmp(saved.sandbox, "host") == 0 &&
 	       file_info(trial_mark(paths, &arena)).kind == FILE_MISSING;
 }

@@ -23,7 +23,7 @@ static void sweep(void *arg)
 	commands_sweep(session, wanted);
 	if (wanted || session->commands)
 		return;
-	if (session->hands->stopping || session_save_if_behind(session, &(struct err){0}))
+	if (session->hands->stopping || session_save_if_behind(session, IGNORED))
 		session_free(session);
 	else
 		timer_set(session->sweeper, SAVE_AGAIN_MS);

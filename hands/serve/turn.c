@@ -33,7 +33,6 @@ static void on_brain_event(void *arg, struct frame *frame)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct open_turn *turn = arg;
-	struct err ignored;
 
 	for (size_t i = 0; i < countof(brain_events); i++) {
 		const struct shape *shape = brain_events[i]();
@@ -43,7 +42,7 @@ static void on_brain_event(void *arg, struct frame *frame)
 
 		void *event = arena_alloc(&arena, shape->size);
 
-		if (!message_read(frame->message, shape, event, &arena, &ignored))
+		if (!message_read(frame->message, shape, event, &arena, IGNORED))
 			return;
 		if (shape == usage_shape())
 			turn_count_reply(turn, event);

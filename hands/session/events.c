@@ -36,10 +36,9 @@ static void send_row(struct subscriber *subscriber, sqlite3_stmt *row, struct ba
 	int64_t seq = sqlite3_column_int64(row, 0), time = sqlite3_column_int64(row, 1);
 	struct message event;
 	struct text piece;
-	struct err ignored;
 
 	subscriber->request.after = seq;
-	if (!message_parse(db_text(row, 2), db_bytes(row, 3), &arena, &event, &ignored))
+	if (!message_parse(db_text(row, 2), db_bytes(row, 3), &arena, &event, IGNORED))
 		return;
 
 	const struct shape *shape = MSG_IS(event, text)        ? text_shape()
@@ -48,7 +47,7 @@ static void send_row(struct subscriber *subscriber, sqlite3_stmt *row, struct ba
 
 	if (shape != batch->shape || batch->text.n > BATCH_MAX_BYTES)
 		send_batch(subscriber, batch);
-	if (shape && MSG_READ(event, text, &piece, &arena, &ignored)) {
+	if (shape && MSG_READ(event, text, &piece, &arena, IGNORED)) {
 		buf_puts(&batch->text, piece.text);
 		*batch = (struct batch){shape, batch->text, seq, time};
 	} else {
@@ -115,9 +114,8 @@ static void deliver(struct session *session, const struct numbered_event *event,
 {
 	OWNED(arena) struct arena arena = {0};
 	struct message message;
-	struct err ignored;
 
-	if (!message_parse(event->type, event->body, &arena, &message, &ignored))
+	if (!message_parse(event->type, event->body, &arena, &message, IGNORED))
 		return;
 
 	EACH_LINKED (subscriber, session->hands->subscribers) {
@@ -213,7 +211,7 @@ bool events_is_news(struct session *session, const char *topic)
 
 void events_warn(struct session *session, const char *action, const char *detail, const char *text)
 {
-	hands_note(session->hands, session->record.info.id, action, detail, &(struct err){0});
+	hands_note(session->hands, session->record.info.id, action, detail, IGNORED);
 	events_publish(session, MSG(notice, "warning", text));
 }
 

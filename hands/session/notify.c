@@ -19,7 +19,6 @@ void notify_user(const struct caller *caller, const char *happened, const char *
 	struct process_spec spec = {.stdio = {NO_HANDLE, NO_HANDLE, NO_HANDLE}, .detached = true};
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf title = {0};
-	struct err ignored;
 	int64_t pid;
 
 	if (!authority->settings.notify)
@@ -42,6 +41,6 @@ void notify_user(const struct caller *caller, const char *happened, const char *
 		spec.argv = own;
 	else
 		notifier_command(title.at, body, &arena, &spec.argv, &spec.env);
-	if (path_is_absolute(spec.argv.at[0]) && process_start(&spec, &pid, &ignored))
+	if (path_is_absolute(spec.argv.at[0]) && process_start(&spec, &pid, IGNORED))
 		loop_offload(session->hands->loop, await_exit, free, memcpy(xalloc(sizeof(pid)), &pid, sizeof(pid)));
 }

@@ -180,8 +180,7 @@ static void on_pin_checked(void *arg)
 		return;
 	}
 	if (asking)
-		hands_note(attempt->hands, asking->question.session, "pin_refused", attempt->err.text,
-		           &(struct err){0});
+		hands_note(attempt->hands, asking->question.session, "pin_refused", attempt->err.text, IGNORED);
 	call_fail(attempt->call, &attempt->err);
 }
 

@@ -98,7 +98,7 @@ static void find_files(struct secrets *secrets, const char *workspace, struct ar
 	if (is_as_seen(&secrets->folder, workspace, now))
 		return;
 	note_seen(&secrets->folder, workspace, now);
-	folder_list(workspace, arena, &names, &(struct err){0});
+	folder_list(workspace, arena, &names, IGNORED);
 	FOR_EACH (name, names)
 		if (globs_match(STRS(".env.*", ".env-*", ".env_*", "*.env", ".envrc"), *name))
 			note_name(secrets, *name);

@@ -113,13 +113,12 @@ static void spring_clean(struct upkeep *upkeep)
 	OWNED(arena) struct arena arena = {0};
 	struct hands *hands = upkeep->hands;
 	struct strs scratches = {0}, expired = hands->store ? store_expired_sessions(hands, &arena) : scratches;
-	struct err ignored;
 
 	upkeep->cleaned_ms = clock_ms();
 	FOR_EACH (id, expired)
 		if (!session_live(hands, *id))
 			upkeep_delete_session(hands, *id, NULL);
-	folder_list(upkeep_scratch(hands, "", &arena), &arena, &scratches, &ignored);
+	folder_list(upkeep_scratch(hands, "", &arena), &arena, &scratches, IGNORED);
 	FOR_EACH (id, scratches) {
 		const char *tmp = arena_format(&arena, "%s/tmp", upkeep_scratch(hands, *id, &arena));
 
@@ -134,13 +133,12 @@ static void bound_log(const struct paths *paths, struct arena *arena)
 {
 	OWNED(handle) os_handle log = NO_HANDLE;
 	OWNED(buf) struct buf old = {0};
-	struct err ignored;
 
-	if (file_info(paths->log).size < LOG_MAX_BYTES || !file_open(paths->log, FILE_UPDATE, &log, &ignored))
+	if (file_info(paths->log).size < LOG_MAX_BYTES || !file_open(paths->log, FILE_UPDATE, &log, IGNORED))
 		return;
-	if (file_read(paths->log, 4 * LOG_MAX_BYTES, &old, &ignored))
-		file_replace_unsynced(arena_format(arena, "%s.old", paths->log), buf_bytes(&old), &ignored);
-	file_truncate(log, 0, &ignored);
+	if (file_read(paths->log, 4 * LOG_MAX_BYTES, &old, IGNORED))
+		file_replace_unsynced(arena_format(arena, "%s.old", paths->log), buf_bytes(&old), IGNORED);
+	file_truncate(log, 0, IGNORED);
 }
 
 static void do_chores(void *arg)

@@ -21,8 +21,7 @@ static struct file_info state_of(const char *path)
 	struct file_info info = file_info(path);
 	const char *way = info.kind == FILE_LINK ? path_parent(path, &arena) : path;
 
-	return info.kind && str_eq(path_resolve(NULL, way, &arena, &(struct err){0}), way) ? info
-	                                                                                   : (struct file_info){0};
+	return info.kind && str_eq(path_resolve(NULL, way, &arena, IGNORED), way) ? info : (struct file_info){0};
 }
 
 struct file_info folder_state(const char *path)
@@ -188,7 +187,7 @@ static void set_aside(struct places *places)
 {
 	const char *aside = damaged_path(places->file, &places->arena);
 
-	if (!file_rename(places->file, aside, &(struct err){0}))
+	if (!file_rename(places->file, aside, IGNORED))
 		return;
 	notices_leave(
 	        path_parent(places->file, &places->arena),

@@ -214,14 +214,13 @@ bool store_add_events(struct hands *hands, const char *session, struct numbered_
 	if (added && db_run(db_query(db, "COMMIT", ""), err))
 		return true;
 	if (db)
-		db_run(db_query(db, "ROLLBACK", ""), &(struct err){0});
+		db_run(db_query(db, "ROLLBACK", ""), IGNORED);
 	return false;
 }
 
 sqlite3_stmt *store_events_after(struct hands *hands, const char *session, int64_t seq)
 {
-	struct err ignored;
-	struct db *db = store_db(hands, &ignored);
+	struct db *db = store_db(hands, IGNORED);
 
 	return db ? db_query(db, "SELECT seq, time, type, body FROM events WHERE session = ? AND seq > ? ORDER BY seq",
 	                     "ti", session, seq)
@@ -250,7 +249,7 @@ static struct db *db_if_made(struct hands *hands)
 {
 	OWNED(mem) char *path = xformat("%s/hands.db", hands->paths.state);
 
-	return hands->store || file_info(path).kind != FILE_MISSING ? store_db(hands, &(struct err){0}) : NULL;
+	return hands->store || file_info(path).kind != FILE_MISSING ? store_db(hands, IGNORED) : NULL;
 }
 
 struct strs store_workspaces(struct hands *hands, struct arena *arena)
@@ -320,7 +319,6 @@ static bool is_over_size(struct hands *hands)
 bool store_trim_events(struct hands *hands)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct err ignored;
 
 	if (!is_over_size(hands))
 		return false;
@@ -337,6 +335,6 @@ bool store_trim_events(struct hands *hands)
 	                      hands->store,
 	                      "DELETE FROM events WHERE session = ?1 AND seq < ?2 + (SELECT min(seq) FROM events WHERE session = ?1)",
 	                      "ti", oldest.at[0], (int64_t)TRIM_BATCH),
-	              &ignored) &&
-	       db_run(db_query(hands->store, "PRAGMA incremental_vacuum", ""), &ignored);
+	              IGNORED) &&
+	       db_run(db_query(hands->store, "PRAGMA incremental_vacuum", ""), IGNORED);
 }

@@ -78,9 +78,8 @@ bool acl_has(const char *path, const char *sid)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct access_list list;
-	struct err ignored;
 
-	return access_of_path(path, &arena, &list, &ignored) && names(&list, sid);
+	return access_of_path(path, &arena, &list, IGNORED) && names(&list, sid);
 }
 
 bool acl_grant(const char *path, const char *sid, enum access access, struct err *err)

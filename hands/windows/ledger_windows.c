@@ -215,15 +215,14 @@ bool ledger_withdraw(struct ledger *shared, struct err *err)
 {
 	OWNED(ledger) struct ledger *ledger = locked(shared);
 	struct strs *profiles = &ledger->file.profiles;
-	struct err ignored;
 	size_t kept = 0;
 
 	FOR_EACH (name, *profiles)
 		if (!profile_delete(*name, err))
 			profiles->at[kept++] = *name;
 	profiles->n = kept;
-	if (remove_entries(ledger, true, kept ? &ignored : err) && !kept)
+	if (remove_entries(ledger, true, kept ? IGNORED : err) && !kept)
 		return file_remove(ledger->path, err);
-	save(ledger, &ignored);
+	save(ledger, IGNORED);
 	return false;
 }

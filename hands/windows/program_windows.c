@@ -169,13 +169,12 @@ static bool needs_cygwin(const char *program)
 {
 	static const char *const runtimes[] = {"msys-2.0.dll", "cygwin1.dll"};
 	OWNED(arena) struct arena arena = {0};
-	struct err ignored;
-	const char *folder = path_resolve(program, "..", &arena, &ignored);
+	const char *folder = path_resolve(program, "..", &arena, IGNORED);
 	bool is_shell = ends_with(program, "\\bash.exe") || ends_with(program, "\\sh.exe");
 
 	for (size_t i = 0; folder && i < countof(runtimes); i++) {
 		const char *behind =
-		        path_resolve(folder, arena_format(&arena, "../usr/bin/%s", runtimes[i]), &arena, &ignored);
+		        path_resolve(folder, arena_format(&arena, "../usr/bin/%s", runtimes[i]), &arena, IGNORED);
 
 		if (file_info(arena_format(&arena, "%s/%s", folder, runtimes[i])).kind == FILE_REGULAR ||
 		    (is_shell && behind && file_info(behind).kind == FILE_REGULAR))

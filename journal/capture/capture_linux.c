@@ -202,9 +202,7 @@ static bool record_change(struct recorder *recorder, const struct change *change
 
 bool capture_lock(struct capture *capture)
 {
-	struct err ignored;
-
-	capture->locked = capture->locked || lock(capture, &ignored);
+	capture->locked = capture->locked || lock(capture, IGNORED);
 	return capture->locked;
 }
 

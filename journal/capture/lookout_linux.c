@@ -121,7 +121,6 @@ void lookout_catch_up(struct lookout *lookout, bool own)
 void lookout_log_news(struct lookout *lookout)
 {
 	struct writer *writer = &lookout->recorder->writer;
-	struct err ignored;
 
 	if (!lookout->news)
 		return;
@@ -129,7 +128,7 @@ void lookout_log_news(struct lookout *lookout)
 		add_tally(lookout, lookout->news);
 		lookout->news->strays = 0;
 	}
-	writer_confirm(writer, writer_commit(writer, &ignored));
+	writer_confirm(writer, writer_commit(writer, IGNORED));
 	writer->interruptions++; /* so that the step stays, with what it is about to save of theirs */
 }
 
@@ -300,7 +299,6 @@ void lookout_follow(struct lookout *lookout, struct spot at, struct spot to)
 	        arena_alloc(&lookout->recorder->writer.change, pending->n * sizeof(struct sighting *));
 	OWNED(cursor) struct cursor cursor = {0};
 	struct spot now;
-	struct err ignored;
 
 	buf_truncate(&lookout->folder, 0);
 	for (size_t i = 0; i < pending->n; i++)
@@ -316,7 +314,7 @@ void lookout_follow(struct lookout *lookout, struct spot at, struct spot to)
 			continue;
 		else if (record->kind == RECORD_LINK)
 			sight(lookout, record, record->state.id, to)->linked = true;
-		else if (record->kind == RECORD_CREATE && fs_reach(&cursor, record->path, &now, &ignored))
+		else if (record->kind == RECORD_CREATE && fs_reach(&cursor, record->path, &now, IGNORED))
 			arrive(lookout, record, NULL, now);
 	}
 }

@@ -33,9 +33,8 @@ static bool is_empty(const char *path)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct strs names = {0};
-	struct err ignored;
 
-	return folder_list(path, &arena, &names, &ignored) && !names.n;
+	return folder_list(path, &arena, &names, IGNORED) && !names.n;
 }
 
 /* Whether it would take no more than a change outside the folder to make it rebuildable. */
@@ -54,7 +53,6 @@ static void sweep_below(struct planting *planting, const char *path, int depth)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct folder_entries entries = {0};
-	struct err ignored;
 
 	if (evidence_spells_out(planting->all->signs, path_name(path))) {
 		struct folder *folder = rebuildable_folder(planting->all, path);
@@ -63,7 +61,7 @@ static void sweep_below(struct planting *planting, const char *path, int depth)
 		if (folder->worth != WORTH_PRECIOUS)
 			return;
 	}
-	folder_read(path, &arena, &entries, &ignored);
+	folder_read(path, &arena, &entries, IGNORED);
 	FOR_EACH (entry, entries)
 		if (entry->kind == FILE_FOLDER && !str_eq(entry->name, ".git") && depth < FS_MAX_DEPTH)
 			sweep_below(planting, path_join(path, entry->name, &arena), depth + 1);
@@ -259,7 +257,6 @@ static const char *path_of(const struct folder *folder, struct arena *arena)
 void planting_finish(struct rebuildable *all, struct writer *writer)
 {
 	OWNED(cursor) struct cursor cursor = {0};
-	struct err ignored;
 
 	all->repositories.at = NULL;
 	all->repositories.n = 0;
@@ -275,6 +272,6 @@ void planting_finish(struct rebuildable *all, struct writer *writer)
 			writer_add(writer, seen);
 	}
 	if (writer->pending.n)
-		writer_confirm(writer, writer_commit(writer, &ignored));
+		writer_confirm(writer, writer_commit(writer, IGNORED));
 	rebuildable_release(all);
 }

@@ -11,27 +11,23 @@ void cursor_release(struct cursor *cursor)
 
 bool fs_find(struct cursor *cursor, const char *path, struct spot *spot)
 {
-	struct err ignored;
-
-	return path && fs_reach(cursor, path, spot, &ignored);
+	return path && fs_reach(cursor, path, spot, IGNORED);
 }
 
 bool fs_read_path(struct cursor *cursor, const char *path, os_handle *file)
 {
 	struct spot spot;
-	struct err ignored;
 
-	return fs_find(cursor, path, &spot) && fs_open(spot, FS_READ, file, &ignored);
+	return fs_find(cursor, path, &spot) && fs_open(spot, FS_READ, file, IGNORED);
 }
 
 bool fs_list_path(struct cursor *cursor, const char *path, struct arena *arena, struct strs *names)
 {
 	OWNED(handle) os_handle folder = NO_HANDLE;
 	struct spot spot;
-	struct err ignored;
 
-	return fs_find(cursor, path, &spot) && fs_open_folder(spot, &folder, &ignored) &&
-	       fs_list(folder, arena, names, &ignored);
+	return fs_find(cursor, path, &spot) && fs_open_folder(spot, &folder, IGNORED) &&
+	       fs_list(folder, arena, names, IGNORED);
 }
 
 bool fs_look(struct cursor *cursor, const char *path, struct arena *arena, struct fs_state *state)

@@ -183,10 +183,9 @@ void fs_start_sync(os_handle file)
 void fs_sync(const char *path)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
 
-	if (file_open(path, FILE_READ, &file, &ignored))
-		file_sync(file, &ignored);
+	if (file_open(path, FILE_READ, &file, IGNORED))
+		file_sync(file, IGNORED);
 }
 
 int64_t fs_read_at(os_handle file, int64_t offset, void *into, size_t n)

@@ -139,9 +139,7 @@ struct fs_space fs_space(os_handle on)
 /* A file that is not marked sparse takes all of its size. */
 bool fs_allocate(os_handle file, int64_t size)
 {
-	struct err ignored;
-
-	return file_truncate(file, size, &ignored);
+	return file_truncate(file, size, IGNORED);
 }
 
 /* The cache manager begins within a second by itself. */
@@ -153,10 +151,9 @@ void fs_start_sync(UNUSED os_handle file)
 void fs_sync(const char *path)
 {
 	OWNED(handle) os_handle file = path_open(path, GENERIC_WRITE, OPEN_EXISTING, 0);
-	struct err ignored;
 
 	if (file != NO_HANDLE)
-		file_sync(file, &ignored);
+		file_sync(file, IGNORED);
 }
 
 static OVERLAPPED place(int64_t offset)

@@ -259,15 +259,14 @@ void fs_read_xattrs(struct spot spot, struct arena *arena, struct fs_state *stat
 {
 	OWNED(mem) char *path = xattr_path(spot);
 	OWNED(buf) struct buf packed = {0};
-	struct err ignored;
 	bool known = pack_xattrs(path, &packed);
 
 	/* Reading a value takes the right to read the file. */
 	if (!known && errno == EACCES && !(state->mode & S_IRUSR) &&
-	    fs_set_mode(spot, state->mode | S_IRUSR, &ignored)) {
+	    fs_set_mode(spot, state->mode | S_IRUSR, IGNORED)) {
 		buf_truncate(&packed, 0);
 		known = pack_xattrs(path, &packed);
-		fs_set_mode(spot, state->mode, &ignored);
+		fs_set_mode(spot, state->mode, IGNORED);
 	}
 	if (known)
 		state->xattrs = (struct bytes){packed.n ? arena_copy(arena, packed.at, packed.n) : "", packed.n};

@@ -45,10 +45,9 @@ static bool add_stream(struct spot spot, const char *name, struct buf *packed)
 {
 	OWNED(handle) os_handle stream = open_stream(spot, name, FILE_READ_DATA, FILE_OPEN, 0);
 	OWNED(buf) struct buf contents = {0};
-	struct err ignored;
 
 	if (stream == NO_HANDLE ||
-	    !handle_read_all(stream, 0, STREAMS_MAX_BYTES - (int64_t)packed->n, &contents, &ignored))
+	    !handle_read_all(stream, 0, STREAMS_MAX_BYTES - (int64_t)packed->n, &contents, IGNORED))
 		return false;
 	buf_add(packed, name, strlen(name) + 1);
 	buf_add(packed, &(uint32_t){(uint32_t)contents.n}, sizeof(uint32_t));

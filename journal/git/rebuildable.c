@@ -66,10 +66,8 @@ bool rebuildable_pin(struct rebuildable *all, struct folder *folder, const char 
 
 void rebuildable_pass_pin(const char *journals, int64_t was, int64_t id)
 {
-	struct err ignored;
-
 	if (has_pin(journals, was))
-		add_pin(journals, id, &ignored);
+		add_pin(journals, id, IGNORED);
 }
 
 static const struct repository *repository_at(struct rebuildable *all, const char *top)

@@ -28,9 +28,8 @@ const char *repository_top(const char *folder, struct arena *arena)
 static const char *follow(const char *folder, const char *name, const char *prefix, struct arena *arena)
 {
 	OWNED(buf) struct buf text = {0};
-	struct err ignored;
 
-	return file_read(path_join(folder, name, arena), TEXT_MAX_BYTES, &text, &ignored)
+	return file_read(path_join(folder, name, arena), TEXT_MAX_BYTES, &text, IGNORED)
 	               ? git_pointer(buf_bytes(&text), prefix, folder, arena)
 	               : NULL;
 }
@@ -40,16 +39,15 @@ const char *repository_top_of_index(const char *git_folder, struct arena *arena)
 {
 	const char *dot_git =
 	        str_eq(path_name(git_folder), ".git") ? git_folder : follow(git_folder, "gitdir", "", arena);
-	struct err ignored;
 
 	if (dot_git)
-		return path_resolve(NULL, path_parent(dot_git, arena), arena, &ignored);
+		return path_resolve(NULL, path_parent(dot_git, arena), arena, IGNORED);
 
 	struct git_config config = git_file_load(NULL, path_join(git_folder, "config", arena), NULL, arena);
 
 	FOR_EACH (setting, config)
 		if (str_eq(setting->name, "core.worktree"))
-			return path_resolve(git_folder, setting->value, arena, &ignored);
+			return path_resolve(git_folder, setting->value, arena, IGNORED);
 	return NULL;
 }
 
@@ -103,12 +101,11 @@ bool repository_tracks(const struct repository *repository, const char *folder)
 static enum ignoring take_file(const char *path, const char *rest, enum ignoring so_far)
 {
 	OWNED(buf) struct buf text = {0};
-	struct err ignored;
 
 	if (file_info(path).kind != FILE_REGULAR)
 		return so_far;
-	return file_read(path, TEXT_MAX_BYTES, &text, &ignored) ? git_ignore_apply(buf_bytes(&text), rest, so_far)
-	                                                        : IGNORES_NOTHING;
+	return file_read(path, TEXT_MAX_BYTES, &text, IGNORED) ? git_ignore_apply(buf_bytes(&text), rest, so_far)
+	                                                       : IGNORES_NOTHING;
 }
 
 bool repository_ignores(const char *top, const char *folder)

@@ -46,9 +46,7 @@ static const char *copy_path(struct baseline *baseline, int64_t blob)
 
 bool baseline_reach_copy(struct baseline *baseline, const struct record *entry, struct spot *copy)
 {
-	struct err ignored;
-
-	return entry->blob && fs_reach(&baseline->copies, copy_path(baseline, entry->blob), copy, &ignored);
+	return entry->blob && fs_reach(&baseline->copies, copy_path(baseline, entry->blob), copy, IGNORED);
 }
 
 static bool is_as_copied(struct baseline *baseline, const struct record *then)
@@ -110,11 +108,10 @@ static int64_t classify(struct walk *walk, const struct record *entry)
 {
 	struct rebuildable *all = walk->rebuildable;
 	struct folder *folder = entry->state.kind == FS_FOLDER ? rebuildable_folder(all, entry->path) : NULL;
-	struct err ignored;
 
 	if (folder && folder->worth == WORTH_SPARE && walk->baseline->after_command &&
 	    held_users_files(&walk->baseline->then, entry)) {
-		rebuildable_pin(all, folder, entry->path, &ignored);
+		rebuildable_pin(all, folder, entry->path, IGNORED);
 		folder->worth = WORTH_PRECIOUS;
 	}
 	return (folder ? folder->worth >= WORTH_SPARE : rebuildable_above(all, entry->path)) ? RECORD_SPARE : 0;
@@ -215,17 +212,16 @@ static bool copy_in(struct baseline *baseline, struct record *entry, int64_t blo
 	OWNED(handle) os_handle from = NO_HANDLE;
 	OWNED(handle) os_handle to = NO_HANDLE;
 	struct spot live, copy;
-	struct err ignored;
 
-	if (!fs_reach(&baseline->live, entry->path, &live, &ignored) || !fs_open(live, FS_READ, &from, &ignored))
+	if (!fs_reach(&baseline->live, entry->path, &live, IGNORED) || !fs_open(live, FS_READ, &from, IGNORED))
 		return true;
 	if (!fs_reach(&baseline->copies, copy_path(baseline, blob), &copy, err))
 		return false;
 
 	/* A crash may have left this name, and a step may share that file. */
-	fs_remove(copy, false, &ignored);
+	fs_remove(copy, false, IGNORED);
 	if (!fs_open(copy, FS_CREATE, &to, err) || !(fs_clone(from, to) || fs_copy(from, to, err))) {
-		fs_remove(copy, false, &ignored);
+		fs_remove(copy, false, IGNORED);
 		return false;
 	}
 	entry->blob = blob;
@@ -255,7 +251,6 @@ bool baseline_fill(struct baseline *baseline, struct err *err)
 	struct store *store = baseline->store;
 	int64_t needed = bytes_lacking(baseline, 0), spare = bytes_lacking(baseline, RECORD_SPARE), last_blob = 0;
 	int64_t growth = needed + bytes_copied(&baseline->now) - bytes_copied(&baseline->then);
-	struct err ignored;
 
 	FOR_EACH (entry, baseline->then.entries)
 		last_blob = entry->blob > last_blob ? entry->blob : last_blob;
@@ -269,14 +264,13 @@ bool baseline_fill(struct baseline *baseline, struct err *err)
 
 	/* Rebuildable folders may fill only the first half of the journal. */
 	if (retention_fits(store, growth + spare + store->limits.max_bytes / 2, spare))
-		copy_all(baseline, RECORD_SPARE, &last_blob, &ignored);
+		copy_all(baseline, RECORD_SPARE, &last_blob, IGNORED);
 	return true;
 }
 
 bool baseline_save(struct baseline *baseline, struct err *err)
 {
 	OWNED(buf) struct buf manifest = {0};
-	struct err ignored;
 
 	if (!baseline->stale)
 		return true;
@@ -293,7 +287,7 @@ bool baseline_save(struct baseline *baseline, struct err *err)
 		const struct record *now = listing_find(&baseline->now, entry->path);
 
 		if (entry->blob && (!now || now->blob != entry->blob))
-			file_remove(copy_path(baseline, entry->blob), &ignored);
+			file_remove(copy_path(baseline, entry->blob), IGNORED);
 	}
 	return true;
 }

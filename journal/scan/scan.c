@@ -43,10 +43,9 @@ static void add_loss(struct writer *writer, struct baseline *baseline, enum reco
 {
 	struct record *record = add(writer, kind, then);
 	struct spot copy;
-	struct err ignored;
 
 	if (baseline_reach_copy(baseline, then, &copy))
-		writer_save(writer, record, copy, SAVE_SHARED, &ignored);
+		writer_save(writer, record, copy, SAVE_SHARED, IGNORED);
 	else if (then->state.kind == FS_FILE || then->flags & RECORD_LOST)
 		record->flags |= RECORD_LOST;
 }
@@ -295,11 +294,9 @@ static bool leave_marker(struct scan *scan, struct err *err)
 
 static void remove_marker(struct scan *scan)
 {
-	struct err ignored;
-
 	handle_release(&scan->marker);
 	if (scan->marker_path)
-		file_remove(scan->marker_path, &ignored);
+		file_remove(scan->marker_path, IGNORED);
 	scan->marker_path = NULL;
 }
 

@@ -116,7 +116,6 @@ static bool copy_blob(struct writer *writer, struct record *record, struct spot 
 	enum step_part part = part_of(record);
 	bool large = !record->unsaved && record->state.size >= LARGE_BYTES;
 	int64_t space = record->unsaved ? record->state.size - record->unsaved : record->state.space;
-	struct err ignored;
 
 	if (!fs_open(from, FS_READ, &source, err) || !fs_open(blob, FS_CREATE, &copy, err))
 		return false;
@@ -131,7 +130,7 @@ static bool copy_blob(struct writer *writer, struct record *record, struct spot 
 		return true;
 	}
 	handle_release(&copy);
-	fs_remove(blob, false, &ignored);
+	fs_remove(blob, false, IGNORED);
 	return pooled && shelve(writer, record, (struct shelving){.from = from, .find_room = find_pool_room}, err);
 }
 
@@ -139,15 +138,14 @@ static bool copy_blob(struct writer *writer, struct record *record, struct spot 
 static bool link_blob(struct writer *writer, struct record *record, struct spot from, struct spot blob, enum saving how)
 {
 	OWNED(handle) os_handle source = NO_HANDLE;
-	struct err ignored;
 
-	if (!fs_link(from, blob, &ignored))
+	if (!fs_link(from, blob, IGNORED))
 		return false;
 	if (how == SAVE_ITSELF)
 		record->flags |= RECORD_LINKED;
 	else if (part_of(record) == PART_KEPT && record->state.space >= record->state.size &&
-	         fs_open(from, FS_READ, &source, &ignored))
-		copy_checked(record, source, NO_HANDLE, &ignored);
+	         fs_open(from, FS_READ, &source, IGNORED))
+		copy_checked(record, source, NO_HANDLE, IGNORED);
 	count(writer, record, record->state.space);
 	return true;
 }
@@ -217,15 +215,13 @@ static bool add_to_pack(struct writer *writer, struct record *after, struct byte
 
 void writer_save_left(struct writer *writer, struct record *after, struct spot from, struct bytes text, bool pooled)
 {
-	struct err ignored;
-
 	if (!pooled) {
-		add_to_pack(writer, after, text, &ignored);
+		add_to_pack(writer, after, text, IGNORED);
 		return;
 	}
 	after->blob = ++writer->last_blob;
-	if (!open_blobs(writer, PART_KEPT, &ignored) ||
-	    !shelve(writer, after, (struct shelving){.from = from, .find_room = has_room_to_spare}, &ignored))
+	if (!open_blobs(writer, PART_KEPT, IGNORED) ||
+	    !shelve(writer, after, (struct shelving){.from = from, .find_room = has_room_to_spare}, IGNORED))
 		after->blob = 0;
 }
 
@@ -236,14 +232,13 @@ void writer_pool_blob(struct writer *writer, const struct record *record)
 	struct spot blob = {writer->blobs[PART_KEPT], name.text, "the journal's copy"};
 	struct record pooled = *record;
 	struct fs_state state;
-	struct err ignored;
 
 	if (blob.dir == NO_HANDLE || part_of(record) != PART_KEPT || !fs_stat(blob, &writer->change, &state) ||
 	    state.kind != FS_FILE || state.links != 1 || state.size != record->state.size ||
 	    fs_writers(blob) != FS_NO_WRITER)
 		return;
 	if (shelve(writer, &pooled, (struct shelving){.from = blob, .adopts = true, .find_room = has_room_to_spare},
-	           &ignored) &&
-	    fs_remove(blob, false, &ignored))
+	           IGNORED) &&
+	    fs_remove(blob, false, IGNORED))
 		writer_count(writer, PART_KEPT, -record->state.space);
 }

@@ -11,10 +11,9 @@ static bool pack_below(struct spot at, size_t skip, int depth, size_t *entries, 
 	OWNED(arena) struct arena arena = {0};
 	struct strs names = {0};
 	struct fs_state state;
-	struct err ignored;
 
-	if (depth == FS_MAX_DEPTH || !fs_open_folder(at, &folder, &ignored) ||
-	    !fs_list(folder, &arena, &names, &ignored) || (*entries += names.n) > MAX_ENTRIES)
+	if (depth == FS_MAX_DEPTH || !fs_open_folder(at, &folder, IGNORED) ||
+	    !fs_list(folder, &arena, &names, IGNORED) || (*entries += names.n) > MAX_ENTRIES)
 		return false;
 	strs_sort(names);
 	FOR_EACH (name, names) {

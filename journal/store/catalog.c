@@ -162,14 +162,13 @@ static void read_entries(struct loading *loading, struct bytes file)
 	} bodies = {0};
 	struct frames frames = {file};
 	struct step_info step;
-	struct err ignored;
 
 	for (struct bytes body; frames_next(&frames, &body);)
 		*LIST_PUSH(&loading->scratch, bodies) = body;
 	loading->catalog->entries = bodies.n;
 	loading->catalog->damaged = frames.overwritten;
 	while (bodies.n--) {
-		if (!MSG_UNPACK(bodies.at[bodies.n], step_info, &step, loading->arena, &ignored))
+		if (!MSG_UNPACK(bodies.at[bodies.n], step_info, &step, loading->arena, IGNORED))
 			continue;
 
 		int64_t parts = table_number(&loading->parts, step.step);

@@ -138,12 +138,11 @@ bool step_entry_in_log(const struct store *store, int64_t step, struct arena *ar
 {
 	OWNED(buf) struct buf log = {0};
 	struct step_info found;
-	struct err ignored;
 	bool any = false;
 
-	file_read(step_path(store, step, PART_LOG, arena), LOG_MAX_BYTES, &log, &ignored);
+	file_read(step_path(store, step, PART_LOG, arena), LOG_MAX_BYTES, &log, IGNORED);
 	for (struct bytes rest = buf_bytes(&log), body; frame_next(&rest, &body);) {
-		if (!frame_is_record(body) && MSG_UNPACK(body, step_info, &found, arena, &ignored) &&
+		if (!frame_is_record(body) && MSG_UNPACK(body, step_info, &found, arena, IGNORED) &&
 		    found.step == step) {
 			*entry = found;
 			any = true;
@@ -159,7 +158,6 @@ bool step_entry_guess(const struct store *store, int64_t step, struct arena *are
 	struct file_info log = file_info(step_path(store, step, PART_LOG, &scratch));
 	struct file_info kept = file_info(step_path(store, step, PART_KEPT, &scratch));
 	struct records records = {0};
-	struct err ignored;
 
 	*entry = (struct step_info){.step = step, .started = log.size ? log.modified_ms : kept.modified_ms};
 	if (!log.size && kept.kind == FILE_MISSING)
@@ -168,7 +166,7 @@ bool step_entry_guess(const struct store *store, int64_t step, struct arena *are
 	strs_add(arena, &entry->roots, arena_text(arena, store->workspace));
 	if (!step_recount(store, entry, arena) && !entry->damage && kept.kind != FILE_MISSING)
 		entry->damage = describe(store, step, "has no records", records, arena);
-	step_records(store, step, &scratch, &records, &ignored);
+	step_records(store, step, &scratch, &records, IGNORED);
 	entry->first_seq = records.n ? records.at[0].seq : 0;
 	FOR_EACH (record, records) {
 		if (record->flags & RECORD_BY_UNDO)

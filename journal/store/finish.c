@@ -60,12 +60,11 @@ static void list_opened(const struct tree *tree, struct opened *opened)
 static void discard(struct writer *writer)
 {
 	struct store *store = writer->store;
-	struct err ignored;
 
 	/* The log goes last, since saved files without one are a sign of damage. */
 	for (enum step_part part = STEP_PARTS; part-- > PART_LOG;)
 		if (part == PART_LOG || writer->blobs[part] != NO_HANDLE)
-			file_remove(step_path(store, writer->info.step, part, &writer->arena), &ignored);
+			file_remove(step_path(store, writer->info.step, part, &writer->arena), IGNORED);
 	store->head.bytes -= writer->info.bytes;
 
 	/* A snapshot names the last step before it, so a number that one may have seen is not used again. */

@@ -65,10 +65,9 @@ static bool read_whole(struct noting *noting, struct spot spot, struct record *a
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
 	int64_t size = after->state.size;
-	struct err ignored;
 
 	buf_truncate(&noting->text, 0);
-	if (!fs_open(spot, FS_READ, &file, &ignored) ||
+	if (!fs_open(spot, FS_READ, &file, IGNORED) ||
 	    !read_part(noting, file, size < LARGE_BYTES ? size : LARGE_BYTES))
 		return false;
 	if (encoding_of(buf_bytes(&noting->text)).charset == CHARSET_BINARY)
@@ -180,10 +179,9 @@ static void note_entry(struct noting *noting, const struct node *node, const cha
 	struct arena *arena = &noting->tree->arena;
 	struct record *after = arena_alloc(arena, sizeof(*after));
 	struct spot spot;
-	struct err ignored;
 
 	*after = (struct record){.kind = RECORD_AFTER, .path = path};
-	if (!fs_reach(&noting->live, path, &spot, &ignored) || !fs_stat(spot, arena, &after->state) ||
+	if (!fs_reach(&noting->live, path, &spot, IGNORED) || !fs_stat(spot, arena, &after->state) ||
 	    after->state.kind == FS_NONE)
 		return;
 	if (node->object->first && node->object->restyled)

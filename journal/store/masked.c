@@ -35,9 +35,8 @@ const char *masked_next(struct bytes *rest)
 bool masked_read(const char *path, struct buf *text)
 {
 	OWNED(buf) struct buf contents = {0};
-	struct err ignored;
 
-	if (!file_read(path, MASKED_MAX_BYTES, &contents, &ignored))
+	if (!file_read(path, MASKED_MAX_BYTES, &contents, IGNORED))
 		return false;
 	encoding_decode_file(buf_bytes(&contents), text);
 	return true;

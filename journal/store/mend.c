@@ -45,7 +45,6 @@ static void raise_to(int64_t *number, int64_t least)
 static int64_t baseline_bytes(const struct store *store, struct arena *arena)
 {
 	struct strs roots = folder_names(store_path(store, "baseline", arena), arena);
-	struct err ignored;
 	int64_t bytes = 0;
 
 	FOR_EACH (root, roots) {
@@ -53,7 +52,7 @@ static int64_t baseline_bytes(const struct store *store, struct arena *arena)
 		struct records entries = {0};
 
 		file_read(store_path(store, arena_format(arena, "baseline/%s/manifest", *root), arena), LOG_MAX_BYTES,
-		          &manifest, &ignored);
+		          &manifest, IGNORED);
 		records_parse(buf_bytes(&manifest), 0, arena, &entries);
 		FOR_EACH (entry, entries)
 			bytes += entry->blob ? entry->state.space : 0;
@@ -94,18 +93,15 @@ bool mend_head(struct store *store, bool lost, struct err *err)
 static void mend_snapshots(struct store *store, struct arena *arena)
 {
 	struct snapshot_info_list snapshots = {0};
-	struct err ignored;
 
-	if (!snapshots_whole(store) && snapshots_load(store, arena, &snapshots, &ignored) &&
-	    snapshots_save(store, snapshots, &ignored))
+	if (!snapshots_whole(store) && snapshots_load(store, arena, &snapshots, IGNORED) &&
+	    snapshots_save(store, snapshots, IGNORED))
 		mend_notice(store, "snapshots",
 		            "the snapshots that `waldo history` no longer lists are lost, but their steps are not");
 }
 
 void mend_catalog(struct store *store, struct catalog *catalog, struct arena *arena)
 {
-	struct err ignored;
-
 	FOR_EACH (step, catalog->steps) {
 		if (step->ended || step_is_running(store, step->step))
 			continue;
@@ -113,10 +109,10 @@ void mend_catalog(struct store *store, struct catalog *catalog, struct arena *ar
 		step->interrupted = true;
 
 		/* If this cannot be written, the next reader works it out again. */
-		catalog_end(store, step, &ignored);
+		catalog_end(store, step, IGNORED);
 	}
 	if (catalog->damaged) {
-		catalog_compact(store, catalog, &ignored);
+		catalog_compact(store, catalog, IGNORED);
 		mend_notice(store, "catalog", "it has been rebuilt from the steps' logs");
 	}
 	mend_snapshots(store, arena);

@@ -55,11 +55,10 @@ static bool read_shelf(const char *folder, struct arena *arena, struct shelf *sh
 	OWNED(buf) struct buf file = {0};
 	struct bytes rest, body;
 	struct listed piece;
-	struct err ignored;
 	int64_t end = 0;
 
 	*shelf = (struct shelf){0};
-	file_read(path_join(folder, "pieces", arena), LIST_MAX_BYTES, &file, &ignored);
+	file_read(path_join(folder, "pieces", arena), LIST_MAX_BYTES, &file, IGNORED);
 	rest = buf_bytes(&file);
 	if (!frame_next(&rest, &body) || body.n < sizeof(shelf->label))
 		return false;
@@ -110,7 +109,6 @@ static bool write_shelf(const struct shelf *shelf, const char *folder, struct ar
 	OWNED(handle) os_handle list = NO_HANDLE;
 	size_t begun = frame_begin(&file);
 	bool written = file_remove(folder, err) && folder_make(folder, err);
-	struct err ignored;
 
 	buf_add(&file, &shelf->label, sizeof(shelf->label));
 	FOR_EACH (piece, shelf->contents)
@@ -125,7 +123,7 @@ static bool write_shelf(const struct shelf *shelf, const char *folder, struct ar
 		return true;
 	}
 	handle_release(&list);
-	file_remove(folder, &ignored);
+	file_remove(folder, IGNORED);
 	return false;
 }
 
@@ -323,10 +321,8 @@ static bool sources_are_whole(const struct shelf *shelf)
 /* Making room may forget every last version, so this one is on the bench meanwhile. */
 static void borrow_last(struct saver *saver, const char *last, const char *bench)
 {
-	struct err ignored;
-
-	file_remove(bench, &ignored);
-	if (!file_rename(last, bench, &ignored) || !read_shelf(bench, &saver->arena, &saver->last) ||
+	file_remove(bench, IGNORED);
+	if (!file_rename(last, bench, IGNORED) || !read_shelf(bench, &saver->arena, &saver->last) ||
 	    saver->last.sources.n >= MAX_SOURCES || !sources_are_whole(&saver->last))
 		saver->last = (struct shelf){0};
 	saver->last.contents.cursor = &saver->cursor;
@@ -364,7 +360,6 @@ bool pool_save(const struct shelving *shelving, struct record *record, struct er
 	const char *lasts = store_path(store, "pool/last", arena), *files = store_path(store, "pool/files", arena);
 	const char *last = path_join(lasts, digest_of(bytes_of(record->path)).hex, arena);
 	const char *bench = store_path(store, "pool/bench", arena);
-	struct err ignored;
 	int64_t name;
 
 	if (!folder_make(lasts, err) || !folder_make(files, err))
@@ -384,11 +379,11 @@ bool pool_save(const struct shelving *shelving, struct record *record, struct er
 	cursor_release(&saver.cursor);
 	if (!saved) {
 		store->head.bytes -= saver.stored;
-		file_remove(source_path(files, name, arena), &ignored);
+		file_remove(source_path(files, name, arena), IGNORED);
 	}
 	if (saved || saver.last.contents.n)
-		write_shelf(saved ? &saver.next : &saver.last, last, arena, &ignored);
-	file_remove(bench, &ignored);
+		write_shelf(saved ? &saver.next : &saver.last, last, arena, IGNORED);
+	file_remove(bench, IGNORED);
 	return saved;
 }
 
@@ -417,12 +412,11 @@ static int64_t count_files(const struct store *store, bool frees_unused)
 	OWNED(cursor) struct cursor cursor = {0};
 	struct strs paths = paths_in(store_path(store, "pool/files", &arena), &arena);
 	struct fs_state state;
-	struct err ignored;
 	int64_t bytes = 0;
 
 	FOR_EACH (path, paths)
 		if (fs_look(&cursor, *path, &arena, &state) &&
-		    (!frees_unused || (state.links == 1 && file_remove(*path, &ignored))))
+		    (!frees_unused || (state.links == 1 && file_remove(*path, IGNORED))))
 			bytes += state.space < state.size ? state.space : state.size;
 	return bytes;
 }
@@ -436,13 +430,12 @@ int64_t pool_sweep(struct store *store, int64_t unused_since)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct strs lasts = paths_in(store_path(store, "pool/last", &arena), &arena);
-	struct err ignored;
 
 	if (!store->shelving)
-		file_remove(store_path(store, "pool/bench", &arena), &ignored);
+		file_remove(store_path(store, "pool/bench", &arena), IGNORED);
 	FOR_EACH (shelf, lasts)
 		if (file_info(*shelf).modified_ms < unused_since)
-			file_remove(*shelf, &ignored);
+			file_remove(*shelf, IGNORED);
 
 	int64_t freed = count_files(store, true);
 

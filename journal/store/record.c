@@ -98,9 +98,8 @@ static bool read_numbers(const msgpack_object *item, const size_t *offsets, size
 static bool record_parse(struct bytes body, struct arena *scratch, struct arena *arena, struct record *record)
 {
 	struct message message;
-	struct err ignored;
 
-	if (!message_parse("record", body, scratch, &message, &ignored))
+	if (!message_parse("record", body, scratch, &message, IGNORED))
 		return false;
 
 	const msgpack_object *array = message.data;

@@ -32,10 +32,9 @@ void retention_empty_trash(const struct store *store)
 	OWNED(arena) struct arena arena = {0};
 	const char *trash = store_path(store, "trash", &arena);
 	struct strs names = folder_names(trash, &arena);
-	struct err ignored;
 
 	FOR_EACH (name, names)
-		file_remove(arena_format(&arena, "%s/%s", trash, *name), &ignored);
+		file_remove(arena_format(&arena, "%s/%s", trash, *name), IGNORED);
 }
 
 int64_t retention_expiry(int64_t days)
@@ -62,11 +61,10 @@ static void mark_gone(const struct store *store, int64_t step)
 	OWNED(arena) struct arena arena = {0};
 	OWNED(handle) os_handle mark = NO_HANDLE;
 	const char *path = step_path(store, step, PART_GONE, &arena);
-	struct err ignored;
 
-	file_rename(step_path(store, step, PART_LOG, &arena), path, &ignored);
-	if (file_open(path, FILE_UPDATE, &mark, &ignored))
-		file_truncate(mark, 0, &ignored);
+	file_rename(step_path(store, step, PART_LOG, &arena), path, IGNORED);
+	if (file_open(path, FILE_UPDATE, &mark, IGNORED))
+		file_truncate(mark, 0, IGNORED);
 }
 
 static void drop_step(struct store *store, struct step_info *step, struct freed *freed)
@@ -97,7 +95,6 @@ void retention_free_saved(struct store *store, struct step_info *step, struct fr
 {
 	OWNED(arena) struct arena arena = {0};
 	int64_t log = file_info(step_path(store, step->step, PART_LOG, &arena)).size;
-	struct err ignored;
 
 	retention_trash_part(store, step->step, PART_KEPT);
 	retention_trash_part(store, step->step, PART_SPARE);
@@ -112,7 +109,7 @@ void retention_free_saved(struct store *store, struct step_info *step, struct fr
 	step->bytes = log;
 	step->spare_bytes = 0;
 	step->lossy = true;
-	catalog_add(store, step, &ignored);
+	catalog_add(store, step, IGNORED);
 }
 
 /* A snapshot is of no use once a step that came after it is gone. */
@@ -173,9 +170,8 @@ void retention_make_room(struct store *store, int64_t bytes, int64_t disk_bytes)
 	int64_t short_of = disk_bytes ? disk_bytes - store_disk_room(store) : 0;
 	int64_t by_disk = short_of > 0 ? store_bytes(store) - store_bytes(store) / 10 - short_of : INT64_MAX;
 	struct shedding shedding = {retention_age_limit(store->limits), by_cap < by_disk ? by_cap : by_disk};
-	struct err ignored;
 
-	retention_shed(store, shedding, &(struct freed){0}, &ignored);
+	retention_shed(store, shedding, &(struct freed){0}, IGNORED);
 	retention_empty_trash(store);
 	pool_sweep(store, 0);
 	if (!retention_fits(store, bytes, disk_bytes))

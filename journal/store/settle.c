@@ -63,11 +63,10 @@ static void add_alias(struct settling *settling, const struct record *creation, 
 {
 	OWNED(buf) struct buf packed = {0};
 	struct record alias = record_alias(creation->path, id, creation->was);
-	struct err ignored;
 
 	alias.seq = creation->seq;
 	record_pack(&alias, &packed);
-	fs_write_at(settling->log, settling->end, buf_bytes(&packed), &ignored);
+	fs_write_at(settling->log, settling->end, buf_bytes(&packed), IGNORED);
 }
 
 /* Where nothing can be told, the records stand. */
@@ -76,13 +75,12 @@ static void judge_last_change(struct settling *settling)
 	const struct record *last = &settling->records.at[settling->records.n - 1];
 	struct store_head *head = &settling->store->head;
 	struct fs_state now;
-	struct err ignored;
 
 	head->last_seq = last->seq > head->last_seq ? last->seq : head->last_seq;
 	if (!fs_look(&settling->cursor, last->kind == RECORD_LINK ? last->to : last->path, &settling->arena, &now))
 		return;
 	if (!took_place(last, &now)) {
-		if (file_truncate(settling->log, settling->start, &ignored))
+		if (file_truncate(settling->log, settling->start, IGNORED))
 			settling->records.n = settling->earlier;
 	} else if (last->kind == RECORD_CREATE && last->was && last->was != now.id) {
 		add_alias(settling, last, now.id);
@@ -95,7 +93,6 @@ static void unlink_unrecorded(struct settling *settling, enum step_part part)
 	const char *folder = step_path(settling->store, settling->step, part, &settling->arena);
 	struct strs names = folder_names(folder, &settling->arena);
 	struct fs_state state;
-	struct err ignored;
 	int64_t last = 0;
 
 	FOR_EACH (record, settling->records)
@@ -105,7 +102,7 @@ static void unlink_unrecorded(struct settling *settling, enum step_part part)
 
 		if (strtoll(*name, NULL, 10) > last && fs_look(&settling->cursor, path, &settling->arena, &state) &&
 		    state.links > 1)
-			file_remove(path, &ignored);
+			file_remove(path, IGNORED);
 	}
 }
 
@@ -113,10 +110,9 @@ void settle(struct store *store)
 {
 	OWNED(settling) struct settling settling = {store, store->head.busy_step, .log = NO_HANDLE};
 	const char *path = step_path(store, settling.step, PART_LOG, &settling.arena);
-	struct err ignored;
 
-	if (!file_read(path, LOG_MAX_BYTES, &settling.text, &ignored) ||
-	    !file_open(path, FILE_UPDATE, &settling.log, &ignored))
+	if (!file_read(path, LOG_MAX_BYTES, &settling.text, IGNORED) ||
+	    !file_open(path, FILE_UPDATE, &settling.log, IGNORED))
 		return;
 	find_last_change(&settling);
 	if (settling.records.n && settling.start >= store->head.busy_offset)

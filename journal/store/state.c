@@ -24,10 +24,9 @@ int64_t contents_digest(struct spot spot, int64_t size)
 {
 	static const unsigned char key[crypto_shorthash_KEYBYTES];
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
 	int64_t digest;
 
-	if (size > DIGEST_MAX_BYTES || !fs_open(spot, FS_READ, &file, &ignored))
+	if (size > DIGEST_MAX_BYTES || !fs_open(spot, FS_READ, &file, IGNORED))
 		return 0;
 
 	OWNED(mem) char *data = xgrow(NULL, (size_t)size + 1, 1);

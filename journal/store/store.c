@@ -220,9 +220,7 @@ bool store_mark_busy(struct store *store, int64_t step, int64_t offset, struct e
 
 void store_unlock(struct store *store)
 {
-	struct err ignored;
-
-	store_flush(store, &ignored);
+	store_flush(store, IGNORED);
 	if (--store->lock_depth == 0)
 		handle_unlock(store->head_file);
 }
@@ -243,10 +241,9 @@ static bool resize_ballast(struct store *store, int64_t size)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err ignored;
 
-	if (!file_open(store_path(store, "ballast", &arena), FILE_UPDATE, &file, &ignored) ||
-	    !(size > store->head.ballast ? fs_allocate(file, size) : file_truncate(file, size, &ignored)))
+	if (!file_open(store_path(store, "ballast", &arena), FILE_UPDATE, &file, IGNORED) ||
+	    !(size > store->head.ballast ? fs_allocate(file, size) : file_truncate(file, size, IGNORED)))
 		return false;
 	store->head.ballast = size;
 	return true;
@@ -292,9 +289,8 @@ bool step_is_running(const struct store *store, int64_t step)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(handle) os_handle log = NO_HANDLE;
-	struct err ignored;
 
-	return file_open(step_path(store, step, PART_LOG, &arena), FILE_READ, &log, &ignored) &&
+	return file_open(step_path(store, step, PART_LOG, &arena), FILE_READ, &log, IGNORED) &&
 	       !handle_lock(log, false);
 }
 

@@ -156,11 +156,9 @@ bool writer_begin_change(struct writer *writer, struct err *err)
 
 static bool append(struct writer *writer, struct err *err)
 {
-	struct err ignored;
-
 	if (fs_write_at(writer->log, writer->log_bytes, buf_bytes(&writer->packed), err))
 		return true;
-	file_truncate(writer->log, writer->log_bytes, &ignored);
+	file_truncate(writer->log, writer->log_bytes, IGNORED);
 	return false;
 }
 
@@ -206,16 +204,14 @@ void writer_rest(struct writer *writer)
 
 static void withdraw(struct writer *writer)
 {
-	struct err ignored;
-
 	if (writer->packed.n)
-		file_truncate(writer->log, writer->log_bytes, &ignored);
+		file_truncate(writer->log, writer->log_bytes, IGNORED);
 	FOR_EACH (record, writer->pending) {
 		record->step = writer->info.step;
 		if (!record->blob)
 			continue;
-		file_remove(blob_path(writer->store, record, &writer->change), &ignored);
-		file_remove(shelf_path(writer->store, record, &writer->change), &ignored);
+		file_remove(blob_path(writer->store, record, &writer->change), IGNORED);
+		file_remove(shelf_path(writer->store, record, &writer->change), IGNORED);
 	}
 	for (enum step_part part = PART_KEPT; part < STEP_PARTS; part++)
 		writer_count(writer, part, -writer->pending_bytes[part]);

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct text_read read;
 	struct matcher *mask = matcher_new();
 
-	read_dotenv(&(struct read_text){.text = input}, &arena, &read, &(struct err){0});
+	read_dotenv(&(struct read_text){.text = input}, &arena, &read, IGNORED);
 	FOR_EACH (secret, read.values)
 		mask_add(mask, *secret);
 	mask_apply(mask, input, &out);

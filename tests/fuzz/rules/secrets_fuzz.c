@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t n)
 	const char *text = arena_copy(&arena, data, n);
 	struct bytes credential = url_credential(text);
 	bool found = !read_text(&(struct read_text){TEXT_TOOL_SETTINGS, bytes_of(text)}, &arena, &(struct text_read){0},
-	                        &(struct err){0});
+	                        IGNORED);
 
 	looks_secret(&signs, bytes_of(text), text);
 	if (credential.at && (!found || credential.n > n || credential.at + credential.n > text + n))

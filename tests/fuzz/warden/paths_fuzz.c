@@ -31,7 +31,7 @@ static struct {
 
 static void remove_tree(void)
 {
-	file_remove(tree.path, &(struct err){0});
+	file_remove(tree.path, IGNORED);
 }
 
 static void plant_tree(void)

@@ -96,7 +96,7 @@ static struct strs secrets_in(const char *name, struct bytes file, struct arena 
 {
 	struct text_read read;
 
-	assert_true(read_text(&(struct read_text){TEXT_DOTENV, file, name}, arena, &read, &(struct err){0}));
+	assert_true(read_text(&(struct read_text){TEXT_DOTENV, file, name}, arena, &read, IGNORED));
 	return read.values;
 }
 

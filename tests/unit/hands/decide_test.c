@@ -106,8 +106,7 @@ static bool holds_secret(struct bytes file)
 {
 	OWNED(arena) struct arena arena = {0};
 
-	return !read_text(&(struct read_text){TEXT_TOOL_SETTINGS, file}, &arena, &(struct text_read){0},
-	                  &(struct err){0});
+	return !read_text(&(struct read_text){TEXT_TOOL_SETTINGS, file}, &arena, &(struct text_read){0}, IGNORED);
 }
 
 static void secrets_are_told_by_name_or_form(UNUSED void **state)
