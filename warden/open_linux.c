@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <time.h>
 
-#include "common/os/paths.h"
 #include "rules/rules.h"
 #include "warden/append.h"
 #include "warden/edit.h"

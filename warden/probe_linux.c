@@ -8,7 +8,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "common/os/descriptor.h"
 #include "common/os/os.h"
 #include "warden/spawn.h"
 

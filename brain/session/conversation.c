@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "common/os/file.h"
-
 #define EXPORT_VERSION 1
 #define EXPORT_PIECE_BYTES (4 * MIB) /* with one more message, a piece still fits a frame */
 

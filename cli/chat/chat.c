@@ -5,7 +5,6 @@
 #include "cli/terminal/layout.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
-#include "common/text.h"
 
 #define TICK_MS 100
 #define REPLAYED_EVENTS 20000

@@ -4,7 +4,6 @@
 #include "cli/os/terminal.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
-#include "common/json.h"
 #include "common/text.h"
 
 #define PIPED_MAX_BYTES (8 * MIB)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
 #include "common/os/file.h"
 #include "common/text.h"

@@ -1,6 +1,5 @@
 #include "cli/terminal/prose.h"
 
-#include "cli/terminal/layout.h"
 #include "cli/terminal/markdown.h"
 #include "common/text.h"
 

@@ -6,8 +6,6 @@
 
 #include "confined/undo/times.h"
 #include "confined/undo/twins.h"
-#include "journal/store/state.h"
-#include "rules/lists.h"
 
 #define PLAIN_FOLDER_MODE 0755
 #define NOTES_MAX 20

@@ -1,6 +1,5 @@
 #include "confined/undo/times.h"
 
-#include "common/os/paths.h"
 #include "rules/lists.h"
 
 #define APART_NS 100 /* the finest that every system stores */

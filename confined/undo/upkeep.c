@@ -1,5 +1,4 @@
 /* The requests snapshot, purge and prune. */
-#include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "confined/undo/timeline.h"

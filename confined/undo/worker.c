@@ -2,7 +2,6 @@
 
 #include "common/os/charset.h"
 #include "common/os/file.h"
-#include "common/os/paths.h"
 #include "confined/undo/clerk.h"
 #include "confined/undo/timeline.h"
 #include "journal/scan/scan.h"

@@ -4,7 +4,6 @@
 #include "hands/helpers/gate.h"
 #include "hands/serve/serve.h"
 #include "hands/session/question.h"
-#include "hands/session/turn.h"
 
 #define PROBE_MS 5000
 

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "common/os/file.h"
-#include "common/os/paths.h"
 #include "rules/lists.h"
 
 struct planting {

@@ -1,7 +1,6 @@
 #include "journal/store/mend.h"
 
 #include "common/os/file.h"
-#include "common/os/paths.h"
 #include "common/store/notices.h"
 #include "journal/store/damage.h"
 #include "rules/lists.h"

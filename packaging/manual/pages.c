@@ -1,5 +1,4 @@
 /* waldo(1) and waldo(5), as scdoc. */
-#include "packaging/manual/manual.h"
 
 static void add_text(struct buf *out, const char *text)
 {
