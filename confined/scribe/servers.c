@@ -8,10 +8,7 @@
 /* In any letter case. A null is as good as none. */
 static json_t *member(json_t *object, const char *name)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach (object, key, value)
+	EACH_MEMBER (key, value, object)
 		if (strcasecmp(key, name) == 0 && !json_is_null(value))
 			return value;
 	return NULL;
@@ -87,32 +84,26 @@ static bool add_word(const json_t *value, const struct servers_context *context,
 static bool read_program(json_t *entry, const struct servers_context *context, struct arena *arena,
                          struct mcp_server *server, struct err *err)
 {
-	const char *name;
-	json_t *value;
-	size_t index;
-
 	if (!add_word(member(entry, "command"), context, arena, &server->argv, err))
 		return false;
-	json_array_foreach (member(entry, "args"), index, value)
+	EACH_ITEM (value, member(entry, "args"))
 		if (!add_word(value, context, arena, &server->argv, err))
 			return false;
-	json_object_foreach (member(entry, "env"), name, value) {
+	EACH_MEMBER (name, value, member(entry, "env")) {
 		const char *text = expand(value, context, arena, err);
 
 		if (!text)
 			return false;
 		strs_add(arena, &server->env, arena_format(arena, "%s=%s", name, text));
 	}
-	value = member(entry, "cwd");
-	return !value || (server->cwd = expand_public(value, context, arena, err));
+	return !member(entry, "cwd") || (server->cwd = expand_public(member(entry, "cwd"), context, arena, err));
 }
 
 static bool read_url(json_t *entry, const struct servers_context *context, struct arena *arena,
                      struct mcp_server *server, struct err *err)
 {
 	OWNED(buf) struct buf headers = {0};
-	const char *name, *host;
-	json_t *value;
+	const char *host;
 
 	strs_add(arena, &server->argv, context->bridge);
 	strs_add(arena, &server->argv, "mcp");
@@ -120,7 +111,7 @@ static bool read_url(json_t *entry, const struct servers_context *context, struc
 	    !(host = host_of_url(server->argv.at[2], arena, err)))
 		return false;
 	strs_add(arena, &server->needs.hosts, host);
-	json_object_foreach (member(entry, "headers"), name, value) {
+	EACH_MEMBER (name, value, member(entry, "headers")) {
 		const char *text = expand(value, context, arena, err);
 
 		if (!text)
@@ -153,14 +144,13 @@ static bool read_server(json_t *entry, const struct servers_context *context, st
 bool read_servers(const struct read_text *request, struct arena *arena, struct text_read *reading, struct err *err)
 {
 	OWNED(json) json_t *file = json_parse(request->text, err);
-	json_t *entries = member(file, "mcpServers"), *entry;
-	const char *name;
+	json_t *entries = member(file, "mcpServers");
 
 	if (!file)
 		return false;
 	if (!json_is_object(entries))
 		return err_set(err, ERR_INVALID, "expected {\"mcpServers\": {...}}");
-	json_object_foreach (entries, name, entry) {
+	EACH_MEMBER (name, entry, entries) {
 		struct err problem;
 
 		if (json_is_true(member(entry, "disabled")))

@@ -77,11 +77,8 @@ static bool append(struct audit *audit, const char *type, const json_t *fields, 
 static PRINTF(4, 5) bool remark(struct audit *audit, const char *type, struct err *err, const char *fmt, ...)
 {
 	OWNED(buf) struct buf detail = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&detail, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&detail, fmt);
 
 	OWNED(json) json_t *fields = xchecked(json_pack("{ss}", "detail", detail.at));
 

@@ -149,13 +149,11 @@ static void start(struct command *command)
 		refuse(command, &err);
 }
 
-static void on_gate_open(void *arg, const struct network *network, const struct err *err)
+static void on_gate_open(void *arg, UNUSED struct frame *response, const struct err *err)
 {
 	struct command *command = arg;
 
 	command->waiting->at_gate = false;
-	if (!err)
-		MSG_COPY(network, &command->waiting->network, network, &command->arena);
 	if (command->refusal)
 		session_sweep(session_in(command));
 	else if (err)
@@ -177,12 +175,10 @@ static void allow(struct command *command, const char *approved_by)
 		return;
 	}
 	grants_use(&request->caller, decision->caps);
-	command->waiting->at_gate = isolation_of(decision) == ISOLATION_CONFINED && caps_have(decision->caps, CAP_HOST);
-	if (command->waiting->at_gate)
-		gate_admit(session_in(command)->hands->gate, decision->caps, request->caller.authority->request.env,
-		           on_gate_open, command);
-	else
-		in_its_turn(command, start);
+	command->waiting->network = launch_network(command->permit, &command->arena);
+	command->waiting->at_gate = true;
+	gate_admit(session_in(command)->hands->gate, &command->waiting->network, request->caller.authority->request.env,
+	           &command->arena, (struct expect){.done = on_gate_open, .arg = command});
 }
 
 static void on_answered(void *arg, const struct approval *approval, const struct err *refusal)

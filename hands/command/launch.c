@@ -1,6 +1,7 @@
 #include "hands/command/launch.h"
 
 #include "common/os/file.h"
+#include "rules/proxy.h"
 
 static void env_put(struct arena *arena, struct strs *env, const char *variable)
 {
@@ -47,13 +48,34 @@ static struct strs environment(const struct decision *decision, struct policy *p
 	return env;
 }
 
-enum isolation isolation_of(const struct decision *decision)
+static enum isolation isolation_of(const struct decision *decision)
 {
 	if (caps_have(decision->caps, CAP_ADMIN))
 		return ISOLATION_ADMIN;
 	if (!decision->request->caller.authority->isolated)
 		return ISOLATION_HOST;
 	return caps_have(decision->caps, CAP_UNCONFINED) ? ISOLATION_NONE : ISOLATION_CONFINED;
+}
+
+struct network launch_network(const struct permit *permit, struct arena *arena)
+{
+	const struct decision *decision = permit_decision(permit);
+	OWNED(buf) struct buf listed = {0};
+	struct network network = {0};
+
+	FOR_EACH (cap, decision->caps) {
+		if (cap->kind != CAP_HOST || isolation_of(decision) != ISOLATION_CONFINED)
+			continue;
+		strs_add(arena, &network.hosts, cap->target);
+		buf_printf(&listed, "%s%s", listed.n ? "," : HOSTS_VARIABLE "=", cap->target);
+	}
+	if (strs_has(network.hosts, "*"))
+		network = (struct network){
+		        .everything = true,
+		        .env = proxies_variables(decision->request->caller.authority->request.env, arena)};
+	if (listed.n)
+		strs_add(arena, &network.env, arena_text(arena, listed.at));
+	return network;
 }
 
 static const char *beyond_undo(enum isolation isolation, struct cap_list caps)

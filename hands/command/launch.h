@@ -3,9 +3,10 @@
 
 #include "hands/command/auditor.h"
 
-enum isolation isolation_of(const struct decision *decision);
+/* What it may reach, for the gate to complete. */
+struct network launch_network(const struct permit *permit, struct arena *arena);
 
-/* `network` is the gate's answer. Fails if what was decided no longer holds: a secret may have been removed, or tied to
+/* Fails if what was decided no longer holds: a secret may have been removed, or tied to
  * other hosts, or the workspace moved, while the command waited. */
 bool launch_prepare(const struct permit *permit, const struct network *network, struct arena *arena,
                     struct launch *launch, struct err *err);

@@ -1,5 +1,6 @@
 /* Hands' side of the gate, the only process that resolves names and connects. It is started on
- * first use and again after it dies. Each `done` runs once, from the loop. */
+ * first use and again after it dies. Each `done` runs once, perhaps at once, and with neither a response nor an error
+ * where the gate has no part. */
 #pragma once
 
 #include "hands/sandbox/sandbox.h"
@@ -14,10 +15,9 @@ int64_t gate_pid(const struct gate *gate);
 /* Answers the brain's `call` with a connection to an endpoint that the user configured. */
 void gate_dial(struct gate *gate, const char *host, int64_t port, struct call *call, int64_t brain_pid);
 
-/* For a command: opens the way to the CAP_HOST entries of `caps`, through the proxy that the
- * client's `env` names, if any, until gate_dismiss. `network` lives until `done` returns. */
-typedef void admit_fn(void *arg, const struct network *network, const struct err *err);
-void gate_admit(struct gate *gate, struct cap_list caps, struct strs env, admit_fn *done, void *arg);
+/* For a command: opens the way to its hosts, through the proxy that the client's `env` names, if any, until
+ * gate_dismiss. Completes `network`, in the arena. */
+void gate_admit(struct gate *gate, struct network *network, struct strs env, struct arena *arena, struct expect expect);
 void gate_dismiss(struct gate *gate, int64_t pass);
 
-void gate_probe(struct gate *gate, const char *canary, prove_fn *done, void *arg);
+void gate_probe(struct gate *gate, const char *canary, struct expect expect);

@@ -29,19 +29,6 @@ struct gate {
 	struct pass *passes;
 };
 
-/* A request in flight. One of `dial` and the two callbacks is set. */
-struct errand {
-	struct gate *gate;
-	struct call *dial;
-	admit_fn *admitted;
-	prove_fn *proved;
-	void *arg;
-	struct arena arena;
-	struct network network;
-	struct timer *later;
-	struct err failure; /* of one that was never sent; empty if it did not have to be */
-};
-
 static void on_closed(void *arg, const struct err *why)
 {
 	struct gate *gate = arg;
@@ -116,143 +103,70 @@ int64_t gate_pid(const struct gate *gate)
 	return gate->pid;
 }
 
-static void report_findings(struct errand *errand, struct frame *response, const struct err *err)
+static void ask(struct gate *gate, struct message request, struct expect expect, int64_t deadline_ms)
 {
-	struct findings findings = {0};
+	struct err err;
 
-	if (response && !MSG_READ(response->message, findings, &findings, &errand->arena, &errand->failure))
-		err = &errand->failure;
-	errand->proved(errand->arg, findings.findings, err);
-}
-
-static void report_socket(struct errand *errand, struct frame *response, const struct err *err)
-{
-	os_handle socket = err ? NO_HANDLE : frame_take(response, 0);
-
-	if (!err && socket == NO_HANDLE)
-		err_set(&errand->failure, ERR_LIMIT, "hands has too many open files to take a connection");
-	if (socket == NO_HANDLE) {
-		call_fail(errand->dial, err ? err : &errand->failure);
-		return;
-	}
-	if (errand->dial->conn)
-		conn_attach(errand->dial->conn, socket);
+	expect.deadline_ms = deadline_ms;
+	if (ensure_running(gate, &err))
+		conn_request(gate->helper.conn, request, expect);
 	else
-		handle_release(&socket);
-	call_reply(errand->dial, MSG(ok));
+		expect.done(expect.arg, NULL, &err);
 }
 
-static void on_answer(void *arg, struct frame *response, const struct err *err)
+static void on_reached(void *arg, struct frame *response, const struct err *err)
 {
-	struct errand *errand = arg;
+	struct call *dial = arg;
 
-	if (errand->dial) {
-		report_socket(errand, response, err);
-	} else if (errand->proved) {
-		report_findings(errand, response, err);
+	if (err) {
+		call_fail(dial, err);
+	} else if (response->handle_count < 1 || response->handles[0] == NO_HANDLE) {
+		call_refuse(dial, ERR_LIMIT, "hands has too many open files to take a connection");
 	} else {
-		if (err)
-			gate_dismiss(errand->gate, errand->network.pass);
-		errand->admitted(errand->arg, err ? NULL : &errand->network, err);
+		if (dial->conn)
+			conn_attach(dial->conn, frame_take(response, 0));
+		call_reply(dial, MSG(ok));
 	}
-	timer_free(errand->later);
-	arena_release(&errand->arena);
-	free(errand);
-}
-
-static void on_later(void *arg)
-{
-	struct errand *errand = arg;
-
-	on_answer(errand, NULL, errand->failure.text[0] ? &errand->failure : NULL);
-}
-
-static struct errand *errand_new(struct errand initial)
-{
-	struct errand *errand = xalloc(sizeof *errand);
-
-	*errand = initial;
-	errand->later = timer_new(errand->gate->loop, on_later, errand);
-	return errand;
-}
-
-static bool errand_send(struct errand *errand, struct message request, int64_t deadline_ms)
-{
-	if (!ensure_running(errand->gate, &errand->failure)) {
-		timer_set(errand->later, 0);
-		return false;
-	}
-	conn_request(errand->gate->helper.conn, request,
-	             (struct expect){.done = on_answer, .arg = errand, .deadline_ms = deadline_ms});
-	return true;
 }
 
 void gate_dial(struct gate *gate, const char *host, int64_t port, struct call *call, UNUSED int64_t brain_pid)
 {
-	struct errand *errand = errand_new((struct errand){gate, .dial = call});
-
-	errand_send(errand, MSG(reach, .host = host, .port = port), DIAL_MS);
+	ask(gate, MSG(reach, host, port), (struct expect){.done = on_reached, .arg = call}, DIAL_MS);
 }
 
-void gate_probe(struct gate *gate, const char *canary, prove_fn *done, void *arg)
+void gate_probe(struct gate *gate, const char *canary, struct expect expect)
 {
-	struct errand *errand = errand_new((struct errand){gate, .proved = done, .arg = arg});
-
-	errand_send(errand, MSG(probe, .canary = canary), ANSWER_MS);
+	ask(gate, MSG(probe, canary), expect, ANSWER_MS);
 }
 
 static bool any_remote(struct strs hosts)
 {
 	struct host host;
-	struct err err;
 
 	FOR_EACH (text, hosts)
-		if (host_parse(bytes_of(*text), &host, &err) && !host_is_loopback(&host))
+		if (host_parse(bytes_of(*text), &host, IGNORED) && !host_is_loopback(&host))
 			return true;
 	return false;
 }
 
-static void issue_pass(struct errand *errand, struct strs env)
+void gate_admit(struct gate *gate, struct network *network, struct strs env, struct arena *arena, struct expect expect)
 {
-	struct gate *gate = errand->gate;
-	struct network *network = &errand->network;
-	char *key = arena_alloc(&errand->arena, TOKEN_LENGTH + 1);
+	if (!any_remote(network->hosts)) {
+		expect.done(expect.arg, NULL, NULL);
+		return;
+	}
+
+	struct pass *pass = xalloc(sizeof(*pass));
+	char *key = arena_alloc(arena, TOKEN_LENGTH + 1);
 
 	random_hex(key, TOKEN_LENGTH + 1);
 	network->pass = ++gate->last_pass;
 	network->key = key;
 	network->gate = gate->socket;
-
-	struct admit admit = {.pass = network->pass, .key = key, .hosts = network->hosts, .proxies = proxies_of(env)};
-	if (!errand_send(errand, MSG_OF(admit, &admit), ANSWER_MS))
-		return;
-
-	struct pass *pass = xalloc(sizeof *pass);
-	MSG_COPY(admit, &pass->admit, &admit, &pass->arena);
+	MSG_COPY(admit, &pass->admit, (&(struct admit){network->pass, key, network->hosts, proxies_of(env)}),
+	         &pass->arena);
+	ask(gate, MSG_OF(admit, &pass->admit), expect, ANSWER_MS);
 	LINK(gate->passes, pass);
-}
-
-void gate_admit(struct gate *gate, struct cap_list caps, struct strs env, admit_fn *done, void *arg)
-{
-	struct errand *errand = errand_new((struct errand){gate, .admitted = done, .arg = arg});
-	struct network *network = &errand->network;
-	OWNED(buf) struct buf listed = {0};
-
-	FOR_EACH (cap, caps) {
-		if (cap->kind != CAP_HOST)
-			continue;
-		strs_add(&errand->arena, &network->hosts, arena_text(&errand->arena, cap->target));
-		buf_printf(&listed, "%s%s", listed.n ? "," : HOSTS_VARIABLE "=", cap->target);
-	}
-	if (strs_has(network->hosts, "*"))
-		*network = (struct network){.everything = true, .env = proxies_variables(env, &errand->arena)};
-	if (listed.n)
-		strs_add(&errand->arena, &network->env, arena_text(&errand->arena, listed.at));
-
-	if (any_remote(network->hosts))
-		issue_pass(errand, env);
-	else
-		timer_set(errand->later, 0);
 }
 
 void gate_dismiss(struct gate *gate, int64_t pass)

@@ -5,8 +5,6 @@
 #include "common/os/win32.h"
 
 #include "hands/helpers/gate.h"
-#include "rules/host.h"
-#include "rules/proxy.h"
 
 struct gate {
 	struct loop *loop;
@@ -19,16 +17,6 @@ struct dialing {
 	os_handle pipe, brain;
 	bool connected;
 	struct err err;
-};
-
-/* An answer that is known at once, and is given from the loop. One of the callbacks is set. */
-struct reply {
-	admit_fn *admitted;
-	prove_fn *proved;
-	void *arg;
-	struct arena arena;
-	struct network network;
-	struct timer *timer;
 };
 
 struct gate *gate_new(struct loop *loop, struct sandbox *sandbox, const struct paths *paths)
@@ -97,48 +85,17 @@ void gate_dial(struct gate *gate, const char *host, int64_t port, struct call *c
 		answer_dial(dialing);
 }
 
-static void deliver(void *arg)
+void gate_admit(UNUSED struct gate *gate, UNUSED struct network *network, UNUSED struct strs env,
+                UNUSED struct arena *arena, struct expect expect)
 {
-	OWNED(mem) struct reply *reply = arg;
-
-	if (reply->admitted)
-		reply->admitted(reply->arg, &reply->network, NULL);
-	else
-		reply->proved(reply->arg, (struct finding_list){0}, NULL);
-	timer_free(reply->timer);
-	arena_release(&reply->arena);
-}
-
-static struct reply *reply_soon(struct gate *gate, struct reply initial)
-{
-	struct reply *reply = xalloc(sizeof(*reply));
-
-	*reply = initial;
-	reply->timer = timer_new(gate->loop, deliver, reply);
-	timer_set(reply->timer, 0);
-	return reply;
-}
-
-/* Policy has made each need for a host into "*". Any other is passed on, for the sandbox to refuse. */
-void gate_admit(struct gate *gate, struct cap_list caps, struct strs env, admit_fn *done, void *arg)
-{
-	struct reply *reply = reply_soon(gate, (struct reply){.admitted = done, .arg = arg});
-	struct network *network = &reply->network;
-
-	FOR_EACH (cap, caps)
-		if (cap->kind == CAP_HOST)
-			strs_add(&reply->arena, &network->hosts, arena_text(&reply->arena, cap->target));
-	if (!strs_has(network->hosts, "*"))
-		return;
-	*network = (struct network){.everything = true, .env = proxies_variables(env, &reply->arena)};
-	strs_add(&reply->arena, &network->env, HOSTS_VARIABLE "=*");
+	expect.done(expect.arg, NULL, NULL);
 }
 
 void gate_dismiss(UNUSED struct gate *gate, UNUSED int64_t pass)
 {
 }
 
-void gate_probe(struct gate *gate, UNUSED const char *canary, prove_fn *done, void *arg)
+void gate_probe(UNUSED struct gate *gate, UNUSED const char *canary, struct expect expect)
 {
-	reply_soon(gate, (struct reply){.proved = done, .arg = arg});
+	expect.done(expect.arg, NULL, NULL);
 }

@@ -21,7 +21,7 @@ static void on_event(void *arg, struct frame *event)
 	struct undone undone;
 	struct err err;
 
-	if (MSG_IS(event->message, undone) && MSG_READ(event->message, undone, &undone, &arena, &err) && undone.text &&
+	if (MSG_TAKE(event->message, undone, &undone, &arena) && undone.text &&
 	    !store_add_note(relay->hands, undone.session, undone.text, &err))
 		log_line("hands", "cannot tell a session of an undo: %s", err.text);
 	if (relay->call && relay->call->conn) {
@@ -33,14 +33,14 @@ static void on_event(void *arg, struct frame *event)
 static void on_done(void *arg, struct frame *response, const struct err *failure)
 {
 	OWNED(mem) struct relay *relay = arg;
-	struct err died = {ERR_FAILED, "waldo-journal ended early; run the command again to finish"}, ignored;
+	struct err died = {ERR_FAILED, "waldo-journal ended early; run the command again to finish"};
 
 	if (failure && failure->code == ERR_CLOSED)
 		failure = &died;
 	if (relay->audited) {
 		OWNED(mem) char *action = xformat("%s_ended", relay->call->frame.message.type);
 
-		hands_note(relay->hands, NULL, action, failure ? failure->text : "done", &ignored);
+		hands_note(relay->hands, NULL, action, failure ? failure->text : "done", IGNORED);
 	}
 	if (relay->call && response)
 		call_reply(relay->call, response->message);

@@ -85,14 +85,9 @@ static void on_sandbox_findings(void *inquiry, struct finding_list findings, con
 	gather(inquiry, "command", findings, err);
 }
 
-static void on_gate_findings(void *inquiry, struct finding_list findings, const struct err *err)
+static void gather_answer(struct inquiry *inquiry, const char *process, struct frame *response,
+                          const struct err *failure)
 {
-	gather(inquiry, "gate", findings, err);
-}
-
-static void on_brain_findings(void *arg, struct frame *response, const struct err *failure)
-{
-	struct inquiry *inquiry = arg;
 	struct findings found = {0};
 	struct err err;
 
@@ -101,8 +96,18 @@ static void on_brain_findings(void *arg, struct frame *response, const struct er
 		failure = &err;
 	}
 	FOR_EACH (finding, found.findings)
-		finding->process = "brain";
-	gather(inquiry, "brain", found.findings, failure);
+		finding->process = process;
+	gather(inquiry, process, found.findings, failure);
+}
+
+static void on_gate_findings(void *inquiry, struct frame *response, const struct err *failure)
+{
+	gather_answer(inquiry, "gate", response, failure);
+}
+
+static void on_brain_findings(void *inquiry, struct frame *response, const struct err *failure)
+{
+	gather_answer(inquiry, "brain", response, failure);
 }
 
 bool on_probe(struct peer *peer, struct call *call, struct probe *request, struct err *err)
@@ -115,7 +120,7 @@ bool on_probe(struct peer *peer, struct call *call, struct probe *request, struc
 	inquiry->waiting = 3;
 	db_check(store_db(hands, err));
 	sandbox_prove(hands->sandbox, on_sandbox_findings, inquiry);
-	gate_probe(hands->gate, request->canary, on_gate_findings, inquiry);
+	gate_probe(hands->gate, request->canary, (struct expect){.done = on_gate_findings, .arg = inquiry});
 	brain_ask(hands->brain, MSG_OF(probe, request),
 	          (struct expect){.done = on_brain_findings, .arg = inquiry, .deadline_ms = PROBE_MS});
 	return true;
