@@ -1,5 +1,6 @@
 /* Completions. Each shell finds the longest command that the words so far spell, and offers its
  * flags, the words that can follow it, and files. */
+#include "packaging/manual/manual.h"
 
 struct offer {
 	const char *word, *help;

@@ -1,4 +1,5 @@
 /* waldo(1) and waldo(5), as scdoc. */
+#include "packaging/manual/manual.h"
 
 static void add_text(struct buf *out, const char *text)
 {
