@@ -67,6 +67,8 @@ static void describe_result(struct buf *out, const json_t *record)
 			buf_printf(out, ", %" PRId64 " %s", count, counts[i]);
 	}
 	add_capabilities(out, "; denied: ", json_object_get(record, "denials"));
+	if (number_at(record, "more_denials"))
+		buf_printf(out, "; %" PRId64 " more denials", number_at(record, "more_denials"));
 }
 
 void describe_record(struct buf *out, const json_t *record)
