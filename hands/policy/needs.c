@@ -169,12 +169,14 @@ static bool add_needs(const struct request *request, const struct need_kind *kin
 	if (texts->n > MAX_NEEDS)
 		return err_set(request->err, ERR_LIMIT, "%s has more than %d entries", name, MAX_NEEDS);
 	FOR_EACH (text, *texts) {
-		struct cap cap = {kind->kind};
+		struct cap cap = {kind->kind, *text};
 
 		if (!**text || strlen(*text) > MAX_NEED_BYTES)
 			return err_set(request->err, ERR_INVALID, "%s has an entry that is empty or too long", name);
-		if (!kind->classify(request, arena_text(request->arena, *text), &cap) ||
-		    (request->policy->spec.isolated && !system_fit(&cap, request->arena, request->err)))
+
+		bool classified = kind->classify(request, arena_text(request->arena, *text), &cap);
+
+		if ((request->policy->spec.isolated && !system_fit(&cap, request->arena, request->err)) || !classified)
 			return err_context(request->err, "%s", name);
 		add_cap(caps, cap, request->arena);
 	}
