@@ -70,14 +70,13 @@ static void replace(char **slot, const char *text)
 static void emit(struct bridge *bridge, struct bytes json)
 {
 	OWNED(buf) struct buf line = {0};
-	struct err err;
 
 	buf_add(&line, json.at, json.n);
 	for (size_t i = 0; i < line.n; i++)
 		if (line.at[i] == '\n' || line.at[i] == '\r')
 			line.at[i] = ' ';
 	buf_puts(&line, "\n");
-	if (!handle_write(os_stdio(OS_STDOUT), buf_bytes(&line), &err))
+	if (!handle_write(os_stdio(OS_STDOUT), buf_bytes(&line), IGNORED))
 		loop_stop(bridge->loop);
 }
 
@@ -190,10 +189,10 @@ static size_t on_body(char *data, UNUSED size_t size, size_t n, void *arg)
 		return n;
 	}
 	buf_add(&exchange->body, data, n);
-	return exchange->body.n <= SSE_MAX_EVENT ||
-	                       err_set(&exchange->problem, ERR_LIMIT, "the response is over 16 MiB")
-	               ? n
-	               : 0;
+	if (exchange->body.n <= SSE_MAX_EVENT)
+		return n;
+	err_set(&exchange->problem, ERR_LIMIT, "the response is over 16 MiB");
+	return 0;
 }
 
 /* `exchange` is NULL for the session's end. */
@@ -281,9 +280,8 @@ static void on_resume(void *arg)
 static struct exchange *exchange_new(struct bridge *bridge, struct exchange **link, const char *text)
 {
 	struct exchange *exchange = xalloc(sizeof *exchange);
-	struct err err;
 
-	*exchange = (struct exchange){bridge, xstrdup(text), json_parse(bytes_of(text), &err), .next = *link};
+	*exchange = (struct exchange){bridge, xstrdup(text), json_parse(bytes_of(text), IGNORED), .next = *link};
 	exchange->method = json_text_at(exchange->message, "method");
 	exchange->id = exchange->method ? json_object_get(exchange->message, "id") : NULL;
 	exchange->resume = timer_new(bridge->loop, on_resume, exchange);
@@ -297,10 +295,9 @@ static bool follow_redirect(struct exchange *exchange)
 	OWNED(arena) struct arena arena = {0};
 	const char *from = exchange->bridge->url, *to = web_redirect(exchange->easy);
 	long status = web_status(exchange->easy);
-	struct err err;
 
 	if (!to || (status != 307 && status != 308) || !curl_strnequal(from, to, strlen("https")) ||
-	    !str_eq(host_of_url(from, &arena, &err), host_of_url(to, &arena, &err)))
+	    !str_eq(host_of_url(from, &arena, IGNORED), host_of_url(to, &arena, IGNORED)))
 		return false;
 	replace(&exchange->bridge->url, to);
 	return true;
@@ -350,25 +347,14 @@ static json_t *failure_of(struct exchange *exchange, CURLcode result)
 	return error_of(err.text);
 }
 
-static void give_up(struct exchange *exchange, CURLcode result)
-{
-	OWNED(json) json_t *error = failure_of(exchange, result);
-
-	if (exchange->id && !exchange->replayed)
-		emit_error(exchange->bridge, exchange->id, json_incref(error));
-	else
-		log_line("fetch", "a message to the plug-in failed, with HTTP status %ld", web_status(exchange->easy));
-}
-
 static void on_done(void *arg, CURLcode result)
 {
 	struct exchange *exchange = arg;
 	struct bridge *bridge = exchange->bridge;
 	bool fine = result == CURLE_OK && succeeded(exchange->easy);
-	struct err cut;
 
 	if (fine && is_streaming(exchange->easy))
-		sse_finish(&exchange->events, &cut);
+		sse_finish(&exchange->events, IGNORED);
 	else if (fine && exchange->id)
 		deliver(exchange, buf_bytes(&exchange->body), &exchange->problem);
 
@@ -378,7 +364,11 @@ static void on_done(void *arg, CURLcode result)
 	           (follow_redirect(exchange) || renew_session(exchange) || resume_stream(exchange))) {
 		exchange_stop(exchange);
 	} else {
-		give_up(exchange, result);
+		if (exchange->id && !exchange->replayed)
+			emit_error(bridge, exchange->id, failure_of(exchange, result));
+		else
+			log_line("fetch", "a message to the plug-in failed, with HTTP status %ld",
+			         web_status(exchange->easy));
 		exchange_free(exchange);
 	}
 	advance(bridge);
@@ -420,9 +410,8 @@ static bool on_line(void *arg, const struct sse_event *line, UNUSED struct err *
 static void on_input(void *arg, struct bytes bytes)
 {
 	struct bridge *bridge = arg;
-	struct err err;
 
-	if (sse_feed(&bridge->lines, bytes, &err)) {
+	if (sse_feed(&bridge->lines, bytes, IGNORED)) {
 		advance(bridge);
 	} else {
 		emit_error(bridge, NULL, error_of("a message is over 16 MiB"));
@@ -433,9 +422,8 @@ static void on_input(void *arg, struct bytes bytes)
 static void on_input_end(void *arg)
 {
 	struct bridge *bridge = arg;
-	struct err err;
 
-	sse_finish(&bridge->lines, &err);
+	sse_finish(&bridge->lines, IGNORED);
 	bridge->ending = true;
 	timer_set(bridge->farewell, FAREWELL_MS);
 	advance(bridge);

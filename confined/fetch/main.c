@@ -10,22 +10,19 @@
 
 #define PARSE_SECONDS 10
 
-static bool answer(const struct tool_output *output, struct err *err)
+static _Noreturn void answer(struct tool_output output)
 {
 	OWNED(buf) struct buf packed = {0};
 
-	message_pack(MSG_OF(tool_output, output), &packed);
-	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), err);
+	message_pack(MSG_OF(tool_output, &output), &packed);
+	_Exit(!handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), IGNORED));
 }
 
 /* A page can be made to keep libxml2 busy for minutes, and nothing interrupts it. */
 static void keep_time(UNUSED void *arg)
 {
-	struct tool_output output = {true, bytes_of("The page takes too long to read. Download it with curl.")};
-	struct err err;
-
 	clock_sleep_us((PAGE_SECONDS + PARSE_SECONDS) * (int64_t)1000000);
-	_Exit(!answer(&output, &err));
+	answer((struct tool_output){true, bytes_of("The page takes too long to read. Download it with curl.")});
 }
 
 static bool run_tool(struct err *err)
@@ -38,10 +35,7 @@ static bool run_tool(struct err *err)
 	    !MSG_UNPACK(buf_bytes(&packed), tool, &tool, &arena, err))
 		return false;
 	loop_offload(loop_new(), keep_time, NULL, NULL); /* only its thread is wanted, so the loop never runs */
-
-	struct tool_output output = page_fetch(&tool, os_environment(), &arena);
-
-	_Exit(!answer(&output, err));
+	answer(page_fetch(&tool, os_environment(), &arena));
 }
 
 int main(int argc, char **argv)

@@ -18,13 +18,9 @@ const char *mcp_revision(const json_t *message)
 
 void mcp_learn_tools(json_t *schemas, const json_t *result)
 {
-	const json_t *tools = json_object_get(result, "tools");
-
-	for (size_t i = 0; i < json_array_size(tools) && json_object_size(schemas) < SCHEMAS_MAX; i++) {
-		const json_t *tool = json_array_get(tools, i);
-
-		json_object_set(schemas, json_text_at(tool, "name"), json_object_get(tool, "inputSchema"));
-	}
+	EACH_ITEM (tool, json_object_get(result, "tools"))
+		if (json_object_size(schemas) < SCHEMAS_MAX)
+			json_object_set(schemas, json_text_at(tool, "name"), json_object_get(tool, "inputSchema"));
 }
 
 static bool is_plain(struct bytes value)

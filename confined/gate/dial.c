@@ -235,20 +235,20 @@ static void forbid(struct dialer *dial, const struct host *lacking)
 static void check_addresses(struct dialer *dial, struct addresses found)
 {
 	struct addresses permitted = {0};
+	const struct address *refused = NULL;
 	int port = dial->spec.target.port;
 
 	timer_stop(dial->patience);
 	for (size_t i = 0; i < found.n; i++)
 		if (hosts_permit_resolved(dial->spec.pass->hosts, found.at[i], port))
 			permitted.at[permitted.n++] = found.at[i];
+		else if (!refused)
+			refused = &found.at[i];
 
 	/* A proxy picks the address itself, so all must pass. */
-	if (permitted.n < found.n && (permitted.n == 0 || dial->proxy.request)) {
-		size_t first = 0;
+	if (refused && (permitted.n == 0 || dial->proxy.request)) {
+		struct host lacking = host_of_address(*refused, port);
 
-		while (hosts_permit_resolved(dial->spec.pass->hosts, found.at[first], port))
-			first++;
-		struct host lacking = host_of_address(found.at[first], port);
 		forbid(dial, &lacking);
 		return;
 	}

@@ -32,7 +32,6 @@ static SOCKET connect_locally(const char *name, const char *port, struct err *er
 {
 	OWNED(mem) char *spelled = xformat(strchr(name, ':') ? "[%s]" : "%s", name);
 	struct host host;
-	struct err second_choice;
 
 	if (!host_parse(bytes_of(spelled), &host, err) ||
 	    !(host_is_loopback(&host) || err_set(err, ERR_DENIED, "%s is not this machine", name)))
@@ -40,7 +39,7 @@ static SOCKET connect_locally(const char *name, const char *port, struct err *er
 
 	SOCKET connection = connect_to(host.literal ? host.name : "127.0.0.1", port, err);
 
-	return connection != INVALID_SOCKET || host.literal ? connection : connect_to("::1", port, &second_choice);
+	return connection != INVALID_SOCKET || host.literal ? connection : connect_to("::1", port, IGNORED);
 }
 
 static void stop(void *loop)

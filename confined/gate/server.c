@@ -48,8 +48,9 @@ struct server {
 	struct visitor *visitors;
 };
 
-static void link_free(struct link *link)
+static void link_free(void *arg)
 {
+	struct link *link = arg;
 	struct pass *pass = link->pass;
 
 	UNLINK(pass->links, link);
@@ -89,11 +90,6 @@ static void on_drain_over(void *arg)
 		pass_free(pass);
 }
 
-static void on_relayed(void *link)
-{
-	link_free(link);
-}
-
 static void on_connecting(void *arg)
 {
 	struct link *link = arg;
@@ -114,7 +110,7 @@ static void on_tunnel_dialed(void *arg, struct dial_result *result)
 		link_free(link);
 		return;
 	}
-	link->relay = relay_new(link->pass->server->loop, link->inner, result->socket, on_relayed, link);
+	link->relay = relay_new(link->pass->server->loop, link->inner, result->socket, link_free, link);
 	link->inner = NO_HANDLE;
 }
 
@@ -265,9 +261,8 @@ static void on_hands_event(void *arg, struct frame *event)
 	OWNED(arena) struct arena arena = {0};
 	struct server *server = arg;
 	struct dismiss dismiss;
-	struct err err;
 
-	if (!MSG_IS(event->message, dismiss) || !MSG_READ(event->message, dismiss, &dismiss, &arena, &err))
+	if (!MSG_TAKE(event->message, dismiss, &dismiss, &arena))
 		return;
 	for (struct pass *pass = server->passes; pass; pass = pass->next) {
 		if (pass->admit.pass == dismiss.pass && !pass->drain) {

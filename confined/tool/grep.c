@@ -76,17 +76,14 @@ static void search_file(struct walk *walk, const char *path, enum file_kind kind
 		search_lines(walk, path, &source);
 }
 
-static bool names_a_line_end(const char *pattern)
-{
-	return strchr(pattern, '\n') || strstr(pattern, "\\n");
-}
-
 bool tool_grep(struct work *work, struct err *err)
 {
-	if (str_empty(work->request->pattern))
+	const char *regex = work->request->pattern;
+
+	if (str_empty(regex))
 		return err_set(err, ERR_INVALID, "`pattern` is missing");
 
-	OWNED(pattern) struct pattern *pattern = pattern_regex(work->request->pattern, err);
+	OWNED(pattern) struct pattern *pattern = pattern_regex(regex, err);
 	struct search search = {pattern, .err = err};
 	struct walk walk = {work, search_file, &search};
 	bool one_file = file_info(work->path).kind != FILE_FOLDER;
@@ -102,8 +99,9 @@ bool tool_grep(struct work *work, struct err *err)
 		            search.matches);
 	else if (!search.matches)
 		work_remark(work, "no matches%s",
-		            names_a_line_end(work->request->pattern) ? "; each line is searched alone, without its end"
-		                                                     : "");
+		            strchr(regex, '\n') || strstr(regex, "\\n")
+		                    ? "; each line is searched alone, without its end"
+		                    : "");
 	if (search.too_hard)
 		work_remark(work, "`pattern` backtracks too much: %zu lines were not decided", search.too_hard);
 	walk_remark(&walk);

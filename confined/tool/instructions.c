@@ -56,15 +56,14 @@ static struct document load(struct work *work, const char *folder, struct strs n
 	FOR_EACH (name, names) {
 		OWNED(source) struct lines source = {NO_HANDLE};
 		OWNED(buf) struct buf text = {0};
-		struct err err;
 		const char *path = path_join(folder, *name, work->arena);
 		const char *real =
-		        file_info(path).kind == FILE_LINK ? path_resolve(NULL, path, work->arena, &err) : path;
+		        file_info(path).kind == FILE_LINK ? path_resolve(NULL, path, work->arena, IGNORED) : path;
 
 		if (!real || !may_follow(work, real) || file_info(real).kind != FILE_REGULAR ||
-		    !source_open(&source, real, max, &err) || source.encoding.charset == CHARSET_BINARY)
+		    !source_open(&source, real, max, IGNORED) || source.encoding.charset == CHARSET_BINARY)
 			continue;
-		for (struct bytes line; text.n <= max && lines_next(&source, &line, &err);) {
+		for (struct bytes line; text.n <= max && lines_next(&source, &line, IGNORED);) {
 			text_repair(&text, shown_chomp(line));
 			buf_puts(&text, line_is_whole(line) ? "\n" : "");
 		}
@@ -118,9 +117,8 @@ static void index_folder(struct work *work, struct index *index, const char *fol
 {
 	const char *skills = path_join(folder, ".agents/skills", work->arena);
 	struct folder_entries entries = {0};
-	struct err absent;
 
-	if (file_info(skills).kind == FILE_MISSING || !walk_list(skills, work->arena, &entries, &absent))
+	if (file_info(skills).kind == FILE_MISSING || !walk_list(skills, work->arena, &entries, IGNORED))
 		return;
 	FOR_EACH (entry, entries) {
 		if (index->left_out)

@@ -3,15 +3,10 @@
 #include "common/text.h"
 #include "confined/tool/walk.h"
 
-struct listing {
-	size_t shown, more;
-};
-
 static void describe(struct work *work, const char *path, enum file_kind kind)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct err loops;
-	const char *target = kind == FILE_LINK ? path_resolve(NULL, path, &arena, &loops) : NULL;
+	const char *target = kind == FILE_LINK ? path_resolve(NULL, path, &arena, IGNORED) : NULL;
 
 	text_visible_line(&work->text, bytes_of(work_shown(work, path)));
 	if (kind == FILE_REGULAR) {
@@ -28,30 +23,28 @@ static void describe(struct work *work, const char *path, enum file_kind kind)
 
 static void add_entry(struct walk *walk, const char *path, enum file_kind kind)
 {
-	struct listing *listing = walk->arg;
+	size_t *more = walk->arg;
 	struct work *work = walk->work;
 	size_t before = work->text.n;
 
-	if (!listing->more)
+	if (!*more)
 		describe(work, path, kind);
-	if (listing->more || work->text.n > work->room) {
+	if (*more || work->text.n > work->room) {
 		buf_truncate(&work->text, before);
-		listing->more++;
-	} else {
-		listing->shown++;
+		++*more;
 	}
 }
 
 bool tool_list(struct work *work, struct err *err)
 {
-	struct listing listing = {0};
-	struct walk walk = {work, add_entry, &listing, str_empty(work->request->glob)};
+	size_t more = 0;
+	struct walk walk = {work, add_entry, &more, str_empty(work->request->glob)};
 
 	if (!walk_run(&walk, err))
 		return false;
-	if (listing.more)
-		work_remark(work, "and %zu more; narrow `path` or `glob` to see them", listing.more);
-	else if (!listing.shown)
+	if (more)
+		work_remark(work, "and %zu more; narrow `path` or `glob` to see them", more);
+	else if (!work->text.n)
 		work_remark(work, walk.shallow ? "the folder is empty" : "nothing matches");
 	walk_remark(&walk);
 	return true;

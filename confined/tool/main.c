@@ -1,29 +1,60 @@
-/* waldo-tool: one packed `tool` on stdin, one packed `tool_output` on stdout. */
+/* waldo-tool: one packed `tool` on stdin, one packed `tool_output` on stdout. A failure is an output too, whose text
+ * tells the model how to mend the call. */
+#include "common/os/paths.h"
+#include "common/tools.h"
+#include "confined/tool/shown.h"
 #include "confined/tool/tools.h"
 #include "confined/tool/user_files.h"
 
-static bool read_request(struct tool *request, struct arena *arena, struct err *err)
-{
-	OWNED(buf) struct buf packed = {0};
+#define USUAL_BYTES (16 * KIB)
+#define LEAST_BYTES KIB
+#define MOST_BYTES (8 * MIB)
+#define FOOTER_BYTES 400 /* of max_bytes, kept for saying how to go on */
 
-	return handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) &&
-	       MSG_UNPACK(buf_bytes(&packed), tool, request, arena, err);
+#define RUN_BY(name, reach) {#name, tool_##name},
+
+static const struct {
+	const char *name;
+	bool (*run)(struct work *work, struct err *err);
+} tools[] = {FILE_TOOLS(RUN_BY)};
+
+static size_t text_limit(int64_t asked)
+{
+	if (asked <= 0)
+		return USUAL_BYTES;
+	return (size_t)(asked < LEAST_BYTES ? LEAST_BYTES : asked > MOST_BYTES ? MOST_BYTES : asked);
+}
+
+static bool dispatch(struct work *work, struct err *err)
+{
+	const struct tool *request = work->request;
+
+	work->room = text_limit(request->max_bytes) - FOOTER_BYTES;
+	for (size_t i = 0; i < countof(tools); i++)
+		if (str_eq(tools[i].name, request->name))
+			return (work->folder = path_resolve(NULL, ".", work->arena, err)) &&
+			       (work->path = path_resolve(work->folder, request->path ?: ".", work->arena, err)) &&
+			       tools[i].run(work, err);
+	return err_set(err, ERR_INVALID, "there is no file tool named %s", request->name);
 }
 
 int main(int argc, char **argv)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf packed = {0};
-	struct tool request;
+	OWNED(buf) struct buf input = {0}, text = {0}, packed = {0};
+	struct tool request = {0};
 	struct err err;
 
 	os_init(argc, argv);
 	fs_init();
 
-	struct tool_output output = read_request(&request, &arena, &err)
-	                                    ? tools_run(&request, fs_home(), &arena)
-	                                    : (struct tool_output){.failed = true, .text = bytes_of(err.text)};
+	struct work work = {&request, .home = fs_home(), .arena = &arena};
+	bool ok = handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &input, &err) &&
+	          MSG_UNPACK(buf_bytes(&input), tool, &request, &arena, &err) && dispatch(&work, &err);
 
-	message_pack(MSG_OF(tool_output, &output), &packed);
+	text_repair(&text, ok ? buf_bytes(&work.text) : bytes_of(err.text));
+	buf_release(&work.text);
+	buf_truncate(&text, shown_cut(buf_bytes(&text), text_limit(request.max_bytes)));
+	message_pack(MSG(tool_output, !ok, buf_bytes(&text), work.media_type, work.media), &packed);
 	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), &err) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

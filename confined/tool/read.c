@@ -186,7 +186,6 @@ bool tool_read(struct work *work, struct err *err)
 {
 	OWNED(source) struct lines source = {NO_HANDLE};
 	OWNED(stamp) struct stamp stamp = {NO_HANDLE};
-	struct err untracked;
 
 	if (work->request->limit < 0 || work->request->column < 0)
 		return err_set(err, ERR_INVALID, "`limit` and `column` cannot be negative");
@@ -194,7 +193,7 @@ bool tool_read(struct work *work, struct err *err)
 		return false;
 
 	/* Stamped first: a change during the read then counts as one after it. */
-	if (stamp_hold(&stamp, work, &untracked))
+	if (stamp_hold(&stamp, work, IGNORED))
 		stamp_look(&stamp, work);
 	if (!source_open(&source, work->path, PIECE, err))
 		return false;

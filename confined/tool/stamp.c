@@ -43,11 +43,9 @@ void stamp_release(struct stamp *stamp)
 
 static void save(struct stamp *stamp)
 {
-	struct err full;
-
 	stamp->stored.format = STAMP_FORMAT;
-	if (file_seek(stamp->file, 0, &full))
-		handle_write(stamp->file, (struct bytes){(char *)&stamp->stored, sizeof(stamp->stored)}, &full);
+	if (file_seek(stamp->file, 0, IGNORED))
+		handle_write(stamp->file, (struct bytes){(char *)&stamp->stored, sizeof(stamp->stored)}, IGNORED);
 }
 
 /* `contents` are the file's, or NULL to have them read if they are needed. */
@@ -56,9 +54,8 @@ static struct file_version version_of(const char *path, const struct buf *conten
 	OWNED(buf) struct buf read = {0};
 	struct file_info info = file_info(path);
 	struct file_version version = {0};
-	struct err err;
 
-	if (info.size > HASHED_MAX || (!contents && !file_read(path, HASHED_MAX, &read, &err)))
+	if (info.size > HASHED_MAX || (!contents && !file_read(path, HASHED_MAX, &read, IGNORED)))
 		return (struct file_version){info.size, info.modified_ms};
 	if (!contents)
 		contents = &read;

@@ -3,16 +3,7 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
-#include "common/tools.h"
-#include "confined/tool/shown.h"
 #include "rules/lists.h"
-
-#define RUN_BY(name, reach) {#name, tool_##name},
-
-static const struct {
-	const char *name;
-	bool (*run)(struct work *work, struct err *err);
-} tools[] = {FILE_TOOLS(RUN_BY)};
 
 const char *work_shown(const struct work *work, const char *path)
 {
@@ -73,42 +64,4 @@ const char *work_size(struct work *work, int64_t size)
 
 	text_size(&text, size);
 	return arena_text(work->arena, text.at);
-}
-
-static bool dispatch(struct work *work, struct err *err)
-{
-	const struct tool *request = work->request;
-
-	for (size_t i = 0; i < countof(tools); i++) {
-		if (!str_eq(tools[i].name, request->name))
-			continue;
-		return (work->folder = path_resolve(NULL, ".", work->arena, err)) &&
-		       (work->path =
-		                path_resolve(work->folder, request->path ? request->path : ".", work->arena, err)) &&
-		       tools[i].run(work, err);
-	}
-	return err_set(err, ERR_INVALID, "there is no file tool named %s", request->name);
-}
-
-static size_t text_limit(int64_t asked)
-{
-	if (asked <= 0)
-		return TOOL_USUAL_BYTES;
-	return (size_t)(asked < TOOL_LEAST_BYTES  ? TOOL_LEAST_BYTES
-	                : asked > TOOL_MOST_BYTES ? TOOL_MOST_BYTES
-	                                          : asked);
-}
-
-struct tool_output tools_run(const struct tool *request, const char *home, struct arena *arena)
-{
-	OWNED(buf) struct buf text = {0};
-	size_t limit = text_limit(request->max_bytes);
-	struct work work = {request, .home = home, .room = limit - TOOL_FOOTER_BYTES, .arena = arena};
-	struct err err;
-	bool ok = dispatch(&work, &err);
-
-	text_repair(&text, ok ? buf_bytes(&work.text) : bytes_of(err.text));
-	buf_release(&work.text);
-	buf_truncate(&text, shown_cut(buf_bytes(&text), limit));
-	return (struct tool_output){!ok, arena_bytes(arena, buf_bytes(&text)), work.media_type, work.media};
 }

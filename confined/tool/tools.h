@@ -4,11 +4,6 @@
 #include "common/os/os.h"
 #include "proto/messages.h"
 
-#define TOOL_USUAL_BYTES (16 * KIB)
-#define TOOL_LEAST_BYTES KIB
-#define TOOL_MOST_BYTES (8 * MIB)
-#define TOOL_FOOTER_BYTES 400 /* of max_bytes, kept for saying how to go on */
-
 struct work {
 	const struct tool *request;
 	const char *folder; /* the current one */
@@ -21,9 +16,6 @@ struct work {
 	const char *media_type;
 	struct bytes media;
 };
-
-/* Never fails: a failure is an output whose text tells the model how to mend the call. */
-struct tool_output tools_run(const struct tool *request, const char *home, struct arena *arena);
 
 bool tool_read(struct work *work, struct err *err);
 bool tool_write(struct work *work, struct err *err);

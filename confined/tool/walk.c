@@ -4,13 +4,6 @@
 
 #define SKIPPED_NAMED 6
 
-static bool is_rebuildable(struct walk *walk, const char *path)
-{
-	const struct folder *folder = rebuildable_folder(&walk->rebuildable, path);
-
-	return folder && folder->worth >= WORTH_SPARE;
-}
-
 /* Whoever looks into node_modules is after each package's build and dist too. */
 static bool is_entered(struct walk *walk, const char *name)
 {
@@ -18,7 +11,10 @@ static bool is_entered(struct walk *walk, const char *name)
 		return true;
 	if (strs_has(STRS(".git", ".hg", ".svn", ".jj"), name))
 		return false;
-	if (!is_rebuildable(walk, walk->path.at) || rebuildable_above(&walk->rebuildable, walk->path.at))
+
+	const struct folder *folder = rebuildable_folder(&walk->rebuildable, walk->path.at);
+
+	if (!folder || folder->worth < WORTH_SPARE || rebuildable_above(&walk->rebuildable, walk->path.at))
 		return true;
 	if (walk->skipped.n < SKIPPED_NAMED && !strs_has(walk->skipped, name))
 		strs_add(walk->work->arena, &walk->skipped, arena_text(walk->work->arena, name));
@@ -41,8 +37,7 @@ bool walk_list(const char *path, struct arena *arena, struct folder_entries *ent
 {
 	if (!folder_read(path, arena, entries, err))
 		return false;
-	if (entries->n)
-		qsort(entries->at, entries->n, sizeof(*entries->at), by_name);
+	LIST_SORT(*entries, by_name);
 	return true;
 }
 

@@ -20,7 +20,6 @@ static bool overwrite(const char *path, struct bytes before, struct bytes after,
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
 	size_t alike = 0, shared = before.n < after.n ? before.n : after.n;
-	struct err undoing;
 
 	while (alike < shared && before.at[alike] == after.at[alike])
 		alike++;
@@ -37,10 +36,10 @@ static bool overwrite(const char *path, struct bytes before, struct bytes after,
 
 	OWNED(buf) struct buf now = {0};
 
-	file_truncate(file, (int64_t)before.n, &undoing);
-	put(file, before, alike, grown ? shared : alike, &undoing);
+	file_truncate(file, (int64_t)before.n, IGNORED);
+	put(file, before, alike, grown ? shared : alike, IGNORED);
 
-	bool intact = file_read(path, CHANGED_MAX, &now, &undoing) && bytes_eq(buf_bytes(&now), before);
+	bool intact = file_read(path, CHANGED_MAX, &now, IGNORED) && bytes_eq(buf_bytes(&now), before);
 
 	return err_context(err, intact ? "%s is unchanged" : "%s is half written, and `waldo undo` restores it", path);
 }
@@ -56,14 +55,13 @@ static bool make_parents(const char *path, struct arena *arena, struct err *err)
 static bool create(struct work *work, struct bytes contents, struct err *err)
 {
 	OWNED(handle) os_handle file = NO_HANDLE;
-	struct err stays;
 
 	if (!make_parents(work->path, work->arena, err) || !fs_open_to_change(work->path, true, &file, err))
 		return false;
 	if (handle_write(file, contents, err))
 		return true;
 	handle_release(&file);
-	file_remove(work->path, &stays);
+	file_remove(work->path, IGNORED);
 	return err_context(err, "%s was not created", work->path);
 }
 

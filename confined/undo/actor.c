@@ -33,12 +33,6 @@ static bool confirm(struct actor *actor, bool happened)
 	return happened;
 }
 
-static void forget_folders(struct actor *actor)
-{
-	cursor_release(&actor->at);
-	cursor_release(&actor->to);
-}
-
 static bool examine(struct actor *actor, const char *path, struct spot *at, struct fs_state *state, struct err *err)
 {
 	return fs_reach(&actor->at, path, at, err) &&
@@ -99,7 +93,8 @@ bool actor_move(struct actor *actor, const char *from, const char *to, struct er
 	             confirm(actor, record_move(&actor->recorder, source, target, err) && commit(actor, err) &&
 	                                    fs_move(source, target, err));
 
-	forget_folders(actor);
+	cursor_release(&actor->at);
+	cursor_release(&actor->to);
 	return moved;
 }
 

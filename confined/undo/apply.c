@@ -1,14 +1,11 @@
 /* First all that is out of place leaves, deepest first; then all that is missing returns, parents
  * first; then attributes, deepest first, since a folder's mode may shut out what comes after. */
-#include "confined/undo/apply.h"
-
-#include <inttypes.h>
-
-#include "confined/undo/times.h"
-#include "confined/undo/twins.h"
+#include "confined/undo/plan.h"
+#include "rules/lists.h"
 
 #define PLAIN_FOLDER_MODE 0755
 #define NOTES_MAX 20
+#define WALK_MAX_ENTRIES 1000000
 
 /* What has been done to a node. */
 struct progress {
@@ -29,7 +26,8 @@ struct work {
 	struct table names;     /* by object: a node that it now has, for its other names to link to */
 	struct table left;      /* by object: its state under a new name, which the plan found as the steps left it */
 	struct table rewritten; /* by object */
-	struct twins twins;
+	struct table twins;     /* by identity: a path that the file still has */
+	size_t walked;
 };
 
 static void work_release(struct work *work)
@@ -37,7 +35,7 @@ static void work_release(struct work *work)
 	table_release(&work->names);
 	table_release(&work->left);
 	table_release(&work->rewritten);
-	twins_release(&work->twins);
+	table_release(&work->twins);
 }
 
 static int64_t key_of(const struct object *object)
@@ -182,13 +180,66 @@ static bool is_as_left(struct work *work, const struct object *object, const str
 	return tree_same_version(work->tree, left ? left : &object_left(object)->state, now);
 }
 
+static bool may_live_on(const struct object *object)
+{
+	return object && object->first && object->first->state.kind == FS_FILE && object->first->state.links > 1 &&
+	       !(object->last->kind == RECORD_REMOVE && object->last->state.links == 1) &&
+	       !(object->last->flags & RECORD_LINKED);
+}
+
+static void walk_for_twins(struct work *work, struct spot spot, int depth)
+{
+	OWNED(handle) os_handle folder = NO_HANDLE;
+	OWNED(arena) struct arena arena = {0};
+	struct strs names = {0};
+	struct fs_state state;
+
+	if (++work->walked > WALK_MAX_ENTRIES || !fs_stat(spot, &arena, &state))
+		return;
+
+	int64_t id = tree_identity(work->tree, state.id);
+
+	if (state.kind == FS_FILE && str_eq(table_get(&work->twins, id, NULL), ""))
+		table_set(&work->twins, id, NULL, arena_text(work->arena, spot.path));
+	if (state.kind == FS_FOLDER && depth < FS_MAX_DEPTH && !str_eq(spot.path, work->plan->span->store->folder) &&
+	    fs_open_folder(spot, &folder, IGNORED))
+		fs_list(folder, &arena, &names, IGNORED);
+	FOR_EACH (name, names)
+		walk_for_twins(work, (struct spot){folder, *name, path_join(spot.path, *name, &arena)}, depth + 1);
+}
+
+/* No file system can say which names a removed hard link's file still has, so this walks the roots: once in an undo,
+ * and only if such a link is to be restored. An empty path marks those that are sought. */
+static void find_twins(struct work *work)
+{
+	OWNED(cursor) struct cursor cursor = {0};
+	struct spot spot;
+
+	FOR_EACH (node, work->tree->nodes)
+		if (may_live_on((*node)->object))
+			table_set(&work->twins, tree_identity(work->tree, (*node)->object->first->state.id), NULL,
+			          (void *)"");
+	FOR_EACH (root, work->actor->recorder.writer.info.roots)
+		if (fs_find(&cursor, *root, &spot))
+			walk_for_twins(work, spot, 0);
+}
+
 /* A name that the file still has and that no record mentions, for `path` to link to. */
 static const char *unrecorded_name(struct work *work, const struct object *object, const char *path)
 {
+	OWNED(cursor) struct cursor cursor = {0};
 	struct fs_state now;
-	const char *twin = twins_find(&work->twins, object, &now);
 
-	if (!twin || is_as_left(work, object, &now))
+	if (!may_live_on(object))
+		return NULL;
+	if (!work->twins.n)
+		find_twins(work);
+
+	const char *twin = table_get(&work->twins, tree_identity(work->tree, object->first->state.id), NULL);
+
+	if (str_empty(twin) || !fs_look(&cursor, twin, work->arena, &now))
+		return NULL;
+	if (is_as_left(work, object, &now))
 		return twin;
 	if (work->report->notes.n < NOTES_MAX)
 		strs_add(
@@ -379,14 +430,8 @@ static void prepare(struct work *work)
 void plan_apply(struct undo_plan *plan, struct actor *actor, struct arena *arena, struct undo_report *report)
 {
 	struct tree *tree = &plan->span->tree;
-	OWNED(work)
-	struct work work = {plan,
-	                    tree,
-	                    actor,
-	                    arena,
-	                    report,
-	                    arena_alloc(&tree->arena, tree->nodes.n * sizeof(struct progress)),
-	                    .twins = {tree, actor->recorder.writer.info.roots, plan->span->store->folder}};
+	struct progress *progress = arena_alloc(&tree->arena, tree->nodes.n * sizeof(*progress));
+	OWNED(work) struct work work = {plan, tree, actor, arena, report, progress};
 
 	prepare(&work);
 	actor->recorder.writer.reserved = plan_room(plan);

@@ -9,7 +9,6 @@
 static const char *const endings[] = {"", "-wal", "-journal", ".wal", "-shm"};
 enum { MAIN, SHARED_MEMORY = countof(endings) - 1 };
 
-static const char *const store_names[] = {".git", ".hg", ".jj", ".svn"};
 static const struct {
 	const char *name, *beside; /* the second, for a name that anybody might give a file */
 } store_marks[] = {{"PG_VERSION"}, {"CURRENT", "LOCK"}, {"WiredTiger"}, {"ibdata1"}};
@@ -169,9 +168,8 @@ static bool holds_file(struct undo_plan *plan, const struct intent *folder, cons
 
 static bool is_store(struct undo_plan *plan, const struct node *folder, const struct intent *intent)
 {
-	for (size_t i = 0; i < countof(store_names); i++)
-		if (str_eq(folder->name, store_names[i]))
-			return true;
+	if (strs_has(STRS(".git", ".hg", ".jj", ".svn"), folder->name))
+		return true;
 	for (size_t i = 0; intent->live.kind == FS_FOLDER && i < countof(store_marks); i++)
 		if (holds_file(plan, intent, store_marks[i].name) &&
 		    (!store_marks[i].beside || holds_file(plan, intent, store_marks[i].beside)))

@@ -4,7 +4,6 @@
 
 #include "common/os/file.h"
 #include "common/os/paths.h"
-#include "journal/store/effects.h"
 #include "rules/lists.h"
 
 #define MAX_NOTES 8
@@ -59,18 +58,15 @@ struct strs paths_undone(struct journal *journal, const struct step_info *step)
 static bool concerns_paths(struct chooser *chooser, struct step_info *step, struct strs paths)
 {
 	OWNED(span) struct span span = {0};
+	struct strs done = {0};
+	bool carried = false;
 
 	if (!step_may_touch(step, paths))
 		return false;
 	span_load(&span, chooser->journal->store, NULL, (struct step_set){&step, 1});
 	if (span.damaged.n)
 		return true; /* for all that can be told */
-
-	struct effects effects = effects_of(&span.tree, &span.arena);
-	struct strs done = {0};
-	bool carried = false;
-
-	FOR_EACH (effect, effects) {
+	FOR_EACH (effect, span.effects) {
 		carried |= !effect_within(effect, paths) && effect_carries(effect, paths);
 		if (!effect_within(effect, paths))
 			continue;

@@ -26,3 +26,6 @@ static inline struct bytes line_at(const struct text_lines *lines, int index)
 /* The hunks in order, with an unchanged line between any two. Time and memory are bounded: where the shortest diff
  * would cost too much, a longer one is given. */
 struct hunks compare_lines(const struct text_lines *old, const struct text_lines *new, struct arena *arena);
+
+/* Appends the hunks of a unified diff, or nothing if the texts are equal. */
+void unified_hunks(struct bytes before, struct bytes after, struct buf *out);

@@ -93,7 +93,7 @@ static bool is_shown(const struct differ *differ, const struct effect *effect, b
 
 static void add_effects(struct differ *differ)
 {
-	struct effects effects = effects_of(&differ->span.tree, &differ->span.arena);
+	struct effects effects = differ->span.effects;
 	struct step_info counts;
 
 	effects_sort(effects);
@@ -119,15 +119,6 @@ static void add_effects(struct differ *differ)
 	differ_flush(differ, 1);
 }
 
-static void find_later_moves(struct differ *differ)
-{
-	struct span *span = &differ->span;
-
-	FOR_EACH (record, span->records)
-		if (record->kind == RECORD_MOVE && !span_has(span, record))
-			*LIST_PUSH(&span->arena, differ->later_moves) = record;
-}
-
 bool serve_diff(struct worker *worker, struct err *err)
 {
 	OWNED(differ) struct differ differ = {worker, .journal.atlas = &worker->atlas};
@@ -149,7 +140,9 @@ bool serve_diff(struct worker *worker, struct err *err)
 	differ.info.workspace = journal->scope;
 	for (size_t i = 0; i < chosen.steps.n && i < MAX_LISTED; i++)
 		LIST_PUSH(&journal->arena, differ.info.steps)->step = chosen.steps.at[i]->step;
-	find_later_moves(&differ);
+	FOR_EACH (record, differ.span.records)
+		if (record->kind == RECORD_MOVE && !span_has(&differ.span, record))
+			*LIST_PUSH(&differ.span.arena, differ.later_moves) = record;
 	add_effects(&differ);
 	call_reply(worker->call, MSG_OF(diff_info, &differ.info));
 	return true;

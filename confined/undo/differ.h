@@ -3,7 +3,6 @@
 
 #include "confined/undo/patch.h"
 #include "confined/undo/worker.h"
-#include "journal/store/effects.h"
 
 #define EVENT_BYTES (64 * KIB)
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "confined/undo/worker.h"
-#include "journal/store/effects.h"
 
 #define MAX_FILES 10000
 
@@ -14,14 +13,11 @@ static void list_files(struct journal *journal, struct step_info *step, struct s
 	span_load(&span, journal->store, NULL, (struct step_set){&step, 1});
 	if (span.damaged.n)
 		entry->info.damage = arena_text(arena, span.damaged.at->text);
-
-	struct effects effects = effects_of(&span.tree, &span.arena);
-
-	effects_sort(effects);
+	effects_sort(span.effects);
 	entry->more_files =
-	        effects_list(effects, paths, (size_t)(max < MAX_FILES ? max : MAX_FILES), arena, &entry->files);
+	        effects_list(span.effects, paths, (size_t)(max < MAX_FILES ? max : MAX_FILES), arena, &entry->files);
 	if (!step->ended)
-		effects_count(effects, &entry->info);
+		effects_count(span.effects, &entry->info);
 }
 
 static bool is_worth_listing(const struct step_info *step)
@@ -120,10 +116,7 @@ static bool send_all(struct worker *worker, const struct history *request, struc
 		return false;
 	timeline_merge(&journal, NULL);
 	timeline_unlock(&journal);
-
-	struct members members = timeline_members(&journal);
-
-	FOR_EACH (member, members) {
+	FOR_EACH (member, journal.members) {
 		struct journal_info info = {member->place->path, .bytes = store_bytes(member->journal.store)};
 
 		journal.store = member->journal.store;

@@ -28,12 +28,10 @@ static void on_event(void *arg, struct frame *event)
 	struct worker *worker = arg;
 	struct known_place place;
 
-	if (MSG_IS(event->message, journal_limits))
-		MSG_READ(event->message, journal_limits, &worker->limits, &worker->arena, IGNORED);
-	if (MSG_IS(event->message, known_place) &&
-	    MSG_READ(event->message, known_place, &place, &worker->arena, IGNORED))
+	if (MSG_TAKE(event->message, journal_limits, &worker->limits, &worker->arena))
+		worker->atlas.home = worker->limits.home;
+	if (MSG_TAKE(event->message, known_place, &place, &worker->arena))
 		*LIST_PUSH(&worker->arena, worker->atlas.places) = place;
-	worker->atlas.home = worker->limits.home;
 }
 
 static void on_closed(void *arg, const struct err *why UNUSED)

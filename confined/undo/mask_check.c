@@ -6,7 +6,6 @@
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "confined/undo/worker.h"
-#include "journal/store/effects.h"
 #include "journal/store/masked.h"
 #include "rules/lists.h"
 
@@ -64,11 +63,8 @@ static size_t count_masks(struct bytes text, const struct bytes *name)
 	struct bytes rest = text;
 	size_t count = 0;
 
-	for (const char *at; (at = masked_next(&rest));) {
-		struct bytes its = name_before(text, at);
-
-		count += !name || (its.n == name->n && memcmp(its.at, name->at, its.n) == 0);
-	}
+	for (const char *at; (at = masked_next(&rest));)
+		count += !name || bytes_eq(name_before(text, at), *name);
 	return count;
 }
 
@@ -158,23 +154,12 @@ static void add_suspect(struct inquiry *inquiry, const struct effect *effect)
 	table_set(&inquiry->by_path, 0, suspect->path, inquiry);
 }
 
-/* A step at a time, so that a conflict over an early one still lets the latest go. */
-static void add_undos(struct inquiry *inquiry, struct suspect *suspect)
-{
-	struct arena *arena = &inquiry->journal.arena;
-
-	suspect->settled = true;
-	FOR_EACH (step, suspect->steps)
-		*LIST_PUSH(arena, inquiry->findings.undos) = (struct mask_undo){(*step)->step, suspect->path};
-}
-
-static void follow(struct inquiry *inquiry, struct suspect *suspect, struct step_info *step, struct span *span,
-                   struct effects effects)
+static void follow(struct inquiry *inquiry, struct suspect *suspect, struct step_info *step, struct span *span)
 {
 	struct strs paths = STRS(suspect->path);
 	bool touched = false, displaced = false;
 
-	FOR_EACH (effect, effects) {
+	FOR_EACH (effect, span->effects) {
 		if (displaced || !effect_within(effect, paths))
 			continue;
 		if (!touched && path_within_any(suspect->path, paths_undone(&inquiry->journal, step)))
@@ -186,8 +171,12 @@ static void follow(struct inquiry *inquiry, struct suspect *suspect, struct step
 	}
 	if (touched)
 		*LIST_PUSH(&inquiry->journal.arena, suspect->steps) = step;
-	if (displaced)
-		add_undos(inquiry, suspect);
+	suspect->settled = displaced;
+
+	/* A step at a time, so that a conflict over an early one still lets the latest go. */
+	for (size_t i = 0; displaced && i < suspect->steps.n; i++)
+		*LIST_PUSH(&inquiry->journal.arena, inquiry->findings.undos) =
+		        (struct mask_undo){suspect->steps.at[i]->step, suspect->path};
 }
 
 /* Whether to go on to the step before. */
@@ -201,15 +190,12 @@ static bool examine(struct inquiry *inquiry, struct step_info *step, bool is_new
 	if (!open && !is_new)
 		return false;
 	span_load(&span, inquiry->journal.store, NULL, (struct step_set){&step, 1});
-
-	struct effects effects = effects_of(&span.tree, &span.arena);
-
-	FOR_EACH (effect, effects)
+	FOR_EACH (effect, span.effects)
 		if (is_new)
 			add_suspect(inquiry, effect);
 	FOR_EACH (suspect, inquiry->suspects)
 		if (!suspect->settled)
-			follow(inquiry, suspect, step, &span, effects);
+			follow(inquiry, suspect, step, &span);
 	return true;
 }
 

@@ -4,18 +4,13 @@
 #include "confined/undo/plan.h"
 #include "journal/git/git_index.h"
 
+#define WRITERS_NAMED 10
+
 struct inquiry {
 	struct undo_plan *plan;
-	struct arena arena;
 	struct table openings; /* the records that account for a stray: by ID, and a creation by its path */
 	bool indexed;
 };
-
-static void inquiry_release(struct inquiry *inquiry)
-{
-	table_release(&inquiry->openings);
-	arena_release(&inquiry->arena);
-}
 
 static void index_openings(struct inquiry *inquiry)
 {
@@ -28,7 +23,7 @@ static void index_openings(struct inquiry *inquiry)
 		    (record->kind > RECORD_SEEN && !record->reopens))
 			continue;
 
-		struct mention *opening = arena_alloc(&inquiry->arena, sizeof(*opening));
+		struct mention *opening = arena_alloc(&inquiry->plan->span->arena, sizeof(*opening));
 
 		*opening = (struct mention){record, table_get(&inquiry->openings, id, path)};
 		table_set(&inquiry->openings, id, path, opening);
@@ -130,7 +125,7 @@ static const char *judge_object(struct inquiry *inquiry, const struct object *ob
 
 		if (!watching) {
 			table_set(&by_step, tally->step, NULL,
-			          watching = arena_alloc(&inquiry->arena, sizeof(*watching)));
+			          watching = arena_alloc(&inquiry->plan->span->arena, sizeof(*watching)));
 			*watching = (struct watching){catalog_find(inquiry->plan->span->catalog, tally->step), tally,
 			                              .since = tally->was};
 		}
@@ -152,17 +147,17 @@ static const char *find_past_writer(struct inquiry *inquiry, const struct object
 
 bool plan_check_writer(struct undo_plan *plan, struct intent *intent, const char *path)
 {
+	struct file_writer writer = {0};
 	struct spot spot;
 
 	if (!fs_find(&plan->live, path, &spot) || fs_writers(spot) != FS_WRITER)
 		return false;
-
-	const char *process = plan->name_writer ? plan->name_writer(plan->arg, path) : NULL;
-
+	if (plan->writers_named++ < WRITERS_NAMED)
+		CONN_CALL(plan->hands, MSG(file_writer, path), file_writer, &writer, &plan->span->arena, IGNORED);
 	intent->firm = false;
 	intent_obstruct(
 	        intent, OBSTACLE_CONFLICT,
-	        arena_format(&plan->span->arena, "%s has it open for writing", process ? process : "another program"),
+	        arena_format(&plan->span->arena, "%s has it open for writing", writer.process ?: "another program"),
 	        true);
 	return true;
 }
@@ -185,15 +180,16 @@ static void inquire(struct inquiry *inquiry, const struct node *node)
 		intent->edited = false;
 	}
 	if (intent->live.kind == FS_FILE)
-		plan_check_writer(plan, intent, node_path(&plan->span->tree, node, &inquiry->arena));
-	if (intent->where && fs_look(&plan->live, intent->where, &inquiry->arena, &there) && there.kind == FS_FILE)
+		plan_check_writer(plan, intent, node_path(&plan->span->tree, node, &plan->span->arena));
+	if (intent->where && fs_look(&plan->live, intent->where, &plan->span->arena, &there) && there.kind == FS_FILE)
 		plan_check_writer(plan, intent, intent->where);
 }
 
 void plan_find_others(struct undo_plan *plan)
 {
-	OWNED(inquiry) struct inquiry inquiry = {plan};
+	struct inquiry inquiry = {plan};
 
 	FOR_EACH (node, plan->span->tree.nodes)
 		inquire(&inquiry, *node);
+	table_release(&inquiry.openings);
 }

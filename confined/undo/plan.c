@@ -256,7 +256,7 @@ static void judge_obstacles(struct undo_plan *plan)
 {
 	struct step_info counts;
 
-	effects_count(plan->effects, &counts);
+	effects_count(plan->span->effects, &counts);
 	FOR_EACH (node, plan->span->tree.nodes) {
 		struct intent *intent = intent_of(plan, *node);
 
@@ -353,7 +353,6 @@ void plan_make(struct undo_plan *plan)
 
 	plan->whole = true;
 	plan->buried = buries_a_folder(span);
-	plan->effects = effects_of(&span->tree, &span->arena);
 	plan->intents = arena_alloc(&span->arena, span->tree.nodes.n * sizeof(struct intent));
 	FOR_EACH (node, span->tree.nodes) {
 		intent_of(plan, *node)->path = node_path(&span->tree, *node, &span->arena);

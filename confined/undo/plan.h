@@ -1,8 +1,9 @@
 /* What it takes to put a span's files back, given what is on disk now. Planning changes no file. */
 #pragma once
 
+#include "confined/undo/actor.h"
 #include "confined/undo/span.h"
-#include "journal/store/effects.h"
+#include "proto/conn.h"
 
 enum act { ACT_STAY, ACT_REMOVE, ACT_MOVE_BACK, ACT_RESTORE };
 
@@ -55,22 +56,23 @@ struct undo_plan {
 	struct strs paths; /* only these, unless there are none */
 	struct strs done;  /* paths that an earlier undo took back, and that may have moved on since */
 	bool force, keep_times;
-	bool resumed; /* the span ends with an undo of the rest that did not finish */
+	bool resumed;       /* the span ends with an undo of the rest that did not finish */
+	struct conn *hands; /* can tell which process has a file open */
 
-	/* The process that has a file open for writing, or NULL. */
-	const char *(*name_writer)(void *arg, const char *path);
-	void *arg;
-
-	struct effects effects;
+	int writers_named;
 	struct intent *intents;
 	struct cursor live;
 	bool whole;  /* nothing is held or left out */
 	bool buried; /* the span moved a folder of the user's into a rebuildable one */
 };
 
-/* Set all up to `effects`. Corrects the span's tree to what it finds. */
+/* Set all up to `hands`. Corrects the span's tree to what it finds. */
 void plan_make(struct undo_plan *plan);
 void plan_release(struct undo_plan *plan);
+
+/* Carries it out. Goes on past a file that fails, and adds it to the report's obstacles. */
+void plan_apply(struct undo_plan *plan, struct actor *actor, struct arena *arena, struct undo_report *report);
+void times_renew(struct undo_plan *plan, struct actor *actor); /* the last part of that */
 
 /* The obstacles; and the files that change, with their counts, which leave out any that have failed. */
 void plan_report_obstacles(const struct undo_plan *plan, struct arena *arena, struct undo_report *report);

@@ -1,8 +1,10 @@
 /* Takes the steps' changes out of a file that somebody has edited since, or between two of them. */
 #include "common/os/paths.h"
+#include "common/text.h"
 #include "confined/undo/merge.h"
-#include "confined/undo/patch.h"
 #include "confined/undo/plan.h"
+#include "journal/store/left.h"
+#include "journal/store/moves.h"
 #include "journal/store/state.h"
 
 /* A file on its way back through the steps. */
@@ -34,18 +36,16 @@ static bool read_live(struct undo_plan *plan, struct draft *draft)
  * must be where they were, or else in just one place. */
 static bool find_end(struct bytes text, const struct saved *left, struct bytes end, size_t *start)
 {
-	size_t n = end.n < SEAM_BYTES ? end.n : SEAM_BYTES, found = 0;
+	struct bytes seam = {end.at, end.n < SEAM_BYTES ? end.n : SEAM_BYTES};
+	const char *at;
 
 	*start = (size_t)left->from;
-	if (!left->from || (*start + n <= text.n && memcmp(text.at + *start, end.at, n) == 0))
+	if (!left->from || (*start + seam.n <= text.n && memcmp(text.at + *start, seam.at, seam.n) == 0))
 		return true;
-	for (size_t at = 0; at + n <= text.n && found < 2; at++) {
-		if (text.at[at] == end.at[0] && memcmp(text.at + at, end.at, n) == 0) {
-			*start = at;
-			found++;
-		}
-	}
-	return found == 1;
+	if (!seam.n || !(at = text_find(text, seam)))
+		return false;
+	*start = (size_t)(at - text.at);
+	return !text_find((struct bytes){at + 1, text.n - *start - 1}, seam);
 }
 
 static bool merge_out(struct undo_plan *plan, struct draft *draft, const struct saved *left, const struct saved *first)
@@ -186,8 +186,7 @@ static void step_back_all(struct undo_plan *plan, struct drafts drafts, struct r
 			const struct file_effect *moved = &effects.at[i].file;
 
 			if (moved->from && moved->folder && path_within(draft->path, moved->path)) {
-				draft->path = arena_format(&plan->span->arena, "%s%s", moved->from,
-				                           draft->path + strlen(moved->path));
+				draft->path = path_moved(draft->path, moved->path, moved->from, &plan->span->arena);
 				break;
 			}
 		}
@@ -287,7 +286,7 @@ void plan_merge(struct undo_plan *plan)
 {
 	struct drafts singly = {0};
 
-	FOR_EACH (effect, plan->effects) {
+	FOR_EACH (effect, plan->span->effects) {
 		if (plan->span->damaged.n || !is_candidate(plan, effect))
 			continue;
 

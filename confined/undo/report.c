@@ -63,7 +63,7 @@ void plan_report_files(const struct undo_plan *plan, struct arena *arena, struct
 
 	report->files = (struct file_effect_list){0};
 	report->merged = (struct strs){0};
-	FOR_EACH (effect, plan->effects) {
+	FOR_EACH (effect, plan->span->effects) {
 		struct effect undoing = *effect;
 
 		undoing.file = reversed(effect->file);

@@ -3,7 +3,6 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
-#include "journal/store/effects.h"
 #include "rules/lists.h"
 
 bool place_has_journal(const struct atlas *atlas, const struct known_place *place)
@@ -251,10 +250,7 @@ static enum bearing bearing_of_files(struct journal *journal, struct step_info *
 	span_load(&span, journal->store, NULL, (struct step_set){&step, 1});
 	if (span.damaged.n)
 		return BEARS_PARTLY;
-
-	struct effects effects = effects_of(&span.tree, &span.arena);
-
-	FOR_EACH (effect, effects)
+	FOR_EACH (effect, span.effects)
 		if (effect_within(effect, STRS(journal->scope)))
 			here = true;
 		else
@@ -312,9 +308,7 @@ static int by_time(const void *a, const void *b)
 /* One is stored with the nearest workspace that had a journal then. Those of a workspace below stay its own. */
 bool scope_snapshots(struct journal *journal, struct snapshot_info_list *snapshots, struct err *err)
 {
-	struct members members = timeline_members(journal);
-
-	FOR_EACH (member, members) {
+	FOR_EACH (member, journal->members) {
 		struct snapshot_info_list stored = {0};
 		bool above = path_within(journal->scope, member->place->path);
 

@@ -92,6 +92,7 @@ void span_load(struct span *span, const struct store *store, const struct catalo
 	}
 	FOR_EACH (record, span->records)
 		(span_has(span, record) ? tree_add : tree_witness)(&span->tree, record);
+	span->effects = effects_of(&span->tree, &span->arena);
 	if (catalog)
 		index_versions(span);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "journal/store/catalog.h"
+#include "journal/store/effects.h"
 #include "journal/store/saved.h"
 
 struct step_set {
@@ -15,6 +16,7 @@ struct span {
 	const struct store *store;
 	const struct catalog *catalog;
 	struct tree tree;
+	struct effects effects;          /* of the tree as it was loaded */
 	struct records records;          /* of those steps and of all that came later, in order */
 	struct table members;            /* by step number */
 	struct table versions;           /* by identity: the records that saved contents */

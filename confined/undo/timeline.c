@@ -3,6 +3,7 @@
 #include "common/os/paths.h"
 #include "journal/scan/scan.h"
 #include "journal/store/damage.h"
+#include "journal/store/mend.h"
 #include "rules/lists.h"
 
 #define SEQ_BITS 32
@@ -14,7 +15,6 @@ struct anchor {
 };
 
 struct timeline {
-	struct members members;
 	const struct member *own;
 	struct table by_number; /* the members, by their places' */
 	struct table starts;    /* each step's anchor: one with no records has the next one's first_seq */
@@ -24,16 +24,29 @@ struct timeline {
 	struct strs area; /* that the steps in focus changed */
 };
 
+bool journal_open(struct journal *journal, const char *folder, struct journal_limits limits, struct err *err)
+{
+	journal->store = store_open(folder, journal->name, limits, err);
+	if (!journal->store || !store_lock(journal->store, err))
+		return false;
+	if (!journal->confined)
+		scan_catch_up(journal->store, journal->cuts_scans ? CATCH_UP_ALL : CATCH_UP_DEAD);
+	if (!catalog_load(journal->store, &journal->arena, &journal->catalog, err))
+		return false;
+	mend_catalog(journal->store, &journal->catalog, &journal->arena);
+	return true;
+}
+
 bool timeline_open(struct journal *journal, struct place_refs places, struct journal_limits limits, struct err *err)
 {
 	struct timeline *timeline = journal->timeline = arena_alloc(&journal->arena, sizeof(*timeline));
 
 	timeline->stride = TIMELINE_STRIDE;
-	timeline->members.at = arena_alloc(&journal->arena, (places.n + 1) * sizeof(struct member));
+	journal->members.at = arena_alloc(&journal->arena, (places.n + 1) * sizeof(struct member));
 	FOR_EACH (place, journal->atlas->places)
 		moves_add(&timeline->moves, place);
 	FOR_EACH (place, places) {
-		struct member *member = &timeline->members.at[timeline->members.n++];
+		struct member *member = &journal->members.at[journal->members.n++];
 
 		*member = (struct member){
 		        {.cuts_scans = journal->cuts_scans, .confined = journal->confined, .name = (*place)->name},
@@ -49,18 +62,19 @@ bool timeline_open(struct journal *journal, struct place_refs places, struct jou
 	return true;
 }
 
-void timeline_release(struct timeline *timeline)
+void journal_release(struct journal *journal)
 {
-	FOR_EACH (member, timeline->members)
+	FOR_EACH (member, journal->members)
 		journal_release(&member->journal);
-	table_release(&timeline->by_number);
-	table_release(&timeline->starts);
-	moves_release(&timeline->moves);
-}
-
-struct members timeline_members(const struct journal *journal)
-{
-	return journal->timeline->members;
+	if (journal->timeline) {
+		table_release(&journal->timeline->by_number);
+		table_release(&journal->timeline->starts);
+		moves_release(&journal->timeline->moves);
+	} else {
+		store_release(&journal->store);
+	}
+	table_release(&journal->bearings);
+	arena_release(&journal->arena);
 }
 
 static struct member *member_of(const struct timeline *timeline, int64_t step)
@@ -106,16 +120,16 @@ static struct anchor *add_anchor(struct member *member, int64_t seq, int64_t tim
 }
 
 /* A clock that was set back does not change the order within a journal. */
-static void rank_anchors(struct timeline *timeline, struct arena *arena)
+static void rank_anchors(struct journal *journal)
 {
-	__typeof__(timeline->members.at->anchors) all = {0};
+	__typeof__(journal->members.at->anchors) all = {0};
 
-	FOR_EACH (member, timeline->members) {
+	FOR_EACH (member, journal->members) {
 		int64_t latest = 0;
 
 		add_anchor(member, 0, 0);
 		FOR_EACH (step, member->journal.catalog.steps) {
-			table_set(&timeline->starts, member->origin.base + step->step, NULL,
+			table_set(&journal->timeline->starts, member->origin.base + step->step, NULL,
 			          add_anchor(member, step->first_seq, step->started));
 			if (step->ended && step->end_seq > step->first_seq)
 				add_anchor(member, step->last_seq > step->first_seq ? step->last_seq : step->end_seq,
@@ -125,7 +139,7 @@ static void rank_anchors(struct timeline *timeline, struct arena *arena)
 		FOR_EACH (anchor, member->anchors) {
 			latest = (*anchor)->time = (*anchor)->time > latest ? (*anchor)->time : latest;
 			(*anchor)->index = all.n;
-			*LIST_PUSH(arena, all) = *anchor;
+			*LIST_PUSH(&journal->arena, all) = *anchor;
 		}
 	}
 	LIST_SORT(all, by_time);
@@ -187,7 +201,7 @@ static int64_t number_of(const struct journal *journal, const struct member *hol
 {
 	if (!ref->journal)
 		return holder->origin.base + ref->step;
-	FOR_EACH (member, journal->timeline->members)
+	FOR_EACH (member, journal->members)
 		if (str_eq(member->place->name, ref->journal))
 			return member->origin.base + ref->step;
 	FOR_EACH (place, journal->atlas->places)
@@ -233,7 +247,7 @@ void timeline_merge(struct journal *journal, const struct known_place *own)
 	struct timeline *timeline = journal->timeline;
 	struct step_info_list *steps = &journal->catalog.steps;
 
-	FOR_EACH (member, timeline->members) {
+	FOR_EACH (member, journal->members) {
 		member->origin.base = member->place == own ? 0 : member->place->number * timeline->stride;
 		if (member->place == own) {
 			timeline->own = member;
@@ -241,9 +255,9 @@ void timeline_merge(struct journal *journal, const struct known_place *own)
 			journal->workspace = own->path;
 		}
 	}
-	if (timeline->members.n > 1)
-		rank_anchors(timeline, &journal->arena);
-	FOR_EACH (member, timeline->members)
+	if (journal->members.n > 1)
+		rank_anchors(journal);
+	FOR_EACH (member, journal->members)
 		add_steps(journal, member);
 	LIST_SORT(*steps, by_number);
 	FOR_EACH (step, *steps)
@@ -339,7 +353,7 @@ static void unlock_bystanders(struct journal *journal, int64_t since)
 	FOR_EACH (step, journal->catalog.steps)
 		if ((!step->ended || step->last_seq >= since) && has_part(timeline, step))
 			table_set(&needed, member_of(timeline, step->step)->origin.base, NULL, step);
-	FOR_EACH (member, timeline->members)
+	FOR_EACH (member, journal->members)
 		if (!member->chosen && member != timeline->own && !table_get(&needed, member->origin.base, NULL))
 			unlock(member);
 }
@@ -375,13 +389,13 @@ void timeline_focus(struct journal *journal, struct step_set steps)
 
 void timeline_unlock(struct journal *journal)
 {
-	FOR_EACH (member, journal->timeline->members)
+	FOR_EACH (member, journal->members)
 		unlock(member);
 }
 
 static const struct member *writing(const struct journal *journal)
 {
-	const struct member *member = journal->timeline->members.at;
+	const struct member *member = journal->members.at;
 
 	while (member->journal.store != journal->store)
 		member++;
@@ -399,8 +413,6 @@ struct step_info *timeline_entry(struct journal *journal, const struct step_info
 	entry->last_seq = stored->last_seq;
 	entry->end_seq = stored->end_seq;
 	entry->reach = NULL;
-	entry->forced = undo->forced;
-	entry->skipped = undo->skipped;
 	entry->reverts = (struct step_ref_list){0};
 	FOR_EACH (ref, undo->reverts) {
 		const struct member *member = timeline_member(journal, ref->step);
@@ -441,7 +453,7 @@ void timeline_update_holders(struct journal *journal, struct step_info *undo)
 
 void timeline_catch_up(struct journal *journal)
 {
-	FOR_EACH (member, journal->timeline->members)
+	FOR_EACH (member, journal->members)
 		if (member->journal.store->lock_depth)
 			scan_catch_up(member->journal.store, CATCH_UP_QUIETLY);
 }

@@ -3,10 +3,41 @@
  * The steps of one journal keep their numbers. Those of each other have its place's number in front, as in 200014. */
 #pragma once
 
-#include "confined/undo/journal.h"
+#include "confined/undo/span.h"
 #include "journal/store/moves.h"
 
 #define TIMELINE_STRIDE 100000 /* ten times as much, and so on, once a journal has that many steps */
+
+/* What hands knows of the workspaces. */
+struct atlas {
+	const char *journals, *home;
+	struct known_place_list places;
+};
+
+/* An open journal whose lock is held, with what dead processes left sealed; or several, read as one. */
+struct journal {
+	struct arena arena;
+	bool cuts_scans;  /* what running scans have changed so far becomes a step first */
+	bool confined;    /* the workspace cannot be read, so scans are left alone */
+	const char *name; /* its workspace's, if that is known */
+	struct store *store;
+	struct catalog catalog;
+
+	/* For several. The store is then one of theirs. */
+	const struct atlas *atlas;
+	struct timeline *timeline;
+	struct {
+		struct member *at;
+		size_t n;
+	} members;
+	struct step_set order; /* by when they started */
+	const char *workspace; /* the store's */
+	const char *scope;     /* the folder that the request is about (scope.h) */
+	struct table bearings;
+};
+
+bool journal_open(struct journal *journal, const char *folder, struct journal_limits limits, struct err *err);
+void journal_release(struct journal *journal);
 
 /* Opens and locks them all, in the order given, which must be the same in every request. */
 bool timeline_open(struct journal *journal, struct place_refs places, struct journal_limits limits, struct err *err);
@@ -17,7 +48,6 @@ void timeline_merge(struct journal *journal, const struct known_place *own);
 /* For work on these steps. Makes the journal's store that of the latest, and unlocks those that have no part in it. */
 void timeline_focus(struct journal *journal, struct step_set steps);
 void timeline_unlock(struct journal *journal);
-void timeline_release(struct timeline *timeline);
 
 struct member {
 	struct journal journal; /* as it is stored */
@@ -30,12 +60,6 @@ struct member {
 	bool chosen;
 };
 
-struct members {
-	struct member *at;
-	size_t n;
-};
-
-struct members timeline_members(const struct journal *journal);
 struct member *timeline_member(const struct journal *journal, int64_t step); /* NULL if no step can have that number */
 const char *timeline_map(struct journal *journal, const char *path, int64_t time);
 

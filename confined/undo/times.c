@@ -1,5 +1,6 @@
-#include "confined/undo/times.h"
-
+/* Builds go by time. A file that returns to a path where other contents have stood gets the present time, or what
+ * was built from those would pass for current. */
+#include "confined/undo/plan.h"
 #include "rules/lists.h"
 
 #define APART_NS 100 /* the finest that every system stores */
@@ -18,7 +19,6 @@ struct stamp {
 struct renewal {
 	struct undo_plan *plan;
 	struct arena arena;
-	struct cursor cursor;
 	struct table visited, above; /* by path; `above` has the folders over those */
 	struct table listed;         /* by ID */
 	struct {
@@ -32,7 +32,6 @@ static void renewal_release(struct renewal *renewal)
 	table_release(&renewal->visited);
 	table_release(&renewal->above);
 	table_release(&renewal->listed);
-	cursor_release(&renewal->cursor);
 	arena_release(&renewal->arena);
 }
 
@@ -84,7 +83,7 @@ static bool is_compiled(struct renewal *renewal, const char *path)
 	struct contents contents;
 	char start[4];
 
-	if (contents_of_file(&renewal->cursor, path, &renewal->arena, &contents) &&
+	if (contents_of_file(&renewal->plan->live, path, &renewal->arena, &contents) &&
 	    contents_read(&reader, &contents, 0, start, sizeof(start)))
 		for (size_t i = 0; i < countof(marks); i++)
 			if (memcmp(start, marks[i], sizeof(start)) == 0)
@@ -99,11 +98,11 @@ static void visit(struct renewal *renewal, const char *path, bool displaced, int
 	struct fs_state state;
 
 	if (!(displaced || table_get(&renewal->visited, 0, path) || table_get(&renewal->above, 0, path)) ||
-	    !fs_look(&renewal->cursor, path, &renewal->arena, &state))
+	    !fs_look(&renewal->plan->live, path, &renewal->arena, &state))
 		return;
 	displaced |= had_visitor(renewal, path, &state, state.kind == FS_FOLDER);
 	if (state.kind == FS_FOLDER && depth < FS_MAX_DEPTH && (displaced || table_get(&renewal->above, 0, path)))
-		fs_list_path(&renewal->cursor, path, &renewal->arena, &names);
+		fs_list_path(&renewal->plan->live, path, &renewal->arena, &names);
 	FOR_EACH (name, names)
 		visit(renewal, path_join(path, *name, &renewal->arena), displaced, depth + 1);
 	if (state.kind != FS_FILE || !displaced || table_number(&renewal->listed, state.id) ||

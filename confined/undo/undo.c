@@ -5,7 +5,7 @@
 #include "common/os/file.h"
 #include "common/os/paths.h"
 #include "common/text.h"
-#include "confined/undo/apply.h"
+#include "confined/undo/plan.h"
 #include "confined/undo/worker.h"
 
 #define REPORT_MAX_STEPS 200
@@ -19,7 +19,6 @@ struct reversal {
 	struct step_info step;    /* the one that this makes, or goes on with */
 	struct step_set commands; /* those that it concerns in the end */
 	bool retried;
-	int writers_named;
 	struct undo_report report;
 };
 
@@ -195,7 +194,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	plan_apply(plan, &actor, &journal->arena, report);
 	timeline_update_holders(journal, &writer->info);
 	writer->info.failed = report->failed > 0;
-	if (covers_all(plan->effects, writer->info.only))
+	if (covers_all(plan->span->effects, writer->info.only))
 		writer->info.only = (struct strs){0};
 
 	struct changes made = writer_finish(writer, NULL);
@@ -203,7 +202,7 @@ static bool carry_out(struct reversal *reversal, struct undo_plan *plan, struct 
 	if (report->failed)
 		plan_report_files(plan, &journal->arena, report);
 	report->applied = made.step != 0;
-	report->changes.step = made.step ? timeline_number(journal, made.step) : 0;
+	report->changes.step = timeline_number(journal, made.step);
 	report->changes.held_bytes = made.held_bytes;
 	report->changes.lossy = made.lossy;
 	report->changes.journal_bytes = made.journal_bytes;
@@ -297,17 +296,6 @@ static bool expect_paths(const struct reversal *reversal, struct effects effects
 	                       : "`waldo history STEP` lists a step's files");
 }
 
-static const char *name_writer(void *arg, const char *path)
-{
-	struct reversal *reversal = arg;
-	struct file_writer writer = {0};
-
-	if (reversal->writers_named++ < TOLD_MAX_ITEMS)
-		CONN_CALL(reversal->worker->conn, MSG(file_writer, path), file_writer, &writer,
-		          &reversal->journal.arena, IGNORED);
-	return writer.process;
-}
-
 /* With obstacles and nothing else, there is nothing to record: the steps are not undone. */
 static bool is_worth_doing(const struct reversal *reversal)
 {
@@ -323,7 +311,7 @@ static bool is_worth_doing(const struct reversal *reversal)
 static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	OWNED(span) struct span span = {0};
-	OWNED(plan) struct undo_plan plan = {&span};
+	OWNED(plan) struct undo_plan plan = {&span, .hands = reversal->worker->conn};
 	struct worker *worker = reversal->worker;
 	struct journal *journal = &reversal->journal;
 	const struct undo *request = &reversal->request;
@@ -343,11 +331,9 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	plan.force = request->force;
 	plan.keep_times = request->keep_times;
 	plan.resumed = report->resumed || reversal->retried;
-	plan.name_writer = name_writer;
-	plan.arg = reversal;
 	plan_make(&plan);
-	if ((!span.damaged.n && !expect_paths(reversal, plan.effects, err)) ||
-	    (!request->skip_conflicts && !expect_workspace(journal->workspace, plan.effects, plan.paths, err)))
+	if ((!span.damaged.n && !expect_paths(reversal, span.effects, err)) ||
+	    (!request->skip_conflicts && !expect_workspace(journal->workspace, span.effects, plan.paths, err)))
 		return false;
 	plan_report_obstacles(&plan, &journal->arena, report);
 	plan_report_files(&plan, &journal->arena, report);

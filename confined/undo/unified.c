@@ -1,5 +1,4 @@
-#include "confined/undo/unified.h"
-
+/* The hunks of a unified diff. Pure. */
 #include "confined/undo/compare.h"
 
 #define CONTEXT 3

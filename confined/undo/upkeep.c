@@ -1,7 +1,6 @@
 /* The requests snapshot, purge and prune. */
 #include "common/os/paths.h"
 #include "common/text.h"
-#include "confined/undo/timeline.h"
 #include "confined/undo/worker.h"
 #include "journal/scan/scan.h"
 #include "journal/store/pool.h"
@@ -112,25 +111,6 @@ static void recount(struct journal *journal)
 	journal->store->head.bytes = bytes;
 }
 
-static bool tidy(struct journal *journal, struct shedding shedding, struct freed *freed, struct err *err)
-{
-	struct store *store = journal->store;
-
-	sweep_dropped(journal, false);
-	recount(journal);
-	if (!retention_shed(store, shedding, freed, err) ||
-	    !catalog_load(store, &journal->arena, &journal->catalog, err))
-		return false;
-	freed->bytes += scan_drop_baseline(store, shedding.ended_before);
-	freed->kept_bytes += store_bytes(store);
-	if (!journal->catalog.steps.n)
-		store_drop_ballast(store);
-	if (journal->catalog.entries > 2 * journal->catalog.steps.n + (journal->catalog.steps.n ? CATALOG_SLACK : 0) &&
-	    catalog_compact(store, &journal->catalog, IGNORED))
-		sweep_dropped(journal, true);
-	return true;
-}
-
 /* A linked blob's contents are as safe as they were before; only its name is new. */
 static void sync_step(const struct store *store, const struct step_info *step)
 {
@@ -182,11 +162,23 @@ static void sweep_pool(struct store *store, struct shedding shedding, struct fre
 
 static bool shed_one(struct journal *journal, struct shedding shedding, struct freed *freed, struct err *err)
 {
-	if (!tidy(journal, shedding, freed, err))
+	struct store *store = journal->store;
+
+	sweep_dropped(journal, false);
+	recount(journal);
+	if (!retention_shed(store, shedding, freed, err) ||
+	    !catalog_load(store, &journal->arena, &journal->catalog, err))
 		return false;
-	store_unlock(journal->store);
-	retention_empty_trash(journal->store);
-	sweep_pool(journal->store, shedding, freed);
+	freed->bytes += scan_drop_baseline(store, shedding.ended_before);
+	freed->kept_bytes += store_bytes(store);
+	if (!journal->catalog.steps.n)
+		store_drop_ballast(store);
+	if (journal->catalog.entries > 2 * journal->catalog.steps.n + (journal->catalog.steps.n ? CATALOG_SLACK : 0) &&
+	    catalog_compact(store, &journal->catalog, IGNORED))
+		sweep_dropped(journal, true);
+	store_unlock(store);
+	retention_empty_trash(store);
+	sweep_pool(store, shedding, freed);
 	sync_new_steps(journal);
 	return true;
 }

@@ -3,7 +3,6 @@
 #include "common/os/charset.h"
 #include "common/os/file.h"
 #include "confined/undo/clerk.h"
-#include "confined/undo/timeline.h"
 #include "journal/scan/scan.h"
 #include "rules/lists.h"
 
@@ -29,7 +28,6 @@ bool worker_confine(struct strs read, struct strs write, struct arena *arena, st
 
 bool journal_confine(struct journal *journal, struct strs roots, bool writes, struct err *err)
 {
-	struct members members = journal->timeline ? timeline_members(journal) : (struct members){0};
 	struct arena *arena = &journal->arena;
 	const char *journals = path_parent(journal->store->folder, arena);
 	OWNED(handle) os_handle notices = NO_HANDLE;
@@ -39,7 +37,7 @@ bool journal_confine(struct journal *journal, struct strs roots, bool writes, st
 	strs_add(arena, &write, path_join(journals, "notices", arena));
 	file_open(write.at[0], FILE_APPEND, &notices, IGNORED);
 	strs_add(arena, &write, journal->store->folder);
-	FOR_EACH (member, members)
+	FOR_EACH (member, journal->members)
 		strs_add(arena, &write, member->origin.folder);
 	if (writes) {
 		strs_add(arena, &write, path_join(journals, "pins", arena));
@@ -51,12 +49,21 @@ bool journal_confine(struct journal *journal, struct strs roots, bool writes, st
 
 bool worker_confine_all(const struct worker *worker, struct strs *folders, struct err *err)
 {
-	*folders = journals_list(worker->atlas.journals, &worker->call->arena);
-	FOR_EACH (folder, *folders) {
-		OWNED(store) struct store *store = store_open(*folder, NULL, worker->limits, err);
+	struct arena *arena = &worker->call->arena;
+	struct strs names = folder_names(worker->atlas.journals, arena);
+
+	*folders = (struct strs){0};
+	FOR_EACH (name, names) {
+		const char *folder = path_join(worker->atlas.journals, *name, arena);
+
+		if (!store_exists(folder))
+			continue;
+		strs_add(arena, folders, folder);
+
+		OWNED(store) struct store *store = store_open(folder, NULL, worker->limits, err);
 
 		if (store && store_lock(store, err))
 			scan_catch_up(store, CATCH_UP_DEAD);
 	}
-	return worker_confine((struct strs){0}, STRS(worker->atlas.journals), &worker->call->arena, err);
+	return worker_confine((struct strs){0}, STRS(worker->atlas.journals), arena, err);
 }

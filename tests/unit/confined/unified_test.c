@@ -2,7 +2,7 @@
 #include <setjmp.h>
 
 #include "common/os/os.h"
-#include "confined/undo/unified.h"
+#include "confined/undo/compare.h"
 
 #include <cmocka.h>
 
