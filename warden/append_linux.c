@@ -1,5 +1,5 @@
-#include "warden/append.h"
-
+/* Of a file that is opened to append, the journal saves only the length. That holds because every call that could
+ * change the rest through such a descriptor comes to the warden, or is refused. */
 #include <linux/falloc.h>
 
 #include "journal/store/pool.h"
@@ -8,11 +8,6 @@
 #include "warden/warden.h"
 
 #define WRITE_NOT_APPENDING 0x20 /* RWF_NOAPPEND, of Linux 6.9 */
-
-bool can_take_descriptors(void)
-{
-	return syscall(SYS_pidfd_getfd, -1, -1, 0) < 0 && errno == EBADF;
-}
 
 /* A mapping takes a descriptor that is open for reading too. */
 static bool is_append_only(int flags)

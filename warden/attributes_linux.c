@@ -11,34 +11,11 @@ enum naming { BY_PATH, BY_LINK, BY_DESCRIPTOR, BY_AT };
 enum time_unit { NANOSECONDS, MICROSECONDS, SECONDS };
 
 /* How a call names its file. Its values follow that; `flags`, if not 0, is the index of its AT_* flags. */
-static const struct form {
-	int number;
+struct form {
 	enum attribute attribute;
 	enum naming naming;
 	int flags;
 	enum time_unit unit;
-} forms[] = {
-        {SYS_fchmod, SET_MODE, BY_DESCRIPTOR},
-        {SYS_fchmodat, SET_MODE, BY_AT},
-        {SYS_fchmodat2, SET_MODE, BY_AT, 3},
-        {SYS_fchown, SET_OWNER, BY_DESCRIPTOR},
-        {SYS_fchownat, SET_OWNER, BY_AT, 4},
-        {SYS_utimensat, SET_TIMES, BY_AT, 3},
-        {SYS_truncate, SET_SIZE, BY_PATH},
-        {SYS_setxattr, SET_XATTR, BY_PATH},
-        {SYS_lsetxattr, SET_XATTR, BY_LINK},
-        {SYS_fsetxattr, SET_XATTR, BY_DESCRIPTOR},
-        {SYS_removexattr, REMOVE_XATTR, BY_PATH},
-        {SYS_lremovexattr, REMOVE_XATTR, BY_LINK},
-        {SYS_fremovexattr, REMOVE_XATTR, BY_DESCRIPTOR},
-#ifdef SYS_chmod
-        {SYS_chmod, SET_MODE, BY_PATH},
-        {SYS_chown, SET_OWNER, BY_PATH},
-        {SYS_lchown, SET_OWNER, BY_LINK},
-        {SYS_utime, SET_TIMES, BY_PATH, .unit = SECONDS},
-        {SYS_utimes, SET_TIMES, BY_PATH, .unit = MICROSECONDS},
-        {SYS_futimesat, SET_TIMES, BY_AT, .unit = MICROSECONDS},
-#endif
 };
 
 /* The arguments, with all that they point to. */
@@ -151,20 +128,22 @@ static bool is_in_memory(const struct target *nameless)
  * file, and the journal has nothing of it to save. -1 for any other. */
 static int file_just_made(struct trap *trap, const struct form *form)
 {
-	const struct streak *streak = &trap->warden->streak;
-	bool may_be = streak->made.stx_mask && is_by_descriptor(trap, form) && !(form->flags && (int)ARG(form->flags));
+	const struct statx *made = &trap->warden->streak.made;
+	bool may_be = made->stx_mask && is_by_descriptor(trap, form) && !(form->flags && (int)ARG(form->flags));
 	OWNED(fd) int file = may_be ? trap_descriptor(trap, AT(0)) : -1;
+	struct statx info;
+	bool same = file >= 0 && identify(file, "", &info) && info.stx_ino == made->stx_ino &&
+	            info.stx_dev_major == made->stx_dev_major && info.stx_dev_minor == made->stx_dev_minor &&
+	            info.stx_btime.tv_sec == made->stx_btime.tv_sec &&
+	            info.stx_btime.tv_nsec == made->stx_btime.tv_nsec;
 
-	return file >= 0 && streak_just_made(streak, file) ? fd_take(&file) : -1;
+	return same ? fd_take(&file) : -1;
 }
 
 static int64_t on_attribute(struct trap *trap)
 {
 	OWNED(target) struct target target = NO_TARGET;
-	const struct form *form = forms;
-
-	while (form->number != trap->number)
-		form++;
+	const struct form *form = trap->form;
 	struct update update = {form->attribute, trap->args + (form->naming == BY_AT ? 2 : 1)};
 	int failure = read_update(trap, form, &update);
 
@@ -198,18 +177,30 @@ static int64_t on_attribute(struct trap *trap)
 	return update_named(trap, &target, &update);
 }
 
+#define FORM(...) on_attribute, .form = (&(const struct form){__VA_ARGS__})
+
 static const struct call_rule rules[] = {
-        {SYS_fchmod, on_attribute},       {SYS_fchmodat, on_attribute},    {SYS_fchmodat2, on_attribute},
-        {SYS_fchown, on_attribute},       {SYS_fchownat, on_attribute},    {SYS_utimensat, on_attribute},
-        {SYS_truncate, on_attribute},     {SYS_setxattr, on_attribute},    {SYS_lsetxattr, on_attribute},
-        {SYS_fsetxattr, on_attribute},    {SYS_removexattr, on_attribute}, {SYS_lremovexattr, on_attribute},
-        {SYS_fremovexattr, on_attribute},
+        {SYS_fchmod, FORM(SET_MODE, BY_DESCRIPTOR)},
+        {SYS_fchmodat, FORM(SET_MODE, BY_AT)},
+        {SYS_fchmodat2, FORM(SET_MODE, BY_AT, 3)},
+        {SYS_fchown, FORM(SET_OWNER, BY_DESCRIPTOR)},
+        {SYS_fchownat, FORM(SET_OWNER, BY_AT, 4)},
+        {SYS_utimensat, FORM(SET_TIMES, BY_AT, 3)},
+        {SYS_truncate, FORM(SET_SIZE, BY_PATH)},
+        {SYS_setxattr, FORM(SET_XATTR, BY_PATH)},
+        {SYS_lsetxattr, FORM(SET_XATTR, BY_LINK)},
+        {SYS_fsetxattr, FORM(SET_XATTR, BY_DESCRIPTOR)},
+        {SYS_removexattr, FORM(REMOVE_XATTR, BY_PATH)},
+        {SYS_lremovexattr, FORM(REMOVE_XATTR, BY_LINK)},
+        {SYS_fremovexattr, FORM(REMOVE_XATTR, BY_DESCRIPTOR)},
 #ifdef SYS_chmod
-        {SYS_chmod, on_attribute},        {SYS_chown, on_attribute},       {SYS_lchown, on_attribute},
-        {SYS_utime, on_attribute},        {SYS_utimes, on_attribute},      {SYS_futimesat, on_attribute},
+        {SYS_chmod, FORM(SET_MODE, BY_PATH)},
+        {SYS_chown, FORM(SET_OWNER, BY_PATH)},
+        {SYS_lchown, FORM(SET_OWNER, BY_LINK)},
+        {SYS_utime, FORM(SET_TIMES, BY_PATH, .unit = SECONDS)},
+        {SYS_utimes, FORM(SET_TIMES, BY_PATH, .unit = MICROSECONDS)},
+        {SYS_futimesat, FORM(SET_TIMES, BY_AT, .unit = MICROSECONDS)},
 #endif
 };
-
-_Static_assert(countof(rules) == countof(forms), "each call has a form");
 
 const struct call_rules attribute_rules = {rules, countof(rules)};

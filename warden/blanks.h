@@ -18,7 +18,6 @@ struct blanks {
 
 /* Makes up for those that were used, and adds all to the ruleset. They wait in the session's commons. */
 void blanks_offer(struct blanks *blanks, const char *commons, const struct ruleset *ruleset);
-void blanks_remove(const struct blanks *blanks);
 
 /* Creates `target` from a blank, if it should be and can be: 0 for a folder, or the file opened with `flags`.
  * Otherwise -1. `mode` has the kind, and the umask taken off. */

@@ -20,23 +20,15 @@ static int make_blank(int folder, int slot)
 
 void blanks_offer(struct blanks *blanks, const char *commons, const struct ruleset *ruleset)
 {
-	struct err err;
-
 	if (!blanks->path && commons) {
 		blanks->path = xformat("%s/blanks-%d", commons, getpid());
-		if (file_remove(blanks->path, &err) && folder_make(blanks->path, &err))
+		if (file_remove(blanks->path, IGNORED) && folder_make(blanks->path, IGNORED))
 			blanks->folder = open(blanks->path, O_PATH | O_CLOEXEC);
 	}
 	for (int slot = 0; blanks->folder > 0 && slot < 2 * BLANKS_OF_A_KIND; slot++)
 		if (blanks->handles[slot] || (blanks->handles[slot] = make_blank(blanks->folder, slot)))
 			ruleset_allow(ruleset, blanks->handles[slot],
 			              slot < BLANKS_OF_A_KIND ? RIGHTS_RUN & ~RIGHTS_LIST : RIGHTS_RUN);
-}
-
-void blanks_remove(const struct blanks *blanks)
-{
-	if (blanks->path)
-		file_remove(blanks->path, IGNORED);
 }
 
 /* A folder's group or default ACL passes to what is made in it, but not to what is moved there. */

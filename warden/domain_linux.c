@@ -2,10 +2,11 @@
  * a closed path is given as its open children instead. */
 #include "warden/domain.h"
 
-#include <dirent.h>
 #include <sys/syscall.h>
 
+#include "common/os/file.h"
 #include "common/os/paths.h"
+#include "rules/lists.h"
 #include "rules/rules.h"
 #include "warden/net.h"
 #include "warden/resolve.h"
@@ -17,36 +18,25 @@
 #define LANDLOCK_CONNECT_ABI 9
 #define RIGHT_CONNECT (1ULL << 16) /* to a socket that has a path */
 
-static void allow_tree(const struct ruleset *ruleset, struct rule_list rules, int file, const char *path);
-
-static void allow_children(const struct ruleset *ruleset, struct rule_list rules, int dir, const char *path)
-{
-	int listing = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = listing < 0 ? NULL : fdopendir(listing);
-
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		if (entry->d_type == DT_LNK || str_eq(entry->d_name, ".") || str_eq(entry->d_name, ".."))
-			continue;
-		OWNED(mem) char *child = xformat("%s/%s", path[1] ? path : "", entry->d_name);
-
-		if (rules_access(rules, child, NULL) < ACCESS_READ)
-			continue;
-		OWNED(fd) int file = openat(dir, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-
-		if (file >= 0)
-			allow_tree(ruleset, rules, file, child);
-	}
-	closedir(folder);
-}
-
 static void allow_tree(const struct ruleset *ruleset, struct rule_list rules, int file, const char *path)
 {
+	OWNED(arena) struct arena arena = {0};
+	struct folder_entries entries = {0};
+
 	if (rules_least_below(rules, path) >= ACCESS_READ)
 		ruleset_allow(ruleset, file, RIGHTS_RUN | RIGHT_CONNECT);
 	else
-		allow_children(ruleset, rules, file, path);
+		folder_read(fd_path(file).text, &arena, &entries, IGNORED);
+	FOR_EACH (entry, entries) {
+		const char *below = path_join(path, entry->name, &arena);
+
+		if (entry->kind == FILE_LINK || rules_access(rules, below, NULL) < ACCESS_READ)
+			continue;
+		OWNED(fd) int child = openat(file, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		if (child >= 0)
+			allow_tree(ruleset, rules, child, below);
+	}
 }
 
 /* The rules that hold at or below `rule`, so that each child is not compared with all the others. */

@@ -28,8 +28,11 @@ int edit_permit(struct trap *trap, const struct target *target);
 /* Whether the command could write a nameless file where it last was. Another process may still be using it. */
 bool edit_permits_removed(struct trap *trap, const struct target *removed);
 
-/* Makes a file from O_TMPFILE in a shared folder the session's own. */
-void edit_claim_unnamed(struct trap *trap, int file);
+/* Makes an entry in a shared folder the session's own. The name "" is `dir` itself, as for O_TMPFILE. */
+void edit_claim(struct trap *trap, int dir, const char *name);
+
+/* Whether a file that is opened so can be changed only at its end, unless the warden hears of it. */
+bool only_appends(const struct trap *trap, int open_flags);
 
 /* Gives the warden the caller's umask, and returns the one to go back to. Subtracting it from a mode would
  * not do: a folder's default ACL overrides it. */

@@ -12,6 +12,7 @@
 #include "warden/warden.h"
 
 #define WALK_DESCRIPTORS 8
+#define STREAK_GAP_US 500
 
 /* In a shared folder, an entry that the session made is its own, with all below. An entry is known by its
  * inode and birth time, so that its name passes no right to a later file. */
@@ -32,9 +33,7 @@ static bool is_entry_of(const struct rule *rule, const struct target *target)
 
 static bool is_claimed(struct trap *trap, int dir, const char *name)
 {
-	const char *key = entry_key(trap, dir, name);
-
-	return key && trap_recall(trap, key);
+	return trap_recall(trap, entry_key(trap, dir, name));
 }
 
 static const char *entry_above(struct trap *trap, const struct rule *rule, const struct target *target)
@@ -75,22 +74,18 @@ bool edit_permits_removed(struct trap *trap, const struct target *removed)
 	       (!rule->shared || was_sessions_own(trap, rule, removed));
 }
 
-void edit_claim_unnamed(struct trap *trap, int file)
+void edit_claim(struct trap *trap, int dir, const char *name)
 {
-	const char *key = entry_key(trap, file, "");
-
-	if (key)
-		trap_remember(trap, key);
+	trap_remember(trap, entry_key(trap, dir, name));
 }
 
 static void claim(struct trap *trap, const struct target *target)
 {
 	const struct rule *rule;
-	const char *key;
 
 	rules_access(trap->confinement->rules, target->path, &rule);
-	if (rule->shared && is_entry_of(rule, target) && (key = entry_key(trap, target->dir, target->name)))
-		trap_remember(trap, key);
+	if (rule->shared && is_entry_of(rule, target))
+		edit_claim(trap, target->dir, target->name);
 }
 
 /* The rule that lets the command write there, or NULL. */
@@ -184,7 +179,7 @@ static int consult_guard(struct trap *trap, const struct edit *edit)
 	if (edit->recorded && edit->change.kind != CHANGE_CREATE)
 		capture_look_around(warden->capture, false);
 
-	const char *guarded = (edit->change.opens ? guard_check_open : guard_check)(warden->guard, &edit->change);
+	const char *guarded = guard_check(warden->guard, &edit->change);
 
 	if (guard_replacements(warden->guard) != replacements)
 		capture_look_around(warden->capture, true);
@@ -210,9 +205,20 @@ static bool parts_hard_links(const struct edit *edit)
 	       (edit->change.kind == CHANGE_EXCHANGE && may_have_other_names(edit->to));
 }
 
-static struct place place_of(const struct target *target)
+static struct spot spot_of(const struct target *target)
 {
-	return target ? (struct place){target->dir, target->name, target->path} : (struct place){-1};
+	return target ? (struct spot){target->dir, target->name, target->path} : (struct spot){-1};
+}
+
+/* For each call that takes the lock before it starts: whether to keep that afterwards. */
+static bool streak_goes_on(struct streak *streak)
+{
+	int64_t now = clock_us();
+
+	if (!streak->ends && now - streak->last_call < STREAK_GAP_US)
+		streak->ends = now + (int64_t)STREAK_MS * 1000;
+	streak->last_call = now;
+	return now < streak->ends;
 }
 
 void edit_expect(struct trap *trap)
@@ -240,7 +246,8 @@ static void unlock_scratch(struct warden *warden)
 
 void edit_rest(struct warden *warden)
 {
-	streak_end(&warden->streak);
+	warden->streak.ends = 0;
+	warden->streak.made.stx_mask = 0;
 	if (warden->capture)
 		capture_unlock(warden->capture);
 }
@@ -259,8 +266,8 @@ int edit_begin(struct trap *trap, struct edit *edit)
 {
 	struct warden *warden = trap->warden;
 
-	edit->change.at = place_of(edit->at);
-	edit->change.to = place_of(edit->to);
+	edit->change.at = spot_of(edit->at);
+	edit->change.to = spot_of(edit->to);
 	int failure = permit(trap, edit);
 	bool scratch = edit->change.at_unrecorded || edit->change.to_unrecorded;
 
@@ -277,7 +284,7 @@ int edit_begin(struct trap *trap, struct edit *edit)
 	if ((scratch || !trap->locked_early) &&
 	    !(target_is_current(trap, edit->at) && (!edit->to || target_is_current(trap, edit->to))))
 		return TRAP_AGAIN;
-	streak_note(&warden->streak, -1);
+	warden->streak.made.stx_mask = 0;
 	if ((failure = consult_guard(trap, edit)) || !edit->recorded)
 		return failure;
 	return parts_hard_links(edit) ? -EXDEV : record(trap, edit);

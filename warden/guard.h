@@ -16,10 +16,7 @@ void guard_free(struct guard *guard);
  * hold the journal's lock over both. */
 const char *guard_check(struct guard *guard, const struct change *change);
 
-/* In place of guard_check, for a CHANGE_CREATE or CHANGE_WRITE that opens a regular file. */
-const char *guard_check_open(struct guard *guard, const struct change *change);
-
-/* Call it with the descriptor of each file that guard_check_open allowed, and give the
+/* Call it with the descriptor of each file that guard_check allowed to be opened, and give the
  * command what it returns (-1 with errno on failure). It takes `file`, and nearly always returns it.
  * A few of git's files are judged by what is written: for those the command gets a file in memory,
  * which the guard copies into place once it is seen to be harmless. */

@@ -1,10 +1,8 @@
 /* Refuses each route to a guarded file. Removing one runs nothing, so that is allowed, but for the
  * user's own start-up files. */
-#include <errno.h>
 #include <limits.h>
-#include <search.h>
-#include <sys/stat.h>
 
+#include "common/os/descriptor.h"
 #include "common/os/paths.h"
 #include "rules/rules.h"
 #include "warden/guard_state.h"
@@ -24,16 +22,11 @@ void guard_free(struct guard *guard)
 	if (!guard)
 		return;
 	stage_finish(&guard->stage);
-	tdestroy(guard->new_folders, free);
+	table_release(&guard->new_folders);
 	guarded_release(&guard->guarded);
 	arena_release(&guard->check);
 	arena_release(&guard->arena);
 	free(guard);
-}
-
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(a, b);
 }
 
 bool guard_watches(const struct guard *guard, const char *path)
@@ -61,7 +54,7 @@ const char *guard_unless_approved(const struct guard *guard, const char *path)
 /* A clone or an unpacked archive may bring its editor settings: no editor has that folder open yet. */
 static bool is_in_new_folder(struct guard *guard, const char *path, struct guarded_match match)
 {
-	return tfind(arena_copy(&guard->check, path, match.base), &guard->new_folders, by_text) != NULL;
+	return table_get(&guard->new_folders, 0, arena_copy(&guard->check, path, match.base)) != NULL;
 }
 
 /* The guard looks about by path, while a command may work from a descriptor: below a folder that it
@@ -104,8 +97,8 @@ static const char *find_same_file(struct guard *guard, const struct stat *file, 
 	FOR_EACH (name, names) {
 		const char *child = path_join(path, *name, &guard->check);
 
-		if (!is_sample_hook(child) && lstat(child, &st) == 0 && st.st_dev == file->st_dev &&
-		    st.st_ino == file->st_ino && !is_approved(guard, child, strlen(path)))
+		if (!is_sample_hook(child) && lstat(child, &st) == 0 && same_file(&st, file) &&
+		    !is_approved(guard, child, strlen(path)))
 			return child;
 	}
 	return NULL;
@@ -172,15 +165,16 @@ static const char *check_departure(struct guard *guard, const char *path, bool w
 	return NULL;
 }
 
-static const char *check_create(struct guard *guard, const struct change *change, bool opens)
+static const char *check_create(struct guard *guard, const struct change *change)
 {
 	enum file_kind kind = change->folder ? FILE_FOLDER : change->link_target ? FILE_LINK : FILE_REGULAR;
 	const char *path = change->at.path;
-	const char *refused = guard_arrival(guard, &(struct arrival){path, NULL, kind, change->link_target}, opens);
+	const char *refused =
+	        guard_arrival(guard, &(struct arrival){path, NULL, kind, change->link_target}, change->opens);
 
 	if (!refused && change->folder && guard_watches(guard, path) && file_info(path).kind == FILE_MISSING &&
-	    !tfind(path, &guard->new_folders, by_text))
-		xchecked(tsearch(xstrdup(path), &guard->new_folders, by_text));
+	    !table_get(&guard->new_folders, 0, path))
+		table_set(&guard->new_folders, 0, arena_text(&guard->arena, path), guard);
 	return refused;
 }
 
@@ -198,15 +192,18 @@ static const char *check_move(struct guard *guard, const char *from, const char 
 	return guard_arrival(guard, &arrival, false);
 }
 
-static const char *check_change(struct guard *guard, const struct change *change, bool opens)
+const char *guard_check(struct guard *guard, const struct change *change)
 {
 	const char *at = change->at.path, *to = change->to.path, *refused;
 
+	arena_release(&guard->check);
+	guard->opening = guard->opening_former = NULL;
+	stage_update(&guard->stage);
 	switch (change->kind) {
 	case CHANGE_CREATE:
-		return check_create(guard, change, opens);
+		return check_create(guard, change);
 	case CHANGE_WRITE:
-		return check_write(guard, at, opens);
+		return check_write(guard, at, change->opens);
 	case CHANGE_ATTRIBUTES:
 		return check_attributes(guard, at);
 	case CHANGE_REMOVE:
@@ -221,24 +218,6 @@ static const char *check_change(struct guard *guard, const struct change *change
 		return guard_arrival(guard, &(struct arrival){to, NULL, file_info(at).kind}, false);
 	}
 	return at;
-}
-
-static const char *check(struct guard *guard, const struct change *change, bool opens)
-{
-	arena_release(&guard->check);
-	guard->opening = guard->opening_former = NULL;
-	stage_update(&guard->stage);
-	return check_change(guard, change, opens);
-}
-
-const char *guard_check(struct guard *guard, const struct change *change)
-{
-	return check(guard, change, false);
-}
-
-const char *guard_check_open(struct guard *guard, const struct change *change)
-{
-	return check(guard, change, true);
 }
 
 int guard_created(struct guard *guard, int file)

@@ -1,13 +1,9 @@
 /* Git's files that are judged by their contents. */
 #include "warden/guard_stage.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "common/os/os.h"
+#include "common/os/descriptor.h"
 #include "rules/gitconfig.h"
 #include "rules/guard_git.h"
 
@@ -58,8 +54,7 @@ static void take_back(struct staged *staged)
 
 	if (staged->former)
 		fill(staged, staged->former);
-	else if (fstat(staged->real, &held) == 0 && lstat(staged->path, &there) == 0 && held.st_dev == there.st_dev &&
-	         held.st_ino == there.st_ino)
+	else if (fstat(staged->real, &held) == 0 && lstat(staged->path, &there) == 0 && same_file(&held, &there))
 		unlink(staged->path);
 }
 
@@ -116,12 +111,12 @@ void stage_finish(struct stage *stage)
 static bool replace_with_copy(const char *path, const struct stat *st, const struct buf *text)
 {
 	OWNED(mem) char *temporary = xformat("%s.XXXXXX", path);
-	OWNED(handle) os_handle copy = mkostemp(temporary, O_CLOEXEC);
+	OWNED(fd) int copy = mkostemp(temporary, O_CLOEXEC);
 
 	if (copy < 0)
 		return false;
-	if (write_whole((int)copy, buf_bytes(text)) && fchmod((int)copy, st->st_mode & ACCESSPERMS) == 0 &&
-	    futimens((int)copy, (struct timespec[]){st->st_atim, st->st_mtim}) == 0 && rename(temporary, path) == 0)
+	if (write_whole(copy, buf_bytes(text)) && fchmod(copy, st->st_mode & ACCESSPERMS) == 0 &&
+	    futimens(copy, (struct timespec[]){st->st_atim, st->st_mtim}) == 0 && rename(temporary, path) == 0)
 		return true;
 	unlink(temporary);
 	return false;
@@ -130,12 +125,12 @@ static bool replace_with_copy(const char *path, const struct stat *st, const str
 bool stage_adopt(struct stage *stage, enum guarded_kind kind, const char *source, const char *path,
                  const char *replaced)
 {
-	OWNED(handle) os_handle file = open(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	OWNED(fd) int file = open(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	OWNED(buf) struct buf text = {0};
 	struct stat st;
 
 	stage->adopted++;
-	return file >= 0 && fstat((int)file, &st) == 0 && read_whole((int)file, &st, &text) &&
+	return file >= 0 && fstat(file, &st) == 0 && read_whole(file, &st, &text) &&
 	       git_file_harmless(stage->guarded, kind, buf_bytes(&text), path, replaced) &&
 	       replace_with_copy(source, &st, &text);
 }

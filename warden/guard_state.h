@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/os/file.h"
+#include "journal/fs/table.h"
 #include "warden/guard.h"
 #include "warden/guard_stage.h"
 
@@ -11,9 +12,9 @@ struct guard {
 	struct arena check; /* lasts until the next check */
 	struct guarded guarded;
 	struct stage stage;
-	void *new_folders; /* a search tree of those that this command made */
+	struct table new_folders; /* those that this command made */
 
-	/* The file that guard_check_open allowed on condition that it is staged. */
+	/* The file that guard_check allowed on condition that it is staged. */
 	enum guarded_kind opening_kind;
 	const char *opening, *opening_former;
 };

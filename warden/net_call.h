@@ -1,7 +1,7 @@
 /* What the net_* files share. Results are those of trap.h: a value, or a negated errno. */
 #pragma once
 
-#include "common/os/os.h"
+#include "common/os/descriptor.h"
 #include "rules/host.h"
 #include "rules/sockaddr_linux.h"
 #include "warden/trap.h"
@@ -9,14 +9,18 @@
 /* The caller's socket and address, both taken once, so that it cannot swap them after the check. */
 struct net_call {
 	struct trap *trap;
-	os_handle socket;
-	int family, type;
+	int socket, family, type;
 	struct sockname name;
+	int held;         /* what else the call needs open, or -1 */
+	struct host host; /* for a tunnel */
 };
 
-/* Carry the call out with `name` as it now stands. net_connect takes the socket and `keep_open`. */
+/* As trap_offload. `work` is given a copy of the call, which takes over its descriptors and has no `trap`. */
+int64_t net_offload(struct net_call *call, trap_work_fn *work);
+
+/* Carry the call out with `name` as it now stands. */
 int64_t net_bind(struct net_call *call);
-int64_t net_connect(struct net_call *call, os_handle keep_open);
+int64_t net_connect(struct net_call *call);
 
 int64_t inet_bind(struct net_call *call);
 int64_t inet_listen(struct net_call *call);
@@ -36,8 +40,8 @@ int ports_owner(struct trap *trap, struct address address, int port);
 /* Tells the session's wardens that this TCP socket is theirs. */
 int ports_claim(struct trap *trap, int socket);
 
-/* Joins the socket, which thinks it connects to `address`, to the granted `host` through the gate. */
-int64_t tunnel_connect(struct net_call *call, struct address address, const struct host *host);
+/* Joins the socket, which thinks it connects to `name`, to the granted `host` through the gate. */
+int64_t tunnel_connect(struct net_call *call, const struct host *host);
 
 /* No DNS query leaves, but the name in it is reported. */
 int64_t dns_connect(struct net_call *call);

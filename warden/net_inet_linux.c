@@ -1,6 +1,4 @@
 /* Where a command's IP sockets may listen and connect. */
-#include <errno.h>
-
 #include "warden/net_call.h"
 #include "warden/net_names.h"
 
@@ -43,7 +41,7 @@ int64_t inet_bind(struct net_call *call)
 	if (!is_local(address))
 		return trap_deny(call->trap, CAP_HOST, "*");
 
-	int fault = keep_to_loopback((int)call->socket);
+	int fault = keep_to_loopback(call->socket);
 	return fault ? fault : net_bind(call);
 }
 
@@ -63,11 +61,11 @@ static int refuse_sharing(struct net_call *call)
 	struct address address;
 	int port;
 
-	if (getsockname((int)call->socket, &name.any, &name.size) < 0 || !sockname_read(&name, &address, &port))
+	if (getsockname(call->socket, &name.any, &name.size) < 0 || !sockname_read(&name, &address, &port))
 		return -EINVAL;
 
 	int owner = port ? ports_owner(call->trap, address, port) : PORT_NOBODY;
-	if (port && owner >= 0 && owner != PORT_OUTSIDER && takes_v4_too((int)call->socket, address))
+	if (port && owner >= 0 && owner != PORT_OUTSIDER && takes_v4_too(call->socket, address))
 		owner = ports_owner(call->trap, address_of_v4(&(uint32_t){INADDR_ANY}), port);
 	if (owner < 0)
 		return owner;
@@ -78,11 +76,11 @@ int64_t inet_listen(struct net_call *call)
 {
 	int fault = 0;
 
-	if (!network_of(call)->everything && !(fault = keep_to_loopback((int)call->socket)))
+	if (!network_of(call)->everything && !(fault = keep_to_loopback(call->socket)))
 		fault = refuse_sharing(call);
-	if (fault || (fault = ports_claim(call->trap, (int)call->socket)))
+	if (fault || (fault = ports_claim(call->trap, call->socket)))
 		return fault;
-	return listen((int)call->socket, (int)call->trap->args[1]) < 0 ? -errno : 0;
+	return listen(call->socket, (int)call->trap->args[1]) < 0 ? -errno : 0;
 }
 
 static int deny(struct net_call *call, const struct host *host)
@@ -104,7 +102,7 @@ static int64_t connect_loopback(struct net_call *call, const struct host *host)
 	if (owner == PORT_NOBODY)
 		return -ECONNREFUSED;
 	call->name = sockname_of(call->family, host->address, host->port);
-	return net_connect(call, NO_HANDLE);
+	return net_connect(call);
 }
 
 static int64_t connect_stream(struct net_call *call, struct address address, int port)
@@ -118,7 +116,7 @@ static int64_t connect_stream(struct net_call *call, struct address address, int
 		return -ECONNREFUSED;
 	if (!names_standing_for(granted, address, &host) && is_local(address))
 		return connect_loopback(call, &host);
-	return hosts_cover(granted, &host) ? tunnel_connect(call, address, &host) : deny(call, &host);
+	return hosts_cover(granted, &host) ? tunnel_connect(call, &host) : deny(call, &host);
 }
 
 int64_t inet_connect(struct net_call *call)
@@ -127,7 +125,7 @@ int64_t inet_connect(struct net_call *call)
 	int port;
 
 	if (network_of(call)->everything)
-		return net_connect(call, NO_HANDLE);
+		return net_connect(call);
 	if (!sockname_read(&call->name, &address, &port))
 		return -EINVAL;
 	if (call->type == SOCK_STREAM)
@@ -137,7 +135,7 @@ int64_t inet_connect(struct net_call *call)
 
 	/* This sends nothing. getaddrinfo does it to order its answers. */
 	if (is_local(address))
-		return net_connect(call, NO_HANDLE);
+		return net_connect(call);
 	trap_deny(call->trap, CAP_HOST, "*");
 	return -ENETUNREACH;
 }

@@ -4,7 +4,6 @@
  * each datagram socket itself and shuts it for sending, which the kernel never undoes. */
 #include "warden/net.h"
 
-#include <errno.h>
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
 
@@ -15,7 +14,8 @@
 
 static void net_call_release(struct net_call *call)
 {
-	handle_release(&call->socket);
+	fd_release(&call->socket);
+	fd_release(&call->held);
 }
 
 static int option(int socket, int name, int *value)
@@ -23,21 +23,19 @@ static int option(int socket, int name, int *value)
 	return getsockopt(socket, SOL_SOCKET, name, value, &(socklen_t){sizeof *value});
 }
 
-static int take_socket(struct trap *trap, struct net_call *call)
+static int take_socket(struct net_call *call)
 {
-	int fd = trap_descriptor(trap, (int)trap->args[0]);
+	int fd = call->socket = trap_descriptor(call->trap, (int)call->trap->args[0]);
 
-	call->trap = trap;
 	if (fd < 0)
 		return fd;
-	call->socket = fd;
 	return option(fd, SO_DOMAIN, &call->family) < 0 || option(fd, SO_TYPE, &call->type) < 0 ? -errno : 0;
 }
 
 /* The address is the argument `at`, and its size the next. */
 static int take_call(struct trap *trap, int at, struct net_call *call)
 {
-	int fault = take_socket(trap, call);
+	int fault = take_socket(call);
 
 	if (fault)
 		return fault;
@@ -49,37 +47,35 @@ static int take_call(struct trap *trap, int at, struct net_call *call)
 
 int64_t net_bind(struct net_call *call)
 {
-	return bind((int)call->socket, &call->name.any, call->name.size) < 0 ? -errno : 0;
+	return bind(call->socket, &call->name.any, call->name.size) < 0 ? -errno : 0;
 }
 
-struct connection {
-	os_handle socket, keep_open;
-	struct sockname name;
-};
-
-static void connection_free(void *arg)
+static void net_call_free(void *call)
 {
-	OWNED(mem) struct connection *connection = arg;
+	net_call_release(call);
+	free(call);
+}
 
-	handle_release(&connection->socket);
-	handle_release(&connection->keep_open);
+int64_t net_offload(struct net_call *call, trap_work_fn *work)
+{
+	struct net_call *copy = memcpy(xalloc(sizeof *copy), call, sizeof *copy);
+
+	copy->trap = NULL;
+	call->socket = call->held = -1;
+	return trap_offload(call->trap, work, net_call_free, copy);
 }
 
 static int64_t connect_blocking(UNUSED struct trap *trap, void *arg)
 {
-	const struct connection *connection = arg;
+	const struct net_call *call = arg;
 
-	return connect((int)connection->socket, &connection->name.any, connection->name.size) < 0 ? -errno : 0;
+	return or_errno(connect(call->socket, &call->name.any, call->name.size));
 }
 
 /* On a thread even if the socket is non-blocking: the command can change that at any moment. */
-int64_t net_connect(struct net_call *call, os_handle keep_open)
+int64_t net_connect(struct net_call *call)
 {
-	struct connection *connection = xalloc(sizeof *connection);
-
-	*connection = (struct connection){call->socket, keep_open, call->name};
-	call->socket = NO_HANDLE;
-	return trap_offload(call->trap, connect_blocking, connection_free, connection);
+	return net_offload(call, connect_blocking);
 }
 
 static bool is_inet(const struct net_call *call)
@@ -89,7 +85,7 @@ static bool is_inet(const struct net_call *call)
 
 static int64_t on_bind(struct trap *trap)
 {
-	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
 	int fault = take_call(trap, 1, &call);
 
 	if (fault)
@@ -103,25 +99,25 @@ static int64_t on_bind(struct trap *trap)
 
 static int64_t on_listen(struct trap *trap)
 {
-	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
-	int fault = take_socket(trap, &call);
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
+	int fault = take_socket(&call);
 
 	if (fault)
 		return fault;
 	if (call.family == AF_UNIX)
-		return listen((int)call.socket, (int)trap->args[1]) < 0 ? -errno : 0;
+		return listen(call.socket, (int)trap->args[1]) < 0 ? -errno : 0;
 	return is_inet(&call) && call.type != SOCK_DGRAM ? inet_listen(&call) : -EOPNOTSUPP;
 }
 
 static int64_t on_connect(struct trap *trap)
 {
-	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
 	int fault = take_call(trap, 1, &call);
 
 	if (fault)
 		return fault;
 	if (call.family == AF_NETLINK || call.name.any.sa_family == AF_UNSPEC) /* the latter disconnects */
-		return net_connect(&call, NO_HANDLE);
+		return net_connect(&call);
 	if (call.family == AF_UNIX)
 		return unix_connect(&call);
 	return is_inet(&call) ? inet_connect(&call) : -EAFNOSUPPORT;
@@ -130,7 +126,7 @@ static int64_t on_connect(struct trap *trap)
 /* Continuing is safe whatever the descriptor has become: no socket here can send to a new address. */
 static int64_t on_sendto(struct trap *trap)
 {
-	OWNED(net_call) struct net_call call = {.socket = NO_HANDLE};
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
 
 	if (take_call(trap, 4, &call) || call.type != SOCK_DGRAM)
 		return TRAP_CONTINUE;
@@ -153,17 +149,15 @@ static bool deafen(int socket)
 static int64_t on_datagram_socket(struct trap *trap)
 {
 	int family = (int)trap->args[0], type = (int)trap->args[1];
-	os_handle fd = socket(family, type | SOCK_CLOEXEC, 0);
+	OWNED(fd) int fd = socket(family, type | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
 		return -errno;
 
 	/* An unconnected UDP socket says ENOTCONN, and is shut all the same. */
-	if ((shutdown((int)fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !deafen((int)fd))) {
-		handle_release(&fd);
+	if ((shutdown(fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !deafen(fd)))
 		return -EACCES;
-	}
-	return trap_give(trap, (int)fd, type & SOCK_CLOEXEC);
+	return trap_give(trap, fd_take(&fd), type & SOCK_CLOEXEC);
 }
 
 /* A sequenced-packet pair keeps message boundaries as well, and ignores any address. */
@@ -177,9 +171,9 @@ static int64_t on_datagram_pair(struct trap *trap)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, (int)trap->args[2], ends) < 0)
 		return -errno;
 	for (int i = 0; i < 2; i++) {
-		OWNED(handle) os_handle end = ends[i];
+		OWNED(fd) int end = ends[i];
 
-		given[i] = trap_add(trap, (int)end, flags & SOCK_CLOEXEC);
+		given[i] = trap_add(trap, end, flags & SOCK_CLOEXEC);
 		fault = given[i] < 0 ? given[i] : fault;
 	}
 	return fault ? fault : trap_write(trap, trap->args[3], given, sizeof given);

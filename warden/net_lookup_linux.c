@@ -1,10 +1,7 @@
 /* A command's lookups: granted names are in its hosts file, and a DNS query goes no further than here. */
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <strings.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/os/file.h"
 #include "warden/net.h"
@@ -28,18 +25,16 @@ static bool is_hosts_file(const char *path)
 int net_substitute(struct trap *trap, const char *path)
 {
 	OWNED(buf) struct buf real = {0}, served = {0};
-	struct err err;
 
 	if (!trap->confinement->network.gate || !is_hosts_file(path))
 		return -ENOENT;
-	file_read(path, HOSTS_MAX, &real, &err); /* without it, the granted names still work */
+	file_read(path, HOSTS_MAX, &real, IGNORED); /* without it, the granted names still work */
 	names_hosts_file(trap->confinement->network.hosts, buf_bytes(&real), &served);
 
-	os_handle file = memfd_create("hosts", MFD_CLOEXEC);
-	if (file >= 0 && handle_write(file, buf_bytes(&served), &err) && lseek((int)file, 0, SEEK_SET) == 0)
-		return (int)file;
-	handle_release(&file);
-	return -ENOMEM;
+	OWNED(fd) int file = memfd_create("hosts", MFD_CLOEXEC);
+	bool filled = file >= 0 && handle_write(file, buf_bytes(&served), IGNORED) && lseek(file, 0, SEEK_SET) == 0;
+
+	return filled ? fd_take(&file) : -ENOMEM;
 }
 
 /* Programs look up their own machine in passing, and do without. */
@@ -56,33 +51,27 @@ static void report(struct trap *trap, struct bytes query)
 {
 	OWNED(buf) struct buf resolv_conf = {0};
 	struct host host;
-	struct err err;
 
 	if (!names_asked(query, &host))
 		return;
-	if (file_read("/etc/resolv.conf", RESOLV_CONF_MAX, &resolv_conf, &err))
+	if (file_read("/etc/resolv.conf", RESOLV_CONF_MAX, &resolv_conf, IGNORED))
 		names_unsearch(buf_bytes(&resolv_conf), &host);
 	if (!is_this_machine(&host) && !names_granted(trap->confinement->network.hosts, &host))
 		trap_deny(trap, CAP_HOST, host.name);
 }
 
-static void close_end(void *end)
-{
-	close((int)(os_handle)end);
-}
-
 static int64_t refuse_queries(struct trap *trap, void *arg)
 {
-	os_handle end = (os_handle)arg;
-	struct pollfd waiting = {(int)end, POLLIN};
+	int end = ((struct net_call *)arg)->held;
+	struct pollfd waiting = {end, POLLIN};
 	char query[DNS_MESSAGE_MAX];
 	ssize_t n;
 
 	trap_answer(trap, 0);
-	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv((int)end, query, sizeof query, MSG_DONTWAIT)) > 0) {
+	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv(end, query, sizeof query, MSG_DONTWAIT)) > 0) {
 		report(trap, (struct bytes){query, n});
 		names_refuse(query, n);
-		send((int)end, query, n, MSG_DONTWAIT | MSG_NOSIGNAL);
+		send(end, query, n, MSG_DONTWAIT | MSG_NOSIGNAL);
 	}
 	return TRAP_ANSWERED;
 }
@@ -90,18 +79,16 @@ static int64_t refuse_queries(struct trap *trap, void *arg)
 /* The resolver's socket cannot send, so it is swapped for one that leads to the warden. */
 int64_t dns_connect(struct net_call *call)
 {
-	int ends[2], flags = fcntl((int)call->socket, F_GETFL) & O_NONBLOCK ? SOCK_NONBLOCK : 0;
+	int ends[2], flags = fcntl(call->socket, F_GETFL) & O_NONBLOCK ? SOCK_NONBLOCK : 0;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0, ends) < 0)
 		return -errno;
 
-	int result = trap_replace(call->trap, (int)call->trap->args[0], ends[0], true);
+	int result = trap_replace(call->trap, (int)call->trap->args[0], ends[0]);
 	close(ends[0]);
-	if (result < 0) {
-		close(ends[1]);
-		return result;
-	}
-	return trap_offload(call->trap, refuse_queries, close_end, (void *)(os_handle)ends[1]);
+	fd_release(&call->socket);
+	call->held = ends[1];
+	return result < 0 ? result : net_offload(call, refuse_queries);
 }
 
 int64_t dns_sendto(struct net_call *call)

@@ -18,9 +18,7 @@ static struct address stand_in(size_t index)
 
 static bool has_stand_in(struct strs granted, size_t index, struct host *host)
 {
-	struct err err;
-
-	return index < granted.n && index < STAND_INS_MAX && host_parse(bytes_of(granted.at[index]), host, &err) &&
+	return index < granted.n && index < STAND_INS_MAX && host_parse(bytes_of(granted.at[index]), host, IGNORED) &&
 	       !host->literal && !host_is_loopback(host);
 }
 
@@ -89,11 +87,10 @@ static void add_without_granted(struct strs granted, struct bytes line, struct b
 	struct bytes address = next_word(&line), word;
 	size_t start = out->n, bare = start + address.n;
 	struct host host;
-	struct err err;
 
 	buf_add(out, address.at, address.n);
 	while ((word = next_word(&line)).n) {
-		if (host_parse(word, &host, &err) && names_granted(granted, &host))
+		if (host_parse(word, &host, IGNORED) && names_granted(granted, &host))
 			continue;
 		buf_puts(out, " ");
 		buf_add(out, word.at, word.n);
@@ -124,7 +121,6 @@ bool names_asked(struct bytes query, struct host *host)
 	OWNED(buf) struct buf name = {0};
 	const uint8_t *bytes = (const uint8_t *)query.at;
 	size_t at = DNS_HEADER;
-	struct err err;
 
 	for (; at < query.n && bytes[at] && bytes[at] < query.n - at; at += 1 + bytes[at]) {
 		buf_add(&name, bytes + at + 1, bytes[at]);
@@ -134,7 +130,7 @@ bool names_asked(struct bytes query, struct host *host)
 		return false;
 
 	int type = bytes[at + 1] << 8 | bytes[at + 2];
-	return (type == DNS_TYPE_A || type == DNS_TYPE_AAAA) && host_parse(buf_bytes(&name), host, &err);
+	return (type == DNS_TYPE_A || type == DNS_TYPE_AAAA) && host_parse(buf_bytes(&name), host, IGNORED);
 }
 
 void names_refuse(char *query, size_t n)
@@ -145,18 +141,12 @@ void names_refuse(char *query, size_t n)
 	query[3] = (char)(DNS_RECURSION_AVAILABLE | DNS_REFUSED);
 }
 
-static bool is_word(struct bytes word, const char *text)
-{
-	return word.n == strlen(text) && memcmp(word.at, text, word.n) == 0;
-}
-
 /* Where the name would end without the domain, or 0 if it is not in that domain. */
 static size_t length_without(const char *name, struct bytes word)
 {
 	struct host domain;
-	struct err err;
 
-	if (!host_parse(word, &domain, &err))
+	if (!host_parse(word, &domain, IGNORED))
 		return 0;
 
 	size_t n = strlen(name), m = strlen(domain.name);
@@ -170,7 +160,7 @@ void names_unsearch(struct bytes resolv_conf, struct host *host)
 	while (resolv_conf.n) {
 		struct bytes line = next_line(&resolv_conf), word = next_word(&line);
 
-		if (!is_word(word, "search") && !is_word(word, "domain"))
+		if (!bytes_eq(word, bytes_of("search")) && !bytes_eq(word, bytes_of("domain")))
 			continue;
 		while ((word = next_word(&line)).n) {
 			size_t n = length_without(host->name, word);

@@ -1,11 +1,8 @@
 /* Who listens on a TCP port: the kernel names the sockets, and the session remembers its own. */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
-#include <unistd.h>
 
 #include "warden/net_call.h"
 
@@ -14,10 +11,10 @@
 /* A cookie is never used twice in one boot, but a session outlives a boot. */
 static const char *key_of(struct trap *trap, uint64_t cookie)
 {
-	OWNED(handle) os_handle file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	OWNED(fd) int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	char boot[BOOT_ID_LENGTH + 1] = "";
 
-	if (file < 0 || read((int)file, boot, BOOT_ID_LENGTH) != BOOT_ID_LENGTH)
+	if (file < 0 || read(file, boot, BOOT_ID_LENGTH) != BOOT_ID_LENGTH)
 		return NULL;
 	return arena_format(trap->arena, "port:%s:%llu", boot, (unsigned long long)cookie);
 }
@@ -28,9 +25,7 @@ int ports_claim(struct trap *trap, int socket)
 
 	if (getsockopt(socket, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie}) < 0)
 		return -errno;
-
-	const char *key = key_of(trap, cookie);
-	return key && trap_remember(trap, key) ? 0 : -ENOBUFS;
+	return trap_remember(trap, key_of(trap, cookie)) ? 0 : -ENOBUFS;
 }
 
 static bool is_wildcard(struct address address)
@@ -70,8 +65,8 @@ static enum port_owner owner_of(struct trap *trap, const struct inet_diag_msg *l
 {
 	const char *key = key_of(trap, (uint64_t)listener->id.idiag_cookie[1] << 32 | listener->id.idiag_cookie[0]);
 
-	return key && (trap_recall(trap, key) || commons_recall(trap->confinement->neighbours, key)) ? PORT_SESSION
-	                                                                                             : PORT_OUTSIDER;
+	return trap_recall(trap, key) || trap_recall_from(trap, trap->confinement->neighbours, key) ? PORT_SESSION
+	                                                                                            : PORT_OUTSIDER;
 }
 
 /* This older form of the request covers IPv4 and IPv6 in one walk of the kernel's table. */
@@ -90,13 +85,13 @@ static bool ask_for_listeners(int diag, int port)
 
 int ports_owner(struct trap *trap, struct address address, int port)
 {
-	OWNED(handle) os_handle diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	OWNED(fd) int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 	_Alignas(struct nlmsghdr) char reply[8 * KIB];
 	enum port_owner owner = PORT_NOBODY;
 
-	if (diag < 0 || !ask_for_listeners((int)diag, port))
+	if (diag < 0 || !ask_for_listeners(diag, port))
 		return -errno;
-	for (ssize_t n; (n = recv((int)diag, reply, sizeof reply, 0)) > 0;) {
+	for (ssize_t n; (n = recv(diag, reply, sizeof reply, 0)) > 0;) {
 		for (struct nlmsghdr *header = (void *)reply; NLMSG_OK(header, n); header = NLMSG_NEXT(header, n)) {
 			/* Both begin with an error code. A kernel without inet_diag gives one. */
 			if (header->nlmsg_type == NLMSG_DONE || header->nlmsg_type == NLMSG_ERROR)

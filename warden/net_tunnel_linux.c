@@ -1,7 +1,5 @@
 /* A connection to a granted host. The command's own socket is connected to a listener that exists
  * for that one connection, and the far end goes to the gate, with a key that only the warden has. */
-#include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 
@@ -18,11 +16,7 @@
 
 struct passage {
 	struct trap *trap;
-	os_handle socket;
-	int family;
-	struct address address;
-	struct host host;
-	struct loop *loop;
+	const struct net_call *call;
 	struct timer *hold;
 	bool decided;
 	int result;
@@ -45,36 +39,39 @@ static int accept_from(int listener, int socket)
 
 	while (clock_ms() < deadline && poll(&(struct pollfd){listener, POLLIN}, 1, JOIN_MS) == 1) {
 		struct sockname peer = {.size = sizeof peer.room};
-		os_handle inner = accept4(listener, &peer.any, &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		OWNED(fd) int inner = accept4(listener, &peer.any, &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 		if (inner < 0 && errno != EAGAIN && errno != ECONNABORTED)
 			return -errno;
 		if (inner >= 0 && is_peer(socket, &peer))
-			return (int)inner;
-		handle_release(&inner);
+			return fd_take(&inner);
 	}
 	return -ETIMEDOUT;
 }
 
 /* Returns the far end. */
-static int join(const struct passage *passage)
+static int join(const struct net_call *call)
 {
-	bool v4 = address_is_v4(passage->address);
-	struct address address = passage->host.literal ? address_loopback(v4) : passage->address;
-	struct sockname name = sockname_of(v4 ? AF_INET : AF_INET6, address, 0);
-	OWNED(handle) os_handle listener = socket(name.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	int fd = (int)listener, port = 0;
+	struct address address;
+	int port = 0;
+
+	sockname_read(&call->name, &address, &port);
+
+	bool v4 = address_is_v4(address);
+	struct sockname name =
+	        sockname_of(v4 ? AF_INET : AF_INET6, call->host.literal ? address_loopback(v4) : address, 0);
+	OWNED(fd) int fd = socket(name.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) < 0 ||
 	    bind(fd, &name.any, name.size) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    getsockname(fd, &name.any, &name.size) < 0)
 		return -errno;
 	sockname_read(&name, &address, &port);
-	name = sockname_of(passage->family, address, port);
+	name = sockname_of(call->family, address, port);
 
-	if (connect((int)passage->socket, &name.any, name.size) < 0 && errno != EINPROGRESS)
+	if (connect(call->socket, &name.any, name.size) < 0 && errno != EINPROGRESS)
 		return -errno;
-	return accept_from(fd, (int)passage->socket);
+	return accept_from(fd, call->socket);
 }
 
 static void decide(struct passage *passage, int result)
@@ -93,7 +90,7 @@ static void on_connecting(void *arg, UNUSED struct frame *event)
 {
 	struct passage *passage = arg;
 
-	if (fcntl((int)passage->socket, F_GETFL) & O_NONBLOCK)
+	if (fcntl(passage->call->socket, F_GETFL) & O_NONBLOCK)
 		timer_set(passage->hold, HOLD_MS);
 }
 
@@ -121,27 +118,27 @@ static void on_result(void *arg, struct frame *response, const struct err *err)
 static int ask_gate(struct passage *passage, os_handle inner)
 {
 	static const struct conn_ops ops = {0};
-	OWNED(arena) struct arena arena = {0};
 	const struct network *network = &passage->trap->confinement->network;
 	os_handle channel;
-	struct err err;
 
-	if (!network->gate || !ipc_connect(network->gate, &channel, &err)) {
+	if (!network->gate || !ipc_connect(network->gate, &channel, IGNORED)) {
 		handle_release(&inner);
 		return -ENETDOWN;
 	}
-	passage->loop = loop_new();
-	passage->hold = timer_new(passage->loop, on_held, passage);
+	struct loop *loop = loop_new();
 
-	struct conn *conn = conn_new(passage->loop, channel, &ops, NULL);
+	passage->hold = timer_new(loop, on_held, passage);
+
+	struct conn *conn = conn_new(loop, channel, &ops, NULL);
 	conn_attach(conn, inner);
-	conn_request(conn, MSG(tunnel, .key = network->key, .host = host_text(&passage->host, &arena)),
+	conn_request(conn,
+	             MSG(tunnel, .key = network->key, .host = host_text(&passage->call->host, passage->trap->arena)),
 	             (struct expect){on_result, on_connecting, passage, GATE_MS});
 	while (!passage->decided)
-		loop_once(passage->loop);
+		loop_once(loop);
 	conn_free(conn);
 	timer_free(passage->hold);
-	loop_free(passage->loop);
+	loop_free(loop);
 	return passage->result;
 }
 
@@ -152,21 +149,13 @@ static void disconnect(int socket)
 		getsockopt(socket, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
 }
 
-static void passage_free(void *arg)
-{
-	OWNED(mem) struct passage *passage = arg;
-
-	handle_release(&passage->socket);
-}
-
 static int64_t open_passage(struct trap *trap, void *arg)
 {
-	struct passage *passage = arg;
-	int result = join(passage);
+	const struct net_call *call = arg;
+	int result = join(call);
 
-	passage->trap = trap;
-	if (result >= 0 && (result = ask_gate(passage, result)) < 0)
-		disconnect((int)passage->socket);
+	if (result >= 0 && (result = ask_gate(&(struct passage){trap, call}, result)) < 0)
+		disconnect(call->socket);
 	return result;
 }
 
@@ -178,13 +167,8 @@ static bool is_unconnected(int socket)
 	       info.tcpi_state == TCP_CLOSE;
 }
 
-int64_t tunnel_connect(struct net_call *call, struct address address, const struct host *host)
+int64_t tunnel_connect(struct net_call *call, const struct host *host)
 {
-	if (!is_unconnected((int)call->socket))
-		return -EISCONN;
-
-	struct passage *passage = xalloc(sizeof *passage);
-	*passage = (struct passage){.socket = call->socket, .family = call->family, .address = address, .host = *host};
-	call->socket = NO_HANDLE;
-	return trap_offload(call->trap, open_passage, passage_free, passage);
+	call->host = *host;
+	return is_unconnected(call->socket) ? net_offload(call, open_passage) : -EISCONN;
 }

@@ -1,9 +1,4 @@
 /* Unix sockets: a command reaches those that its session bound, and those that were granted. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "common/digest.h"
 #include "warden/net.h"
 #include "warden/net_call.h"
@@ -81,9 +76,9 @@ static const char *abstract_text(const struct net_call *call)
 
 static bool is_taken(const struct net_call *call)
 {
-	OWNED(handle) os_handle trial = socket(AF_UNIX, call->type | SOCK_CLOEXEC, 0);
+	OWNED(fd) int trial = socket(AF_UNIX, call->type | SOCK_CLOEXEC, 0);
 
-	return bind((int)trial, &call->name.any, call->name.size) < 0 && errno == EADDRINUSE;
+	return bind(trial, &call->name.any, call->name.size) < 0 && errno == EADDRINUSE;
 }
 
 /* An outsider's name is reported, but fails as an absent one does: clients then try a path. */
@@ -130,8 +125,8 @@ static int check_file(struct trap *trap, int file, const char *path)
 }
 
 /* Turns the name into one that the warden may use: for a path, the very file that was checked, which
- * `file` then holds open. */
-static int aim(struct net_call *call, os_handle *file)
+ * the call then holds open. */
+static int aim(struct net_call *call)
 {
 	const char *resolved;
 
@@ -145,7 +140,7 @@ static int aim(struct net_call *call, os_handle *file)
 	int fd = trap_resolve(call->trap, path_of(call), &resolved);
 	if (fd < 0)
 		return fd;
-	*file = fd;
+	call->held = fd;
 	set_name(call, bytes_of(arena_format(call->trap->arena, "/proc/self/fd/%d", fd)));
 	return check_file(call->trap, fd, resolved);
 }
@@ -160,33 +155,26 @@ int64_t unix_bind(struct net_call *call)
 		return net_bind(call);
 	}
 
-	int fd = trap_bind_file(call->trap, (int)call->socket, path_of(call));
-	if (fd < 0)
-		return fd;
+	OWNED(fd) int file = trap_bind_file(call->trap, call->socket, path_of(call));
 
-	OWNED(handle) os_handle file = fd;
-	const char *key = key_of(call->trap, (int)file);
-	return key && trap_remember(call->trap, key) ? 0 : -ENOBUFS;
+	if (file < 0)
+		return file;
+	return trap_remember(call->trap, key_of(call->trap, file)) ? 0 : -ENOBUFS;
 }
 
 int64_t unix_connect(struct net_call *call)
 {
-	os_handle file = NO_HANDLE;
-	int fault = aim(call, &file);
+	int fault = aim(call);
 
-	if (!fault)
-		return net_connect(call, file);
-	handle_release(&file);
-	return fault;
+	return fault ? fault : net_connect(call);
 }
 
 /* The command's own socket cannot send, so one of the warden's does. It never waits for room. */
 int64_t unix_sendto(struct net_call *call)
 {
-	OWNED(handle) os_handle file = NO_HANDLE;
 	struct trap *trap = call->trap;
 	size_t n = trap->args[2];
-	int fault = n > DATAGRAM_MAX ? -EMSGSIZE : aim(call, &file);
+	int fault = n > DATAGRAM_MAX ? -EMSGSIZE : aim(call);
 
 	if (fault)
 		return fault;
@@ -195,7 +183,7 @@ int64_t unix_sendto(struct net_call *call)
 	if (n > 0 && (fault = trap_read(trap, trap->args[1], data, n)))
 		return fault;
 
-	OWNED(handle) os_handle sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	ssize_t sent = sendto((int)sender, data, n, MSG_NOSIGNAL, &call->name.any, call->name.size);
+	OWNED(fd) int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	ssize_t sent = sendto(sender, data, n, MSG_NOSIGNAL, &call->name.any, call->name.size);
 	return sent < 0 ? -errno : sent;
 }

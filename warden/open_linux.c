@@ -5,7 +5,6 @@
 #include <time.h>
 
 #include "rules/rules.h"
-#include "warden/append.h"
 #include "warden/edit.h"
 #include "warden/guard.h"
 #include "warden/net.h"
@@ -136,7 +135,7 @@ static int64_t open_unnamed(struct trap *trap, const struct target *folder, cons
 
 	umask(mask);
 	if (file >= 0 && rule->shared)
-		edit_claim_unnamed(trap, file);
+		edit_claim(trap, file, "");
 	return give_written(trap, file, call->flags, call->mode);
 }
 
@@ -160,8 +159,8 @@ static int64_t create(struct trap *trap, const struct target *target, const stru
 		        openat(target->dir, target->name, own_flags(call->flags) | O_CREAT | O_EXCL, call->mode));
 	umask(mask);
 	file = through_guard(trap, file);
-	if (edit.recorded)
-		streak_note(&trap->warden->streak, file);
+	if (edit.recorded && file >= 0 && trap->warden->streak.ends)
+		identify(file, "", &trap->warden->streak.made);
 	if (edit_end(trap, &edit, file) == -EEXIST && !(call->flags & O_EXCL))
 		return TRAP_AGAIN;
 	return give_written(trap, file, call->flags, call->mode);

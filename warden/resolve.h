@@ -37,8 +37,5 @@ int target_open(struct target *target);
 /* Whether `dir` is still where `path` says, and a missing file is still missing. */
 bool target_is_current(struct trap *trap, const struct target *target);
 
-/* A descriptor for the caller's `at`. */
-int resolve_start(struct trap *trap, int at);
-
 /* Opens an absolute path that must hold no link. */
 int open_exactly(const char *path, int flags);

@@ -57,7 +57,7 @@ static int path_of(const struct trap *trap, int fd, char path[PATH_MAX])
 	return read_link(trap->warden->post->own_descriptors, number, path);
 }
 
-int resolve_start(struct trap *trap, int at)
+static int resolve_start(struct trap *trap, int at)
 {
 	char link[48];
 	int open_file = at < 0 ? -1 : trap_descriptor(trap, at); /* much quicker than /proc */

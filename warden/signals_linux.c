@@ -73,30 +73,21 @@ static int64_t on_kill(struct trap *trap)
 	return route(trap, (pid_t)ARG(0), (int)ARG(1));
 }
 
-/* For the calls that take a process, or one of its threads, first: they stay within the tree. */
-static int64_t only_own(struct trap *trap, pid_t process)
+/* For the calls that take a process, or one of its threads, as an argument: they stay within the tree. */
+static int64_t only_own(struct trap *trap)
 {
+	pid_t process = (pid_t)ARG(trap->number == SYS_setpriority || trap->number == SYS_ioprio_set ? 1 : 0);
+
 	if (process <= 0 || in_tree(trap, process))
 		return TRAP_CONTINUE;
 	return is_gone(process) ? -ESRCH : -EPERM;
 }
 
-static int64_t on_first(struct trap *trap)
-{
-	return only_own(trap, (pid_t)ARG(0));
-}
-
-static int64_t on_second(struct trap *trap)
-{
-	return only_own(trap, (pid_t)ARG(1));
-}
-
 static pid_t process_of(struct trap *trap, int pidfd)
 {
 	OWNED(buf) struct buf info = {0};
-	struct err err;
 
-	if (!file_read(arena_format(trap->arena, "/proc/self/fdinfo/%d", pidfd), 4 * KIB, &info, &err))
+	if (!file_read(arena_format(trap->arena, "/proc/self/fdinfo/%d", pidfd), 4 * KIB, &info, IGNORED))
 		return 0;
 	const char *line = strstr(buf_text(&info), "\nPid:");
 
@@ -148,10 +139,10 @@ static int64_t on_set_owner_ex(struct trap *trap)
 static const struct call_rule rules[] = {
         {SYS_kill, on_kill},
         {SYS_pidfd_send_signal, on_pidfd_signal},
-        {SYS_tkill, on_first, .without = TRAIT_SCOPED},
-        {SYS_tgkill, on_first, .without = TRAIT_SCOPED},
-        {SYS_rt_sigqueueinfo, on_first, .without = TRAIT_SCOPED},
-        {SYS_rt_tgsigqueueinfo, on_first, .without = TRAIT_SCOPED},
+        {SYS_tkill, only_own, .without = TRAIT_SCOPED},
+        {SYS_tgkill, only_own, .without = TRAIT_SCOPED},
+        {SYS_rt_sigqueueinfo, only_own, .without = TRAIT_SCOPED},
+        {SYS_rt_tgsigqueueinfo, only_own, .without = TRAIT_SCOPED},
 
         {SYS_fcntl, on_set_owner, .when = {ARG_IS(1, F_SETOWN)}},
         {SYS_fcntl, on_set_owner_ex, .when = {ARG_IS(1, F_SETOWN_EX)}},
@@ -164,15 +155,15 @@ static const struct call_rule rules[] = {
 
         ON_ITSELF(SYS_prlimit64),
         {SYS_prlimit64, .when = {ARG_BITS(2, UINT64_MAX, 0)}},
-        {SYS_prlimit64, on_first},
+        {SYS_prlimit64, only_own},
         ON_ITSELF(SYS_sched_setaffinity),
-        {SYS_sched_setaffinity, on_first},
-        {SYS_sched_setscheduler, on_first},
-        {SYS_sched_setparam, on_first},
-        {SYS_sched_setattr, on_first},
-        {SYS_setpriority, on_second, .when = {ARG_IS(0, PRIO_PROCESS)}},
+        {SYS_sched_setaffinity, only_own},
+        {SYS_sched_setscheduler, only_own},
+        {SYS_sched_setparam, only_own},
+        {SYS_sched_setattr, only_own},
+        {SYS_setpriority, only_own, .when = {ARG_IS(0, PRIO_PROCESS)}},
         {SYS_setpriority, .when = {ARG_IS(0, PRIO_PGRP), ARG_IS(1, 0)}},
-        {SYS_ioprio_set, on_second, .when = {ARG_IS(0, IOPRIO_OF_PROCESS)}},
+        {SYS_ioprio_set, only_own, .when = {ARG_IS(0, IOPRIO_OF_PROCESS)}},
 };
 
 const struct call_rules signal_rules = {rules, countof(rules)};

@@ -10,5 +10,5 @@ bool spawn_unconfined(struct warden *warden, struct err *err);
 
 /* In place of a program: tries what a command must be denied, and writes `findings` to stdout; none if
  * even an allowed call fails. */
-_Noreturn void probe_command(const struct warden *warden, struct finding_list findings);
+_Noreturn void probe_command(struct warden *warden, struct finding_list findings);
 struct finding_list probe_warden(struct warden *warden);

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <sys/ioctl.h>
 
@@ -68,31 +67,19 @@ static void install(void *arg)
 	                                     &spawner->filter->program));
 }
 
-static bool start_thread(struct spawner *spawner, struct err *err)
-{
-	/* Once there are two threads, growing the table of descriptors waits many milliseconds for RCU. */
-	int high = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, DESCRIPTOR_ROOM);
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	fd_release(&high);
-	sem_init(&spawner->asked, 0, 0);
-	sem_init(&spawner->done, 0, 0);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	errno = pthread_create(&thread, &attributes, spawner_main, spawner);
-	bool started = errno == 0 || err_system(err, "starting a thread");
-
-	pthread_attr_destroy(&attributes);
-	return started;
-}
-
 struct spawner *spawner_new(const struct filter *filter, int *listener, struct err *err)
 {
 	struct spawner *spawner = xalloc(sizeof(*spawner));
 
+	/* Once there are two threads, growing the table of descriptors waits many milliseconds for RCU. */
+	int high = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, DESCRIPTOR_ROOM);
+
+	fd_release(&high);
 	spawner->filter = filter;
-	if (!start_thread(spawner, err)) {
+	sem_init(&spawner->asked, 0, 0);
+	sem_init(&spawner->done, 0, 0);
+	if (!thread_start(spawner_main, spawner, STACK_SIZE)) {
+		err_system(err, "starting a thread");
 		free(spawner);
 		return NULL;
 	}

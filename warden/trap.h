@@ -13,6 +13,7 @@ struct trap {
 	const struct confinement *confinement;
 	int number; /* __NR_* */
 	uint64_t args[6];
+	const void *form; /* from its row */
 	pid_t thread;
 	uint64_t id;
 	struct arena *arena; /* emptied when the handler returns */
@@ -48,6 +49,7 @@ struct call_rule { /* NOLINT(clang-analyzer-optin.performance.Padding): the orde
 	int error;
 	struct arg_test when[3];
 	unsigned with, without; /* the traits that the filter must have, and lack, to get this row */
+	const void *form;       /* tells a handler of several calls how this one has its arguments */
 };
 
 struct call_rules {
@@ -71,8 +73,8 @@ int64_t trap_give(struct trap *trap, int fd, bool close_on_exec);
 /* Adds a copy of `fd`, which is borrowed, to the caller's table and returns its number. The call stays unanswered. */
 int trap_add(struct trap *trap, int fd, bool close_on_exec);
 
-/* Makes the caller's `target` a copy of `fd`, which is borrowed. The call stays unanswered. */
-int trap_replace(struct trap *trap, int target, int fd, bool close_on_exec);
+/* Makes the caller's `target` a copy of `fd`, which is borrowed, that exec closes. The call stays unanswered. */
+int trap_replace(struct trap *trap, int target, int fd);
 
 /* Resolves `path` as the caller would, following a final link. Returns an O_PATH descriptor that the
  * handler must close, and the resolved path, in the trap's arena. */
@@ -90,13 +92,16 @@ typedef int64_t trap_work_fn(struct trap *trap, void *arg);
 int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void *arg), void *arg);
 bool trap_is_waiting(const struct trap *trap);
 
+/* Detached. Sets errno. */
+bool thread_start(void *(*run)(void *arg), void *arg, size_t stack_size);
+
 /* Answers now, for work that has more to do; it then returns TRAP_ANSWERED. */
 void trap_answer(const struct trap *trap, int64_t result);
 
 /* Tells hands, once for each target, and returns -EACCES. */
 int trap_deny(struct trap *trap, enum cap_kind kind, const char *target);
 
-/* What the session's wardens know together. A key is any text, such as "socket:<cookie>". */
+/* What the session's wardens know together. A key is any text, such as "socket:<cookie>"; NULL fails. */
 bool trap_remember(struct trap *trap, const char *key);
 bool trap_recall(struct trap *trap, const char *key);
-bool commons_recall(const char *commons, const char *key); /* `commons` may be NULL */
+bool trap_recall_from(struct trap *trap, const char *commons, const char *key); /* `commons` may be NULL */

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
+#include "common/digest.h"
 #include "common/os/tree.h"
 #include "warden/edit.h"
 #include "warden/warden.h"
@@ -99,11 +100,9 @@ int trap_add(struct trap *trap, int fd, bool close_on_exec)
 	return install(trap, fd, 0, 0, close_on_exec);
 }
 
-int trap_replace(struct trap *trap, int target, int fd, bool close_on_exec)
+int trap_replace(struct trap *trap, int target, int fd)
 {
-	int given = install(trap, fd, target, SECCOMP_ADDFD_FLAG_SETFD, close_on_exec);
-
-	return given < 0 ? given : 0;
+	return install(trap, fd, target, SECCOMP_ADDFD_FLAG_SETFD, true);
 }
 
 bool trap_is_waiting(const struct trap *trap)
@@ -115,6 +114,29 @@ int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
 {
 	warden_deny(trap->warden, kind, target);
 	return -EACCES;
+}
+
+/* A key is an empty file in the commons. */
+static const char *key_path(struct trap *trap, const char *commons, const char *key)
+{
+	return arena_format(trap->arena, "%s/%s", commons, digest_of(bytes_of(key)).hex);
+}
+
+bool trap_remember(struct trap *trap, const char *key)
+{
+	const char *commons = trap->confinement->commons;
+
+	return commons && key && (mknod(key_path(trap, commons, key), S_IFREG | 0600, 0) == 0 || errno == EEXIST);
+}
+
+bool trap_recall_from(struct trap *trap, const char *commons, const char *key)
+{
+	return commons && key && access(key_path(trap, commons, key), F_OK) == 0;
+}
+
+bool trap_recall(struct trap *trap, const char *key)
+{
+	return trap_recall_from(trap, trap->confinement->commons, key);
 }
 
 /* It fails only if the caller was killed meanwhile. */
@@ -156,40 +178,33 @@ static void *run_errand(void *arg)
 	return NULL;
 }
 
-/* Half of the descriptors are kept for the main thread: without any, the guard would take files for missing. */
-static bool has_room_for_worker(const struct warden *warden)
+bool thread_start(void *(*run)(void *arg), void *arg, size_t stack_size)
 {
-	rlim_t wanted = (rlim_t)warden->workers + 1;
-
-	return wanted <= MAX_WORKERS && wanted * WORKER_DESCRIPTORS <= warden->post->descriptors.rlim_max / 2;
-}
-
-static bool start_worker(struct errand *errand)
-{
-	struct warden *warden = errand->trap.warden;
 	pthread_attr_t attributes;
 	pthread_t thread;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, WORKER_STACK);
-	warden->workers++;
-	bool started = pthread_create(&thread, &attributes, run_errand, errand) == 0;
+	pthread_attr_setstacksize(&attributes, stack_size);
+	int error = pthread_create(&thread, &attributes, run, arg);
 
-	if (!started)
-		warden->workers--;
 	pthread_attr_destroy(&attributes);
-	return started;
+	errno = error;
+	return !error;
 }
 
-/* The work is never done on this thread, which must stay free to end the command. */
+/* The work is never done on this thread, which must stay free to end the command. Half of the descriptors are kept
+ * for it too: without any, the guard would take files for missing. */
 int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void *arg), void *arg)
 {
 	struct errand *errand = xalloc(sizeof(*errand));
+	rlim_t wanted = (rlim_t)++trap->warden->workers;
 
 	*errand = (struct errand){*trap, work, discard, arg};
-	if (has_room_for_worker(trap->warden) && start_worker(errand))
+	if (wanted <= MAX_WORKERS && wanted * WORKER_DESCRIPTORS <= trap->warden->post->descriptors.rlim_max / 2 &&
+	    thread_start(run_errand, errand, WORKER_STACK))
 		return TRAP_ANSWERED;
+	trap->warden->workers--;
 	discard(arg);
 	free(errand);
 	return -EAGAIN;
@@ -205,6 +220,7 @@ static void dispatch(struct trap trap)
 		OWNED(arena) struct arena arena = {0};
 
 		trap.arena = &arena;
+		trap.form = row->form;
 		result = row->handle(&trap);
 		edit_conclude(&trap);
 		if (warden->loss == LOSS_ASKED) {

@@ -8,12 +8,20 @@
 #include "warden/blanks.h"
 #include "warden/domain.h"
 #include "warden/filter.h"
-#include "warden/streak.h"
 
 /* Takes commands from hands, one at a time. */
 _Noreturn void warden_main(void);
 
 enum loss { LOSS_UNASKED, LOSS_ASKED, LOSS_ALLOWED, LOSS_REFUSED };
+
+/* Changes in quick succession, as from `rm -r` or `tar x`. The warden keeps the journal's lock from one to the next,
+ * for a few milliseconds at a time. */
+#define STREAK_MS 4
+
+struct streak {
+	int64_t last_call, ends; /* microseconds; `ends` is 0 between streaks */
+	struct statx made;       /* the file that the last change created, unless its mask is 0 */
+};
 
 /* What a warden keeps from one command to the next. */
 struct post {

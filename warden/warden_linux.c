@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/file.h"
 #include "common/os/tree.h"
 #include "proto/frame.h"
-#include "warden/append.h"
 #include "warden/edit.h"
 #include "warden/elevate.h"
 #include "warden/freeze.h"
@@ -30,10 +30,9 @@
 static void send_event(struct message message)
 {
 	OWNED(buf) struct buf packed = {0};
-	struct err err;
 
-	if (frame_pack(&(struct frame){.kind = FRAME_EVENT, .message = message}, &packed, &err))
-		handle_write(CHANNEL, buf_bytes(&packed), &err);
+	if (frame_pack(&(struct frame){.kind = FRAME_EVENT, .message = message}, &packed, IGNORED))
+		handle_write(CHANNEL, buf_bytes(&packed), IGNORED);
 }
 
 /* Waits for hands' next message, which lives in the arena. False once hands is gone. */
@@ -277,13 +276,12 @@ static bool finish(struct warden *warden)
 static bool await_order(struct warden *warden)
 {
 	struct frame frame;
-	struct err err;
 
 	do {
 		if (!receive(warden->post, &warden->arena, &frame))
 			return false;
 	} while (!MSG_IS(frame.message, warden_start));
-	if (!MSG_READ(frame.message, warden_start, &warden->order, &warden->arena, &err))
+	if (!MSG_READ(frame.message, warden_start, &warden->order, &warden->arena, IGNORED))
 		return false;
 	warden->step = warden->order.launch.step;
 	return true;
@@ -327,7 +325,7 @@ _Noreturn void warden_main(void)
 	        .own_descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC),
 	        .domain.ruleset.fd = -1,
 	        .listener = -1,
-	        .takes_descriptors = can_take_descriptors(),
+	        .takes_descriptors = syscall(SYS_pidfd_getfd, -1, -1, 0) < 0 && errno == EBADF,
 	};
 
 	if (post.signals < 0 || !fd_raise_limit(&post.descriptors) || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
@@ -342,6 +340,7 @@ _Noreturn void warden_main(void)
 			break;
 		forget_command(&warden);
 	}
-	blanks_remove(&post.blanks);
+	if (post.blanks.path)
+		file_remove(post.blanks.path, IGNORED);
 	_exit(0);
 }

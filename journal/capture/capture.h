@@ -30,7 +30,7 @@ const char *capture_take_shared(struct capture *capture);
 void capture_name_writer(struct capture *capture, const char *path, const char *process);
 
 /* Ends the step and begins `next`, which starts by saving the files that are still open or mapped
- * for writing, since no trap announces those writes. */
+ * for writing, since no trap announces those writes. With NULL, none begins. */
 struct changes capture_next(struct capture *capture, const struct step_spec *next);
 
 /* Records what the step left behind, and frees the capture. A step with `beyond_undo` is recorded

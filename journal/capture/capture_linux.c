@@ -28,13 +28,6 @@ struct capture *capture_begin(const struct step_spec *step, int *events)
 	return capture;
 }
 
-static bool lock(struct capture *capture, struct err *err)
-{
-	if (!capture->store)
-		capture->store = store_of_step(&capture->spec, err);
-	return capture->store && store_lock(capture->store, err);
-}
-
 static void open_step(struct capture *capture)
 {
 	struct step_info info;
@@ -85,16 +78,16 @@ static void save_open(struct capture *capture, struct strs paths, int64_t untouc
 	OWNED(cursor) struct cursor cursor = {0};
 	struct recorder *recorder = &capture->recorder;
 	struct spot spot;
-	struct err err;
 
 	FOR_EACH (path, paths) {
-		if (!fs_reach(&cursor, *path, &spot, &err) || fs_writers(spot) == FS_NO_WRITER)
+		if (!fs_reach(&cursor, *path, &spot, IGNORED) || fs_writers(spot) == FS_NO_WRITER)
 			continue;
 		open_step(capture);
 		recorder->writer.accepts_loss = true;
 		recorder->flags = flags_for_write(capture, spot);
 
-		bool saved = record_write(recorder, spot, untouched, &err) && writer_commit(&recorder->writer, &err);
+		bool saved =
+		        record_write(recorder, spot, untouched, IGNORED) && writer_commit(&recorder->writer, IGNORED);
 
 		lookout_expect(&capture->lookout, spot);
 		recorder_confirm(recorder, saved, NULL);
@@ -119,11 +112,6 @@ static void split_at_snapshot(struct capture *capture)
 	carry_over(capture, &opened);
 }
 
-static struct spot spot_of(struct place place)
-{
-	return (struct spot){place.dir, place.name, place.path};
-}
-
 static bool is_spare(struct capture *capture, struct spot at, const char *path)
 {
 	return !capture->mixed && rebuildable_entry(&capture->rebuildable, path, at.path);
@@ -131,7 +119,7 @@ static bool is_spare(struct capture *capture, struct spot at, const char *path)
 
 static int64_t classify(struct capture *capture, const struct change *change)
 {
-	struct spot at = spot_of(change->at);
+	struct spot at = change->at;
 
 	if (change->kind == CHANGE_CREATE)
 		return flags_for(capture, at.path);
@@ -159,8 +147,8 @@ static int64_t classify(struct capture *capture, const struct change *change)
 /* One end is scratch space: whatever leaves is as good as removed, and whatever comes is new. */
 static bool record_crossing(struct recorder *recorder, const struct change *change, struct err *err)
 {
-	struct spot inside = spot_of(change->at_unrecorded ? change->to : change->at);
-	struct spot outside = spot_of(change->at_unrecorded ? change->at : change->to);
+	struct spot inside = change->at_unrecorded ? change->to : change->at;
+	struct spot outside = change->at_unrecorded ? change->at : change->to;
 
 	if (change->kind == CHANGE_EXCHANGE)
 		return record_departure(recorder, inside, err) && record_arrival(recorder, outside, inside, err);
@@ -172,7 +160,7 @@ static bool record_crossing(struct recorder *recorder, const struct change *chan
 
 static bool record_change(struct recorder *recorder, const struct change *change, struct err *err)
 {
-	struct spot at = spot_of(change->at), to = spot_of(change->to);
+	struct spot at = change->at, to = change->to;
 
 	if (change->at_unrecorded || change->to_unrecorded)
 		return (change->at_unrecorded && (change->kind < CHANGE_MOVE || change->to_unrecorded)) ||
@@ -202,7 +190,7 @@ static bool record_change(struct recorder *recorder, const struct change *change
 
 bool capture_lock(struct capture *capture)
 {
-	capture->locked = capture->locked || lock(capture, IGNORED);
+	capture->locked = capture->locked || store_lock_for(&capture->store, &capture->spec, IGNORED);
 	return capture->locked;
 }
 
@@ -224,7 +212,7 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 {
 	struct recorder *recorder = &capture->recorder;
 
-	if (!capture->locked && !(capture->locked = lock(capture, err))) {
+	if (!capture->locked && !(capture->locked = store_lock_for(&capture->store, &capture->spec, err))) {
 		bool spare = classify(capture, change) & RECORD_SPARE;
 
 		capture->changes.lossy |= lossy && !spare;
@@ -240,7 +228,7 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 	recorder->flags = classify(capture, change);
 	if (record_change(recorder, change, err) && writer_commit(&recorder->writer, err)) {
 		if (change->kind == CHANGE_WRITE)
-			lookout_expect(&capture->lookout, spot_of(change->at));
+			lookout_expect(&capture->lookout, change->at);
 		return true;
 	}
 	capture_after(capture, change, false);
@@ -250,7 +238,7 @@ bool capture_before(struct capture *capture, const struct change *change, bool l
 
 void capture_after(struct capture *capture, const struct change *change, bool happened)
 {
-	struct spot at = spot_of(change->at);
+	struct spot at = change->at;
 	bool adds_writer = change->opens && !change->only_reads;
 
 	if (happened)
@@ -262,7 +250,7 @@ void capture_after(struct capture *capture, const struct change *change, bool ha
 	else if (happened && change->kind == CHANGE_WRITE && adds_writer)
 		lookout_opened(&capture->lookout, at);
 	else if (happened && change->kind >= CHANGE_REMOVE)
-		lookout_follow(&capture->lookout, at, spot_of(change->to));
+		lookout_follow(&capture->lookout, at, change->to);
 	recorder_confirm(&capture->recorder, happened, change->kind == CHANGE_CREATE ? &at : NULL);
 }
 
@@ -278,17 +266,17 @@ void capture_name_writer(struct capture *capture, const char *path, const char *
 	lookout_name_writer(&capture->lookout, path, process);
 }
 
-static struct changes finish(struct capture *capture, const struct step_spec *next)
+struct changes capture_next(struct capture *capture, const struct step_spec *next)
 {
 	OWNED(opened) struct opened opened = {0};
 	struct changes changes;
-	struct err err;
-	bool locked = (capture->recorder.writer.store || capture->spec.beyond_undo) && lock(capture, &err);
+	bool locked = (capture->recorder.writer.store || capture->spec.beyond_undo) &&
+	              store_lock_for(&capture->store, &capture->spec, IGNORED);
 
 	if (locked) {
 		open_step(capture);
 		if (capture->spec.beyond_undo)
-			writer_start(&capture->recorder.writer, &err);
+			writer_start(&capture->recorder.writer, IGNORED);
 		close_step(capture, next ? &opened : NULL);
 	}
 	rebuildable_release(&capture->rebuildable);
@@ -307,14 +295,9 @@ static struct changes finish(struct capture *capture, const struct step_spec *ne
 	return changes;
 }
 
-struct changes capture_next(struct capture *capture, const struct step_spec *next)
-{
-	return finish(capture, next);
-}
-
 struct changes capture_end(struct capture *capture)
 {
-	struct changes changes = finish(capture, NULL);
+	struct changes changes = capture_next(capture, NULL);
 
 	lookout_release(&capture->lookout);
 	recorder_release(&capture->recorder);

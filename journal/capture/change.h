@@ -2,13 +2,7 @@
  * what it would lose. */
 #pragma once
 
-#include <stdbool.h>
-
-/* No link is left to follow: `name` is one component in the folder `dir`, and `path` is the whole. */
-struct place {
-	int dir;
-	const char *name, *path;
-};
+#include "journal/fs/fs.h"
 
 enum change_kind {
 	CHANGE_CREATE,     /* `at` is new: a file, folder, symlink, FIFO or socket */
@@ -22,7 +16,7 @@ enum change_kind {
 
 struct change {
 	enum change_kind kind;
-	struct place at, to;
+	struct spot at, to;      /* no link is left to follow in either */
 	const char *link_target; /* when a symlink is created */
 	bool folder;             /* when a folder is created */
 	bool opens;              /* the command gets a descriptor of the file */

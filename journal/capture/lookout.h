@@ -29,7 +29,6 @@ struct lookout {
 
 	struct strs shared; /* files that had a writer when the step came to them */
 	size_t asked;
-	bool own;
 };
 
 void lookout_release(struct lookout *lookout);

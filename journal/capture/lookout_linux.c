@@ -55,7 +55,7 @@ static struct sighting *unplace(struct lookout *lookout, struct sighting *seen)
 }
 
 /* The command's own moves and removals are not seen here, since they take the file's name out of the table first. */
-static void take_report(struct lookout *lookout, const struct inotify_event *event)
+static void take_report(struct lookout *lookout, const struct inotify_event *event, bool own)
 {
 	struct sighting *seen = event->len ? table_get(&lookout->by_name, event->wd, event->name) : NULL;
 
@@ -70,7 +70,7 @@ static void take_report(struct lookout *lookout, const struct inotify_event *eve
 	}
 	if (!(event->mask & IN_CLOSE_WRITE))
 		unplace(lookout, seen);
-	if (lookout->own)
+	if (own)
 		return;
 	seen->strays++;
 	recorder_forget(lookout->recorder, seen->id);
@@ -80,15 +80,16 @@ static void take_report(struct lookout *lookout, const struct inotify_event *eve
 	}
 }
 
-static void take_reports(struct lookout *lookout)
+void lookout_catch_up(struct lookout *lookout, bool own)
 {
 	_Alignas(struct inotify_event) char reports[16 * KIB];
 
-	for (ssize_t n; *lookout->events > 0 && (n = read(*lookout->events, reports, sizeof(reports))) > 0;) {
+	for (ssize_t n; lookout->sightings && *lookout->events > 0 &&
+	                (n = read(*lookout->events, reports, sizeof(reports))) > 0;) {
 		for (const char *at = reports; at < reports + n;) {
 			const struct inotify_event *event = (const void *)at;
 
-			take_report(lookout, event);
+			take_report(lookout, event, own);
 			at += sizeof(*event) + event->len;
 		}
 		if ((size_t)n < sizeof(reports) / 2)
@@ -108,14 +109,6 @@ static struct record *add_tally(struct lookout *lookout, const struct sighting *
 	                                          .strays = seen->strays,
 	                                          .state.id = seen->id,
 	                                          .state.target = arena_text(&writer->change, seen->writer)});
-}
-
-void lookout_catch_up(struct lookout *lookout, bool own)
-{
-	lookout->own = own;
-	if (lookout->sightings)
-		take_reports(lookout);
-	lookout->own = false;
 }
 
 void lookout_log_news(struct lookout *lookout)
@@ -166,7 +159,7 @@ static void place(struct lookout *lookout, struct sighting *seen, struct spot at
 {
 	seen->watch = watch_folder(lookout, at);
 	seen->unseen |= seen->watch < 0;
-	take_reports(lookout);
+	lookout_catch_up(lookout, false);
 	seen->name = arena_text(&lookout->arena, at.name);
 	table_set(&lookout->by_name, seen->watch, seen->name, seen);
 }
@@ -361,8 +354,7 @@ static void report(struct lookout *lookout, const struct sighting *seen, bool co
 
 void lookout_end_step(struct lookout *lookout, bool command_runs)
 {
-	if (lookout->sightings)
-		take_reports(lookout);
+	lookout_catch_up(lookout, false);
 
 	struct arena past = lookout->arena;
 	const struct sighting *seen = lookout->sightings;

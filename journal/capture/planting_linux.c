@@ -161,13 +161,12 @@ static void before_arrival(struct planting *planting, const char *path)
 }
 
 /* A folder may find evidence waiting in its new place, and git does not follow it there. */
-static void before_move(struct planting *planting, struct recorder *recorder, struct place from, const char *to)
+static void before_move(struct planting *planting, struct recorder *recorder, struct spot from, const char *to)
 {
 	struct rebuildable *all = planting->all;
 
 	if (!rebuildable_known(all, rebuildable_parent(all, from.path), from.name) &&
-	    (rebuildable_above(all, from.path) ||
-	     recorder_made(recorder, (struct spot){from.dir, from.name, from.path})))
+	    (rebuildable_above(all, from.path) || recorder_made(recorder, from)))
 		return;
 	if (file_info(from.path).kind == FILE_FOLDER) {
 		struct folder *folder = rebuildable_folder(all, from.path);
@@ -204,7 +203,7 @@ bool planting_before(struct rebuildable *all, struct recorder *recorder, const s
 }
 
 /* Takes the folder that was at `place` out of what is known, and returns it. */
-static struct folder *take(struct rebuildable *all, struct place place)
+static struct folder *take(struct rebuildable *all, struct spot place)
 {
 	struct folder *parent = rebuildable_parent(all, place.path);
 	struct folder *folder = parent ? rebuildable_known(all, parent, place.name) : NULL;
@@ -212,7 +211,7 @@ static struct folder *take(struct rebuildable *all, struct place place)
 	return folder ? rebuildable_put(all, folder, NULL, NULL) : NULL;
 }
 
-static void add_made(struct rebuildable *all, struct folder *folder, struct place place)
+static void add_made(struct rebuildable *all, struct folder *folder, struct spot place)
 {
 	struct folder *parent = rebuildable_parent(all, place.path);
 

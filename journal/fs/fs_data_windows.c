@@ -17,7 +17,7 @@ static os_handle open_contents(struct spot spot, ACCESS_MASK access)
 		return NO_HANDLE;
 
 	os_handle file = handle_info(seen).kind == FILE_REGULAR
-	                         ? nt_open_through(spot, access, FILE_OPEN, FILE_NON_DIRECTORY_FILE)
+	                         ? nt_open_sharing(spot, access, SHARE_ALL, FILE_OPEN, FILE_NON_DIRECTORY_FILE)
 	                         : (SetLastError(ERROR_CANT_ACCESS_FILE), NO_HANDLE);
 
 	if (file != NO_HANDLE &&

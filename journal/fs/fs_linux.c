@@ -84,7 +84,7 @@ static int64_t identity(const struct statx *st)
 {
 	uint64_t rest = st->stx_mask & STATX_BTIME ? (uint64_t)nanoseconds(st->stx_btime)
 	                                           : (uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor;
-	uint64_t id = st->stx_ino * 0x9e3779b97f4a7c15 + rest;
+	uint64_t id = st->stx_ino * FILE_ID_FACTOR + rest;
 
 	return id ? (int64_t)id : 1;
 }

@@ -91,7 +91,7 @@ static int64_t identity(const BY_HANDLE_FILE_INFORMATION *info)
 {
 	uint64_t index = (uint64_t)info->nFileIndexHigh << 32 | info->nFileIndexLow;
 
-	return index ? (int64_t)(index * 0x9e3779b97f4a7c15 + info->dwVolumeSerialNumber) : 0;
+	return index ? (int64_t)(index * FILE_ID_FACTOR + info->dwVolumeSerialNumber) : 0;
 }
 
 static int64_t mode_of(DWORD attributes)

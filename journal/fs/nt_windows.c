@@ -47,15 +47,10 @@ os_handle nt_open_sharing(struct spot spot, ACCESS_MASK access, ULONG sharing, U
 	return portable(file);
 }
 
-os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
-{
-	return nt_open_sharing(spot, access, SHARE_ALL, disposition, options);
-}
-
 /* Wine will not open a read-only file to write its attributes, nor asks for that right when they are written. */
 os_handle nt_open(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options)
 {
-	os_handle file = nt_open_through(spot, access, disposition, options | FILE_OPEN_REPARSE_POINT);
+	os_handle file = nt_open_sharing(spot, access, SHARE_ALL, disposition, options | FILE_OPEN_REPARSE_POINT);
 
 	if (file == NO_HANDLE && GetLastError() == ERROR_ACCESS_DENIED && disposition == FILE_OPEN &&
 	    (access & FILE_WRITE_ATTRIBUTES))

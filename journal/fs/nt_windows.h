@@ -11,9 +11,8 @@
 /* Leaves the reason for a failure in GetLastError, as do the rest. */
 bool nt_succeeded(NTSTATUS status);
 
-/* nt_open opens a reparse point itself, and nt_open_through what it stands for. */
+/* nt_open opens a reparse point itself, and nt_open_sharing, unless told otherwise, what it stands for. */
 os_handle nt_open(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options);
-os_handle nt_open_through(struct spot spot, ACCESS_MASK access, ULONG disposition, ULONG options);
 os_handle nt_open_sharing(struct spot spot, ACCESS_MASK access, ULONG sharing, ULONG disposition, ULONG options);
 
 /* Whether the folder lists the entry under this very name, and not in another case or as its short name. */

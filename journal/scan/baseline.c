@@ -211,9 +211,9 @@ static bool copy_in(struct baseline *baseline, struct record *entry, int64_t blo
 {
 	OWNED(handle) os_handle from = NO_HANDLE;
 	OWNED(handle) os_handle to = NO_HANDLE;
-	struct spot live, copy;
+	struct spot copy;
 
-	if (!fs_reach(&baseline->live, entry->path, &live, IGNORED) || !fs_open(live, FS_READ, &from, IGNORED))
+	if (!fs_read_path(&baseline->live, entry->path, &from))
 		return true;
 	if (!fs_reach(&baseline->copies, copy_path(baseline, blob), &copy, err))
 		return false;

@@ -103,7 +103,6 @@ static void add_doubts(struct writer *writer, struct baseline *baseline, int64_t
 static bool record_differences(struct writer *writer, struct baseline *baseline, int64_t began)
 {
 	struct records then = baseline->then.entries;
-	struct err err;
 
 	FOR_EACH (entry, then)
 		if (persists(entry, listing_find(&baseline->now, entry->path)))
@@ -114,10 +113,10 @@ static bool record_differences(struct writer *writer, struct baseline *baseline,
 	add_creations(writer, baseline);
 	add_doubts(writer, baseline, began);
 
-	bool committed = writer_commit(writer, &err);
+	bool committed = writer_commit(writer, IGNORED);
 
 	writer_confirm(writer, true);
-	return committed && store_flush(writer->store, &err);
+	return committed && store_flush(writer->store, IGNORED);
 }
 
 enum scan_fate { SCAN_ENDED, SCAN_DIED, SCAN_GOES_ON };
@@ -127,9 +126,8 @@ static bool record_root(struct writer *writer, const struct step_spec *spec, con
                         enum scan_fate fate)
 {
 	OWNED(baseline) struct baseline baseline = {.after_command = true};
-	struct err err;
 
-	if (!baseline_walk(&baseline, writer->store, spec, root, INT64_MAX, &err) ||
+	if (!baseline_walk(&baseline, writer->store, spec, root, INT64_MAX, IGNORED) ||
 	    !record_differences(writer, &baseline, began))
 		return false;
 	if (baseline.damaged)
@@ -138,8 +136,8 @@ static bool record_root(struct writer *writer, const struct step_spec *spec, con
 		        "%s/manifest was damaged while the step ran, so some of its changes are not recorded; what it made stays",
 		        baseline.folder);
 	if (fate == SCAN_GOES_ON)
-		baseline_fill(&baseline, &err);
-	baseline_save(&baseline, &err);
+		baseline_fill(&baseline, IGNORED);
+	baseline_save(&baseline, IGNORED);
 	return true;
 }
 
@@ -149,7 +147,6 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 	OWNED(arena) struct arena arena = {0};
 	OWNED(writer) struct writer writer = {0};
 	struct step_info info = step_from_spec(spec, &arena);
-	struct err err;
 
 	writer_init(&writer, store, &info);
 	writer.accepts_loss = true;
@@ -160,20 +157,19 @@ static struct changes record_step(struct store *store, const struct step_spec *s
 		if (!record_root(&writer, spec, *root, file_info(marker).modified_ms, fate))
 			writer.info.lossy = true;
 	if (writer.info.lossy || writer.info.damage || spec->beyond_undo)
-		writer_start(&writer, &err);
+		writer_start(&writer, IGNORED);
 	return writer_finish(&writer, NULL);
 }
 
 static bool refresh(struct store *store, const struct step_spec *spec, const char *root, struct err *err)
 {
 	OWNED(baseline) struct baseline baseline = {0};
-	struct err unsaved;
 
 	if (!baseline_walk(&baseline, store, spec, root, store->limits.max_bytes, err))
 		return false;
 	if (baseline_fill(&baseline, err))
 		return baseline_save(&baseline, err);
-	baseline_save(&baseline, &unsaved);
+	baseline_save(&baseline, IGNORED);
 	return false;
 }
 
@@ -189,16 +185,15 @@ static struct strs catch_up_with(struct store *store, const char *marker_path, e
 	OWNED(buf) struct buf packed = {0};
 	OWNED(handle) os_handle marker = NO_HANDLE;
 	struct step_spec spec = {0};
-	struct err err;
-	bool dead = file_open(marker_path, FILE_READ, &marker, &err) && handle_lock(marker, false);
-	bool known = file_read(marker_path, WIRE_MAX_BYTES, &packed, &err) &&
-	             MSG_UNPACK(buf_bytes(&packed), step_spec, &spec, arena, &err) && spec.journals;
+	bool dead = file_open(marker_path, FILE_READ, &marker, IGNORED) && handle_lock(marker, false);
+	bool known = file_read(marker_path, WIRE_MAX_BYTES, &packed, IGNORED) &&
+	             MSG_UNPACK(buf_bytes(&packed), step_spec, &spec, arena, IGNORED) && spec.journals;
 
 	handle_release(&marker);
 	if (dead && how != CATCH_UP_QUIETLY) {
 		if (known)
 			record_step(store, &spec, marker_path, false, SCAN_DIED);
-		file_remove(marker_path, &err);
+		file_remove(marker_path, IGNORED);
 	}
 	if (dead || !known || how == CATCH_UP_DEAD)
 		return (struct strs){0};
@@ -207,7 +202,7 @@ static struct strs catch_up_with(struct store *store, const char *marker_path, e
 		record_step(store, &spec, marker_path, false, SCAN_GOES_ON);
 	else
 		FOR_EACH (root, spec.roots)
-			refresh(store, &spec, *root, &err);
+			refresh(store, &spec, *root, IGNORED);
 	return spec.roots;
 }
 
@@ -300,13 +295,6 @@ static void remove_marker(struct scan *scan)
 	scan->marker_path = NULL;
 }
 
-static bool lock(struct scan *scan, struct err *err)
-{
-	if (!scan->store)
-		scan->store = store_of_step(&scan->spec, err);
-	return scan->store && store_lock(scan->store, err);
-}
-
 /* Gives up the lock. On failure the scan is left with no store, and records nothing. */
 static bool open_step(struct scan *scan, bool locked, struct strs fresh, bool lossy, struct err *err)
 {
@@ -327,7 +315,7 @@ struct scan *scan_begin(const struct step_spec *step, bool lossy, struct err *er
 
 	scan->marker = NO_HANDLE;
 	MSG_COPY(step_spec, &scan->spec, step, &scan->arena);
-	if (open_step(scan, lock(scan, err), (struct strs){0}, lossy, err))
+	if (open_step(scan, store_lock_for(&scan->store, &scan->spec, err), (struct strs){0}, lossy, err))
 		return scan;
 	err->code = ERR_LIMIT;
 	if (lossy)
@@ -341,8 +329,7 @@ struct changes scan_next(struct scan *scan, const struct step_spec *next)
 	struct arena previous = scan->arena;
 	struct changes changes = {.lossy = true};
 	struct strs fresh = {0};
-	struct err err;
-	bool was_open = scan->store != NULL, locked = lock(scan, &err);
+	bool was_open = scan->store != NULL, locked = store_lock_for(&scan->store, &scan->spec, IGNORED);
 
 	if (was_open && locked) {
 		changes = record_step(scan->store, &scan->spec, scan->marker_path, scan->lossy, SCAN_GOES_ON);
@@ -352,7 +339,7 @@ struct changes scan_next(struct scan *scan, const struct step_spec *next)
 	scan->arena = (struct arena){0};
 	scan->lossy = false;
 	MSG_COPY(step_spec, &scan->spec, next, &scan->arena);
-	open_step(scan, locked, fresh, true, &err);
+	open_step(scan, locked, fresh, true, IGNORED);
 	arena_release(&previous);
 	return changes;
 }
@@ -360,10 +347,9 @@ struct changes scan_next(struct scan *scan, const struct step_spec *next)
 struct changes scan_end(struct scan *scan)
 {
 	struct changes changes = {.lossy = true};
-	struct err err;
 
 	/* Another scan that is open needs copies of what this one's command left. */
-	if (scan->store && store_lock(scan->store, &err))
+	if (scan->store && store_lock(scan->store, IGNORED))
 		changes = record_step(scan->store, &scan->spec, scan->marker_path, scan->lossy,
 		                      list_markers(scan->store, &scan->arena).n > 1 ? SCAN_GOES_ON : SCAN_ENDED);
 	remove_marker(scan);

@@ -164,8 +164,8 @@ static bool save(struct writer *writer, struct record *record, struct spot from,
 	    !open_blobs(writer, part, err))
 		return false;
 
-	struct blob_name name = blob_name(record->blob = ++writer->last_blob);
-	struct spot blob = {writer->blobs[part], name.text, "the journal's copy"};
+	const char *name = blob_name(record->blob = ++writer->last_blob, &writer->change);
+	struct spot blob = {writer->blobs[part], name, "the journal's copy"};
 
 	return (how != SAVE_COPY && link_blob(writer, record, from, blob, how)) ||
 	       copy_blob(writer, record, from, blob, err);
@@ -196,10 +196,10 @@ static bool add_to_pack(struct writer *writer, struct record *after, struct byte
 	    !has_room_to_spare(writer, (int64_t)text.n + LARGE_BYTES, err))
 		return false;
 	if (!pack->blob) {
-		struct blob_name name = blob_name(++writer->last_blob);
+		const char *name = blob_name(++writer->last_blob, &writer->change);
 
 		if (!open_blobs(writer, part, err) ||
-		    !fs_open((struct spot){writer->blobs[part], name.text, name.text}, FS_CREATE, &pack->file, err))
+		    !fs_open((struct spot){writer->blobs[part], name, name}, FS_CREATE, &pack->file, err))
 			return false;
 		pack->blob = writer->last_blob;
 	}
@@ -228,8 +228,7 @@ void writer_save_left(struct writer *writer, struct record *after, struct spot f
 /* Whoever reads it prefers the blob to the shelf, so that goes last. */
 void writer_pool_blob(struct writer *writer, const struct record *record)
 {
-	struct blob_name name = blob_name(record->blob);
-	struct spot blob = {writer->blobs[PART_KEPT], name.text, "the journal's copy"};
+	struct spot blob = {writer->blobs[PART_KEPT], blob_name(record->blob, &writer->change), "the journal's copy"};
 	struct record pooled = *record;
 	struct fs_state state;
 

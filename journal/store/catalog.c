@@ -45,21 +45,18 @@ bool catalog_end(struct store *store, const struct step_info *step, struct err *
 	OWNED(arena) struct arena arena = {0};
 	OWNED(handle) os_handle log = NO_HANDLE;
 	OWNED(buf) struct buf entry = {0};
-	struct err only_a_copy;
 
 	if (!catalog_add(store, step, err))
 		return false;
 	frame_add(&entry, MSG_OF(step_info, step));
-	if (!step->damage && file_open(step_path(store, step->step, PART_LOG, &arena), FILE_UPDATE, &log, &only_a_copy))
-		fs_write_at(log, step->log_bytes, buf_bytes(&entry), &only_a_copy);
+	if (!step->damage && file_open(step_path(store, step->step, PART_LOG, &arena), FILE_UPDATE, &log, IGNORED))
+		fs_write_at(log, step->log_bytes, buf_bytes(&entry), IGNORED);
 	return true;
 }
 
 static int by_number(const void *a, const void *b)
 {
-	int64_t first = ((const struct step_info *)a)->step, second = ((const struct step_info *)b)->step;
-
-	return (first > second) - (first < second);
+	return order_of(((const struct step_info *)a)->step, ((const struct step_info *)b)->step);
 }
 
 struct step_info *catalog_find(const struct catalog *catalog, int64_t step)
@@ -210,8 +207,7 @@ static void recover_unlisted(struct loading *loading)
 /* One of which only saved files are left takes its place in time from the step before it. */
 static void put_in_order(struct catalog *catalog)
 {
-	if (catalog->steps.n)
-		qsort(catalog->steps.at, catalog->steps.n, sizeof(struct step_info), by_number);
+	LIST_SORT(catalog->steps, by_number);
 	for (size_t i = 1; i < catalog->steps.n; i++) {
 		struct step_info *step = &catalog->steps.at[i];
 
@@ -280,10 +276,9 @@ bool snapshots_load(const struct store *store, struct arena *arena, struct snaps
 bool snapshots_whole(const struct store *store)
 {
 	OWNED(buf) struct buf file = {0};
-	struct err unreadable;
 	int64_t count = 0;
 
-	read_whole(store, "snapshots", &file, &unreadable);
+	read_whole(store, "snapshots", &file, IGNORED);
 
 	struct frames frames = {buf_bytes(&file)};
 

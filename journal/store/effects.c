@@ -147,8 +147,7 @@ static int by_path(const void *a, const void *b)
 
 void effects_sort(struct effects effects)
 {
-	if (effects.n)
-		qsort(effects.at, effects.n, sizeof(*effects.at), by_path);
+	LIST_SORT(effects, by_path);
 }
 
 static bool is_precious(const struct node *node)
@@ -187,10 +186,7 @@ const char *effects_reach(struct effects effects, struct arena *arena)
 
 bool path_chosen(const char *path, struct strs paths)
 {
-	FOR_EACH (chosen, paths)
-		if (path && path_within(path, *chosen))
-			return true;
-	return paths.n == 0;
+	return paths.n == 0 || (path && path_within_any(path, paths));
 }
 
 bool effect_within(const struct effect *effect, struct strs paths)

@@ -9,38 +9,23 @@
 
 #define AFTER_BYTES 256 /* an estimate of one record */
 
-struct review {
-	struct arena arena;
-	struct records records;
-	struct tree tree;
-};
-
-static void review_release(struct review *review)
+/* The log, and then the tallies that are still pending. */
+static void fold(struct writer *writer, struct tree *tree)
 {
-	tree_release(&review->tree);
-	arena_release(&review->arena);
-}
+	struct record *tallies = arena_alloc(&tree->arena, writer->pending.n * sizeof(*tallies));
+	struct records records = {0};
 
-static void fold(struct review *review, struct writer *writer)
-{
 	writer->info.log_bytes = writer->log_bytes;
 	writer->info.damage =
-	        arena_text(&writer->arena, step_read(writer->store, &writer->info, &review->arena, &review->records));
+	        arena_text(&writer->arena, step_read(writer->store, &writer->info, &tree->arena, &records));
 	writer->info.lossy |= writer->info.damage != NULL;
-	FOR_EACH (record, review->records)
-		tree_add(&review->tree, record);
-}
-
-static void note_end(struct review *review, struct writer *writer)
-{
-	struct record *tallies = arena_alloc(&review->arena, writer->pending.n * sizeof(*tallies));
-
+	FOR_EACH (record, records)
+		tree_add(tree, record);
 	for (size_t i = 0; i < writer->pending.n; i++) {
 		tallies[i] = writer->pending.at[i];
-		tallies[i].path = arena_text(&review->arena, tallies[i].path);
-		tree_add(&review->tree, &tallies[i]);
+		tallies[i].path = arena_text(&tree->arena, tallies[i].path);
+		tree_add(tree, &tallies[i]);
 	}
-	left_note(writer, &review->tree);
 }
 
 static void list_opened(const struct tree *tree, struct opened *opened)
@@ -77,13 +62,12 @@ static void close_step(struct writer *writer)
 {
 	struct store *store = writer->store;
 	int64_t last_change = writer->info.last_seq;
-	struct err err;
 
 	writer->accepts_loss = false;
 
-	bool noted =
-	        writer_commit(writer, &err) ||
-	        (store_spend_ballast(store, (int64_t)writer->pending.n * AFTER_BYTES) && writer_commit(writer, &err));
+	bool noted = writer_commit(writer, IGNORED) ||
+	             (store_spend_ballast(store, (int64_t)writer->pending.n * AFTER_BYTES) &&
+	              writer_commit(writer, IGNORED));
 
 	writer_confirm(writer, noted);
 	writer->info.end_seq = store->head.last_seq;
@@ -91,23 +75,23 @@ static void close_step(struct writer *writer)
 	writer->info.ended = clock_unix_ms();
 	writer->info.log_bytes = writer->log_bytes;
 	writer->info.rebuildable &= !writer->info.damage;
-	if (!catalog_end(store, &writer->info, &err) && store_spend_ballast(store, 0))
-		catalog_end(store, &writer->info, &err);
+	if (!catalog_end(store, &writer->info, IGNORED) && store_spend_ballast(store, 0))
+		catalog_end(store, &writer->info, IGNORED);
 }
 
 struct changes writer_finish(struct writer *writer, struct opened *opened)
 {
-	OWNED(review) struct review review = {0};
+	OWNED(tree) struct tree tree = {0};
 	struct step_info *info = &writer->info;
 	int64_t held = 0;
 
 	if (writer->log != NO_HANDLE) {
-		fold(&review, writer);
-		note_end(&review, writer);
+		fold(writer, &tree);
+		left_note(writer, &tree);
 		if (opened)
-			list_opened(&review.tree, opened);
+			list_opened(&tree, opened);
 
-		struct effects effects = effects_of(&review.tree, &review.arena);
+		struct effects effects = effects_of(&tree, &tree.arena);
 
 		effects_count(effects, info);
 		info->reach = effects_reach(effects, &writer->arena);
@@ -128,7 +112,6 @@ struct changes writer_finish(struct writer *writer, struct opened *opened)
 	                        .journal_bytes = store_bytes(writer->store),
 	                        .held_bytes = held,
 	                        .rebuildable = info->rebuildable,
-	                        .suspect =
-	                                info->kind == STEP_COMMAND && masked_suspected(&review.tree) ? info->step : 0,
+	                        .suspect = info->kind == STEP_COMMAND && masked_suspected(&tree) ? info->step : 0,
 	                        .lossy = info->lossy};
 }

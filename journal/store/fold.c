@@ -1,6 +1,8 @@
 /* Folds records into a tree, and notes where what one found is not what the last one left. */
 #include "journal/store/tree.h"
 
+#include "rules/lists.h"
+
 static struct node *new_node(struct tree *tree, struct node *parent, const char *name)
 {
 	struct node *node = arena_alloc(&tree->arena, sizeof(*node));
@@ -49,17 +51,12 @@ static struct node *folder_of(struct tree *tree, const char *path, bool add)
 	return node;
 }
 
-static const char *name_of(const char *path)
-{
-	return strrchr(path, '/') + 1;
-}
-
 static struct node *find(struct tree *tree, const char *path, bool add)
 {
 	struct node *folder = folder_of(tree, path, add);
-	struct node *node = folder ? tree_child(tree, folder, name_of(path)) : NULL;
+	struct node *node = folder ? tree_child(tree, folder, path_name(path)) : NULL;
 
-	return node || !add ? node : discover(tree, folder, name_of(path));
+	return node || !add ? node : discover(tree, folder, path_name(path));
 }
 
 static struct mention *mention(struct tree *tree, const struct mention **list, const struct record *record)
@@ -241,13 +238,13 @@ static void note_arrival(struct tree *tree, const struct node *node, int64_t was
 static void create(struct tree *tree, const char *path, struct object *object, const struct record *record)
 {
 	struct node *folder = folder_of(tree, path, true);
-	bool taken = tree_child(tree, folder, name_of(path)) != NULL;
+	bool taken = tree_child(tree, folder, path_name(path)) != NULL;
 	struct node *node = revive(tree, object, record);
 
 	if (node) {
-		tree_put(tree, node, folder, name_of(path));
+		tree_put(tree, node, folder, path_name(path));
 	} else {
-		node = new_node(tree, folder, name_of(path));
+		node = new_node(tree, folder, path_name(path));
 		node->object = object ? object : record->state.links > 1 ? object_for(tree, record) : new_object(tree);
 		node->object->made = record;
 	}
@@ -275,7 +272,7 @@ static void move(struct tree *tree, const struct record *record)
 	/* No file system allows these, and they would make a cycle. */
 	if (encloses(node, folder) || (other && encloses(other, node)))
 		return;
-	tree_put(tree, node, folder, name_of(record->to));
+	tree_put(tree, node, folder, path_name(record->to));
 	note_arrival(tree, node, 0);
 	if (other) {
 		tree_put(tree, other, home, name);

@@ -13,5 +13,8 @@ bool mend_workspace(struct store *store, struct err *err);
  * the space again. */
 bool mend_head(struct store *store, bool lost, struct err *err);
 
+/* Brings the log of the head's busy step, and the head's sequence number, into line with the disk. */
+void settle(struct store *store);
+
 /* Ends each step whose process died, and stores what catalog_load had to recover. */
 void mend_catalog(struct store *store, struct catalog *catalog, struct arena *arena);

@@ -1,4 +1,7 @@
-#include "journal/store/settle.h"
+/* Records are written before their change, so a process that dies with the journal's lock may leave those of something
+ * that never happened. Whoever takes the lock next looks at the disk, on which no journalled change has been made
+ * since. */
+#include "journal/store/mend.h"
 
 #include "common/os/file.h"
 

@@ -16,8 +16,7 @@ bool state_same_version(const struct fs_state *a, const struct fs_state *b)
 bool state_same_attributes(const struct fs_state *a, const struct fs_state *b)
 {
 	return a->mode == b->mode && a->owner == b->owner && a->group == b->group &&
-	       (!a->xattrs.at || !b->xattrs.at ||
-	        (a->xattrs.n == b->xattrs.n && memcmp(a->xattrs.at, b->xattrs.at, a->xattrs.n) == 0));
+	       (!a->xattrs.at || !b->xattrs.at || bytes_eq(a->xattrs, b->xattrs));
 }
 
 int64_t contents_digest(struct spot spot, int64_t size)

@@ -1,12 +1,10 @@
 #include "journal/store/store.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/digest.h"
 #include "common/os/file.h"
 #include "journal/store/mend.h"
-#include "journal/store/settle.h"
 #include "rules/lists.h"
 
 #define MAGIC 0x4c4e4a4f444c4157 /* "WALDOJNL", little-endian */
@@ -192,6 +190,11 @@ bool store_lock(struct store *store, struct err *err)
 	return true;
 }
 
+bool store_lock_for(struct store **store, const struct step_spec *spec, struct err *err)
+{
+	return (*store || (*store = store_of_step(spec, err))) && store_lock(*store, err);
+}
+
 static bool write_head(struct store *store, int64_t busy_step, int64_t busy_offset, struct err *err)
 {
 	struct store_head head = store->head;
@@ -309,12 +312,9 @@ bool step_records(const struct store *store, int64_t step, struct arena *arena, 
 	return true;
 }
 
-struct blob_name blob_name(int64_t blob)
+const char *blob_name(int64_t blob, struct arena *arena)
 {
-	struct blob_name name;
-
-	snprintf(name.text, sizeof(name.text), "%0*" PRId64, (int)sizeof(name.text) - 1, blob);
-	return name;
+	return arena_format(arena, "%040" PRId64, blob);
 }
 
 const char *blob_path(const struct store *store, const struct record *record, struct arena *arena)
@@ -326,7 +326,7 @@ const char *blob_path(const struct store *store, const struct record *record, st
 
 	return arena_format(arena, "%s/steps/%" PRId64 "%s/%s", origin.folder, record->step - origin.base,
 	                    suffixes[record->flags & RECORD_SPARE ? PART_SPARE : PART_KEPT],
-	                    blob_name(record->blob).text);
+	                    blob_name(record->blob, arena));
 }
 
 const char *shelf_path(const struct store *store, const struct record *record, struct arena *arena)

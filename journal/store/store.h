@@ -49,6 +49,7 @@ void store_release(struct store **store);
 
 /* Nests. Settles a change that a dead process was making. */
 bool store_lock(struct store *store, struct err *err);
+bool store_lock_for(struct store **store, const struct step_spec *spec, struct err *err); /* opens it if it is NULL */
 void store_unlock(struct store *store);
 
 /* A step is marked before each of its changes. A flush, which an unlock includes, writes the head and ends the mark. */
@@ -77,11 +78,7 @@ bool step_records(const struct store *store, int64_t step, struct arena *arena, 
                   struct err *err);
 
 /* Long, since ext4 searches a block of a folder entry by entry: a link costs less with few names to a block. */
-struct blob_name {
-	char text[41];
-};
-
-struct blob_name blob_name(int64_t blob);
+const char *blob_name(int64_t blob, struct arena *arena);
 
 /* Where a record's contents are; NULL if it saved none. Those of a large file may be on a shelf instead (pool.h). */
 const char *blob_path(const struct store *store, const struct record *record, struct arena *arena);
