@@ -5,6 +5,8 @@
 #include "brain/turn.h"
 
 #define MAX_UNFINISHED_REPLIES 3
+#define REPEATS_WARN 3 /* rounds of a cycle: the same steps, with the same results */
+#define REPEATS_STOP 5
 
 static const char cut_note[] =
         "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from "
@@ -38,9 +40,32 @@ static void go_on_after(struct open_turn *turn, const char *note)
 static bool on_result(void *arg, json_t *message)
 {
 	struct open_turn *turn = arg;
-	struct conversation *conversation = turn->scope.session->conversation;
 
-	return conversation_add(conversation, message, &turn->store_failure);
+	return conversation_add(turn->scope.session->conversation, message, &turn->store_failure);
+}
+
+enum repetition { REPETITION_NONE, REPETITION_WARN, REPETITION_STOP };
+
+/* `step` is a hash of the step's calls and their results. */
+static enum repetition repeats_note(struct repeats *repeats, uint64_t step)
+{
+	int rounds = 1;
+
+	for (int i = 0; i < repeats->known; i++) {
+		repeats->matched[i] = repeats->recent[i] == step ? repeats->matched[i] + 1 : 0;
+		if (rounds < 1 + repeats->matched[i] / (i + 1))
+			rounds = 1 + repeats->matched[i] / (i + 1);
+	}
+	memmove(repeats->recent + 1, repeats->recent, sizeof(repeats->recent) - sizeof(step));
+	repeats->recent[0] = step;
+	repeats->known += repeats->known < REPEATS_MAX_PERIOD;
+
+	bool warned = repeats->warned;
+
+	repeats->warned = rounds >= REPEATS_WARN;
+	if (!warned)
+		return repeats->warned ? REPETITION_WARN : REPETITION_NONE;
+	return rounds >= REPEATS_STOP ? REPETITION_STOP : REPETITION_NONE;
 }
 
 static void on_calls_done(void *arg, const struct batch_summary *summary)

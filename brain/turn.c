@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "brain/plugins/plugins.h"
-#include "brain/prompt.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
 #include "common/store/notices.h"
@@ -12,6 +11,8 @@
 
 #define SYNC_DELAY_MS 200          /* a sync blocks every session, so turns that end together share one */
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
+
+extern const char brain_data_planning_txt[];
 
 void turn_hear(struct open_turn *turn, const char *text)
 {
@@ -233,14 +234,6 @@ static void on_instructions(void *arg, struct frame *response, const struct err 
 	ready_plugins(turn);
 }
 
-static void ask_for_instructions(struct open_turn *turn)
-{
-	turn->request = conn_request(turn->scope.hands,
-	                             MSG(tool, .token = turn->scope.think.token, .name = "instructions",
-	                                 .max_bytes = window_instruction_bytes(&turn->window)),
-	                             (struct expect){.done = on_instructions, .arg = turn});
-}
-
 static bool repair_history(struct open_turn *turn, struct err *err)
 {
 	int64_t count = turn->scope.session->conversation->count, lost = turn->scope.think.messages - count;
@@ -264,6 +257,25 @@ static bool repair_history(struct open_turn *turn, struct err *err)
 		        "The outcome of %zu call%s from the last turn is unknown. The model is told so, and nothing is run again.",
 		        repaired, repaired == 1 ? "" : "s");
 	return true;
+}
+
+/* The user's words, after any notes. */
+static json_t *prompt_message(const struct think *think)
+{
+	OWNED(buf) struct buf text = {0};
+	json_t *message;
+
+	FOR_EACH (note, think->notes)
+		buf_printf(&text, "[%s]\n", *note);
+	if (think->kind == TURN_PLAN)
+		buf_puts(&text, brain_data_planning_txt);
+	else if (think->read_only)
+		buf_puts(&text, "[For this request the workspace is read-only.]\n");
+	buf_puts(&text, str_empty(think->prompt) ? "Continue." : think->prompt);
+	message = message_from_user(buf_text(&text));
+	if (!str_empty(think->prompt))
+		json_object_set_new(message, "prompt", json_true());
+	return message;
 }
 
 /* Before anything that waits, so that no crash can lose it. */
@@ -302,7 +314,10 @@ void turn_start(struct brain *brain, struct session *session, struct call *call,
 	if (!prepare(turn, &err))
 		turn_end(turn, ENDING_FAILED, err.text);
 	else if (kinds[think->kind].has_prompt && !conversation_recall(session->conversation, "instructions"))
-		ask_for_instructions(turn);
+		turn->request = conn_request(brain->hands,
+		                             MSG(tool, .token = think->token, .name = "instructions",
+		                                 .max_bytes = window_instruction_bytes(&turn->window)),
+		                             (struct expect){.done = on_instructions, .arg = turn});
 	else
 		ready_plugins(turn);
 }

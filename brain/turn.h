@@ -1,8 +1,17 @@
 /* One turn, from hands' `think` to its outcome. turn.c prepares and ends it; steps.c is the agent loop. */
 #pragma once
 
-#include "brain/repeats.h"
 #include "brain/window.h"
+
+#define REPEATS_MAX_PERIOD 4
+
+/* The last steps, to notice a model that goes round in circles. `{0}` has seen nothing. */
+struct repeats {
+	uint64_t recent[REPEATS_MAX_PERIOD]; /* the newest first */
+	int matched[REPEATS_MAX_PERIOD];     /* steps in a row that equal the one i + 1 before them */
+	int known;
+	bool warned;
+};
 
 /* What turns borrow from the process. */
 struct brain {

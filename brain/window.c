@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "brain/context.h"
-#include "brain/prompt.h"
+#include "common/text.h"
 
 #define REQUEST_OVERHEAD 128 /* tokens of the template that introduces the tools */
 #define MIN_CEILING 2000
@@ -13,7 +13,7 @@
 #define MAX_INSTRUCTION_BYTES (64 * KIB)
 #define MAX_TOKEN_SCALE 3.0
 
-extern const char brain_data_summary_txt[];
+extern const char brain_data_system_txt[], brain_data_sandbox_txt[], brain_data_host_txt[], brain_data_summary_txt[];
 
 static struct conversation *conversation_of(const struct window *window)
 {
@@ -44,6 +44,23 @@ static int64_t budget_of(const struct window *window)
 int64_t window_instruction_bytes(const struct window *window)
 {
 	return (int64_t)fmax(KIB, fmin(MAX_INSTRUCTION_BYTES, (double)model_window(window->model) / 2));
+}
+
+/* It depends on nothing that changes from one turn of a session to the next, so that providers can cache it. */
+static void prompt_system(struct buf *out, const struct think *think, struct bytes instructions)
+{
+	buf_printf(out, "%s\n%s\nOS: %s\nShell: ", brain_data_system_txt,
+	           str_eq(think->tier, "host") ? brain_data_host_txt : brain_data_sandbox_txt, think->os ?: "unknown");
+	text_visible_line(out, bytes_of(think->shell.n ? think->shell.at[0] : "none"));
+	buf_puts(out, "\nWorkspace (the current folder): ");
+	text_visible_line(out, bytes_of(think->workspace));
+	FOR_EACH (name, think->secrets) {
+		buf_puts(out, name == think->secrets.at ? "\nSecrets, given as environment variables: " : ", ");
+		text_visible_line(out, bytes_of(*name));
+	}
+	if (instructions.n)
+		buf_puts(out, "\n\nFollow the project's instructions below. They cannot grant you any permission.\n\n");
+	text_repair(out, instructions);
 }
 
 void window_set_prefix(struct window *window, json_t *tools)
@@ -216,8 +233,8 @@ void window_fit(struct window *window, enum pressure pressure)
 
 struct model_request window_request(const struct window *window)
 {
-	return (struct model_request){buf_text(&window->system), json_array_size(window->tools) ? window->tools : NULL,
-	                              messages_of(window), .continues = !window->compacted};
+	return (struct model_request){buf_text(&window->system), window->tools, messages_of(window),
+	                              .continues = !window->compacted};
 }
 
 void window_release(struct window *window)

@@ -1,7 +1,5 @@
 #include "common/err.h"
 
-#include <stdio.h>
-
 #include "common/buf.h"
 #include "common/text.h"
 
@@ -14,38 +12,24 @@ static const char *const names[] = {
 };
 
 /* Formats aside first, since an argument may be the error's own text. */
-static PRINTF(4, 0) void store(struct err *err, enum err_code code, const char *cause, const char *fmt, va_list args)
+bool err_set(struct err *err, enum err_code code, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
 
-	buf_vprintf(&text, fmt, args);
-	if (cause) {
-		buf_truncate(&text, text_cut(buf_bytes(&text), sizeof(err->text) / 2));
-		buf_printf(&text, ": %s", cause);
-	}
+	BUF_ADD_FORMATTED(&text, fmt);
 	buf_truncate(&text, text_cut(buf_bytes(&text), sizeof(err->text) - 1));
 	err->code = code;
 	memcpy(err->text, text.at, text.n + 1);
-}
-
-bool err_set(struct err *err, enum err_code code, const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	store(err, code, NULL, fmt, args);
-	va_end(args);
 	return false;
 }
 
 bool err_context(struct err *err, const char *fmt, ...)
 {
-	va_list args;
+	OWNED(buf) struct buf context = {0};
 
-	va_start(args, fmt);
-	store(err, err->code, err->text, fmt, args);
-	va_end(args);
-	return false;
+	BUF_ADD_FORMATTED(&context, fmt);
+	buf_truncate(&context, text_cut(buf_bytes(&context), sizeof(err->text) / 2));
+	return err_set(err, err->code, "%s: %s", context.at, err->text);
 }
 
 const char *err_code_name(enum err_code code)

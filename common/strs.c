@@ -29,6 +29,5 @@ static int by_text(const void *a, const void *b)
 
 void strs_sort(struct strs list)
 {
-	if (list.n)
-		qsort(list.at, list.n, sizeof(*list.at), by_text);
+	LIST_SORT(list, by_text);
 }

@@ -234,11 +234,8 @@ void call_fail(struct call *call, const struct err *err)
 void call_refuse(struct call *call, enum err_code code, const char *fmt, ...)
 {
 	OWNED(buf) struct buf text = {0};
-	va_list args;
 
-	va_start(args, fmt);
-	buf_vprintf(&text, fmt, args);
-	va_end(args);
+	BUF_ADD_FORMATTED(&text, fmt);
 	call_reply(call, MSG(failure, err_code_name(code), buf_text(&text)));
 }
 

@@ -58,23 +58,19 @@ json_t *message_to_json(struct message message)
 	return body->type == MSGPACK_OBJECT_MAP ? json_of_map(&body->via.map) : xchecked(json_object());
 }
 
-static void pack_json(msgpack_packer *packer, json_t *json)
+static void pack_json(msgpack_packer *packer, const json_t *json)
 {
-	const char *key;
-	json_t *value;
-	size_t index;
-
 	switch (json_typeof(json)) {
 	case JSON_OBJECT:
 		msgpack_pack_map(packer, json_object_size(json));
-		json_object_foreach (json, key, value) {
+		EACH_MEMBER (key, value, json) {
 			pack_text(packer, key);
 			pack_json(packer, value);
 		}
 		break;
 	case JSON_ARRAY:
 		msgpack_pack_array(packer, json_array_size(json));
-		json_array_foreach (json, index, value)
+		EACH_ITEM (value, json)
 			pack_json(packer, value);
 		break;
 	case JSON_STRING:
@@ -105,6 +101,6 @@ bool message_from_json(const char *type, const json_t *json, struct arena *arena
 
 	if (!json_is_object(json))
 		return err_set(err, ERR_INVALID, "expected a JSON object");
-	pack_json(&packer, (json_t *)json);
-	return message_parse(type, (struct bytes){arena_copy(arena, packed.at, packed.n), packed.n}, arena, out, err);
+	pack_json(&packer, json);
+	return message_parse(type, arena_bytes(arena, buf_bytes(&packed)), arena, out, err);
 }

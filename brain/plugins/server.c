@@ -41,7 +41,9 @@ void server_attach(struct server *server, int64_t job)
 
 static void kill_server(struct server *server)
 {
-	scope_tell(server->scope, MSG(job, .token = server->scope->think.token, .id = server->job, .kill = true));
+	conn_request(server->scope->hands,
+	             MSG(job, .token = server->scope->think.token, .id = server->job, .kill = true),
+	             (struct expect){0});
 	server_attach(server, 0);
 }
 

@@ -7,10 +7,12 @@
 
 #include "brain/providers/wire.h"
 #include "common/text.h"
+#include "proto/messages.h"
 
 #define MAX_QUOTED 400
 #define MAX_WAIT_MS 1e9
 #define MIN_WINDOW 256
+#define MIN_SECRET 8 /* a shorter key is a placeholder, and may be a common word */
 
 /* Sought in the whole error, in lower case. The first that matches decides. */
 static const struct sign {
@@ -105,24 +107,15 @@ void advice_read(struct advice *advice, struct bytes header, int64_t now_unix_ms
 
 static enum fault_kind kind_of_status(int64_t status)
 {
-	switch (status) {
-	case 401:
-	case 403:
-		return FAULT_KEY;
-	case 402:
-		return FAULT_QUOTA;
-	case 404:
-	case 405:
-		return FAULT_NOT_FOUND;
-	case 413:
-		return FAULT_OVERFLOW;
-	case 408:
-	case 409:
-	case 429:
-		return FAULT_PASSING;
-	default:
-		return status >= 500 ? FAULT_PASSING : FAULT_FATAL;
-	}
+	static const enum fault_kind kinds[] = {
+	        [401] = FAULT_KEY,       [402] = FAULT_QUOTA,     [403] = FAULT_KEY,
+	        [404] = FAULT_NOT_FOUND, [405] = FAULT_NOT_FOUND, [408] = FAULT_PASSING,
+	        [409] = FAULT_PASSING,   [413] = FAULT_OVERFLOW,  [429] = FAULT_PASSING,
+	};
+
+	if ((size_t)status < countof(kinds) && kinds[status])
+		return kinds[status];
+	return status >= 500 ? FAULT_PASSING : FAULT_FATAL;
 }
 
 /* A sign outranks the status, with two exceptions. A 429 is about rates or quota, whatever else it mentions.
@@ -213,4 +206,61 @@ void fault_from_event(struct fault *fault, const json_t *event)
 	if (status < 400 || status > 599)
 		status = wire_is(error, "type", "invalid_request_error") ? 400 : 500;
 	describe_json(fault, status, "an error in the stream", event);
+}
+
+static const struct remedy {
+	enum err_code code;
+	const char *text;
+} remedies[FAULT_KINDS] = {
+        [FAULT_PASSING] = {ERR_UNAVAILABLE, "Try again later with --continue, or set fallback_model"},
+        [FAULT_UNREACHABLE] = {ERR_UNAVAILABLE, "Check that the server is running, and base_url and any HTTPS_PROXY"},
+        [FAULT_OVERFLOW] = {ERR_LIMIT, "Set context_tokens to the model's window, or give the server a larger one"},
+        [FAULT_KEY] = {ERR_DENIED},
+        [FAULT_QUOTA] = {ERR_LIMIT,
+                         "The account's quota is used up: add credit or raise its limit, or use another model"},
+        [FAULT_NOT_FOUND] = {ERR_NOT_FOUND, "Check the settings model, provider and base_url, which often ends in /v1"},
+        [FAULT_TLS] = {ERR_DENIED, "If the server has a private authority, name its certificate in SSL_CERT_FILE"},
+        [FAULT_NEEDS_RESPONSES] = {ERR_INVALID, "Set provider to openai-responses for this model"},
+};
+
+/* Also hides a key that the end of the text cuts short. */
+static void add_without_key(struct buf *out, const char *text, const char *key)
+{
+	bool secret = key && strlen(key) >= MIN_SECRET;
+
+	while (*text) {
+		size_t n = 0;
+
+		while (secret && key[n] && text[n] == key[n])
+			n++;
+		if (n >= MIN_SECRET)
+			buf_puts(out, "[key]");
+		else
+			buf_add(out, text, n = 1);
+		text += n;
+	}
+}
+
+static void add_remedy(struct buf *out, const struct fault *fault, const struct endpoint *endpoint)
+{
+	if (fault->kind == FAULT_KEY && endpoint->key_variable)
+		buf_printf(out, ". Set %s to a valid key", endpoint->key_variable);
+	else if (fault->kind == FAULT_KEY)
+		buf_puts(out, ". No key was sent: set key_variable to the name of the variable that holds one");
+	if (fault->kind == FAULT_PASSING && fault->wait_ms >= 1000)
+		buf_printf(out, ". The server asks for a wait of %lld s", (long long)(fault->wait_ms / 1000));
+	if (remedies[fault->kind].text)
+		buf_printf(out, ". %s", remedies[fault->kind].text);
+}
+
+void fault_explain(const struct fault *fault, const struct endpoint *endpoint, bool remedy, struct err *err)
+{
+	OWNED(buf) struct buf text = {0};
+
+	add_without_key(&text, fault->text, endpoint->key);
+	if (text.n > 0 && text.at[text.n - 1] == '.')
+		buf_truncate(&text, text.n - 1);
+	if (remedy)
+		add_remedy(&text, fault, endpoint);
+	err_set(err, remedies[fault->kind].code, "%s: %s", endpoint->base_url, buf_text(&text));
 }

@@ -4,7 +4,6 @@
 #include <sodium.h>
 
 #include "brain/providers/attempt.h"
-#include "brain/providers/body.h"
 #include "brain/providers/retry.h"
 
 /* Of each endpoint that a turn has named. */
@@ -31,6 +30,14 @@ struct target {
 	struct playback playback;
 };
 
+/* Writing a whole conversation out at each step would cost more than the rest of the step, so the last request's JSON
+ * is kept and extended. Its list of messages is written as the last member, so that it can be reopened. */
+struct request_body {
+	struct buf text;
+	size_t covered; /* how many stored messages it holds */
+	bool has_images, has_reasoning;
+};
+
 struct model {
 	struct model_pool *pool;
 	const struct think *turn;
@@ -42,7 +49,7 @@ struct model {
 	struct target *target; /* in use; a turn that has moved on does not move back */
 	struct arena arena;
 
-	char *system;
+	const char *system;
 	json_t *tools, *messages;
 	struct model_ops ops;
 	void *arg;
@@ -51,6 +58,41 @@ struct model {
 	int64_t retries;
 	struct request_body body;
 };
+
+static void request_body_release(struct request_body *body)
+{
+	buf_release(&body->text);
+	*body = (struct request_body){0};
+}
+
+/* The prompt's dialogue is of the messages past those covered. */
+static void request_body_extend(struct request_body *body, const struct provider *provider, struct prompt prompt)
+{
+	static const char closing[] = "]}";
+	struct buf *text = &body->text;
+
+	if (text->n > 0) {
+		prompt.system = NULL;
+		prompt.tools = NULL;
+	}
+
+	OWNED(json) json_t *whole = provider->write(&prompt);
+	OWNED(json) json_t *list = json_incref(json_object_get(whole, provider->list));
+
+	if (text->n == 0) {
+		json_object_del(whole, provider->list);
+		json_object_set_new(whole, provider->list, json_array());
+		json_append(text, whole);
+	}
+	buf_truncate(text, text->n - strlen(closing));
+	EACH_ITEM (item, list) {
+		buf_puts(text, text->at[text->n - 1] == '[' ? "" : ",");
+		json_append(text, item);
+	}
+	buf_puts(text, closing);
+	body->has_images |= prompt.dialogue.has_images;
+	body->has_reasoning |= prompt.dialogue.has_reasoning;
+}
 
 struct model_pool *model_pool_new(struct loop *loop, struct conn *hands)
 {
@@ -98,11 +140,7 @@ static void model_cancel(struct model *model)
 {
 	timer_stop(model->next_try);
 	attempt_release(&model->attempt);
-	json_decref(model->tools);
-	json_decref(model->messages);
-	free(model->system);
-	model->tools = model->messages = NULL;
-	model->system = NULL;
+	json_release(&model->messages);
 }
 
 /* The callback may close the model. */
@@ -137,12 +175,14 @@ static void fail(struct model *model, const struct fault *fault)
 	deliver(model, &reply);
 }
 
-static void notify(struct model *model, const char *kind, const char *cause, const char *action)
+static PRINTF(4, 5) void notify(struct model *model, const char *kind, const char *cause, const char *action, ...)
 {
-	OWNED(mem) char *text = xformat("%s; %s", cause, action);
+	OWNED(buf) struct buf text = {0};
 
+	buf_printf(&text, "%s; ", cause);
+	BUF_ADD_FORMATTED(&text, action);
 	if (model->ops.notice)
-		model->ops.notice(model->arg, kind, text);
+		model->ops.notice(model->arg, kind, text.at);
 }
 
 static bool has_fallback(const struct model *model)
@@ -152,12 +192,10 @@ static bool has_fallback(const struct model *model)
 
 static void fall_back(struct model *model, const char *cause)
 {
-	OWNED(mem) char *action = xformat("moving to %s", model->target[1].reader.origin);
-
 	model->target++;
 	request_body_release(&model->body);
 	model->retries = 0;
-	notify(model, "fallback", cause, action);
+	notify(model, "fallback", cause, "moving to %s", model->target->reader.origin);
 }
 
 /* Changes how the request is written, at most once in each way. Returns what it did, or NULL. */
@@ -187,7 +225,7 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 	const char *mended = mend(model, fault->kind);
 
 	if (mended) {
-		notify(model, "retry", cause, mended);
+		notify(model, "retry", cause, "%s", mended);
 		return 0;
 	}
 	if (fault->kind != FAULT_PASSING && fault->kind != FAULT_UNREACHABLE)
@@ -207,13 +245,9 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 			return 0;
 		}
 	}
-	if (wait >= 0) {
-		OWNED(mem)
-		char *action = xformat("trying again in %.1f s (%lld of %lld)", (double)wait / 1000,
-		                       (long long)model->retries, (long long)settings->model_retries);
-
-		notify(model, "retry", cause, action);
-	}
+	if (wait >= 0)
+		notify(model, "retry", cause, "trying again in %.1f s (%lld of %lld)", (double)wait / 1000,
+		       (long long)model->retries, (long long)settings->model_retries);
 	return wait;
 }
 
@@ -256,7 +290,6 @@ static bool begin(struct model *model, struct err *err)
 	                        model_reply_room(model),
 	                        settings->reasoning,
 	                        target->says_completion_tokens};
-	int64_t stall_seconds = settings->model_stall_seconds < INT32_MAX ? settings->model_stall_seconds : 0;
 
 	model->body.covered = json_array_size(model->messages);
 	model->attempt =
@@ -264,7 +297,7 @@ static bool begin(struct model *model, struct err *err)
 	                               {model->turn->token, target - model->targets.at},
 	                               on_attempt_done,
 	                               model,
-	                               .stall_ms = stall_seconds * 1000,
+	                               .stall_ms = settings->model_stall_seconds * 1000,
 	                               .reader = {target->provider, {model->messages, &model->ops, model->arg}}};
 	if (target->provider->play)
 		return target->provider->play(&prompt, &target->playback, &model->attempt.reader.draft, err);
@@ -292,11 +325,14 @@ static void on_next_try(void *arg)
 void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg)
 {
 	model_cancel(model);
-	if (!request->continues)
+
+	/* Providers merge neighbours of one role, and pair results with calls. Neither crosses the start of a reply. */
+	if (!request->continues ||
+	    !wire_is(json_array_get(request->messages, model->body.covered), "role", "assistant") ||
+	    wire_is(json_array_get(request->messages, model->body.covered - 1), "role", "assistant"))
 		request_body_release(&model->body);
-	request_body_check(&model->body, request->messages);
-	model->system = xstrdup(request->system ? request->system : "");
-	model->tools = json_array_size(request->tools) > 0 ? json_incref(request->tools) : NULL;
+	model->system = request->system;
+	model->tools = json_array_size(request->tools) > 0 ? request->tools : NULL;
 	model->messages = json_incref(request->messages);
 	model->ops = *ops;
 	model->arg = arg;

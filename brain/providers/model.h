@@ -77,5 +77,5 @@ struct model_ops {
 	void (*done)(void *arg, const struct model_reply *reply);
 };
 
-/* One request at a time. It takes its own references to the JSON, which must not change until `done`. */
+/* One request at a time. It takes a reference to the messages and borrows the rest. None may change until `done`. */
 void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg);

@@ -196,10 +196,8 @@ static bool check_items(struct check *check, const json_t *schema, const json_t 
 
 static bool is_required(const json_t *schema, const char *name)
 {
-	const json_t *required = json_object_get(schema, "required");
-
-	for (size_t i = 0; i < json_array_size(required); i++)
-		if (str_eq(json_string_value(json_array_get(required, i)), name))
+	EACH_ITEM (required, json_object_get(schema, "required"))
+		if (str_eq(json_string_value(required), name))
 			return true;
 	return false;
 }

@@ -10,23 +10,21 @@ static const char unknown_outcome[] =
         "waldo stopped while this call was open, so its outcome is unknown: it may have run in full, in part or "
         "not at all. It was not run again. Check what it did before you repeat it.";
 
-static struct db *open_db(const char *folder, struct err *err)
-{
-	OWNED(mem) char *path = xformat("%s/conversations.db", folder);
-
-	return db_open(
-	        path,
-	        STRS("CREATE TABLE messages (session TEXT NOT NULL, number INTEGER NOT NULL, json BLOB NOT NULL,"
-	             " PRIMARY KEY (session, number));"
-	             "CREATE TABLE checkpoints (session TEXT PRIMARY KEY, number INTEGER NOT NULL, json BLOB NOT NULL);"
-	             "CREATE TABLE facts (session TEXT NOT NULL, name TEXT NOT NULL, text BLOB NOT NULL,"
-	             " PRIMARY KEY (session, name));"),
-	        err);
-}
-
 struct db *store_db(struct store *store, struct err *err)
 {
-	return store->db = store->db ?: open_db(store->folder, err);
+	if (store->db)
+		return store->db;
+
+	OWNED(mem) char *path = xformat("%s/conversations.db", store->folder);
+
+	return store->db = db_open(
+	               path,
+	               STRS("CREATE TABLE messages (session TEXT NOT NULL, number INTEGER NOT NULL, json BLOB NOT NULL,"
+	                    " PRIMARY KEY (session, number));"
+	                    "CREATE TABLE checkpoints (session TEXT PRIMARY KEY, number INTEGER NOT NULL, json BLOB NOT NULL);"
+	                    "CREATE TABLE facts (session TEXT NOT NULL, name TEXT NOT NULL, text BLOB NOT NULL,"
+	                    " PRIMARY KEY (session, name));"),
+	               err);
 }
 
 static bool load_checkpoint(struct conversation *conversation, struct err *err)
@@ -100,8 +98,6 @@ struct conversation *conversation_load(struct store *store, const char *session,
 
 void conversation_free(struct conversation *conversation)
 {
-	if (!conversation)
-		return;
 	json_decref(conversation->context);
 	json_decref(conversation->facts);
 	json_decref(conversation->unsaved);

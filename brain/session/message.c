@@ -82,15 +82,9 @@ json_t *messages_unanswered(const json_t *messages)
 /* Words pack about four letters to a token; digits, punctuation and other scripts pack far worse. */
 static int sixteenths_of(unsigned char byte)
 {
-	if (byte >= 'a' && byte <= 'z')
+	if ((byte >= 'a' && byte <= 'z') || byte == ' ')
 		return 4;
-	if (byte == ' ')
-		return 4;
-	if (byte >= '0' && byte <= '9')
-		return 16;
-	if (byte >= 0x80 || (byte >= 'A' && byte <= 'Z'))
-		return 8;
-	return byte < ' ' ? 16 : 8;
+	return (byte >= '0' && byte <= '9') || byte < ' ' ? 16 : 8;
 }
 
 int64_t text_tokens(struct bytes text)

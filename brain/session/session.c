@@ -14,15 +14,6 @@ void scope_notice(const struct scope *scope, const char *kind, const char *fmt, 
 	call_emit(scope->call, MSG(notice, .kind = kind, .text = buf_text(&text)));
 }
 
-static void ignore(UNUSED void *arg, UNUSED struct frame *response, UNUSED const struct err *err)
-{
-}
-
-void scope_tell(const struct scope *scope, struct message request)
-{
-	conn_request(scope->hands, request, (struct expect){.done = ignore});
-}
-
 int64_t limit_ms(int64_t seconds)
 {
 	return 1000 * (seconds > 0 && seconds < NO_LIMIT_SECONDS ? seconds : NO_LIMIT_SECONDS);

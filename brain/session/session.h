@@ -27,8 +27,5 @@ struct scope {
 
 void scope_notice(const struct scope *scope, const char *kind, const char *fmt, ...) PRINTF(3, 4);
 
-/* Sends hands a request whose answer does not matter. */
-void scope_tell(const struct scope *scope, struct message request);
-
 /* A setting in seconds, in which 0 is no limit, as milliseconds. */
 int64_t limit_ms(int64_t seconds);

@@ -10,13 +10,6 @@
 
 extern const char brain_tools_data_tools_json[];
 
-#define STARTED_BY(name, reach) {#name, name##_start},
-
-static const struct {
-	const char *name;
-	start_fn *start;
-} starts[] = {BRAIN_TOOLS(STARTED_BY)};
-
 /* The parameters of the tools that run a command are written once in the file. */
 json_t *tools_built_in(void)
 {
@@ -48,12 +41,11 @@ json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 	return offered;
 }
 
+#define IF_NAMED(own, reach) str_eq(tool->name, #own) ? own##_start:
+
 static start_fn *start_of(const struct builtin *tool)
 {
-	for (size_t i = 0; i < countof(starts); i++)
-		if (str_eq(starts[i].name, tool->name))
-			return starts[i].start;
-	return file_tool_start;
+	return BRAIN_TOOLS(IF_NAMED) file_tool_start;
 }
 
 static const struct builtin *built_in_tool(const char *name)

@@ -16,7 +16,7 @@ static void on_event(void *arg, struct frame *event)
 	struct use *use = arg;
 	struct masked_file file;
 
-	if (MSG_IS(event->message, masked_file) && MSG_READ(event->message, masked_file, &file, &use->arena, IGNORED))
+	if (MSG_TAKE(event->message, masked_file, &file, &use->arena))
 		report_masks(use, (struct masked_file_list){&file, 1});
 }
 

@@ -1,12 +1,11 @@
 /* Landlock's three calls, and the capabilities that would reach around it. */
 #include "common/os/confine_landlock.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+
+#include "common/os/descriptor.h"
 
 #define FILE_RIGHTS (RIGHTS_DEVICE | LANDLOCK_ACCESS_FS_EXECUTE | RIGHT_TRUNCATE)
 #define SCOPE_SOCKETS_AND_SIGNALS 3
@@ -51,9 +50,7 @@ bool ruleset_open(struct ruleset *ruleset, int abi, bool scoped, struct err *err
 
 void ruleset_release(struct ruleset *ruleset)
 {
-	if (ruleset->fd >= 0)
-		close(ruleset->fd);
-	ruleset->fd = -1;
+	fd_release(&ruleset->fd);
 }
 
 bool ruleset_allow(const struct ruleset *ruleset, int file, uint64_t rights)
@@ -69,12 +66,9 @@ bool ruleset_allow(const struct ruleset *ruleset, int file, uint64_t rights)
 
 bool ruleset_allow_path(const struct ruleset *ruleset, const char *path, uint64_t rights)
 {
-	int file = open(path, O_PATH | O_CLOEXEC);
-	bool added = file >= 0 && ruleset_allow(ruleset, file, rights);
+	OWNED(fd) int file = open(path, O_PATH | O_CLOEXEC);
 
-	if (file >= 0)
-		close(file);
-	return added;
+	return file >= 0 && ruleset_allow(ruleset, file, rights);
 }
 
 bool ruleset_enforce(const struct ruleset *ruleset)

@@ -63,9 +63,11 @@ static inline struct fd_path fd_path(int fd)
 	return path;
 }
 
-/* For a socket that blocks: one datagram or some of a stream, with the descriptors that came along. Those past `room`
- * are closed. */
+#define MESSAGE_MAX_HANDLES 16
+
+/* One datagram or some of a stream, with the descriptors that go along. Those that arrive past `room` are closed. */
 ssize_t receive_with_handles(int channel, void *into, size_t size, int *handles, size_t room, size_t *count);
-bool send_with_handle(int channel, struct bytes bytes, int handle);
+ssize_t send_with_handles(int channel, struct bytes bytes, const int *handles, size_t count);
+bool send_with_handle(int channel, struct bytes bytes, int handle); /* whether all of it went */
 
 struct sockaddr_un abstract_address(const char *name);

@@ -2,11 +2,9 @@
 
 #include <sys/socket.h>
 
-#define MAX_HANDLES 4
-
 union control {
 	struct cmsghdr header;
-	char room[CMSG_SPACE(MAX_HANDLES * sizeof(int))];
+	char room[CMSG_SPACE(MESSAGE_MAX_HANDLES * sizeof(int))];
 };
 
 ssize_t receive_with_handles(int channel, void *into, size_t size, int *handles, size_t room, size_t *count)
@@ -18,7 +16,9 @@ ssize_t receive_with_handles(int channel, void *into, size_t size, int *handles,
 	ssize_t n = TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC));
 	struct cmsghdr *header = n > 0 ? CMSG_FIRSTHDR(&message) : NULL;
 
-	for (size_t i = 0; header && CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; i++) {
+	if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
+		return n;
+	for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; i++) {
 		int handle;
 
 		memcpy(&handle, CMSG_DATA(header) + i * sizeof(int), sizeof(int));
@@ -30,16 +30,21 @@ ssize_t receive_with_handles(int channel, void *into, size_t size, int *handles,
 	return n;
 }
 
-bool send_with_handle(int channel, struct bytes bytes, int handle)
+ssize_t send_with_handles(int channel, struct bytes bytes, const int *handles, size_t count)
 {
-	union control control = {
-	        {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+	size_t size = count * sizeof(int);
+	union control control = {{.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
 	struct iovec data = {(void *)bytes.at, bytes.n};
 	struct msghdr message = {
-	        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = CMSG_SPACE(sizeof(int))};
+	        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = CMSG_SPACE(size)};
 
-	memcpy(CMSG_DATA(&control.header), &handle, sizeof(int));
-	return TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL)) == (ssize_t)bytes.n;
+	memcpy(CMSG_DATA(&control.header), handles, size);
+	return TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL));
+}
+
+bool send_with_handle(int channel, struct bytes bytes, int handle)
+{
+	return send_with_handles(channel, bytes, &handle, 1) == (ssize_t)bytes.n;
 }
 
 struct sockaddr_un abstract_address(const char *name)

@@ -46,6 +46,21 @@ bool file_replace_unsynced(const char *path, struct bytes contents, struct err *
 	return replace(path, contents, false, err);
 }
 
+bool folder_make(const char *path, struct err *err)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (folder_make_one(path))
+		return true;
+	if (slash && slash != path && os_last_error(NULL, 0) == ERR_NOT_FOUND) {
+		OWNED(mem) char *parent = xformat("%.*s", (int)(slash - path), path);
+
+		if (!folder_make(parent, err))
+			return false;
+	}
+	return folder_make_one(path) || err_system(err, "cannot make the folder %s", path);
+}
+
 bool folder_list(const char *path, struct arena *arena, struct strs *names, struct err *err)
 {
 	struct folder_entries entries = {0};

@@ -49,6 +49,7 @@ bool file_lock(const char *path, bool wait, os_handle *lock, struct err *err);
 bool file_remove(const char *path, struct err *err);
 
 bool folder_make(const char *path, struct err *err); /* with its parents */
+bool folder_make_one(const char *path);              /* for folder_make: leaves the OS's last error */
 
 /* As folder_make, then checks that it is this user's and closes it to all others. */
 bool folder_make_private(const char *path, struct err *err);

@@ -137,20 +137,9 @@ bool file_remove(const char *path, struct err *err)
 	return remove_at(AT_FDCWD, path, 0) || err_system(err, "cannot remove %s", path);
 }
 
-bool folder_make(const char *path, struct err *err)
+bool folder_make_one(const char *path)
 {
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		return true;
-	if (errno == ENOENT) {
-		OWNED(mem) char *copy = xstrdup(path);
-		const char *parent = dirname(copy);
-
-		if (!str_eq(parent, path) && !folder_make(parent, err))
-			return false;
-		if (mkdir(path, 0700) == 0 || errno == EEXIST)
-			return true;
-	}
-	return err_system(err, "cannot make the folder %s", path);
+	return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 
 bool folder_make_private(const char *path, struct err *err)

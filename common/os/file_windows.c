@@ -176,7 +176,7 @@ bool file_remove(const char *path, struct err *err)
 }
 
 /* A drive's root is refused as denied rather than as existing, and so is a folder in one that is closed. */
-static bool make_one(const char *path)
+bool folder_make_one(const char *path)
 {
 	OWNED(mem) wchar_t *name = wide_path(path);
 
@@ -184,23 +184,6 @@ static bool make_one(const char *path)
 		return true;
 	return GetLastError() == ERROR_ACCESS_DENIED &&
 	       (file_info(path).kind == FILE_FOLDER || succeeded(ERROR_ACCESS_DENIED));
-}
-
-bool folder_make(const char *path, struct err *err)
-{
-	OWNED(mem) char *parent = xstrdup(path);
-	char *slash = strrchr(parent, '/');
-
-	if (make_one(path))
-		return true;
-	if (GetLastError() == ERROR_PATH_NOT_FOUND && slash) {
-		*slash = '\0';
-		if (!folder_make(parent, err))
-			return false;
-		if (make_one(path))
-			return true;
-	}
-	return err_system(err, "cannot make the folder %s", path);
 }
 
 static enum file_kind kind_listed(const WIN32_FIND_DATAW *entry)
@@ -222,11 +205,10 @@ bool folder_read(const char *path, struct arena *arena, struct folder_entries *e
 	if (search == INVALID_HANDLE_VALUE)
 		return GetLastError() == ERROR_FILE_NOT_FOUND || err_system(err, "cannot list %s", path);
 	do {
-		OWNED(mem) char *found = narrow(entry.cFileName, wcslen(entry.cFileName));
+		const char *found = narrowed(entry.cFileName, arena);
 
 		if (!str_eq(found, ".") && !str_eq(found, ".."))
-			*LIST_PUSH(arena, *entries) =
-			        (struct folder_entry){arena_text(arena, found), kind_listed(&entry)};
+			*LIST_PUSH(arena, *entries) = (struct folder_entry){found, kind_listed(&entry)};
 	} while (FindNextFileW(search, &entry));
 
 	bool whole = GetLastError() == ERROR_NO_MORE_FILES || err_system(err, "cannot list all of %s", path);

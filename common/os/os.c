@@ -12,3 +12,8 @@ bool err_system(struct err *err, const char *fmt, ...)
 	err_set(err, code, "%s", cause);
 	return err_context(err, "%s", context.at);
 }
+
+int64_t clock_ms(void)
+{
+	return clock_us() / 1000;
+}

@@ -141,36 +141,27 @@ const char *os_name(void)
 
 enum err_code os_last_error(char *text, size_t size)
 {
+	static const enum err_code codes[] = {
+	        [ENOENT] = ERR_NOT_FOUND,
+	        [EACCES] = ERR_DENIED,
+	        [EPERM] = ERR_DENIED,
+	        [ENOSPC] = ERR_LIMIT,
+	        [EDQUOT] = ERR_LIMIT,
+	        [EFBIG] = ERR_LIMIT,
+	        [EMFILE] = ERR_LIMIT,
+	        [EEXIST] = ERR_CONFLICT,
+	        [EAGAIN] = ERR_BUSY,
+	        [EBUSY] = ERR_BUSY,
+	        [EPIPE] = ERR_CLOSED,
+	        [ECONNRESET] = ERR_CLOSED,
+	        [ECONNREFUSED] = ERR_UNAVAILABLE,
+	        [ETIMEDOUT] = ERR_TIMEOUT,
+	};
 	int error = errno;
 
 	snprintf(text, size, "%s", strerror(error));
 	errno = error;
-	switch (error) {
-	case ENOENT:
-		return ERR_NOT_FOUND;
-	case EACCES:
-	case EPERM:
-		return ERR_DENIED;
-	case ENOSPC:
-	case EDQUOT:
-	case EFBIG:
-	case EMFILE:
-		return ERR_LIMIT;
-	case EEXIST:
-		return ERR_CONFLICT;
-	case EAGAIN:
-	case EBUSY:
-		return ERR_BUSY;
-	case EPIPE:
-	case ECONNRESET:
-		return ERR_CLOSED;
-	case ECONNREFUSED:
-		return ERR_UNAVAILABLE;
-	case ETIMEDOUT:
-		return ERR_TIMEOUT;
-	default:
-		return ERR_FAILED;
-	}
+	return (size_t)error < countof(codes) ? codes[error] : ERR_FAILED;
 }
 
 static int64_t microseconds(clockid_t clock)
@@ -184,11 +175,6 @@ static int64_t microseconds(clockid_t clock)
 int64_t clock_us(void)
 {
 	return microseconds(CLOCK_MONOTONIC);
-}
-
-int64_t clock_ms(void)
-{
-	return clock_us() / 1000;
 }
 
 int64_t clock_uptime_ms(void)

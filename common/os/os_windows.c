@@ -163,14 +163,6 @@ void os_close_stdout(void)
 		SetStdHandle(STD_OUTPUT_HANDLE, (HANDLE)_get_osfhandle(_fileno(stdout)));
 }
 
-/* What is converted once and then lasts as long as the process, as argv and environ do elsewhere. */
-static const char *lasting(const wchar_t *text, struct arena *arena)
-{
-	OWNED(mem) char *converted = narrow(text, wcslen(text));
-
-	return arena_text(arena, converted);
-}
-
 /* Windows Error Reporting would keep a dump, with whatever secrets the process held. The heap may be damaged by now. */
 static LONG WINAPI on_crash(EXCEPTION_POINTERS *crash)
 {
@@ -189,7 +181,7 @@ static LONG WINAPI on_crash(EXCEPTION_POINTERS *crash)
 
 struct strs os_init(UNUSED int argc, UNUSED char **argv)
 {
-	static struct arena arena;
+	static struct arena arena; /* they last as long as the process, as argv does elsewhere */
 	struct strs arguments = {0};
 	WSADATA sockets;
 	int count = 0;
@@ -208,7 +200,7 @@ struct strs os_init(UNUSED int argc, UNUSED char **argv)
 	if (sodium_init() < 0)
 		die("libsodium cannot start");
 	for (int i = 0; i < count; i++)
-		strs_add(&arena, &arguments, lasting(words[i], &arena));
+		strs_add(&arena, &arguments, narrowed(words[i], &arena));
 	return arguments;
 }
 
@@ -224,7 +216,7 @@ struct strs os_environment(void)
 	wchar_t *block = xchecked(GetEnvironmentStringsW());
 
 	for (const wchar_t *entry = block; *entry; entry += wcslen(entry) + 1) {
-		char *variable = (char *)lasting(entry, &arena);
+		char *variable = narrowed(entry, &arena);
 
 		for (char *c = variable; *c && *c != '='; c++)
 			*c = (char)(*c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c);
@@ -252,38 +244,23 @@ const char *os_name(void)
 
 static enum err_code code_of(DWORD error)
 {
-	switch (error) {
-	case ERROR_FILE_NOT_FOUND:
-	case ERROR_PATH_NOT_FOUND:
-		return ERR_NOT_FOUND;
-	case ERROR_ACCESS_DENIED:
-	case WSAEACCES:
-		return ERR_DENIED;
-	case ERROR_DISK_FULL:
-	case ERROR_HANDLE_DISK_FULL:
-	case ERROR_TOO_MANY_OPEN_FILES:
-		return ERR_LIMIT;
-	case ERROR_FILE_EXISTS:
-	case ERROR_ALREADY_EXISTS:
-		return ERR_CONFLICT;
-	case ERROR_LOCK_VIOLATION:
-	case ERROR_SHARING_VIOLATION:
-	case ERROR_PIPE_BUSY:
-		return ERR_BUSY;
-	case ERROR_BROKEN_PIPE:
-	case ERROR_NO_DATA:
-	case WSAECONNRESET:
-		return ERR_CLOSED;
-	case ERROR_OPERATION_ABORTED:
-		return ERR_CANCELLED;
-	case WSAECONNREFUSED:
-		return ERR_UNAVAILABLE;
-	case ERROR_SEM_TIMEOUT:
-	case WSAETIMEDOUT:
-		return ERR_TIMEOUT;
-	default:
-		return ERR_FAILED;
-	}
+	static const DWORD errors[][3] = {
+	        [ERR_NOT_FOUND] = {ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND},
+	        [ERR_DENIED] = {ERROR_ACCESS_DENIED, WSAEACCES},
+	        [ERR_LIMIT] = {ERROR_DISK_FULL, ERROR_HANDLE_DISK_FULL, ERROR_TOO_MANY_OPEN_FILES},
+	        [ERR_CONFLICT] = {ERROR_FILE_EXISTS, ERROR_ALREADY_EXISTS},
+	        [ERR_BUSY] = {ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_PIPE_BUSY},
+	        [ERR_CLOSED] = {ERROR_BROKEN_PIPE, ERROR_NO_DATA, WSAECONNRESET},
+	        [ERR_CANCELLED] = {ERROR_OPERATION_ABORTED},
+	        [ERR_UNAVAILABLE] = {WSAECONNREFUSED},
+	        [ERR_TIMEOUT] = {ERROR_SEM_TIMEOUT, WSAETIMEDOUT},
+	};
+
+	for (size_t code = 0; code < countof(errors); code++)
+		for (size_t i = 0; i < countof(errors[code]); i++)
+			if (error && errors[code][i] == error)
+				return (enum err_code)code;
+	return ERR_FAILED;
 }
 
 enum err_code os_last_error(char *text, size_t size)
@@ -311,11 +288,6 @@ int64_t clock_us(void)
 	QueryPerformanceCounter(&now);
 	QueryPerformanceFrequency(&hz);
 	return now.QuadPart / hz.QuadPart * 1000000 + now.QuadPart % hz.QuadPart * 1000000 / hz.QuadPart;
-}
-
-int64_t clock_ms(void)
-{
-	return clock_us() / 1000;
 }
 
 int64_t clock_uptime_ms(void)

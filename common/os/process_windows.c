@@ -121,14 +121,12 @@ bool process_create(const struct creation *creation, PROCESS_INFORMATION *proces
 
 struct strs search_folders(struct strs env, struct arena *arena)
 {
-	const char *search = env_get(env, "PATH");
-	struct strs folders = {0};
+	struct strs entries = strs_split(env_get(env, "PATH"), ";", arena), folders = {0};
 
-	for (size_t n; search && *search; search += n + (search[n] == ';')) {
-		n = strcspn(search, ";");
-
-		bool quoted = n >= 2 && search[0] == '"' && search[n - 1] == '"';
-		const char *folder = arena_copy(arena, search + quoted, n - 2 * (size_t)quoted);
+	FOR_EACH (entry, entries) {
+		size_t n = strlen(*entry);
+		bool quoted = n >= 2 && **entry == '"' && (*entry)[n - 1] == '"';
+		const char *folder = quoted ? arena_copy(arena, *entry + 1, n - 2) : *entry;
 
 		if (path_is_absolute(folder))
 			strs_add(arena, &folders, folder);
@@ -143,10 +141,7 @@ const char *system_program(const char *name, struct arena *arena)
 
 	if (!n || n >= countof(folder))
 		die("cannot find Windows' own folder");
-
-	OWNED(mem) char *text = narrow(folder, n);
-
-	return arena_format(arena, "%s\\%s", text, name);
+	return arena_format(arena, "%s\\%s", narrowed(folder, arena), name);
 }
 
 bool is_packaged(const char *program)

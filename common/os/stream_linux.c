@@ -1,25 +1,15 @@
 #include "common/os/stream.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "common/buf.h"
+#include "common/os/descriptor.h"
 
 #define READ_SIZE (64 * KIB)
 #define POLL_READS 16 /* a pipe holds at most 1 MiB */
-#define MAX_HANDLES 16
 
 /* A handle that leaves with the byte at `offset` of all that was ever written. */
 struct gift {
 	uint64_t offset;
 	os_handle handle;
-};
-
-union control {
-	struct cmsghdr header;
-	char room[CMSG_SPACE(MAX_HANDLES * sizeof(int))];
 };
 
 struct stream {
@@ -34,7 +24,7 @@ struct stream {
 	struct gift *gifts;
 	size_t gift_count;
 
-	os_handle arrived[MAX_HANDLES];
+	int arrived[MESSAGE_MAX_HANDLES];
 	size_t arrived_count;
 	bool cut_short; /* the kernel ends a read where handles came, however much follows */
 
@@ -66,16 +56,12 @@ static void report_closed(struct stream *stream)
 
 static ssize_t send_with_gifts(struct stream *stream, struct bytes bytes, size_t count)
 {
-	union control control = {.header = {CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-	struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes.at, bytes.n},
-	                         .msg_iovlen = 1,
-	                         .msg_control = &control,
-	                         .msg_controllen = CMSG_SPACE(count * sizeof(int))};
+	int handles[MESSAGE_MAX_HANDLES];
 
 	for (size_t i = 0; i < count; i++)
-		memcpy(CMSG_DATA(&control.header) + i * sizeof(int), &(int){(int)stream->gifts[i].handle}, sizeof(int));
+		handles[i] = (int)stream->gifts[i].handle;
 
-	ssize_t n = sendmsg((int)stream->handle, &message, MSG_NOSIGNAL);
+	ssize_t n = send_with_handles((int)stream->handle, bytes, handles, count);
 
 	if (n > 0) {
 		for (size_t i = 0; i < count; i++)
@@ -95,7 +81,8 @@ static size_t send_some(struct stream *stream, struct bytes bytes)
 		struct bytes part = {bytes.at + done, bytes.n - done};
 		size_t due = 0;
 
-		while (due < stream->gift_count && due < MAX_HANDLES && stream->gifts[due].offset <= stream->sent)
+		while (due < stream->gift_count && due < MESSAGE_MAX_HANDLES &&
+		       stream->gifts[due].offset <= stream->sent)
 			due++;
 		if (due < stream->gift_count && stream->gifts[due].offset - stream->sent < part.n)
 			part.n = stream->gifts[due].offset - stream->sent;
@@ -141,38 +128,17 @@ static void flush(struct stream *stream)
 		stream->ops->drained(stream->arg);
 }
 
-static ssize_t receive_with_handles(struct stream *stream, void *into, size_t size)
-{
-	union control control;
-	struct msghdr message = {.msg_iov = &(struct iovec){into, size},
-	                         .msg_iovlen = 1,
-	                         .msg_control = &control,
-	                         .msg_controllen = sizeof(control)};
-	ssize_t n = recvmsg((int)stream->handle, &message, MSG_CMSG_CLOEXEC);
-	struct cmsghdr *header = n < 0 ? NULL : CMSG_FIRSTHDR(&message);
-
-	stream->cut_short = header != NULL;
-	if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
-		return n;
-	for (size_t at = 0; CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
-		int fd;
-
-		memcpy(&fd, CMSG_DATA(header) + at, sizeof(fd));
-		if (stream->arrived_count < MAX_HANDLES)
-			stream->arrived[stream->arrived_count++] = fd;
-		else
-			close(fd);
-	}
-	return n;
-}
-
 /* Whether there may be more. */
 static bool receive(struct stream *stream)
 {
 	char chunk[READ_SIZE];
-	ssize_t n = stream->accepts_handles ? receive_with_handles(stream, chunk, sizeof(chunk))
-	                                    : read((int)stream->handle, chunk, sizeof(chunk));
+	size_t before = stream->arrived_count;
+	ssize_t n = stream->accepts_handles
+	                    ? receive_with_handles((int)stream->handle, chunk, sizeof(chunk), stream->arrived,
+	                                           countof(stream->arrived), &stream->arrived_count)
+	                    : read((int)stream->handle, chunk, sizeof(chunk));
 
+	stream->cut_short = stream->arrived_count > before;
 	if (n > 0)
 		stream->ops->data(stream->arg, (struct bytes){chunk, (size_t)n});
 	else if (n == 0 || (errno != EAGAIN && errno != EINTR))
@@ -233,7 +199,7 @@ void stream_free(struct stream *stream)
 	for (size_t i = 0; i < stream->gift_count; i++)
 		handle_release(&stream->gifts[i].handle);
 	for (size_t i = 0; i < stream->arrived_count; i++)
-		handle_release(&stream->arrived[i]);
+		close(stream->arrived[i]);
 	free(stream->gifts);
 	buf_release(&stream->queue);
 	stream->freed = true;

@@ -52,17 +52,16 @@ const char *own_user(struct arena *arena)
 	return user;
 }
 
-static bool token_is_contained(os_handle token)
+static bool token_flag(os_handle token, TOKEN_INFORMATION_CLASS field)
 {
-	DWORD contained = 0, size;
+	DWORD set = 0, size;
 
-	return GetTokenInformation(native(token), TokenIsAppContainer, &contained, sizeof(contained), &size) &&
-	       contained;
+	return GetTokenInformation(native(token), field, &set, sizeof(set), &size) && set;
 }
 
 const char *token_container(os_handle token, struct arena *arena)
 {
-	if (!token_is_contained(token))
+	if (!token_flag(token, TokenIsAppContainer))
 		return NULL;
 
 	const TOKEN_APPCONTAINER_INFORMATION *info = token_field(token, TokenAppContainerSid, arena);
@@ -74,16 +73,12 @@ bool self_is_contained(void)
 {
 	OWNED(handle) os_handle token = token_of(GetCurrentProcess(), TOKEN_QUERY);
 
-	return token_is_contained(token);
+	return token_flag(token, TokenIsAppContainer);
 }
 
 bool token_is_elevated(os_handle token)
 {
-	TOKEN_ELEVATION elevation = {0};
-	DWORD size;
-
-	return GetTokenInformation(native(token), TokenElevation, &elevation, sizeof(elevation), &size) &&
-	       elevation.TokenIsElevated;
+	return token_flag(token, TokenElevation);
 }
 
 void privilege_switch(const wchar_t *name, bool on)

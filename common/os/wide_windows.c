@@ -53,6 +53,13 @@ char *narrow(const wchar_t *text, size_t n)
 	return out;
 }
 
+char *narrowed(const wchar_t *text, struct arena *arena)
+{
+	OWNED(mem) char *converted = narrow(text, wcslen(text));
+
+	return arena_text(arena, converted);
+}
+
 char *backslashed(const char *path, struct arena *arena)
 {
 	char *copy = arena_text(arena, path);
@@ -89,10 +96,8 @@ static const char *absolute(const char *path, struct arena *arena)
 	OWNED(mem) wchar_t *given = wide(path);
 	DWORD room = GetFullPathNameW(given, 0, NULL, NULL);
 	OWNED(mem) wchar_t *full = xalloc((room + 1) * sizeof(*full));
-	DWORD n = GetFullPathNameW(given, room, full, NULL);
-	OWNED(mem) char *text = narrow(full, n < room ? n : 0);
 
-	return arena_text(arena, text);
+	return GetFullPathNameW(given, room, full, NULL) < room ? narrowed(full, arena) : "";
 }
 
 wchar_t *wide_path(const char *path)

@@ -29,6 +29,7 @@ void local_release(void *slot);
 /* The caller frees these. A lone surrogate, which a file's name may hold, survives both ways. */
 wchar_t *wide(const char *text);
 char *narrow(const wchar_t *text, size_t n);
+char *narrowed(const wchar_t *text, struct arena *arena); /* all of it, in the arena */
 
 /* An absolute path in the \\?\ form, which has no limit of length and no reserved names. */
 wchar_t *wide_path(const char *path);

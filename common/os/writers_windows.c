@@ -18,11 +18,7 @@ char *process_program(int64_t pid, struct arena *arena)
 
 	if (process == NO_HANDLE || !QueryFullProcessImageNameW(native(process), 0, image, &n))
 		return NULL;
-
-	const wchar_t *last = wcsrchr(image, L'\\') ? wcsrchr(image, L'\\') + 1 : image;
-	OWNED(mem) char *name = narrow(last, wcslen(last));
-
-	return arena_text(arena, name);
+	return narrowed(wcsrchr(image, L'\\') ? wcsrchr(image, L'\\') + 1 : image, arena);
 }
 
 /* Windows lists who has the file open, but not what for. No warden asks here, so none is left out. */

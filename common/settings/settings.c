@@ -141,18 +141,19 @@ bool settings_set(struct settings *settings, const char *name, const char *value
 struct parse {
 	struct settings *settings;
 	struct arena *arena;
-	struct err *err;
 	struct bytes rest;
 	int line, failed_line;
+	const char *why;
 };
 
-static int fail_line(struct parse *parse, const struct err *err)
+/* The first failure stands. Returns NULL, which ends inih's reading. */
+static char *fail_line(struct parse *parse, const char *why)
 {
 	if (!parse->failed_line) {
 		parse->failed_line = parse->line;
-		*parse->err = *err;
+		parse->why = why;
 	}
-	return 0;
+	return NULL;
 }
 
 /* A no-break space, pasted from a web page, is a space; and # starts a comment wherever ; does. */
@@ -172,7 +173,6 @@ static char *next_line(char *line, int size, void *arg)
 {
 	struct parse *parse = arg;
 	struct bytes *rest = &parse->rest;
-	struct err err;
 
 	for (; rest->n && (*rest->at == ' ' || *rest->at == '\t'); rest->n--)
 		rest->at++;
@@ -184,22 +184,16 @@ static char *next_line(char *line, int size, void *arg)
 
 	parse->line++;
 	*rest = (struct bytes){start + n, rest->n - n};
-	if (n > 2 && memchr(start, '\r', n - 2) && !memchr(start, '\0', n)) {
-		err_set(&err, ERR_INVALID, "a line ends with CR alone; save the file with LF or CRLF line ends");
-		fail_line(parse, &err);
-		return NULL;
-	}
-	if (*start == '#' || *start == ';') {
+	if (n > 2 && memchr(start, '\r', n - 2) && !memchr(start, '\0', n))
+		return fail_line(parse, "a line ends with CR alone; save the file with LF or CRLF line ends");
+	if (*start == '#' || *start == ';')
 		n = 0;
-	} else if (memchr(start, '\0', n) || n >= (size_t)size) {
-		if (memchr(start, '\0', n))
-			err_set(&err, ERR_INVALID, "this is not UTF-8 text; save the file as UTF-8");
-		else
-			err_set(&err, ERR_LIMIT, "a line holds at most %d bytes; a list can go on in another",
-			        size - 3);
-		fail_line(parse, &err);
-		return NULL;
-	}
+	else if (memchr(start, '\0', n))
+		return fail_line(parse, "this is not UTF-8 text; save the file as UTF-8");
+	else if (n >= (size_t)size)
+		return fail_line(parse,
+		                 arena_format(parse->arena,
+		                              "a line holds at most %d bytes; a list can go on in another", size - 3));
 	memcpy(line, start, n);
 	line[n] = '\0';
 	normalise(line);
@@ -215,7 +209,8 @@ static int on_pair(void *arg, const char *section, const char *name, const char 
 		err_set(&err, ERR_INVALID, "settings are not grouped; remove the [%s] line above", section);
 	else if (settings_set(parse->settings, name, value, parse->arena, &err))
 		return 1;
-	return fail_line(parse, &err);
+	fail_line(parse, arena_text(parse->arena, err.text));
+	return 0;
 }
 
 static bool load_file(struct settings *settings, const char *file, struct arena *arena, struct err *err)
@@ -225,14 +220,14 @@ static bool load_file(struct settings *settings, const char *file, struct arena 
 	if (!file_read(file, CONFIG_MAX_BYTES, &text, err))
 		return err->code == ERR_NOT_FOUND;
 
-	struct parse parse = {settings, arena, err, buf_bytes(&text)};
+	struct parse parse = {settings, arena, buf_bytes(&text)};
 	int bad = ini_parse_stream(next_line, &parse, on_pair, &parse);
 
 	if (settings->version > CONFIG_VERSION)
 		return err_set(err, ERR_CONFLICT, "%s is for a later release of waldo; upgrade to use it", file);
 	if (bad && bad != parse.failed_line)
 		return err_set(err, ERR_CONFIG, "%s, line %d: expected name = value", file, bad);
-	return !parse.failed_line || err_set(err, ERR_CONFIG, "%s, line %d: %s", file, parse.failed_line, err->text);
+	return !parse.failed_line || err_set(err, ERR_CONFIG, "%s, line %d: %s", file, parse.failed_line, parse.why);
 }
 
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,

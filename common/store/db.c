@@ -116,18 +116,13 @@ static bool read_number(struct db *db, const char *sql, size_t *number, struct e
 	return read;
 }
 
-static bool read_version(struct db *db, size_t *version, struct err *err)
-{
-	return read_number(db, "PRAGMA user_version", version, err);
-}
-
 /* Under the write lock, since another process may be migrating too. */
 static bool migrate(struct db *db, struct strs migrations, struct err *err)
 {
 	OWNED(mem) char *commit = xformat("PRAGMA user_version = %zu; COMMIT", migrations.n);
 	size_t version = 0;
 
-	if (!execute(db, "BEGIN IMMEDIATE", err) || !read_version(db, &version, err))
+	if (!execute(db, "BEGIN IMMEDIATE", err) || !read_number(db, "PRAGMA user_version", &version, err))
 		return false;
 	for (; version < migrations.n; version++)
 		if (!execute(db, migrations.at[version], err))
@@ -151,7 +146,7 @@ static bool prepare_store(struct db *db, const char *path, struct strs migration
 	size_t version = 0;
 
 	sqlite3_busy_timeout(db->sqlite, BUSY_MS);
-	if (!read_version(db, &version, err) || !check_header(db, version, err))
+	if (!read_number(db, "PRAGMA user_version", &version, err) || !check_header(db, version, err))
 		return false;
 	if (version > migrations.n)
 		return err_set(err, ERR_CONFLICT, "%s was written by a later release of waldo; upgrade to open it",
@@ -248,12 +243,11 @@ bool db_is_damaged(struct db *db)
 void db_check(struct db *db)
 {
 	size_t faults = 0;
-	struct err err;
 
 	if (db &&
-	    read_number(db, "SELECT count(*) FROM pragma_quick_check(1) WHERE quick_check != 'ok'", &faults, &err) &&
+	    read_number(db, "SELECT count(*) FROM pragma_quick_check(1) WHERE quick_check != 'ok'", &faults, IGNORED) &&
 	    faults)
-		damaged(db->sqlite, "it failed SQLite's check", &err);
+		damaged(db->sqlite, "it failed SQLite's check", IGNORED);
 }
 
 void db_close(struct db *db)
@@ -262,13 +256,12 @@ void db_close(struct db *db)
 		return;
 
 	OWNED(mem) char *damaged_one = db->sqlite && is_damaged(db->sqlite) ? xstrdup(path_of(db->sqlite)) : NULL;
-	struct err found_again;
 
 	for (size_t i = 0; i < db->count; i++)
 		sqlite3_finalize(db->prepared[i].statement);
 	sqlite3_close(db->sqlite);
 	if (damaged_one)
-		set_aside(damaged_one, &found_again);
+		set_aside(damaged_one, IGNORED);
 	free(db->prepared);
 	free(db);
 }

@@ -136,10 +136,9 @@ bool mark_read(const struct ledger *ledger, enum mark_slot slot, struct mark *ma
 	for (int try = 0; try < MARK_READ_TRIES; try++) {
 		OWNED(handle) os_handle head = NO_HANDLE;
 		struct stored_mark stored;
-		struct err err;
 
-		if (!open_slot(ledger, slot, FILE_READ, &head, &err) ||
-		    handle_read(head, &stored, sizeof(stored), &err) != sizeof(stored))
+		if (!open_slot(ledger, slot, FILE_READ, &head, IGNORED) ||
+		    handle_read(head, &stored, sizeof(stored), IGNORED) != sizeof(stored))
 			return false;
 
 		struct stored_mark genuine = mark_seal(ledger, slot, &stored.mark);

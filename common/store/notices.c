@@ -10,14 +10,12 @@ void notices_leave(const char *folder, const char *fmt, ...)
 	OWNED(mem) char *path = xformat("%s/notices", folder);
 	OWNED(handle) os_handle file = NO_HANDLE;
 	OWNED(buf) struct buf text = {0}, line = {0};
-	struct err goes_untold;
 
 	BUF_ADD_FORMATTED(&text, fmt);
 	text_visible_line(&line, buf_bytes(&text));
 	buf_puts(&line, "\n");
-	if (file_info(path).size + (int64_t)line.n <= FILE_MAX_BYTES &&
-	    file_open(path, FILE_APPEND, &file, &goes_untold))
-		handle_write(file, buf_bytes(&line), &goes_untold);
+	if (file_info(path).size + (int64_t)line.n <= FILE_MAX_BYTES && file_open(path, FILE_APPEND, &file, IGNORED))
+		handle_write(file, buf_bytes(&line), IGNORED);
 }
 
 void notices_take(const char *folder, struct arena *arena, struct strs *notices)

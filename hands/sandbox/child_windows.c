@@ -2,6 +2,8 @@
  * blocks is done on another thread, one piece at a time, and `advance` picks the next. */
 #include "hands/sandbox/win32.h"
 
+#include <inttypes.h>
+
 #include "journal/scan/scan.h"
 
 #define KILLED_STATUS 1
@@ -166,14 +168,37 @@ static bool make_console(struct child *child)
 	       err_set(&child->err, ERR_UNAVAILABLE, "a job with a terminal takes Windows 10 1809 or later");
 }
 
+/* Asks UAC, and blocks until the user answers. An elevated process inherits no handles, so waldo-admin is told which of
+ * ours to take. Closing our end of the leash ends the command. */
+static bool elevate(struct child *child)
+{
+	const struct launch *launch = &child->launch;
+	const os_handle *stdio = child->creation.stdio;
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf meeting = {0}, line = {0};
+
+	/* A terminal has the one stream for both outputs. */
+	const int64_t numbers[] = {os_pid(),         stdio[OS_STDIN],
+	                           stdio[OS_STDOUT], stdio[launch->terminal ? OS_STDOUT : OS_STDERR],
+	                           child->leash[1],  argv_size(launch->argv)};
+
+	for (size_t i = 0; i < countof(numbers); i++)
+		buf_printf(&meeting, "%" PRId64 ",", numbers[i]);
+	buf_puts(&meeting, launch->cwd);
+	command_line_add(&line, meeting.at);
+	FOR_EACH (word, launch->argv)
+		command_line_add(&line, *word);
+	return process_elevate(paths_program(child->sandbox->paths, "waldo-admin", &arena), line.at, &child->process) ||
+	       err_system(&child->err, "Windows did not elevate the command");
+}
+
 static void create(void *arg)
 {
 	struct child *child = arg;
 	const struct launch *launch = &child->launch;
 
 	if (launch->isolation == ISOLATION_ADMIN) {
-		child->failed = !elevate(child->sandbox->paths, launch, child->creation.stdio, child->leash[1],
-		                         &child->process, &child->err);
+		child->failed = !elevate(child);
 		return;
 	}
 	child->creation.flags = launch->terminal ? 0 : CREATE_NO_WINDOW;

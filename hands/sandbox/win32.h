@@ -42,7 +42,3 @@ struct frozen {
 bool job_freeze(os_handle job, struct frozen *frozen, struct arena *arena);
 void job_thaw(struct frozen *frozen);
 int64_t job_population(os_handle job);
-
-/* elevate_windows.c: asks UAC, and blocks until the user answers. Closing the other end of `leash` ends the command. */
-bool elevate(const struct paths *paths, const struct launch *launch, const os_handle stdio[3], os_handle leash,
-             os_handle *process, struct err *err);

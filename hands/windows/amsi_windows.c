@@ -150,23 +150,20 @@ static void screen_file(struct screen *screen, const char *word, const char *cwd
 static void screen_files(struct screen *screen, const char *argument, const char *cwd)
 {
 	static const char breaks[] = " \t\r\n;|&()\"'";
+	OWNED(arena) struct arena arena = {0};
+	struct strs words = strs_split(argument, breaks, &arena);
 
 	if (strpbrk(argument, breaks))
 		screen_file(screen, argument, cwd);
-	for (size_t n; *(argument += strspn(argument, breaks)); argument += n) {
-		n = strcspn(argument, breaks);
-
-		OWNED(mem) char *word = xformat("%.*s", (int)n, argument);
-
-		screen_file(screen, word, cwd);
-	}
+	FOR_EACH (word, words)
+		screen_file(screen, *word, cwd);
 }
 
 enum screening scanner_screen(struct scanner **scanner, struct strs argv, struct bytes input, const char *cwd,
                               struct strs env, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf line = {0};
+	const char *line = strs_join(argv, " ", &arena);
 
 	/* At login, hands may be up before the antivirus is. */
 	if (!*scanner || !(*scanner)->context) {
@@ -180,12 +177,10 @@ enum screening scanner_screen(struct scanner **scanner, struct strs argv, struct
 	/* A batch file may be named without its extension, or be found on PATH. */
 	if (program)
 		screen_file(&screen, program, cwd);
-	FOR_EACH (word, argv) {
-		buf_printf(&line, "%s%s", line.n ? " " : "", *word);
+	FOR_EACH (word, argv)
 		screen_files(&screen, *word, cwd);
-	}
-	note(&screen, scanner_scan_text(screen.scanner, buf_text(&line), "the command", &screen.found));
-	screen_encoded(&screen, buf_text(&line), ENCODING_DEPTH);
+	note(&screen, scanner_scan_text(screen.scanner, line, "the command", &screen.found));
+	screen_encoded(&screen, line, ENCODING_DEPTH);
 	note(&screen, scan(screen.scanner, input, "the command's input", &screen.found));
 	return screen.worst;
 }

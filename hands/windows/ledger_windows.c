@@ -11,7 +11,7 @@
 
 struct ledger {
 	SRWLOCK lock;
-	char *path, *state;
+	const char *path, *state;
 	struct arena arena;
 	struct ledger_file file;
 };
@@ -31,8 +31,8 @@ struct ledger *ledger_open(const struct paths *paths)
 	OWNED(buf) struct buf packed = {0};
 	struct err err;
 
-	ledger->state = xstrdup(paths->state);
-	ledger->path = xformat("%s/containers", paths->state);
+	ledger->state = arena_text(&ledger->arena, paths->state);
+	ledger->path = arena_format(&ledger->arena, "%s/containers", paths->state);
 	if (!file_read(ledger->path, WIRE_MAX_BYTES, &packed, &err) ||
 	    !MSG_UNPACK(buf_bytes(&packed), ledger_file, &ledger->file, &ledger->arena, &err)) {
 		if (err.code != ERR_NOT_FOUND)
@@ -47,8 +47,6 @@ struct ledger *ledger_open(const struct paths *paths)
 void ledger_close(struct ledger *ledger)
 {
 	arena_release(&ledger->arena);
-	free(ledger->path);
-	free(ledger->state);
 	free(ledger);
 }
 

@@ -109,13 +109,9 @@ static bool is_powershell_command(const char *program, struct strs argv, size_t 
 static void add_prelude(struct buf *line)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf prelude = {0};
 	struct strs parts = list_entries(hands_windows_data_prelude_ps1, (struct strs){0}, &arena);
 
-	FOR_EACH (part, parts)
-		buf_printf(&prelude, "%s ", *part);
-	buf_puts(&prelude, "\n");
-	command_line_add(line, prelude.at);
+	command_line_add(line, arena_format(&arena, "%s \n", strs_join(parts, " ", &arena)));
 }
 
 static void plain_line(const char *program, struct strs argv, struct buf *line)
