@@ -42,7 +42,7 @@ struct authority *authority_renew(struct hands *hands, const struct authority *e
 
 /* It is freed with its last holder. */
 struct authority *authority_hold(struct authority *authority);
-void authority_release(struct authority **authority);
+void authority_release(struct authority **slot);
 
 /* Reads the vault again if it has changed, and says whether it had. Earlier secrets stay valid memory. */
 bool authority_follow_vault(const struct hands *hands, struct authority *authority);

@@ -69,8 +69,10 @@ static bool may_go_on(struct command *command)
 
 static void in_its_turn(struct command *command, step_fn *then)
 {
-	command->waiting->held = may_go_on(command) ? NULL : then;
-	if (!command->waiting->held)
+	bool now = may_go_on(command);
+
+	command->waiting->held = now ? NULL : then;
+	if (now)
 		then(command);
 }
 

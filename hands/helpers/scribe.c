@@ -114,17 +114,16 @@ bool scribe_start(struct scribe *scribe, struct err *err)
 {
 	static const struct conn_ops ops = {.event = on_event, .closed = on_closed};
 	OWNED(arena) struct arena arena = {0};
-	OWNED(helper) struct helper failed = {0};
 	struct hands *hands = scribe->hands;
-	struct helper fresh;
+	struct helper fresh, failed = scribe->helper;
 
 	if (scribe->works)
 		return true;
 	if (!helper_start(&fresh, hands->sandbox, hands->loop,
 	                  STRS(paths_program(&hands->paths, "waldo-scribe", &arena)), &ops, scribe, err))
 		return false;
-	failed = scribe->helper;
 	*scribe = (struct scribe){hands, fresh, true, .taps = scribe->taps};
+	helper_release(&failed);
 	return true;
 }
 

@@ -58,7 +58,7 @@ static void on_change(void *arg)
 	if (!command_is_answered(command))
 		return;
 
-	OWNED(buf) struct buf out = use->printed[0], errors = use->printed[1];
+	struct buf out = use->printed[0], errors = use->printed[1]; /* `use` goes with the reply */
 	struct result result = command->run ? run_result(command->run) : (struct result){0};
 	struct tool_output output;
 	struct err err;
@@ -70,6 +70,8 @@ static void on_change(void *arg)
 		call_reply(use->call, MSG_OF(tool_output, &output));
 	else
 		call_fail(use->call, command_failure(command) ?: &err);
+	buf_release(&out);
+	buf_release(&errors);
 }
 
 static void on_cancel(void *arg)
