@@ -27,15 +27,15 @@ bool parser_read(struct parser *parser, const struct read_text *request, struct 
                  struct err *err)
 {
 	struct hands *hands = parser->hands;
+	bool kept = parser->helper.conn;
 
 	if (!parser->loop) {
 		parser->loop = loop_new();
 		parser->idle = timer_new(hands->loop, on_idle, parser);
 	}
 	timer_set(parser->idle, IDLE_MS);
-	if (!parser->helper.conn &&
-	    !helper_start(&parser->helper, hands->sandbox, parser->loop,
-	                  STRS(paths_program(&hands->paths, "waldo-scribe", arena)), NULL, NULL, err))
+	if (!kept && !helper_start(&parser->helper, hands->sandbox, parser->loop,
+	                           STRS(paths_program(&hands->paths, "waldo-scribe", arena)), NULL, NULL, err))
 		return false;
 
 	struct timer *patience = timer_new(parser->loop, on_silence, &parser->helper);
@@ -48,5 +48,7 @@ bool parser_read(struct parser *parser, const struct read_text *request, struct 
 	if (read || err->code != ERR_CLOSED)
 		return read;
 	helper_release(&parser->helper);
+	if (kept) /* it may have died while it was idle */
+		return parser_read(parser, request, arena, reading, err);
 	return err_set(err, ERR_UNAVAILABLE, "waldo-scribe gave no answer; %s may say why", hands->paths.log);
 }

@@ -34,11 +34,11 @@ def step(number, rng):
 
 
 def sample():
-    tree.settle()
+    tree.settle((*tree.SERVICES, "waldo-scribe"))  # the open session has one
     taken, shares = dict.fromkeys(ALLOWED, 0), collections.Counter()
     for pid, name in tree.names().items():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError, StopIteration):
-            shares[name if name in tree.SERVICES else "wardens"] += own_kib(pid)
+            shares[name] += own_kib(pid)
             taken["descriptors"] += descriptors(pid)
             taken["processes"] += 1
     return taken | {"KiB": shares.total(), "of which": dict(shares)}

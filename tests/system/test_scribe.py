@@ -115,6 +115,16 @@ def test_a_scribe_that_dies_costs_one_commands_output_and_says_so(waldo, workspa
         assert f"TOKEN={HIDDEN}" in session.call(shell("cat .env"))
 
 
+def test_a_scribe_that_dies_between_commands_costs_nothing(waldo, workspace):
+    with HeldSession(waldo) as session:
+        for number in range(3):
+            (workspace / ".env").write_text(f"TOKEN={VALUE}{'x' * number}\n")
+            assert f"TOKEN={HIDDEN}\n" in session.call(shell("cat .env; echo end"))
+            for pid in scribes(waldo):
+                os.kill(pid, signal.SIGKILL)
+            wait_for(lambda: not scribes(waldo))
+
+
 def test_no_scribe_outlasts_its_session(waldo, home, workspace):
     plant(home, {".gitconfig": "[user]\n\tname = Someone\n", "work/.env": f"TOKEN={VALUE}\n"})
     with HeldSession(waldo) as session:
