@@ -36,7 +36,7 @@ archives-of = $(patsubst %,$(BUILD)/lib/%.a,$(filter $1 $1/%,$(ARCHIVES)) confin
 .SECONDEXPANSION:
 $(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $$(call archives-of,$$(word 3,$$(subst /, ,$$*))) $(SHARED)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(if $(filter %_fuzz,$@),-fsanitize=fuzzer,-lcmocka)
+	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $+ $(LIBS) $(if $(filter %_fuzz,$@),-fsanitize=fuzzer,-lcmocka)
 
 -include $(patsubst $(BUILD)/%,$(BUILD)/obj/%.d,$(UNIT_TESTS) $(FUZZERS))
 
