@@ -47,6 +47,7 @@ bool parser_read(struct parser *parser, const struct read_text *request, struct 
 	timer_free(patience);
 	if (read || err->code != ERR_CLOSED)
 		return read;
+	kept = kept && parser->helper.conn; /* one that was silent has had its time */
 	helper_release(&parser->helper);
 	if (kept) /* it may have died while it was idle */
 		return parser_read(parser, request, arena, reading, err);
