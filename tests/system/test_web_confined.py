@@ -132,10 +132,17 @@ def test_neither_process_outlives_the_other(waldo):
 def test_a_session_that_was_let_go_resumes_with_the_servers_grants_and_its_own_mode(waldo, home, workspace, read_only):
     (home / "out").mkdir()
     step = call("shell", command=f"echo >>{home}/out/granted; echo >>inside")
+
+    def stop():
+        """Its own connection may close a moment before the server's."""
+        hands = waldo.status()["hands_pid"]
+        waldo("stop", check=True)
+        wait_for(lambda: not alive(hands))
+
     with serving(waldo, step, flags=["--rate", 10000, "--allow-write", home / "out"]) as server:
         session = server.start(read_only=read_only)
         server.finish(session)
-        for let_go in (lambda: [server.post("sessions") for _ in range(16)], lambda: waldo("stop", check=True)):
+        for let_go in (lambda: [server.post("sessions") for _ in range(16)], stop):
             let_go()
             server.post(f"sessions/{session}/messages", prompt="again")
             server.finish(session)
