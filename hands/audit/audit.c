@@ -25,13 +25,12 @@ struct audit {
 static bool put(const struct ledger *ledger, int64_t offset, struct bytes bytes, struct err *err)
 {
 	OWNED(handle) os_handle log = NO_HANDLE;
-	struct err torn;
 
 	if (!file_open(ledger->log, FILE_UPDATE, &log, err))
 		return false;
 	if (file_seek(log, offset, err) && handle_write(log, bytes, err))
 		return true;
-	file_truncate(log, offset, &torn);
+	file_truncate(log, offset, IGNORED);
 	return err_context(err, "%s", ledger->log);
 }
 
@@ -56,7 +55,6 @@ static bool append(struct audit *audit, const char *type, const json_t *fields, 
 {
 	OWNED(buf) struct buf json = {0}, line = {0};
 	struct mark next = audit->mark;
-	struct err stays;
 
 	json_append(&json, fields);
 	next.boot = mark_boot_now();
@@ -66,7 +64,7 @@ static bool append(struct audit *audit, const char *type, const json_t *fields, 
 			return false;
 	while (!mark_write(&audit->ledger, MARK_WRITTEN, &next, err)) {
 		if (!spend_reserve(audit, type, err)) {
-			cut(&audit->ledger, audit->mark.size, &stays);
+			cut(&audit->ledger, audit->mark.size, IGNORED);
 			return false;
 		}
 	}
@@ -189,12 +187,11 @@ void audit_close(struct audit *audit)
 static bool make_ready(struct audit *audit, struct err *err)
 {
 	struct file_info log = file_info(audit->ledger.log);
-	struct err postponed;
 
 	if ((log.kind != FILE_REGULAR || log.size != audit->mark.size) && !resume(audit, &audit->mark, err))
 		return false;
 	if (audit->file_size && audit->mark.size >= audit->file_size && audit->mark.seq >= audit->mark.first)
-		rotate(audit, &postponed);
+		rotate(audit, IGNORED);
 	if (audit->reserved < RESERVE_BYTES && audit->mark.seq % REFILL_EVERY == 0)
 		audit->reserved = reserve_fill(audit->reserve, false);
 	return true;

@@ -22,14 +22,13 @@ static void grow(const char *path, int64_t target)
 	OWNED(handle) os_handle file = NO_HANDLE;
 	OWNED(mem) char *noise = xalloc(PIECE);
 	uint8_t seed[randombytes_SEEDBYTES] = {0};
-	struct err full;
 
-	if (!file_open(path, FILE_APPEND, &file, &full))
+	if (!file_open(path, FILE_APPEND, &file, IGNORED))
 		return;
 	for (int64_t size = file_info(path).size; size < target; size += PIECE) {
 		memcpy(seed, &size, sizeof(size));
 		randombytes_buf_deterministic(noise, PIECE, seed);
-		if (!handle_write(file, (struct bytes){noise, PIECE}, &full))
+		if (!handle_write(file, (struct bytes){noise, PIECE}, IGNORED))
 			return;
 	}
 }

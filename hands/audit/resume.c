@@ -34,13 +34,12 @@ static void skim(const char *path, struct mark *mark)
 	OWNED(handle) os_handle file = NO_HANDLE;
 	OWNED(lines) struct lines lines = {.max = LEDGER_MAX_LINE};
 	struct entry entry;
-	struct err unreadable;
 
 	mark->size = 0;
-	if (!file_open(path, FILE_READ, &file, &unreadable))
+	if (!file_open(path, FILE_READ, &file, IGNORED))
 		return;
 	lines.file = file;
-	for (struct bytes line; lines_next(&lines, &line, &unreadable);)
+	for (struct bytes line; lines_next(&lines, &line, IGNORED);)
 		if (entry_parse(line, &entry))
 			mark_advance(mark, &entry, line.n);
 }

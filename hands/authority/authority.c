@@ -36,10 +36,9 @@ static bool vault_changed(const struct hands *hands, struct authority *authority
 {
 	OWNED(mem) char *path = xformat("%s/vault", hands->paths.state);
 	OWNED(buf) struct buf before = authority->sealed;
-	struct err absent;
 
 	authority->sealed = (struct buf){0};
-	file_read(path, VAULT_MAX_BYTES, &authority->sealed, &absent);
+	file_read(path, VAULT_MAX_BYTES, &authority->sealed, IGNORED);
 	return before.n != authority->sealed.n ||
 	       memcmp(buf_text(&before), buf_text(&authority->sealed), before.n) != 0;
 }

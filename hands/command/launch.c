@@ -107,13 +107,12 @@ static struct limits limits_of(const struct request *request)
 static void choose_commons(const struct request *request, struct arena *arena, struct confinement *confinement)
 {
 	const struct session *session = request->caller.session;
-	struct err ignored; /* its warden then remembers nothing, which allows less */
 
 	confinement->commons =
 	        arena_format(arena, "%s/commons/%s", session->hands->paths.state, session->record.info.id);
 	if (!request->configured)
 		return;
-	folder_make(confinement->commons, &ignored);
+	folder_make(confinement->commons, IGNORED); /* without it a warden remembers nothing, and allows less */
 	confinement->neighbours = confinement->commons;
 	confinement->commons = arena_format(arena, "%s/plugin-%s", confinement->commons, request->exec.tool);
 }

@@ -206,10 +206,8 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
 void policy_confine(struct policy *policy, struct cap_list caps, bool read_only, struct arena *arena,
                     struct confinement *confinement, struct step_spec *step)
 {
-	struct err ignored; /* without its cache a tool fails by itself, and says so */
-
 	if (file_info(policy->tool_cache).kind == FILE_MISSING)
-		folder_make(policy->tool_cache, &ignored);
+		folder_make(policy->tool_cache, IGNORED); /* without its cache a tool fails by itself, and says so */
 	survey_refresh(policy);
 	policy_rules(policy, caps, read_only, arena, confinement);
 	FOR_EACH (rule, confinement->rules)

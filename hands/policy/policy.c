@@ -67,13 +67,12 @@ struct policy *policy_apart(const struct policy *session, struct cap_list standi
 	const struct policy_spec *spec = &session->spec;
 	struct policy *policy = make(spec);
 	struct arena *arena = &policy->arena;
-	struct err ignored; /* a program that needs the folder says so */
 
 	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, arena);
 	policy->tool_cache =
 	        tool_cache_of(spec, arena_format(arena, "%s:%s", name, spec->name ?: spec->workspace), arena);
 	policy->temporary = arena_format(arena, "%s/tmp-%s", spec->scratch, name);
-	folder_make(policy->temporary, &ignored);
+	folder_make(policy->temporary, IGNORED); /* a program that needs the folder says so */
 	return policy;
 }
 
