@@ -31,6 +31,7 @@ struct run {
 	const char *loss_hint;
 
 	bool exited, left_running, is_job, input_ended;
+	bool held;               /* at a call, while the user is asked; its clocks stand still */
 	bool pausing, heard;     /* run_pause and run_watch */
 	int marks, takes;        /* under way */
 	enum run_state taken_in; /* when the output was last asked for */

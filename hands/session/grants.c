@@ -5,6 +5,8 @@
 #include "common/os/log.h"
 #include "hands/store/places.h"
 
+#define EVERYWHERE "*" /* in place of a workspace's name */
+
 static bool read_grants(struct hands *hands, const char *name, struct arena *arena, struct grant_info_list *list,
                         struct err *err)
 {
@@ -15,7 +17,7 @@ static bool read_grants(struct hands *hands, const char *name, struct arena *are
 
 	sqlite3_stmt *row = db_query(db,
 	                             "SELECT id, workspace, session, kind, target, created FROM grants"
-	                             " WHERE ?1 IS NULL OR workspace = ?1 ORDER BY id",
+	                             " WHERE ?1 IS NULL OR workspace IN (?1, '" EVERYWHERE "') ORDER BY id",
 	                             "t", name);
 
 	while (db_row(row))
@@ -26,7 +28,7 @@ static bool read_grants(struct hands *hands, const char *name, struct arena *are
 				        arena_text(arena, db_text(row, 2)), (enum cap_kind)kind,
 				        arena_text(arena, db_text(row, 4)), sqlite3_column_int64(row, 5)};
 	FOR_EACH (grant, *list) {
-		grant->workspace = places_path(hands, grant->workspace);
+		grant->workspace = str_eq(grant->workspace, EVERYWHERE) ? NULL : places_path(hands, grant->workspace);
 		if (grant->target && path_is_absolute(grant->target))
 			grant->target = places_map(hands, grant->target, grant->created, arena);
 	}
@@ -61,14 +63,14 @@ static bool covers_all(struct grant_set held, struct cap_list asked)
 }
 
 /* The store is read each time, so that a revocation holds at once. */
-static struct grant_set grants_for(const struct caller *caller, struct cap_list asked, struct arena *arena)
+static struct grant_set all_grants(const struct caller *caller, struct arena *arena)
 {
 	const struct session *session = caller->session;
 	struct grant_set held = flag_grants(caller, arena);
 	struct grant_info_list stored = {0};
 	struct err err;
 
-	if (!covers_all(held, asked) && !read_grants(session->hands, session->record.name, arena, &stored, &err))
+	if (!read_grants(session->hands, session->record.name, arena, &stored, &err))
 		log_line("hands", "cannot read the grants: %s", err.text);
 	FOR_EACH (grant, stored)
 		if (!grant->session || str_eq(grant->session, session->record.info.id))
@@ -78,6 +80,27 @@ static struct grant_set grants_for(const struct caller *caller, struct cap_list 
 	FOR_EACH (grant, session->granted)
 		hold(session, *grant, arena, &held);
 	return held;
+}
+
+static struct grant_set grants_for(const struct caller *caller, struct cap_list asked, struct arena *arena)
+{
+	struct grant_set flags = flag_grants(caller, arena);
+
+	return covers_all(flags, asked) ? flags : all_grants(caller, arena);
+}
+
+struct cap_list grants_standing(const struct caller *caller, struct arena *arena)
+{
+	struct grant_set held = all_grants(caller, arena);
+	struct cap_list caps = {0};
+
+	FOR_EACH (grant, held) {
+		struct cap cap = {grant->kind, grant->target};
+
+		if (needs_of_kind(&(struct needs){0}, cap.kind) && !caps_include(caps, &cap))
+			*LIST_PUSH(arena, caps) = cap;
+	}
+	return caps;
 }
 
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena)
@@ -95,10 +118,11 @@ const char *grants_source(const struct caller *caller, struct cap_list asked)
 static bool store_grant(struct session *session, const struct cap *cap, enum choice choice, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	const char *holder = choice == CHOICE_ALWAYS ? NULL : session->record.info.id;
+	const char *holder = choice == CHOICE_SESSION ? session->record.info.id : NULL;
+	const char *name = choice == CHOICE_EVERYWHERE ? EVERYWHERE : session->record.name;
 	struct grant_info_list stored = {0};
 
-	if (!read_grants(session->hands, session->record.name, &arena, &stored, err))
+	if (!read_grants(session->hands, name, &arena, &stored, err))
 		return false;
 	FOR_EACH (grant, stored)
 		if (grant->kind == cap->kind && str_eq(grant->session ?: "", holder ?: "") &&
@@ -106,8 +130,7 @@ static bool store_grant(struct session *session, const struct cap *cap, enum cho
 			return true;
 	return db_run(db_query(session->hands->store,
 	                       "INSERT INTO grants (workspace, session, kind, target, created) VALUES (?, ?, ?, ?, ?)",
-	                       "tttti", session->record.name, holder, cap_kind_name((int)cap->kind), cap->target,
-	                       clock_unix_ms()),
+	                       "tttti", name, holder, cap_kind_name((int)cap->kind), cap->target, clock_unix_ms()),
 	              err);
 }
 
@@ -117,7 +140,7 @@ void grants_remember(const struct caller *caller, struct cap_list caps, enum cho
 	struct arena *arena = &session->arena;
 	struct err err;
 
-	if (choice != CHOICE_SESSION && choice != CHOICE_ALWAYS)
+	if (choice < CHOICE_SESSION)
 		return;
 	session_save(session);
 
@@ -168,8 +191,9 @@ bool on_grant_revoke(struct peer *peer, struct call *call, struct grant_revoke *
 		if (grant->id != request->id)
 			continue;
 
-		const char *detail = arena_format(&call->arena, "%s %s in %s", cap_kind_name((int)grant->kind),
-		                                  grant->target ? grant->target : "commands", grant->workspace);
+		const char *detail =
+		        arena_format(&call->arena, "%s %s in %s", cap_kind_name((int)grant->kind),
+		                     grant->target ? grant->target : "commands", grant->workspace ?: "every workspace");
 
 		return hands_note(hands, grant->session, "grant_revoked", detail, err) &&
 		       db_run(db_query(hands->store, "DELETE FROM grants WHERE id = ?", "i", grant->id), err) &&

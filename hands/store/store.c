@@ -256,8 +256,12 @@ struct strs store_workspaces(struct hands *hands, struct arena *arena)
 {
 	struct db *db = db_if_made(hands);
 
-	return db ? first_column(db_query(db, "SELECT workspace FROM sessions UNION SELECT workspace FROM grants", ""),
-	                         arena)
+	return db ? first_column(
+	                    db_query(
+	                            db,
+	                            "SELECT workspace FROM sessions UNION SELECT workspace FROM grants WHERE workspace != '*'",
+	                            ""),
+	                    arena)
 	          : (struct strs){0};
 }
 
