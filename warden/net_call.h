@@ -25,6 +25,9 @@ int64_t net_connect(struct net_call *call);
 int64_t inet_bind(struct net_call *call);
 int64_t inet_listen(struct net_call *call);
 int64_t inet_connect(struct net_call *call);
+bool inet_is_local(struct address address);
+
+int64_t udp_connect(struct net_call *call, struct address address, int port);
 int64_t inet_sendto(struct net_call *call);
 
 int64_t unix_bind(struct net_call *call);

@@ -3,14 +3,13 @@
 #include "warden/net_names.h"
 
 #define LOOPBACK_INDEX 1 /* in every network namespace */
-#define DNS_PORT 53
 
 static const struct network *network_of(const struct net_call *call)
 {
 	return &call->trap->confinement->network;
 }
 
-static bool is_local(struct address address)
+bool inet_is_local(struct address address)
 {
 	enum address_class class = address_classify(address);
 
@@ -38,7 +37,7 @@ int64_t inet_bind(struct net_call *call)
 		return net_bind(call);
 	if (!sockname_read(&call->name, &address, &port))
 		return -EINVAL;
-	if (!is_local(address))
+	if (!inet_is_local(address))
 		return trap_deny(call->trap, CAP_HOST, "*");
 
 	int fault = keep_to_loopback(call->socket);
@@ -114,7 +113,7 @@ static int64_t connect_stream(struct net_call *call, struct address address, int
 		return -EAFNOSUPPORT;
 	if (port == 0)
 		return -ECONNREFUSED;
-	if (!names_standing_for(granted, address, &host) && is_local(address))
+	if (!names_standing_for(granted, address, &host) && inet_is_local(address))
 		return connect_loopback(call, &host);
 	return hosts_cover(granted, &host) ? tunnel_connect(call, &host) : deny(call, &host);
 }
@@ -128,26 +127,5 @@ int64_t inet_connect(struct net_call *call)
 		return net_connect(call);
 	if (!sockname_read(&call->name, &address, &port))
 		return -EINVAL;
-	if (call->type == SOCK_STREAM)
-		return connect_stream(call, address, port);
-	if (port == DNS_PORT)
-		return dns_connect(call);
-
-	/* This sends nothing. getaddrinfo does it to order its answers. */
-	if (is_local(address))
-		return net_connect(call);
-	trap_deny(call->trap, CAP_HOST, "*");
-	return -ENETUNREACH;
-}
-
-int64_t inet_sendto(struct net_call *call)
-{
-	struct address address;
-	int port;
-
-	if (network_of(call)->everything)
-		return TRAP_CONTINUE;
-	if (sockname_read(&call->name, &address, &port) && port == DNS_PORT)
-		return dns_sendto(call);
-	return trap_deny(call->trap, CAP_HOST, "*");
+	return call->type == SOCK_STREAM ? connect_stream(call, address, port) : udp_connect(call, address, port);
 }

@@ -7,7 +7,6 @@
 #include <sys/uio.h>
 
 #include "common/digest.h"
-#include "common/os/tree.h"
 #include "warden/edit.h"
 #include "warden/warden.h"
 
@@ -15,7 +14,6 @@
 #define WORKER_DESCRIPTORS 8
 #define WORKER_STACK (256 * KIB)
 #define MAX_TRIES 100
-#define PIDFD_OF_THREAD O_EXCL
 #define SHORT_TEXT 256 /* divides every page size, so such a read cannot fail half way */
 
 int trap_read(struct trap *trap, uint64_t address, void *into, size_t n)
@@ -46,32 +44,6 @@ int trap_read_text(struct trap *trap, uint64_t address, char *into, size_t size)
 			return 0;
 	}
 	return -ENAMETOOLONG;
-}
-
-/* Before Linux 6.9 only a thread group's leader has a pidfd; its other threads nearly always share its table. */
-static int open_pidfd(pid_t thread)
-{
-	long pidfd = syscall(SYS_pidfd_open, thread, PIDFD_OF_THREAD);
-
-	if (pidfd < 0)
-		pidfd = syscall(SYS_pidfd_open, thread, 0);
-	return or_errno(pidfd >= 0 ? pidfd : syscall(SYS_pidfd_open, process_status(thread, "Tgid", 10), 0));
-}
-
-int trap_descriptor(struct trap *trap, int fd)
-{
-	struct warden *warden = trap->warden;
-
-	if (warden->pidfd_thread == trap->thread) {
-		int file = or_errno(syscall(SYS_pidfd_getfd, warden->pidfd, fd, 0));
-
-		if (file >= 0)
-			return file;
-	}
-	fd_release(&warden->pidfd);
-	warden->pidfd = open_pidfd(trap->thread);
-	warden->pidfd_thread = trap->thread;
-	return warden->pidfd < 0 ? warden->pidfd : or_errno(syscall(SYS_pidfd_getfd, warden->pidfd, fd, 0));
 }
 
 static int install(struct trap *trap, int fd, int target, unsigned flags, bool close_on_exec)
