@@ -41,6 +41,7 @@ struct strs system_links_in(const char *folder, struct arena *arena);
 
 bool system_can_read(const char *path);      /* the file, or something in the folder */
 bool system_is_locked(const char *path);     /* by its mode, or that of a folder above; it may not exist */
+bool system_is_mine(const char *path);       /* this user owns it */
 bool system_is_raw_device(const char *path); /* a disk, memory, or a folder of devices */
 
 /* Where the system keeps this user's login tickets. */

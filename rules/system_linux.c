@@ -101,6 +101,13 @@ bool system_is_locked(const char *path)
 	return access(path, R_OK) < 0 && errno == EACCES;
 }
 
+bool system_is_mine(const char *path)
+{
+	struct stat st;
+
+	return lstat(path, &st) == 0 && st.st_uid == geteuid();
+}
+
 bool system_is_raw_device(const char *path)
 {
 	struct stat st;

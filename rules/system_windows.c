@@ -126,6 +126,14 @@ bool system_is_locked(const char *path)
 }
 
 /* path_resolve refuses these already. */
+bool system_is_mine(const char *path)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct access_list list;
+
+	return access_of_path(path, &arena, &list, IGNORED) && !is_stranger(list.owner);
+}
+
 bool system_is_raw_device(const char *path)
 {
 	return str_starts(path, "//./") || str_starts(path, "//?/");

@@ -22,20 +22,6 @@ static const char *closed_root(const struct policy *policy, const char *path, st
 	return arena_text(arena, path_within_any(path, policy->survey.closed));
 }
 
-/* What cannot be made sense of might name any file, as one that is too large might. */
-static struct git_config load_git(void *parser, const char *path, const char *pointer, struct arena *arena)
-{
-	OWNED(buf) struct buf text = {0};
-	struct text_read reading;
-	struct err err;
-
-	if (!file_read(path, GIT_CONFIG_MAX_BYTES, &text, &err))
-		return (struct git_config){.too_large = err.code == ERR_LIMIT};
-	if (!parser_read(parser, &(struct read_text){TEXT_GIT, buf_bytes(&text), pointer}, arena, &reading, &err))
-		return (struct git_config){.too_large = true};
-	return (struct git_config){reading.settings.at, reading.settings.n};
-}
-
 static const char *guarded_root(const struct policy *policy, const struct confinement *level_a, const char *path,
                                 struct arena *arena)
 {

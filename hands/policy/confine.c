@@ -102,6 +102,9 @@ static void wish_level_a(struct wishes *wishes, const struct policy *policy, boo
 	wish(wishes, WISH_READ, policy->out);
 	wish_all(wishes, WISH_SCRATCH, system_layout()->devices);
 	wish_all(wishes, WISH_SCRATCH, STRS(policy->temporary, policy->tool_cache));
+	if (policy->survey.repository)
+		wish(wishes, WISH_READ, policy->survey.repository);
+	wish_all(wishes, read_only ? WISH_READ : WISH_WRITE, policy->survey.git_folders);
 	if (read_only)
 		wish(wishes, WISH_FREEZE, spec->workspace);
 	else

@@ -3,6 +3,7 @@
 
 #include "common/os/file.h"
 #include "hands/policy/policy.h"
+#include "rules/gitconfig.h"
 #include "rules/lists.h"
 #include "rules/secrets.h"
 
@@ -15,16 +16,18 @@ struct inspected {
 /* The lists as they apply to this machine and user. Resolved, but for `guarded`. */
 struct survey {
 	struct arena arena;
-	struct strs own;        /* waldo's folders */
-	struct strs stores;     /* of secrets */
-	struct strs locked;     /* stores that the user cannot read anyway */
-	struct strs closed;     /* like the hidden entries of home */
-	struct strs shared;     /* temporary folders */
-	struct strs readable;   /* the system and the toolchains */
-	struct strs guarded;    /* patterns */
-	struct strs downloads;  /* NAME=folder, for those of the tools' that the user has */
-	bool git_templates;     /* the user has some, which may bring hooks that `git init` could not copy */
-	const char *git_config; /* stands in for the user's, if that holds a credential */
+	struct strs own;         /* waldo's folders */
+	struct strs stores;      /* of secrets */
+	struct strs locked;      /* stores that the user cannot read anyway */
+	struct strs closed;      /* like the hidden entries of home */
+	struct strs shared;      /* temporary folders */
+	struct strs readable;    /* the system and the toolchains */
+	struct strs guarded;     /* patterns */
+	struct strs downloads;   /* NAME=folder, for those of the tools' that the user has */
+	bool git_templates;      /* the user has some, which may bring hooks that `git init` could not copy */
+	const char *git_config;  /* stands in for the user's, if that holds a credential */
+	const char *repository;  /* the top of the working tree that holds the workspace, or NULL */
+	struct strs git_folders; /* that repository's, which may lie outside it */
 	struct {
 		struct inspected *at;
 		size_t n;
@@ -56,6 +59,12 @@ bool survey_inspect(struct policy *policy, enum text_kind kind, const char *path
 
 /* Opens the user's git configuration, and what it names. */
 void survey_git(struct policy *policy, struct finder *finder);
+
+/* Sets `repository` and `git_folders`. Call it once the closed folders are known. */
+void survey_repository(struct policy *policy);
+
+/* Has a parser read one of a workspace's git files. */
+git_load_fn load_git;
 
 /* Whether it is in the workspace or a shared folder, where any command or repository can put a link. */
 bool policy_takes_links(const struct policy *policy, const char *folder);

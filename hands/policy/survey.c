@@ -204,6 +204,7 @@ void survey_take(struct policy *policy)
 	find_stores(policy, &finder);
 	open_tool_settings(policy, &finder);
 	survey_git(policy, &finder);
+	survey_repository(policy);
 	open_search_path(policy, &finder);
 
 	struct strs toolchains = policy_paths(policy, rules_data_toolchains_txt,
