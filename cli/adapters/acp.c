@@ -17,6 +17,7 @@ struct conversation {
 	struct session_info session;
 	json_t *prompt; /* the ID of the request that the open turn answers */
 	json_t *diffs;  /* the calls that show a diff, which their result must not replace */
+	json_t *asked;  /* the questions that are shown as calls of their own */
 	struct following following;
 	struct conversation *next;
 };
@@ -44,6 +45,8 @@ static void ask(const struct conversation *conversation, const struct question *
 {
 	OWNED(json) json_t *id = json_of_text(question->id);
 
+	if (question->level != LEVEL_C && acp_stands_alone(question))
+		json_object_set_new(conversation->asked, question->id, json_true());
 	if (question->level == LEVEL_C)
 		send_update(conversation, acp_say("agent_message_chunk",
 		                                  "\n\nThis step is level C and takes your PIN. "
@@ -96,6 +99,8 @@ static void on_event(void *arg, const struct client_event *event)
 		send_update(conversation, acp_say("user_message_chunk", event->turn_started->prompt));
 	if (event->question && !conversation->following.replaying)
 		ask(conversation, event->question);
+	if (event->question_closed && json_object_del(conversation->asked, event->question_closed->id) == 0)
+		send_update(conversation, acp_answered(event->question_closed));
 	if (event->turn_ended) {
 		send_update(conversation, acp_ending(event->turn_ended, conversation->session.id));
 		end_prompt(conversation, event->turn_ended->ending, event->turn_ended->reason);
@@ -135,7 +140,7 @@ static struct conversation *open_conversation(struct acp *acp, const json_t *par
 
 	if (!conversation) {
 		conversation = arena_alloc(&cli->arena, sizeof(*conversation));
-		*conversation = (struct conversation){acp, .diffs = json_object(),
+		*conversation = (struct conversation){acp, .diffs = json_object(), .asked = json_object(),
 		                                      .following = {on_event, conversation, .refused = on_refused}};
 		LINK(acp->conversations, conversation);
 		acp->count++;
@@ -264,6 +269,7 @@ int cmd_acp(struct cli *cli)
 	EACH_LINKED (conversation, acp.conversations) {
 		json_decref(conversation->prompt);
 		json_decref(conversation->diffs);
+		json_decref(conversation->asked);
 	}
 	return status;
 }

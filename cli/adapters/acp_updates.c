@@ -168,6 +168,28 @@ static json_t *option(enum choice choice, const char *name, const char *kind)
 	return json_pack("{ss ss ss}", "optionId", choice_name((int)choice), "name", name, "kind", kind);
 }
 
+bool acp_stands_alone(const struct question *question)
+{
+	return question->command || !question->call;
+}
+
+static json_t *question_title(const struct question *question)
+{
+	OWNED(buf) struct buf title = {0};
+
+	if (!question->command)
+		return title_of(question->argv);
+	text_visible_line(&title, bytes_of(question->program ?: "A command"));
+	buf_puts(&title, " waits for your answer");
+	return json_of_bytes(buf_bytes(&title));
+}
+
+json_t *acp_answered(const struct question_closed *closed)
+{
+	return json_pack("{ss so ss}", "sessionUpdate", "tool_call_update", "toolCallId", json_of_text(closed->id),
+	                 "status", closed->choice == CHOICE_DENY ? "failed" : "completed");
+}
+
 json_t *acp_permission(const struct question *question)
 {
 	/* No comes first, for an editor that starts on the first. */
@@ -177,10 +199,11 @@ json_t *acp_permission(const struct question *question)
 	if (!question->once_only) {
 		json_array_append_new(options, option(CHOICE_SESSION, "Allow for this session", "allow_always"));
 		json_array_append_new(options, option(CHOICE_ALWAYS, "Always allow in this workspace", "allow_always"));
+		json_array_append_new(options, option(CHOICE_EVERYWHERE, "Always allow, everywhere", "allow_always"));
 	}
 	return json_pack("{so s{so so s[oo*]} so}", "sessionId", json_of_text(question->session), "toolCall",
-	                 "toolCallId", json_of_text(question->call ? question->call : question->id), "title",
-	                 title_of(question->argv), "content", verbatim(question->text ? question->text : ""),
+	                 "toolCallId", json_of_text(acp_stands_alone(question) ? question->id : question->call),
+	                 "title", question_title(question), "content", verbatim(question->text ? question->text : ""),
 	                 diff_of(question->argv, question->diff), "options", options);
 }
 

@@ -257,11 +257,15 @@ int cmd_chat(struct cli *cli)
 	if (!begin(&chat, &err))
 		return cli_misuse_if(cli, ERR_GRANT, &err);
 	while (!chat.leaving) {
+		/* Between turns, what is being typed is a prompt, and a job's question must not take it for an answer.
+		 */
+		asker_postpone(chat.asker, !chat.view.running && chat.editor.text.n);
 		if (chat.queue && !chat.view.running && !chat.view.shows_prompts)
 			take_entry(&chat);
 		else
 			loop_once(cli->client.loop);
 	}
+	asker_clear(chat.asker);
 	view_settle(&chat.view);
 	if (chat.used)
 		chat_say(&chat, "Go on later with `waldo --resume %s`%s.", chat.session.id, cli_grants_reminder(cli));

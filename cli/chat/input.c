@@ -161,6 +161,10 @@ void chat_paint(void *arg, struct canvas *canvas)
 	}
 	if (chat->view.running)
 		paint_turn(chat, canvas);
+	if (asker_has_postponed(chat->asker))
+		buf_printf(&canvas->lines,
+		           "\n%sA command waits for your answer. You are asked once you send or clear this.%s",
+		           chat->view.palette->yellow, chat->view.palette->reset);
 	buf_puts(&canvas->lines, "\n");
 	editor_paint(&chat->editor, chat->view.palette->prompt,
 	             canvas->rows > 2 * ROWS_AROUND_EDITOR ? canvas->rows - ROWS_AROUND_EDITOR : canvas->rows / 2,

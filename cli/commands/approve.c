@@ -108,8 +108,10 @@ static int list(struct cli *cli, const struct question_listing *listing)
 	}
 	FOR_EACH (question, listing->questions)
 		print_question(cli, question, OS_STDOUT);
-	complain("%s", listing->questions.n ? "answer with `waldo approve ID` and --once, --session, --always or --deny"
-	                                    : "no question is waiting");
+	complain("%s",
+	         listing->questions.n
+	                 ? "answer with `waldo approve ID` and --once, --session, --always, --everywhere or --deny"
+	                 : "no question is waiting");
 	return EXIT_DONE;
 }
 
@@ -127,8 +129,8 @@ int cmd_approve(struct cli *cli)
 	}
 	given += cli_has(cli, "instead") && !cli_has(cli, "deny");
 	if (given > 1 || (given && !cli->operands.n))
-		return cli_misuse(cli, "an answer is one of --once, --session, --always, --deny and --instead, with a "
-		                       "question's ID; `waldo approve --list` has the IDs");
+		return cli_misuse(cli, "an answer is one of --once, --session, --always, --everywhere, --deny and "
+		                       "--instead, with a question's ID; `waldo approve --list` has the IDs");
 	if (given && cli_has(cli, "list"))
 		return cli_misuse(cli, "give --list or an answer, not both");
 	if (!fetch_questions(cli, &listing, &err))

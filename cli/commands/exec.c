@@ -11,11 +11,14 @@
 #include "cli/terminal/scrub.h"
 
 #define LONGEST_TIMEOUT_S 1e9
+#define WITHHELD_MAX_BYTES (4 * MIB)
 
 struct outlet {
 	enum os_stdio stream;
 	bool is_terminal;
 	struct scrub scrub;
+	struct buf withheld; /* from a terminal, while a question is on it */
+	bool cut, in_line;
 };
 
 struct execution {
@@ -43,6 +46,36 @@ static void pour(struct outlet *outlet, struct bytes bytes)
 	else if (outlet->is_terminal)
 		scrub_finish(&outlet->scrub, &safe);
 	print_or_exit(outlet->stream, outlet->is_terminal ? buf_bytes(&safe) : bytes, EXIT_EXEC_FAILED);
+	if (safe.n)
+		outlet->in_line = safe.at[safe.n - 1] != '\n';
+}
+
+/* The command's other processes go on, and what they print must not pass for the question. */
+static void withhold(struct outlet *outlet, struct bytes bytes)
+{
+	buf_add(&outlet->withheld, bytes.at, bytes.n);
+	if (outlet->withheld.n > 2 * WITHHELD_MAX_BYTES) {
+		buf_drop(&outlet->withheld, outlet->withheld.n - WITHHELD_MAX_BYTES);
+		outlet->cut = true;
+	}
+}
+
+static void catch_up(struct outlet *outlet)
+{
+	if (outlet->cut)
+		complain("of what was printed while the question waited, only the end is shown");
+	if (outlet->withheld.n)
+		pour(outlet, buf_bytes(&outlet->withheld));
+	buf_release(&outlet->withheld);
+	outlet->cut = false;
+}
+
+/* The menu would erase a line that is not finished. */
+static void end_line(struct outlet *outlet)
+{
+	if (outlet->in_line)
+		print_or_exit(outlet->stream, bytes_of("\n"), EXIT_EXEC_FAILED);
+	outlet->in_line = false;
 }
 
 /* While a question is up, the keyboard is the asker's. */
@@ -53,6 +86,15 @@ static void update_reader(void *arg)
 
 	if (run->reader)
 		reader_want(run->reader, !run->input_in_flight && !asking);
+}
+
+static void on_questions_over(void *arg)
+{
+	struct execution *run = arg;
+
+	catch_up(&run->out);
+	catch_up(&run->errors);
+	update_reader(run);
 }
 
 static void end_input(struct execution *run)
@@ -88,10 +130,21 @@ static void take_event(void *arg, const struct client_event *event)
 	struct execution *run = arg;
 
 	if (event->output && event->output->data.n) {
-		pour(event->output->stream == OS_STDERR ? &run->errors : &run->out, event->output->data);
-	} else if (run->asker) {
+		struct outlet *outlet = event->output->stream == OS_STDERR ? &run->errors : &run->out;
+		bool asking = run->asker && (asker_busy(run->asker) || asker_console(run->asker));
+
+		(outlet->is_terminal && asking ? withhold : pour)(outlet, event->output->data);
+		return;
+	}
+	if (event->question) {
+		end_line(&run->out);
+		end_line(&run->errors);
+	}
+	if (run->asker) {
 		asker_event(run->asker, event);
 		update_reader(run);
+	} else if (event->question) {
+		complain("waiting for `waldo approve`:\n%s", event->question->text ?: "");
 	}
 }
 
@@ -147,18 +200,18 @@ static void send_command(struct execution *run, struct exec *exec, bool with_inp
 	update_reader(run);
 }
 
-static void await_result(struct execution *run, struct exec *exec, bool at_terminal, bool with_input)
+static void await_result(struct execution *run, struct exec *exec, bool at_terminal, bool can_ask, bool with_input)
 {
-	static const struct asker_ops asker_ops = {on_interrupt, update_reader};
+	static const struct asker_ops asker_ops = {on_interrupt, on_questions_over};
 	struct client *client = run->client;
 
 	run->out = (struct outlet){OS_STDOUT, handle_is_terminal(os_stdio(OS_STDOUT)), {.keeps_returns = true}};
 	run->errors = (struct outlet){OS_STDERR, handle_is_terminal(os_stdio(OS_STDERR)), {.keeps_returns = true}};
-	if (at_terminal) {
+	if (at_terminal)
 		run->asker = asker_new(client, NULL, NULL, &asker_ops, run);
-		conn_request(client->conn, MSG(subscribe, exec->session, .can_ask = true),
+	if (can_ask)
+		conn_request(client->conn, MSG(subscribe, exec->session, .can_ask = at_terminal),
 		             (struct expect){.event = on_event, .arg = run});
-	}
 	loop_on_signal(client->loop, OS_INTERRUPT, on_interrupt, run);
 	send_command(run, exec, with_input);
 	while (!run->finished)
@@ -167,6 +220,8 @@ static void await_result(struct execution *run, struct exec *exec, bool at_termi
 	run->succeeded &= feed_end(run->feed, &run->err);
 	asker_free(run->asker);
 	client_release(client);
+	catch_up(&run->out);
+	catch_up(&run->errors);
 	pour(&run->out, (struct bytes){"", 0});
 	pour(&run->errors, (struct bytes){"", 0});
 }
@@ -190,11 +245,10 @@ static int conclude(const struct execution *run, bool chatty)
 
 	if (!run->succeeded)
 		return run->interrupted ? EXIT_INTERRUPTED : refuse(&run->err);
-	if (result->exit_code || chatty)
-		FOR_EACH (denial, result->denials)
-			complain("denied: %s %s%s%s", cap_kind_name(denial->kind), denial->target ? denial->target : "",
-			         denial->hint ? "; " : "", denial->hint ? denial->hint : "");
-	if ((result->exit_code || chatty) && result->more_denials)
+	FOR_EACH (denial, result->denials)
+		complain("denied: %s %s%s%s", cap_kind_name(denial->kind), denial->target ? denial->target : "",
+		         denial->hint ? "; " : "", denial->hint ? denial->hint : "");
+	if (result->more_denials)
 		complain("denied: and %" PRId64 " more", result->more_denials);
 	FOR_EACH (path, result->guarded)
 		complain("the guarded file %s was changed; see `waldo diff`", *path);
@@ -242,6 +296,6 @@ int cmd_exec(struct cli *cli)
 	if (chatty || !session.isolated)
 		complain("%s", report_banner(&session, &cli->arena));
 	exec.session = session.id;
-	await_result(&run, &exec, at_terminal, !cli_has(cli, "no-stdin"));
+	await_result(&run, &exec, at_terminal, options.can_ask, !cli_has(cli, "no-stdin"));
 	return conclude(&run, chatty);
 }

@@ -146,6 +146,17 @@ static void note_command(struct follower *f, const struct command_started *start
 				UNLINK(f->running, running);
 }
 
+static void print_event(struct follower *f, const struct frame *frame)
+{
+	struct console *console = f->asker && handle_is_terminal(os_stdio(OS_STDOUT)) ? asker_console(f->asker) : NULL;
+	OWNED(mem) char *line = json_line(event_to_json(frame, f->session->id));
+
+	if (console)
+		console_write(console, bytes_of(line));
+	else
+		print_bytes(OS_STDOUT, bytes_of(line));
+}
+
 static void on_event(void *arg, const struct client_event *event)
 {
 	struct follower *f = arg;
@@ -160,7 +171,7 @@ static void on_event(void *arg, const struct client_event *event)
 		erase_spinner(f);
 	note_command(f, event->command_started, event->command_ended);
 	if (f->json)
-		print_json(event_to_json(event->frame, f->session->id));
+		print_event(f, event->frame);
 	else if (!f->quiet)
 		view_event(&f->view, event, clock_ms());
 	show_transcript(f);

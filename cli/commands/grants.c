@@ -16,7 +16,7 @@ static void print_grants(struct cli *cli, struct grant_info_list grants)
 	FOR_EACH (grant, grants) {
 		OWNED(buf) struct buf workspace = {0};
 
-		report_path(&workspace, grant->workspace, cli->paths.home, "~");
+		report_path(&workspace, grant->workspace ?: "everywhere", cli->paths.home, "~");
 		table_row(arena, &cells,
 		          STRS(arena_format(arena, "%" PRId64, grant->id), text_age_cell(arena, grant->created),
 		               grant->session ? arena_format(arena, "session %s", grant->session) : "always",

@@ -34,6 +34,7 @@ struct asker {
 
 	struct waiting *queue; /* the first is the one on show */
 	enum stage stage;
+	bool postponed;
 	struct timer *still, *entered, *advance;
 	struct menu menu;
 	struct editor own_words;
@@ -73,6 +74,9 @@ static void show_question(struct asker *asker)
 	for (struct bytes rest = buf_bytes(&text); rest.n;)
 		layout_wrap(&shown, layout_take_line(&rest), bar, continued, terminal_size().columns);
 	console_write(asker->console, buf_bytes(&shown));
+
+	/* Other calls and the model go on. What they print must not part the menu from its question. */
+	console_withhold(asker->console, true);
 	console_discard_typing(asker->console);
 	menu_open(&asker->menu, question);
 	settle(asker);
@@ -94,6 +98,8 @@ static void drop(struct asker *asker, struct waiting **link)
 	if (waiting == asker->queue) {
 		if (asker->stage == STAGE_SENDING)
 			conn_forget(asker->client->conn, asker->request);
+		if (asker->stage != STAGE_IDLE)
+			console_withhold(asker->console, false);
 		asker->stage = STAGE_IDLE;
 		forget_secrets(asker);
 		editor_set(&asker->own_words, "");
@@ -113,6 +119,7 @@ static void show_outcome(struct asker *asker, enum choice choice, const char *ho
 	        [CHOICE_ONCE] = "allowed once",
 	        [CHOICE_SESSION] = "allowed for this session",
 	        [CHOICE_ALWAYS] = "always allowed in this workspace",
+	        [CHOICE_EVERYWHERE] = "always allowed, in every workspace",
 	};
 	const struct palette *palette = asker->palette;
 
@@ -273,7 +280,7 @@ static void on_advance(void *arg)
 	    !(asker->console = console_open(asker->client->loop, &ops, asker, &err))) {
 		complain("%s; answer with `waldo approve`", err.text);
 		drop(asker, &asker->queue);
-	} else if (asker->queue && asker->stage == STAGE_IDLE) {
+	} else if (asker_busy(asker) && asker->stage == STAGE_IDLE) {
 		show_question(asker);
 	} else if (!asker->queue) {
 		if (asker->owns_console) {
@@ -365,7 +372,19 @@ void asker_clear(struct asker *asker)
 
 bool asker_busy(const struct asker *asker)
 {
-	return asker->queue != NULL;
+	return asker->queue && !asker_has_postponed(asker);
+}
+
+void asker_postpone(struct asker *asker, bool postponed)
+{
+	if (asker_has_postponed(asker) && !postponed)
+		timer_set(asker->advance, 0);
+	asker->postponed = postponed;
+}
+
+bool asker_has_postponed(const struct asker *asker)
+{
+	return asker->queue && asker->postponed && asker->stage == STAGE_IDLE;
 }
 
 struct console *asker_console(const struct asker *asker)

@@ -26,6 +26,10 @@ void asker_event(struct asker *asker, const struct client_event *event);
 void asker_keep(struct asker *asker, struct question_list waiting);
 bool asker_busy(const struct asker *asker);
 
+/* Meanwhile no further question is put, and those that wait do not make it busy. */
+void asker_postpone(struct asker *asker, bool postponed);
+bool asker_has_postponed(const struct asker *asker);
+
 void asker_deny(struct asker *asker);  /* the question on show, if any */
 void asker_clear(struct asker *asker); /* forgets them all, unanswered */
 

@@ -25,7 +25,8 @@ struct console {
 	struct keys keys;
 	struct timer *escape, *frame;
 	int64_t drawn_at;
-	struct buf unwritten;
+	struct buf unwritten, withheld;
+	bool withholding;
 	struct buf before_cursor; /* the live region as drawn, up to the cursor */
 	size_t dumb_width;
 };
@@ -164,10 +165,19 @@ void console_refresh(struct console *console)
 
 void console_write(struct console *console, struct bytes lines)
 {
-	buf_add(&console->unwritten, lines.at, lines.n);
+	buf_add(console->withholding ? &console->withheld : &console->unwritten, lines.at, lines.n);
 	if (console->unwritten.n > MAX_UNWRITTEN)
 		draw(console, false);
 	console_refresh(console);
+}
+
+void console_withhold(struct console *console, bool withholding)
+{
+	console->withholding = withholding;
+	if (withholding)
+		return;
+	console_write(console, buf_bytes(&console->withheld));
+	buf_release(&console->withheld);
 }
 
 void console_printf(struct console *console, const char *fmt, ...)

@@ -28,6 +28,9 @@ void console_write(struct console *console, struct bytes lines);
 void console_printf(struct console *console, const char *fmt, ...) PRINTF(2, 3);
 void console_refresh(struct console *console);
 
+/* Meanwhile, what console_write is given waits. */
+void console_withhold(struct console *console, bool withholding);
+
 void console_discard_typing(struct console *console);
 
 /* Between these, the terminal is as it was found, for another program to use. */

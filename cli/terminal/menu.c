@@ -7,12 +7,13 @@ static const char *const offers[] = {
         [CHOICE_ONCE] = "Yes, once",
         [CHOICE_SESSION] = "Yes, for this session",
         [CHOICE_ALWAYS] = "Always, in this workspace",
+        [CHOICE_EVERYWHERE] = "Always, everywhere",
 };
 
 void menu_open(struct menu *menu, const struct question *question)
 {
 	menu->choice = CHOICE_DENY;
-	menu->last = question->level == LEVEL_B && !question->once_only ? CHOICE_ALWAYS : CHOICE_ONCE;
+	menu->last = question->level == LEVEL_B && !question->once_only ? CHOICE_EVERYWHERE : CHOICE_ONCE;
 	menu->has_model = question->call || (question->caps.n && question->caps.at[0].kind == CAP_PLUGINS);
 }
 

@@ -33,14 +33,21 @@ void print(enum os_stdio to, const char *fmt, ...)
 }
 
 /* JSON need not escape C1 controls or direction overrides, which a terminal would obey. */
-void print_json(json_t *json)
+char *json_line(json_t *json)
 {
 	size_t flags =
 	        JSON_COMPACT | JSON_ENCODE_ANY | (handle_is_terminal(os_stdio(OS_STDOUT)) ? JSON_ENSURE_ASCII : 0);
 	OWNED(mem) char *text = xchecked(json_dumps(json, flags));
 
-	print(OS_STDOUT, "%s\n", text);
 	json_decref(json);
+	return xformat("%s\n", text);
+}
+
+void print_json(json_t *json)
+{
+	OWNED(mem) char *line = json_line(json);
+
+	print_bytes(OS_STDOUT, bytes_of(line));
 }
 
 void complain(const char *fmt, ...)

@@ -11,6 +11,7 @@ void print_or_exit(enum os_stdio to, struct bytes bytes, int status); /* with `s
 
 /* One line of JSON on stdout. Takes over `json`. */
 void print_json(json_t *json);
+char *json_line(json_t *json); /* that line, for the caller to free */
 
 /* "waldo: " and one sentence on stderr. This one does make its text safe. */
 void complain(const char *fmt, ...) PRINTF(1, 2);

@@ -101,6 +101,20 @@ void step_output(struct step *step, const struct command_output *output)
 	add_output(step, &step->scrubs[output->stream == OS_STDERR], output->data);
 }
 
+void step_held(struct step *step, const struct question *question, int64_t now_ms)
+{
+	step_released(step, now_ms);
+	step->question = xstrdup(question->id);
+	step->held_ms = now_ms;
+}
+
+void step_released(struct step *step, int64_t now_ms)
+{
+	step->started_ms += step->question ? now_ms - step->held_ms : 0;
+	free(step->question);
+	step->question = NULL;
+}
+
 static void add_outcome(struct step *step, const char *part)
 {
 	if (*part)
@@ -130,6 +144,8 @@ void step_ended(struct step *step, const struct command_ended *ended)
 		add_brief(&step->notes, ended->denials.at[i].target);
 		buf_puts(&step->notes, "\n");
 	}
+	if (ended->denials.n > DENIALS_SHOWN)
+		buf_printf(&step->notes, "and %zu more\n", ended->denials.n - DENIALS_SHOWN);
 }
 
 void step_refused(struct step *step, const struct command_refused *refused)
@@ -158,7 +174,9 @@ static void show_heading(const struct step *step, const char *spinner, int64_t n
 	bool open = step->state <= STEP_RUNNING, failed = step->state == STEP_FAILED;
 
 	buf_puts(&outcome, buf_text(&step->outcome));
-	if (step->state == STEP_RUNNING && now_ms - step->started_ms >= 1000)
+	if (step->state == STEP_RUNNING && step->question)
+		buf_puts(&outcome, "waits for your answer");
+	else if (step->state == STEP_RUNNING && now_ms - step->started_ms >= 1000)
 		text_duration(&outcome, now_ms - step->started_ms);
 
 	size_t taken = layout_width(buf_bytes(&outcome)) + 4;
@@ -221,6 +239,7 @@ void step_show(const struct step *step, const char *spinner, int64_t now_ms, con
 void step_free(struct step *step)
 {
 	free(step->call);
+	free(step->question);
 	buf_release(&step->label);
 	buf_release(&step->outcome);
 	buf_release(&step->output);

@@ -11,7 +11,9 @@ struct step {
 	char *call;      /* the model's ID for it; NULL if the model's result will not end it */
 	int64_t command; /* hands' number for it; 0 until it starts */
 	enum step_state state;
-	int64_t started_ms;
+	int64_t started_ms; /* moved on by each wait for an answer */
+	char *question;     /* that it is held for */
+	int64_t held_ms;    /* since when */
 
 	/* All safe text. */
 	struct buf label, outcome, output, notes, diff;
@@ -25,6 +27,8 @@ struct step {
 void step_called(struct step *step, const struct tool_call *call);
 void step_started(struct step *step, const struct command_started *started, const char *workspace);
 void step_output(struct step *step, const struct command_output *output);
+void step_held(struct step *step, const struct question *question, int64_t now_ms);
+void step_released(struct step *step, int64_t now_ms);
 void step_ended(struct step *step, const struct command_ended *ended);
 void step_refused(struct step *step, const struct command_refused *refused);
 void step_answered(struct step *step, const struct tool_result *result);

@@ -216,6 +216,30 @@ static void on_command_refused(struct view *view, const struct command_refused *
 		finish_step(view, link);
 }
 
+/* The menu takes the place of the live lines, so what the command has printed goes above its question. */
+static void on_question(struct view *view, const struct question *question, int64_t now_ms)
+{
+	struct step *step = question->command && question->id ? *find_command(view, question->command) : NULL;
+
+	if (!step)
+		return;
+	step_held(step, question, now_ms);
+	if (!step->output.n)
+		return;
+	begin_part(view, PART_STEP);
+	step_show(step, "·", now_ms, view->palette, width(view), &view->transcript);
+	buf_truncate(&step->output, 0);
+}
+
+static void on_question_closed(struct view *view, const struct question_closed *closed, int64_t now_ms)
+{
+	EACH_LINKED (step, view->steps)
+		if (str_eq(step->question, closed->id))
+			step_released(step, now_ms);
+	if (closed->instead)
+		view_prompt(view, closed->instead);
+}
+
 static void on_plan(struct view *view, const struct plan *plan)
 {
 	const struct palette *palette = view->palette;
@@ -291,8 +315,10 @@ void view_event(struct view *view, const struct client_event *event, int64_t now
 		on_command_ended(view, event->command_ended);
 	else if (event->command_refused)
 		on_command_refused(view, event->command_refused);
-	else if (event->question_closed && event->question_closed->instead)
-		view_prompt(view, event->question_closed->instead);
+	else if (event->question)
+		on_question(view, event->question, now_ms);
+	else if (event->question_closed)
+		on_question_closed(view, event->question_closed, now_ms);
 	else if (event->plan)
 		on_plan(view, event->plan);
 	else if (event->usage)

@@ -85,7 +85,7 @@ class Terminal:
 
     def answer(self, choice):
         self.question()
-        self.press(*["Down"] * ["deny", "once", "session", "always"].index(choice), "Enter")
+        self.press(*["Down"] * ["deny", "once", "session", "always", "everywhere"].index(choice), "Enter")
 
     def wait(self):
         """The exit status."""

@@ -17,7 +17,7 @@
  */
 /**
  * @typedef {{id: string, session: string, level: string, text: string, diff?: string, once_only: boolean,
- *   wants_password: boolean}} Question
+ *   wants_password: boolean, command: number, program?: string}} Question
  */
 /**
  * @typedef {{seq: number, session: string} & (
@@ -34,8 +34,9 @@
  *      cancelled: boolean, running: boolean, duration_us: number, denials: {kind: string, target?: string}[],
  *      changes: Changes}
  *   | {type: "command_refused", call?: string, argv: string[], text?: string}
- *   | {type: "question_closed", instead?: string}
- *   | {type: "question" | "error"})} SessionEvent
+ *   | {type: "question", id: string, command: number}
+ *   | {type: "question_closed", id: string, instead?: string}
+ *   | {type: "error"})} SessionEvent
  */
 
 const RECONNECT_MS = 1000;

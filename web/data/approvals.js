@@ -53,6 +53,7 @@ function card(question) {
   choices.append(make("button", "", "Allow once"));
   if (!question.once_only) {
     choices.append(button("For this session", () => answer("session")), button("Always here", () => answer("always")));
+    choices.append(button("Always, everywhere", () => answer("everywhere")));
   }
   refusal.onsubmit = choices.onsubmit = (event) => {
     event.preventDefault();
@@ -64,7 +65,8 @@ function card(question) {
     if ([...event.key].length === 1 && event.target instanceof HTMLButtonElement) (pin?.input ?? instead).focus();
   };
 
-  const title = make("h2", "", "Approval needed ", make("span", "faint", `in session ${question.session}`));
+  const heading = question.command ? `${visible(question.program ?? "A command")} is waiting ` : "Approval needed ";
+  const title = make("h2", "", heading, make("span", "faint", `in session ${question.session}`));
   const box = make("div", `approval level-${question.level}`, title, make("pre", "", visible(question.text.trim())));
   if (question.diff) box.append(diffView(question.diff, true));
   box.append(problem, refusal, choices);

@@ -28,6 +28,8 @@ export class Conversation {
 
   /** @type {Map<number | string, Command>} by hands' number, and by the model's call */
   #commands = new Map();
+  /** @type {Map<string, HTMLElement>} what stands in for the state of a held command, by question */
+  #held = new Map();
   /** @type {{element: HTMLElement, type: string, text: string} | null} the text that is streaming in */
   #speech = null;
   /** @type {Element[]} what a retry or a fallback makes void */
@@ -58,7 +60,11 @@ export class Conversation {
       case "turn_ended":
         this.running = false;
         return event.ending === "done" ? undefined : this.#note("bad", event.reason ?? event.ending);
+      case "question":
+        return this.#hold(event);
       case "question_closed":
+        this.#held.get(event.id)?.remove();
+        this.#held.delete(event.id);
         return event.instead ? this.#log.append(make("p", "prompt", plain(event.instead))) : undefined;
       case "usage":
         this.#unconfirmed = [];
@@ -153,6 +159,13 @@ export class Conversation {
     if (event.diff) command.output.before(diffView(event.diff));
   }
 
+  /** @param {Extract<SessionEvent, {type: "question"}>} event */
+  #hold(event) {
+    const mark = make("span", "faint warn held", "waits for your answer");
+    this.#commands.get(event.command)?.state.before(mark);
+    this.#held.set(event.id, mark);
+  }
+
   /** @param {Extract<SessionEvent, {type: "command_ended"}>} event */
   #end(event) {
     const command = this.#commands.get(event.command);
@@ -160,7 +173,7 @@ export class Conversation {
     const [kind, text] = outcome(event);
     command.state.className = `faint ${kind}`;
     command.state.textContent = text;
-    command.box.open = kind === "bad";
+    command.box.open = kind === "bad" || event.denials.length > 0;
     for (const { kind, target = "" } of event.denials) {
       command.box.append(make("p", "faint warn", visible(`The sandbox denied: ${kind} ${target}`)));
     }
