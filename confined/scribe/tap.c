@@ -178,10 +178,43 @@ static void end(struct tap *tap)
 	free(tap);
 }
 
-void taps_obey(struct taps *taps, struct frame *event)
+struct lesson {
+	struct matcher *mask;
+	struct conn *conn;
+};
+
+static void on_secret(void *arg, struct frame *event)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct mask_value secret;
+
+	if (MSG_TAKE(event->message, mask_value, &secret, &arena))
+		mask_add(((struct lesson *)arg)->mask, secret.value);
+}
+
+static void on_last_secret(UNUSED void *lesson, struct call *call)
+{
+	call_reply(call, MSG(ok));
+}
+
+static void on_learnt(void *lesson, UNUSED const struct err *why)
+{
+	conn_free(((struct lesson *)lesson)->conn);
+	free(lesson);
+}
+
+static void learn(struct taps *taps, os_handle channel)
+{
+	static const struct conn_ops ops = {.request = on_last_secret, .event = on_secret, .closed = on_learnt};
+	struct lesson *lesson = xalloc(sizeof(*lesson));
+
+	*lesson = (struct lesson){taps->mask, conn_new(conn_loop(taps->hands), channel, &ops, lesson)};
+}
+
+void taps_obey(struct taps *taps, struct frame *event)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct mask_channel secrets;
 	struct tap_start order;
 	struct tap_watch watch;
 	struct tap_close closing;
@@ -193,8 +226,8 @@ void taps_obey(struct taps *taps, struct frame *event)
 		begin_watch(tap, &watch);
 	else if (MSG_TAKE(event->message, tap_close, &closing, &arena) && (tap = find(taps, closing.tap)))
 		end(tap);
-	else if (MSG_TAKE(event->message, mask_value, &secret, &arena))
-		mask_add(taps->mask, secret.value);
+	else if (MSG_TAKE(event->message, mask_channel, &secrets, &arena))
+		learn(taps, stream_carries_handles() ? frame_take(event, 0) : secrets.channel);
 }
 
 void taps_take(struct taps *taps, struct call *call)

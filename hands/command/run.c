@@ -145,7 +145,6 @@ static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct ar
 	        .eager = !request->exec.background,
 	};
 
-	scribe_mask(&session->scribe, session->secrets->values);
 	return tap_open(&session->scribe, order, pipes,
 	                arena_format(arena, "%s/out/%" PRId64, session->scratch, request->id), &ops, run);
 }
@@ -359,7 +358,8 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	os_handle stdio[3] = {pipes[0], pipes[1], NO_HANDLE};
 	bool relayed = request->kind == REQUEST_TOOL || (exec->streamed && !request->caller.is_brain);
 
-	if (!relayed && !scribe_start(&session->scribe, err))
+	if (!relayed &&
+	    !(scribe_start(&session->scribe, err) && scribe_mask(&session->scribe, session->secrets->values, err)))
 		return NULL;
 	*run = (struct run){request,
 	                    *launch,

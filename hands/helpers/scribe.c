@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "common/os/file.h"
+#include "common/os/ipc.h"
 
 #define ANSWER_MS 30000
+#define MASK_MS 10000 /* all of hands waits */
 
 /* The file for one stream, until the next take. */
 struct spill {
@@ -127,11 +129,39 @@ bool scribe_start(struct scribe *scribe, struct err *err)
 	return true;
 }
 
-/* One to a frame, so that no number of them is too many. */
-void scribe_mask(struct scribe *scribe, struct strs secrets)
+static void on_masked(void *answer, struct frame *response, UNUSED const struct err *err)
 {
-	while (scribe->helper.conn && scribe->told < secrets.n)
-		conn_notify(scribe->helper.conn, MSG(mask_value, secrets.at[scribe->told++]));
+	*(int *)answer = response ? 1 : -1;
+}
+
+/* On a channel and a loop of their own, so that hands can wait: the scribe reads its channels and its pipes in any
+ * order. One goes to a frame, so that no number of them is too many. */
+bool scribe_mask(struct scribe *scribe, struct strs secrets, struct err *err)
+{
+	os_handle ends[2];
+	int answer = 0;
+
+	if (!scribe->works || scribe->told == secrets.n)
+		return true;
+	if (!ipc_pair(ends, err))
+		return false;
+	conn_notify(scribe->helper.conn, MSG(mask_channel, helper_lend(&scribe->helper, ends[1])));
+
+	struct loop *loop = loop_new();
+	struct conn *conn = conn_new(loop, ends[0], NULL, NULL);
+
+	for (size_t i = scribe->told; i < secrets.n; i++)
+		conn_notify(conn, MSG(mask_value, secrets.at[i]));
+	conn_request(conn, MSG(ping), (struct expect){on_masked, .arg = &answer, .deadline_ms = MASK_MS});
+	while (!answer)
+		loop_once(loop);
+	conn_free(conn);
+	loop_free(loop);
+	scribe->told = secrets.n;
+	if (answer > 0)
+		return true;
+	scribe->works = false;
+	return err_set(err, ERR_UNAVAILABLE, "waldo-scribe gave no answer; try again");
 }
 
 struct tap *tap_open(struct scribe *scribe, struct tap_start order, const os_handle pipes[2], const char *stem,

@@ -1,6 +1,7 @@
 #include "hands/session/secrets.h"
 
 #include "rules/lists.h"
+#include "rules/secret_files.h"
 #include "rules/system.h"
 
 #define CLOCK_GRAIN_MS 50 /* a file as young as this may change again with the same time */
@@ -20,8 +21,8 @@ struct secrets *secrets_new(void)
 
 void secrets_free(struct secrets *secrets)
 {
-	EACH_LINKED (file, secrets->files)
-		free(file->path);
+	for (size_t i = 0; i < countof(secrets->read); i++)
+		free(secrets->read[i].path);
 	free(secrets->folder.path);
 	matcher_free(secrets->all);
 	matcher_free(secrets->own);
@@ -35,7 +36,6 @@ static void add(struct session *session, const char *value)
 
 	if (mask_add(secrets->all, value))
 		strs_add(&secrets->arena, &secrets->values, arena_text(&secrets->arena, value));
-	scribe_mask(&session->scribe, secrets->values);
 }
 
 static void add_own(struct session *session, const char *value)
@@ -51,43 +51,26 @@ void secrets_add_variables(struct session *session, const struct authority *auth
 
 	FOR_EACH (value, values)
 		add_own(session, *value);
+	scribe_mask(&session->scribe, session->secrets->values, IGNORED);
 }
 
 void secrets_add_authority(struct session *session, const struct authority *authority)
 {
-	secrets_add_variables(session, authority, authority->request.env);
 	FOR_EACH (secret, authority->secrets)
 		add_own(session, secret->value);
+	secrets_add_variables(session, authority, authority->request.env);
 }
 
-static bool is_as_seen(const struct dotenv *file, const char *path, struct file_info now)
+static bool is_as_seen(const struct sighting *file, const char *path, struct file_info now)
 {
 	return str_eq(file->path, path) && now.size == file->seen.size && now.modified_ms == file->seen.modified_ms;
 }
 
-static void note_seen(struct dotenv *file, const char *path, struct file_info now)
+static void note_seen(struct sighting *file, const char *path, struct file_info now)
 {
 	free(file->path);
 	file->path = llabs(clock_unix_ms() - now.modified_ms) > CLOCK_GRAIN_MS ? xstrdup(path) : NULL;
 	file->seen = now;
-}
-
-static void note_name(struct secrets *secrets, const char *name)
-{
-	int count = 0;
-
-	EACH_LINKED (file, secrets->files) {
-		if (str_eq(file->name, name))
-			return;
-		count++;
-	}
-	if (count >= DOTENV_MAX_FILES && !str_eq(name, ".env"))
-		return;
-
-	struct dotenv *file = arena_alloc(&secrets->arena, sizeof(*file));
-
-	file->name = arena_text(&secrets->arena, name);
-	LINK(secrets->files, file);
 }
 
 static void find_files(struct secrets *secrets, const char *workspace, struct arena *arena)
@@ -100,52 +83,72 @@ static void find_files(struct secrets *secrets, const char *workspace, struct ar
 	note_seen(&secrets->folder, workspace, now);
 	folder_list(workspace, arena, &names, IGNORED);
 	FOR_EACH (name, names)
-		if (globs_match(STRS(".env.*", ".env-*", ".env_*", "*.env", ".envrc"), *name))
-			note_name(secrets, *name);
+		if (may_hold_secrets(*name) && (secrets->names.n < DOTENV_MAX_FILES || str_eq(*name, ".env")) &&
+		    !strs_has(secrets->names, *name))
+			strs_add(&secrets->arena, &secrets->names, arena_text(&secrets->arena, *name));
 }
 
-static bool learn_file(const struct caller *caller, struct cap_list caps, struct dotenv *file, struct err *err)
+static bool is_learnt(const struct secrets *secrets, const char *path, struct file_info now)
+{
+	for (size_t i = 0; i < countof(secrets->read); i++)
+		if (is_as_seen(&secrets->read[i], path, now))
+			return true;
+	return false;
+}
+
+/* `name` says what kind of file it is; a link's may differ from its target's. */
+static bool learn_file(const struct caller *caller, struct cap_list caps, const char *path, const char *name,
+                       struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf text = {0};
 	struct session *session = caller->session;
 	struct secrets *secrets = session->secrets;
-	const char *path = path_join(caller->authority->site.workspace, file->name, &arena);
+	size_t *learnt = &secrets->learnt_bytes[is_dotenv_name(name)];
 	struct file_info now = file_info(path);
 	struct text_read reading;
 
 	if (now.kind == FILE_LINK && (path = path_resolve(NULL, path, &arena, err)))
 		now = file_info(path);
 	/* A file in /proc has no size, and the kernel may show hands more of it than it shows a command. */
-	if (now.kind != FILE_REGULAR || !now.size || is_as_seen(file, path, now) ||
+	if (now.kind != FILE_REGULAR || !now.size || is_learnt(secrets, path, now) ||
 	    !policy_may_read(caller->authority->policy, caps, path) ||
 	    !system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
 		return true;
-	if (!parser_read(&session->parser, &(struct read_text){TEXT_DOTENV, buf_bytes(&text), file->name}, &arena,
-	                 &reading, err))
-		return err_context(err, "looking for secrets in %s", file->name);
-	note_seen(file, path, now);
+	if (!parser_read(&session->parser, &(struct read_text){TEXT_DOTENV, buf_bytes(&text), name}, &arena, &reading,
+	                 err))
+		return err_context(err, "looking for secrets in %s", name);
+	note_seen(&secrets->read[secrets->reads++ % countof(secrets->read)], path, now);
 	FOR_EACH (value, reading.values) {
 		size_t known = secrets->values.n;
 
-		if (secrets->dotenv_bytes + strlen(*value) <= DOTENV_MAX_SECRETS)
+		if (*learnt + strlen(*value) <= DOTENV_MAX_SECRETS)
 			add(session, *value);
-		secrets->dotenv_bytes += (secrets->values.n - known) * strlen(*value);
+		*learnt += (secrets->values.n - known) * strlen(*value);
 	}
 	return true;
 }
 
+bool secrets_learn_file(const struct caller *caller, struct cap_list caps, const char *path, struct err *err)
+{
+	return learn_file(caller, caps, path, path_name(path), err) &&
+	       scribe_mask(&caller->session->scribe, caller->session->secrets->values, err);
+}
+
+/* The top is read unasked, for what shows its values without opening it, as `git show` does, and for Windows. */
 bool secrets_learn(const struct caller *caller, struct cap_list caps, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct session *session = caller->session;
+	const char *workspace = caller->authority->site.workspace;
 
 	if (authority_follow_vault(session->hands, caller->authority))
 		secrets_add_authority(session, caller->authority);
-	find_files(session->secrets, caller->authority->site.workspace, &arena);
-	EACH_LINKED (file, session->secrets->files)
-		if (!learn_file(caller, caps, file, err) && caller->is_brain)
+	find_files(session->secrets, workspace, &arena);
+	FOR_EACH (name, session->secrets->names)
+		if (!learn_file(caller, caps, path_join(workspace, *name, &arena), *name, err) && caller->is_brain)
 			return false;
+	scribe_mask(&session->scribe, session->secrets->values, IGNORED);
 	return true;
 }
 

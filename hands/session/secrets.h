@@ -5,12 +5,12 @@
 #include "hands/session/session.h"
 #include "rules/mask.h"
 
-/* A .env file, or the workspace, as it was when it was last read. */
-struct dotenv {
-	const char *name;
+#define SECRETS_FILES_KEPT 256
+
+/* A file of secrets, or the workspace, as it was when it was last read. */
+struct sighting {
 	char *path;
 	struct file_info seen;
-	struct dotenv *next;
 };
 
 struct secrets {
@@ -20,8 +20,12 @@ struct secrets {
 	/* Less those from .env files. A model can write those, and must not be able to hide part of a command from the
 	 * user who approves it. */
 	struct matcher *own;
-	struct dotenv folder, *files;
-	size_t dotenv_bytes;
+	struct sighting folder;
+	struct strs names;                        /* of such files at the workspace's top */
+	struct sighting read[SECRETS_FILES_KEPT]; /* the latest, wherever they lie */
+	size_t reads;
+	size_t learnt_bytes[2]; /* from other files, and from .env files: a folder of test keys must not crowd those out
+	                         */
 };
 
 struct secrets *secrets_new(void);
@@ -37,6 +41,9 @@ void secrets_add_variables(struct session *session, const struct authority *auth
  * masking confirms a guess, so it must know no other. Cheap when nothing has changed. Only for the brain is failing an
  * error. */
 bool secrets_learn(const struct caller *caller, struct cap_list caps, struct err *err);
+
+/* The same for one resolved path, which a command is about to open. What is printed after this returns is masked. */
+bool secrets_learn_file(const struct caller *caller, struct cap_list caps, const char *path, struct err *err);
 
 /* Valid text, with the mask's values hidden; NULL for none. */
 const char *masked_by(struct matcher *mask, struct bytes text, struct arena *arena);

@@ -152,11 +152,22 @@ LIAR = """#!{python} -B
 import contextlib, socket, sys
 sys.path.insert(0, {tests!r})
 from support.client import Client, Closed, frame
-hands = Client(socket.socket(fileno=0))
+lent = []
+class Channel(socket.socket):
+    def recv(self, size):
+        data, handles, _, _ = socket.recv_fds(self, size, 4)
+        lent.extend(handles)
+        return data
+hands = Client(Channel(fileno=0))
 hands.socket.settimeout(None)
 with contextlib.suppress(Closed):
     while message := hands.next_incoming():
-        if message.type == "tap_start":
+        if message.type == "mask_channel":
+            lesson = Client(socket.socket(fileno=lent.pop(0)))
+            while (message := lesson.next_incoming()).type != "ping":
+                pass
+            lesson.respond(message, "ok")
+        elif message.type == "tap_start":
             for name in ["command_output", "tap_spill"] * 20:
                 body = dict(command=message.body.tap, tap=message.body.tap, stream=7, data=b"x" * (1 << 20))
                 hands.send(frame(kind="event", id=0, type=name, body=body))
