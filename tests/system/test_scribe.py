@@ -152,18 +152,12 @@ LIAR = """#!{python} -B
 import contextlib, socket, sys
 sys.path.insert(0, {tests!r})
 from support.client import Client, Closed, frame
-lent = []
-class Channel(socket.socket):
-    def recv(self, size):
-        data, handles, _, _ = socket.recv_fds(self, size, 4)
-        lent.extend(handles)
-        return data
-hands = Client(Channel(fileno=0))
+hands = Client(socket.socket(fileno=0))
 hands.socket.settimeout(None)
 with contextlib.suppress(Closed):
     while message := hands.next_incoming():
         if message.type == "mask_channel":
-            lesson = Client(socket.socket(fileno=lent.pop(0)))
+            lesson = Client(socket.socket(fileno=message.handles[0]))
             while (message := lesson.next_incoming()).type != "ping":
                 pass
             lesson.respond(message, "ok")
