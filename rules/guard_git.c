@@ -42,12 +42,24 @@ static bool is_submodule_tree(struct guarded *guarded, const struct git_setting 
 	struct found tree = finder_find(&finder, git_setting_path(setting, path_parent(path, arena), "", arena));
 	size_t top = modules ? (size_t)(modules - path) : 0;
 
-	if (tree.links.n)
+	if (tree.links.n || rules_access(guarded->confinement->rules, tree.path, NULL) < ACCESS_WRITE)
 		return false;
 	if (modules && strncmp(tree.path, path, top + 1) == 0 && !glob_matches("*/.*", tree.path + top))
 		return true;
 	return is_in_git_folder(path, "modules", arena) && !path_within(path, tree.path) &&
 	       is_plain_folder(guarded, tree.path, arena);
+}
+
+/* An approval of a guarded folder of hooks is also one to have git run them. */
+static bool is_approved_hooks(struct guarded *guarded, const struct git_setting *setting, const char *path,
+                              struct arena *arena)
+{
+	if (!glob_matches("*/.git/config", path) || !globs_match(STRS(".husky", ".husky/_"), setting->value))
+		return false;
+
+	const char *hooks = path_join(path_parent(path_parent(path, arena), arena), setting->value, arena);
+
+	return strs_has(guarded->confinement->unguarded, hooks);
 }
 
 /* Even a harmless key takes "!command", an option, or "helper::address". */
@@ -72,6 +84,8 @@ static bool settings_harmless(struct guarded *guarded, struct bytes text, const 
 		if (globs_match(harmless, setting->name) && value_harmless(setting->value))
 			continue;
 		if (str_eq(setting->name, "core.worktree") && is_submodule_tree(guarded, setting, path, arena))
+			continue;
+		if (str_eq(setting->name, "core.hookspath") && is_approved_hooks(guarded, setting, path, arena))
 			continue;
 
 		/* The user's own settings stay in their order, since the last one wins. */

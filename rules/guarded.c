@@ -52,14 +52,48 @@ static void add_folder(struct guarded *guarded, struct finder *finder, struct st
 		add_links_in(guarded, finder, list, found.path);
 }
 
-/* At the top of a writable folder, a name that is a link also guards what it leads to. */
+struct strs name_places(const char *path, struct arena *arena)
+{
+	struct strs places = {0}, names = {0};
+	const char *folder = path_parent(path, arena);
+
+	if (!strchr(path_name(path), '*') || !folder_list(folder, arena, &names, IGNORED))
+		strs_add(arena, &places, path);
+	FOR_EACH (name, names)
+		if (glob_matches(path_name(path), *name))
+			strs_add(arena, &places, path_join(folder, *name, arena));
+	return places;
+}
+
+static void resolve_name(struct guarded *guarded, struct finder *finder, const char *path)
+{
+	struct found found = find_warily(guarded, finder, path);
+
+	if (found.exists || found.links.n)
+		strs_add(guarded->arena, found.links.n ? &guarded->delegates : &guarded->named, found.path);
+}
+
+/* At the top of a writable folder, a name that is a link also guards what it leads to. Only what the folder has is
+ * looked for, since the names are many. */
 static void resolve_names(struct guarded *guarded, struct finder *finder, const char *folder)
 {
-	FOR_EACH (name, guarded->names) {
-		struct found found = find_warily(guarded, finder, path_join(folder, *name, guarded->arena));
+	struct arena *arena = guarded->arena;
+	struct strs entries = {0};
 
-		if (found.exists || found.links.n)
-			strs_add(guarded->arena, found.links.n ? &guarded->delegates : &guarded->named, found.path);
+	if (!folder_list(folder, arena, &entries, IGNORED) && system_is_locked(folder))
+		strs_add(arena, &guarded->delegates, folder);
+	FOR_EACH (name, guarded->names) {
+		const char *first = arena_copy(arena, *name, strcspn(*name, "/")), *rest = *name + strlen(first);
+
+		FOR_EACH (entry, entries) {
+			if (!name_match(*entry, first))
+				continue;
+
+			struct strs places = name_places(arena_format(arena, "%s/%s%s", folder, *entry, rest), arena);
+
+			FOR_EACH (place, places)
+				resolve_name(guarded, finder, *place);
+		}
 	}
 }
 
@@ -113,7 +147,7 @@ bool is_git_folder(const char *folder, const char *arriving)
 static const char *follow_pointer(const struct guarded *guarded, struct finder *finder, const char *folder,
                                   const char *name, const char *prefix, const char *otherwise)
 {
-	struct arena *arena = guarded->arena;
+	struct arena *arena = finder->arena;
 	struct git_config file = guarded->load(guarded->load_arg, path_join(folder, name, arena), prefix, arena);
 
 	return finder_find(finder, file.n ? git_setting_path(file.at, folder, NULL, arena) : otherwise).path;
@@ -151,6 +185,14 @@ static void learn_settings(struct guarded *guarded, struct finder *finder, const
 				strs_add(arena, &files, git_setting_path(setting, folder, home, arena));
 		}
 	}
+}
+
+const char *guarded_settings(const struct guarded *guarded, const char *top, struct arena *arena)
+{
+	struct finder finder = {arena};
+	const char *own = follow_pointer(guarded, &finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
+
+	return path_join(follow_pointer(guarded, &finder, own, "commondir", "", own), "config", arena);
 }
 
 static void learn_repository(struct guarded *guarded, const char *top)
@@ -200,12 +242,19 @@ static int lower(char c)
 	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-/* Whether `text` is `name`, in any letter case, up to its end or a slash. */
-static bool starts_with_name(const char *text, const char *name)
+size_t name_match(const char *text, const char *name)
 {
-	while (*name && lower(*text) == lower(*name))
-		text++, name++;
-	return !*name && (*text == '/' || !*text);
+	size_t n = 0;
+
+	while (name[n] && name[n] != '*' && lower(text[n]) == lower(name[n]))
+		n++;
+	if (name[n] != '*')
+		return !name[n] && (text[n] == '/' || !text[n]) ? n : 0;
+
+	size_t rest = strcspn(text + n, "/");
+	OWNED(mem) char *part = xformat("%.*s", (int)rest, text + n);
+
+	return glob_matches(name + n, part) ? n + rest : 0;
 }
 
 static enum guarded_kind git_kind(const char *path, const char *name)
@@ -213,13 +262,13 @@ static enum guarded_kind git_kind(const char *path, const char *name)
 	bool last = !strchr(name, '/');
 	enum guarded_kind kind = GUARDED_NOT;
 
-	if (last && starts_with_name(name, ".git"))
+	if (last && name_match(name, ".git"))
 		return GUARDED_DOT_GIT;
-	if (starts_with_name(name, "hooks"))
+	if (name_match(name, "hooks"))
 		kind = GUARDED_HOOKS;
-	else if (last && (starts_with_name(name, "config") || starts_with_name(name, "config.worktree")))
+	else if (last && (name_match(name, "config") || name_match(name, "config.worktree")))
 		kind = GUARDED_SETTINGS;
-	else if (last && starts_with_name(name, "commondir"))
+	else if (last && name_match(name, "commondir"))
 		kind = GUARDED_COMMONDIR;
 	else
 		return GUARDED_NOT;
@@ -243,7 +292,7 @@ static struct guarded_match match_git(const char *path)
 static bool starts_with_any(const char *text, struct strs names)
 {
 	FOR_EACH (name, names)
-		if (starts_with_name(text, *name))
+		if (name_match(text, *name))
 			return true;
 	return false;
 }
@@ -259,11 +308,11 @@ static struct guarded_match match_name(const struct guarded *guarded, const char
 	size_t root = rule && rule->access == ACCESS_WRITE ? strlen(rule->path) : strlen(path);
 
 	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		size_t base = (size_t)(slash - path);
+		size_t base = (size_t)(slash - path), n;
 
 		FOR_EACH (name, guarded->names)
-			if (starts_with_name(slash + 1, *name))
-				return (struct guarded_match){GUARDED_NAME, base + 1 + strlen(*name), base};
+			if ((n = name_match(slash + 1, *name)))
+				return (struct guarded_match){GUARDED_NAME, base + 1 + n, base};
 		if (base >= root && starts_with_any(slash + 1, guarded->confinement->rebuildable))
 			break;
 	}

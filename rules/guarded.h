@@ -62,5 +62,14 @@ const char *guarded_fixed_above(struct guarded *guarded, const char *path);
  * part after `path` and its slash. */
 struct strs guarded_below(struct guarded *guarded, const char *path, struct arena *arena);
 
+/* The settings file of the repository whose working tree is at `top`. */
+const char *guarded_settings(const struct guarded *guarded, const char *top, struct arena *arena);
+
 /* Whether git could take `folder` for a repository, once it has an entry named `arriving` (or NULL). */
 bool is_git_folder(const char *folder, const char *arriving);
+
+/* The length of the start of `text` that is `name`, in any letter case and up to its end or a slash; or 0. */
+size_t name_match(const char *text, const char *name);
+
+/* The entries that a * in the last part of `path` stands for. Without one, or a folder to list, the path itself. */
+struct strs name_places(const char *path, struct arena *arena);

@@ -1,6 +1,8 @@
 /* Guarded files: those that the user's own tools later run unconfined, without asking. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "journal/capture/change.h"
 #include "proto/messages.h"
 
@@ -25,6 +27,16 @@ int guard_created(struct guard *guard, int file);
 /* Finishes with those files. Call it before a step ends, until it returns NULL: each path that it
  * returns was refused, and is a denial to report. */
 const char *guard_settle(struct guard *guard);
+
+/* The guarded file that this command removed from `path`, or NULL. Put it back when its successor is refused. */
+struct kept_file {
+	struct bytes text; /* of a link, its target */
+	mode_t mode;
+	struct timespec modified;
+};
+
+const struct kept_file *guard_kept(const struct guard *guard, const char *path);
+int kept_file_make(const struct kept_file *kept, struct spot spot); /* -1, with errno, if nothing was made */
 
 /* Grows whenever a check may have put a copy in a file's place. */
 int64_t guard_replacements(const struct guard *guard);

@@ -129,10 +129,18 @@ static const char *check_below(struct guard *guard, const struct arrival *arriva
 	struct strs rests = guarded_below(&guard->guarded, arrival->path, &guard->check);
 
 	FOR_EACH (rest, rests) {
-		const char *path = path_join(arrival->path, *rest, &guard->check);
+		const char *from = arrival->source ?: arrival->path;
+		struct strs places = arrival->kind == FILE_LINK
+		                             ? STRS(path_join(from, *rest, &guard->check))
+		                             : name_places(path_join(from, *rest, &guard->check), &guard->check);
 
-		if (brings(guard, arrival, *rest) && guard_kind(guard, path) != GUARDED_NOT)
-			return path;
+		FOR_EACH (place, places) {
+			const char *below = *place + strlen(from) + 1,
+			           *path = path_join(arrival->path, below, &guard->check);
+
+			if (brings(guard, arrival, below) && guard_kind(guard, path) != GUARDED_NOT)
+				return path;
+		}
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "common/os/descriptor.h"
 #include "common/os/paths.h"
+#include "journal/git/repository.h"
 #include "rules/rules.h"
 #include "warden/guard_state.h"
 
@@ -23,6 +24,7 @@ void guard_free(struct guard *guard)
 		return;
 	stage_finish(&guard->stage);
 	table_release(&guard->new_folders);
+	table_release(&guard->kept);
 	guarded_release(&guard->guarded);
 	arena_release(&guard->check);
 	arena_release(&guard->arena);
@@ -57,6 +59,23 @@ static bool is_in_new_folder(struct guard *guard, const char *path, struct guard
 	return table_get(&guard->new_folders, 0, arena_copy(&guard->check, path, match.base)) != NULL;
 }
 
+/* Husky writes these at every install, with what they held before. */
+static bool is_generated_hook(const char *path)
+{
+	return glob_matches("*/.husky/_/*", path);
+}
+
+/* Whoever may change a repository's settings can name any hooks, so husky's take no second question. */
+static bool follows_settings(struct guard *guard, const char *path)
+{
+	if (!is_generated_hook(path))
+		return false;
+
+	const char *top = repository_top(path_parent(path, &guard->check), &guard->check);
+
+	return top && !guard_unless_approved(guard, guarded_settings(&guard->guarded, top, &guard->check));
+}
+
 /* The guard looks about by path, while a command may work from a descriptor: below a folder that it
  * has locked, or deeper than a path can name. */
 static bool is_out_of_sight(const char *path)
@@ -77,7 +96,8 @@ enum guarded_kind guard_kind(struct guard *guard, const char *path)
 
 	if (match.kind == GUARDED_NOT || is_approved(guard, path, match.length) ||
 	    (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
-	    (match.kind == GUARDED_NAME && is_in_new_folder(guard, path, match)))
+	    (match.kind == GUARDED_NAME && is_in_new_folder(guard, path, match)) ||
+	    (match.kind != GUARDED_FIXED && follows_settings(guard, path)))
 		return GUARDED_NOT;
 	return match.kind;
 }
@@ -125,6 +145,17 @@ static const char *check_other_names(struct guard *guard, const char *path)
 	return NULL;
 }
 
+/* Allows an open on condition that it is staged. */
+static const char *stage_rewrite(struct guard *guard, const char *path, enum guarded_kind kind, struct bytes former)
+{
+	if (strlen(former.at ?: "") != former.n)
+		return path;
+	guard->opening = arena_text(&guard->check, path);
+	guard->opening_former = arena_text(&guard->check, former.at ?: "");
+	guard->opening_kind = kind;
+	return NULL;
+}
+
 /* Git writes a submodule's .git file twice, the second time in place. */
 static const char *check_write(struct guard *guard, const char *path, bool opens)
 {
@@ -133,12 +164,9 @@ static const char *check_write(struct guard *guard, const char *path, bool opens
 
 	if (kind == GUARDED_NOT)
 		return check_other_names(guard, path);
-	if (kind != GUARDED_DOT_GIT || !opens || !file_read(path, MIB, &former, IGNORED))
+	if ((kind != GUARDED_DOT_GIT && !is_generated_hook(path)) || !opens || !file_read(path, MIB, &former, IGNORED))
 		return path;
-	guard->opening = arena_text(&guard->check, path);
-	guard->opening_former = arena_text(&guard->check, buf_text(&former));
-	guard->opening_kind = kind;
-	return NULL;
+	return stage_rewrite(guard, path, kind, buf_bytes(&former));
 }
 
 /* A mode can only wake what is run as a program; git itself changes that of its settings. */
@@ -153,8 +181,26 @@ static const char *check_attributes(struct guard *guard, const char *path)
 	return kind == GUARDED_HOOKS && file_info(path).kind == FILE_FOLDER ? NULL : path;
 }
 
+/* Without its own .git, a workspace would be part of the repository around it, and a later session would open that. */
+static bool bounds_workspace(struct guard *guard, const char *path)
+{
+	const struct rule *rule;
+
+	if (!glob_matches(".git", path_name(path)) || !guard_watches(guard, path))
+		return false;
+	rules_access(guard->confinement->rules, path, &rule);
+
+	const char *folder = path_parent(path, &guard->check);
+	const char *outer = repository_top(path_parent(folder, &guard->check), &guard->check);
+
+	return outer && str_eq(folder, rule->path) && !path_within(guard->confinement->home, outer) &&
+	       rules_access(guard->confinement->rules, path_join(outer, ".git", &guard->check), NULL) < ACCESS_WRITE;
+}
+
 static const char *check_departure(struct guard *guard, const char *path, bool with_contents)
 {
+	if (bounds_workspace(guard, path))
+		return guard_unless_approved(guard, path);
 	if (guarded_fixed_above(&guard->guarded, path) && guard_kind(guard, path) == GUARDED_FIXED)
 		return path;
 	if (with_contents)
@@ -165,13 +211,26 @@ static const char *check_departure(struct guard *guard, const char *path, bool w
 	return NULL;
 }
 
+static const char *check_remove(struct guard *guard, const char *path)
+{
+	const char *refused = check_departure(guard, path, false);
+
+	if (!refused && guard_watches(guard, path) && guarded_match(&guard->guarded, path).kind != GUARDED_NOT &&
+	    guard_kind(guard, path) != GUARDED_NOT)
+		guard_keep(guard, path);
+	return refused;
+}
+
 static const char *check_create(struct guard *guard, const struct change *change)
 {
 	enum file_kind kind = change->folder ? FILE_FOLDER : change->link_target ? FILE_LINK : FILE_REGULAR;
 	const char *path = change->at.path;
 	const char *refused =
 	        guard_arrival(guard, &(struct arrival){path, NULL, kind, change->link_target}, change->opens);
+	const struct kept_file *kept = refused ? guard_kept(guard, path) : NULL;
 
+	if (kept && S_ISREG(kept->mode) && change->opens && is_generated_hook(path))
+		return stage_rewrite(guard, path, GUARDED_NAME, kept->text);
 	if (!refused && change->folder && guard_watches(guard, path) && file_info(path).kind == FILE_MISSING &&
 	    !table_get(&guard->new_folders, 0, path))
 		table_set(&guard->new_folders, 0, arena_text(&guard->arena, path), guard);
@@ -207,7 +266,7 @@ const char *guard_check(struct guard *guard, const struct change *change)
 	case CHANGE_ATTRIBUTES:
 		return check_attributes(guard, at);
 	case CHANGE_REMOVE:
-		return check_departure(guard, at, false);
+		return check_remove(guard, at);
 	case CHANGE_MOVE:
 		return check_move(guard, at, to);
 	case CHANGE_EXCHANGE:

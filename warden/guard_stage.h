@@ -26,7 +26,8 @@ struct stage {
 };
 
 /* Takes the open file `real`, and returns a draft in memory for the command to write; or -1.
- * `former` is what the file held, or NULL if it is new. */
+ * `former` is what the file held, or NULL if it is new. For a kind that is not judged by its contents, only that is
+ * harmless. */
 int stage_add(struct stage *stage, enum guarded_kind kind, const char *path, const char *former, int real);
 
 /* Copies each draft that has grown, and is harmless, to its file. */

@@ -34,6 +34,13 @@ static bool fill(struct staged *staged, const char *text)
 	return staged->copied;
 }
 
+static bool is_harmless(const struct stage *stage, const struct staged *staged, struct bytes text)
+{
+	if (is_judged_by_contents(staged->kind))
+		return git_file_harmless(stage->guarded, staged->kind, text, staged->path, NULL);
+	return text.n == strlen(staged->former) && str_eq(text.at, staged->former);
+}
+
 static void judge(const struct stage *stage, struct staged *staged, bool last)
 {
 	OWNED(buf) struct buf text = {0};
@@ -42,10 +49,8 @@ static void judge(const struct stage *stage, struct staged *staged, bool last)
 	if (fstat(staged->draft, &st) < 0 || (!last && st.st_size == staged->judged_size))
 		return;
 	staged->judged_size = st.st_size;
-	staged->harmless =
-	        read_whole(staged->draft, &st, &text) &&
-	        (!text.n || (git_file_harmless(stage->guarded, staged->kind, buf_bytes(&text), staged->path, NULL) &&
-	                     fill(staged, text.at)));
+	staged->harmless = read_whole(staged->draft, &st, &text) &&
+	                   (!text.n || (is_harmless(stage, staged, buf_bytes(&text)) && fill(staged, text.at)));
 }
 
 static void take_back(struct staged *staged)

@@ -13,6 +13,8 @@ struct guard {
 	struct guarded guarded;
 	struct stage stage;
 	struct table new_folders; /* those that this command made */
+	struct table kept;        /* by path: a kept_file */
+	int64_t kept_bytes;
 
 	/* The file that guard_check allowed on condition that it is staged. */
 	enum guarded_kind opening_kind;
@@ -34,3 +36,4 @@ enum guarded_kind guard_kind(struct guard *guard, const char *path);
 bool guard_watches(const struct guard *guard, const char *path); /* not in scratch or shared space */
 const char *guard_unless_approved(const struct guard *guard, const char *path);
 const char *guard_arrival(struct guard *guard, const struct arrival *arrival, bool opens);
+void guard_keep(struct guard *guard, const char *path);

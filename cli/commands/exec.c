@@ -9,6 +9,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
 #include "cli/terminal/scrub.h"
+#include "rules/instructions.h"
 
 #define LONGEST_TIMEOUT_S 1e9
 #define WITHHELD_MAX_BYTES (4 * MIB)
@@ -252,6 +253,8 @@ static int conclude(const struct execution *run, bool chatty)
 		complain("denied: and %" PRId64 " more", result->more_denials);
 	FOR_EACH (path, result->guarded)
 		complain("the guarded file %s was changed; see `waldo diff`", *path);
+	if (result->changes.instructions)
+		complain("%s", instructions_warning(&result->changes, run->arena));
 	report_changes(&changes, &result->changes, undo_command(&result->changes, run->arena));
 	if (changes.n && (chatty || result->changes.lossy))
 		complain("%s", changes.at);

@@ -5,6 +5,7 @@
 #include "hands/session/turn.h"
 #include "hands/session/upkeep.h"
 #include "journal/store/changes.h"
+#include "rules/instructions.h"
 
 #define DENIED_MAX_BYTES (256 * KIB)
 #define THOROUGH_HINTS 4 /* so that a scan of ports gets only a few */
@@ -56,7 +57,10 @@ void outcome_end(struct run_outcome *outcome, const struct ending_report *report
 void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes)
 {
 	struct session *session = caller_in(outcome)->session;
+	const char *warning = instructions_warning(changes, outcome->arena);
 
+	if (warning)
+		events_warn(session, "instructions", warning, warning);
 	changes_add(&outcome->news.changes, changes);
 	changes_add(&outcome->unaudited.changes, changes);
 	turn_count_changes(session, changes);

@@ -156,6 +156,21 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 			survey_open(policy, finder, *folder);
 }
 
+/* One in a project is its own, such as .venv/bin; and the system's take a PIN anyway. */
+static void guard_search_path(struct policy *policy, struct finder *finder)
+{
+	const char *workspace = policy->spec.workspace;
+	struct strs folders = listed_in(policy, "PATH", finder->arena);
+
+	FOR_EACH (folder, folders) {
+		const char *path = finder_find(finder, *folder).path;
+
+		if (!path_within(workspace, path) && !path_within_any(path, system_layout()->managed) &&
+		    (!path_within(path, workspace) || path_within(policy->spec.paths->home, workspace)))
+			strs_add(finder->arena, &policy->survey.guarded, *folder);
+	}
+}
+
 /* Of a folder's places, the last is where XDG_CACHE_HOME moves it. */
 static void find_downloads(struct policy *policy, struct finder *finder)
 {
@@ -200,6 +215,7 @@ void survey_take(struct policy *policy)
 	survey->guarded = policy_paths(policy, rules_data_guarded_txt,
 	                               list_entries(layout->guarded, settings->guarded, arena), arena);
 	guard_programs(policy);
+	guard_search_path(policy, &finder);
 	find_own(policy, &finder);
 	find_stores(policy, &finder);
 	open_tool_settings(policy, &finder);

@@ -12,6 +12,7 @@ static inline void changes_add(struct changes *total, const struct changes *more
 	total->rebuildable = more->rebuildable && (!total->step || total->rebuildable);
 	total->step = more->step;
 	total->suspect = total->suspect ? total->suspect : more->suspect;
+	total->instructions |= more->instructions;
 	total->journal_bytes = more->journal_bytes;
 	total->held_bytes += more->held_bytes;
 	total->added += more->added;

@@ -4,6 +4,7 @@
 #include "journal/store/effects.h"
 #include "journal/store/left.h"
 #include "journal/store/masked.h"
+#include "journal/store/obeyed.h"
 #include "journal/store/retention.h"
 #include "journal/store/writer.h"
 
@@ -83,7 +84,7 @@ struct changes writer_finish(struct writer *writer, struct opened *opened)
 {
 	OWNED(tree) struct tree tree = {0};
 	struct step_info *info = &writer->info;
-	int64_t held = 0;
+	int64_t held = 0, instructions = 0;
 
 	if (writer->log != NO_HANDLE) {
 		fold(writer, &tree);
@@ -95,6 +96,7 @@ struct changes writer_finish(struct writer *writer, struct opened *opened)
 
 		effects_count(effects, info);
 		info->reach = effects_reach(effects, &writer->arena);
+		instructions = info->kind == STEP_COMMAND ? obeyed_changed(effects, info->roots) : 0;
 		held = retention_held(writer->store, info->bytes + writer->shelved, effects);
 
 		/* Another step's records may make sense only together with these. */
@@ -113,5 +115,6 @@ struct changes writer_finish(struct writer *writer, struct opened *opened)
 	                        .held_bytes = held,
 	                        .rebuildable = info->rebuildable,
 	                        .suspect = info->kind == STEP_COMMAND && masked_suspected(&tree) ? info->step : 0,
-	                        .lossy = info->lossy};
+	                        .lossy = info->lossy,
+	                        .instructions = instructions};
 }

@@ -150,3 +150,45 @@ def test_a_folder_that_the_user_guards_is_guarded_however_it_is_spelled(waldo, s
 def test_each_start_up_file_of_zsh_is_guarded_in_zdotdir(waldo, workspace, name):
     assert waldo.exec("touch", name, env={"ZDOTDIR": workspace}).returncode != 0
     waldo.exec("touch", name, check=True)
+
+
+ALSO_GUARDED = """.envrc.local mise.toml .mise.local.toml mise.prod.toml .config/mise.toml .config/mise.ci.toml
+    .config/mise/conf.d/a.toml mise/config.local.toml lefthook.yml lefthook-local.yaml .lefthook/pre-commit/a
+    .config/lefthook.toml .pre-commit-config.yaml .cargo/config.toml .cargo/config .claude/hooks/a .codex/hooks.json
+    .cursor/hooks.json .github/hooks/a.json .github/copilot/settings.local.json .windsurf/hooks.json .aider.conf.yml
+    .opencode/plugins/a.js opencode.jsonc""".split()
+ALIKE = """.envrc.example promise.toml mise/config.rs lefthook.go .cargo/audit.toml .config/nextest.toml
+    .github/workflows/ci.yml .vscode/extensions.json""".split()
+
+
+def test_the_settings_of_tools_and_agents_are_guarded_but_not_in_a_copied_project(waldo, user, workspace):
+    write = f"for f in {' '.join(ALSO_GUARDED + ALIKE)}; do mkdir -p $(dirname $f); echo x > $f && echo $f; done"
+    assert waldo.sh(write).stdout.split() == ALIKE
+    user(f"cd origin; {write}; git add .; git commit -qm more")
+    done = waldo.sh("git clone -q origin a && cp -r origin b && mkdir c && tar c origin | tar -C c -x")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all((workspace / copy / name).exists() for copy in ("a", "b", "c/origin") for name in ALSO_GUARDED)
+
+
+@pytest.mark.parametrize(
+    ("before", "script"),
+    [
+        ("mkdir x; touch x/mise.ci.toml", "mv x .config"),
+        ("mkdir x", "ln -s x .config"),
+        ("touch plain; ln -s plain mise.ci.toml", "echo x > plain"),
+        ("touch mise.ci.toml; ln mise.ci.toml plain", "echo x > plain"),
+    ],
+)
+def test_a_name_with_a_wildcard_is_guarded_by_every_route(waldo, user, before, script):
+    user(before)
+    assert "guarded" in waldo.sh(script).stderr
+    user(script)
+
+
+def test_a_folder_on_the_path_is_guarded_unless_it_is_the_projects(waldo, home, user):
+    user("mkdir -p ~/tools/exe ~/tools/other env/bin")
+    script = "for f in ~/tools/exe ~/tools/other env/bin; do touch $f/a && basename $f; done"
+    path = f"{home}/tools/exe:{home}/work/env/bin:{home}:{waldo.env['PATH']}"
+    granted = ["--allow-write", home / "tools"]
+    assert waldo.sh(script, flags=granted, env={"PATH": path}).stdout.split() == ["other", "bin"]
+    assert waldo.sh(script, flags=granted).stdout.split() == ["exe", "other", "bin"]

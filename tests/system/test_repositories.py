@@ -100,3 +100,21 @@ def test_a_repository_of_dotfiles_opens_nothing(waldo, home, user, top, opens):
     user(f"mkdir -p {inside}; git init -q {top}; echo private > {inside}/../notes")
     done = waldo.sh(f"cat ../notes; touch ~/{top}/.git/x && echo written", cwd=inside)
     assert done.stdout == ("private\nwritten\n" if opens else "")
+
+
+@pytest.mark.parametrize("script", ["rm -rf .git", "mv .git old"])
+def test_a_repository_inside_another_cannot_shed_its_own_to_open_that(waldo, home, user, script):
+    user("git init -q main/inner; git init -q main/inner/below")
+    inner = home / "main/inner"
+    assert waldo.sh(script, cwd=inner).returncode
+    assert not waldo.exec("cat", "../notes", cwd=inner).stdout
+    waldo.sh(f"cd below; {script}", cwd=inner, check=True)
+    user(script, inner)
+    assert waldo.exec("cat", "../notes", cwd=inner).stdout == "private\n"
+
+
+def test_a_submodule_cannot_aim_its_next_checkout_at_the_superproject(waldo, home, user):
+    user(LAYOUTS["submodule"][0])
+    aim = "git config -f ~/top/.git/modules/s/config core.worktree ../../../other"
+    assert waldo.sh(aim, cwd=home / "top/s").returncode
+    waldo.sh(aim, cwd=home / "top", check=True)
