@@ -7,8 +7,9 @@
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
 
+#include "warden/descriptors.h"
 #include "warden/filter.h"
-#include "warden/net_call.h"
+#include "warden/net_udp.h"
 
 #define TYPE_MASK 0xf
 
@@ -33,16 +34,12 @@ static int take_socket(struct net_call *call)
 }
 
 /* The address is the argument `at`, and its size the next. */
-static int take_call(struct trap *trap, int at, struct net_call *call)
+static int take_name(struct net_call *call, int at)
 {
-	int fault = take_socket(call);
-
-	if (fault)
-		return fault;
-	call->name.size = (socklen_t)trap->args[at + 1];
+	call->name.size = (socklen_t)call->trap->args[at + 1];
 	if (call->name.size < sizeof call->name.any.sa_family || call->name.size > sizeof call->name.room)
 		return -EINVAL;
-	return trap_read(trap, trap->args[at], &call->name.room, call->name.size);
+	return trap_read(call->trap, call->trap->args[at], &call->name.room, call->name.size);
 }
 
 int64_t net_bind(struct net_call *call)
@@ -83,10 +80,21 @@ static bool is_inet(const struct net_call *call)
 	return call->family == AF_INET || call->family == AF_INET6;
 }
 
+static bool is_udp(const struct net_call *call)
+{
+	return is_inet(call) && call->type == SOCK_DGRAM;
+}
+
+/* Whether the warden made the socket, and sends for it. */
+static bool is_closed_udp(const struct net_call *call)
+{
+	return is_udp(call) && !call->trap->confinement->network.everything;
+}
+
 static int64_t on_bind(struct trap *trap)
 {
 	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
-	int fault = take_call(trap, 1, &call);
+	int fault = take_socket(&call) ?: take_name(&call, 1);
 
 	if (fault)
 		return fault;
@@ -94,6 +102,8 @@ static int64_t on_bind(struct trap *trap)
 		return net_bind(&call);
 	if (call.family == AF_UNIX)
 		return unix_bind(&call);
+	if (is_udp(&call))
+		return udp_bind(&call);
 	return is_inet(&call) ? inet_bind(&call) : -EAFNOSUPPORT;
 }
 
@@ -112,10 +122,12 @@ static int64_t on_listen(struct trap *trap)
 static int64_t on_connect(struct trap *trap)
 {
 	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
-	int fault = take_call(trap, 1, &call);
+	int fault = take_socket(&call) ?: take_name(&call, 1);
 
 	if (fault)
 		return fault;
+	if (call.name.any.sa_family == AF_UNSPEC && is_closed_udp(&call))
+		return udp_disconnect(&call);
 	if (call.family == AF_NETLINK || call.name.any.sa_family == AF_UNSPEC) /* the latter disconnects */
 		return net_connect(&call);
 	if (call.family == AF_UNIX)
@@ -124,28 +136,36 @@ static int64_t on_connect(struct trap *trap)
 }
 
 /* Continuing is safe whatever the descriptor has become: no socket here can send to a new address. */
-static int64_t on_sendto(struct trap *trap)
+static int64_t on_send(struct trap *trap)
 {
 	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
 
-	if (take_call(trap, 4, &call) || call.type != SOCK_DGRAM)
+	if (take_socket(&call) || call.type != SOCK_DGRAM)
 		return TRAP_CONTINUE;
-	if (call.family == AF_UNIX)
-		return unix_sendto(&call);
-	return is_inet(&call) ? inet_sendto(&call) : TRAP_CONTINUE;
+	if (call.family == AF_UNIX && trap->number == SYS_sendto && ARG(4))
+		return take_name(&call, 4) ? TRAP_CONTINUE : unix_sendto(&call);
+	return is_closed_udp(&call) ? udp_write(&call) : TRAP_CONTINUE;
 }
 
-/* A failed send still binds a UDP socket to every interface, so it must not hear either. */
-static bool deafen(int socket)
+/* A UDP socket's filter is the warden's. libudev puts one on its netlink socket. */
+static int64_t on_attach_filter(struct trap *trap)
 {
-	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
+	struct sock_fprog program;
+	int fault = take_socket(&call);
 
-	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &(struct sock_fprog){1, &drop},
-	                  sizeof(struct sock_fprog)) == 0 &&
-	       setsockopt(socket, SOL_SOCKET, SO_LOCK_FILTER, &(int){1}, sizeof(int)) == 0;
+	if (fault || (fault = is_udp(&call) ? -EPERM : trap_read(trap, ARG(3), &program, sizeof program)))
+		return fault;
+
+	uint64_t address = (uintptr_t)program.filter;
+	size_t size = program.len * sizeof *program.filter;
+
+	program.filter = arena_alloc(trap->arena, size + 1);
+	if ((fault = trap_read(trap, address, program.filter, size)))
+		return fault;
+	return or_errno(setsockopt(call.socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program));
 }
 
-/* Programs also want these to list interfaces, or just to hold a port, so they are not refused. */
 static int64_t on_datagram_socket(struct trap *trap)
 {
 	int family = (int)trap->args[0], type = (int)trap->args[1];
@@ -155,9 +175,11 @@ static int64_t on_datagram_socket(struct trap *trap)
 		return -errno;
 
 	/* An unconnected UDP socket says ENOTCONN, and is shut all the same. */
-	if ((shutdown(fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !deafen(fd)))
+	if ((shutdown(fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !udp_deafen(fd)))
 		return -EACCES;
-	return trap_give(trap, fd_take(&fd), type & SOCK_CLOEXEC);
+	if (family == AF_UNIX)
+		return trap_give(trap, fd_take(&fd), type & SOCK_CLOEXEC);
+	return trap_give_among(trap, fd_take(&fd), type & SOCK_CLOEXEC, UDP_FIRST_DESCRIPTOR, UDP_DESCRIPTORS);
 }
 
 /* A sequenced-packet pair keeps message boundaries as well, and ignores any address. */
@@ -194,6 +216,7 @@ static int64_t on_datagram_pair(struct trap *trap)
 	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, family), TYPE(SOCK_DGRAM), ARG_IS(2, IPPROTO_UDP)}}, \
 	{__NR_socket, .error = EPROTONOSUPPORT, .when = {ARG_IS(0, family)}}
 
+#define ON_UDP(call) {call, on_send, .when = {{0, UINT32_MAX & ~(UDP_DESCRIPTORS - 1U), UDP_FIRST_DESCRIPTOR}}, CLOSED}
 #define NO_OPTION(level, name) {__NR_setsockopt, .error = EPERM, .when = {ARG_IS(1, level), ARG_IS(2, name)}, CLOSED}
 
 static const struct call_rule rules[] = {
@@ -221,12 +244,18 @@ static const struct call_rule rules[] = {
 	/* TCP Fast Open connects without connect, or long after it was checked. */
 	NO_OPTION(IPPROTO_TCP, TCP_FASTOPEN_CONNECT),
 	{__NR_sendto, .error = EOPNOTSUPP, .when = {HAS(3, MSG_FASTOPEN)}, CLOSED},
-	{__NR_sendto, .when = {{4, UINT64_MAX, 0}}},
-	{__NR_sendto, on_sendto},
 	{__NR_sendmsg, .error = EOPNOTSUPP, .when = {HAS(2, MSG_FASTOPEN)}, CLOSED},
-	{__NR_sendmsg},
 	{__NR_sendmmsg, .error = EOPNOTSUPP, .when = {HAS(3, MSG_FASTOPEN)}, CLOSED},
-	{__NR_sendmmsg},
+
+	ON_UDP(__NR_sendto), {__NR_sendto, .when = {{4, UINT64_MAX, 0}}}, {__NR_sendto, on_send},
+	ON_UDP(__NR_sendmsg), {__NR_sendmsg},
+	ON_UDP(__NR_sendmmsg), {__NR_sendmmsg},
+	ON_UDP(__NR_write), {__NR_write},
+	ON_UDP(__NR_writev), {__NR_writev},
+
+	{__NR_setsockopt, on_attach_filter, .when = {ARG_IS(1, SOL_SOCKET), ARG_IS(2, SO_ATTACH_FILTER)}, CLOSED},
+	NO_OPTION(SOL_SOCKET, SO_ATTACH_BPF),
+	NO_OPTION(SOL_SOCKET, SO_DETACH_FILTER),
 
 	/* These steer a packet for the loopback onto a wire. */
 	NO_OPTION(SOL_SOCKET, SO_BINDTODEVICE),

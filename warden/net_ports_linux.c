@@ -1,10 +1,10 @@
-/* Who listens on a TCP port: the kernel names the sockets, and the session remembers its own. */
+/* Who listens on a port: the kernel names the sockets, and the session remembers its own. */
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 
-#include "warden/net_call.h"
+#include "warden/net_udp.h"
 
 #define BOOT_ID_LENGTH 36
 
@@ -83,14 +83,26 @@ static bool ask_for_listeners(int diag, int port)
 	return send(diag, &request, sizeof request, 0) == sizeof request;
 }
 
-int ports_owner(struct trap *trap, struct address address, int port)
+static bool ask_for_receivers(int diag, int family, int port)
 {
-	OWNED(fd) int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-	_Alignas(struct nlmsghdr) char reply[8 * KIB];
-	enum port_owner owner = PORT_NOBODY;
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_req_v2 body;
+	} request = {
+	        {.nlmsg_len = sizeof request,
+	         .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+	         .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+	        {family, IPPROTO_UDP, .idiag_states = UINT32_MAX, .id.idiag_sport = htons(port)},
+	};
 
-	if (diag < 0 || !ask_for_listeners(diag, port))
-		return -errno;
+	return send(diag, &request, sizeof request, 0) == sizeof request;
+}
+
+/* Reads one answer to its end, unless it meets an outsider. `owner` is what earlier ones have shown. */
+static int read_owner(struct trap *trap, int diag, struct address address, enum port_owner owner)
+{
+	_Alignas(struct nlmsghdr) char reply[8 * KIB];
+
 	for (ssize_t n; (n = recv(diag, reply, sizeof reply, 0)) > 0;) {
 		for (struct nlmsghdr *header = (void *)reply; NLMSG_OK(header, n); header = NLMSG_NEXT(header, n)) {
 			/* Both begin with an error code. A kernel without inet_diag gives one. */
@@ -102,4 +114,25 @@ int ports_owner(struct trap *trap, struct address address, int port)
 		}
 	}
 	return -EIO;
+}
+
+int ports_owner(struct trap *trap, struct address address, int port)
+{
+	OWNED(fd) int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+	return diag >= 0 && ask_for_listeners(diag, port) ? read_owner(trap, diag, address, PORT_NOBODY) : -errno;
+}
+
+int ports_udp_owner(struct trap *trap, struct address address, int port)
+{
+	OWNED(fd) int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+	if (diag < 0 || !ask_for_receivers(diag, AF_INET, port))
+		return -errno;
+
+	int owner = read_owner(trap, diag, address, PORT_NOBODY);
+
+	if (owner < 0 || owner == PORT_OUTSIDER)
+		return owner;
+	return ask_for_receivers(diag, AF_INET6, port) ? read_owner(trap, diag, address, owner) : -errno;
 }

@@ -1,0 +1,29 @@
+/* UDP between a session's commands. A command's socket can never send: the warden does that for it. */
+#pragma once
+
+#include "warden/net_call.h"
+
+/* A filter cannot tell a socket from a file, but it sees a descriptor's number. So a UDP socket gets one of these,
+ * the last that select() takes, and writes to them are trapped. */
+#define UDP_FIRST_DESCRIPTOR 896
+#define UDP_DESCRIPTORS 128
+
+struct datagram {
+	struct bytes data;
+	int segment; /* as UDP_SEGMENT */
+};
+
+/* Has a new socket drop all that arrives, until the warden has seen where it is bound. */
+bool udp_deafen(int socket);
+
+int64_t udp_bind(struct net_call *call);
+int64_t udp_disconnect(struct net_call *call);
+
+/* To `name`, or if that is empty, to the socket's peer. */
+int64_t udp_send(struct net_call *call, struct datagram datagram);
+
+/* Carries out write, writev, sendto, sendmsg or sendmmsg. */
+int64_t udp_write(struct net_call *call);
+
+/* As ports_owner. */
+int ports_udp_owner(struct trap *trap, struct address address, int port);
