@@ -79,7 +79,7 @@ playground: all ## under root: a shell as an unprivileged user, with a fresh HOM
 	@$(UNPRIVILEGED) sh -c 'mkdir -p "$$HOME/work" && cd "$$HOME/work" && $(or $(RUN),bash); waldo stop'
 
 C_FILES := $(sort $(shell find $(wildcard $(FOLDERS)) packaging tests -name '*.[ch]'))
-SHELL_FILES := .ci/run $(sort $(shell find scripts tests packaging -name '*.sh'))
+SHELL_FILES := .ci/run $(sort $(shell find hands scripts tests packaging -name '*.sh'))
 RUFF := $(WALDO_CACHE)/lint/bin/ruff
 TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %_$(OTHER_OS).c,$(filter %.c,$(C_FILES))))
 

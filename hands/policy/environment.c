@@ -1,8 +1,8 @@
 /* A command's environment: the client's, less its secrets, with caches that are the workspace's own. */
-#include "hands/policy/state.h"
+#include "hands/policy/tools.h"
 #include "rules/system.h"
 
-extern const char rules_data_environment_txt[], rules_data_caches_txt[];
+extern const char rules_data_environment_txt[], rules_data_caches_txt[], rules_data_users_folders_txt[];
 
 enum { MIN_MASKED = 6 }; /* masking "1" or "true" would garble all output */
 
@@ -10,7 +10,6 @@ struct builder {
 	const struct policy *policy;
 	struct arena *arena;
 	struct strs set; /* NAME=value, in place of the client's */
-	bool online;
 };
 
 static size_t name_length(const char *entry)
@@ -92,59 +91,44 @@ static const char *users_path(const struct builder *builder, const char *name)
 	return file_info(path).kind == FILE_MISSING ? NULL : path;
 }
 
-/* Cargo, and Maven before 3.9, know one store only. They get the user's, which they cannot write,
- * until a command is given the network; from then on they fill and use one of their own. */
-static bool borrows(const struct builder *builder, const char *users, const char *own)
-{
-	return !builder->online && users && file_info(private_path(builder, own)).kind == FILE_MISSING;
-}
-
-static void set_cargo(struct builder *builder)
-{
-	const char *registry = users_path(builder, ".cargo/registry");
-	const char *users = registry ? registry : users_path(builder, ".cargo/git");
-
-	set(builder, "CARGO_HOME",
-	    borrows(builder, users, "cargo/registry") ? path_parent(users, builder->arena)
-	                                              : private_path(builder, "cargo"));
-}
-
+/* From version 3.9 Maven reads a second repository by itself. */
 static void set_maven(struct builder *builder)
 {
-	const char *users = users_path(builder, ".m2/repository"), *own = private_path(builder, "maven/repository");
+	const char *users = users_path(builder, ".m2/repository"), *home = private_path(builder, "maven");
 	const char *settings = users_path(builder, ".m2/settings.xml");
 	struct arena *arena = builder->arena;
-	struct finder finder = {arena};
-
-	/* Maven stops at settings that it cannot read; in another home it finds none. */
-	bool closed = settings && strs_has(builder->policy->survey.stores, finder_find(&finder, settings).path);
 
 	/* Maven's script splits its variables at each blank, quoted or not. Java's own variable takes quotes. */
-	bool spaced = strchr(own, ' ') || (users && strchr(users, ' '));
+	bool spaced = strchr(home, ' ') || (users && strchr(users, ' '));
 	const char *quote = spaced ? "\"" : "";
-	const char *home =
-	        closed ? arena_format(arena, " -Duser.home=%s%s%s", quote, private_path(builder, "maven"), quote) : "";
-	const char *tail = spaced && users ? arena_format(arena, " -Dmaven.repo.local.tail=\"%s\"", users) : "";
+	const char *options = arena_format(arena, "-Dmaven.repo.local=%s%s/repository%s", quote, home, quote);
 
-	append(builder, spaced ? "JAVA_TOOL_OPTIONS" : "MAVEN_OPTS",
-	       arena_format(arena, "-Dmaven.repo.local=%s%s%s%s%s", quote,
-	                    borrows(builder, users, "maven/repository") ? users : own, quote, tail, home));
-	if (users && !spaced)
-		append(builder, "MAVEN_ARGS",
-		       arena_format(arena, "-Dmaven.repo.local=%s -Dmaven.repo.local.tail=%s", own, users));
-	if (builder->online || !users_path(builder, ".m2/wrapper"))
-		set(builder, "MAVEN_USER_HOME", private_path(builder, "maven"));
+	if (users)
+		options = arena_format(arena, "%s -Dmaven.repo.local.tail=%s%s%s", options, quote, users, quote);
+
+	/* Maven stops at settings that it cannot read; in another home it finds none. */
+	if (settings && strs_has(builder->policy->survey.stores, finder_find(&(struct finder){arena}, settings).path))
+		options = arena_format(arena, "%s -Duser.home=%s%s%s", options, quote, home, quote);
+	append(builder, spaced ? "JAVA_TOOL_OPTIONS" : "MAVEN_OPTS", options);
 }
 
-/* Go's download cache is laid out as a module proxy. With the network it would hide newer versions. */
-static void set_go(struct builder *builder)
+static void set_users_folders(struct builder *builder)
 {
-	const char *downloads = builder->online ? NULL : users_path(builder, "go/pkg/mod/cache/download");
-	const char *proxy = env_get(builder->policy->env, "GOPROXY");
+	const struct policy *policy = builder->policy;
+	struct strs lines = list_entries(rules_data_users_folders_txt, (struct strs){0}, builder->arena);
 
-	if (downloads)
-		set(builder, "GOPROXY",
-		    arena_format(builder->arena, "file://%s,%s", downloads, str_empty(proxy) ? "off" : proxy));
+	FOR_EACH (line, lines) {
+		struct strs words = strs_split(*line, " ", builder->arena);
+		struct strs places = list_expand((struct strs){words.at + 1, words.n - 1}, policy->spec.paths->home,
+		                                 policy->env, builder->arena);
+
+		FOR_EACH (place, places) {
+			if (!strchr(*place, system_layout()->path_separator)) { /* GOPATH may be a list */
+				set(builder, words.at[0], *place);
+				break;
+			}
+		}
+	}
 }
 
 static void set_downloads(struct builder *builder)
@@ -171,9 +155,9 @@ static void set_confined(struct builder *builder)
 	if (policy->survey.git_templates || env_get(policy->env, "GIT_TEMPLATE_DIR"))
 		set(builder, "GIT_TEMPLATE_DIR", "");
 	set_downloads(builder);
-	set_cargo(builder);
+	set(builder, "WALDO_CACHES", policy->tool_cache);
+	set_users_folders(builder);
 	set_maven(builder);
-	set_go(builder);
 }
 
 /* npm reads its variables in either letter case. */
@@ -188,22 +172,29 @@ static bool is_replaced(struct strs set, const char *entry)
 	return false;
 }
 
+/* A confined command's only proxy is the gate, which names itself. */
+static struct strs overlay(struct strs below, struct strs set, bool confined, struct arena *arena)
+{
+	struct strs env = {0};
+
+	FOR_EACH (entry, below)
+		if (!is_replaced(set, *entry) &&
+		    !(confined &&
+		      globs_match(STRS("http_proxy=*", "https_proxy=*", "all_proxy=*", "no_proxy=*"), *entry)))
+			strs_add(arena, &env, *entry);
+	FOR_EACH (entry, set)
+		strs_add(arena, &env, *entry);
+	return env;
+}
+
 struct strs policy_environment(struct policy *policy, struct cap_list caps, bool confined, struct arena *arena)
 {
-	struct builder builder = {policy, arena, list_entries(rules_data_environment_txt, (struct strs){0}, arena),
-	                          caps_have(caps, CAP_HOST)};
-	struct strs env = {0};
+	struct builder builder = {policy, arena, list_entries(rules_data_environment_txt, (struct strs){0}, arena)};
 
 	if (confined)
 		set_confined(&builder);
 
-	/* A confined command's only proxy is the gate, which names itself. */
-	FOR_EACH (entry, policy->env)
-		if (!is_replaced(builder.set, *entry) &&
-		    !(confined &&
-		      globs_match(STRS("http_proxy=*", "https_proxy=*", "all_proxy=*", "no_proxy=*"), *entry)))
-			strs_add(arena, &env, *entry);
-	FOR_EACH (entry, builder.set)
-		strs_add(arena, &env, *entry);
-	return env;
+	struct strs env = overlay(policy->env, builder.set, confined, arena);
+
+	return confined ? overlay(env, tools_variables(policy, caps, env, arena), false, arena) : env;
 }

@@ -247,7 +247,7 @@ def test_maven_and_go_start_in_a_home_with_a_space(home):
     plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.info": '{"Version": "v1.2.3"}'})
     plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.mod": "module example.org/m\n"})
     with running_waldo(home) as waldo:
-        assert f"{home}/.m2/repository" in waldo.sh("mvn -B -X -o validate", check=True).stdout
+        assert f"repository at {waldo.dir}/" in waldo.sh("mvn -B -X -o validate", check=True).stdout
         assert "v1.2.3" in works(waldo, "GONOSUMDB=example.org go list -m -versions example.org/m")
 
 
