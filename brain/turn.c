@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "brain/grants_note.h"
 #include "brain/plugins/plugins.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
@@ -260,13 +261,14 @@ static bool repair_history(struct open_turn *turn, struct err *err)
 }
 
 /* The user's words, after any notes. */
-static json_t *prompt_message(const struct think *think)
+static json_t *prompt_message(const struct think *think, const char *grants)
 {
 	OWNED(buf) struct buf text = {0};
 	json_t *message;
 
 	FOR_EACH (note, think->notes)
 		buf_printf(&text, "[%s]\n", *note);
+	buf_puts(&text, grants);
 	if (think->kind == TURN_PLAN)
 		buf_puts(&text, brain_data_planning_txt);
 	else if (think->read_only)
@@ -281,11 +283,13 @@ static json_t *prompt_message(const struct think *think)
 /* Before anything that waits, so that no crash can lose it. */
 static bool store_prompt(struct open_turn *turn, struct err *err)
 {
-	OWNED(json) json_t *message = prompt_message(&turn->scope.think);
+	struct conversation *conversation = turn->scope.session->conversation;
+	const char *grants = grants_note(conversation, turn->scope.think.grants, &turn->scope.call->arena);
+	OWNED(json) json_t *message = prompt_message(&turn->scope.think, grants);
 
 	window_set_prefix(&turn->window, offered(turn));
-	return window_admits(&turn->window, message, err) &&
-	       conversation_add(turn->scope.session->conversation, message, err);
+	return window_admits(&turn->window, message, err) && conversation_add(conversation, message, err) &&
+	       grants_note_told(conversation, grants, err);
 }
 
 static bool prepare(struct open_turn *turn, struct err *err)

@@ -5,7 +5,9 @@
 #include <math.h>
 
 #include "brain/context.h"
+#include "brain/grants_note.h"
 #include "common/text.h"
+#include "common/tools.h"
 
 #define REQUEST_OVERHEAD 128 /* tokens of the template that introduces the tools */
 #define MIN_CEILING 2000
@@ -13,7 +15,8 @@
 #define MAX_INSTRUCTION_BYTES (64 * KIB)
 #define MAX_TOKEN_SCALE 3.0
 
-extern const char brain_data_system_txt[], brain_data_sandbox_txt[], brain_data_host_txt[], brain_data_summary_txt[];
+extern const char brain_data_system_txt[], brain_data_sandbox_txt[], brain_data_appcontainer_txt[],
+        brain_data_host_txt[], brain_data_summary_txt[];
 
 static struct conversation *conversation_of(const struct window *window)
 {
@@ -49,8 +52,11 @@ int64_t window_instruction_bytes(const struct window *window)
 /* It depends on nothing that changes from one turn of a session to the next, so that providers can cache it. */
 static void prompt_system(struct buf *out, const struct think *think, struct bytes instructions)
 {
-	buf_printf(out, "%s\n%s\nOS: %s\nShell: ", brain_data_system_txt,
-	           str_eq(think->tier, "host") ? brain_data_host_txt : brain_data_sandbox_txt, think->os ?: "unknown");
+	const char *tier = tier_holds_calls(think->tier) ? brain_data_sandbox_txt
+	                   : str_eq(think->tier, "host") ? brain_data_host_txt
+	                                                 : brain_data_appcontainer_txt;
+
+	buf_printf(out, "%s\n%s\nOS: %s\nShell: ", brain_data_system_txt, tier, think->os ?: "unknown");
 	text_visible_line(out, bytes_of(think->shell.n ? think->shell.at[0] : "none"));
 	buf_puts(out, "\nWorkspace (the current folder): ");
 	text_visible_line(out, bytes_of(think->workspace));
@@ -168,6 +174,7 @@ static void fold(struct window *window, struct bytes summary)
 		context_digest(&digest, messages_of(window), window->cut, context_summary_room(budget));
 	context_fold(messages_of(window), window->cut, summary.n ? summary : buf_bytes(&digest),
 	             bytes_of(conversation_recall(conversation_of(window), "plan")), budget);
+	grants_note_lost(conversation_of(window));
 	finish(window, "Summarised earlier steps");
 }
 

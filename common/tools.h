@@ -46,6 +46,12 @@ extern const struct builtins {
 /* NULL if there is none. */
 const struct builtin *builtin_named(const char *name);
 
+/* Whether a command in this tier is held when it reaches for more, so that it need not ask beforehand. */
+static inline bool tier_holds_calls(const char *tier)
+{
+	return str_eq(tier, "linux");
+}
+
 /* False for one that the brain calls by itself, and no model does. */
 static inline bool builtin_is_offered(const struct builtin *tool)
 {

@@ -95,8 +95,10 @@ static bool take_output(struct server *server, struct frame *response, json_t **
 	if (!MSG_READ(response->message, result, &result, &arena, why))
 		return false;
 	keep_last_words(server, result.err.text);
-	if (server->masked)
-		server->masked(server->arg, result.masked);
+	server->deadline += result.held_ms;
+	scope_tell_denials(server->scope, arena_format(&arena, "the plug-in %s", server->name), result.denials);
+	if (server->news)
+		server->news(server->arg, &result);
 	if (!mcp_receive(&server->mcp, result.out.text, answer, why)) {
 		kill_server(server);
 		return false;
@@ -132,7 +134,7 @@ static void begin(struct server *server, struct scope *scope, int64_t allowed_ms
 	server->done = done;
 	server->arg = arg;
 	server->call = NULL;
-	server->masked = NULL;
+	server->news = NULL;
 	server->allowed_ms = allowed_ms;
 	server->deadline = clock_ms() + allowed_ms;
 }
@@ -257,7 +259,7 @@ void server_call(struct server *server, struct scope *scope, const struct server
 {
 	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
 	server->call = call->id;
-	server->masked = call->masked;
+	server->news = call->news;
 	mcp_request(&server->mcp, "tools/call",
 	            json_pack("{sO sO}", "name", json_object_get(server->own_names, call->name), "arguments",
 	                      call->arguments));

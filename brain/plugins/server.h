@@ -7,7 +7,7 @@
 /* With a result, or else an error. Never runs before the function that was given it returns. */
 typedef void server_fn(void *arg, const json_t *result, const struct err *err);
 
-typedef void masked_fn(void *arg, struct masked_file_list files);
+typedef void news_fn(void *arg, const struct result *result);
 
 enum server_state {
 	SERVER_DOWN, /* it has no job */
@@ -37,7 +37,7 @@ struct server {
 	const char *call, *label;
 	int64_t request, deadline, allowed_ms;
 	int pages;
-	masked_fn *masked;     /* of the call, or NULL */
+	news_fn *news;         /* of the call, or NULL */
 	struct err refusal;    /* of `initialize` */
 	struct buf last_words; /* the end of its stderr */
 };
@@ -56,7 +56,7 @@ struct server_call {
 	const char *id;   /* the model's */
 	const char *name; /* of one of `tools` */
 	json_t *arguments;
-	masked_fn *masked; /* is told what became of the files that the call wrote */
+	news_fn *news; /* is told what hands reports of the job meanwhile */
 };
 
 void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done,

@@ -14,6 +14,17 @@ void scope_notice(const struct scope *scope, const char *kind, const char *fmt, 
 	call_emit(scope->call, MSG(notice, .kind = kind, .text = buf_text(&text)));
 }
 
+void scope_tell_denials(const struct scope *scope, const char *job, struct denial_list denials)
+{
+	OWNED(buf) struct buf more = {0};
+
+	if (denials.n > 1)
+		buf_printf(&more, ", and %zu more", denials.n - 1);
+	if (denials.n)
+		scope_notice(scope, "warning", "The sandbox denied %s: %s %s%s", job, cap_kind_name(denials.at->kind),
+		             denials.at->target ?: "", buf_text(&more));
+}
+
 int64_t limit_ms(int64_t seconds)
 {
 	return 1000 * (seconds > 0 && seconds < NO_LIMIT_SECONDS ? seconds : NO_LIMIT_SECONDS);

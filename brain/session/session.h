@@ -27,5 +27,8 @@ struct scope {
 
 void scope_notice(const struct scope *scope, const char *kind, const char *fmt, ...) PRINTF(3, 4);
 
+/* Tells the user of a job's denials, which hands reports only once the job is over. */
+void scope_tell_denials(const struct scope *scope, const char *job, struct denial_list denials);
+
 /* A setting in seconds, in which 0 is no limit, as milliseconds. */
 int64_t limit_ms(int64_t seconds);

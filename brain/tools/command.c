@@ -20,7 +20,7 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 
 	bool failed = report_ending(use, &result);
 
-	use->stopped = failed && (result.exit_code <= 0 || result.timed_out || result.denials.n);
+	use->stopped |= failed && (result.exit_code <= 0 || result.timed_out || result.denials.n);
 	use_finish(use, failed);
 }
 
@@ -78,12 +78,13 @@ static void ask_job(struct use *use, struct bytes input, bool kill)
 static void on_polled(struct use *use, struct frame *response, const struct err *err)
 {
 	struct session *session = use->scope->session;
-	const int64_t *give_up_at = use->state;
+	int64_t *give_up_at = use->state;
 	struct result result;
 
 	if (!USE_READ(use, response, err, result, &result))
 		return;
 	report_output(use, &result);
+	*give_up_at += result.held_ms;
 	use->progress = result.running && (use->text.n || !member_bytes(use->arguments, "input").n);
 	if (result.running && !use->text.n && clock_ms() < *give_up_at) {
 		ask_job(use, (struct bytes){0}, false);

@@ -15,6 +15,9 @@ static void on_output(struct use *use, struct frame *response, const struct err 
 		                        arena_base64(&use->arena, output.media));
 	if (!use->text.n)
 		use_remark(use, "%s", use->images ? "image" : "no output");
+	report_reach(use, &(struct result){.denials = output.denials,
+	                                   .more_denials = output.more_denials,
+	                                   .granted = output.granted});
 	use_finish(use, output.failed);
 }
 

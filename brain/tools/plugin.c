@@ -9,7 +9,7 @@ static void on_called(void *arg, const json_t *result, const struct err *err)
 	const struct server *server = use->plugin;
 
 	if (!result) {
-		use->stopped = err->code != ERR_FAILED; /* which is the server's own answer */
+		use->stopped |= err->code != ERR_FAILED; /* which is the server's own answer */
 		use_fail(use, "The plug-in %s failed: %s%s", server->name, err->text,
 		         server->job ? ""
 		                     : "\nThe call may have had some effect. The next call starts the plug-in afresh.");
@@ -27,9 +27,10 @@ static void on_called(void *arg, const json_t *result, const struct err *err)
 	use_finish(use, failed);
 }
 
-static void on_masked(void *use, struct masked_file_list files)
+static void on_news(void *use, const struct result *result)
 {
-	report_masks(use, files);
+	report_masks(use, result->masked);
+	report_reach(use, result);
 }
 
 static void call_ready(struct use *use)
@@ -37,7 +38,7 @@ static void call_ready(struct use *use)
 	struct server *server = use->plugin;
 
 	if (json_object_get(server->own_names, use->name))
-		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments, on_masked},
+		server_call(server, use->scope, &(struct server_call){use->id, use->name, use->arguments, on_news},
 		            on_called, use);
 	else
 		use_fail(use, "The plug-in %s no longer has this tool.", server->name);

@@ -1,9 +1,9 @@
 /* The tool `repl`: an interpreter is a named job that runs one of the drivers in data/.
  *
- * A driver reads one request a line, {"code", "seconds", "mark"}, and after the code's output
- * prints MARK_START, the status and the request's mark. It stops the code itself at `seconds` where it
- * can, which keeps the state; where it cannot, it is killed here. Hands kills it when a turn
- * ends in the middle of a request. */
+ * A driver reads one request a line, {"code", "mark"}, and after the code's output prints MARK_START, the status and
+ * the request's mark. It has no clock, since only hands knows when it is held. An empty line makes it stop the code
+ * where it can, which keeps the state; where it cannot, it is killed here. Hands kills it when a turn ends in the
+ * middle of a request. */
 #include <inttypes.h>
 
 #include "brain/tools/tool.h"
@@ -26,29 +26,35 @@ struct evaluation {
 	const struct language *language;
 	char mark[17];
 	int starts; /* how many programs were tried for it */
+	bool late;  /* it was told to stop */
 };
 
 static void on_evaluated(struct use *use, struct frame *response, const struct err *err);
 static void start_interpreter(struct use *use);
 
+static void send_line(struct use *use, struct bytes line, const char *label, int64_t wait_ms)
+{
+	const struct evaluation *evaluation = use->state;
+
+	use_ask(use,
+	        MSG(job, .token = use->scope->think.token, .call = use->id, .name = evaluation->language->job,
+	            .input = line, .label = label, .until = evaluation->mark, .wait_ms = wait_ms),
+	        on_evaluated);
+}
+
 static void evaluate(struct use *use)
 {
 	OWNED(buf) struct buf line = {0}, label = {0};
 	const struct evaluation *evaluation = use->state;
-	int64_t limit = limit_ms(use->scope->settings.repl_seconds);
 	OWNED(json)
-	json_t *request = json_pack("{sO sI ss}", "code", json_object_get(use->arguments, "code"), "seconds",
-	                            (json_int_t)limit / 1000, "mark", evaluation->mark);
+	json_t *request =
+	        json_pack("{sO ss}", "code", json_object_get(use->arguments, "code"), "mark", evaluation->mark);
 	struct bytes code = member_bytes(use->arguments, "code");
 
 	json_append(&line, request);
 	buf_puts(&line, "\n");
 	text_repair(&label, (struct bytes){code.at, text_cut(code, MAX_LABEL_BYTES)});
-	use_ask(use,
-	        MSG(job, .token = use->scope->think.token, .call = use->id, .name = evaluation->language->job,
-	            .input = buf_bytes(&line), .label = buf_text(&label), .until = evaluation->mark,
-	            .wait_ms = limit + GRACE_MS),
-	        on_evaluated);
+	send_line(use, buf_bytes(&line), buf_text(&label), limit_ms(use->scope->settings.repl_seconds));
 }
 
 /* Deals with a program that was not found; false for any other result. */
@@ -153,6 +159,7 @@ static void on_killed(struct use *use, UNUSED struct frame *response, UNUSED con
 
 static void on_evaluated(struct use *use, struct frame *response, const struct err *err)
 {
+	struct evaluation *evaluation = use->state;
 	struct result result;
 
 	if (!USE_READ(use, response, err, result, &result) || handle_missing(use, &result))
@@ -161,9 +168,10 @@ static void on_evaluated(struct use *use, struct frame *response, const struct e
 	const char *status = take_status(use, &result.out);
 	struct job kill = kill_order(use);
 
-	note_restart(use);
+	if (!evaluation->late)
+		note_restart(use);
 	report_output(use, &result);
-	use->stopped = !status || str_eq(status, "timeout") || (str_eq(status, "error") && result.denials.n);
+	use->stopped |= !status || str_eq(status, "timeout") || (str_eq(status, "error") && result.denials.n);
 	if (status) {
 		if (str_eq(status, "timeout"))
 			use_remark(use, "timed out after %" PRId64 " s; the state is kept",
@@ -171,6 +179,9 @@ static void on_evaluated(struct use *use, struct frame *response, const struct e
 		if (!use->text.n)
 			use_remark(use, "no output");
 		use_finish(use, !str_eq(status, "ok"));
+	} else if (result.running && !evaluation->late) {
+		evaluation->late = true;
+		send_line(use, bytes_of("\n"), "(stop: its time is up)", GRACE_MS);
 	} else if (result.running) {
 		use_ask(use, MSG_OF(job, &kill), on_killed);
 	} else {

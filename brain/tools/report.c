@@ -57,18 +57,26 @@ static bool sounds_denied(const char *output)
 	return false;
 }
 
-static void report_denials(struct use *use, const struct result *result)
+void report_reach(struct use *use, const struct result *result)
 {
+	bool invites_needs = false;
 	size_t shown = result->denials.n < DENIALS_SHOWN ? result->denials.n : DENIALS_SHOWN;
 	int64_t more = (int64_t)(result->denials.n - shown) + result->more_denials;
 
-	for (const struct denial *denial = result->denials.at; denial < result->denials.at + shown; denial++)
+	FOR_EACH (cap, result->granted)
+		use_remark(use, "the user allowed %s: %s", cap_kind_name(cap->kind), cap->target ?: "");
+	for (const struct denial *denial = result->denials.at; denial < result->denials.at + shown; denial++) {
+		use->stopped |= denial->kind != CAP_READ; /* whatever its exit code, it may not have done its work */
+		invites_needs |= denial->hint && strstr(denial->hint, "with needs");
 		use_remark(use, "the sandbox denied %s: %s. %s", cap_kind_name(denial->kind), denial->target ?: "",
 		           denial->hint ?: "");
+	}
 	if (more)
-		use_remark(use, "and %" PRId64 " more denials; ask for a folder that holds them", more);
-	if (shown && str_eq(use->name, "repl"))
-		use_remark(use, "`repl` takes no `needs`, so run that code with `shell`");
+		use_remark(use, "and %" PRId64 " more denials", more);
+	if (invites_needs && use->plugin)
+		use_remark(use, "only the user can give a plug-in `needs`, in its entry in mcp.json");
+	else if (invites_needs && !strs_has(STRS("shell", "exec", "job"), use->name))
+		use_remark(use, "`%s` takes no `needs`, so do that with `shell`", use->name);
 	if (result->exit_code > 0 && str_eq(use->scope->think.tier, "appcontainer") &&
 	    sounds_denied(buf_text(&use->text)))
 		use_remark(
@@ -83,7 +91,9 @@ void report_output(struct use *use, const struct result *result)
 		use_remark(use, "stderr");
 	report_stream(use, &result->err, "stderr");
 	report_masks(use, result->masked);
-	report_denials(use, result);
+	report_reach(use, result);
+	if (str_eq(use->name, "job") || str_eq(use->name, "repl"))
+		scope_tell_denials(use->scope, str_eq(use->name, "job") ? "a job" : "the interpreter", result->denials);
 	if (result->changes.held_bytes)
 		report_held_space(use, &result->changes);
 }

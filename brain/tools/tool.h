@@ -55,6 +55,9 @@ void use_remark(struct use *use, const char *fmt, ...) PRINTF(2, 3);
 void report_output(struct use *use, const struct result *result);
 bool report_ending(struct use *use, const struct result *result);
 
+/* What the user allowed while it ran, and what it was denied. report_output includes this. */
+void report_reach(struct use *use, const struct result *result);
+
 /* Tells what became of the files in which the call put the mask. If that replaced a secret, the call fails. */
 void report_masks(struct use *use, struct masked_file_list files);
 

@@ -4,26 +4,8 @@
 
 #include "common/os/file.h"
 #include "common/os/log.h"
-#include "common/os/loop.h"
 #include "confined/fetch/bridge.h"
 #include "confined/fetch/page.h"
-
-#define PARSE_SECONDS 10
-
-static _Noreturn void answer(struct tool_output output)
-{
-	OWNED(buf) struct buf packed = {0};
-
-	message_pack(MSG_OF(tool_output, &output), &packed);
-	_Exit(!handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), IGNORED));
-}
-
-/* A page can be made to keep libxml2 busy for minutes, and nothing interrupts it. */
-static void keep_time(UNUSED void *arg)
-{
-	clock_sleep_us((PAGE_SECONDS + PARSE_SECONDS) * (int64_t)1000000);
-	answer((struct tool_output){true, bytes_of("The page takes too long to read. Download it with curl.")});
-}
 
 static bool run_tool(struct err *err)
 {
@@ -34,8 +16,12 @@ static bool run_tool(struct err *err)
 	if (!handle_read_all(os_stdio(OS_STDIN), 0, WIRE_MAX_BYTES, &packed, err) ||
 	    !MSG_UNPACK(buf_bytes(&packed), tool, &tool, &arena, err))
 		return false;
-	loop_offload(loop_new(), keep_time, NULL, NULL); /* only its thread is wanted, so the loop never runs */
-	answer(page_fetch(&tool, os_environment(), &arena));
+
+	struct tool_output output = page_fetch(&tool, os_environment(), &arena);
+
+	buf_truncate(&packed, 0);
+	message_pack(MSG_OF(tool_output, &output), &packed);
+	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), err);
 }
 
 int main(int argc, char **argv)

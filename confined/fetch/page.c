@@ -1,4 +1,4 @@
-/* The `fetch` tool. The sandbox decides what can be reached; this only avoids asking for more. */
+/* The `fetch` tool. The sandbox decides what can be reached. */
 #include "confined/fetch/page.h"
 
 #include "common/os/encoding.h"
@@ -23,6 +23,7 @@ struct download {
 	CURL *easy;
 	struct arena *arena;
 	struct strs granted;
+	bool holding; /* the sandbox asks about any other host */
 	const char *url;
 	struct buf body;
 	bool cut;
@@ -50,16 +51,14 @@ static void escape_url(const char *url, struct buf *out)
 		buf_printf(out, *at == ' ' || *at > 0x7f ? "%%%02X" : "%c", *at);
 }
 
-static bool get(struct download *download, int64_t deadline, struct err *err)
+static bool get(struct download *download, struct err *err)
 {
 	OWNED(buf) struct buf url = {0};
-	int64_t left = deadline - clock_ms();
 
 	escape_url(download->url, &url);
 	buf_truncate(&download->body, 0);
 	download->cut = false;
 	curl_easy_setopt(download->easy, CURLOPT_URL, buf_text(&url));
-	curl_easy_setopt(download->easy, CURLOPT_TIMEOUT_MS, (long)(left > 0 ? left : 1));
 
 	CURLcode result = curl_easy_perform(download->easy);
 	if (result == CURLE_OK || download->cut)
@@ -74,7 +73,7 @@ static bool may_follow(struct download *download, const char *next, struct err *
 
 	if (!url_authority(next, &credentials, &host, err))
 		return err_context(err, "it redirects to a URL that cannot be fetched");
-	if (hosts_cover(download->granted, &host))
+	if (download->holding || hosts_cover(download->granted, &host))
 		return true;
 	return err_set(err, ERR_DENIED, "it redirects to %s, which is not granted. To go on, fetch this URL next:",
 	               host_text(&host, download->arena));
@@ -83,14 +82,13 @@ static bool may_follow(struct download *download, const char *next, struct err *
 /* With ERR_DENIED, `url` is the one that was not followed. */
 static bool follow(struct download *download, struct err *err)
 {
-	int64_t deadline = clock_ms() + PAGE_SECONDS * (int64_t)1000;
 	const char *first = host_of_url(download->url, download->arena, err);
 
 	if (!first)
 		return false;
 	strs_add(download->arena, &download->granted, first);
 	for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
-		if (!get(download, deadline, err))
+		if (!get(download, err))
 			return false;
 
 		const char *next = web_redirect(download->easy);
@@ -202,6 +200,7 @@ struct tool_output page_fetch(const struct tool *tool, struct strs env, struct a
 {
 	struct download download = {.arena = arena,
 	                            .granted = strs_split(env_get(env, HOSTS_VARIABLE), ",", arena),
+	                            .holding = tool->holding,
 	                            .url = tool->url ? tool->url : ""};
 	OWNED(web) CURL *easy = download.easy = web_handle(env, download.error);
 	OWNED(buf) struct buf text = {0};

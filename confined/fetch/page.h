@@ -3,7 +3,6 @@
 
 #include "proto/messages.h"
 
-#define PAGE_SECONDS 30
-
-/* Blocks. A failure is an output too. */
+/* Blocks, with no time limit: hands keeps that, since it knows when the user is being asked.
+ * A failure is an output too. */
 struct tool_output page_fetch(const struct tool *tool, struct strs env, struct arena *arena);

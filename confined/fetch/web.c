@@ -5,7 +5,8 @@
 
 #include "common/os/tls.h"
 
-#define CONNECT_SECONDS 20L
+/* A connect may be held for a question, so the caller's clock limits it. To libcurl, 0 would be 300 seconds. */
+#define CONNECT_SECONDS (20L * 24 * 60 * 60)
 
 CURL *web_handle(struct strs env, char error[CURL_ERROR_SIZE])
 {

@@ -3,6 +3,7 @@
 #include "common/os/paths.h"
 
 #define SKIPPED_NAMED 6
+#define LONGEST_GAP_MS 1000 /* between two looks at the clock; the rest of one is a call held for a question */
 
 /* Whoever looks into node_modules is after each package's build and dist too. */
 static bool is_entered(struct walk *walk, const char *name)
@@ -23,7 +24,11 @@ static bool is_entered(struct walk *walk, const char *name)
 
 bool walk_goes_on(struct walk *walk)
 {
-	if (!walk->stopped && clock_ms() > walk->deadline_ms)
+	int64_t gap = clock_ms() - walk->checked_ms;
+
+	walk->checked_ms += gap;
+	walk->spent_ms += gap < LONGEST_GAP_MS ? gap : LONGEST_GAP_MS;
+	if (!walk->stopped && walk->spent_ms > (int64_t)WALK_SECONDS * 1000)
 		walk->stopped = walk->timed_out = true;
 	return !walk->stopped;
 }
@@ -71,7 +76,7 @@ bool walk_run(struct walk *walk, struct err *err)
 	const char *glob = work->request->glob;
 	enum file_kind kind = file_info(work->path).kind;
 
-	walk->deadline_ms = clock_ms() + (int64_t)WALK_SECONDS * 1000;
+	walk->checked_ms = clock_ms();
 	if (!work_expect_path(work, err))
 		return false;
 	if (kind != FILE_FOLDER) {

@@ -19,7 +19,7 @@ struct walk {
 	size_t unreadable;
 
 	struct pattern *glob;
-	int64_t deadline_ms;
+	int64_t checked_ms, spent_ms;
 	bool timed_out, glob_missed;
 	struct rebuildable rebuildable;
 	struct strs named, skipped; /* folders: by the glob; and rebuildable ones */

@@ -13,13 +13,30 @@ struct visit {
 	enum phase phase;
 	struct timer *timer;
 	bool time_is_up;
+	int64_t began_ms, held_since_ms, held_ms;
 };
+
+/* The wait stands still while the user is asked. */
+static void keep_time(struct visit *visit)
+{
+	bool held = visit->command->run->held;
+
+	if (held && timer_pending(visit->timer) && visit->request.wait_ms > 0) {
+		timer_stop(visit->timer);
+		visit->held_since_ms = clock_ms();
+	} else if (visit->held_since_ms && (!held || visit->phase > PHASE_WAITING)) {
+		visit->held_ms += clock_ms() - visit->held_since_ms;
+		visit->held_since_ms = 0;
+		timer_set(visit->timer, visit->request.wait_ms - (clock_ms() - visit->began_ms - visit->held_ms));
+	}
+}
 
 static void answer(struct visit *visit)
 {
 	struct run *run = visit->command->run;
 	struct result result = run_result(run);
 
+	result.held_ms = visit->held_ms;
 	outcome_audit(&run->outcome, visit->request.input.n);
 	timer_free(visit->timer);
 	command_unfollow(visit->command);
@@ -43,6 +60,7 @@ static void advance(void *arg)
 		run_mark(run, run->request->label);
 		visit->phase = PHASE_CLOSING;
 	}
+	keep_time(visit);
 	if (visit->phase == PHASE_CLOSING && ((!run->marks && run_is_settled(run)) || cancelled)) {
 		visit->phase = PHASE_TAKING;
 		run_take(run, request->until);
@@ -115,7 +133,7 @@ bool on_job(struct peer *peer, struct call *call, struct job *request, struct er
 	if (command->follower.changed)
 		return request->kill ? call_answer(call, MSG(result, .exit_code = -1, .cancelled = true))
 		                     : err_set(err, ERR_BUSY, "another request is waiting on this job");
-	*visit = (struct visit){call, *request, command};
+	*visit = (struct visit){call, *request, command, .began_ms = clock_ms()};
 	if (!admit(visit, &caller, err))
 		return false;
 	visit->timer = timer_new(peer->hands->loop, on_time, visit);

@@ -9,7 +9,7 @@
 
 #define TEXT_MAX_BYTES MIB
 #define PRINTED_MAX_BYTES (8 * MIB)
-#define HINTS_MAX 8
+#define FETCH_SECONDS 40 /* to parse too: a page can be made to keep libxml2 busy for minutes */
 
 struct use {
 	struct call *call;
@@ -24,19 +24,16 @@ static bool read_output(struct use *use, const struct result *result, struct too
 	const char *name = use->command->request.exec.tool;
 
 	if (result->cancelled || result->timed_out)
-		return err_set(err, result->cancelled ? ERR_CANCELLED : ERR_TIMEOUT,
-		               "%s was stopped before it finished", name);
+		return err_set(err, result->cancelled ? ERR_CANCELLED : ERR_TIMEOUT, "%s %s before it finished", name,
+		               result->cancelled ? "was stopped" : "ran out of time");
 	if (!MSG_UNPACK(buf_bytes(&use->printed[0]), tool_output, output, arena, err))
 		return err_set(err, ERR_FAILED, "%s failed: %s", name,
 		               use->printed[1].n ? session_masked(session, buf_bytes(&use->printed[1]), arena)
 		                                 : "it gave no result");
-
-	const char *text = session_masked(session, output->text.at ? output->text : bytes_of(""), arena);
-
-	FOR_EACH (denial, result->denials)
-		if (output->failed && denial - result->denials.at < HINTS_MAX)
-			text = arena_format(arena, "%s\n%s", text, denial->hint);
-	output->text = bytes_of(text);
+	output->text = bytes_of(session_masked(session, output->text.at ? output->text : bytes_of(""), arena));
+	output->denials = result->denials;
+	output->more_denials = result->more_denials;
+	output->granted = result->granted;
 	return true;
 }
 
@@ -107,7 +104,9 @@ static bool derive_needs(const struct caller *caller, enum tool_reach reach, str
 		return err_set(err, ERR_INVALID, "`path` ends in /, so it names a folder; name a file in it");
 	if (!(tool->path = session_resolve(caller->session, tool->path, arena, err)))
 		return false;
-	if (reach == REACH_READ)
+
+	/* Names are open, where the sandbox can tell them from contents. */
+	if (reach == REACH_READ && !(tool->holding && str_eq(tool->name, "list")))
 		strs_add(arena, &needs->read, tool->path);
 
 	/* In /tmp the warden alone knows what the session created. */
@@ -139,12 +138,14 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	const struct builtin *builtin = builtin_named(tool->name);
 	const struct caller *caller = &request->caller;
 	const struct session *session = caller->session;
+	int64_t seconds = caller->authority->settings.command_seconds;
 	OWNED(buf) struct buf packed = {0};
 
 	if (!builtin || !builtin->program)
 		return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
 	if (builtin->reach == REACH_NOTHING)
 		tool->path = NULL;
+	tool->holding = tier_holds_calls(caller->authority->tier);
 	if (!derive_needs(caller, builtin->reach, tool, arena, &request->exec.needs, err))
 		return false;
 	if (tool->max_bytes <= 0)
@@ -159,6 +160,8 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	describe_use(builtin, tool, arena, request);
 	request->offline = builtin->reach != REACH_URL;
 	request->quiet = builtin->reach == REACH_NOTHING;
+	if (builtin->reach == REACH_URL)
+		request->exec.timeout_ms = (seconds > 0 && seconds < FETCH_SECONDS ? seconds : FETCH_SECONDS) * 1000;
 	request->exec.call = tool->call;
 	request->exec.tool = builtin->name;
 	request->exec.input = (struct bytes){arena_copy(arena, packed.at, packed.n), packed.n};

@@ -11,6 +11,7 @@
 #include "hands/helpers/gate.h"
 #include "hands/serve/serve.h"
 #include "hands/session/events.h"
+#include "hands/session/grants.h"
 #include "hands/session/notify.h"
 #include "hands/session/question.h"
 #include "hands/session/secrets.h"
@@ -203,6 +204,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .shell = process_shell(NULL, arena),
 	        .tier = authority->tier,
 	        .read_only = caller.read_only,
+	        .grants = grants_standing(&caller, arena),
 	        .has_plugins = plugins_configured(&caller),
 	};
 	FOR_EACH (secret, authority->secrets)

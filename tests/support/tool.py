@@ -35,7 +35,7 @@ class Tool:
         )
         assert (done.returncode, done.stderr) == (0, b"")
         output = msgpack.unpackb(done.stdout)
-        return Output(**{**output, "text": output["text"].decode()})
+        return Output(output["failed"], output["text"].decode(), output.get("media_type", ""), output.get("media", b""))
 
     def ok(self, name, /, **fields):
         output = self(name, **fields)

@@ -34,13 +34,17 @@
     return "error";
   }
 
-  for await (const line of require("readline").createInterface({ input: process.stdin })) {
-    const { code, seconds, mark } = JSON.parse(line);
-    let timer;
-    const late = new Promise((resolve) => (timer = setTimeout(resolve, seconds * 1000, "timeout")));
+  let stop;
+
+  async function answer({ code, mark }) {
+    const late = new Promise((resolve) => (stop = resolve));
     const status = await Promise.race([run(code).catch(fail), late]);
-    clearTimeout(timer);
     await new Promise(setImmediate);
     write(`\x1ewaldo:${status}:${mark}`);
+  }
+
+  for await (const line of require("readline").createInterface({ input: process.stdin })) {
+    if (line) answer(JSON.parse(line));
+    else stop("timeout");
   }
 })();

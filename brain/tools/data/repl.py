@@ -11,6 +11,7 @@ import ast
 import json
 import linecache
 import os
+import queue
 import signal
 import threading
 import traceback
@@ -35,15 +36,31 @@ def run(code, name, scope):
         sys.displayhook(eval(compile(ast.Expression(last.value), name, "eval"), scope))
 
 
+def listen(lines, requests):
+    """An empty line stops the request before it."""
+    for line in lines:
+        if line.strip():
+            request = {**json.loads(line), "stop": threading.Event()}
+            requests.put(request)
+        else:
+            request["stop"].set()
+    requests.put(None)
+
+
+def watch(request):
+    request["stop"].wait()
+    if "over" not in request:
+        interrupt()
+
+
 def answer(request, name, scope):
-    timer = threading.Timer(request["seconds"], interrupt)
-    timer.daemon = True
     try:
-        timer.start()
+        _thread.start_new_thread(watch, (request,))
         try:
             run(request["code"], name, scope)
         finally:
-            timer.cancel()
+            request["over"] = True
+            request["stop"].set()
     except KeyboardInterrupt:
         return "timeout"
     except BaseException as error:
@@ -56,7 +73,7 @@ def answer(request, name, scope):
 
 
 def main():
-    requests, marks = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    lines, marks, requests = os.fdopen(os.dup(0), "rb"), os.dup(1), queue.SimpleQueue()
     empty, unused = os.pipe()  # an AppContainer may be refused the null device
     os.close(unused)
     os.dup2(empty, 0)
@@ -66,8 +83,8 @@ def main():
     sys.stderr = sys.stdout
     driver, pid = sys.modules["__main__"], os.getpid()
     module = sys.modules["__main__"] = types.ModuleType(driver.__name__)  # so that pickle finds the code's classes
-    for number, line in enumerate(requests, 1):
-        request = json.loads(line)
+    _thread.start_new_thread(listen, (lines, requests))
+    for number, request in enumerate(iter(requests.get, None), 1):
         status = answer(request, f"<call {number}>", vars(module))
         sys.__stdout__.flush()
         if os.getpid() != pid:  # the code forked

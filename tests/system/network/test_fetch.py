@@ -99,7 +99,8 @@ def test_an_image_is_passed_on_and_other_binaries_are_not(island, fetch):
 
 def test_an_error_gives_its_status_and_its_page(island, fetch):
     island.web(lambda _: (404, HTML, "<h1>No such crate</h1>"))
-    assert fetch() == {"failed": True, "text": "The server answered HTTP 404.\n\n# No such crate"}
+    output = fetch()
+    assert output["failed"] and output["text"] == "The server answered HTTP 404.\n\n# No such crate"
 
 
 def test_tls_is_verified(island, fetch):
@@ -117,17 +118,13 @@ def test_only_http_is_fetched_and_loops_end(island, fetch):
     assert "more than 10 times" in fetch("http://pkg.test/loop")["text"]
 
 
-def test_the_tool_follows_a_redirect_only_where_granted(island, waldo):
+def test_where_nothing_is_held_a_redirect_is_followed_only_where_granted(island, fetch):
     moves = {"/a": "/b", "/b": "http://other.test/c?d"}
     seen = island.web(lambda r: (302, {"Location": moves[r.path]}, "") if r.path in moves else (200, HTML, "<p>there"))
-    steps = call("fetch", url="http://pkg.test/a"), "done"
-
-    stopped = waldo.play(*steps, flags=remote_grants())
-    assert "fetch this URL next: http://other.test/c?d" in str(stopped.results[0])
+    assert "fetch this URL next: http://other.test/c?d" in fetch("http://pkg.test/a")["text"]
     assert [request.path for request in seen] == ["/a", "/b"]
-
-    followed = waldo.play(*steps, flags=[*remote_grants(), "--allow-host", "other.test"])
-    assert "Redirected to http://other.test/c?d" in str(followed.results[0]) and "there" in str(followed.results[0])
+    followed = fetch("http://pkg.test/a", env={"WALDO_HOSTS": "other.test"})
+    assert followed["text"] == "Redirected to http://other.test/c?d\n\nthere"
 
 
 def test_the_tool_needs_a_grant(island, waldo):
