@@ -1,10 +1,10 @@
-/* The warden lends the user's caches. Three tools also get a wrapper, in a folder that no command can write. */
+/* The warden lends the user's caches. Four tools also get a wrapper, in a folder that no command can write. */
 #include "hands/policy/tools.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const char hands_policy_data_wrapper_sh[];
+extern const char hands_policy_data_wrapper_sh[], hands_policy_data_gpg_sh[];
 
 static bool is_on_path(const char *path, const char *program, struct arena *arena)
 {
@@ -19,14 +19,14 @@ static bool is_on_path(const char *path, const char *program, struct arena *aren
 /* Only for tools that the user has, so that `command -v` stays true. Without its wrapper a tool still works. */
 static void write_wrappers(const char *folder, const char *path, struct arena *arena)
 {
-	struct strs tools = STRS("cargo", "go", "pnpm");
+	struct strs tools = STRS("cargo", "go", "gpg", "pnpm");
 
 	folder_make(folder, IGNORED);
 	FOR_EACH (tool, tools) {
 		const char *wrapper = path_join(folder, *tool, arena);
+		const char *script = str_eq(*tool, "gpg") ? hands_policy_data_gpg_sh : hands_policy_data_wrapper_sh;
 
-		if (is_on_path(path, *tool, arena) &&
-		    file_replace_unsynced(wrapper, bytes_of(hands_policy_data_wrapper_sh), IGNORED))
+		if (is_on_path(path, *tool, arena) && file_replace_unsynced(wrapper, bytes_of(script), IGNORED))
 			chmod(wrapper, S_IRWXU);
 	}
 }
