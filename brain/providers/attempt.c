@@ -3,6 +3,7 @@
 #include "brain/providers/attempt.h"
 
 #include "brain/providers/handed.h"
+#include "common/os/file.h"
 #include "common/os/tls.h"
 
 #define DIAL_MS 30000
@@ -187,6 +188,18 @@ static void set_route(struct model_attempt *attempt, const struct endpoint *endp
 	require(curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, already_connected));
 }
 
+/* Whether the folder has authorities under their hashes, as HASH.0. That of NixOS has only the bundle. */
+static bool is_indexed(const char *folder)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs names = folder ? folder_names(folder, &arena) : (struct strs){0};
+
+	FOR_EACH (name, names)
+		if (str_eq(strrchr(*name, '.'), ".0"))
+			return true;
+	return false;
+}
+
 /* Where the system has a folder of certificates by hash, a handshake reads the one that it needs, and not a
  * bundle of them all. */
 static void set_trust(CURL *easy, struct bytes authorities)
@@ -200,7 +213,7 @@ static void set_trust(CURL *easy, struct bytes authorities)
 	if (authorities.n > 0) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &blob);
 		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO_BLOB, &blob);
-	} else if (curl_version_info(CURLVERSION_NOW)->capath) {
+	} else if (is_indexed(curl_version_info(CURLVERSION_NOW)->capath)) {
 		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
 	}
 }

@@ -183,23 +183,29 @@ static struct checked check_stores(struct exam *exam, UNUSED const struct check 
 	return (struct checked){HEALTH_OK, "SQLite finds no damage in the sessions or the conversations"};
 }
 
-/* waldo itself is the one program that every system has. */
-struct checked check_execute(struct exam *exam, UNUSED const struct check *check)
+struct checked exam_tool(struct exam *exam, const char *option, struct result *result)
 {
-	struct arena *arena = &exam->cli->arena;
-	const char *program = paths_program(&exam->cli->paths, "waldo", arena);
-	struct result result;
+	const char *program = paths_program(&exam->cli->paths, "waldo-tool", &exam->cli->arena);
 	struct err err;
 
-	if (!CLI_ASK(exam->cli,
-	             MSG(exec, exam->session.id, .argv = STRS(program, "--version"), .timeout_ms = COMMAND_MS), result,
-	             &result, &err))
+	if (!CLI_ASK(exam->cli, MSG(exec, exam->session.id, .argv = STRS(program, option), .timeout_ms = COMMAND_MS),
+	             result, result, &err))
 		return err.code == ERR_UNASKED ? exam_found(exam, HEALTH_SKIPPED, "this tier asks before every command")
 		                               : exam_failed(exam, &err);
-	if (result.exit_code || !result.out.text.n || !strstr(result.out.text.at, WALDO_RELEASE))
-		return exam_found(exam, HEALTH_FAILED, "`waldo --version` ended with %" PRId64 ": %s", result.exit_code,
-		                  result.err.text.n ? result.err.text.at : "no output");
-	return exam_found(exam, HEALTH_OK, "a command ran in %.1f ms", (double)result.duration_us / 1000);
+	if (result->exit_code || !result->out.text.n || !strstr(result->out.text.at, WALDO_RELEASE))
+		return exam_found(exam, HEALTH_FAILED, "a command ended with %" PRId64 ": %s", result->exit_code,
+		                  result->err.text.n ? result->err.text.at : "no output");
+	return (struct checked){HEALTH_OK};
+}
+
+struct checked check_execute(struct exam *exam, UNUSED const struct check *check)
+{
+	struct result result;
+	struct checked checked = exam_tool(exam, "--version", &result);
+
+	return checked.health == HEALTH_OK
+	               ? exam_found(exam, HEALTH_OK, "a command ran in %.1f ms", (double)result.duration_us / 1000)
+	               : checked;
 }
 
 static struct checked check_audit(struct exam *exam, UNUSED const struct check *check)
@@ -241,7 +247,7 @@ struct check_table checks_table(struct arena *arena)
 	         "make it yours alone (chmod go=, or icacls), and replace any key that was open"},
 	        {"token", check_token, RESTART, AFTER_SERVICE},
 	};
-	static const struct check last[] = {
+	static const struct check middle[] = {
 	        {"vault", check_vault,
 	         "restore the vault's key, or move the file named elsewhere and set the secrets or the PIN again",
 	         AFTER_SETTINGS},
@@ -249,11 +255,17 @@ struct check_table checks_table(struct arena *arena)
 	        {"stores", check_stores,
 	         "waldo works without these; `sqlite3 FILE .recover` prints what is left in one", AFTER_SERVICE},
 	        {"execute", check_execute, RESTART, AFTER_SESSION},
+	};
+	static const struct check last[] = {
 	        {"audit", check_audit, "after `waldo stop`, move the audit* files elsewhere; a new log then begins"},
 	        {"model", check_model, "see docs/models.md; `waldo exec` and `waldo undo` work without one",
 	         AFTER_SESSION},
 	};
-	const struct check_table parts[] = {{first, countof(first)}, checks_of_system(), {last, countof(last)}};
+	const struct check_table parts[] = {{first, countof(first)},
+	                                    checks_of_system(),
+	                                    {middle, countof(middle)},
+	                                    checks_of_commands(),
+	                                    {last, countof(last)}};
 	struct {
 		struct check *at;
 		size_t n;

@@ -48,9 +48,10 @@ struct check_table {
 
 struct check_table checks_table(struct arena *arena);
 
-/* From checks_linux.c or checks_windows.c: this system's part of that table; and the trial of a tier
+/* From checks_linux.c or checks_windows.c: this system's two parts of that table; and the trial of a tier
  * that the user must turn on, which is empty where there is none. */
 struct check_table checks_of_system(void);
+struct check_table checks_of_commands(void);
 struct check_table checks_of_opt_in_tier(void);
 
 /* Runs and reports each check. Whether none failed. */
@@ -58,6 +59,9 @@ bool exam_run(struct exam *exam, struct check_table checks, bool json);
 
 struct checked exam_found(struct exam *exam, enum health health, const char *fmt, ...) PRINTF(3, 4);
 struct checked exam_failed(struct exam *exam, const struct err *err);
+
+/* Runs waldo-tool as a command of the session. If all went well, there is no detail. */
+struct checked exam_tool(struct exam *exam, const char *option, struct result *result);
 
 struct checked check_settings(struct exam *exam, const struct check *check);
 struct checked check_service(struct exam *exam, const struct check *check);

@@ -275,6 +275,11 @@ struct check_table checks_of_system(void)
 	return (struct check_table){checks, countof(checks)};
 }
 
+struct check_table checks_of_commands(void)
+{
+	return (struct check_table){0};
+}
+
 struct check_table checks_of_opt_in_tier(void)
 {
 	static const struct check checks[] = {

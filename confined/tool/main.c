@@ -4,6 +4,7 @@
 #include "common/tools.h"
 #include "confined/tool/shown.h"
 #include "confined/tool/tools.h"
+#include "confined/tool/trial.h"
 #include "confined/tool/user_files.h"
 
 #define USUAL_BYTES (16 * KIB)
@@ -38,6 +39,18 @@ static bool dispatch(struct work *work, struct err *err)
 	return err_set(err, ERR_INVALID, "there is no file tool named %s", request->name);
 }
 
+/* For `waldo doctor`, since this is the one program that every command may run, wherever waldo lies. */
+static int be_examined(const char *option)
+{
+	struct err err;
+	bool ok = str_eq(option, "--version") ||
+	          (str_eq(option, "--sockets") ? trial_of_sockets(&err)
+	                                       : err_set(&err, ERR_INVALID, "waldo-tool is run by waldo alone"));
+
+	handle_write(os_stdio(ok ? OS_STDOUT : OS_STDERR), bytes_of(ok ? WALDO_RELEASE : err.text), IGNORED);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
 	OWNED(arena) struct arena arena = {0};
@@ -45,7 +58,10 @@ int main(int argc, char **argv)
 	struct tool request = {0};
 	struct err err;
 
-	os_init(argc, argv);
+	struct strs args = os_init(argc, argv);
+
+	if (args.n > 1)
+		return be_examined(args.at[1]);
 	fs_init();
 
 	struct work work = {&request, .home = fs_home(), .arena = &arena};

@@ -10,6 +10,7 @@ import pytest
 
 from support.harness import call
 from support.model import KEY, Model, Server, read_head
+from support.mounts import after_mounts
 
 
 @pytest.fixture
@@ -48,6 +49,15 @@ class Proxy(Server):
 def assert_refused(task, model):
     assert task.returncode == 1 and not model.requests and not task.of("notice")
     assert "SSL_CERT_FILE" in task.of("turn_ended")[0]["reason"]
+
+
+def test_the_systems_authorities_may_be_a_link_into_a_store_as_on_nixos(waldo, identity):
+    context, trust = identity()
+    link = f"mount -t tmpfs none /etc/ssl/certs; ln -s {trust['SSL_CERT_FILE']} /etc/ssl/certs/ca-certificates.crt"
+    subprocess.run([*after_mounts(link), "waldo", "start"], env=waldo.env, check=True, timeout=120)
+    with Model("done", tls=context) as model:
+        task = model.run(waldo)
+    assert task.answer == "done", task.of("turn_ended")
 
 
 def test_a_server_is_believed_only_with_its_authority(waldo, identity):
@@ -110,4 +120,5 @@ def test_a_server_on_ipv6_is_reached(waldo):
     except OSError:
         pytest.skip("this machine has no IPv6 loopback")
     with model:
-        assert model.run(waldo).answer == "done"
+        task = model.run(waldo)
+    assert task.answer == "done", task.of("turn_ended")
