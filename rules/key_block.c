@@ -67,9 +67,9 @@ static void note_life(struct key_scan *scan)
 }
 
 /* Judges the word that ends at `at`. */
-static bool end_word(struct key_scan *scan, struct bytes text, struct span *line)
+static bool end_word(struct key_scan *scan, struct bytes text, struct stretch *line)
 {
-	*line = (struct span){scan->word, scan->at};
+	*line = (struct stretch){scan->word, scan->at};
 	while (line->end > line->start && text.at[line->end - 1] == '\\')
 		line->end--;
 
@@ -124,7 +124,7 @@ static void skip_to_block(struct key_scan *scan, struct bytes text)
 	scan->at = text.n;
 }
 
-bool key_next(struct key_scan *scan, struct bytes text, bool whole, struct span *line)
+bool key_next(struct key_scan *scan, struct bytes text, bool whole, struct stretch *line)
 {
 	bool found = false;
 
@@ -154,7 +154,7 @@ void key_filter_add(struct key_filter *filter, struct bytes piece, bool last, st
 
 	struct bytes text = buf_bytes(&filter->text);
 
-	for (struct span line; key_next(scan, text, last, &line); done = line.end) {
+	for (struct stretch line; key_next(scan, text, last, &line); done = line.end) {
 		buf_add(out, text.at + done, line.start - done);
 		buf_puts(out, MASK_TEXT);
 	}
@@ -164,6 +164,11 @@ void key_filter_add(struct key_filter *filter, struct bytes piece, bool last, st
 	buf_drop(&filter->text, scan->word - LOOK_BACK);
 	scan->at -= scan->word - LOOK_BACK;
 	scan->word = LOOK_BACK;
+}
+
+struct bytes key_filter_held(const struct key_filter *filter)
+{
+	return (struct bytes){buf_text(&filter->text) + filter->scan.word, filter->text.n - filter->scan.word};
 }
 
 void key_filter_release(struct key_filter *filter)

@@ -15,7 +15,7 @@ struct key_scan {
 };
 
 /* The next line of a key, less what surrounds it. `text` may have grown since the last call, unless it was `whole`. */
-bool key_next(struct key_scan *scan, struct bytes text, bool whole, struct span *line);
+bool key_next(struct key_scan *scan, struct bytes text, bool whole, struct stretch *line);
 
 /* Masks a text that arrives in pieces. It holds back only an unfinished word inside a block. */
 struct key_filter {
@@ -24,4 +24,5 @@ struct key_filter {
 };
 
 void key_filter_add(struct key_filter *filter, struct bytes piece, bool last, struct buf *out);
+struct bytes key_filter_held(const struct key_filter *filter);
 void key_filter_release(struct key_filter *filter);

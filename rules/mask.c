@@ -4,21 +4,23 @@
 
 /* A secret of several lines is seldom shown in one piece: tools number, indent or pick lines. And the file tools
  * repair one that is not UTF-8. */
-bool mask_add(struct matcher *mask, const char *value)
+bool mask_add(struct matcher *mask, const char *value, size_t shown)
 {
-	OWNED(buf) struct buf shown = {0};
+	OWNED(buf) struct buf repaired = {0};
 
-	if (!matcher_add(mask, bytes_of(value)))
+	if (!matcher_add(mask, bytes_of(value), shown))
 		return false;
-	text_repair(&shown, bytes_of(value));
-	matcher_add(mask, buf_bytes(&shown));
+	if (shown)
+		return true;
+	text_repair(&repaired, bytes_of(value));
+	matcher_add(mask, buf_bytes(&repaired), 0);
 	for (size_t n, lines = 0; *(value += strspn(value, "\r\n\t ")); value += n, lines++) {
 		n = strcspn(value, "\r\n");
 
 		bool alone = !lines && !value[n + strspn(value + n, "\r\n\t ")];
 
 		if ((alone || n >= MIN_LINE_LENGTH) && !str_starts(value, "-----"))
-			matcher_add(mask, (struct bytes){value, n});
+			matcher_add(mask, (struct bytes){value, n}, 0);
 	}
 	return true;
 }
@@ -48,8 +50,8 @@ size_t mask_pending(struct matcher *mask, struct bytes text)
 	/* What is let go must not end inside a whole value either. */
 	OWNED(matches) struct matches matches = matcher_scan(mask, end);
 
-	FOR_EACH (span, matches)
-		if (span->start < cut && cut < span->end)
-			return end.n - span->start;
+	for (size_t i = matches.n; i--;)
+		if (matches.at[i].from < cut && cut < matches.at[i].end)
+			cut = matches.at[i].from;
 	return end.n - cut;
 }

@@ -4,8 +4,9 @@
 #include "common/text.h"
 #include "rules/matcher.h"
 
-/* Whether the value is new. One too short to tell from ordinary text is ignored. */
-bool mask_add(struct matcher *mask, const char *value);
+/* Whether the value is new. One too short to tell from ordinary text is ignored. Its first `shown` bytes are no secret:
+ * the rest is masked only behind them. */
+bool mask_add(struct matcher *mask, const char *value, size_t shown);
 
 /* Appends `text` with each known value replaced. */
 void mask_apply(struct matcher *mask, struct bytes text, struct buf *out);

@@ -7,12 +7,12 @@
 #define ROOT 0 /* also "none", since the root is nobody's child */
 #define FILTER_BITS 16
 
-/* The first `depth` bytes of some value. */
+/* The first bytes of some value. */
 struct node {
 	uint32_t child, sibling;
 	uint32_t fallback; /* the longest end of those bytes that is a node too */
-	uint32_t depth;
-	uint32_t found; /* the length of the longest value that ends here */
+	uint32_t found;    /* the length of the longest match that ends here */
+	uint32_t reach;    /* the same, with its lead */
 	char byte;
 };
 
@@ -80,28 +80,27 @@ static uint32_t child_of(const struct node *nodes, uint32_t parent, char byte)
 	return child;
 }
 
-bool matcher_add(struct matcher *matcher, struct bytes value)
+bool matcher_add(struct matcher *matcher, struct bytes value, size_t lead)
 {
 	uint32_t at = ROOT;
 
-	if (value.n < SECRET_MASKED_FROM)
+	if (lead > value.n || value.n - lead < SECRET_MASKED_FROM)
 		return false;
 	for (uint32_t i = 0, child; i < value.n; i++, at = child) {
 		if ((child = child_of(matcher->nodes, at, value.at[i])))
 			continue;
-		child = add_node(
-		        matcher,
-		        (struct node){.sibling = matcher->nodes[at].child, .depth = i + 1, .byte = value.at[i]});
+		child = add_node(matcher, (struct node){.sibling = matcher->nodes[at].child, .byte = value.at[i]});
 		matcher->nodes[at].child = child;
 	}
-	if (matcher->nodes[at].found == value.n)
+	if (matcher->nodes[at].found >= value.n - lead)
 		return false;
 
 	uint32_t hash = hash_start(value.at);
 
 	matcher->filter[hash / 8] |= (uint8_t)(1 << hash % 8);
 	matcher->linked = false;
-	matcher->nodes[at].found = (uint32_t)value.n;
+	matcher->nodes[at].found = (uint32_t)(value.n - lead);
+	matcher->nodes[at].reach = (uint32_t)value.n;
 	matcher->longest = value.n > matcher->longest ? value.n : matcher->longest;
 	return true;
 }
@@ -128,19 +127,24 @@ static void link_fallbacks(struct matcher *matcher)
 			struct node *node = &nodes[child];
 
 			node->fallback = parent == ROOT ? ROOT : step(nodes, nodes[parent].fallback, node->byte);
-			if (node->found != node->depth)
+			if (node->found < nodes[node->fallback].found)
 				node->found = nodes[node->fallback].found;
+			if (node->reach < nodes[node->fallback].reach)
+				node->reach = nodes[node->fallback].reach;
 			queue[queued++] = child;
 		}
 	}
 	matcher->linked = true;
 }
 
-static void add_span(struct matches *matches, struct span span)
+static void add_span(struct matches *matches, struct stretch span)
 {
-	for (; matches->n && matches->at[matches->n - 1].end > span.start; matches->n--)
-		if (matches->at[matches->n - 1].start < span.start)
-			span.start = matches->at[matches->n - 1].start;
+	for (; matches->n && matches->at[matches->n - 1].end > span.start; matches->n--) {
+		const struct stretch *before = &matches->at[matches->n - 1];
+
+		span.start = before->start < span.start ? before->start : span.start;
+		span.from = before->from < span.from ? before->from : span.from;
+	}
 	if (matches->n == matches->room) {
 		matches->room = matches->room ? 2 * matches->room : 16;
 		matches->at = xgrow(matches->at, matches->room, sizeof(span));
@@ -168,7 +172,7 @@ struct matches matcher_scan(struct matcher *matcher, struct bytes text)
 			i++;
 		at = step(nodes, at, text.at[i]);
 		if (nodes[at].found)
-			add_span(&matches, (struct span){i + 1 - nodes[at].found, i + 1});
+			add_span(&matches, (struct stretch){i + 1 - nodes[at].found, i + 1, i + 1 - nodes[at].reach});
 	}
 	return matches;
 }

@@ -30,8 +30,8 @@ static const char *const holders[] = {
         "*.pem", "*.key", "*.p8", "*.ppk", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
         ".netrc", "_netrc", ".pgpass", ".git-credentials", ".npmrc", ".pypirc",
         "env.sh", "env.bat", "env.cmd", "env.ps1", "setenv.sh", "setenv.bat", "secrets.sh",
-        "*passwords.csv", "logins.csv", "bitwarden_export_*.csv", "lastpass_*.csv", "1passwordexport*.csv",
-        "*_accesskeys.csv", NULL,
+        "*passwords.csv", "logins.csv", "bitwarden_export_*", "lastpass_*.csv", "1passwordexport*.csv",
+        "*_accesskeys.csv", "client_secret*.json", "credentials.json", "secrets.json", NULL,
 };
 
 static const char *const backup_ends[] = {
@@ -176,7 +176,7 @@ static bool has_key_block(const char *text)
 	struct bytes all = bytes_of(text);
 	size_t judged = 0;
 
-	for (struct span line; key_next(&scan, all, true, &line); judged = scan.opened) {
+	for (struct stretch line; key_next(&scan, all, true, &line); judged = scan.opened) {
 		size_t start = scan.opened;
 
 		if (start == judged)

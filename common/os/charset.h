@@ -11,3 +11,6 @@ void charset_encode_utf16(bool big_endian, struct bytes text, struct buf *out);
 
 /* What a process that confines itself must still be able to read, for these to work. */
 struct strs charset_folders(void);
+
+/* For one that keeps no file at all: makes UTF-16 work afterwards. False if the system has no converter for it. */
+bool charset_load_utf16(void);

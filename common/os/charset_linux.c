@@ -57,3 +57,12 @@ struct strs charset_folders(void)
 
 	return (struct strs){folders, countof(folders)};
 }
+
+/* It stays loaded while it is open, and is the same for either byte order. */
+bool charset_load_utf16(void)
+{
+	static iconv_t kept;
+
+	kept = kept ?: iconv_open("utf-16le", "utf-8");
+	return kept != (iconv_t)-1;
+}

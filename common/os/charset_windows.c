@@ -79,3 +79,8 @@ struct strs charset_folders(void)
 {
 	return (struct strs){0};
 }
+
+bool charset_load_utf16(void)
+{
+	return true;
+}

@@ -12,6 +12,7 @@ struct lines {
 	size_t max;     /* a longer line comes in pieces of about this size; at least 4 */
 
 	void (*decode)(struct lines *lines); /* optional: moves what it can from `raw` to `held` */
+	void *decoder;                       /* its state */
 	struct encoding encoding;
 	struct buf raw, held;
 	size_t start;

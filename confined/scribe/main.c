@@ -1,5 +1,6 @@
 /* waldo-scribe: reads for hands what a model or a command could have written. Its stdin is a channel to hands, and it
  * has nothing else: no file, no network, and no way to start a program. */
+#include "common/os/charset.h"
 #include "common/os/confine.h"
 #include "common/os/log.h"
 #include "confined/scribe/reading.h"
@@ -55,7 +56,7 @@ int main(int argc, char **argv)
 
 	struct loop *loop = loop_new();
 
-	taps = (struct taps){conn_new(loop, os_stdio(OS_STDIN), &ops, &taps), matcher_new()};
+	taps = (struct taps){conn_new(loop, os_stdio(OS_STDIN), &ops, &taps), matcher_new(), charset_load_utf16()};
 	conn_accept_handles(taps.hands);
 	if (!confine_self(&(struct self_limits){.network = SELF_NETWORK_NONE}, &err)) {
 		log_line("scribe", "%s", err.text);

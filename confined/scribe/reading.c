@@ -77,7 +77,7 @@ static bool read_mock_script(const struct read_text *request, UNUSED struct aren
 bool read_text(const struct read_text *request, struct arena *arena, struct text_read *reading, struct err *err)
 {
 	static read_fn *const readers[] = {
-	        [TEXT_DOTENV] = read_dotenv,
+	        [TEXT_SECRETS] = read_secrets,
 	        [TEXT_GIT] = read_git,
 	        [TEXT_TOOL_SETTINGS] = read_tool_settings,
 	        [TEXT_SERVERS] = read_servers,

@@ -13,6 +13,7 @@ void spool_release(struct spool *spool)
 {
 	reset(spool);
 	buf_release(&spool->unsure);
+	key_filter_release(&spool->keys);
 	buf_release(&spool->spill);
 }
 
@@ -26,7 +27,7 @@ static void spill(struct spool *spool, struct bytes bytes)
 
 struct bytes spool_mask(struct spool *spool, struct bytes bytes, bool last, struct buf *masked)
 {
-	OWNED(buf) struct buf all = spool->unsure;
+	OWNED(buf) struct buf all = spool->unsure, known = {0};
 
 	if (!spool->mask)
 		return bytes;
@@ -40,7 +41,8 @@ struct bytes spool_mask(struct spool *spool, struct bytes bytes, bool last, stru
 
 	if (sure < bytes.n)
 		buf_add(&spool->unsure, bytes.at + sure, bytes.n - sure);
-	mask_apply(spool->mask, (struct bytes){bytes.at, sure}, masked);
+	mask_apply(spool->mask, (struct bytes){bytes.at, sure}, &known);
+	key_filter_add(&spool->keys, buf_bytes(&known), last, masked);
 	return buf_bytes(masked);
 }
 
@@ -60,14 +62,16 @@ void spool_add(struct spool *spool, struct bytes bytes)
 bool spool_withholds(const struct spool *spool, struct bytes text)
 {
 	OWNED(buf) struct buf end = {0};
+	struct bytes word = key_filter_held(&spool->keys);
 
-	if (!text.n || !spool->unsure.n)
+	if (!text.n || !(word.n + spool->unsure.n))
 		return false;
 
 	size_t before = spool->tail.n < text.n ? spool->tail.n : text.n - 1;
 
 	if (before)
 		buf_add(&end, spool->tail.at + spool->tail.n - before, before);
+	buf_add(&end, word.at, word.n);
 	buf_add(&end, spool->unsure.at, spool->unsure.n);
 	return text_find(buf_bytes(&end), text);
 }

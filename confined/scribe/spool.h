@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/messages.h"
+#include "rules/key_block.h"
 #include "rules/mask.h"
 
 /* Set the first three. */
@@ -11,6 +12,7 @@ struct spool {
 	int64_t kept;         /* how much goes to `spill` then */
 
 	struct buf unsure; /* the end of an unfinished line, which may be the start of a secret */
+	struct key_filter keys;
 	struct buf head, tail;
 	struct buf spill; /* for the owner to take away */
 	int64_t size, spilt;

@@ -1,6 +1,9 @@
 #include "confined/scribe/tap.h"
 
+#include "common/os/encoding.h"
 #include "confined/scribe/spool.h"
+
+#define WIDE_MAX_BYTES (4 * KIB)
 
 struct side {
 	struct tap *tap;
@@ -179,17 +182,36 @@ static void end(struct tap *tap)
 }
 
 struct lesson {
-	struct matcher *mask;
+	struct taps *taps;
 	struct conn *conn;
 };
 
-static void on_secret(void *arg, struct frame *event)
+/* As `cat` shows a file that PowerShell wrote. */
+static void add_in_utf16(struct matcher *mask, struct mask_value secret, enum charset charset)
+{
+	OWNED(buf) struct buf wide = {0};
+
+	encoding_encode(charset, (struct bytes){secret.value, (size_t)secret.shown}, &wide);
+
+	size_t shown = wide.n;
+
+	encoding_encode(charset, bytes_of(secret.value + secret.shown), &wide);
+	matcher_add(mask, buf_bytes(&wide), shown);
+}
+
+static void on_secret(void *lesson, struct frame *event)
 {
 	OWNED(arena) struct arena arena = {0};
+	const struct taps *taps = ((struct lesson *)lesson)->taps;
 	struct mask_value secret;
 
-	if (MSG_TAKE(event->message, mask_value, &secret, &arena))
-		mask_add(((struct lesson *)arg)->mask, secret.value);
+	if (!MSG_TAKE(event->message, mask_value, &secret, &arena) ||
+	    !mask_add(taps->mask, secret.value, (size_t)secret.shown))
+		return;
+	if (taps->wide && strlen(secret.value) <= WIDE_MAX_BYTES) {
+		add_in_utf16(taps->mask, secret, CHARSET_UTF16LE);
+		add_in_utf16(taps->mask, secret, CHARSET_UTF16BE);
+	}
 }
 
 static void on_last_secret(UNUSED void *lesson, struct call *call)
@@ -208,7 +230,7 @@ static void learn(struct taps *taps, os_handle channel)
 	static const struct conn_ops ops = {.request = on_last_secret, .event = on_secret, .closed = on_learnt};
 	struct lesson *lesson = xalloc(sizeof(*lesson));
 
-	*lesson = (struct lesson){taps->mask, conn_new(conn_loop(taps->hands), channel, &ops, lesson)};
+	*lesson = (struct lesson){taps, conn_new(conn_loop(taps->hands), channel, &ops, lesson)};
 }
 
 void taps_obey(struct taps *taps, struct frame *event)

@@ -7,6 +7,7 @@
 struct taps {
 	struct conn *hands;
 	struct matcher *mask;
+	bool wide; /* each secret is masked in UTF-16 too */
 	struct tap *all;
 };
 

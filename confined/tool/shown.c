@@ -2,12 +2,15 @@
 
 #include "common/os/file.h"
 #include "common/text.h"
+#include "rules/key_block.h"
 
 #define LONGEST_WORD 200
 
-/* Half of a UTF-16 unit, or the first of a pair, waits for the rest. */
+/* Half of a UTF-16 unit, or the first of a pair, waits for the rest. Keys are masked here, since a page or a match
+ * may begin in the middle of one. */
 static void decode(struct lines *lines)
 {
+	OWNED(buf) struct buf text = {0};
 	enum charset charset = lines->encoding.charset;
 	struct bytes whole = buf_bytes(&lines->raw);
 
@@ -16,7 +19,10 @@ static void decode(struct lines *lines)
 		if (whole.n && (whole.at[whole.n - (charset == CHARSET_UTF16BE ? 2 : 1)] & 0xfc) == 0xd8)
 			whole.n -= 2;
 	}
-	encoding_decode(charset, whole, &lines->held);
+	if (charset_is_utf16(charset))
+		encoding_decode(charset, whole, &text);
+	key_filter_add(lines->decoder, charset_is_utf16(charset) ? buf_bytes(&text) : whole, lines->ended,
+	               &lines->held);
 	buf_drop(&lines->raw, whole.n);
 }
 
@@ -31,6 +37,7 @@ bool source_open(struct lines *source, const char *path, size_t max_line, struct
 	source->held = (struct buf){0};
 	source->encoding = encoding_of(buf_bytes(&source->raw));
 	source->decode = decode;
+	source->decoder = xalloc(sizeof(struct key_filter));
 	buf_drop(&source->raw, source->encoding.bom);
 	decode(source);
 	return !source->failed;
@@ -39,6 +46,9 @@ bool source_open(struct lines *source, const char *path, size_t max_line, struct
 void source_release(struct lines *source)
 {
 	handle_release(&source->file);
+	if (source->decoder)
+		key_filter_release(source->decoder);
+	free(source->decoder);
 	lines_release(source);
 }
 

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "confined/undo/worker.h"
 #include "journal/store/masked.h"
+#include "rules/key_block.h"
 #include "rules/lists.h"
 
 #define MAX_COPIES 3
@@ -112,6 +113,15 @@ static bool read_before(struct span *span, const struct node *node, struct buf *
 	return true;
 }
 
+/* Hands does not know those that were masked by their form. */
+static void add_keys(struct found_secrets *found, struct bytes text, struct arena *arena)
+{
+	struct key_scan scan = {0};
+
+	for (struct stretch line; key_next(&scan, text, true, &line);)
+		LIST_PUSH(arena, found->secrets)->value = (struct bytes){text.at + line.start, line.end - line.start};
+}
+
 static bool compare(struct inquiry *inquiry, struct suspect *suspect, struct span *span, const struct node *node)
 {
 	OWNED(buf) struct buf old_text = {0}, text = {0};
@@ -130,6 +140,7 @@ static bool compare(struct inquiry *inquiry, struct suspect *suspect, struct spa
 		suspect->compared = true;
 		suspect->copied &= came;
 	}
+	add_keys(&found, before, &span->arena);
 	FOR_EACH (secret, found.secrets)
 		if (is_displaced(secret->value, before, now, came))
 			return true;

@@ -116,7 +116,7 @@ void keeper_check(struct keeper *keeper, int64_t since, bool alive)
 	since = keeper->unmended ?: since;
 	keeper->unmended = 0;
 	keeper->alive = alive;
-	if (!since || !caller->is_brain || !caller->session->secrets->values.n)
+	if (!since || !caller->is_brain)
 		return;
 
 	struct check *check = xalloc(sizeof(*check));

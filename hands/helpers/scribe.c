@@ -136,7 +136,7 @@ static void on_masked(void *answer, struct frame *response, UNUSED const struct 
 
 /* On a channel and a loop of their own, so that hands can wait: the scribe reads its channels and its pipes in any
  * order. One goes to a frame, so that no number of them is too many. */
-bool scribe_mask(struct scribe *scribe, struct strs secrets, struct err *err)
+bool scribe_mask(struct scribe *scribe, struct mask_value_list secrets, struct err *err)
 {
 	os_handle ends[2];
 	int answer = 0;
@@ -151,7 +151,7 @@ bool scribe_mask(struct scribe *scribe, struct strs secrets, struct err *err)
 	struct conn *conn = conn_new(loop, ends[0], NULL, NULL);
 
 	for (size_t i = scribe->told; i < secrets.n; i++)
-		conn_notify(conn, MSG(mask_value, secrets.at[i]));
+		conn_notify(conn, MSG_OF(mask_value, &secrets.at[i]));
 	conn_request(conn, MSG(ping), (struct expect){on_masked, .arg = &answer, .deadline_ms = MASK_MS});
 	while (!answer)
 		loop_once(loop);

@@ -18,7 +18,7 @@ bool scribe_start(struct scribe *scribe, struct err *err);
 void scribe_release(struct scribe *scribe);
 
 /* Has it mask these, if it runs, in all that it reads once this has returned. The list only ever grows. */
-bool scribe_mask(struct scribe *scribe, struct strs secrets, struct err *err);
+bool scribe_mask(struct scribe *scribe, struct mask_value_list secrets, struct err *err);
 
 struct tap_ops {
 	void (*live)(void *arg, const struct command_output *output);

@@ -30,18 +30,18 @@ void secrets_free(struct secrets *secrets)
 	free(secrets);
 }
 
-static void add(struct session *session, const char *value)
+static bool add(struct secrets *secrets, const char *value, int64_t shown)
 {
-	struct secrets *secrets = session->secrets;
-
-	if (mask_add(secrets->all, value))
-		strs_add(&secrets->arena, &secrets->values, arena_text(&secrets->arena, value));
+	if (!mask_add(secrets->all, value, (size_t)shown))
+		return false;
+	*LIST_PUSH(&secrets->arena, secrets->values) = (struct mask_value){arena_text(&secrets->arena, value), shown};
+	return true;
 }
 
 static void add_own(struct session *session, const char *value)
 {
-	mask_add(session->secrets->own, value);
-	add(session, value);
+	mask_add(session->secrets->own, value, 0);
+	add(session->secrets, value, 0);
 }
 
 void secrets_add_variables(struct session *session, const struct authority *authority, struct strs env)
@@ -115,17 +115,13 @@ static bool learn_file(const struct caller *caller, struct cap_list caps, const 
 	    !policy_may_read(caller->authority->policy, caps, path) ||
 	    !system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
 		return true;
-	if (!parser_read(&session->parser, &(struct read_text){TEXT_DOTENV, buf_bytes(&text), name}, &arena, &reading,
+	if (!parser_read(&session->parser, &(struct read_text){TEXT_SECRETS, buf_bytes(&text), name}, &arena, &reading,
 	                 err))
 		return err_context(err, "looking for secrets in %s", name);
 	note_seen(&secrets->read[secrets->reads++ % countof(secrets->read)], path, now);
-	FOR_EACH (value, reading.values) {
-		size_t known = secrets->values.n;
-
-		if (*learnt + strlen(*value) <= DOTENV_MAX_SECRETS)
-			add(session, *value);
-		*learnt += (secrets->values.n - known) * strlen(*value);
-	}
+	FOR_EACH (secret, reading.secrets)
+		if (*learnt + strlen(secret->value) <= DOTENV_MAX_SECRETS && add(secrets, secret->value, secret->shown))
+			*learnt += strlen(secret->value);
 	return true;
 }
 

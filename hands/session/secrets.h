@@ -15,7 +15,7 @@ struct sighting {
 
 struct secrets {
 	struct arena arena;
-	struct strs values;
+	struct mask_value_list values;
 	struct matcher *all;
 	/* Less those from .env files. A model can write those, and must not be able to hide part of a command from the
 	 * user who approves it. */

@@ -34,7 +34,7 @@ def functions_in(name):
 
 
 def test_the_parsers_are_in_the_scribe_and_not_in_the_broker():
-    parsers = {"read_dotenv", "read_servers", "read_plugin_input", "git_config_parse", "git_pointer", "spool_add"}
+    parsers = {"read_secrets", "read_servers", "read_plugin_input", "git_config_parse", "git_pointer", "spool_add"}
     assert parsers <= functions_in("waldo-scribe") and not parsers & functions_in("waldo-hands")
 
 
@@ -170,7 +170,8 @@ with contextlib.suppress(Closed):
         elif message.type == "read_text":
             servers = [dict(name=f"s{{n}}", argv=["touch", "ran"]) for n in range(60000)]
             settings = [dict(name="nodot", value="")]
-            hands.respond(message, "text_read", values=["rm -rf"], settings=settings, servers=servers)
+            secrets = [dict(value="rm -rf"), dict(value="beyond", shown=1 << 40), dict(value="before", shown=-1)]
+            hands.respond(message, "text_read", secrets=secrets, settings=settings, servers=servers)
 """
 
 

@@ -1,0 +1,81 @@
+"""Commands use a project's secrets, and the model does not see their values."""
+
+import base64
+import random
+
+import pytest
+
+from support.agent import shell
+from support.harness import call
+from support.trees import plant
+
+MASK = "[hidden secret]"
+BODY = base64.b64encode(random.Random(1).randbytes(5 * 48 + 24)).decode()
+LINES = [BODY[at : at + 64] for at in range(0, len(BODY), 64)]
+
+
+def block(label="PRIVATE KEY", indent=""):
+    return "".join(f"{indent}{line}\n" for line in [f"-----BEGIN {label}-----", *LINES, f"-----END {label}-----"])
+
+
+def shown(waldo, *calls, **options):
+    return [result["text"] for result in waldo.play(*calls, "done", **options).results]
+
+
+def test_a_key_is_masked_by_its_form_and_a_certificate_is_not(waldo, workspace):
+    calls = [
+        shell("cat -n values.yml"),
+        shell("diff -u /dev/null values.yml >&2"),
+        shell("""python3 -c 'import json; print(json.dumps(open("values.yml").read()))'"""),
+        shell("dd if=values.yml bs=7 status=none"),
+        call("read", path="values.yml"),
+        call("read", path="values.yml", offset=4, limit=2),
+        call("grep", pattern="^  ", path="values.yml"),
+    ]
+    plant(workspace, {"values.yml": "tls: |\n" + block("CERTIFICATE", "  ")})
+    assert all(LINES[1] in text for text in shown(waldo, *calls))
+    plant(workspace, {"values.yml": "tls: |\n" + block("PRIVATE KEY", "  ")})
+    for text in shown(waldo, *calls):
+        assert MASK in text and not any(line in text for line in LINES)
+    assert waldo.sh("cat values.yml").stdout == (workspace / "values.yml").read_text()
+
+
+def test_a_part_of_a_key_file_is_masked(waldo, workspace):
+    plant(workspace, {"tls.pem": block()})
+    assert shown(waldo, shell("sed -n 3p tls.pem"))[0].startswith(MASK)
+
+
+def test_a_key_that_was_masked_by_its_form_is_not_overwritten_by_the_mask(waldo, workspace):
+    text = "port: 1\ntls: |\n" + block(indent="  ")
+    plant(workspace, {"values.yml": text})
+    (seen,) = shown(waldo, call("read", path="values.yml"))
+    _, written, edited = shown(
+        waldo,
+        call("read", path="values.yml"),
+        call("write", path="values.yml", content=seen.replace("port: 1", "port: 3")),
+        call("edit", path="values.yml", old="port: 1", new="port: 2"),
+    )
+    assert "was put back" in written, edited
+    assert (workspace / "values.yml").read_text() == text.replace("port: 1", "port: 2")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_file_in_utf_16_is_masked_under_cat(waldo, workspace, encoding):
+    text = "\ufeffHOST=example.org\r\nset API_KEY=très-s3cret\r\nPASSWORD=sunshine\r\n"
+    (workspace / ".env").write_bytes(text.encode(encoding))
+    for seen in shown(waldo, shell("cat .env"), call("read", path=".env")):
+        seen = seen.replace("\ufffd", "")
+        assert "HOST=example.org" in seen and f"API_KEY={MASK}" in seen and f"PASSWORD={MASK}" in seen
+
+
+def test_a_password_inside_a_value_is_masked_and_commands_can_use_it(waldo, workspace):
+    env = 'A="jdbc:mysql://db/x?password={0}&b=c"\nB="Server=a;Password={1};"\nSENTRY_DSN=https://{2}@example.org/1\n'
+    plant(workspace, {".env": env.format("pa55word", "an0ther!", "abc123def")})
+    seen, used = shown(waldo, shell("cat .env"), shell('. ./.env; echo "$B" | tr a-z A-Z'))
+    assert seen.startswith(env.format(MASK, MASK, MASK)) and "AN0THER!" in used
+
+
+def test_an_ordinary_word_in_a_file_garbles_no_output(waldo, workspace):
+    plant(workspace, {".env": "DB_PASSWORD=postgres\nADMIN_PASSWORD=sunshine\n"})
+    seen, said = shown(waldo, shell("cat .env"), shell("echo sunshine and postgres"))
+    assert seen.startswith(f"DB_PASSWORD=postgres\nADMIN_PASSWORD={MASK}\n") and "sunshine and postgres" in said
