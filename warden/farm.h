@@ -11,6 +11,7 @@ struct farm {
 	const char *own, *users; /* resolved */
 	const char *omitted;     /* an entry at the top that gets no link, or NULL */
 	int depth;               /* of the folders below `own` that are made, rather than linked */
+	bool copies;             /* a linked folder gives way to a whole copy, with no link in it */
 	bool open;               /* otherwise the user's folder counts as missing */
 };
 

@@ -34,18 +34,51 @@ static bool is_lent(int folder, const char *name, const char *users)
 	return n == (ssize_t)strlen(users) && memcmp(text, users, (size_t)n) == 0;
 }
 
-static void link_entries(const struct farm *farm, struct pair pair, int users)
+static const char *draft_name(struct arena *arena)
+{
+	char suffix[17];
+
+	random_hex(suffix, sizeof(suffix));
+	return arena_format(arena, ".draft-%s", suffix);
+}
+
+static bool copy_to(const struct farm *farm, const char *users, int folder, const char *name)
+{
+	OWNED(fd) int from = open_exactly(users, O_RDONLY | O_NONBLOCK);
+	const char *draft = draft_name(farm->arena);
+	struct stat info;
+
+	if (from < 0 || fstat(from, &info) != 0 || !S_ISREG(info.st_mode))
+		return false;
+	OWNED(fd) int to = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & ACCESSPERMS);
+
+	if (to >= 0 && (fs_clone(from, to) || fs_copy(from, to, IGNORED)) && renameat(folder, draft, folder, name) == 0)
+		return true;
+	unlinkat(folder, draft, 0);
+	return false;
+}
+
+static bool ensure_copy(const struct farm *farm, const char *users, int folder, const char *name)
+{
+	return faccessat(folder, name, F_OK, 0) == 0 || copy_to(farm, users, folder, name);
+}
+
+static void add_entries(const struct farm *farm, struct pair pair, int users)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct folder_entries entries = entries_of(users, &arena);
+	bool copies = farm->copies && pair.depth > farm->depth;
 
 	FOR_EACH (entry, entries) {
+		const char *path = path_join(pair.users, entry->name, &arena);
+
 		if (pair.depth == 0 && str_eq(entry->name, farm->omitted))
 			continue;
-		if (entry->kind == FILE_FOLDER && pair.depth < farm->depth)
+		if (entry->kind == FILE_FOLDER && (copies || pair.depth < farm->depth))
 			mkdirat(pair.own, entry->name, 0700);
-		else if (symlinkat(path_join(pair.users, entry->name, &arena), pair.own, entry->name) != 0 &&
-		         errno != EEXIST)
+		else if (copies)
+			ensure_copy(farm, path, pair.own, entry->name);
+		else if (symlinkat(path, pair.own, entry->name) != 0 && errno != EEXIST)
 			return;
 	}
 }
@@ -61,7 +94,7 @@ static void refresh(const struct farm *farm, struct pair pair, time_t since, boo
 	if (users < 0 && !changed)
 		return;
 	if (changed)
-		link_entries(farm, pair, users);
+		add_entries(farm, pair, users);
 
 	struct folder_entries entries = entries_of(pair.own, &arena);
 
@@ -111,36 +144,11 @@ void farm_refresh(const struct farm *farm)
 	refresh(farm, (struct pair){own, farm->users}, fresh ? 0 : last.modified_ms / 1000 - 1, true);
 }
 
-static const char *draft_name(struct arena *arena)
-{
-	char suffix[17];
-
-	random_hex(suffix, sizeof(suffix));
-	return arena_format(arena, ".draft-%s", suffix);
-}
-
-static bool copy_to(const struct farm *farm, const char *users, int folder, const char *name)
-{
-	OWNED(fd) int from = open_exactly(users, O_RDONLY | O_NONBLOCK);
-	const char *draft = draft_name(farm->arena);
-	struct stat info;
-
-	if (from < 0 || fstat(from, &info) != 0 || !S_ISREG(info.st_mode))
-		return false;
-	OWNED(fd) int to = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & ACCESSPERMS);
-
-	if (to >= 0 && (fs_clone(from, to) || fs_copy(from, to, IGNORED)) && renameat(folder, draft, folder, name) == 0)
-		return true;
-	unlinkat(folder, draft, 0);
-	return false;
-}
-
 bool farm_copy(const struct farm *farm, const char *path)
 {
 	OWNED(fd) int folder = make_folder(farm, path_parent(path_join(farm->own, path, farm->arena), farm->arena));
 
-	return faccessat(folder, path_name(path), F_OK, 0) == 0 ||
-	       copy_to(farm, path_join(farm->users, path, farm->arena), folder, path_name(path));
+	return ensure_copy(farm, path_join(farm->users, path, farm->arena), folder, path_name(path));
 }
 
 /* Where the file system can exchange two names, no reader finds the entry missing meanwhile. */
@@ -155,7 +163,7 @@ static bool replace_link(const struct farm *farm, int folder, const char *name, 
 
 	if (made < 0)
 		return false;
-	link_entries(farm, (struct pair){made, users, MAX_DEPTH}, source);
+	refresh(farm, (struct pair){made, users, farm->depth + 1}, 0, true);
 	if (renameat2(folder, draft, folder, name, RENAME_EXCHANGE) == 0)
 		return unlinkat(folder, draft, 0) == 0;
 	return unlinkat(folder, name, 0) == 0 && renameat(folder, draft, folder, name) == 0;
@@ -171,6 +179,8 @@ bool farm_split(const struct farm *farm, const char *path)
 		const char *name = arena_copy(farm->arena, path, strcspn(path, "/"));
 		OWNED(fd) int above = folder;
 
+		if (str_eq(name, ".."))
+			return split;
 		path += strlen(name);
 		users = path_join(users, name, farm->arena);
 		split |= is_lent(above, name, users) && replace_link(farm, above, name, users);

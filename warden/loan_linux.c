@@ -2,6 +2,7 @@
  * lent that the command may not read, nor put anywhere but in scratch space. */
 #include "warden/loan.h"
 
+#include <limits.h>
 #include <sys/file.h>
 
 #include "common/os/paths.h"
@@ -49,6 +50,7 @@ static bool open_farm(struct trap *trap, const struct loan *loan, struct farm *f
 {
 	struct rule_list rules = trap->confinement->rules;
 	const char *own = spelled(trap, loan->own), *users = spelled(trap, loan->users);
+	bool repos = str_eq(loan->way, "repos");
 	const struct rule *rule;
 
 	if (!own || !users || strstr(own, "/..") || rules_access(rules, own, &rule) < ACCESS_WRITE || !rule->scratch ||
@@ -59,7 +61,8 @@ static bool open_farm(struct trap *trap, const struct loan *loan, struct farm *f
 	                      rule->path,
 	                      own,
 	                      users,
-	                      .depth = str_eq(loan->way, "repos") ? 2 : 0,
+	                      .depth = str_eq(loan->way, "index") ? 2 : repos,
+	                      .copies = repos,
 	                      .open = rules_least_below(rules, users) >= ACCESS_READ};
 	return true;
 }
@@ -129,6 +132,29 @@ bool loan_on_miss(struct trap *trap, const struct target *missing)
 	return false;
 }
 
+static bool split(struct trap *trap, const struct farm *farm, const char *path)
+{
+	return lock(trap, LOCK_EX) && unlock(trap, farm_split(farm, path));
+}
+
+/* `mkdir -p` goes on from inside each folder, and Java from its real path: either would be in the user's by then. */
+void loan_on_failed_mkdir(struct trap *trap, uint64_t address, const struct target *target)
+{
+	char text[PATH_MAX];
+	const char *path = target->path ?: text, *caches = env_get(trap->warden->order.launch.env, "WALDO_CACHES");
+
+	if (!caches || (!target->path && trap_read_text(trap, address, text, sizeof(text))) ||
+	    !path_within(path, caches))
+		return;
+
+	struct loans loans = listed(trap->arena);
+	struct farm farm;
+
+	FOR_EACH (loan, loans)
+		if (path_within(path, spelled(trap, loan->own) ?: caches) && open_farm(trap, loan, &farm) && farm.open)
+			split(trap, &farm, path + strlen(farm.own));
+}
+
 static bool caller_is(struct trap *trap, const char *program)
 {
 	OWNED(fd)
@@ -151,7 +177,7 @@ int loan_on_refusal(struct trap *trap, const struct target *target)
 		if (target->nameless || !open_farm(trap, loan, &farm) || !farm.open ||
 		    !path_within(target->path, farm.users))
 			continue;
-		if (lock(trap, LOCK_EX) && unlock(trap, farm_split(&farm, target->path + strlen(farm.users))))
+		if (split(trap, &farm, target->path + strlen(farm.users)))
 			return TRAP_AGAIN;
 		quiet |= !str_eq(loan->way, "programs") && caller_is(trap, loan->program);
 	}

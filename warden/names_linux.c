@@ -6,6 +6,7 @@
 
 #include "common/os/paths.h"
 #include "warden/edit.h"
+#include "warden/loan.h"
 #include "warden/warden.h"
 
 static bool is_folder(const struct target *target)
@@ -37,6 +38,8 @@ static int make_node(struct trap *trap, int at, uint64_t path, mode_t mode)
 	struct edit edit = {{CHANGE_CREATE, .folder = S_ISDIR(mode)}, &new};
 	int result = resolve_new(trap, at, path, S_ISDIR(mode), &new);
 
+	if (result && S_ISDIR(mode))
+		loan_on_failed_mkdir(trap, path, &new);
 	if (result || (result = edit_begin(trap, &edit)))
 		return result;
 	mode_t mask = edit_borrow_umask(trap);

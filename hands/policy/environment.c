@@ -110,6 +110,8 @@ static void set_maven(struct builder *builder)
 	if (settings && strs_has(builder->policy->survey.stores, finder_find(&(struct finder){arena}, settings).path))
 		options = arena_format(arena, "%s -Duser.home=%s%s%s", options, quote, home, quote);
 	append(builder, spaced ? "JAVA_TOOL_OPTIONS" : "MAVEN_OPTS", options);
+	if (!spaced) /* ~/.mavenrc often sets the first afresh */
+		append(builder, "MAVEN_DEBUG_OPTS", options);
 }
 
 static void set_users_folders(struct builder *builder)

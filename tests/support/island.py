@@ -162,10 +162,12 @@ class Island:
                 for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
+                if self.command == "HEAD":
+                    return
                 for part in [body] if isinstance(body, str | bytes) else body:
                     self.wfile.write(part.encode() if isinstance(part, str) else part)
 
-            do_GET = do_POST = do_DELETE = reply
+            do_GET = do_HEAD = do_POST = do_DELETE = reply
 
             def log_message(self, *_):
                 pass

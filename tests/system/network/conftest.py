@@ -1,7 +1,9 @@
 import pytest
 
+from support.developer import Developer
 from support.harness import running_waldo
 from support.island import island_in
+from support.registries import Registries
 
 
 @pytest.fixture
@@ -16,3 +18,13 @@ def waldo(home, island):
     with running_waldo(home) as running:
         yield island.adopt(running)
         print(running.log())
+
+
+@pytest.fixture
+def registries(island):
+    return Registries(island)
+
+
+@pytest.fixture
+def developer(waldo, island, registries):
+    return Developer(waldo, island)

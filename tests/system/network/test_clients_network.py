@@ -4,15 +4,13 @@ import io
 import json
 import subprocess
 import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from support.harness import wait_for
 from support.island import REMOTE, grants, remote_grants
-
-GIT = "git -c user.name=Test -c user.email=test@pkg.test"
+from support.registries import GIT, git_reply, zipped
 
 
 @pytest.fixture
@@ -37,14 +35,6 @@ def serve_files(island, files, **options):
     return island.web(respond, **options)
 
 
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return data.getvalue()
-
-
 @pytest.fixture
 def repository(island):
     script = f"""git init -q -b main lib && cd lib && mkdir src && touch src/lib.rs &&
@@ -56,16 +46,7 @@ def repository(island):
 
 @pytest.fixture
 def git_server(island, repository):
-    def respond(request):
-        path, _, query = request.path.partition("?")
-        env = {"GIT_PROJECT_ROOT": str(island.folder), "GIT_HTTP_EXPORT_ALL": "1", "PATH_INFO": path}
-        env |= {"QUERY_STRING": query, "REQUEST_METHOD": request.command}
-        env["CONTENT_TYPE"] = request.headers.get("Content-Type", "")
-        reply = subprocess.run(["git", "http-backend"], input=request.body, env=env, capture_output=True).stdout
-        head, _, body = reply.partition(b"\r\n\r\n")
-        return 200, dict(line.split(": ", 1) for line in head.decode().splitlines()), body
-
-    island.web(respond)
+    island.web(lambda request: git_reply(island.folder, request))
 
 
 @pytest.mark.parametrize(
