@@ -119,8 +119,8 @@ static const char *expand(const char *entry, const char *home, struct strs env, 
 	if (*entry != '$')
 		return entry;
 
-	size_t n = strcspn(entry, "/");
-	const char *start = folder_in(env, arena_copy(arena, entry + 1, n - 1));
+	size_t n = path_first_name_length(entry), braces = entry[1] == '{' && entry[n - 1] == '}';
+	const char *start = folder_in(env, arena_copy(arena, entry + 1 + braces, n - 1 - 2 * braces));
 
 	return start && entry[n] ? path_join(start, entry + n + 1, arena) : start;
 }

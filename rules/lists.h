@@ -11,7 +11,7 @@ struct strs list_entries(const char *list, struct strs more, struct arena *arena
 bool glob_matches(const char *pattern, const char *text);
 bool globs_match(struct strs patterns, const char *text);
 
-/* Spells out a leading ~ or $VARIABLE, and leaves out entries whose variable is not a path. One
+/* Spells out a leading ~, $VARIABLE or ${VARIABLE}, and leaves out entries whose variable is not a path. One
  * under ~/.config, ~/.cache or ~/.local/share is also listed where the XDG variables move it. */
 struct strs list_expand(struct strs entries, const char *home, struct strs env, struct arena *arena);
 

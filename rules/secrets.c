@@ -173,15 +173,14 @@ bool looks_secret(const struct secret_signs *signs, struct bytes name, const cha
 }
 
 /* Git's and a proxy's variables are not missed: commands get others in their place. */
-struct strs withheld_names(const struct secret_signs *signs, struct strs env, bool addresses, struct arena *arena)
+struct strs withheld_names(const struct secret_signs *signs, struct strs env, struct arena *arena)
 {
 	struct strs names = {0};
 
 	FOR_EACH (entry, env) {
 		struct bytes name = {*entry, strspn(*entry, CAPITALS SMALL_LETTERS DIGITS "_")};
 
-		if (name.at[name.n] == '=' && looks_secret(signs, name, *entry + name.n + 1) &&
-		    !(addresses && !credential_in(signs, *entry + name.n + 1).at) &&
+		if (name.n && name.at[name.n] == '=' && looks_secret(signs, name, *entry + name.n + 1) &&
 		    !globs_match(STRS("GIT_CONFIG_*", "WALDO_*", "http_proxy=*", "https_proxy=*", "all_proxy=*"),
 		                 *entry))
 			strs_add(arena, &names, arena_copy(arena, name.at, name.n));

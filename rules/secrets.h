@@ -30,5 +30,5 @@ bool is_ordinary(const struct secret_signs *signs, struct bytes value);
 /* A word or a small number. It may be a password, but masking it everywhere would garble other text. */
 bool is_common(struct bytes value);
 
-/* The variables that commands do not get, by name. `addresses`: only those with a password inside their value. */
-struct strs withheld_names(const struct secret_signs *signs, struct strs env, bool addresses, struct arena *arena);
+/* The variables that commands do not get, by name. */
+struct strs withheld_names(const struct secret_signs *signs, struct strs env, struct arena *arena);

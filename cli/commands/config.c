@@ -4,6 +4,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/table.h"
 #include "common/json.h"
+#include "rules/list_settings.h"
 
 static const char *shown(struct cli *cli, const struct settings *settings, const struct setting *setting)
 {
@@ -96,7 +97,8 @@ static int change(struct cli *cli, const char *name, const char *value)
 	if (str_eq(setting->name, "version"))
 		return cli_misuse(cli, "version names the file's format, and is not yours to change");
 	if (value &&
-	    !(settings_set(&settings, name, value, &cli->arena, &err) && settings_check_words(&settings, &err)))
+	    !(settings_set(&settings, name, value, &cli->arena, &err) && settings_check_words(&settings, &err) &&
+	      list_settings_check(&settings, cli->paths.home, cli->env, &err)))
 		return cli_misuse(cli, "%s", err.text);
 	if (!config_save(&cli->paths, &(struct config_change){setting->name, value}, 1, &err))
 		return cli_misuse_if(cli, ERR_INVALID, &err);

@@ -9,6 +9,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
 #include "cli/terminal/scrub.h"
+#include "cli/terminal/withheld.h"
 #include "rules/instructions.h"
 
 #define LONGEST_TIMEOUT_S 1e9
@@ -28,6 +29,8 @@ struct execution {
 	int64_t request;
 	struct outlet out, errors;
 	struct asker *asker;
+	struct withheld variables;
+	bool merged;
 
 	struct reader *reader; /* NULL once stdin has ended */
 	struct feed *feed;
@@ -134,6 +137,8 @@ static void take_event(void *arg, const struct client_event *event)
 		struct outlet *outlet = event->output->stream == OS_STDERR ? &run->errors : &run->out;
 		bool asking = run->asker && (asker_busy(run->asker) || asker_console(run->asker));
 
+		if (outlet == &run->errors || run->merged)
+			withheld_notice(&run->variables, event->output->data);
 		(outlet->is_terminal && asking ? withhold : pour)(outlet, event->output->data);
 		return;
 	}
@@ -239,7 +244,7 @@ static const char *undo_command(const struct changes *changes, struct arena *are
 	return changes->rebuildable ? arena_format(arena, "waldo undo %lld", (long long)changes->step) : "waldo undo";
 }
 
-static int conclude(const struct execution *run, bool chatty)
+static int conclude(const struct execution *run, bool chatty, bool quiet)
 {
 	const struct result *result = &run->result;
 	OWNED(buf) struct buf changes = {0};
@@ -261,6 +266,8 @@ static int conclude(const struct execution *run, bool chatty)
 	report_held_space(&result->changes, NULL);
 	if (run->interrupted)
 		return EXIT_INTERRUPTED;
+	if (result->exit_code > 0 && !quiet && withheld_report(&run->variables))
+		complain("%s", withheld_report(&run->variables));
 	if (result->timed_out) {
 		complain("the command ran out of time, and was ended");
 		return EXIT_EXEC_TIMEOUT;
@@ -299,6 +306,10 @@ int cmd_exec(struct cli *cli)
 	if (chatty || !session.isolated)
 		complain("%s", report_banner(&session, &cli->arena));
 	exec.session = session.id;
+	run.merged = exec.merged;
+	run.variables = withheld_from(cli->env, cli_values(cli, "allow-secret"), &cli->arena);
+	FOR_EACH (word, exec.argv)
+		withheld_notice(&run.variables, bytes_of(*word));
 	await_result(&run, &exec, at_terminal, options.can_ask, !cli_has(cli, "no-stdin"));
-	return conclude(&run, chatty);
+	return conclude(&run, chatty, cli_has(cli, "quiet"));
 }

@@ -4,11 +4,13 @@
 
 #include "cli/records/describe.h"
 #include "cli/records/exposure.h"
+#include "cli/terminal/withheld.h"
 #include "common/os/file.h"
 #include "common/os/ipc.h"
 #include "common/store/notices.h"
 #include "common/store/pin.h"
 #include "common/store/vault.h"
+#include "rules/list_settings.h"
 
 #define COMMAND_MS 10000
 
@@ -30,7 +32,8 @@ struct checked check_settings(struct exam *exam, UNUSED const struct check *chec
 	const char *config = exam->cli->paths.config;
 	struct err err;
 
-	if (!cli_settings(exam->cli, &exam->settings, &err))
+	if (!cli_settings(exam->cli, &exam->settings, &err) ||
+	    !list_settings_check(&exam->settings, exam->cli->paths.home, exam->cli->env, &err))
 		return exam_failed(exam, &err);
 	return exam_found(exam, HEALTH_OK, "%s",
 	                  file_info(config).kind == FILE_MISSING ? "no config file; defaults" : config);
@@ -237,6 +240,17 @@ static struct checked check_vault(struct exam *exam, UNUSED const struct check *
 	                  pin_is_set(&cli->paths) ? "a PIN is set" : "no PIN is set, so nothing runs unconfined");
 }
 
+static struct checked check_variables(struct exam *exam, UNUSED const struct check *check)
+{
+	struct arena *arena = &exam->cli->arena;
+	struct strs names = withheld_from(exam->cli->env, (struct strs){0}, arena).names;
+
+	if (!names.n)
+		return (struct checked){HEALTH_OK, "none looks secret"};
+	return exam_found(exam, HEALTH_OK, "commands do not get %s; to pass one on, %s", strs_join(names, ", ", arena),
+	                  withheld_remedy("NAME", arena));
+}
+
 struct check_table checks_table(struct arena *arena)
 {
 	static const struct check first[] = {
@@ -251,6 +265,7 @@ struct check_table checks_table(struct arena *arena)
 	        {"vault", check_vault,
 	         "restore the vault's key, or move the file named elsewhere and set the secrets or the PIN again",
 	         AFTER_SETTINGS},
+	        {"variables", check_variables},
 	        {"sessions", check_session, "mend what is named", AFTER_SERVICE, .gives = AFTER_SESSION},
 	        {"stores", check_stores,
 	         "waldo works without these; `sqlite3 FILE .recover` prints what is left in one", AFTER_SERVICE},

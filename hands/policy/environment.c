@@ -4,8 +4,6 @@
 
 extern const char rules_data_environment_txt[], rules_data_caches_txt[], rules_data_users_folders_txt[];
 
-enum { MIN_MASKED = 6 }; /* masking "1" or "true" would garble all output */
-
 struct builder {
 	const struct policy *policy;
 	struct arena *arena;
@@ -58,9 +56,11 @@ struct strs policy_secret_values(const struct policy *policy, struct strs env, s
 			continue;
 
 		const char *value = value_of(*entry);
-		struct bytes secret = url_credential(value).at ? url_credential(value) : bytes_of(value);
+		struct bytes inside = credential_in(&policy->signs, value),
+		             secret = inside.at ? inside : bytes_of(value);
 
-		if (secret.n >= MIN_MASKED && !(path_is_absolute(value) && file_info(value).kind != FILE_MISSING))
+		if (!is_common(secret) && !is_ordinary(&policy->signs, secret) &&
+		    !(path_is_absolute(value) && file_info(value).kind != FILE_MISSING))
 			strs_add(arena, &values, arena_copy(arena, secret.at, secret.n));
 	}
 	return values;

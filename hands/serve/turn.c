@@ -17,6 +17,7 @@
 #include "hands/session/secrets.h"
 #include "hands/session/turn.h"
 #include "hands/session/upkeep.h"
+#include "rules/secrets.h"
 
 #define PATIENCE_MS 3000 /* for the brain to answer a cancel */
 #define TITLE_MAX_BYTES 100
@@ -184,6 +185,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	const struct session_info *info = &session->record.info;
 	struct arena *arena = &turn->arena;
 	struct think *think = &turn->think;
+	struct secret_signs signs = secret_signs(arena);
 	bool uses_model = request->kind != TURN_TOOLS && request->kind != TURN_CALL;
 	bool is_task = request->kind == TURN_PROMPT || request->kind == TURN_PLAN;
 
@@ -205,6 +207,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .tier = authority->tier,
 	        .read_only = caller.read_only,
 	        .grants = grants_standing(&caller, arena),
+	        .withheld = withheld_names(&signs, authority->request.env, arena),
 	        .has_plugins = plugins_configured(&caller),
 	};
 	FOR_EACH (secret, authority->secrets)

@@ -7,6 +7,7 @@ import pytest
 
 from support.agent import shell
 from support.harness import call
+from support.model import Model
 from support.trees import plant
 
 MASK = "[hidden secret]"
@@ -79,3 +80,40 @@ def test_an_ordinary_word_in_a_file_garbles_no_output(waldo, workspace):
     plant(workspace, {".env": "DB_PASSWORD=postgres\nADMIN_PASSWORD=sunshine\n"})
     seen, said = shown(waldo, shell("cat .env"), shell("echo sunshine and postgres"))
     assert seen.startswith(f"DB_PASSWORD=postgres\nADMIN_PASSWORD={MASK}\n") and "sunshine and postgres" in said
+
+
+def test_an_ordinary_word_in_the_environment_garbles_no_output(waldo):
+    env = {"DB_PASSWORD": "postgres", "TOKEN_TYPE": "bearer", "SECRET": "development", "MY_PASS": "sunshine"}
+    env |= {"DATABASE_URL": "mysql://app:shopper@db/x", "TOKEN_TTL": "3600000", "JDBC": "jdbc:x://db?password=pa55word"}
+    words = "postgres bearer development sunshine shopper 3600000"
+    (said,) = shown(waldo, shell(f"echo {words} pa55word $JDBC $MY_PASS."), env=env)
+    assert said.startswith(f"{words} {MASK} .")
+
+
+# A variable that commands do not get
+
+WITHHELD = {"DATABASE_URL": "postgres://app:pa55word@localhost/app", "NPM_TOKEN": "t0ken-of-mine", "COLOUR": "red"}
+
+
+def test_the_model_is_told_the_names_of_withheld_variables(waldo):
+    with Model("done") as model:
+        model.run(waldo, env=WITHHELD)
+    sent = model.requests[0].text
+    assert "DATABASE_URL" in sent and "NPM_TOKEN" in sent and "waldo secret set" in sent
+    assert "COLOUR" not in sent and "pa55word" not in sent and "t0ken" not in sent
+
+
+def test_a_failed_command_names_the_withheld_variable_that_it_may_have_missed(waldo, workspace):
+    plant(workspace, {"publish": "echo 'NPM_TOKEN is not set' >&2; exit 1"})
+    assert waldo.exec("true", env=WITHHELD).stderr == ""
+    assert waldo.exec("false", env={"NPM_TOKEN": "t0ken-of-mine"}).stderr == ""
+    assert "did not get DATABASE_URL, which" in waldo.exec("false", env=WITHHELD).stderr
+    assert "did not get NPM_TOKEN, which" in waldo.exec("sh", "publish", env=WITHHELD).stderr
+    waldo("secret", "set", "DATABASE_URL", "--host", "localhost:5432", input=WITHHELD["DATABASE_URL"], check=True)
+    given = waldo("exec", "--allow-secret", "DATABASE_URL", "--", "sh", "-c", "echo $DATABASE_URL; false", env=WITHHELD)
+    assert (given.stdout.strip(), given.stderr) == (WITHHELD["DATABASE_URL"], "")
+
+
+def test_the_doctor_names_the_withheld_variables(waldo):
+    report = waldo("doctor", env=WITHHELD).stdout
+    assert "DATABASE_URL" in report and "NPM_TOKEN" in report and "COLOUR" not in report and "pa55word" not in report
