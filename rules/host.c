@@ -162,6 +162,31 @@ const char *host_canonical(const char *text, struct arena *arena, struct err *er
 	return host_parse(bytes_of(text), &host, err) ? host_text(&host, arena) : NULL;
 }
 
+const char *host_pattern(const char *text, struct arena *arena, struct err *err)
+{
+	struct host host;
+
+	if (!str_starts(text, HOST_WILDCARD))
+		return host_canonical(text, arena, err);
+	if (!host_parse(bytes_of(text + strlen(HOST_WILDCARD)), &host, err) ||
+	    (host.literal && !refuse(bytes_of(text), "an address has nothing below it", err)))
+		return NULL;
+	return arena_format(arena, HOST_WILDCARD "%s", host_text(&host, arena));
+}
+
+const char *host_scope(const char *text, struct arena *arena)
+{
+	struct host host;
+
+	if (!host_parse(bytes_of(text), &host, IGNORED))
+		return text;
+	if (host.literal && address_equal(host.address, address_loopback(address_is_v4(host.address))))
+		return arena_format(arena, "localhost:%d", host.port);
+	if (!host.literal && (host.port == HTTP_PORT || host.port == HTTPS_PORT))
+		host.port = 0;
+	return host_text(&host, arena);
+}
+
 bool host_is_loopback(const struct host *host)
 {
 	const char *dot = strrchr(host->name, '.');
@@ -171,12 +196,22 @@ bool host_is_loopback(const struct host *host)
 	return str_eq(dot ? dot + 1 : host->name, "localhost");
 }
 
-static bool covers(const struct host *granted, const struct host *asked)
+static bool is_below(const char *name, const char *domain)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.'));)
+		if (str_eq(++dot, domain))
+			return true;
+	return false;
+}
+
+static bool covers(const struct host *granted, bool below, const struct host *asked)
 {
 	bool web = asked->port == HTTP_PORT || asked->port == HTTPS_PORT;
 
 	if (granted->port != asked->port && !(granted->port == 0 && web))
 		return false;
+	if (below)
+		return !asked->literal && is_below(asked->name, granted->name);
 	if (asked->literal && !granted->literal && host_is_loopback(granted))
 		return address_equal(asked->address, address_loopback(address_is_v4(asked->address)));
 	return str_eq(granted->name, asked->name);
@@ -187,9 +222,13 @@ bool hosts_cover(struct strs granted, const struct host *asked)
 	struct host host;
 	struct err err;
 
-	FOR_EACH (text, granted)
-		if (str_eq(*text, "*") || (host_parse(bytes_of(*text), &host, &err) && covers(&host, asked)))
+	FOR_EACH (text, granted) {
+		bool below = str_starts(*text, HOST_WILDCARD);
+		const char *name = *text + (below ? strlen(HOST_WILDCARD) : 0);
+
+		if (str_eq(*text, "*") || (host_parse(bytes_of(name), &host, &err) && covers(&host, below, asked)))
 			return true;
+	}
 	return false;
 }
 

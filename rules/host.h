@@ -14,6 +14,14 @@
  * An http or https URL stands for its host and port. */
 const char *host_canonical(const char *text, struct arena *arena, struct err *err);
 
+/* The same, or *.example.org for every name below that one. */
+#define HOST_WILDCARD "*."
+const char *host_pattern(const char *text, struct arena *arena, struct err *err);
+
+/* What a person would grant for a connection to a canonical host and port: both of the web's ports, or both of the
+ * loopback's addresses. */
+const char *host_scope(const char *text, struct arena *arena);
+
 /* The canonical host and port of an http or https URL. */
 const char *host_of_url(const char *url, struct arena *arena, struct err *err);
 

@@ -10,6 +10,7 @@ struct system_layout {
 	struct strs shared;                   /* temporary folders */
 	struct strs closed;                   /* not opened by a grant of a folder above them */
 	struct strs managed;                  /* level C to write */
+	struct strs mixed;                    /* readable, though programs keep their keys there too */
 	char path_separator;                  /* in PATH */
 
 	/* Lists that add to those which every system has. */

@@ -20,6 +20,7 @@ static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", 
 static const char *const shared[] = {"/tmp", "/var/tmp", "/dev/shm"};
 static const char *const temporary_names[] = {"TMPDIR", "XDG_RUNTIME_DIR"};
 static const char *const closed[] = {"/dev", "/run/user"};
+static const char *const mixed[] = {"/etc", "/opt", "/var/log"};
 static const char *const managed[] = {"/bin",   "/boot", "/etc",       "/gnu",     "/lib",     "/lib32",
                                       "/lib64", "/nix",  "/proc",      "/run",     "/sbin",    "/snap",
                                       "/sys",   "/usr",  "/var/cache", "/var/lib", "/var/log", "/var/spool"};
@@ -34,6 +35,7 @@ const struct system_layout *system_layout(void)
 	        .shared = {(const char **)shared, countof(shared)},
 	        .closed = {(const char **)closed, countof(closed)},
 	        .managed = {(const char **)managed, countof(managed)},
+	        .mixed = {(const char **)mixed, countof(mixed)},
 	        .path_separator = ':',
 	        .user_stores = "",
 	        .toolchains = "",

@@ -119,11 +119,6 @@ static int update_named(struct trap *trap, struct target *target, const struct u
 	return edit_end(trap, &edit, result ? result : apply(update, target->file));
 }
 
-static bool is_in_memory(const struct target *nameless)
-{
-	return nameless->path[0] != '/' || str_starts(nameless->path, "/memfd:");
-}
-
 /* Unpacking sets the attributes of each file as soon as it has made it. The rules and the guard have just allowed that
  * file, and the journal has nothing of it to save. -1 for any other. */
 static int file_just_made(struct trap *trap, const struct form *form)
@@ -165,8 +160,8 @@ static int64_t on_attribute(struct trap *trap)
 	if (form->attribute == SET_SIZE && !S_ISREG(mode))
 		return S_ISDIR(mode) ? -EISDIR : -EINVAL;
 	if (target.nameless)
-		return is_in_memory(&target) || edit_permits_removed(trap, &target) ? apply(&update, target.file)
-		                                                                    : -EACCES;
+		return target_is_in_memory(&target) || edit_permits_removed(trap, &target) ? apply(&update, target.file)
+		                                                                           : -EACCES;
 	int terminal = terminal_find(trap->warden, &target.info);
 
 	if (terminal >= 0)

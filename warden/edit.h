@@ -9,6 +9,7 @@ struct edit {
 	const struct target *at, *to;
 	bool by_path; /* the call walks the path afresh, so nothing on the way may move meanwhile */
 	bool recorded;
+	bool secret; /* it moves a key or a password store, which stays one */
 };
 
 /* Optional, before resolving. While changes keep going to the journal its lock is taken this early, which spares
@@ -27,9 +28,6 @@ int edit_permit(struct trap *trap, const struct target *target);
 
 /* Whether the command could write a nameless file where it last was. Another process may still be using it. */
 bool edit_permits_removed(struct trap *trap, const struct target *removed);
-
-/* Makes an entry in a shared folder the session's own. The name "" is `dir` itself, as for O_TMPFILE. */
-void edit_claim(struct trap *trap, int dir, const char *name);
 
 /* Whether a file that is opened so can be changed only at its end, unless the warden hears of it. */
 bool only_appends(const struct trap *trap, int open_flags);

@@ -8,84 +8,21 @@
 #include "common/os/tree.h"
 #include "journal/capture/capture.h"
 #include "rules/rules.h"
+#include "warden/claims.h"
 #include "warden/guard.h"
+#include "warden/loan.h"
+#include "warden/screen.h"
 #include "warden/warden.h"
 
 #define WALK_DESCRIPTORS 8
 #define STREAK_GAP_US 500
-
-/* In a shared folder, an entry that the session made is its own, with all below. An entry is known by its
- * inode and birth time, so that its name passes no right to a later file. */
-static const char *entry_key(struct trap *trap, int dir, const char *name)
-{
-	struct statx info;
-
-	if (!identify(dir, name, &info))
-		return NULL;
-	return arena_format(trap->arena, "made:%u:%u:%llu:%lld.%u", info.stx_dev_major, info.stx_dev_minor,
-	                    info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
-}
-
-static bool is_entry_of(const struct rule *rule, const struct target *target)
-{
-	return target->name == target->path + strlen(rule->path) + 1;
-}
-
-static bool is_claimed(struct trap *trap, int dir, const char *name)
-{
-	return trap_recall(trap, entry_key(trap, dir, name));
-}
-
-static const char *entry_above(struct trap *trap, const struct rule *rule, const struct target *target)
-{
-	size_t stem = strlen(rule->path) + 1;
-
-	return arena_copy(trap->arena, target->path, stem + strcspn(target->path + stem, "/"));
-}
-
-static bool is_sessions_own(struct trap *trap, const struct rule *rule, const struct target *target)
-{
-	if (str_eq(target->path, rule->path))
-		return false;
-	if (!target->exists && is_entry_of(rule, target))
-		return true;
-	return is_claimed(trap, AT_FDCWD, entry_above(trap, rule, target));
-}
-
-/* An entry that is younger than the file may have taken the name of the one that held it. */
-static bool was_sessions_own(struct trap *trap, const struct rule *rule, const struct target *removed)
-{
-	struct statx file, entry;
-
-	if (is_claimed(trap, removed->file, ""))
-		return true;
-	if (!is_sessions_own(trap, rule, removed) || !identify(removed->file, "", &file) ||
-	    !identify(AT_FDCWD, entry_above(trap, rule, removed), &entry) || !S_ISDIR(entry.stx_mode))
-		return false;
-	return entry.stx_btime.tv_sec != file.stx_btime.tv_sec ? entry.stx_btime.tv_sec < file.stx_btime.tv_sec
-	                                                       : entry.stx_btime.tv_nsec <= file.stx_btime.tv_nsec;
-}
 
 bool edit_permits_removed(struct trap *trap, const struct target *removed)
 {
 	const struct rule *rule;
 
 	return rules_access(trap->confinement->rules, removed->path, &rule) == ACCESS_WRITE &&
-	       (!rule->shared || was_sessions_own(trap, rule, removed));
-}
-
-void edit_claim(struct trap *trap, int dir, const char *name)
-{
-	trap_remember(trap, entry_key(trap, dir, name));
-}
-
-static void claim(struct trap *trap, const struct target *target)
-{
-	const struct rule *rule;
-
-	rules_access(trap->confinement->rules, target->path, &rule);
-	if (rule->shared && is_entry_of(rule, target))
-		edit_claim(trap, target->dir, target->name);
+	       (!rule->shared || claims_cover(trap, rule, removed));
 }
 
 /* The rule that lets the command write there, or NULL. */
@@ -95,7 +32,7 @@ static const struct rule *writing_rule(struct trap *trap, const struct target *t
 
 	if (target->nameless || rules_access(trap->confinement->rules, target->path, &rule) < ACCESS_WRITE)
 		return NULL;
-	return !rule->shared || is_sessions_own(trap, rule, target) ? rule : NULL;
+	return !rule->shared || claims_cover(trap, rule, target) ? rule : NULL;
 }
 
 static bool user_could_change(const struct target *target)
@@ -109,6 +46,10 @@ static bool user_could_change(const struct target *target)
  * passing. */
 static int refuse(struct trap *trap, const struct target *target)
 {
+	int lent = loan_on_refusal(trap, target);
+
+	if (lent)
+		return lent;
 	if (target->nameless || path_within(target->path, "/proc") || !user_could_change(target))
 		return -EACCES;
 	return trap_deny(trap, CAP_WRITE, target->path);
@@ -285,8 +226,12 @@ int edit_begin(struct trap *trap, struct edit *edit)
 	    !(target_is_current(trap, edit->at) && (!edit->to || target_is_current(trap, edit->to))))
 		return TRAP_AGAIN;
 	warden->streak.made.stx_mask = 0;
-	if ((failure = consult_guard(trap, edit)) || !edit->recorded)
+	if ((failure = screen_edit(trap, edit)) || (failure = consult_guard(trap, edit)))
 		return failure;
+	if (edit->change.at_unrecorded && (edit->change.kind == CHANGE_REMOVE || edit->change.kind == CHANGE_MOVE))
+		claim_departure(trap, edit->at);
+	if (!edit->recorded)
+		return 0;
 	return parts_hard_links(edit) ? -EXDEV : record(trap, edit);
 }
 
@@ -296,10 +241,12 @@ int edit_end(struct trap *trap, struct edit *edit, int result)
 
 	if (edit->recorded)
 		capture_after(trap->warden->capture, &edit->change, result >= 0);
-	if (result >= 0 && edit->change.at_unrecorded && (kind == CHANGE_CREATE || kind == CHANGE_EXCHANGE))
-		claim(trap, edit->at);
-	if (result >= 0 && edit->change.to_unrecorded)
-		claim(trap, edit->to);
+	if (result < 0 && edit->change.at_unrecorded && (kind == CHANGE_REMOVE || kind == CHANGE_MOVE))
+		claim_arrival(trap, edit->at); /* it has stayed */
+	if (result >= 0 && !edit->secret && (kind == CHANGE_CREATE || kind == CHANGE_EXCHANGE))
+		claim_arrival(trap, edit->at);
+	if (result >= 0 && !edit->secret && edit->to)
+		claim_arrival(trap, edit->to);
 	unlock_scratch(trap->warden);
 	return result;
 }

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/tree.h"
 #include "warden/warden.h"
 
 #define REQUEST(request) .when = {ARG_IS(1, request)}
@@ -23,6 +24,19 @@ int terminal_find(const struct warden *warden, const struct stat *device)
 
 	for (size_t i = 0; i < countof(warden->terminals) && S_ISCHR(device->st_mode); i++)
 		if (is_open(warden->terminals[i], &info) && same_file(&info, device))
+			return warden->terminals[i];
+	return -1;
+}
+
+int terminal_of(const struct warden *warden, pid_t process)
+{
+	struct process_info about;
+	struct stat info;
+
+	if (!process_info(process, &about))
+		return -1;
+	for (size_t i = 0; i < countof(warden->terminals); i++)
+		if (is_open(warden->terminals[i], &info) && info.st_rdev == about.terminal)
 			return warden->terminals[i];
 	return -1;
 }

@@ -46,6 +46,12 @@ int ports_claim(struct trap *trap, int socket);
 /* Joins the socket, which thinks it connects to `name`, to the granted `host` through the gate. */
 int64_t tunnel_connect(struct net_call *call, const struct host *host);
 
-/* No DNS query leaves, but the name in it is reported. */
+/* If the address is a stand-in, makes its name that of `host`. */
+bool lookup_name(struct trap *trap, struct address address, struct host *host);
+
+/* trap_deny, with one question for a name and the private address that the hosts file has for it. */
+int lookup_deny(struct trap *trap, const struct host *host);
+
+/* No DNS query leaves. */
 int64_t dns_connect(struct net_call *call);
 int64_t dns_sendto(struct net_call *call);

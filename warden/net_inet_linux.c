@@ -1,6 +1,5 @@
 /* Where a command's IP sockets may listen and connect. */
 #include "warden/net_call.h"
-#include "warden/net_names.h"
 
 #define LOOPBACK_INDEX 1 /* in every network namespace */
 
@@ -82,11 +81,6 @@ int64_t inet_listen(struct net_call *call)
 	return listen(call->socket, (int)call->trap->args[1]) < 0 ? -errno : 0;
 }
 
-static int deny(struct net_call *call, const struct host *host)
-{
-	return trap_deny(call->trap, CAP_HOST, host_text(host, call->trap->arena));
-}
-
 static int64_t connect_loopback(struct net_call *call, const struct host *host)
 {
 	int owner = hosts_cover(network_of(call)->hosts, host) ? PORT_SESSION
@@ -95,7 +89,7 @@ static int64_t connect_loopback(struct net_call *call, const struct host *host)
 	if (owner < 0)
 		return owner;
 	if (owner == PORT_OUTSIDER)
-		return deny(call, host);
+		return lookup_deny(call->trap, host);
 
 	/* Not left to the kernel: a firewall rule may forward a port that has no listener. */
 	if (owner == PORT_NOBODY)
@@ -113,9 +107,9 @@ static int64_t connect_stream(struct net_call *call, struct address address, int
 		return -EAFNOSUPPORT;
 	if (port == 0)
 		return -ECONNREFUSED;
-	if (!names_standing_for(granted, address, &host) && inet_is_local(address))
+	if (!lookup_name(call->trap, address, &host) && inet_is_local(address))
 		return connect_loopback(call, &host);
-	return hosts_cover(granted, &host) ? tunnel_connect(call, &host) : deny(call, &host);
+	return hosts_cover(granted, &host) ? tunnel_connect(call, &host) : lookup_deny(call->trap, &host);
 }
 
 int64_t inet_connect(struct net_call *call)

@@ -1,12 +1,12 @@
-/* A command's lookups: granted names are in its hosts file, and a DNS query goes no further than here. */
+/* A command's lookups are answered here, with stand-ins. No query goes further, so a name can carry nothing out. */
 #include <poll.h>
 #include <strings.h>
-#include <sys/mman.h>
 
 #include "common/os/file.h"
+#include "rules/lists.h"
 #include "warden/net.h"
 #include "warden/net_call.h"
-#include "warden/net_names.h"
+#include "warden/warden.h"
 
 #define HOSTS_FILE "/etc/hosts"
 #define HOSTS_MAX (64 * MIB)
@@ -22,45 +22,85 @@ static bool is_hosts_file(const char *path)
 	return str_eq(path, target);
 }
 
-int net_substitute(struct trap *trap, const char *path)
+bool net_substitute(struct trap *trap, const char *path, struct buf *out)
 {
-	OWNED(buf) struct buf real = {0}, served = {0};
+	OWNED(buf) struct buf real = {0};
+	struct warden *warden = trap->warden;
+	char own[HOST_NAME_SIZE] = "";
 
-	if (!trap->confinement->network.gate || !is_hosts_file(path))
-		return -ENOENT;
+	if (trap->confinement->network.everything || !is_hosts_file(path))
+		return false;
+	gethostname(own, sizeof(own) - 1);
 	file_read(path, HOSTS_MAX, &real, IGNORED); /* without it, the granted names still work */
-	names_hosts_file(trap->confinement->network.hosts, buf_bytes(&real), &served);
+	pthread_mutex_lock(&warden->post->reporting);
+	bool differs =
+	        names_hosts_file(&warden->stand_ins, trap->confinement->network.hosts, own, buf_bytes(&real), out);
 
-	OWNED(fd) int file = memfd_create("hosts", MFD_CLOEXEC);
-	bool filled = file >= 0 && handle_write(file, buf_bytes(&served), IGNORED) && lseek(file, 0, SEEK_SET) == 0;
+	pthread_mutex_unlock(&warden->post->reporting);
+	return differs;
+}
 
-	return filled ? fd_take(&file) : -ENOMEM;
+bool lookup_name(struct trap *trap, struct address address, struct host *host)
+{
+	pthread_mutex_lock(&trap->warden->post->reporting);
+	bool found = stand_in_name(&trap->warden->stand_ins, address, host);
+
+	pthread_mutex_unlock(&trap->warden->post->reporting);
+	return found;
+}
+
+int lookup_deny(struct trap *trap, const struct host *host)
+{
+	struct host near = {0};
+	const char *name = host_text(host, trap->arena);
+	const char *listed = table_get(&trap->warden->stand_ins.private_addresses, 0, host->name);
+	bool also = listed && host_parse(bytes_of(listed), &near, IGNORED);
+
+	near.port = host->port;
+	if (also && trap_await(trap, (struct warden_want){CAP_HOST, name, .also = host_text(&near, trap->arena)}))
+		return TRAP_ANSWERED;
+	return trap_deny(trap, CAP_HOST, name);
 }
 
 /* Programs look up their own machine in passing, and do without. */
-static bool is_this_machine(const struct host *host)
+static bool is_this_machine(const struct host *host, bool searched)
 {
 	char name[HOST_NAME_SIZE] = "";
 	size_t n = gethostname(name, sizeof name - 1) == 0 ? strlen(name) : 0;
 
-	return host_is_loopback(host) ||
-	       (n && strncasecmp(host->name, name, n) == 0 && (!host->name[n] || host->name[n] == '.'));
+	return host_is_loopback(host) || (n && strcasecmp(host->name, name) == 0) ||
+	       (n && searched && strncasecmp(host->name, name, n) == 0 && host->name[n] == '.');
 }
 
-static void report(struct trap *trap, struct bytes query)
+/* False if the query is not for a host that there could be. */
+static bool host_asked(struct bytes query, struct host *host)
 {
 	OWNED(buf) struct buf resolv_conf = {0};
-	struct host host;
 
-	if (!names_asked(query, &host))
-		return;
-	if (file_read("/etc/resolv.conf", RESOLV_CONF_MAX, &resolv_conf, IGNORED))
-		names_unsearch(buf_bytes(&resolv_conf), &host);
-	if (!is_this_machine(&host) && !names_granted(trap->confinement->network.hosts, &host))
-		trap_deny(trap, CAP_HOST, host.name);
+	if (!names_asked(query, host))
+		return false;
+	file_read("/etc/resolv.conf", RESOLV_CONF_MAX, &resolv_conf, IGNORED);
+	bool searched = names_unsearch(buf_bytes(&resolv_conf), host);
+
+	return !is_this_machine(host, searched) && !glob_matches("*.invalid", host->name);
 }
 
-static int64_t refuse_queries(struct trap *trap, void *arg)
+static void reply(struct warden *warden, int end, struct bytes query)
+{
+	OWNED(buf) struct buf answer = {0};
+	struct address address;
+	struct host host;
+	bool known = host_asked(query, &host);
+
+	pthread_mutex_lock(&warden->post->reporting);
+	known = known && stand_in_for(&warden->stand_ins, host.name, &address);
+	pthread_mutex_unlock(&warden->post->reporting);
+	names_reply(query, known ? &address : NULL, &answer);
+	if (answer.n)
+		send(end, answer.at, answer.n, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static int64_t answer_queries(struct trap *trap, void *arg)
 {
 	int end = ((struct net_call *)arg)->held;
 	struct pollfd waiting = {end, POLLIN};
@@ -68,11 +108,8 @@ static int64_t refuse_queries(struct trap *trap, void *arg)
 	ssize_t n;
 
 	trap_answer(trap, 0);
-	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv(end, query, sizeof query, MSG_DONTWAIT)) > 0) {
-		report(trap, (struct bytes){query, n});
-		names_refuse(query, n);
-		send(end, query, n, MSG_DONTWAIT | MSG_NOSIGNAL);
-	}
+	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv(end, query, sizeof query, MSG_DONTWAIT)) > 0)
+		reply(trap->warden, end, (struct bytes){query, n});
 	return TRAP_ANSWERED;
 }
 
@@ -88,15 +125,18 @@ int64_t dns_connect(struct net_call *call)
 	close(ends[0]);
 	fd_release(&call->socket);
 	call->held = ends[1];
-	return result < 0 ? result : net_offload(call, refuse_queries);
+	return result < 0 ? result : net_offload(call, answer_queries);
 }
 
+/* A resolver that does not connect its socket takes a reply only from port 53, which the warden cannot have. It
+ * finds a name that was granted beforehand in the hosts file. */
 int64_t dns_sendto(struct net_call *call)
 {
 	char query[DNS_MESSAGE_MAX];
 	size_t n = call->trap->args[2] < sizeof query ? call->trap->args[2] : sizeof query;
+	struct host host;
 
-	if (trap_read(call->trap, call->trap->args[1], query, n) == 0)
-		report(call->trap, (struct bytes){query, n});
+	if (trap_read(call->trap, call->trap->args[1], query, n) == 0 && host_asked((struct bytes){query, n}, &host))
+		warden_deny(call->trap->warden, CAP_HOST, host.name);
 	return -EACCES;
 }

@@ -20,6 +20,7 @@ struct passage {
 	struct timer *hold;
 	bool decided;
 	int result;
+	const char *lacking; /* the address that the name leads to, if that takes a grant of its own */
 };
 
 static bool is_peer(int socket, const struct sockname *peer)
@@ -109,8 +110,7 @@ static void on_result(void *arg, struct frame *response, const struct err *err)
 		decide(passage, err && err->code == ERR_LIMIT ? -ENOBUFS : -ENETDOWN);
 		return;
 	}
-	if (result.lacking)
-		trap_deny(passage->trap, CAP_HOST, result.lacking);
+	passage->lacking = arena_text(passage->trap->arena, result.lacking);
 	decide(passage, -errors[result.way]);
 }
 
@@ -121,7 +121,7 @@ static int ask_gate(struct passage *passage, os_handle inner)
 	const struct network *network = &passage->trap->confinement->network;
 	os_handle channel;
 
-	if (!network->gate || !ipc_connect(network->gate, &channel, IGNORED)) {
+	if (!network->key || !ipc_connect(network->gate, &channel, IGNORED)) {
 		handle_release(&inner);
 		return -ENETDOWN;
 	}
@@ -152,11 +152,17 @@ static void disconnect(int socket)
 static int64_t open_passage(struct trap *trap, void *arg)
 {
 	const struct net_call *call = arg;
+	struct passage passage = {trap, call};
 	int result = join(call);
 
-	if (result >= 0 && (result = ask_gate(&(struct passage){trap, call}, result)) < 0)
+	if (result >= 0 && (result = ask_gate(&passage, result)) < 0)
 		disconnect(call->socket);
-	return result;
+	if (!passage.lacking)
+		return result;
+	if (trap_await(trap,
+	               (struct warden_want){CAP_HOST, passage.lacking, .also = host_text(&call->host, trap->arena)}))
+		return TRAP_ANSWERED;
+	return trap_deny(trap, CAP_HOST, passage.lacking);
 }
 
 static bool is_unconnected(int socket)

@@ -82,17 +82,18 @@ static bool is_taken(const struct net_call *call)
 }
 
 /* An outsider's name is reported, but fails as an absent one does: clients then try a path. */
-static void aim_abstract(struct net_call *call)
+static int aim_abstract(struct net_call *call)
 {
 	const char *text = abstract_text(call);
 
 	if (strs_has(call->trap->confinement->sockets, text))
-		return;
+		return 0;
 
 	struct net_call asked = *call;
 	move_into_session(call);
-	if (!trap_recall(call->trap, abstract_text(call)) && is_taken(&asked))
-		trap_deny(call->trap, CAP_SOCKET, text);
+	if (trap_recall(call->trap, abstract_text(call)) || !is_taken(&asked))
+		return 0;
+	return trap_deny(call->trap, CAP_SOCKET, text) == TRAP_ANSWERED ? TRAP_ANSWERED : 0;
 }
 
 /* An inode's number is used again after a removal; with the time of its birth, it is not. */
@@ -132,10 +133,8 @@ static int aim(struct net_call *call)
 
 	if (!well_formed(call) || name_of(call).n == 0)
 		return -EINVAL;
-	if (!name_of(call).at[0]) {
-		aim_abstract(call);
-		return 0;
-	}
+	if (!name_of(call).at[0])
+		return aim_abstract(call);
 
 	int fd = trap_resolve(call->trap, path_of(call), &resolved);
 	if (fd < 0)
@@ -184,6 +183,8 @@ int64_t unix_sendto(struct net_call *call)
 		return fault;
 
 	OWNED(fd) int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	ssize_t sent = sendto(sender, data, n, MSG_NOSIGNAL, &call->name.any, call->name.size);
-	return sent < 0 ? -errno : sent;
+
+	if (connect(sender, &call->name.any, call->name.size) < 0)
+		return -errno;
+	return or_errno(send(sender, data, n, MSG_NOSIGNAL));
 }

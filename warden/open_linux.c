@@ -1,27 +1,23 @@
-/* The calls that open or run files. A command's own Landlock domain can write nothing but harmless devices, so a call
- * that is let through can do no harm, whatever its path has become by then. */
+/* The calls that open or run files. A command's own Landlock domain can write nothing but harmless devices, so an open
+ * for writing that is let through can do no harm, whatever its path has become by then. One that only reads could. */
+#include "warden/open.h"
+
 #include <limits.h>
 #include <signal.h>
 #include <time.h>
 
 #include "rules/rules.h"
+#include "warden/claims.h"
 #include "warden/edit.h"
 #include "warden/guard.h"
-#include "warden/net.h"
+#include "warden/loan.h"
 #include "warden/warden.h"
 
 #define UNNAMED (O_TMPFILE & ~O_DIRECTORY)
 #define CHANGING (O_ACCMODE | O_CREAT | O_TRUNC)
 #define PATIENCE_NS 100000000
 
-struct opening {
-	int at;
-	const char *path;
-	int flags;
-	mode_t mode;
-};
-
-static int own_flags(int flags)
+int open_own_flags(int flags)
 {
 	return (flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW)) | O_NOCTTY | O_CLOEXEC;
 }
@@ -31,7 +27,7 @@ static bool only_reads(int flags)
 	return (flags & O_ACCMODE) == O_RDONLY;
 }
 
-static int64_t give(struct trap *trap, int file, int flags)
+int64_t open_give(struct trap *trap, int file, int flags)
 {
 	return file < 0 ? file : trap_give(trap, file, flags & O_CLOEXEC);
 }
@@ -47,7 +43,7 @@ static int64_t give_up(struct trap *trap, int file, int flags)
 /* Running a file that the warden still had open would give ETXTBSY. */
 static int64_t give_written(struct trap *trap, int file, int flags, mode_t mode)
 {
-	return (mode & 0111 ? give_up : give)(trap, file, flags);
+	return (mode & 0111 ? give_up : open_give)(trap, file, flags);
 }
 
 struct slow_open {
@@ -82,15 +78,14 @@ static int64_t open_slowly(struct trap *trap, void *arg)
 	timer_settime(timer, 0, &(struct itimerspec){{0, PATIENCE_NS}, {0, PATIENCE_NS}}, NULL);
 	pthread_sigmask(SIG_UNBLOCK, &alarm, &before);
 	do
-		file = or_errno(open(fd_path(slow->file).text, own_flags(slow->flags)));
+		file = or_errno(open(fd_path(slow->file).text, open_own_flags(slow->flags)));
 	while (file == -EINTR && trap_is_waiting(trap));
 	timer_delete(timer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return give_up(trap, file, slow->flags); /* or a FIFO might have one reader too many */
 }
 
-/* For what has no contents to lose, and may block. */
-static int64_t open_special(struct trap *trap, struct target *target, int flags)
+int64_t open_special(struct trap *trap, struct target *target, int flags)
 {
 	mode_t kind = target->info.st_mode & S_IFMT;
 	int failure = target_open(target);
@@ -109,19 +104,22 @@ static int64_t open_device(struct trap *trap, struct target *target, int flags)
 	const struct rule *rule;
 
 	if (terminal >= 0)
-		return give(trap, or_errno(open(fd_path(terminal).text, own_flags(flags))), flags);
+		return open_give(trap, or_errno(open(fd_path(terminal).text, open_own_flags(flags))), flags);
 	if (rules_access(trap->confinement->rules, target->path, &rule) < ACCESS_WRITE || rule->shared)
 		return trap_deny(trap, CAP_WRITE, target->path);
-	/* What /dev/tty is depends on who opens it. */
-	return str_eq(rule->path, target->path) ? TRAP_CONTINUE : open_special(trap, target, flags);
+	return str_eq(rule->path, target->path) ? read_target(trap, target, flags) : open_special(trap, target, flags);
 }
 
-/* By way of /dev/fd. Landlock has no say over pipes and files in memory. */
-static int64_t reopen_nameless(struct trap *trap, const struct target *target, int flags)
+/* By way of /dev/fd. */
+static int64_t reopen_nameless(struct trap *trap, struct target *target, int flags)
 {
-	if (!S_ISREG(target->info.st_mode) || !edit_permits_removed(trap, target))
-		return TRAP_CONTINUE;
-	return give(trap, or_errno(open(fd_path(target->file).text, own_flags(flags))), flags);
+	const struct rule *rule;
+
+	rules_access(trap->confinement->rules, target->path, &rule);
+	if (!target_is_in_memory(target) && (!S_ISREG(target->info.st_mode) || !edit_permits_removed(trap, target) ||
+	                                     (!rule->shared && read_finds_secret(trap, rule, target))))
+		return -EACCES;
+	return open_give(trap, or_errno(open(fd_path(target->file).text, open_own_flags(flags))), flags);
 }
 
 static int64_t open_unnamed(struct trap *trap, const struct target *folder, const struct opening *call)
@@ -135,7 +133,7 @@ static int64_t open_unnamed(struct trap *trap, const struct target *folder, cons
 
 	umask(mask);
 	if (file >= 0 && rule->shared)
-		edit_claim(trap, file, "");
+		claim(trap, file, "", false);
 	return give_written(trap, file, call->flags, call->mode);
 }
 
@@ -153,10 +151,10 @@ static int64_t create(struct trap *trap, const struct target *target, const stru
 		return file;
 	mode_t mask = edit_borrow_umask(trap);
 
-	file = blanks_use(trap, target, S_IFREG | (call->mode & ~trap->warden->umask), own_flags(call->flags));
+	file = blanks_use(trap, target, S_IFREG | (call->mode & ~trap->warden->umask), open_own_flags(call->flags));
 	if (file < 0)
 		file = or_errno(
-		        openat(target->dir, target->name, own_flags(call->flags) | O_CREAT | O_EXCL, call->mode));
+		        openat(target->dir, target->name, open_own_flags(call->flags) | O_CREAT | O_EXCL, call->mode));
 	umask(mask);
 	file = through_guard(trap, file);
 	if (edit.recorded && file >= 0 && trap->warden->streak.ends)
@@ -166,10 +164,9 @@ static int64_t create(struct trap *trap, const struct target *target, const stru
 	return give_written(trap, file, call->flags, call->mode);
 }
 
-/* The name may have passed to a FIFO since it was looked at, and the warden must not block. */
-static int open_regular(const struct target *target, int flags)
+int open_at_once(const struct target *target, int flags)
 {
-	int file = or_errno(openat(target->dir, target->name, own_flags(flags) | O_NOFOLLOW | O_NONBLOCK));
+	int file = or_errno(openat(target->dir, target->name, open_own_flags(flags) | O_NOFOLLOW | O_NONBLOCK));
 
 	if (file >= 0 && !(flags & O_NONBLOCK))
 		fcntl(file, F_SETFL, flags);
@@ -185,9 +182,11 @@ static int64_t open_existing(struct trap *trap, struct target *target, int flags
 
 	switch (target->info.st_mode & S_IFMT) {
 	case S_IFREG:
+		if ((flags & O_ACCMODE) == O_RDWR && !(flags & O_TRUNC) && read_awaits_mask(trap, target))
+			return TRAP_ANSWERED;
 		if ((failure = edit_begin(trap, &edit)))
 			return failure;
-		return give_written(trap, edit_end(trap, &edit, through_guard(trap, open_regular(target, flags))),
+		return give_written(trap, edit_end(trap, &edit, through_guard(trap, open_at_once(target, flags))),
 		                    flags, target->info.st_mode);
 	case S_IFIFO:
 		return (failure = edit_permit(trap, target)) ? failure : open_special(trap, target, flags);
@@ -204,65 +203,6 @@ static int64_t open_existing(struct trap *trap, struct target *target, int flags
 	}
 }
 
-/* Decides each read and exec, while its caller is still held. As with writes, there is nothing to report where no grant
- * would help. Any folder may be listed. */
-static bool is_closed(const struct trap *trap, const struct target *target)
-{
-	return !target->nameless && !S_ISDIR(target->info.st_mode) && !S_ISLNK(target->info.st_mode) &&
-	       rules_access(trap->confinement->rules, target->path, NULL) < ACCESS_READ &&
-	       faccessat(target->dir, target->name, R_OK, 0) == 0;
-}
-
-/* Landlock knows only the files that were there when the command started, so in a writable folder that it could
- * not be given whole, the warden opens for reading too. */
-static int64_t serve_read(struct trap *trap, struct target *target, int flags)
-{
-	int substitute = net_substitute(trap, target->path);
-
-	if (substitute != -ENOENT)
-		return give(trap, substitute, flags);
-	if (target->nameless)
-		return reopen_nameless(trap, target, flags);
-	if (terminal_find(trap->warden, &target->info) >= 0)
-		return open_device(trap, target, flags);
-	if (is_closed(trap, target))
-		return trap_deny(trap, CAP_READ, target->path);
-	if ((!trap->warden->post->domain.partial && !(flags & CHANGING)) ||
-	    rules_access(trap->confinement->rules, target->path, NULL) < ACCESS_WRITE)
-		return TRAP_CONTINUE;
-	if (S_ISFIFO(target->info.st_mode))
-		return open_special(trap, target, flags);
-	return S_ISREG(target->info.st_mode) ? give(trap, open_regular(target, flags), flags) : TRAP_CONTINUE;
-}
-
-/* Spares resolving most of what programs open: the system's files, where only the administrator can have made a link.
- * If that leads to something closed, Landlock still refuses it. */
-static bool is_plainly_readable(const struct trap *trap, const char *path)
-{
-	if (strstr(path, "/.") || strstr(path, "//"))
-		return false;
-	if (str_starts(path, "/lib/"))
-		return true;
-	return (str_starts(path, "/usr/") || str_eq(path, "/etc/ld.so.cache")) &&
-	       rules_access(trap->confinement->rules, path, NULL) == ACCESS_READ;
-}
-
-/* False if Landlock and the kernel can be left to answer. */
-static bool find_to_read(struct trap *trap, int at, const char *path, int lookup, struct target *target)
-{
-	return !is_plainly_readable(trap, path) && resolve_text(trap, at, path, lookup, target) == 0 &&
-	       target->exists && !target->slash;
-}
-
-static int64_t open_to_read(struct trap *trap, const struct opening *call)
-{
-	OWNED(target) struct target target = NO_TARGET;
-
-	if (!find_to_read(trap, call->at, call->path, call->flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0, &target))
-		return TRAP_CONTINUE;
-	return serve_read(trap, &target, call->flags);
-}
-
 static int64_t open_to_change(struct trap *trap, const struct opening *call)
 {
 	OWNED(target) struct target target = NO_TARGET;
@@ -270,7 +210,7 @@ static int64_t open_to_change(struct trap *trap, const struct opening *call)
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
 	int lookup =
 	        (exclusive || (flags & O_NOFOLLOW) ? AT_SYMLINK_NOFOLLOW : 0) | (flags & O_CREAT ? RESOLVE_ENTRY : 0);
-	int failure = resolve_text(trap, call->at, call->path, lookup, &target);
+	int failure = resolve_text(trap, call->at, call->path, lookup | call->lookup, &target);
 
 	if (failure)
 		return failure;
@@ -284,46 +224,38 @@ static int64_t open_to_change(struct trap *trap, const struct opening *call)
 		return -ENOTDIR;
 	if (flags & UNNAMED)
 		return target.nameless ? -ENOENT : open_unnamed(trap, &target, call);
+	if ((flags & CHANGING) == O_CREAT)
+		return S_ISDIR(target.info.st_mode) ? -EISDIR : read_target(trap, &target, flags);
 	if (target.nameless)
 		return reopen_nameless(trap, &target, flags);
-	if ((flags & CHANGING) == O_CREAT)
-		return serve_read(trap, &target, flags);
 	return open_existing(trap, &target, flags);
 }
 
-static int64_t open_any(struct trap *trap, const struct opening *call)
+int64_t open_any(struct trap *trap, const struct opening *call)
 {
 	int flags = call->flags;
 
-	if (flags & O_PATH)
-		return TRAP_CONTINUE;
 	if (!(flags & CHANGING))
-		return open_to_read(trap, call);
+		return read_path(trap, call->at, call->path,
+		                 call->lookup | (flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0), flags);
 	/* Landlock asks for no right at all in this mode, which still truncates, and serves for a device's ioctls. */
-	if ((flags & O_ACCMODE) == O_ACCMODE)
-		return -EINVAL;
-	/* Nor may this continue: before ABI 3, Landlock takes it for reading. */
-	if ((flags & O_ACCMODE) == O_RDONLY && (flags & O_TRUNC)) {
-		int64_t result = open_to_change(trap, call);
-
-		return result == TRAP_CONTINUE ? -EACCES : result;
-	}
-	if (str_eq(call->path, "/dev/null"))
-		return TRAP_CONTINUE;
-	if ((flags & O_CREAT) && (flags & O_DIRECTORY))
+	if ((flags & O_ACCMODE) == O_ACCMODE || ((flags & O_CREAT) && (flags & O_DIRECTORY)))
 		return -EINVAL;
 	edit_expect(trap);
 	return open_to_change(trap, call);
 }
 
+/* Here the flags are in a register, where no other thread can change them. */
 static int64_t open_at(struct trap *trap, int at, uint64_t path, uint64_t flags, uint64_t mode)
 {
 	char text[PATH_MAX];
-	int failure = trap_read_text(trap, path, text, sizeof(text));
+	int access = (int)flags & O_ACCMODE;
+	int failure = flags & O_PATH ? TRAP_CONTINUE : trap_read_text(trap, path, text, sizeof(text));
 
-	/* The memory of a program that may be run but not read is closed to the warden. */
 	if (failure)
-		return flags & CHANGING ? failure : TRAP_CONTINUE;
+		return failure;
+	if ((access == O_WRONLY || access == O_RDWR) && str_eq(text, "/dev/null"))
+		return TRAP_CONTINUE;
 	return open_any(trap, &(struct opening){at, text, (int)flags, (mode_t)mode & ALLPERMS});
 }
 
@@ -334,15 +266,14 @@ static int64_t on_openat(struct trap *trap)
 
 static int64_t on_exec(struct trap *trap)
 {
-	OWNED(target) struct target target = NO_TARGET;
 	bool relative = trap->number == SYS_execveat;
 	int lookup = relative ? (int)ARG(4) & (AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) : 0;
 	char path[PATH_MAX];
 
-	if (trap_read_text(trap, ARG(relative), path, sizeof(path)) == 0 &&
-	    find_to_read(trap, relative ? AT(0) : AT_FDCWD, path, lookup, &target) && is_closed(trap, &target))
-		return trap_deny(trap, CAP_READ, target.path);
-	return TRAP_CONTINUE;
+	if (trap_read_text(trap, ARG(relative), path, sizeof(path)) != 0)
+		return TRAP_CONTINUE;
+	loan_before_exec(trap, path);
+	return read_check_program(trap, relative ? AT(0) : AT_FDCWD, path, lookup);
 }
 
 static int64_t on_umask(struct trap *trap)
@@ -369,8 +300,7 @@ static const struct call_rule rules[] = {
         {SYS_openat, .when = {ARG_BITS(2, O_PATH, O_PATH)}},
         {SYS_openat, .when = {ARG_BITS(2, CHANGING | O_DIRECTORY, O_DIRECTORY)}},
         {SYS_openat, on_openat},
-        /* Its flags are in memory, so it could never continue: see open_any. Callers fall back on openat. */
-        {SYS_openat2, .error = ENOSYS},
+        {SYS_openat2, on_openat2},
         {SYS_umask, on_umask},
 #ifdef SYS_open
         {SYS_open, on_open},

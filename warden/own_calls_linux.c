@@ -35,7 +35,8 @@ static const struct call_rule rules[] = {
 	{SYS_getxattr}, {SYS_lgetxattr}, {SYS_llistxattr},
 	{SYS_setxattr}, {SYS_lsetxattr}, {SYS_removexattr}, {SYS_lremovexattr},
 	{SYS_inotify_init1}, {SYS_inotify_add_watch}, {SYS_inotify_rm_watch},
-	{SYS_landlock_create_ruleset}, {SYS_landlock_add_rule},
+	{SYS_landlock_create_ruleset}, {SYS_landlock_add_rule}, {SYS_dup3},
+	{SYS_seccomp, .when = {ARG_IS(0, SECCOMP_SET_MODE_FILTER), ARG_IS(1, 0)}},
 #ifdef SYS_mkdir
 	{SYS_mkdir}, {SYS_link}, {SYS_unlink}, {SYS_rmdir}, {SYS_rename}, {SYS_chmod}, {SYS_access}, {SYS_readlink},
 	{SYS_stat}, {SYS_lstat}, {SYS_poll}, {SYS_epoll_wait}, {SYS_time}, {SYS_getpgrp},

@@ -18,7 +18,7 @@ struct walk {
 	struct trap *trap;
 	int dir; /* what `rest` is relative to */
 	char *rest;
-	int links;
+	int links, flags;
 };
 
 void target_release(struct target *target)
@@ -57,7 +57,16 @@ static int path_of(const struct trap *trap, int fd, char path[PATH_MAX])
 	return read_link(trap->warden->post->own_descriptors, number, path);
 }
 
-static int resolve_start(struct trap *trap, int at)
+int descriptor_path(struct trap *trap, int fd, const char **path)
+{
+	char text[PATH_MAX];
+	int n = path_of(trap, fd, text);
+
+	*path = n < 0 ? NULL : arena_text(trap->arena, text);
+	return n < 0 ? n : 0;
+}
+
+int resolve_start(struct trap *trap, int at)
 {
 	char link[48];
 	int open_file = at < 0 ? -1 : trap_descriptor(trap, at); /* much quicker than /proc */
@@ -108,7 +117,7 @@ static int follow(struct walk *walk, const char *name, char *after)
 
 	if (n < 0)
 		return n == -EINVAL ? -ENOTDIR : n;
-	if (++walk->links > MAX_LINKS)
+	if (++walk->links > MAX_LINKS || (walk->flags & RESOLVE_LINKLESS))
 		return -ELOOP;
 	if (fstatfs(walk->dir, &system) != 0)
 		return -errno;
@@ -117,9 +126,9 @@ static int follow(struct walk *walk, const char *name, char *after)
 		if (faccessat(walk->dir, name, F_OK, 0) != 0 && errno == EACCES)
 			return -EACCES;
 	} else if (str_eq(name, "self")) {
-		snprintf(text, sizeof(text), "%d", caller);
+		snprintf(text, sizeof(text), "%ld", process_status(caller, "Tgid", 10));
 	} else if (str_eq(name, "thread-self")) {
-		snprintf(text, sizeof(text), "%d/task/%d", caller, caller);
+		snprintf(text, sizeof(text), "%ld/task/%d", process_status(caller, "Tgid", 10), caller);
 	} else if (text[0] == '/' || strchr(text, ':')) {
 		return jump(walk, name, after);
 	}
@@ -169,8 +178,9 @@ static int enter_folders(struct walk *walk)
 }
 
 /* Finds the name of an open file, which is taken. */
-static int locate(struct trap *trap, int file, struct target *target)
+static int locate(const struct walk *walk, int file, struct target *target)
 {
+	struct trap *trap = walk->trap;
 	char path[PATH_MAX];
 	struct stat named;
 
@@ -184,7 +194,8 @@ static int locate(struct trap *trap, int file, struct target *target)
 	target->exists = true;
 	size_t stem = (size_t)n > strlen(REMOVED) ? (size_t)n - strlen(REMOVED) : 0;
 	/* Some filesystems give every file a link count of 0. */
-	bool removed = target->info.st_nlink == 0 && str_eq(path + stem, REMOVED);
+	bool removed = str_eq(path + stem, REMOVED) &&
+	               (target->info.st_nlink == 0 || ((walk->flags & RESOLVE_REMOVED) && lstat(path, &named) != 0));
 
 	target->path = arena_copy(trap->arena, path, removed ? stem : (size_t)n);
 	target->nameless = removed || path[0] != '/';
@@ -224,7 +235,7 @@ static bool follows(int flags, const struct target *target)
 	return target->slash ? !(flags & RESOLVE_ENTRY) : !(flags & AT_SYMLINK_NOFOLLOW);
 }
 
-static int walk_to(struct walk *walk, int flags, struct target *target)
+static int walk_to(struct walk *walk, struct target *target)
 {
 	for (;;) {
 		target->slash |= trim_slashes(walk->rest);
@@ -233,15 +244,15 @@ static int walk_to(struct walk *walk, int flags, struct target *target)
 		if (failure)
 			return failure;
 		if (!*walk->rest)
-			return locate(walk->trap, fd_take(&walk->dir), target);
+			return locate(walk, fd_take(&walk->dir), target);
 		if (str_eq(walk->rest, ".") || str_eq(walk->rest, "..")) {
 			target->dotted = true;
-			return locate(walk->trap, or_errno(openat(walk->dir, walk->rest, FOLDER_HANDLE)), target);
+			return locate(walk, or_errno(openat(walk->dir, walk->rest, FOLDER_HANDLE)), target);
 		}
 		target->exists = fstatat(walk->dir, walk->rest, &target->info, AT_SYMLINK_NOFOLLOW) == 0;
 		if (!target->exists && errno != ENOENT)
 			return -errno;
-		if (!target->exists || !S_ISLNK(target->info.st_mode) || !follows(flags, target))
+		if (!target->exists || !S_ISLNK(target->info.st_mode) || !follows(walk->flags, target))
 			return arrive(walk, target);
 		if ((failure = follow(walk, walk->rest, strchr(walk->rest, '\0'))))
 			return failure;
@@ -250,14 +261,14 @@ static int walk_to(struct walk *walk, int flags, struct target *target)
 
 int resolve_text(struct trap *trap, int at, const char *path, int flags, struct target *target)
 {
-	struct walk walk = {trap, -1, arena_text(trap->arena, path)};
+	struct walk walk = {trap, -1, arena_text(trap->arena, path), .flags = flags};
 
 	if (!*path && !(flags & AT_EMPTY_PATH))
 		return -ENOENT;
 	int failure = *path == '/' ? 0 : move_to(&walk, resolve_start(trap, at));
 
 	if (!failure)
-		failure = walk_to(&walk, flags, target);
+		failure = walk_to(&walk, target);
 	fd_release(&walk.dir);
 	return failure;
 }
@@ -276,6 +287,11 @@ int target_open(struct target *target)
 		return 0;
 	target->file = or_errno(openat(target->dir, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	return target->file < 0 ? target->file : or_errno(fstat(target->file, &target->info));
+}
+
+bool target_is_in_memory(const struct target *target)
+{
+	return target->nameless && (target->path[0] != '/' || str_starts(target->path, "/memfd:"));
 }
 
 bool target_is_current(struct trap *trap, const struct target *target)

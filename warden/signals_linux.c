@@ -55,17 +55,25 @@ static int64_t route(struct trap *trap, pid_t whom, int signal)
 
 	if (process < 0)
 		return process;
+	hold_keep(trap, false);
 	warden_report(trap->warden, MSG(warden_signal, (int64_t)trap->id, process, whom < 0, signal));
 	return TRAP_ANSWERED;
 }
 
 void signal_conclude(struct warden *warden, const struct warden_signal *sent)
 {
-	OWNED(mem) char *number = xformat("%d", (pid_t)sent->process);
+	OWNED(arena) struct arena arena = {0};
+	const char *number = arena_format(&arena, "%d", (pid_t)sent->process);
+	struct trap trap;
 
+	if (!hold_take(warden, (uint64_t)sent->call, &trap))
+		return;
+	trap.arena = &arena;
+	if (sent->refused && !sent->group && trap_await(&trap, (struct warden_want){CAP_SIGNAL, number}))
+		return;
 	if (sent->refused)
 		warden_deny(warden, CAP_SIGNAL, number);
-	trap_answer(&(struct trap){warden, .id = (uint64_t)sent->call}, sent->refused ? -EPERM : -sent->error);
+	trap_answer(&trap, sent->refused ? -EPERM : -sent->error);
 }
 
 static int64_t on_kill(struct trap *trap)

@@ -15,6 +15,7 @@
 
 #include "common/os/descriptor.h"
 #include "warden/domain.h"
+#include "warden/proc.h"
 #include "warden/spawner.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -218,6 +219,7 @@ static bool confine_warden(struct warden *warden, struct err *err)
 	post->filter = filter_of_command((warden->order.launch.confinement.network.everything ? TRAIT_ALL_NETWORK : 0) |
 	                                         (landlock_abi() >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0),
 	                                 &post->arena);
+	proc_claim_tree(warden);
 	post->spawner = spawner_new(&post->filter, &post->listener, err);
 	return post->spawner && (filter_warden() || err_system(err, "installing a seccomp filter"));
 }

@@ -9,6 +9,9 @@ bool step_begin(struct warden *warden, struct err *err);
 /* Ends the step and begins `next`, which is copied. */
 struct changes step_next(struct warden *warden, const struct step_spec *next);
 
+/* The command has been granted more. Borrows `wider`. */
+void step_widen(struct warden *warden, const struct warden_widen *wider);
+
 /* A warden cannot see other processes' descriptors, so it asks hands who else is writing the step's files. */
 void step_ask_writers(struct warden *warden);
 void step_name_writer(struct warden *warden, const struct file_writer *writer);

@@ -15,6 +15,14 @@ bool step_begin(struct warden *warden, struct err *err)
 	return warden->scan != NULL;
 }
 
+void step_widen(struct warden *warden, const struct warden_widen *wider)
+{
+	warden->step.roots = wider->roots;
+	warden->step.beyond_undo = wider->beyond_undo;
+	if (warden->capture)
+		capture_widen(warden->capture, &warden->step);
+}
+
 void step_ask_writers(struct warden *warden)
 {
 	for (const char *path; warden->capture && (path = capture_take_shared(warden->capture));
@@ -52,9 +60,7 @@ struct changes step_next(struct warden *warden, const struct step_spec *next)
 	arena_release(&previous);
 	if (warden->loss != LOSS_ASKED)
 		warden->loss = LOSS_UNASKED;
-	pthread_mutex_lock(&warden->post->reporting);
-	table_release(&warden->denied);
-	pthread_mutex_unlock(&warden->post->reporting);
+	hold_forget(warden);
 	return changes;
 }
 

@@ -98,10 +98,18 @@ bool thread_start(void *(*run)(void *arg), void *arg, size_t stack_size);
 /* Answers now, for work that has more to do; it then returns TRAP_ANSWERED. */
 void trap_answer(const struct trap *trap, int64_t result);
 
-/* Tells hands, once for each target, and returns -EACCES. */
+/* Holds the call until hands has had its say about the target, and then runs it afresh. False if it has had that in
+ * this step; otherwise the handler must have changed nothing, and returns TRAP_ANSWERED. */
+bool trap_await(struct trap *trap, struct warden_want wanted);
+
+/* For what the rules refuse: TRAP_ANSWERED while it awaits a grant, and then -EACCES, with a denial reported. */
 int trap_deny(struct trap *trap, enum cap_kind kind, const char *target);
 
 /* What the session's wardens know together. A key is any text, such as "socket:<cookie>"; NULL fails. */
 bool trap_remember(struct trap *trap, const char *key);
 bool trap_recall(struct trap *trap, const char *key);
-bool trap_recall_from(struct trap *trap, const char *commons, const char *key); /* `commons` may be NULL */
+
+/* The same in another such folder, which may be NULL. */
+bool trap_remember_in(struct trap *trap, const char *commons, const char *key);
+bool trap_recall_from(struct trap *trap, const char *commons, const char *key);
+void trap_forget_in(struct trap *trap, const char *commons, const char *key);

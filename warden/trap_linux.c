@@ -82,23 +82,26 @@ bool trap_is_waiting(const struct trap *trap)
 	return ioctl(trap->warden->post->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id) == 0;
 }
 
-int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
-{
-	warden_deny(trap->warden, kind, target);
-	return -EACCES;
-}
-
 /* A key is an empty file in the commons. */
 static const char *key_path(struct trap *trap, const char *commons, const char *key)
 {
 	return arena_format(trap->arena, "%s/%s", commons, digest_of(bytes_of(key)).hex);
 }
 
+bool trap_remember_in(struct trap *trap, const char *commons, const char *key)
+{
+	return commons && key && (mknod(key_path(trap, commons, key), S_IFREG | 0600, 0) == 0 || errno == EEXIST);
+}
+
 bool trap_remember(struct trap *trap, const char *key)
 {
-	const char *commons = trap->confinement->commons;
+	return trap_remember_in(trap, trap->confinement->commons, key);
+}
 
-	return commons && key && (mknod(key_path(trap, commons, key), S_IFREG | 0600, 0) == 0 || errno == EEXIST);
+void trap_forget_in(struct trap *trap, const char *commons, const char *key)
+{
+	if (commons && key)
+		unlink(key_path(trap, commons, key));
 }
 
 bool trap_recall_from(struct trap *trap, const char *commons, const char *key)
@@ -131,6 +134,7 @@ void trap_answer(const struct trap *trap, int64_t result)
 
 struct errand {
 	struct trap trap;
+	struct confinement confinement; /* the warden's own is replaced when it is widened */
 	trap_work_fn *work;
 	void (*discard)(void *arg);
 	void *arg;
@@ -172,7 +176,8 @@ int64_t trap_offload(struct trap *trap, trap_work_fn *work, void (*discard)(void
 	struct errand *errand = xalloc(sizeof(*errand));
 	rlim_t wanted = (rlim_t)++trap->warden->workers;
 
-	*errand = (struct errand){*trap, work, discard, arg};
+	*errand = (struct errand){*trap, *trap->confinement, work, discard, arg};
+	errand->trap.confinement = &errand->confinement;
 	if (wanted <= MAX_WORKERS && wanted * WORKER_DESCRIPTORS <= trap->warden->post->descriptors.rlim_max / 2 &&
 	    thread_start(run_errand, errand, WORKER_STACK))
 		return TRAP_ANSWERED;
@@ -196,7 +201,7 @@ static void dispatch(struct trap trap)
 		result = row->handle(&trap);
 		edit_conclude(&trap);
 		if (warden->loss == LOSS_ASKED) {
-			warden->held = trap;
+			hold_keep(&trap, true);
 			return;
 		}
 	}
@@ -219,11 +224,18 @@ void warden_serve(struct warden *warden)
 	dispatch(trap);
 }
 
-void warden_retry(struct warden *warden)
+bool warden_retry(struct warden *warden)
 {
-	struct trap trap = warden->held;
+	struct trap held;
 
-	warden->held = (struct trap){0};
-	if (trap_is_waiting(&trap))
+	if (!hold_take_due(warden, &held))
+		return false;
+	if (trap_is_waiting(&held)) {
+		struct trap trap = {warden, &warden->order.launch.confinement, held.number, .thread = held.thread,
+		                    .id = held.id};
+
+		memcpy(trap.args, held.args, sizeof(trap.args));
 		dispatch(trap);
+	}
+	return true;
 }

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-#include "journal/fs/table.h"
 #include "warden/blanks.h"
 #include "warden/domain.h"
 #include "warden/filter.h"
+#include "warden/hold.h"
+#include "warden/net_names.h"
+#include "warden/read.h"
 
 /* Takes commands from hands, one at a time. */
 _Noreturn void warden_main(void);
@@ -28,10 +30,11 @@ struct post {
 	struct buf unread; /* from hands */
 	int stdio[3];      /* for the command, until it has started */
 	size_t stdio_count;
-	pthread_mutex_t reporting; /* worker threads share the channel for sending, and `denied` */
+	pthread_mutex_t reporting; /* worker threads share the channel for sending, `holding` and `stand_ins` */
 	pid_t launcher;
 	int signals;
 	int proc, own_descriptors; /* /proc and /proc/self/fd */
+	struct system_folders system;
 	struct rlimit descriptors; /* as commands get it; the warden's own is the hard limit */
 	struct domain domain;
 	struct arena arena;
@@ -47,7 +50,7 @@ struct warden {
 	struct post *post;
 	struct arena arena;
 	struct warden_start order;
-	struct table denied; /* a hash of each target that this step has reported */
+	struct rule_list first_rules; /* those that the command's Landlock domain was made from */
 
 	/* The command. */
 	pid_t command;
@@ -59,7 +62,9 @@ struct warden {
 	int lifeline_listener, lifeline, admin_input;
 
 	/* Its traps. */
-	struct trap held; /* the one that waits while `loss` is LOSS_ASKED */
+	struct holding holding;
+	struct stand_ins stand_ins;
+	bool widened;
 	_Atomic int workers;
 
 	/* What was last learned of a caller. */
@@ -83,11 +88,13 @@ struct warden {
 };
 
 void warden_report(struct warden *warden, struct message message);
+
+/* Tells hands, once in a step, of something that was refused with no question. */
 void warden_deny(struct warden *warden, enum cap_kind kind, const char *target);
 
-/* Takes one call from the listener and answers it; or runs the held one again. */
+/* Takes one call from the listener and answers it; or runs a held one again, if one is due. */
 void warden_serve(struct warden *warden);
-void warden_retry(struct warden *warden);
+bool warden_retry(struct warden *warden);
 
 /* The journal is full: asks hands, and sets `loss`. */
 void warden_ask_loss(struct warden *warden, const char *why);
@@ -98,3 +105,4 @@ void signal_conclude(struct warden *warden, const struct warden_signal *sent);
 /* Takes an O_PATH descriptor of a pseudo-terminal, which the command may then open. */
 void terminal_keep(struct warden *warden, int handle);
 int terminal_find(const struct warden *warden, const struct stat *device); /* borrowed; -1 if it is another's */
+int terminal_of(const struct warden *warden, pid_t process);               /* likewise, the one that controls it */

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sodium.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -13,6 +12,7 @@
 #include "common/os/file.h"
 #include "common/os/tree.h"
 #include "proto/frame.h"
+#include "warden/deputy.h"
 #include "warden/edit.h"
 #include "warden/elevate.h"
 #include "warden/freeze.h"
@@ -22,9 +22,6 @@
 
 #define CHANNEL STDIN_FILENO
 #define READ_SIZE (16 * KIB)
-
-/* Past this many the warden forgets them, so a target may be reported again but none is left out. */
-#define MAX_REMEMBERED_DENIALS 65536
 
 /* If hands is gone, the next read says so. */
 static void send_event(struct message message)
@@ -58,22 +55,6 @@ void warden_report(struct warden *warden, struct message message)
 {
 	pthread_mutex_lock(&warden->post->reporting);
 	send_event(message);
-	pthread_mutex_unlock(&warden->post->reporting);
-}
-
-void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
-{
-	const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)kind};
-	int64_t hash;
-
-	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)target, strlen(target), key);
-	pthread_mutex_lock(&warden->post->reporting);
-	if (warden->denied.n == MAX_REMEMBERED_DENIALS)
-		table_release(&warden->denied);
-	if (!table_number(&warden->denied, hash)) {
-		table_set_number(&warden->denied, hash, 1);
-		send_event(MSG(warden_denied, kind, target));
-	}
 	pthread_mutex_unlock(&warden->post->reporting);
 }
 
@@ -125,6 +106,21 @@ static void set_paused(struct warden *warden, bool paused)
 	}
 }
 
+/* The earlier confinement stays valid memory, for the work that is under way. */
+static bool widen(struct warden *warden, struct message message)
+{
+	struct post *post = warden->post;
+	struct warden_widen wider;
+
+	if (!MSG_READ(message, warden_widen, &wider, &warden->arena, IGNORED))
+		return false;
+	MSG_COPY(warden_widen, &wider, &wider, &warden->arena);
+	warden->widened = true;
+	warden->order.launch.confinement = wider.confinement;
+	step_widen(warden, &wider);
+	return !post->stdio_count || deputy_engage(post->stdio[--post->stdio_count]);
+}
+
 /* False if the tree is to end. */
 static bool obey(struct warden *warden)
 {
@@ -134,6 +130,7 @@ static bool obey(struct warden *warden)
 	struct warden_pause pause;
 	struct warden_mark mark;
 	struct warden_loss loss;
+	struct warden_want want;
 	struct file_writer writer;
 
 	if (!receive(warden->post, &arena, &frame))
@@ -147,6 +144,10 @@ static bool obey(struct warden *warden)
 	} else if (MSG_TAKE(message, warden_loss, &loss, &arena)) {
 		if (warden->loss == LOSS_ASKED)
 			warden->loss = loss.allowed ? LOSS_ALLOWED : LOSS_REFUSED;
+	} else if (MSG_TAKE(message, warden_want, &want, &arena)) {
+		hold_settle(warden, &want);
+	} else if (MSG_IS(message, warden_widen)) {
+		return widen(warden, message);
 	} else if (MSG_TAKE(message, file_writer, &writer, &arena)) {
 		step_name_writer(warden, &writer);
 	} else if (MSG_TAKE(message, warden_signal, &signal, &arena)) {
@@ -184,10 +185,8 @@ static void watch_over(struct warden *warden)
 		};
 
 		step_ask_writers(warden);
-		if (serving && warden->held.warden) {
-			warden_retry(warden);
+		if (serving && warden_retry(warden))
 			continue;
-		}
 		int ready =
 		        warden->post->unread.n ? 0 : poll(waits, countof(waits), warden->streak.ends ? STREAK_MS : -1);
 		bool broken = ready < 0 && errno != EINTR;
@@ -232,6 +231,8 @@ static bool start(struct warden *warden, struct err *err)
 		return false;
 	if (launch->isolation != ISOLATION_CONFINED)
 		return spawn_unconfined(warden, err);
+	warden->first_rules = launch->confinement.rules;
+	system_folders_open(&warden->post->system, warden->first_rules);
 	warden->guard = guard_new(&launch->confinement);
 	if (launch->terminal)
 		terminal_keep(warden, open(fd_path(warden->post->stdio[STDOUT_FILENO]).text, O_PATH | O_CLOEXEC));
@@ -259,7 +260,8 @@ static bool finish(struct warden *warden)
 		continue;
 
 	bool over = !warden->freeze && !reap(warden);
-	bool idle = over && warden->post->listener >= 0 && !warden->exit_reported && warden->workers == 0;
+	bool idle = over && warden->post->listener >= 0 && !warden->exit_reported && warden->workers == 0 &&
+	            !warden->widened;
 
 	if (!over) {
 		elevate_hang_up(warden);
@@ -309,7 +311,8 @@ static void forget_command(struct warden *warden)
 		if (warden->terminals[i] > 0)
 			close(warden->terminals[i]);
 	fd_release(&warden->pidfd);
-	table_release(&warden->denied);
+	holding_release(&warden->holding);
+	stand_ins_release(&warden->stand_ins);
 	guard_free(warden->guard);
 	arena_release(&warden->step_arena);
 	arena_release(&warden->arena);
@@ -336,7 +339,11 @@ _Noreturn void warden_main(void)
 		struct warden warden = {&post,          .status = -1,     .pidfd = -1, .lifeline_listener = -1,
 		                        .lifeline = -1, .admin_input = -1};
 
-		if (!await_order(&warden) || !see_through(&warden))
+		if (!await_order(&warden))
+			break;
+		if (warden.order.deputy)
+			deputy_main(&warden.order, post.stdio_count ? post.stdio[0] : -1);
+		if (!see_through(&warden))
 			break;
 		forget_command(&warden);
 	}

@@ -14,6 +14,7 @@ struct process_info {
 	char name[16];
 	char state;
 	pid_t parent, group;
+	dev_t terminal;
 };
 
 /* `process` may be any of its threads. False if it is gone. */

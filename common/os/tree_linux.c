@@ -40,7 +40,9 @@ bool process_info(pid_t process, struct process_info *info)
 	snprintf(info->name, sizeof(info->name), "%.*s", (int)(end - start - 1), start + 1);
 	info->state = end[2];
 	info->parent = (pid_t)strtol(end + 3, &rest, 10);
-	info->group = (pid_t)strtol(rest, NULL, 10);
+	info->group = (pid_t)strtol(rest, &rest, 10);
+	strtol(rest, &rest, 10); /* its session */
+	info->terminal = (unsigned)strtol(rest, NULL, 10);
 	return true;
 }
 

@@ -203,10 +203,14 @@ static void on_admit(struct server *server, struct call *call)
 		return;
 	}
 
-	struct pass *pass = xalloc(sizeof *pass);
-	*pass = (struct pass){.server = server, .next = server->passes};
+	struct pass *pass = pass_with_key(server, admit.key);
+
+	if (!pass) {
+		pass = xalloc(sizeof *pass);
+		pass->server = server;
+		LINK(server->passes, pass);
+	}
 	MSG_COPY(admit, &pass->admit, &admit, &pass->arena);
-	server->passes = pass;
 	call_reply(call, MSG(ok));
 }
 

@@ -5,6 +5,7 @@
 #include "common/os/file.h"
 #include "hands/sandbox/tier.h"
 #include "hands/store/places.h"
+#include "rules/host.h"
 
 static bool choose_tier(const struct hands *hands, struct authority *authority, struct err *err)
 {
@@ -29,6 +30,18 @@ static bool check_umask(const char *mask, struct err *err)
 {
 	return !mask || (strlen(mask) == 3 && strspn(mask, "01234567") == 3) ||
 	       err_set(err, ERR_INVALID, "umask is three octal digits, such as 022");
+}
+
+static bool read_allowed_hosts(struct authority *authority, struct err *err)
+{
+	FOR_EACH (text, authority->settings.allow_hosts) {
+		const char *host = host_pattern(*text, &authority->arena, err);
+
+		if (!host)
+			return err_context(err, "allow_hosts");
+		strs_add(&authority->arena, &authority->allowed_hosts, host);
+	}
+	return true;
 }
 
 /* By contents, since two saves can have the same size and time. */
@@ -78,7 +91,8 @@ static struct authority *make(struct hands *hands, const struct session_open *re
 	request = &authority->request;
 	if (!settings_load(settings, hands->paths.config, request->env, request->settings, arena, err) ||
 	    !check_umask(request->umask, err) || !settings_check_tools(settings, err) ||
-	    !choose_tier(hands, authority, err) || !load_vault(hands, authority, err) ||
+	    !read_allowed_hosts(authority, err) || !choose_tier(hands, authority, err) ||
+	    !load_vault(hands, authority, err) ||
 	    !(authority->policy = policy_new(&(struct policy_spec){&hands->paths, settings, request->env,
 	                                                           site.workspace, site.scratch, authority->isolated,
 	                                                           site.name, &authority->parser, site.parser},
@@ -128,19 +142,6 @@ static bool is_superseded(const char *flag, struct strs later, struct arena *are
 	return false;
 }
 
-/* Its target was resolved. One that now resolves elsewhere has had a link put in its way. */
-static void stand_again(struct authority *authority, enum cap_kind kind, const char *target)
-{
-	struct cap_list caps = {0};
-	struct needs needs = {0};
-
-	*needs_of_kind(&needs, kind) = STRS(target);
-	if (policy_classify(authority->policy, &needs, NEEDS_OF_REQUEST, authority->site.workspace,
-	                    authority->request.read_only, &authority->arena, &caps, IGNORED) &&
-	    caps.n && str_eq(caps.at->target, target) && caps.at->level != LEVEL_STOP)
-		*LIST_PUSH(&authority->arena, authority->standing) = *caps.at;
-}
-
 struct authority *authority_renew(struct hands *hands, const struct authority *earlier, struct strs settings,
                                   struct site site, struct err *err)
 {
@@ -159,10 +160,16 @@ struct authority *authority_renew(struct hands *hands, const struct authority *e
 	if (!authority)
 		return NULL;
 	authority->client = earlier->client;
-	FOR_EACH (cap, earlier->standing)
-		stand_again(authority, cap->kind,
-		            path_is_absolute(cap->target) ? places_map(hands, cap->target, earlier->made, &arena)
-		                                          : cap->target);
+	FOR_EACH (cap, earlier->standing) {
+		struct cap moved = {cap->kind, path_is_absolute(cap->target)
+		                                       ? places_map(hands, cap->target, earlier->made, &arena)
+		                                       : cap->target};
+		struct cap_list now = policy_rate(authority->policy, (struct cap_list){&moved, 1}, request.read_only,
+		                                  &authority->arena);
+
+		if (now.n && now.at->level != LEVEL_STOP)
+			*LIST_PUSH(&authority->arena, authority->standing) = *now.at;
+	}
 	return authority;
 }
 

@@ -22,7 +22,8 @@ struct authority {
 	struct settings settings;
 	const char *tier;
 	bool isolated;
-	struct cap_list standing; /* from flags: every command has them */
+	struct cap_list standing;  /* from flags: every command has them */
+	struct strs allowed_hosts; /* the setting, in canonical form */
 	struct policy *policy;
 	struct parser parser; /* for the user's files */
 

@@ -52,16 +52,28 @@ static bool write_start(const struct decision *decision, const char *approved_by
 	return write_request(decision, record, err);
 }
 
-const struct permit *audit_permit(const struct decision *decision, const char *approved_by, struct arena *arena,
-                                  struct err *err)
+static const struct permit *permit_new(const struct decision *decision, const char *approved_by, struct arena *arena)
 {
-	if (!write_start(decision, approved_by, NULL, err))
-		return NULL;
-
 	struct permit *permit = arena_alloc(arena, sizeof(*permit));
 
 	*permit = (struct permit){decision, approved_by};
 	return permit;
+}
+
+const struct permit *audit_permit(const struct decision *decision, const char *approved_by, struct arena *arena,
+                                  struct err *err)
+{
+	return write_start(decision, approved_by, NULL, err) ? permit_new(decision, approved_by, arena) : NULL;
+}
+
+const struct permit *audit_more(const struct decision *decision, const char *approved_by, const char *program,
+                                struct arena *arena, struct err *err)
+{
+	const struct session *session = decision->request->caller.session;
+	struct audit_request record = {.argv = STRS("held", excerpt_of(session, bytes_of(program ?: ""), arena)),
+	                               .approved_by = approved_by};
+
+	return write_request(decision, record, err) ? permit_new(decision, approved_by, arena) : NULL;
 }
 
 const struct decision *permit_decision(const struct permit *permit)

@@ -10,6 +10,10 @@ const struct permit *audit_permit(const struct decision *decision, const char *a
                                   struct err *err);
 const struct decision *permit_decision(const struct permit *permit);
 
+/* The same for decide_more: the permit that replaces a running command's, since `program` has reached for more. */
+const struct permit *audit_more(const struct decision *decision, const char *approved_by, const char *program,
+                                struct arena *arena, struct err *err);
+
 /* Of a request that gets none. `why` is masked. */
 void audit_refusal(const struct decision *decision, const char *why);
 

@@ -199,7 +199,7 @@ static void on_answered(void *arg, const struct approval *approval, const struct
 static void ask(struct command *command)
 {
 	const struct caller *caller = &command->request.caller;
-	struct question question = decision_question(&command->decision, &command->arena);
+	struct question question = decision_question(&command->decision, NULL, &command->arena);
 	struct err err;
 
 	if ((command->waiting->asking = question_ask(caller, &question, on_answered, command, &err)))
@@ -262,10 +262,11 @@ struct command *command_new(const struct request *request, const os_handle pipes
 static void command_free(struct command *command)
 {
 	struct waiting *waiting = command->waiting;
+	int64_t pass = (command->run ? command->run->launch.confinement.network : waiting->network).pass;
 
 	UNLINK(session_in(command)->commands, command);
-	if (waiting->network.pass)
-		gate_dismiss(session_in(command)->hands->gate, waiting->network.pass);
+	if (pass)
+		gate_dismiss(session_in(command)->hands->gate, pass);
 	forget_password(waiting);
 	handle_release(&waiting->pipes[0]);
 	handle_release(&waiting->pipes[1]);

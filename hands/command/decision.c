@@ -1,5 +1,6 @@
 #include "hands/command/decision.h"
 
+#include "hands/sandbox/sandbox.h"
 #include "hands/sandbox/tier.h"
 #include "hands/session/describe.h"
 #include "hands/session/grants.h"
@@ -59,6 +60,63 @@ static bool takes_standing(const struct decision *decision, const struct cap *ca
 	return !caps_include(decision->caps, cap) && !untied_secret(decision, cap);
 }
 
+static bool is_level_c(struct cap_list caps)
+{
+	FOR_EACH (cap, caps)
+		if (cap->level == LEVEL_C)
+			return true;
+	return false;
+}
+
+/* Where calls are held, a remembered grant is given at the call, so that the record shows what was used. That is too
+ * late for running a program and for the whole network. A secret is never given unless it is named. */
+static struct cap_list remembered_for_launch(const struct caller *caller, struct arena *arena)
+{
+	struct cap_list all = grants_standing(caller, arena), early = {0};
+	bool holds = sandbox_holds_calls();
+
+	FOR_EACH (cap, all) {
+		if (cap->kind == CAP_READ || cap->kind == CAP_WRITE)
+			*LIST_PUSH(arena, early) = (struct cap){holds ? CAP_READ : cap->kind, cap->target};
+		else if (cap->kind == CAP_HOST && (!holds || str_eq(cap->target, "*")))
+			*LIST_PUSH(arena, early) = *cap;
+	}
+	return policy_rate(caller->authority->policy, early, caller->read_only, arena);
+}
+
+/* A command at level C has only what its question shows, and the flags. */
+static void take_remembered(struct decision *decision, struct arena *arena)
+{
+	const struct caller *caller = &decision->request->caller;
+
+	if (!caller->authority->isolated || is_level_c(decision->caps))
+		return;
+
+	struct cap_list remembered = remembered_for_launch(caller, arena);
+
+	FOR_EACH (cap, remembered)
+		if (takes_standing(decision, cap) && !caps_cover(decision->caps, cap) &&
+		    !grants_decide(caller, (struct cap_list){cap, 1}, arena).ask.n)
+			*LIST_PUSH(arena, decision->caps) = *cap;
+}
+
+/* A file tool names one file, and its question offers what a held call's would. */
+static void widen_for_tool(struct decision *decision, struct arena *arena)
+{
+	const struct caller *caller = &decision->request->caller;
+	struct cap_list scopes = {0};
+
+	FOR_EACH (cap, decision->caps) {
+		bool asks = cap->level == LEVEL_B && grants_decide(caller, (struct cap_list){cap, 1}, arena).ask.n;
+		struct cap scope =
+		        asks ? policy_scope(caller->authority->policy, cap, decision->read_only, arena) : *cap;
+
+		if (!caps_include(scopes, &scope))
+			*LIST_PUSH(arena, scopes) = scope;
+	}
+	decision->caps = scopes;
+}
+
 static bool classify(struct decision *decision, struct arena *arena, struct err *err)
 {
 	const struct request *request = decision->request;
@@ -69,9 +127,13 @@ static bool classify(struct decision *decision, struct arena *arena, struct err 
 	                     request->configured ? NEEDS_OF_CONFIG : NEEDS_OF_REQUEST, base, decision->read_only, arena,
 	                     &decision->caps, err))
 		return false;
+	if (request->kind == REQUEST_TOOL)
+		widen_for_tool(decision, arena);
 	FOR_EACH (cap, authority->standing)
 		if (takes_standing(decision, cap))
 			*LIST_PUSH(arena, decision->caps) = *cap;
+	if (request->kind != REQUEST_TOOL || !sandbox_holds_calls())
+		take_remembered(decision, arena);
 	return decision_check_secrets(decision, err);
 }
 
@@ -104,7 +166,69 @@ bool decide(const struct request *request, struct arena *arena, struct decision 
 	return true;
 }
 
-struct question decision_question(const struct decision *decision, struct arena *arena)
+/* A remembered folder is given whole, and need not be the scope. */
+static struct cap as_remembered(const struct caller *caller, const struct cap *cap, struct arena *arena)
+{
+	struct cap_list standing = grants_standing(caller, arena), folders = {0};
+
+	FOR_EACH (grant, standing)
+		if (path_is_absolute(cap->target) && caps_cover((struct cap_list){grant, 1}, cap))
+			*LIST_PUSH(arena, folders) = (struct cap){cap->kind, grant->target};
+	folders = policy_rate(caller->authority->policy, folders, caller->read_only, arena);
+	return folders.n && folders.at->level == LEVEL_B ? *folders.at : *cap;
+}
+
+/* A command at level C has only what the user is shown, and a plug-in has nothing by the flags. */
+static bool withholds(const struct decision *decision, const struct cap *cap)
+{
+	const struct request *request = decision->request;
+
+	return decision->verdict.level == LEVEL_C ||
+	       (request->kind == REQUEST_PLUGIN && caps_cover(request->caller.authority->standing, cap));
+}
+
+/* A name and its private address are one host, so it is not someone new if either is not. */
+static bool is_familiar(const struct decision *earlier, struct cap_list reached, struct arena *arena)
+{
+	FOR_EACH (cap, reached)
+		if (caps_cover(earlier->caps, cap) ||
+		    !grants_decide(&earlier->request->caller, (struct cap_list){cap, 1}, arena).ask.n)
+			return true;
+	return false;
+}
+
+bool decide_more(const struct decision *earlier, struct cap_list reached, struct arena *arena,
+                 struct decision *decision)
+{
+	const struct caller *caller = &earlier->request->caller;
+
+	*decision = (struct decision){earlier->request, .read_only = earlier->read_only};
+	decision->verdict.level = earlier->verdict.level == LEVEL_C ? LEVEL_C : LEVEL_B;
+	FOR_EACH (cap, earlier->caps)
+		*LIST_PUSH(arena, decision->caps) = *cap;
+	FOR_EACH (cap, reached) {
+		if (cap->level == LEVEL_B && caps_cover(decision->caps, cap))
+			continue;
+
+		struct verdict verdict = grants_decide(caller, (struct cap_list){cap, 1}, arena);
+		bool excused = verdict.by_provenance && is_familiar(earlier, reached, arena);
+		bool asks = (verdict.ask.n && !excused) || withholds(earlier, cap);
+
+		if (cap->level != LEVEL_B ||
+		    (cap->kind == CAP_WRITE && (caller->planning || (caller->read_only && asks))))
+			return false;
+		*LIST_PUSH(arena, decision->caps) =
+		        asks ? policy_scope(caller->authority->policy, cap, earlier->read_only, arena)
+		             : as_remembered(caller, cap, arena);
+		if (asks)
+			*LIST_PUSH(arena, decision->verdict.ask) = decision->caps.at[decision->caps.n - 1];
+		decision->verdict.by_provenance |= verdict.by_provenance && !excused;
+	}
+	decision->allowed_by = decision->verdict.ask.n ? NULL : "grant";
+	return decision->caps.n > earlier->caps.n;
+}
+
+struct question decision_question(const struct decision *decision, const struct warden_want *held, struct arena *arena)
 {
 	const struct request *request = decision->request;
 	const struct session *session = request->caller.session;
@@ -119,7 +243,15 @@ struct question decision_question(const struct decision *decision, struct arena 
 	        .source = decision->verdict.by_provenance ? session->record.outside : NULL,
 	        .wants_password = caps_have(decision->caps, CAP_ADMIN) && tier_admin_takes_password(),
 	};
-	const char *text = describe_question(&question, request->kind == REQUEST_PLAIN ? &request->exec : NULL, arena);
+
+	if (held) {
+		question.once_only = question.level == LEVEL_C;
+		question.level = LEVEL_B;
+		question.command = request->id;
+		question.program = masked_by(session->secrets->own, bytes_of(held->program), arena);
+	}
+	const char *text = describe_question(&question, request->kind == REQUEST_PLAIN ? &request->exec : NULL,
+	                                     held ? held->target : NULL, arena);
 
 	question.text = masked_by(session->secrets->own, bytes_of(text), arena);
 	return question;
@@ -155,6 +287,26 @@ bool decision_learn_secrets(const struct decision *decision, const struct caller
 	return secrets_learn(caller, models ? decision->caps : (struct cap_list){0}, err);
 }
 
+bool decision_learn_file(const struct decision *decision, const char *path, struct err *err)
+{
+	const struct request *request = decision->request;
+
+	return !request->caller.is_brain || request->configured ||
+	       secrets_learn_file(&request->caller, decision->caps, path, err);
+}
+
+/* What the user has allowed for good is where they work every day, such as a registry. A page from there still counts.
+ */
+static bool brings_outside(const struct decision *decision, const struct cap *cap)
+{
+	const struct request *request = decision->request;
+
+	if (cap->kind != CAP_HOST && cap->kind != CAP_SOCKET)
+		return cap->kind == CAP_ADMIN || cap->kind == CAP_UNCONFINED;
+	return request->kind == REQUEST_TOOL || str_eq(cap->target, "*") || caps_include(decision->verdict.ask, cap) ||
+	       caps_cover(request->caller.authority->standing, cap);
+}
+
 const char *decision_outside(const struct decision *decision, struct arena *arena)
 {
 	struct cap_list ways = {0};
@@ -162,8 +314,7 @@ const char *decision_outside(const struct decision *decision, struct arena *aren
 	if (decision->request->kind == REQUEST_PLUGIN)
 		return arena_format(arena, "the plug-in %s", decision->request->exec.tool);
 	FOR_EACH (cap, decision->caps)
-		if (cap->kind == CAP_HOST || cap->kind == CAP_SOCKET || cap->kind == CAP_ADMIN ||
-		    cap->kind == CAP_UNCONFINED)
+		if (brings_outside(decision, cap))
 			*LIST_PUSH(arena, ways) = *cap;
 	return ways.n ? arena_format(arena, "a command with %s", describe_caps(ways, false, arena)) : NULL;
 }

@@ -14,8 +14,13 @@ struct decision {
 /* Fails if no answer could allow it. The decision then has as much as was found out. */
 bool decide(const struct request *request, struct arena *arena, struct decision *decision, struct err *err);
 
-/* What the user is asked: written from what will be carried out. */
-struct question decision_question(const struct decision *decision, struct arena *arena);
+/* The same for a running command that has reached for more; that comes last in its `caps`. False if there is nothing to
+ * add, or no answer could now: past level B, or for a write where the user has said read-only. */
+bool decide_more(const struct decision *earlier, struct cap_list reached, struct arena *arena,
+                 struct decision *decision);
+
+/* What the user is asked: written from what will be carried out. `held` is the call that waits, if it is running. */
+struct question decision_question(const struct decision *decision, const struct warden_want *held, struct arena *arena);
 
 /* Whether its secrets are in the vault, and go with its hosts. That may change while it waits. */
 bool decision_check_secrets(const struct decision *decision, struct err *err);
@@ -26,6 +31,7 @@ bool decision_is_within(const struct decision *decision, const struct authority 
 
 /* secrets_learn, for all that the model can read through it. */
 bool decision_learn_secrets(const struct decision *decision, const struct caller *caller, struct err *err);
+bool decision_learn_file(const struct decision *decision, const char *path, struct err *err); /* that it is opening */
 
 /* What makes its output outside content, or NULL. */
 const char *decision_outside(const struct decision *decision, struct arena *arena);

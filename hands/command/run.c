@@ -2,11 +2,7 @@
 
 #include <inttypes.h>
 
-#include "hands/session/describe.h"
-#include "hands/session/grants.h"
-#include "hands/session/question.h"
 #include "hands/session/secrets.h"
-#include "hands/session/turn.h"
 
 #define INPUT_BACKLOG (256 * KIB)
 #define LIVE_MAX_BYTES (64 * KIB)
@@ -15,7 +11,12 @@
 
 bool run_is_settled(const struct run *run)
 {
-	return !run->takes && !run->keeper.checks;
+	return !run->takes && !run->keeper.checks && !run->late.at_gate;
+}
+
+static int64_t time_run_us(const struct run *run)
+{
+	return (run->held ? run->held_us : clock_us()) - run->started_us;
 }
 
 static void close_stream(struct run *run, int index)
@@ -201,6 +202,8 @@ void run_write(struct run *run, struct bytes input, bool end)
 
 	if (!stream || run->input_ended)
 		return;
+	if (run->is_job && input.n)
+		late_forget_refusals(&run->late);
 	stream_write(stream, input);
 	if (end && run->launch.terminal)
 		stream_write(stream, bytes_of("\004"));
@@ -221,7 +224,7 @@ static void on_denied(void *arg, enum cap_kind kind, const char *target)
 {
 	struct run *run = arg;
 
-	outcome_deny(&run->outcome, &run->launch, (struct denial){kind, target});
+	outcome_deny(&run->outcome, &run->launch, (struct denial){kind, target, late_hint(&run->late, kind, target)});
 }
 
 static void on_guarded(void *run, const char *path)
@@ -229,45 +232,44 @@ static void on_guarded(void *run, const char *path)
 	outcome_add_guarded(&((struct run *)run)->outcome, path);
 }
 
-static void on_loss_answered(void *arg, const struct approval *approval, UNUSED const struct err *refusal)
+static int64_t timeout_of(const struct request *request)
+{
+	if (request->exec.timeout_ms || request->exec.background || !request->caller.is_brain)
+		return request->exec.timeout_ms;
+	return request->caller.authority->settings.command_seconds * 1000;
+}
+
+/* Time that it was held for a question is not the command's. */
+static void on_late(void *arg)
 {
 	struct run *run = arg;
-	const struct session *session = run->request->caller.session;
-	OWNED(mem) char *detail = xformat("command %" PRId64, run->request->id);
-	bool allowed =
-	        approval && hands_note(session->hands, session->record.info.id, "loss_approved", detail, IGNORED);
+	bool held = run->late.asking || run->late.asking_loss;
 
-	run->asking = NULL;
-	if (!allowed)
-		outcome_deny(&run->outcome, &run->launch,
-		             (struct denial){CAP_NO_UNDO, run->launch.step.workspace, run->loss_hint});
-	child_allow_loss(run->child, allowed);
+	if (held && !run->held) {
+		run->held_us = clock_us();
+		timer_stop(run->timeout);
+	} else if (run->held && !held) {
+		run->started_us += clock_us() - run->held_us;
+
+		int64_t left_ms = timeout_of(run->request) - (clock_us() - run->started_us) / 1000;
+
+		if (timeout_of(run->request) && !run->exited)
+			timer_set(run->timeout, left_ms > 0 ? left_ms : 0);
+	}
+	run->held = held;
+	advance(run);
 }
 
 static void on_overflow(void *arg, const char *why)
 {
-	struct run *run = arg;
-	const struct request *request = run->request;
-	struct arena *arena = run->outcome.arena;
-	struct cap cap = {CAP_NO_UNDO, run->launch.step.workspace, LEVEL_B,
-	                  arena_format(arena, "cannot be undone: %s", why)};
-	struct question question = {.call = request->exec.call,
-	                            .level = LEVEL_B,
-	                            .argv = request->shown,
-	                            .cwd = request->exec.cwd,
-	                            .caps = {&cap, 1}};
-	struct err err;
+	late_want_loss(&((struct run *)arg)->late, why);
+	on_late(arg);
+}
 
-	if (run->asking)
-		return;
-	run->loss_hint = arena_format(arena, "The journal cannot hold this change, so it takes an approval: %s.", why);
-	question.text = describe_question(&question, NULL, arena);
-	if (!grants_decide(&request->caller, question.caps, arena).ask.n) {
-		on_loss_answered(run, &(struct approval){"grant"}, NULL);
-	} else if (!(run->asking = question_ask(&request->caller, &question, on_loss_answered, run, &err))) {
-		turn_count_unasked(request->caller.session, question.caps);
-		on_loss_answered(run, NULL, &err);
-	}
+static void on_wants(void *arg, const struct warden_want *want)
+{
+	late_want(&((struct run *)arg)->late, want);
+	on_late(arg);
 }
 
 static void end_step(struct run *run, const struct changes *changes)
@@ -305,7 +307,7 @@ static void on_exited(void *arg, const struct ending_report *report)
 		run->taken_in = RUN_EXITED;
 	take(run, (struct tap_take){.ended = true, .nothing = run->request->exec.background});
 	end_step(run, &report->changes);
-	outcome_end(&run->outcome, report, clock_us() - run->started_us);
+	outcome_end(&run->outcome, report, time_run_us(run));
 	run->is_job |= run->left_running = report->left_running;
 	run->exited = true;
 	advance(run);
@@ -318,11 +320,9 @@ static void on_gone(void *arg, const struct changes *changes)
 	run->child = NULL;
 	run->marks = 0;
 	run->pausing = false;
-	if (run->asking)
-		question_withdraw(run->asking);
-	run->asking = NULL;
+	late_end(&run->late);
 	end_step(run, changes);
-	advance(run);
+	on_late(run);
 }
 
 static void on_timeout(void *arg)
@@ -333,18 +333,11 @@ static void on_timeout(void *arg)
 	child_kill(run->child);
 }
 
-static int64_t timeout_of(const struct request *request)
-{
-	if (request->exec.timeout_ms || request->exec.background || !request->caller.is_brain)
-		return request->exec.timeout_ms;
-	return request->caller.authority->settings.command_seconds * 1000;
-}
-
 struct run *run_start(const struct permit *permit, const struct launch *launch, os_handle pipes[2],
                       const struct run_ops *ops, void *arg, struct arena *arena, struct err *err)
 {
-	static const struct child_ops child_ops = {on_denied, on_overflow, on_marked, on_paused,
-	                                           on_exited, on_gone,     on_guarded};
+	static const struct child_ops child_ops = {on_denied, on_overflow, on_marked,  on_paused,
+	                                           on_exited, on_gone,     on_guarded, on_wants};
 	static const struct stream_ops stream_ops[] = {
 	        {NULL, on_stdin_drained, on_stdin_closed},
 	        {on_stdout, NULL, on_stdout_closed},
@@ -374,6 +367,7 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	run->launch.password = NULL;
 	if (!run->child)
 		return NULL;
+	run->late = (struct late){&run->outcome, &run->launch, run->child, on_late, run};
 	for (int stream = OS_STDIN; stream <= (relayed ? OS_STDERR : OS_STDIN); stream++)
 		if (stdio[stream] != NO_HANDLE)
 			run->streams[stream] =
@@ -396,6 +390,7 @@ void run_release(struct run *run)
 		return;
 	tap_free(run->tap);
 	timer_free(run->timeout);
+	late_release(&run->late);
 	outcome_release(&run->outcome);
 }
 
@@ -436,7 +431,7 @@ struct result run_result(struct run *run)
 	if ((result.running = run->taken_in == RUN_GOING)) {
 		result.exit_code = -1;
 		result.signal = 0;
-		result.duration_us = clock_us() - run->started_us;
+		result.duration_us = time_run_us(run);
 	}
 	return result;
 }

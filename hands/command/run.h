@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hands/command/keeper.h"
+#include "hands/command/late.h"
 
 enum run_state {
 	RUN_GOING,
@@ -27,8 +28,7 @@ struct run {
 	struct stream *streams[3]; /* stdout and stderr only if they pass unread: to a client, or as a tool's frame */
 	struct tap *tap;           /* for those otherwise */
 	struct timer *timeout;
-	struct asking *asking; /* about a change that the journal cannot hold */
-	const char *loss_hint;
+	int64_t held_us; /* when it was last held */
 
 	bool exited, left_running, is_job, input_ended;
 	bool held;               /* at a call, while the user is asked; its clocks stand still */
@@ -37,6 +37,7 @@ struct run {
 	enum run_state taken_in; /* when the output was last asked for */
 	bool spent;              /* it is gone, and all its output has been taken */
 
+	struct late late;
 	struct keeper keeper;
 	struct run_outcome outcome;
 };

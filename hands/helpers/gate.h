@@ -16,7 +16,7 @@ int64_t gate_pid(const struct gate *gate);
 void gate_dial(struct gate *gate, const char *host, int64_t port, struct call *call, int64_t brain_pid);
 
 /* For a command: opens the way to its hosts, through the proxy that the client's `env` names, if any, until
- * gate_dismiss. Completes `network`, in the arena. */
+ * gate_dismiss. Completes `network`, in the arena; if that has a pass already, the pass gets its hosts. */
 void gate_admit(struct gate *gate, struct network *network, struct strs env, struct arena *arena, struct expect expect);
 void gate_dismiss(struct gate *gate, int64_t pass);
 

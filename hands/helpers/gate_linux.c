@@ -149,12 +149,11 @@ static bool any_remote(struct strs hosts)
 	return false;
 }
 
-void gate_admit(struct gate *gate, struct network *network, struct strs env, struct arena *arena, struct expect expect)
+static struct pass *pass_of(struct gate *gate, struct network *network, struct arena *arena)
 {
-	if (!any_remote(network->hosts)) {
-		expect.done(expect.arg, NULL, NULL);
-		return;
-	}
+	EACH_LINKED (pass, gate->passes)
+		if (pass->admit.pass == network->pass)
+			return pass;
 
 	struct pass *pass = xalloc(sizeof(*pass));
 	char *key = arena_alloc(arena, TOKEN_LENGTH + 1);
@@ -162,11 +161,24 @@ void gate_admit(struct gate *gate, struct network *network, struct strs env, str
 	random_hex(key, TOKEN_LENGTH + 1);
 	network->pass = ++gate->last_pass;
 	network->key = key;
+	LINK(gate->passes, pass);
+	return pass;
+}
+
+void gate_admit(struct gate *gate, struct network *network, struct strs env, struct arena *arena, struct expect expect)
+{
 	network->gate = gate->socket;
-	MSG_COPY(admit, &pass->admit, (&(struct admit){network->pass, key, network->hosts, proxies_of(env)}),
+	if (!any_remote(network->hosts)) {
+		expect.done(expect.arg, NULL, NULL);
+		return;
+	}
+
+	struct pass *pass = pass_of(gate, network, arena);
+
+	arena_release(&pass->arena);
+	MSG_COPY(admit, &pass->admit, (&(struct admit){network->pass, network->key, network->hosts, proxies_of(env)}),
 	         &pass->arena);
 	ask(gate, MSG_OF(admit, &pass->admit), expect, ANSWER_MS);
-	LINK(gate->passes, pass);
 }
 
 void gate_dismiss(struct gate *gate, int64_t pass)

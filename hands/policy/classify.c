@@ -2,6 +2,7 @@
 #include "hands/policy/state.h"
 #include "rules/guarded.h"
 #include "rules/rules.h"
+#include "rules/secret_files.h"
 #include "rules/system.h"
 
 extern const char rules_data_powerful_sockets_txt[];
@@ -46,14 +47,25 @@ static bool is_managed(const struct policy *policy, const char *path)
 	return false;
 }
 
-static struct cap rate_read(const struct policy *policy, const char *path, struct arena *arena)
+static struct cap rate_read(const struct policy *policy, const struct rule *rule, const char *path, struct arena *arena)
 {
 	const char *closed = closed_root(policy, path, arena);
 
-	return rated(LEVEL_B,
-	             closed ? "it is closed, since such places hold credentials"
-	                    : "it is outside what commands may read",
-	             closed);
+	if (closed)
+		return rated(LEVEL_B, "it is closed, since such places hold credentials", closed);
+	return rated(LEVEL_B, rule->shared ? "another program left it there" : "it is outside the workspace", NULL);
+}
+
+static bool is_secret_file(const struct rule *rule, const char *path)
+{
+	OWNED(handle) os_handle file = NO_HANDLE;
+	char head[SECRET_HEAD_BYTES];
+
+	if (!rule->screened || file_info(path).kind != FILE_REGULAR)
+		return false;
+	int64_t n = file_open(path, FILE_READ, &file, IGNORED) ? handle_read(file, head, sizeof(head), IGNORED) : 0;
+
+	return is_secret_name(path) || (n > 0 && is_secret_head((struct bytes){head, (size_t)n}));
 }
 
 static struct cap rate_write(const struct policy *policy, const struct confinement *level_a, const char *path,
@@ -75,7 +87,10 @@ static struct cap rate_write(const struct policy *policy, const struct confineme
 	const char *guarded = guarded_root(policy, level_a, path, arena);
 
 	if (guarded)
-		return rated(LEVEL_B, "it is guarded: your own programs run what it says, unconfined", guarded);
+		return (struct cap){.level = LEVEL_B,
+		                    .reason = "it is guarded: your own programs run what it says, unconfined",
+		                    .floor = guarded,
+		                    .guarded = true};
 	if (writable && !rule->shared)
 		return rated(LEVEL_A, NULL, NULL);
 
@@ -90,6 +105,12 @@ static struct cap rate_write(const struct policy *policy, const struct confineme
 	return rated(LEVEL_B, "it is outside the workspace", floor);
 }
 
+/* Only a warden knows what the workspace's commands made in a shared folder, and it asks for nothing of that. */
+static bool is_anothers(const struct rule *rule, const char *path)
+{
+	return rule->shared && file_info(path).kind != FILE_MISSING;
+}
+
 static struct cap rate_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
                             const char *path, struct arena *arena)
 {
@@ -101,13 +122,22 @@ static struct cap rate_path(const struct policy *policy, const struct confinemen
 		return rated(LEVEL_STOP, "it gives raw access to disks or memory", NULL);
 	if (path_within_any(path, survey->locked))
 		return rated(LEVEL_C, "it is a store of secrets", NULL);
-	if (access >= ACCESS_READ && (kind == CAP_READ || rule->scratch))
-		return rated(LEVEL_A, NULL, NULL);
-	if (path_within_any(path, survey->own))
+	if (kind == CAP_READ && glob_matches("/proc/*/cmdline", path))
+		return rated(LEVEL_B, "a program's arguments may hold a password", path);
+	bool open = access >= ACCESS_READ && (rule->scratch || (kind == CAP_READ && !is_anothers(rule, path)));
+
+	if (!open && path_within_any(path, survey->own))
 		return rated(LEVEL_STOP, "it is waldo's own", NULL);
+	if (!path_within_any(path, survey->stores) && is_secret_file(rule, path))
+		return rated(LEVEL_C, "it is a key or a store of passwords", NULL);
+	if (open)
+		return rated(LEVEL_A, NULL, NULL);
+	if (kind == CAP_READ && path_within_any(path, survey->stores) &&
+	    strs_has(policy_public_parts(policy, arena), path))
+		return rated(LEVEL_B, "it names the hosts or the public keys that you use", path);
 	if (path_within_any(path, survey->stores))
 		return rated(LEVEL_C, "it is a store of secrets", NULL);
-	return kind == CAP_READ ? rate_read(policy, path, arena) : rate_write(policy, level_a, path, arena);
+	return kind == CAP_READ ? rate_read(policy, rule, path, arena) : rate_write(policy, level_a, path, arena);
 }
 
 struct cap classify_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
@@ -124,10 +154,12 @@ bool policy_may_read(const struct policy *policy, struct cap_list caps, const ch
 {
 	OWNED(arena) struct arena arena = {0};
 	struct confinement confinement = {0};
+	const struct rule *rule;
 
 	policy_rules(policy, caps, true, &arena, &confinement);
 	return caps_have(caps, CAP_UNCONFINED) || caps_have(caps, CAP_ADMIN) ||
-	       rules_access(confinement.rules, path, NULL) >= ACCESS_READ;
+	       (rules_access(confinement.rules, path, &rule) >= ACCESS_READ && !is_secret_file(rule, path) &&
+	        (!rule->shared || path_within_any(path, confinement.granted)));
 }
 
 bool policy_is_shared(const struct policy *policy, const char *path)

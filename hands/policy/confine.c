@@ -6,7 +6,17 @@
 extern const char rules_data_with_hosts_txt[];
 
 /* What is wanted of a path. Where two name the same path, the later kind has the last word. */
-enum wish_kind { WISH_SHARE, WISH_HOME, WISH_CLOSE, WISH_FREEZE, WISH_READ, WISH_WRITE, WISH_SCRATCH };
+enum wish_kind {
+	WISH_SHARE,
+	WISH_HOME,
+	WISH_CLOSE,
+	WISH_FREEZE,
+	WISH_READ,
+	WISH_GRANT, /* to read, as a shared folder has to be told by `granted` */
+	WISH_WRITE,
+	WISH_SCRATCH,
+	WISH_UNSCREEN,
+};
 
 struct wish {
 	const char *path;
@@ -43,30 +53,27 @@ static int shorter_first(const void *left, const void *right)
 	return order ? order : (int)a->kind - (int)b->kind;
 }
 
-static void wish_existing(struct wishes *wishes, struct finder *finder, const char *path)
+struct strs policy_public_parts(const struct policy *policy, struct arena *arena)
 {
-	struct found found = finder_find(finder, path);
-
-	/* A link called known_hosts must not open the key that it leads to. */
-	if (found.exists && str_eq(path_name(found.path), path_name(path)))
-		wish(wishes, WISH_READ, found.path);
-}
-
-static void wish_public_parts(struct wishes *wishes, const struct policy *policy)
-{
-	struct arena *arena = wishes->arena;
 	struct finder finder = {arena};
-	struct strs paths = policy_paths(policy, rules_data_with_hosts_txt, (struct strs){0}, arena);
+	struct strs paths = policy_paths(policy, rules_data_with_hosts_txt, (struct strs){0}, arena), parts = {0};
 
 	FOR_EACH (path, paths) {
 		const char *folder = path_parent(*path, arena);
 		struct strs names = {0};
 
 		folder_list(folder, arena, &names, IGNORED);
-		FOR_EACH (name, names)
-			if (glob_matches(path_name(*path), *name))
-				wish_existing(wishes, &finder, path_join(folder, *name, arena));
+		FOR_EACH (name, names) {
+			if (!glob_matches(path_name(*path), *name))
+				continue;
+			struct found found = finder_find(&finder, path_join(folder, *name, arena));
+
+			/* A link called known_hosts must not open the key that it leads to. */
+			if (found.exists && str_eq(path_name(found.path), *name))
+				strs_add(arena, &parts, found.path);
+		}
 	}
+	return parts;
 }
 
 /* Most stores lie in a hidden entry of home that nothing opens, and need no rule. */
@@ -84,11 +91,26 @@ static void wish_stores_closed(struct wishes *wishes, const struct policy *polic
 			wish(wishes, WISH_CLOSE, *store);
 }
 
+/* Commands may use the keys of the project, and those that packages ship for their tests. Home is no project. */
+static void wish_unscreened(struct wishes *wishes, const struct policy *policy)
+{
+	const struct survey *survey = &policy->survey;
+
+	FOR_EACH (path, survey->readable)
+		if (!strs_has(system_layout()->mixed, *path))
+			wish(wishes, WISH_UNSCREEN, *path);
+	wish_all(wishes, WISH_UNSCREEN, survey->git_folders);
+	wish(wishes, WISH_UNSCREEN, policy->out);
+	if (!path_within(policy->spec.paths->home, policy->spec.workspace))
+		wish(wishes, WISH_UNSCREEN, survey->repository ?: policy->spec.workspace);
+}
+
 static void wish_level_a(struct wishes *wishes, const struct policy *policy, bool read_only)
 {
 	const struct policy_spec *spec = &policy->spec;
 
 	wish(wishes, WISH_HOME, spec->paths->home);
+	wish_unscreened(wishes, policy);
 
 	/* A container's home may be the root folder. */
 	if (spec->settings->read_home && system_layout()->opens_home && *path_name(spec->paths->home))
@@ -111,22 +133,43 @@ static void wish_level_a(struct wishes *wishes, const struct policy *policy, boo
 		wish(wishes, WISH_WRITE, spec->workspace);
 }
 
+/* Only the PIN opens a secret. */
+static void wish_path(struct wishes *wishes, const struct cap *cap)
+{
+	enum wish_kind to_read = cap->level == LEVEL_C ? WISH_READ : WISH_GRANT;
+
+	wish(wishes, cap->kind == CAP_READ ? to_read : WISH_WRITE, cap->target);
+	if (cap->level == LEVEL_C)
+		wish(wishes, WISH_UNSCREEN, cap->target);
+}
+
 /* The rule that a wish makes of what its path has so far. */
 static struct rule grant_wish(const struct wish *wish, struct rule now)
 {
+	struct rule plain = {now.path, ACCESS_READ, now.hides_dotfiles, .screened = now.screened};
+
 	switch (wish->kind) {
 	case WISH_HOME:
-		return (struct rule){now.path, now.shared ? ACCESS_LIST : now.access, .hides_dotfiles = true};
+		return (struct rule){now.path, now.shared ? ACCESS_LIST : now.access, .hides_dotfiles = true,
+		                     .screened = true};
 	case WISH_SHARE:
-		return now.access == ACCESS_WRITE ? now : (struct rule){now.path, ACCESS_WRITE, .shared = true};
+		return now.access == ACCESS_WRITE
+		               ? now
+		               : (struct rule){now.path, ACCESS_WRITE, .shared = true, .screened = true};
 	case WISH_CLOSE:
-		return (struct rule){now.path, ACCESS_LIST};
+		return (struct rule){now.path, ACCESS_LIST, .screened = true};
 	case WISH_FREEZE:
-		return (struct rule){now.path, ACCESS_READ, now.hides_dotfiles};
+		return plain;
 	case WISH_READ:
-		return now.access >= ACCESS_READ ? now : (struct rule){now.path, ACCESS_READ, now.hides_dotfiles};
+		return now.access >= ACCESS_READ && !now.shared ? now : plain;
+	case WISH_GRANT:
+		return now.access >= ACCESS_READ ? now : plain;
 	case WISH_WRITE:
-		return (struct rule){now.path, ACCESS_WRITE, now.hides_dotfiles};
+		plain.access = ACCESS_WRITE;
+		return plain;
+	case WISH_UNSCREEN:
+		now.screened = now.shared;
+		return now;
 	case WISH_SCRATCH:
 		break;
 	}
@@ -138,7 +181,8 @@ static struct rule inherited(struct rule_list rules, const char *path)
 	const struct rule *above;
 	enum access access = rules_access(rules, path, &above);
 
-	return (struct rule){path, access, .scratch = above && above->scratch, .shared = above && above->shared};
+	return (struct rule){path, access, .scratch = above && above->scratch, .shared = above && above->shared,
+	                     .screened = !above || above->screened};
 }
 
 /* Shorter paths first, so that each wish meets what the folders above it have settled. A wish that
@@ -147,7 +191,7 @@ static struct rule_list settle(struct wishes wishes)
 {
 	struct rule_list rules = {0};
 
-	*LIST_PUSH(wishes.arena, rules) = (struct rule){system_layout()->root, ACCESS_LIST};
+	*LIST_PUSH(wishes.arena, rules) = (struct rule){system_layout()->root, ACCESS_LIST, .screened = true};
 	qsort(wishes.at, wishes.n, sizeof(*wishes.at), shorter_first);
 	FOR_EACH (each, wishes) {
 		struct rule *last = &rules.at[rules.n - 1];
@@ -160,7 +204,7 @@ static struct rule_list settle(struct wishes wishes)
 		struct rule before = inherited(rules, each->path), after = grant_wish(each, before);
 
 		if (after.access != before.access || after.hides_dotfiles || after.scratch != before.scratch ||
-		    after.shared != before.shared)
+		    after.shared != before.shared || after.screened != before.screened)
 			*LIST_PUSH(wishes.arena, rules) = after;
 	}
 	return rules;
@@ -182,10 +226,10 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
 
 	wish_level_a(&wishes, policy, read_only);
 	if (caps_have(caps, CAP_HOST))
-		wish_public_parts(&wishes, policy);
+		wish_all(&wishes, WISH_READ, policy_public_parts(policy, arena));
 	FOR_EACH (cap, caps) {
 		if (cap->kind == CAP_READ || cap->kind == CAP_WRITE) {
-			wish(&wishes, cap->kind == CAP_READ ? WISH_READ : WISH_WRITE, cap->target);
+			wish_path(&wishes, cap);
 			strs_add(arena, &confinement->granted, cap->target);
 		}
 		if (cap->kind == CAP_WRITE)
@@ -204,6 +248,7 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
 	confinement->guarded = copy_of(policy->survey.guarded, arena);
 	confinement->rebuildable = policy->rebuildable;
 	confinement->home = policy->spec.paths->home;
+	confinement->claims = arena_format(arena, "%s-made", policy->tool_cache);
 }
 
 void policy_confine(struct policy *policy, struct cap_list caps, bool read_only, struct arena *arena,

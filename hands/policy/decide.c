@@ -42,6 +42,14 @@ static bool grant_covers(const struct grant *grant, const struct cap *cap)
 	}
 }
 
+bool caps_cover(struct cap_list caps, const struct cap *cap)
+{
+	FOR_EACH (each, caps)
+		if (grant_covers(&(struct grant){each->kind, each->target}, cap))
+			return true;
+	return false;
+}
+
 struct grant *grant_first_used(struct grant_set held, const struct cap *cap)
 {
 	struct grant *narrowest = NULL;
@@ -57,10 +65,11 @@ struct grant *grant_first_used(struct grant_set held, const struct cap *cap)
 	return narrowest;
 }
 
-static bool reaches_out(enum cap_kind kind)
+/* Whether it could carry data to someone. A write can only by way of what the user's programs run. */
+static bool reaches_out(const struct cap *cap)
 {
-	return kind == CAP_WRITE || kind == CAP_HOST || kind == CAP_SOCKET || kind == CAP_SECRET ||
-	       kind == CAP_UNCONFINED;
+	return cap->guarded || cap->kind == CAP_HOST || cap->kind == CAP_SOCKET || cap->kind == CAP_SECRET ||
+	       cap->kind == CAP_UNCONFINED;
 }
 
 enum cover { UNCOVERED, COVERED_BUT_SUSPECT, COVERED };
@@ -72,7 +81,7 @@ static enum cover cover_of(struct grant_set held, const struct cap *cap, bool ou
 	FOR_EACH (grant, held) {
 		if (!grant_covers(grant, cap))
 			continue;
-		if (!outside_content || !reaches_out(cap->kind) || grant->used || grant->origin == GRANT_FLAG)
+		if (!outside_content || !reaches_out(cap) || grant->used || grant->origin == GRANT_FLAG)
 			return COVERED;
 		best = COVERED_BUT_SUSPECT;
 	}

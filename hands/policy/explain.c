@@ -74,6 +74,16 @@ static void add_remedy(struct buf *hint, const struct cap *cap, bool for_model)
 	}
 }
 
+bool policy_is_incidental(enum cap_kind kind, const char *target)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	return kind < countof(wordings) &&
+	       globs_match(list_entries(rules_data_incidental_txt, (struct strs){0}, &arena),
+	                   arena_format(&arena, "%s %s", wordings[kind].need,
+	                                kind == CAP_HOST ? host_scope(target, &arena) : target));
+}
+
 const char *policy_hint(const struct policy *policy, const struct confinement *confinement, const struct denial *denial,
                         bool for_model, bool thorough, struct arena *arena)
 {
@@ -82,12 +92,14 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 
 	if (denial->kind >= countof(wordings))
 		return "Only an unconfined command may do that.";
-	if (globs_match(list_entries(rules_data_incidental_txt, (struct strs){0}, &scratch),
-	                arena_format(&scratch, "%s %s", wordings[denial->kind].need, denial->target)))
+	if (policy_is_incidental(denial->kind, denial->target))
 		return NULL;
 
 	struct cap cap = cap_of(policy, confinement, denial, &scratch);
 
+	if (cap.kind == CAP_READ && cap.level == LEVEL_A)
+		cap = (struct cap){CAP_READ, cap.target, LEVEL_B,
+		                   "a program can run only if it was granted before the command started"};
 	if (cap.kind == CAP_HOST && !cap.reason && thorough)
 		cap.reason = who_listens(cap.target, &scratch);
 	if (cap.reason)

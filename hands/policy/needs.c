@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "hands/policy/state.h"
+#include "hands/sandbox/sandbox.h"
 #include "rules/host.h"
 #include "rules/system.h"
 
@@ -61,7 +62,7 @@ static bool is_steered(const struct request *request, const char *text, const ch
 /* Any command, and any repository, can put a link in the workspace; and a command, one in /tmp. */
 static bool check_unsteered(const struct request *request, const char *text, const struct cap *cap)
 {
-	return request->source == NEEDS_OF_REQUEST || cap->level == LEVEL_A ||
+	return request->source <= NEEDS_OF_REQUEST || cap->level == LEVEL_A ||
 	       !is_steered(request, spell(request, text), cap->target) ||
 	       err_set(request->err, ERR_DENIED,
 	               "a link that a command could have made leads %s to %s; if that is what you mean, name it itself",
@@ -88,11 +89,17 @@ static bool need_socket(const struct request *request, const char *text, struct 
 
 static bool need_host(const struct request *request, const char *text, struct cap *cap)
 {
-	const char *host = host_canonical(text, request->arena, request->err);
+	const char *host =
+	        (request->source == NEEDS_RESOLVED ? host_pattern : host_canonical)(text, request->arena, request->err);
+	struct host parsed;
 
 	if (!host)
 		return false;
 	*cap = (struct cap){CAP_HOST, host, LEVEL_B, "what the command can read could be sent there"};
+	if (request->source == NEEDS_RESOLVED && host_parse(bytes_of(host), &parsed, IGNORED) &&
+	    (host_is_loopback(&parsed) || (parsed.literal && address_classify(parsed.address) != ADDRESS_PUBLIC)))
+		cap->reason =
+		        host_is_loopback(&parsed) ? "another program listens there" : "it is on a private network";
 	if (str_eq(host, "*"))
 		cap->reason = "it is the whole network, local services too";
 	else if (glob_matches("*:2375", host))
@@ -181,6 +188,51 @@ static bool add_needs(const struct request *request, const struct need_kind *kin
 		add_cap(caps, cap, request->arena);
 	}
 	return true;
+}
+
+/* Where the sandbox goes by resolved paths, the last component may be a link: that opens nothing but its removal. */
+static bool is_resolved(const char *path, struct arena *arena)
+{
+	const char *folder = path_is_absolute(path) ? path_parent(path, arena) : NULL;
+
+	if (!folder || !sandbox_holds_calls())
+		return path_is_absolute(path) && str_eq(path_resolve(NULL, path, arena, IGNORED), path);
+	return !strs_has(STRS(".", ".."), path_name(path)) &&
+	       str_eq(path_join(path_resolve(NULL, folder, arena, IGNORED) ?: "", path_name(path), arena), path);
+}
+
+static bool rate(struct request *request, bool read_only, struct cap *cap)
+{
+	const char *target = cap->target;
+
+	if (cap->kind == CAP_READ || cap->kind == CAP_WRITE) {
+		if (!is_resolved(target, request->arena))
+			return false;
+		if (!request->level_a.rules.n)
+			policy_rules(request->policy, (struct cap_list){0}, read_only, request->arena,
+			             &request->level_a);
+		*cap = classify_path(request->policy, &request->level_a, cap->kind, target, request->arena);
+		return true;
+	}
+	for (size_t i = 0; i < countof(need_kinds); i++)
+		if (need_kinds[i].kind == cap->kind)
+			return need_kinds[i].classify(request, target, cap) && str_eq(cap->target, target);
+	return false;
+}
+
+struct cap_list policy_rate(const struct policy *policy, struct cap_list resolved, bool read_only, struct arena *arena)
+{
+	struct request request = {policy, policy->spec.workspace, NEEDS_RESOLVED, .arena = arena, .err = IGNORED};
+	struct cap_list caps = {0};
+
+	FOR_EACH (each, resolved) {
+		struct cap cap = {each->kind, arena_text(arena, each->target)};
+
+		if (bytes_of(cap.target).n <= MAX_NEED_BYTES && rate(&request, read_only, &cap) &&
+		    system_fit(&cap, arena, IGNORED))
+			add_cap(&caps, cap, arena);
+	}
+	return caps;
 }
 
 bool policy_classify(const struct policy *policy, const struct needs *needs, enum needs_source source, const char *cwd,

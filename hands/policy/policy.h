@@ -27,12 +27,25 @@ struct policy *policy_apart(const struct policy *session, struct cap_list standi
 
 /* Only a request's are shown to the user first. So the others fail on a path that a link in the workspace or in /tmp
  * leads beyond level A. An error in a flag's begins with its name. */
-enum needs_source { NEEDS_OF_REQUEST, NEEDS_OF_CONFIG, NEEDS_OF_FLAGS };
+enum needs_source { NEEDS_RESOLVED, NEEDS_OF_REQUEST, NEEDS_OF_CONFIG, NEEDS_OF_FLAGS };
 
 /* Appends the needs as capabilities, each resolved against `cwd` and given its level and reason.
  * Those that level A covers are left out. Fails on one that is malformed. */
 bool policy_classify(const struct policy *policy, const struct needs *needs, enum needs_source source, const char *cwd,
                      bool read_only, struct arena *arena, struct cap_list *caps, struct err *err);
+
+/* The same for targets that were resolved before: those of stored grants, and of held calls. Leaves out those too that
+ * are malformed, or have had a link put in their way. */
+struct cap_list policy_rate(const struct policy *policy, struct cap_list resolved, bool read_only, struct arena *arena);
+
+/* What a person would grant for `cap`, which is level B: a folder rather than one of its files. It covers `cap`. */
+struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool read_only, struct arena *arena);
+
+/* Whether programs try that in passing, and do as well without. */
+bool policy_is_incidental(enum cap_kind kind, const char *target);
+
+/* The files of a secret store that are no secret, and that a command gets with a host. */
+struct strs policy_public_parts(const struct policy *policy, struct arena *arena);
 
 /* The list in `needs` for a kind of capability; NULL if it has none. */
 struct strs *needs_of_kind(struct needs *needs, enum cap_kind kind);
@@ -72,6 +85,7 @@ struct grant *grant_first_used(struct grant_set held, const struct cap *cap);
 
 bool caps_have(struct cap_list caps, enum cap_kind kind);
 bool caps_include(struct cap_list caps, const struct cap *cap);
+bool caps_cover(struct cap_list caps, const struct cap *cap); /* as grants would */
 
 /* The rules for level A plus `caps`; `network` and `commons` are left for the caller. Also fills
  * the step's `roots` and `rebuildable`. */

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "common/os/descriptor.h"
 #include "common/os/ipc.h"
@@ -25,13 +26,14 @@ struct child {
 	int channel; /* the conn's */
 	pid_t pid;
 	struct digest rights;
-	bool reusable;
+	bool reusable, is_deputy;
 	struct timer *dismissal;
 	struct child *next;
 
 	const struct child_ops *ops; /* NULL while idle */
 	void *arg;
 	bool exited;
+	size_t paths;
 
 	/* Whom its command may signal. */
 	struct arena arena;
@@ -68,7 +70,7 @@ static void keep_idle(struct child *child)
 	LINK(child->sandbox->children, child);
 	timer_set(child->dismissal, IDLE_MS);
 	for (struct child *each = child; each; each = each->next)
-		if (!each->ops && idle++ == MAX_IDLE)
+		if (!each->ops && !each->is_deputy && idle++ == MAX_IDLE)
 			timer_set(each->dismissal, SURPLUS_MS);
 }
 
@@ -131,12 +133,15 @@ static void on_event(void *arg, struct frame *event)
 	struct warden_ready ready;
 	struct warden_signal signal;
 	struct warden_denied denied;
+	struct warden_want want;
 	struct warden_overflow overflow;
 	struct warden_marked marked;
 	struct warden_exited exited;
 	struct warden_gone gone;
 	struct file_writer writer;
 
+	if (child->is_deputy)
+		return;
 	if (!child->ops)
 		dismiss(child);
 	else if (!child->pid && RECEIVED(warden_ready, &ready))
@@ -149,6 +154,8 @@ static void on_event(void *arg, struct frame *event)
 		finish(child, &gone.changes, false);
 	else if (RECEIVED(warden_denied, &denied) && denied.target && child->ops->denied)
 		child->ops->denied(child->arg, denied.kind, denied.target);
+	else if (RECEIVED(warden_want, &want))
+		child->ops->wants ? child->ops->wants(child->arg, &want) : child_go_on(child, &want);
 	else if (RECEIVED(warden_overflow, &overflow) && overflow.why && child->ops->overflow)
 		child->ops->overflow(child->arg, overflow.why);
 	else if (RECEIVED(warden_marked, &marked) && child->ops->marked)
@@ -213,6 +220,23 @@ static struct child *find_idle(const struct sandbox *sandbox, const struct diges
 	return child;
 }
 
+static struct child *new_child(struct sandbox *sandbox, int channel)
+{
+	struct child *child = xalloc(sizeof(*child));
+
+	*child = (struct child){sandbox, conn_new(sandbox->loop, channel, &warden_ops, child), channel,
+	                        .dismissal = timer_new(sandbox->loop, dismiss, child)};
+	LINK(sandbox->children, child);
+	return child;
+}
+
+static int take_spare(struct sandbox *sandbox, struct err *err)
+{
+	if (poll(&(struct pollfd){sandbox->spare}, 1, 0) != 0)
+		fd_release(&sandbox->spare);
+	return sandbox->spare >= 0 ? fd_take(&sandbox->spare) : sandbox_new_warden(sandbox, err);
+}
+
 /* A session that has had no turn is that of one `waldo exec`, and no other command will follow. */
 static struct child *find_warden(struct sandbox *sandbox, const struct warden_start *order, struct err *err)
 {
@@ -222,22 +246,28 @@ static struct child *find_warden(struct sandbox *sandbox, const struct warden_st
 
 	if (child)
 		return child;
-	if (poll(&(struct pollfd){sandbox->spare}, 1, 0) != 0)
-		fd_release(&sandbox->spare);
 
-	int channel = sandbox->spare >= 0 ? fd_take(&sandbox->spare) : sandbox_new_warden(sandbox, err);
+	int channel = take_spare(sandbox, err);
 
 	if (channel < 0)
 		return NULL;
-	child = xalloc(sizeof(*child));
-	*child = (struct child){sandbox,
-	                        conn_new(sandbox->loop, channel, &warden_ops, child),
-	                        channel,
-	                        .rights = rights,
-	                        .reusable = reusable,
-	                        .dismissal = timer_new(sandbox->loop, dismiss, child)};
-	LINK(sandbox->children, child);
+	child = new_child(sandbox, channel);
+	child->rights = rights;
+	child->reusable = reusable;
 	return child;
+}
+
+/* It grows with each grant that takes more of Landlock. */
+static size_t count_paths(const struct launch *launch)
+{
+	return launch->confinement.granted.n + launch->confinement.sockets.n + launch->confinement.rules.n;
+}
+
+static void note_signals(struct child *child, const struct launch *launch)
+{
+	child->signals = (struct strs){0};
+	FOR_EACH (process, launch->confinement.signals)
+		strs_add(&child->arena, &child->signals, arena_text(&child->arena, *process));
 }
 
 static void assign(struct child *child, const struct launch *launch, const struct child_ops *ops, void *arg)
@@ -247,11 +277,10 @@ static void assign(struct child *child, const struct launch *launch, const struc
 	child->ops = ops;
 	child->arg = arg;
 	child->exited = false;
-	child->signals = (struct strs){0};
+	child->paths = count_paths(launch);
 	child->commons =
 	        launch->isolation == ISOLATION_CONFINED ? arena_text(&child->arena, launch->confinement.commons) : NULL;
-	FOR_EACH (process, launch->confinement.signals)
-		strs_add(&child->arena, &child->signals, arena_text(&child->arena, *process));
+	note_signals(child, launch);
 }
 
 struct child *child_start(struct sandbox *sandbox, struct warden_start *order, os_handle stdio[3],
@@ -307,4 +336,44 @@ void child_mark(struct child *child, const struct step_spec *next)
 void child_allow_loss(struct child *child, bool allowed)
 {
 	conn_notify(child->conn, MSG(warden_loss, allowed));
+}
+
+bool sandbox_holds_calls(void)
+{
+	return true;
+}
+
+/* A deputy has no more to say to hands, and ends with its warden. Without one, the warden's calls fail. */
+static void send_deputy(struct child *child, const struct launch *launch)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct warden_start order = {
+	        {launch->argv, launch->cwd, .confinement = launch->confinement, .step = launch->step}, .deputy = true};
+	int channel = take_spare(child->sandbox, IGNORED), ends[2];
+
+	if (channel < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+		fd_release(&channel);
+		return;
+	}
+	struct child *deputy = new_child(child->sandbox, channel);
+
+	deputy->is_deputy = true;
+	rights_furnish(&order, child->sandbox->paths, &arena);
+	conn_attach(deputy->conn, ends[0]);
+	conn_notify(deputy->conn, MSG_OF(warden_start, &order));
+	conn_attach(child->conn, ends[1]);
+}
+
+void child_widen(struct child *child, const struct launch *launch)
+{
+	if (count_paths(launch) != child->paths)
+		send_deputy(child, launch);
+	child->paths = count_paths(launch);
+	note_signals(child, launch);
+	conn_notify(child->conn, MSG(warden_widen, launch->confinement, launch->step.roots, launch->step.beyond_undo));
+}
+
+void child_go_on(struct child *child, const struct warden_want *want)
+{
+	conn_notify(child->conn, MSG_OF(warden_want, want));
 }

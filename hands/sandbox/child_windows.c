@@ -450,3 +450,16 @@ void child_allow_loss(struct child *child, bool allowed)
 		fail_to_start(child, 126);
 	advance_soon(child);
 }
+
+bool sandbox_holds_calls(void)
+{
+	return false;
+}
+
+void child_widen(UNUSED struct child *child, UNUSED const struct launch *launch)
+{
+}
+
+void child_go_on(UNUSED struct child *child, UNUSED const struct warden_want *want)
+{
+}

@@ -15,6 +15,8 @@ void rights_furnish(struct warden_start *order, const struct paths *paths, struc
 	order->scratch_lock = path_join(paths->cache, "scratch.lock", arena);
 	if (order->launch.confinement.commons)
 		strs_add(arena, &order->own, order->launch.confinement.commons);
+	if (order->launch.confinement.claims)
+		strs_add(arena, &order->own, order->launch.confinement.claims);
 	if (step->journals) {
 		struct digest journal = digest_of(bytes_of(step->name ?: step->workspace));
 
@@ -63,8 +65,7 @@ struct digest rights_digest(const struct warden_start *order)
 	const struct confinement *confinement = &order->launch.confinement;
 	const struct strs others[] = {order->own, order->joint, confinement->sockets};
 
-	buf_printf(&out, "%d%d%s", confinement->network.everything, !!confinement->network.gate,
-	           order->launch.step.workspace ?: "");
+	buf_printf(&out, "%d%s", confinement->network.everything, order->launch.step.workspace ?: "");
 	FOR_EACH (rule, confinement->rules) {
 		buf_add(&out, (uint8_t[]){(uint8_t)rule->access, rule->hides_dotfiles, rule->scratch, rule->shared}, 4);
 		if (rule->access == ACCESS_READ)

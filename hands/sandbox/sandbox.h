@@ -56,6 +56,9 @@ struct child_ops {
 
 	/* Where nothing could refuse it: a guarded file was changed. Comes before the step's own report. */
 	void (*guarded)(void *arg, const char *path);
+
+	/* Calls that reach for this are held until child_go_on. */
+	void (*wants)(void *arg, const struct warden_want *want);
 };
 
 /* `stdio` comes in all NO_HANDLE, but that the first two may be a client's pipes for the command, which
@@ -72,3 +75,12 @@ void child_pause(struct child *child, bool paused);
 /* Ends the journal's step, calls `marked`, and begins another: each input to a job is a step. */
 void child_mark(struct child *child, const struct step_spec *next);
 void child_allow_loss(struct child *child, bool allowed);
+
+/* Whether this system's sandbox can hold a call. Only then are the next two of use. */
+bool sandbox_holds_calls(void);
+
+/* Gives a running command the confinement of `launch`, which has all that it had. */
+void child_widen(struct child *child, const struct launch *launch);
+
+/* Has the held calls tried again. What is refused then is a denial. */
+void child_go_on(struct child *child, const struct warden_want *want);

@@ -166,7 +166,7 @@ static void ask_about(struct startup *startup, const char *path, struct bytes te
 		start_servers(startup);
 		return;
 	}
-	question.text = describe_question(&question, NULL, arena);
+	question.text = describe_question(&question, NULL, NULL, arena);
 	if (!(session->turn->asking = question_ask(&startup->caller, &question, on_verdict, startup, &err)))
 		on_verdict(startup, NULL, &err);
 }

@@ -105,12 +105,14 @@ static bool derive_needs(const struct caller *caller, enum tool_reach reach, str
 	if (!(tool->path = session_resolve(caller->session, tool->path, arena, err)))
 		return false;
 
+	/* In /tmp the warden alone knows what the workspace's commands made. */
+	if (policy_is_shared(caller->authority->policy, tool->path))
+		return true;
+
 	/* Names are open, where the sandbox can tell them from contents. */
 	if (reach == REACH_READ && !(tool->holding && str_eq(tool->name, "list")))
 		strs_add(arena, &needs->read, tool->path);
-
-	/* In /tmp the warden alone knows what the session created. */
-	if (reach == REACH_WRITE && !policy_is_shared(caller->authority->policy, tool->path)) {
+	if (reach == REACH_WRITE) {
 		strs_add(arena, &needs->write, highest_missing(tool->path, arena));
 		if (needs->write.at[0] != tool->path)
 			strs_add(arena, &needs->write, tool->path);

@@ -4,6 +4,7 @@
 
 #define DIFF_SIDE_MAX (32 * KIB)
 #define WHY_MAX 500
+#define HELD_MAX 500
 
 static void add_cap(struct buf *out, const struct cap *cap, int width, bool reason)
 {
@@ -53,7 +54,8 @@ static void add_given(struct buf *out, const struct exec *exec)
 		        bytes_of("while it runs, the model can send it more input with no further question"), SIZE_MAX);
 }
 
-const char *describe_question(const struct question *question, const struct exec *exec, struct arena *arena)
+const char *describe_question(const struct question *question, const struct exec *exec, const char *reached,
+                              struct arena *arena)
 {
 	OWNED(buf) struct buf text = {0};
 
@@ -64,6 +66,10 @@ const char *describe_question(const struct question *question, const struct exec
 	add_row(&text, "in", bytes_of(question->cwd), SIZE_MAX);
 	if (exec)
 		add_given(&text, exec);
+	if (reached)
+		add_row(&text, "held",
+		        bytes_of(arena_format(arena, "%s, at %s", question->program ?: "a program", reached)),
+		        HELD_MAX);
 	FOR_EACH (cap, question->caps) {
 		buf_puts(&text, "\n  ");
 		add_cap(&text, cap, 7, true);

@@ -6,8 +6,10 @@
 /* The most of a command's stdin that a question shows. */
 #define DESCRIBE_INPUT_MAX (16 * KIB)
 
-/* The question's `text`. `exec`, unless NULL, has what the command is given besides its argv. */
-const char *describe_question(const struct question *question, const struct exec *exec, struct arena *arena);
+/* The question's `text`. `exec`, unless NULL, has what the command is given besides its argv; and `reached` what
+ * it is held at. */
+const char *describe_question(const struct question *question, const struct exec *exec, const char *reached,
+                              struct arena *arena);
 
 /* "write /a/b, host example.org:443" */
 const char *describe_caps(struct cap_list caps, bool reasons, struct arena *arena);

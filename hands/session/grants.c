@@ -79,6 +79,8 @@ static struct grant_set all_grants(const struct caller *caller, struct arena *ar
 			     arena, &held);
 	FOR_EACH (grant, session->granted)
 		hold(session, *grant, arena, &held);
+	FOR_EACH (host, caller->authority->allowed_hosts)
+		hold(session, (struct grant){CAP_HOST, *host, GRANT_ALWAYS, .used = true}, arena, &held);
 	return held;
 }
 

@@ -53,10 +53,16 @@ void question_cancel(struct asking *asking)
 	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_CANCELLED, "cancelled"});
 }
 
+static const struct err expired = {ERR_DENIED, "the user did not answer in time, which means no"};
+
 static void on_expiry(void *asking)
 {
-	close_question(asking, CHOICE_DENY, NULL,
-	               &(struct err){ERR_DENIED, "the user did not answer in time, which means no"});
+	close_question(asking, CHOICE_DENY, NULL, &expired);
+}
+
+bool question_expired(const struct err *refusal)
+{
+	return refusal == &expired;
 }
 
 static bool has_someone_to_ask(const struct session *session)

@@ -15,6 +15,8 @@ struct approval {
 /* Runs once, from the loop: with an approval, or with why there is none. */
 typedef void answer_fn(void *arg, const struct approval *approval, const struct err *refusal);
 
+bool question_expired(const struct err *refusal);
+
 /* Fails with ERR_UNASKED if there is nobody to ask. `draft` is copied. The caller's authority must outlast the
  * question. */
 struct asking *question_ask(const struct caller *caller, const struct question *draft, answer_fn *answered, void *arg,

@@ -38,6 +38,20 @@ static void open_step(struct capture *capture)
 	writer_init(&capture->recorder.writer, capture->store, &info);
 }
 
+/* The entry is written again at once, since after a crash no record outside its roots would be believed. */
+void capture_widen(struct capture *capture, const struct step_spec *wider)
+{
+	struct step_info *info = &capture->recorder.writer.info;
+
+	MSG_COPY(step_spec, &capture->spec, wider, &capture->arena);
+	info->roots = capture->spec.roots;
+	info->beyond_undo = capture->spec.beyond_undo;
+	if (info->step && capture_lock(capture)) {
+		catalog_add(capture->store, info, IGNORED);
+		capture_unlock(capture);
+	}
+}
+
 static void opened_release(struct opened *opened)
 {
 	arena_release(&opened->arena);

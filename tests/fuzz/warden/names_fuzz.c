@@ -6,13 +6,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	OWNED(buf) struct buf file = {0}, reply = {0};
+	OWNED(stand_ins) struct stand_ins stand_ins = {0};
 	struct bytes bytes = {(const char *)data, size};
 	struct host host = {"a.b.corp.example"};
 
 	names_unsearch(bytes, &host);
-	names_hosts_file(STRS("a.example"), bytes, &file);
-	buf_add(&reply, data, size);
-	names_refuse(reply.at, reply.n);
+	names_hosts_file(&stand_ins, STRS("a.example"), "own", bytes, &file);
+	names_reply(bytes, size % 2 ? &(struct address){0} : NULL, &reply);
 	if (names_asked(bytes, &host) && names_asked(buf_bytes(&reply), &host))
 		abort();
 	return 0;

@@ -1,0 +1,176 @@
+#include "warden/hold.h"
+
+#include <limits.h>
+#include <sodium.h>
+
+#include "common/os/tree.h"
+#include "rules/lists.h"
+#include "warden/warden.h"
+
+#define MAX_HELD 1024
+
+/* Past this many the warden forgets them, so a target may be asked for or reported again but none is left out. */
+#define MAX_REMEMBERED 65536
+
+enum progress { WANT_NEW, WANT_ASKED, WANT_SETTLED, WANT_REPORTED };
+
+struct held {
+	struct trap trap;
+	int64_t want;
+	bool by_id;
+	struct held *next;
+};
+
+static int64_t hash_of(enum cap_kind kind, const char *target)
+{
+	const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)kind};
+	int64_t hash;
+
+	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)target, strlen(target), key);
+	return hash;
+}
+
+static struct holding *lock(struct warden *warden)
+{
+	pthread_mutex_lock(&warden->post->reporting);
+	return &warden->holding;
+}
+
+static void unlock(struct warden *warden)
+{
+	pthread_mutex_unlock(&warden->post->reporting);
+}
+
+static enum progress advance(struct holding *holding, int64_t want, enum progress least)
+{
+	enum progress before = (enum progress)table_number(&holding->wants, want);
+
+	if (before == WANT_NEW && holding->wants.n >= MAX_REMEMBERED)
+		table_release(&holding->wants);
+	if (before < least)
+		table_set_number(&holding->wants, want, least);
+	return before;
+}
+
+static void add(struct holding *holding, struct held call)
+{
+	struct held *held = xalloc(sizeof(*held));
+
+	*held = call;
+	LINK(holding->calls, held);
+	holding->count++;
+}
+
+static bool take(struct holding *holding, struct held *held, struct trap *trap)
+{
+	if (!held)
+		return false;
+	*trap = held->trap;
+	UNLINK(holding->calls, held);
+	holding->count--;
+	free(held);
+	return true;
+}
+
+void holding_release(struct holding *holding)
+{
+	while (take(holding, holding->calls, &(struct trap){0}))
+		continue;
+	table_release(&holding->wants);
+}
+
+/* A script is known by its process's name, and that can be anything, so the program's own is given too. */
+static const char *program_of(const struct trap *trap)
+{
+	struct process_info process = {0};
+	char path[PATH_MAX] = "";
+
+	process_info((pid_t)process_status(trap->thread, "Tgid", 10), &process);
+	if (readlink(arena_format(trap->arena, "/proc/%d/exe", trap->thread), path, sizeof(path) - 1) < 0)
+		return NULL;
+	if (str_starts(path_name(path), process.name))
+		return arena_text(trap->arena, path_name(path));
+	return arena_format(trap->arena, "%s (%s)", process.name, path_name(path));
+}
+
+bool trap_await(struct trap *trap, struct warden_want wanted)
+{
+	int64_t want = hash_of(wanted.kind, wanted.target);
+	struct holding *holding = lock(trap->warden);
+	enum progress before = holding->count < MAX_HELD ? advance(holding, want, WANT_ASKED) : WANT_SETTLED;
+
+	if (before <= WANT_ASKED)
+		add(holding, (struct held){*trap, want});
+	unlock(trap->warden);
+	if (before == WANT_NEW)
+		warden_report(trap->warden,
+		              MSG(warden_want, wanted.kind, wanted.target, program_of(trap), wanted.also));
+	return before <= WANT_ASKED;
+}
+
+void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
+{
+	enum progress before = advance(lock(warden), hash_of(kind, target), WANT_REPORTED);
+
+	unlock(warden);
+	if (before != WANT_REPORTED)
+		warden_report(warden, MSG(warden_denied, kind, target));
+}
+
+int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
+{
+	if (!str_eq(target, "*") && trap_await(trap, (struct warden_want){kind, target}))
+		return TRAP_ANSWERED;
+	warden_deny(trap->warden, kind, target);
+	return -EACCES;
+}
+
+void hold_settle(struct warden *warden, const struct warden_want *want)
+{
+	advance(lock(warden), hash_of(want->kind, want->target), WANT_SETTLED);
+	warden->holding.due = true;
+	unlock(warden);
+}
+
+void hold_forget(struct warden *warden)
+{
+	struct holding *holding = lock(warden);
+	struct table before = holding->wants;
+
+	holding->wants = (struct table){0};
+	EACH_LINKED (held, holding->calls)
+		advance(holding, held->want, (enum progress)table_number(&before, held->want));
+	table_release(&before);
+	unlock(warden);
+}
+
+void hold_keep(const struct trap *trap, bool for_loss)
+{
+	add(lock(trap->warden), (struct held){*trap, .by_id = !for_loss});
+	trap->warden->holding.due |= for_loss;
+	unlock(trap->warden);
+}
+
+bool hold_take(struct warden *warden, uint64_t id, struct trap *trap)
+{
+	struct held *held = lock(warden)->calls;
+
+	while (held && held->trap.id != id)
+		held = held->next;
+	bool found = take(&warden->holding, held, trap);
+
+	unlock(warden);
+	return found;
+}
+
+bool hold_take_due(struct warden *warden, struct trap *trap)
+{
+	struct holding *holding = lock(warden);
+	struct held *held = holding->due ? holding->calls : NULL;
+
+	while (held && (held->by_id || table_number(&holding->wants, held->want) == WANT_ASKED))
+		held = held->next;
+	holding->due = take(holding, held, trap);
+	unlock(warden);
+	return held != NULL;
+}
