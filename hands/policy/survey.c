@@ -3,7 +3,8 @@
 #include "rules/system.h"
 
 extern const char rules_data_toolchains_txt[], rules_data_tool_settings_txt[], rules_data_secret_stores_txt[],
-        rules_data_closed_txt[], rules_data_guarded_txt[], rules_data_tool_downloads_txt[];
+        rules_data_closed_txt[], rules_data_guarded_txt[], rules_data_tool_downloads_txt[],
+        rules_data_settings_above_txt[];
 
 static const struct strs none;
 
@@ -145,6 +146,23 @@ static void open_tool_settings(struct policy *policy, struct finder *finder)
 	}
 }
 
+static void open_settings_above(struct policy *policy, struct finder *finder)
+{
+	struct arena *arena = finder->arena;
+	struct strs names = list_entries(rules_data_settings_above_txt, none, arena);
+	const char *folder = policy->survey.repository ?: policy->spec.workspace;
+
+	while ((folder = path_parent(folder, arena)) && path_within(folder, policy->spec.paths->home)) {
+		FOR_EACH (name, names) {
+			const char *path = path_join(folder, *name, arena);
+
+			if (file_info(path).kind == FILE_REGULAR &&
+			    survey_inspect(policy, TEXT_TOOL_SETTINGS, path, &(struct text_read){0}))
+				survey_open(policy, finder, path);
+		}
+	}
+}
+
 /* Only folders named bin or shims, since PATH may name any folder at all. */
 static void open_search_path(struct policy *policy, struct finder *finder)
 {
@@ -221,6 +239,7 @@ void survey_take(struct policy *policy)
 	open_tool_settings(policy, &finder);
 	survey_git(policy, &finder);
 	survey_repository(policy);
+	open_settings_above(policy, &finder);
 	open_search_path(policy, &finder);
 
 	struct strs toolchains = policy_paths(policy, rules_data_toolchains_txt,

@@ -260,6 +260,17 @@ def test_downloads_are_used_in_place_where_the_cache_was_moved(waldo, home, move
     assert "found" in works(waldo, "cat $PLAYWRIGHT_BROWSERS_PATH/browser", env=env)
 
 
+def test_settings_above_the_project_are_open_until_they_hold_a_credential(waldo, home):
+    project = home / "code/app"
+    plant(home, {"code/pyproject.toml": "", "code/notes": "", "code/shop/pyproject.toml": "", "package.json": "{}"})
+    plant(project, {"test_a.py": "def test_it(): pass"})
+    waldo.configure(read_home="no")
+    works(waldo, "python3 -m pytest -p no:cacheprovider; cat ~/package.json", cwd=project)
+    plant(home, {"code/.npmrc": "//example.org/:_authToken=abcdef123456\n"})
+    for closed in "notes", "shop/pyproject.toml", ".npmrc":
+        assert waldo.exec("cat", f"../{closed}", cwd=project).returncode == 1
+
+
 def test_git_finds_settings_behind_a_linked_dotfiles_folder(waldo, home):
     plant(home, {".local/share/dots/gitconfig": "[user]\nname = Ada\n", ".local/share/dots/other": ""})
     (home / "dotfiles").symlink_to(".local/share/dots")
