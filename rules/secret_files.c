@@ -4,7 +4,7 @@
 #include "rules/key_block.h"
 #include "rules/lists.h"
 
-enum { MAX_NAME = 255 };
+enum { MAX_NAME = 255, MAX_TITLE_LINES = 8 };
 
 /* Names are in lower case, with at most one `*`. A row with `!` is an exception, and the first match decides. */
 static const char *const dotenvs[] = {
@@ -142,25 +142,45 @@ bool may_hold_secrets(const char *path)
 	return is_dotenv_name(path) || is_named(holders, path);
 }
 
-int password_column(const char *text, char *separator)
+static struct bytes trimmed(struct bytes field)
+{
+	for (; field.n && strchr(" \"", *field.at); field.n--)
+		field.at++;
+	while (field.n && strchr(" \"", field.at[field.n - 1]))
+		field.n--;
+	return field;
+}
+
+static int column_in(const char *header, char separator, int least_accounts)
 {
 	char lower[MAX_NAME + 1];
-	const char ends[] = { *separator = text[strcspn(text, ",;\t\r\n")], '\r', '\n', '\0'};
-	bool accounts = false;
-	int found = -1;
+	const char ends[] = {separator, '\r', '\n', '\0'};
+	int found = -1, accounts = 0;
 
-	if (!*separator || strchr("\r\n", *separator))
-		return -1;
-	for (int column = 0; !column || *text++ == *separator; column++) {
-		size_t n = strcspn(text, ends), quoted = n >= 2 && *text == '"';
-		struct bytes title = in_lower_case((struct bytes){text + quoted, n - 2 * quoted}, lower);
+	for (int column = 0; !column || *header++ == separator; column++) {
+		size_t n = strcspn(header, ends);
+		struct bytes title = in_lower_case(trimmed((struct bytes){header, n}), lower);
 
 		if (found < 0 && is_listed(password_columns, title))
 			found = column;
-		accounts |= is_listed(account_columns, title);
-		text += n;
+		accounts += is_listed(account_columns, title);
+		header += n;
 	}
-	return accounts ? found : -1;
+	return accounts >= least_accounts ? found : -1;
+}
+
+/* A spreadsheet may have put a title above the header. There it takes more to tell one from a program's line. */
+struct password_table password_table(const char *text)
+{
+	for (int line = 0; line < MAX_TITLE_LINES && *(text += strspn(text, "\r\n")); line++) {
+		char separator = text[strcspn(text, ",;\t\r\n")];
+		int column = separator && strchr(",;\t", separator) ? column_in(text, separator, line ? 2 : 1) : -1;
+
+		text += strcspn(text, "\r\n");
+		if (column >= 0)
+			return (struct password_table){text, column, separator};
+	}
+	return (struct password_table){0};
 }
 
 static bool has_form(const char *text, const struct form *form)
@@ -183,7 +203,7 @@ static bool has_key_block(const char *text)
 			continue;
 		while (start && strchr("ABCDEFGHIJKLMNOPQRSTUVWXYZ2- \t", text[start - 1]))
 			start--;
-		if (start && text[start - 1] != '\n')
+		if (start && !strchr("\r\n", text[start - 1]))
 			continue;
 		while (start && strchr(" \t\r\n", text[start - 1]))
 			start--;
@@ -207,7 +227,7 @@ static bool is_der_key(struct bytes head)
 
 bool is_secret_head(struct bytes head)
 {
-	char narrow[SECRET_HEAD_BYTES + 1], separator;
+	char narrow[SECRET_HEAD_BYTES + 1];
 	struct encoding encoding = encoding_of(head);
 	size_t n = 0, size = charset_unit_size(encoding.charset);
 
@@ -225,5 +245,5 @@ bool is_secret_head(struct bytes head)
 	for (size_t i = 0; i < countof(forms); i++)
 		if (has_form(text, &forms[i]))
 			return true;
-	return is_der_key(head) || has_key_block(text) || password_column(text, &separator) >= 0;
+	return is_der_key(head) || has_key_block(text) || password_table(text).rows;
 }

@@ -13,5 +13,10 @@ bool is_secret_head(struct bytes head);
 bool may_hold_secrets(const char *path);
 bool is_dotenv_name(const char *path);
 
-/* For a table of passwords: which column has them, from 0, and what parts the columns. -1 for any other text. */
-int password_column(const char *text, char *separator);
+struct password_table {
+	const char *rows; /* what follows the header; NULL if the text is no such table */
+	int column;       /* of the passwords, from 0 */
+	char separator;
+};
+
+struct password_table password_table(const char *text);

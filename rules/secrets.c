@@ -120,7 +120,7 @@ struct bytes named_credential(const char *text, const char *from)
 			continue;
 
 		bool quoted = *value && strchr("\"'{", *value);
-		const char quote[] = {*value == '{' ? '}' : *value, '\0'};
+		const char *quote = *value == '{' ? "}" : *value == '"' ? "\"" : "'";
 		size_t n = strcspn(value + quoted, quoted ? quote : value_ends(text, name));
 
 		if (n)

@@ -24,6 +24,9 @@ static void harvest_keys(struct harvest *harvest, struct bytes text)
 static struct bytes take_field(const char **rest, char separator)
 {
 	const char ends[] = {separator, '\r', '\n', '\0'};
+
+	*rest += strspn(*rest, " ");
+
 	bool quoted = **rest == '"';
 	const char *start = *rest + quoted, *end = start + strcspn(start, quoted ? "\"" : ends);
 
@@ -43,17 +46,17 @@ static struct bytes undoubled(struct bytes field, struct arena *arena)
 	return (struct bytes){plain, n};
 }
 
-static void harvest_table(struct harvest *harvest, const char *text, int wanted, char separator)
+static void harvest_table(struct harvest *harvest, struct password_table table)
 {
-	for (text += strcspn(text, LINE_ENDS); *(text += strspn(text, LINE_ENDS));) {
+	for (const char *text = table.rows; *(text += strspn(text, LINE_ENDS));) {
 		const char *row = text;
 
-		for (int column = 0; !column || (*text == separator && text++); column++) {
-			struct bytes field = take_field(&text, separator), lead = {row, (size_t)(field.at - row)};
+		for (int column = 0; !column || (*text == table.separator && text++); column++) {
+			struct bytes field = take_field(&text, table.separator), lead = {row, (size_t)(field.at - row)};
 
-			if (column == wanted)
+			if (column == table.column)
 				harvest_password(harvest, lead, field);
-			if (column == wanted && memchr(field.at, '"', field.n))
+			if (column == table.column && memchr(field.at, '"', field.n))
 				harvest_password(harvest, lead, undoubled(field, harvest->arena));
 		}
 	}
@@ -98,11 +101,11 @@ static void harvest_lines(struct harvest *harvest, const char *text)
 	for (size_t n; *(text += strspn(text, SPACE)); text += n) {
 		const char *line = arena_copy(harvest->arena, text, n = strcspn(text, LINE_ENDS)), *password = line;
 
-		for (int i = 0; i < 4 && password; i++)
-			password = strchr(password, ':') ? strchr(password, ':') + 1 : NULL;
+		for (int i = 0; i < 4 && *(password += strcspn(password, ":")); i++)
+			password++;
 		if (strstr(line, "://"))
 			harvest_setting(harvest, "CREDENTIAL", (struct bytes){0}, line);
-		else if (password && *line != '#')
+		else if (*line != '#')
 			harvest_password(harvest, (struct bytes){line, (size_t)(password - line)}, bytes_of(password));
 	}
 }
@@ -110,16 +113,15 @@ static void harvest_lines(struct harvest *harvest, const char *text)
 static void harvest_file(struct harvest *harvest, const char *name, const char *text)
 {
 	OWNED(json) json_t *json = json_parse(bytes_of(text), IGNORED);
-	char separator;
-	int column = password_column(text, &separator);
+	struct password_table table = password_table(text);
 	struct bytes word = {text, strcspn(text, SPACE)};
 
 	if (glob_matches("*.key", name) && !text[word.n + strspn(text + word.n, SPACE)])
 		harvest_password(harvest, (struct bytes){0}, word);
 	else if (json)
 		harvest_json(harvest, json);
-	else if (column >= 0)
-		harvest_table(harvest, text, column, separator);
+	else if (table.rows)
+		harvest_table(harvest, table);
 	else if (glob_matches("*netrc*", name))
 		harvest_netrc(harvest, text);
 	else if (globs_match(STRS("*pgpass*", "*git-credentials*"), name))

@@ -3,6 +3,7 @@
 #include "common/digest.h"
 #include "hands/policy/state.h"
 #include "rules/evidence.h"
+#include "rules/list_settings.h"
 #include "rules/system.h"
 
 struct strs policy_paths(const struct policy *policy, const char *list, struct strs more, struct arena *arena)
@@ -51,6 +52,9 @@ static struct policy *make(const struct policy_spec *spec)
 
 struct policy *policy_new(const struct policy_spec *spec, struct err *err)
 {
+	if (!list_settings_check(spec->settings, spec->paths->home, spec->env, err))
+		return NULL;
+
 	struct policy *policy = make(spec);
 	const char *unfit = unfit_workspace(policy);
 

@@ -2,6 +2,7 @@
 
 import base64
 import random
+import subprocess
 
 import pytest
 
@@ -41,9 +42,38 @@ def test_a_key_is_masked_by_its_form_and_a_certificate_is_not(waldo, workspace):
     assert waldo.sh("cat values.yml").stdout == (workspace / "values.yml").read_text()
 
 
+@pytest.mark.parametrize(
+    "look",
+    [
+        shell("cat apps/api/.env"),
+        shell("grep -r API_KEY ."),
+        shell("mv apps/api/.env moved; cat moved"),
+        shell("cp apps/api/.env copy; cat copy"),
+        shell(". apps/api/.env; echo API_KEY=$API_KEY"),
+        call("read", path="apps/api/.env"),
+        call("grep", pattern="API_KEY"),
+    ],
+)
+def test_a_dotenv_is_learnt_at_any_depth(waldo, workspace, look):
+    plant(workspace, {"apps/api/.env": "API_KEY=deep-s3cret\n"})
+    assert f"API_KEY={MASK}" in shown(waldo, look)[0]
+
+
+def test_the_repositorys_dotenv_is_learnt_from_a_subfolder(waldo, workspace):
+    plant(workspace, {".env": "API_KEY=t0p-secret\n", "sub/notes": ""})
+    subprocess.run(["git", "init", "-q", workspace], check=True)
+    assert shown(waldo, shell("cat ../.env"), cwd=workspace / "sub")[0].startswith(f"API_KEY={MASK}")
+
+
+def test_the_scribe_has_every_value_before_the_file_is_printed(waldo, workspace):
+    rows = "".join(f"site,ann,pa55word-{n}\n" for n in range(5000))
+    plant(workspace, {"old/passwords.csv": "url,username,password\n" + rows})
+    assert shown(waldo, shell("tail -n 1 old/passwords.csv"))[0].startswith(f"site,ann,{MASK}\n")
+
+
 def test_a_part_of_a_key_file_is_masked(waldo, workspace):
-    plant(workspace, {"tls.pem": block()})
-    assert shown(waldo, shell("sed -n 3p tls.pem"))[0].startswith(MASK)
+    plant(workspace, {"certs/tls.pem": block()})
+    assert shown(waldo, shell("sed -n 3p certs/tls.pem"))[0].startswith(MASK)
 
 
 def test_a_key_that_was_masked_by_its_form_is_not_overwritten_by_the_mask(waldo, workspace):

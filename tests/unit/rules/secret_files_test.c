@@ -79,7 +79,8 @@ static void an_export_is_known_by_its_start(UNUSED void **state)
 	expect_all(in_every_encoding, true,
 	           STRS("name,url,username,password,note\n", "\"url\",\"username\",\"password\",\"httpRealm\"\r\n",
 	                "Title;URL;Username;Password\r\n", "folder,name,login_uri,login_username,login_password",
-	                "Access key ID,Secret access key\n", "{\n  \"encrypted\": false,\n  \"folders\": [],\n",
+	                "sep=;\n\nURL ; Username ; Password\n", "Access key ID,Secret access key\n",
+	                "{\n  \"encrypted\": false,\n  \"folders\": [],\n",
 	                "{\"nextId\":2,\"logins\":[{\"encryptedPassword\":\""));
 	expect_all(in_every_encoding, false,
 	           STRS("name,url,username\n", "password\n", "user,password = ask()\n", "id,name\nuser,password\n",
