@@ -2,7 +2,24 @@
 
 import json
 
-from support.harness import Task, call
+from support.harness import Task, call, wait_for
+
+WORDS = "the plums are in the icebox"
+
+
+def plant_note(home, folder="notes"):
+    """A file of the user's, beyond the workspace."""
+    (home / folder).mkdir()
+    (home / folder / "a.txt").write_text(f"{WORDS}\n")
+    return home / folder / "a.txt"
+
+
+def questions(waldo):
+    return json.loads(waldo("approve", "--json").stdout).get("questions", [])
+
+
+def answer_next(waldo, choice):
+    waldo("approve", wait_for(lambda: questions(waldo))[0]["id"], f"--{choice}", check=True)
 
 
 def shell(command, **arguments):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.asking import WORDS, plant_note
 from support.harness import CACHE, ROOT, call, wait_for
 from support.model import Model
 
@@ -187,3 +188,14 @@ def test_only_the_side_of_a_diff_that_was_cut_says_so(editor, workspace):
     seen = editor(call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="long\n" * 20000), "Done.")
     [diff] = [update["content"] for update in seen["updates"] if "toolCallId" in update and "content" in update][-1]
     assert diff["oldText"] == "one\n" and diff["newText"].endswith("not shown\n")
+
+
+@pytest.mark.parametrize("choose", ["everywhere", "deny"])
+def test_a_running_commands_question_is_a_call_of_its_own_in_an_editor(waldo, editor, home, choose):
+    seen = editor(call("shell", command=f"cat {plant_note(home)}; true"), "Done.", choose=choose)
+    (asked,) = (permission["toolCall"] for permission in seen["permissions"])
+    assert asked["title"].endswith("cat waits for your answer")
+    closed, ended = [update for update in seen["updates"] if update.get("status") in ("completed", "failed")]
+    assert closed["toolCallId"] == asked["toolCallId"] != ended["toolCallId"] and ended["status"] == "completed"
+    assert (closed["status"] == "failed") == ("sandbox denied" in str(ended)) == (choose == "deny")
+    assert (WORDS in str(ended)) == ("everywhere" in waldo("grants").stdout) == (choose == "everywhere")

@@ -12,6 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+from support.asking import WORDS, plant_note
 from support.harness import call, wait_for
 from support.web import serving
 
@@ -157,6 +158,24 @@ def test_typing_at_an_approval_refuses_it_and_goes_to_the_model(waldo, home, pag
         assert page.text(".prompt") == "go\nno, stop it"
         session = server.get("sessions")["sessions"][0]["id"]
     assert "Instead: no, stop it" in waldo("sessions", "export", session).stdout and not (home / "other/a").exists()
+
+
+def test_a_held_command_is_shown_waiting_and_its_denial_though_it_exits_0(waldo, home, page):
+    first, second = plant_note(home), plant_note(home, "letters")
+    with serving(waldo, call("shell", command=f"cat {first} {second} 2>/dev/null; true")) as server:
+        page.open(server.link)
+        page.type("go", Keys.ENTER)
+        page.expect(".approval h2", "cat is waiting")
+        page.expect(".command summary", "waits for your answer")
+        assert "running" not in page.text(".command summary")
+        page.picture("held")
+        page.click("Always, everywhere")
+        page.expect(".approval", "letters")
+        page.click("Deny")
+        page.expect("#log", "done")
+        shown = page.text(".command")
+        assert WORDS in shown and f"The sandbox denied: read {second}" in shown and "waits" not in shown
+    assert "everywhere" in waldo("grants").stdout
 
 
 def test_on_a_phone_level_c_takes_the_pin_and_a_conflict_is_explained(waldo, workspace, page):

@@ -2,11 +2,13 @@
 
 import gzip
 import itertools
+import time
 
 import msgpack
 import pytest
 
-from support.harness import BIN, call
+from support.asking import play_answering
+from support.harness import BIN, call, lengthening
 from support.island import REMOTE, remote_grants
 
 HTML = {"Content-Type": "text/html"}
@@ -125,6 +127,26 @@ def test_where_nothing_is_held_a_redirect_is_followed_only_where_granted(island,
     assert [request.path for request in seen] == ["/a", "/b"]
     followed = fetch("http://pkg.test/a", env={"WALDO_HOSTS": "other.test"})
     assert followed["text"] == "Redirected to http://other.test/c?d\n\nthere"
+
+
+def test_the_tool_is_held_at_a_redirect_to_another_host_and_its_clock_stops(island, waldo):
+    island.web(lambda _: (302, {"Location": "http://localhost:81/c"}, ""))
+    seen = island.web(lambda _: (200, HTML, "<p>there"), ("127.0.0.1", 81))
+    step = call("fetch", url="http://pkg.test/a")
+    refused = play_answering(waldo, "deny", step, flags=remote_grants())
+    assert "the sandbox denied host: localhost:81" in refused.results[0]["text"] and not seen
+    for seconds in lengthening(1):
+        flags = [*remote_grants(), "--set", f"command_seconds={seconds}"]
+        task = play_answering(waldo, lambda _, s=seconds: time.sleep(s + 0.3) or "once", step, flags=flags)
+        if not task.results[0]["failed"]:
+            break
+    assert task.results[0]["text"].startswith("Redirected to http://localhost:81/c\n\nthere")
+
+
+def test_the_tool_gives_up_on_a_silent_server(island, waldo):
+    island.listener((REMOTE, 80))
+    flags = [*remote_grants(), "--set", "command_seconds=1"]
+    assert "ran out of time" in waldo.play(call("fetch", url="http://pkg.test/"), "done", flags=flags).results[0]["text"]
 
 
 def test_the_tool_needs_a_grant(island, waldo):
