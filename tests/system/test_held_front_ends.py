@@ -76,7 +76,7 @@ def test_a_job_asks_between_turns_and_leaves_a_prompt_alone(waldo, workspace, dr
 
 
 def test_exec_lends_the_keyboard_to_a_question_and_takes_it_back(waldo, workspace):
-    script = f"printf begun; ({ON_CUE}; echo $((6 * 7)); touch printed) & {READ}; read -r line; echo \"got $line\""
+    script = f'printf begun; ({ON_CUE}; echo $((6 * 7)); touch printed) & {READ}; read -r line; echo "got $line"'
     with Terminal(waldo, "exec", "--", "bash", "-c", script) as terminal:
         assert "\nbegun\n" in terminal.question()
         (workspace / "cue").touch()

@@ -134,7 +134,7 @@ def test_the_tool_is_held_at_a_redirect_to_another_host_and_its_clock_stops(isla
     seen = island.web(lambda _: (200, HTML, "<p>there"), ("127.0.0.1", 81))
     step = call("fetch", url="http://pkg.test/a")
     refused = play_answering(waldo, "deny", step, flags=remote_grants())
-    assert "the sandbox denied host: localhost:81" in refused.results[0]["text"] and not seen
+    assert "the sandbox denied host: 127.0.0.1:81" in refused.results[0]["text"] and not seen
     for seconds in lengthening(1):
         flags = [*remote_grants(), "--set", f"command_seconds={seconds}"]
         task = play_answering(waldo, lambda _, s=seconds: time.sleep(s + 0.3) or "once", step, flags=flags)
@@ -146,13 +146,15 @@ def test_the_tool_is_held_at_a_redirect_to_another_host_and_its_clock_stops(isla
 def test_the_tool_gives_up_on_a_silent_server(island, waldo):
     island.listener((REMOTE, 80))
     flags = [*remote_grants(), "--set", "command_seconds=1"]
-    assert "ran out of time" in waldo.play(call("fetch", url="http://pkg.test/"), "done", flags=flags).results[0]["text"]
+    assert (
+        "ran out of time" in waldo.play(call("fetch", url="http://pkg.test/"), "done", flags=flags).results[0]["text"]
+    )
 
 
 def test_the_tool_needs_a_grant(island, waldo):
     seen = island.web(lambda _: (200, HTML, "there"))
     task = waldo.play(call("fetch", url="http://pkg.test/"), "done")
-    assert "pkg.test:80" in str(task.results[0]) and not seen
+    assert "host pkg.test" in str(task.results[0]) and not seen
 
 
 @pytest.mark.parametrize("rest", [b" \xff", "漢".encode() * 2_000_000], ids=["stray byte", "cut inside a character"])
