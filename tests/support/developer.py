@@ -1,23 +1,20 @@
 """A developer with a project in ~/code/app, who runs tools both alone and through a model that declares no need."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from support.agent import shell
-from support.client import connect, open_session
-from support.registries import CLUTTER, SETTINGS, TOOLS
+from support.asking import exit_codes, play_answering, shell, texts
+from support.harness import CACHE
+from support.island import REMOTE
+from support.registries import CLUTTER, FORGE, PACKAGES, SETTINGS, TOOLS
 from support.trees import plant
 
 
 @dataclass
 class Outcome:
-    asked: list = field(default_factory=list)  # for each question, its first (kind, target)
-    denied: list = field(default_factory=list)
-    failed: list = field(default_factory=list)
-    output: str = ""
-
-    @property
-    def summary(self):
-        return f"asked {self.asked}, denied {self.denied}, failed {self.failed}"
+    asked: list
+    denied: list
+    failed: list
+    output: str
 
 
 class Developer:
@@ -26,8 +23,11 @@ class Developer:
         self.project = waldo.workspace = self.home / "code/app"
         self.project.mkdir(parents=True)
         plant(self.home, SETTINGS | CLUTTER)
-        waldo.configure(read_home="no")
         waldo.env["PATH"] += f":{TOOLS}"
+        waldo.configure(toolchains=CACHE / "tools")
+
+    def trusts_hosts(self):
+        self.waldo.configure(allow_hosts=f"{PACKAGES}, {FORGE}, {REMOTE}")
 
     def alone(self, script):
         """With no waldo. Returns all that it printed."""
@@ -35,36 +35,24 @@ class Developer:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    def watches(self, *commands, answer="always", flags=None):
-        """Has the model run each command, in a new session, and gives every question the same answer."""
-        outcome = Outcome()
-        env = self.waldo.script(*map(shell, commands), "done")
-        self.waldo("start", check=True)
-        with connect(self.waldo) as client:
-            client.socket.settimeout(None)
-            session = open_session(client, self.waldo, env, can_ask=True, grants=flags or {})
-            events = client.start("subscribe", session=session, can_ask=True)
-            client.ask("turn", session=session, prompt="do the task")
-            for event in events.stream():
-                body = event.body
-                if event.type == "question":
-                    outcome.asked.append(self.named(body.caps[0]))
-                    client.ask("answer", id=body.id, choice=answer)
-                elif event.type == "command_ended":
-                    outcome.denied += map(self.named, body.denials or [])
-                    outcome.failed.append(bool(body.exit_code or body.signal))
-                elif event.type == "tool_result":
-                    outcome.output += body.text + "\n"
-                elif event.type == "turn_ended":
-                    break
-        outcome.failed = [command for command, failed in zip(commands, outcome.failed, strict=True) if failed]
-        print(outcome.output)
-        return outcome
+    def watches(self, *commands):
+        """Has the model run each command, in a new session, and answers "always" to every question."""
+        task = play_answering(self.waldo, "always", *map(shell, commands))
+        denials = [denial for ended in task.of("command_ended") for denial in ended.get("denials", [])]
+        print(*texts(task), sep="\n")
+        return Outcome(
+            asked=[self.named(question["caps"][0]) for question in task.of("question")],
+            denied=[self.named(denial) for denial in denials],
+            failed=[command for command, code in zip(commands, exit_codes(task), strict=True) if code],
+            output="\n".join(texts(task)),
+        )
 
     def named(self, cap):
-        return cap.kind or "read", cap.target.replace(str(self.home), "~")
+        return f"{cap['kind']} {cap['target']}".replace(str(self.home), "~")
 
-    def succeeds(self, *commands, **options):
-        outcome = self.watches(*commands, **options)
-        assert (outcome.failed, outcome.denied) == ([], []), outcome.summary
-        return outcome
+    def succeeds(self, *commands, asked=()):
+        """Returns what the model was told."""
+        outcome = self.watches(*commands)
+        seen = outcome.asked, outcome.denied, outcome.failed
+        assert seen == (list(asked), [], []), f"asked, denied and failed: {seen}"
+        return outcome.output

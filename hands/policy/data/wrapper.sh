@@ -111,7 +111,7 @@ run_pnpm() {
 		case $previous in -C | --dir) start=$(cd "$word" 2>/dev/null && pwd) ;; esac
 		case $word in
 		-- | run | exec | dlx | test | start) [ -n "$installs" ] || break ;;
-		-g | --global) installs='' && break ;;
+		-g | --global) unset npm_config_store_dir pnpm_config_store_dir && exec "$real" "$@" ;;
 		add | approve-builds | ci | dedupe | fetch | i | install | install-test | it | link | ln | patch-commit | \
 			patch-remove | prune | rb | rebuild | remove | rm | un | uninstall | unlink | up | update | upgrade)
 			installs=yes
