@@ -1,15 +1,9 @@
 /* Getting hold of a caller's open files. */
-#include "warden/descriptors.h"
-
-#include <linux/seccomp.h>
-#include <sys/ioctl.h>
-
 #include "common/os/descriptor.h"
 #include "common/os/file.h"
 #include "common/os/tree.h"
 #include "warden/warden.h"
 
-#define PIDFD_OF_THREAD O_EXCL
 #define SPARE_NUMBERS 256
 
 /* Before Linux 6.9 only a thread group's leader has a pidfd; its other threads nearly always share its table. */
@@ -38,9 +32,21 @@ int trap_descriptor(struct trap *trap, int fd)
 	return warden->pidfd < 0 ? warden->pidfd : or_errno(syscall(SYS_pidfd_getfd, warden->pidfd, fd, 0));
 }
 
-/* The highest that is free, or -1. Giving would close what another thread has put there meanwhile. But the kernel hands
- * out the lowest number, so with many lower ones free, none gets that far. */
-static int spare_number(struct trap *trap, int first, int count)
+long trap_descriptor_fact(struct trap *trap, int fd, const char *field)
+{
+	OWNED(buf) struct buf info = {0};
+	const char *label = arena_format(trap->arena, "\n%s:", field);
+
+	file_read(arena_format(trap->arena, "/proc/%d/fdinfo/%d", trap->thread, fd), 4 * KIB, &info, IGNORED);
+
+	const char *line = strstr(buf_text(&info), label);
+
+	return line ? strtol(line + strlen(label), NULL, 10) : -EBADF;
+}
+
+/* Giving would close what another thread has put there meanwhile. But the kernel hands out the lowest number, so with
+ * many lower ones free, none gets that far. */
+int trap_spare_number(struct trap *trap, int first, int count)
 {
 	struct strs open = folder_names(arena_format(trap->arena, "/proc/%d/fd", trap->thread), trap->arena);
 
@@ -48,21 +54,4 @@ static int spare_number(struct trap *trap, int first, int count)
 		if (open.n && !strs_has(open, arena_format(trap->arena, "%d", number)))
 			return number;
 	return -1;
-}
-
-int64_t trap_give_among(struct trap *trap, int fd, bool close_on_exec, int first, int count)
-{
-	int number = spare_number(trap, first, count);
-	struct seccomp_notif_addfd request = {
-	        .id = trap->id,
-	        .flags = SECCOMP_ADDFD_FLAG_SETFD | SECCOMP_ADDFD_FLAG_SEND,
-	        .srcfd = (uint32_t)fd,
-	        .newfd = (uint32_t)number,
-	        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
-	};
-
-	if (number < 0 || ioctl(trap->warden->post->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0)
-		return trap_give(trap, fd, close_on_exec);
-	close(fd);
-	return TRAP_ANSWERED;
 }

@@ -11,6 +11,8 @@
 #define SYS_fchmodat2 452
 #endif
 
+#define PIDFD_OF_THREAD O_EXCL /* of Linux 6.9 */
+
 #define ARG_IS(index, value) \
 	{ \
 		index, UINT32_MAX, (uint32_t)(value) \

@@ -61,14 +61,15 @@ void terminal_keep(struct warden *warden, int handle)
 /* Every new pseudo-terminal is unlocked before its other end is opened. */
 static int64_t on_unlock(struct trap *trap)
 {
-	OWNED(fd) int master = trap_descriptor(trap, AT(0));
-	unsigned number;
+	long number = trap_descriptor_fact(trap, AT(0), "tty-index");
 
-	if (master >= 0 && ioctl(master, TIOCGPTN, &number) == 0)
-		terminal_keep(trap->warden, open(arena_format(trap->arena, "/dev/pts/%u", number), O_PATH | O_CLOEXEC));
+	if (number >= 0)
+		terminal_keep(trap->warden,
+		              open(arena_format(trap->arena, "/dev/pts/%ld", number), O_PATH | O_CLOEXEC));
 	return TRAP_CONTINUE;
 }
 
+/* Where this fails, callers open the other end by its name. */
 static int64_t on_open_peer(struct trap *trap)
 {
 	OWNED(fd) int master = trap_descriptor(trap, AT(0));

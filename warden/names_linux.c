@@ -169,12 +169,24 @@ static int move_name(struct trap *trap, int old_at, uint64_t old_path, int at, u
 	return edit_end(trap, &edit, rename_checked(&old, &new, flags));
 }
 
+/* Whether `given` reaches the entry by one link in /tmp, as by a short TMPDIR. The scratch lock keeps that still too.
+ */
+static bool is_shortcut(const char *given, const struct edit *edit, struct arena *arena)
+{
+	const char *rest = str_starts(given, "/tmp/") ? strchr(given + strlen("/tmp/"), '/') : NULL;
+	char folder[PATH_MAX] = "";
+
+	return rest && edit->change.at_unrecorded &&
+	       readlink(arena_copy(arena, given, (size_t)(rest - given)), folder, sizeof(folder) - 1) > 0 &&
+	       str_eq(arena_format(arena, "%s%s", folder, rest), edit->at->path);
+}
+
 /* A socket keeps the path that it was bound by, and programs connect to what getsockname says. So the whole path
  * is used where it fits, and a bare name only where it does not. */
-static int bind_to(int socket, const struct target *new)
+static int bind_to(int socket, const struct target *new, const char *whole)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	const char *path = strlen(new->path) < sizeof(address.sun_path) ? new->path : new->name;
+	const char *path = strlen(whole) < sizeof(address.sun_path) ? whole : new->name;
 
 	if (strlen(path) > sizeof(address.sun_path))
 		return -ENAMETOOLONG;
@@ -196,7 +208,7 @@ int trap_bind_file(struct trap *trap, int socket, const char *path)
 		return result;
 	mode_t mask = edit_borrow_umask(trap);
 
-	result = bind_to(socket, &new);
+	result = bind_to(socket, &new, is_shortcut(path, &edit, trap->arena) ? path : new.path);
 	umask(mask);
 	OWNED(fd) int file = result ? result : or_errno(openat(new.dir, new.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 

@@ -13,6 +13,7 @@ struct net_call {
 	struct sockname name;
 	int held;         /* what else the call needs open, or -1 */
 	struct host host; /* for a tunnel */
+	struct copies *copies;
 };
 
 /* As trap_offload. `work` is given a copy of the call, which takes over its descriptors and has no `trap`. */
@@ -26,9 +27,10 @@ int64_t inet_bind(struct net_call *call);
 int64_t inet_listen(struct net_call *call);
 int64_t inet_connect(struct net_call *call);
 bool inet_is_local(struct address address);
+int inet_keep_to_loopback(int socket);
 
-int64_t udp_connect(struct net_call *call, struct address address, int port);
-int64_t inet_sendto(struct net_call *call);
+/* -EADDRINUSE if an outsider's socket takes what would reach that address and port. */
+int inet_refuse_sharing(const struct net_call *call, struct address address, int port);
 
 int64_t unix_bind(struct net_call *call);
 int64_t unix_connect(struct net_call *call);
@@ -39,8 +41,9 @@ enum port_owner { PORT_NOBODY, PORT_SESSION, PORT_OUTSIDER };
 /* Whose listeners could take a connection to the address; to any address, if it is unspecified.
  * PORT_SESSION means all of them. Returns an enum port_owner. */
 int ports_owner(struct trap *trap, struct address address, int port);
+int ports_udp_owner(struct trap *trap, struct address address, int port);
 
-/* Tells the session's wardens that this TCP socket is theirs. */
+/* Tells the session's wardens that this socket is theirs. */
 int ports_claim(struct trap *trap, int socket);
 
 /* Joins the socket, which thinks it connects to `name`, to the granted `host` through the gate. */
@@ -54,4 +57,4 @@ int lookup_deny(struct trap *trap, const struct host *host);
 
 /* No DNS query leaves. */
 int64_t dns_connect(struct net_call *call);
-int64_t dns_sendto(struct net_call *call);
+int64_t dns_send(struct net_call *call, struct bytes query);

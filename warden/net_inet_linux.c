@@ -1,5 +1,5 @@
 /* Where a command's IP sockets may listen and connect. */
-#include "warden/net_call.h"
+#include "warden/net_udp.h"
 
 #define LOOPBACK_INDEX 1 /* in every network namespace */
 
@@ -16,7 +16,7 @@ bool inet_is_local(struct address address)
 }
 
 /* A wildcard address then means 127.0.0.0/8 and ::1 alone. Only a privileged process can undo this. */
-static int keep_to_loopback(int socket)
+int inet_keep_to_loopback(int socket)
 {
 	int index = LOOPBACK_INDEX;
 
@@ -39,7 +39,7 @@ int64_t inet_bind(struct net_call *call)
 	if (!inet_is_local(address))
 		return trap_deny(call->trap, CAP_HOST, "*");
 
-	int fault = keep_to_loopback(call->socket);
+	int fault = inet_keep_to_loopback(call->socket);
 	return fault ? fault : net_bind(call);
 }
 
@@ -52,7 +52,20 @@ static bool takes_v4_too(int socket, struct address bound)
 	return getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &v6_only, &(socklen_t){sizeof v6_only}) < 0 || !v6_only;
 }
 
-/* With SO_REUSEPORT, the kernel would let a command take a share of another program's clients. */
+/* With SO_REUSEPORT, or for UDP SO_REUSEADDR, the kernel would let a command take a share of another program's clients.
+ */
+int inet_refuse_sharing(const struct net_call *call, struct address address, int port)
+{
+	int (*owner_of)(struct trap *, struct address, int) = call->type == SOCK_DGRAM ? ports_udp_owner : ports_owner;
+	int owner = port ? owner_of(call->trap, address, port) : PORT_NOBODY;
+
+	if (port && owner >= 0 && owner != PORT_OUTSIDER && takes_v4_too(call->socket, address))
+		owner = owner_of(call->trap, address_of_v4(&(uint32_t){INADDR_ANY}), port);
+	if (owner < 0)
+		return owner;
+	return owner == PORT_OUTSIDER ? -EADDRINUSE : 0;
+}
+
 static int refuse_sharing(struct net_call *call)
 {
 	struct sockname name = {.size = sizeof name.room};
@@ -61,20 +74,14 @@ static int refuse_sharing(struct net_call *call)
 
 	if (getsockname(call->socket, &name.any, &name.size) < 0 || !sockname_read(&name, &address, &port))
 		return -EINVAL;
-
-	int owner = port ? ports_owner(call->trap, address, port) : PORT_NOBODY;
-	if (port && owner >= 0 && owner != PORT_OUTSIDER && takes_v4_too(call->socket, address))
-		owner = ports_owner(call->trap, address_of_v4(&(uint32_t){INADDR_ANY}), port);
-	if (owner < 0)
-		return owner;
-	return owner == PORT_OUTSIDER ? -EADDRINUSE : 0;
+	return inet_refuse_sharing(call, address, port);
 }
 
 int64_t inet_listen(struct net_call *call)
 {
 	int fault = 0;
 
-	if (!network_of(call)->everything && !(fault = keep_to_loopback(call->socket)))
+	if (!network_of(call)->everything && !(fault = inet_keep_to_loopback(call->socket)))
 		fault = refuse_sharing(call);
 	if (fault || (fault = ports_claim(call->trap, call->socket)))
 		return fault;

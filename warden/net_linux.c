@@ -7,14 +7,15 @@
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
 
-#include "warden/descriptors.h"
-#include "warden/filter.h"
+#include "warden/net_copies.h"
 #include "warden/net_udp.h"
+#include "warden/warden.h"
 
 #define TYPE_MASK 0xf
 
 static void net_call_release(struct net_call *call)
 {
+	copies_settle(call->copies, call->socket);
 	fd_release(&call->socket);
 	fd_release(&call->held);
 }
@@ -26,7 +27,11 @@ static int option(int socket, int name, int *value)
 
 static int take_socket(struct net_call *call)
 {
-	int fd = call->socket = trap_descriptor(call->trap, (int)call->trap->args[0]);
+	struct trap *trap = call->trap;
+
+	call->copies = trap->warden->post->copies;
+
+	int fd = call->socket = call->copies ? copies_find(trap, AT(0)) : trap_descriptor(trap, AT(0));
 
 	if (fd < 0)
 		return fd;
@@ -97,9 +102,10 @@ static int64_t on_bind(struct trap *trap)
 	int fault = take_socket(&call) ?: take_name(&call, 1);
 
 	if (fault)
-		return fault;
+		return fault == -EISCONN || fault == -EALREADY ? -EINVAL : fault;
 	if (call.family == AF_NETLINK)
 		return net_bind(&call);
+	copies_sweep(call.copies); /* the command may have just closed a socket with that address */
 	if (call.family == AF_UNIX)
 		return unix_bind(&call);
 	if (is_udp(&call))
@@ -113,7 +119,7 @@ static int64_t on_listen(struct trap *trap)
 	int fault = take_socket(&call);
 
 	if (fault)
-		return fault;
+		return fault == -EALREADY ? 0 : fault == -EISCONN ? -EINVAL : fault;
 	if (call.family == AF_UNIX)
 		return listen(call.socket, (int)trap->args[1]) < 0 ? -errno : 0;
 	return is_inet(&call) && call.type != SOCK_DGRAM ? inet_listen(&call) : -EOPNOTSUPP;
@@ -125,7 +131,7 @@ static int64_t on_connect(struct trap *trap)
 	int fault = take_socket(&call) ?: take_name(&call, 1);
 
 	if (fault)
-		return fault;
+		return fault == -EALREADY ? -EISCONN : fault;
 	if (call.name.any.sa_family == AF_UNSPEC && is_closed_udp(&call))
 		return udp_disconnect(&call);
 	if (call.family == AF_NETLINK || call.name.any.sa_family == AF_UNSPEC) /* the latter disconnects */
@@ -147,6 +153,13 @@ static int64_t on_send(struct trap *trap)
 	return is_closed_udp(&call) ? udp_write(&call) : TRAP_CONTINUE;
 }
 
+static int64_t on_receive(struct trap *trap)
+{
+	OWNED(net_call) struct net_call call = {trap, .socket = -1, .held = -1};
+
+	return take_socket(&call) == 0 && is_udp(&call) ? udp_read(&call) : TRAP_CONTINUE;
+}
+
 /* A UDP socket's filter is the warden's. libudev puts one on its netlink socket. */
 static int64_t on_attach_filter(struct trap *trap)
 {
@@ -166,20 +179,43 @@ static int64_t on_attach_filter(struct trap *trap)
 	return or_errno(setsockopt(call.socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program));
 }
 
+/* Takes the socket. Its copy is kept only once the caller has it, or it would seem closed. */
+static int64_t give_socket(struct trap *trap, int socket, int number)
+{
+	OWNED(fd) int fd = socket;
+	bool close_on_exec = ARG(1) & SOCK_CLOEXEC;
+
+	if (!trap->warden->post->copies)
+		return trap_give_as(trap, fd_take(&fd), number, close_on_exec);
+
+	int given = copies_have_room(trap) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+	int64_t result = given < 0 ? -EMFILE : trap_give_as(trap, given, number, close_on_exec);
+
+	if (result == TRAP_ANSWERED)
+		copies_keep(trap, fd_take(&fd));
+	return result;
+}
+
+static int64_t on_socket(struct trap *trap)
+{
+	int fd = socket((int)ARG(0), (int)ARG(1) | SOCK_CLOEXEC, (int)ARG(2));
+
+	return fd < 0 ? -errno : give_socket(trap, fd, -1);
+}
+
 static int64_t on_datagram_socket(struct trap *trap)
 {
-	int family = (int)trap->args[0], type = (int)trap->args[1];
-	OWNED(fd) int fd = socket(family, type | SOCK_CLOEXEC, 0);
+	bool is_unix = (int)ARG(0) == AF_UNIX;
+	OWNED(fd) int fd = socket((int)ARG(0), (int)ARG(1) | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
 		return -errno;
 
 	/* An unconnected UDP socket says ENOTCONN, and is shut all the same. */
-	if ((shutdown(fd, SHUT_WR) < 0 && errno != ENOTCONN) || (family != AF_UNIX && !udp_deafen(fd)))
+	if ((shutdown(fd, SHUT_WR) < 0 && errno != ENOTCONN) || (!is_unix && !udp_deafen(fd)))
 		return -EACCES;
-	if (family == AF_UNIX)
-		return trap_give(trap, fd_take(&fd), type & SOCK_CLOEXEC);
-	return trap_give_among(trap, fd_take(&fd), type & SOCK_CLOEXEC, UDP_FIRST_DESCRIPTOR, UDP_DESCRIPTORS);
+	return give_socket(trap, fd_take(&fd),
+	                   is_unix ? -1 : trap_spare_number(trap, UDP_FIRST_DESCRIPTOR, UDP_DESCRIPTORS));
 }
 
 /* A sequenced-packet pair keeps message boundaries as well, and ignores any address. */
@@ -206,30 +242,35 @@ static int64_t on_datagram_pair(struct trap *trap)
 #define TYPE(type) {1, TYPE_MASK, type}
 #define CLOSED .without = TRAIT_ALL_NETWORK
 
+#define SOCKET(traits, ...) \
+	{__NR_socket, on_socket, .when = {__VA_ARGS__}, .with = (traits) | TRAIT_COPIES}, \
+	{__NR_socket, .when = {__VA_ARGS__}, .with = (traits)}
+
 #define INET_SOCKETS(family) \
 	{__NR_socket, .error = EPERM, .when = {ARG_IS(0, family), TYPE(SOCK_RAW)}}, \
 	{__NR_socket, .error = EPERM, .when = {ARG_IS(0, family), TYPE(SOCK_PACKET)}}, \
-	{__NR_socket, .when = {ARG_IS(0, family)}, .with = TRAIT_ALL_NETWORK}, \
-	{__NR_socket, .when = {ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, 0)}}, \
-	{__NR_socket, .when = {ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, IPPROTO_TCP)}}, \
+	SOCKET(TRAIT_ALL_NETWORK, ARG_IS(0, family)), \
+	SOCKET(0, ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, 0)), \
+	SOCKET(0, ARG_IS(0, family), TYPE(SOCK_STREAM), ARG_IS(2, IPPROTO_TCP)), \
 	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, family), TYPE(SOCK_DGRAM), ARG_IS(2, 0)}}, \
 	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, family), TYPE(SOCK_DGRAM), ARG_IS(2, IPPROTO_UDP)}}, \
 	{__NR_socket, .error = EPROTONOSUPPORT, .when = {ARG_IS(0, family)}}
 
-#define ON_UDP(call) {call, on_send, .when = {{0, UINT32_MAX & ~(UDP_DESCRIPTORS - 1U), UDP_FIRST_DESCRIPTOR}}, CLOSED}
+#define ON_UDP(call, handle) \
+	{call, handle, .when = {{0, UINT32_MAX & ~(UDP_DESCRIPTORS - 1U), UDP_FIRST_DESCRIPTOR}}, CLOSED}
 #define NO_OPTION(level, name) {__NR_setsockopt, .error = EPERM, .when = {ARG_IS(1, level), ARG_IS(2, name)}, CLOSED}
 
 static const struct call_rule rules[] = {
-	{__NR_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
-	{__NR_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)}},
+	SOCKET(0, ARG_IS(0, AF_UNIX), TYPE(SOCK_STREAM)),
+	SOCKET(0, ARG_IS(0, AF_UNIX), TYPE(SOCK_SEQPACKET)),
 	{__NR_socket, on_datagram_socket, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_DGRAM)}},
 	INET_SOCKETS(AF_INET),
 	INET_SOCKETS(AF_INET6),
 
 	/* Without privilege, these three only ask the kernel about interfaces, sockets and devices. */
-	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_ROUTE)}},
-	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_SOCK_DIAG)}},
-	{__NR_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_KOBJECT_UEVENT)}},
+	SOCKET(0, ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_ROUTE)),
+	SOCKET(0, ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_SOCK_DIAG)),
+	SOCKET(0, ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_KOBJECT_UEVENT)),
 	{__NR_socket, .error = EAFNOSUPPORT},
 
 	{__NR_socketpair, .when = {ARG_IS(0, AF_UNIX), TYPE(SOCK_STREAM)}},
@@ -247,11 +288,13 @@ static const struct call_rule rules[] = {
 	{__NR_sendmsg, .error = EOPNOTSUPP, .when = {HAS(2, MSG_FASTOPEN)}, CLOSED},
 	{__NR_sendmmsg, .error = EOPNOTSUPP, .when = {HAS(3, MSG_FASTOPEN)}, CLOSED},
 
-	ON_UDP(__NR_sendto), {__NR_sendto, .when = {{4, UINT64_MAX, 0}}}, {__NR_sendto, on_send},
-	ON_UDP(__NR_sendmsg), {__NR_sendmsg},
-	ON_UDP(__NR_sendmmsg), {__NR_sendmmsg},
-	ON_UDP(__NR_write), {__NR_write},
-	ON_UDP(__NR_writev), {__NR_writev},
+	ON_UDP(__NR_sendto, on_send), {__NR_sendto, .when = {{4, UINT64_MAX, 0}}}, {__NR_sendto, on_send},
+	ON_UDP(__NR_sendmsg, on_send), {__NR_sendmsg},
+	ON_UDP(__NR_sendmmsg, on_send), {__NR_sendmmsg},
+	ON_UDP(__NR_write, on_send), {__NR_write},
+	ON_UDP(__NR_writev, on_send), {__NR_writev},
+	ON_UDP(__NR_recvfrom, on_receive), {__NR_recvfrom},
+	ON_UDP(__NR_recvmsg, on_receive), {__NR_recvmsg},
 
 	{__NR_setsockopt, on_attach_filter, .when = {ARG_IS(1, SOL_SOCKET), ARG_IS(2, SO_ATTACH_FILTER)}, CLOSED},
 	NO_OPTION(SOL_SOCKET, SO_ATTACH_BPF),

@@ -5,7 +5,7 @@
 #include "common/os/file.h"
 #include "rules/lists.h"
 #include "warden/net.h"
-#include "warden/net_call.h"
+#include "warden/net_udp.h"
 #include "warden/warden.h"
 
 #define HOSTS_FILE "/etc/hosts"
@@ -85,9 +85,8 @@ static bool host_asked(struct bytes query, struct host *host)
 	return !is_this_machine(host, searched) && !glob_matches("*.invalid", host->name);
 }
 
-static void reply(struct warden *warden, int end, struct bytes query)
+static void reply_to(struct warden *warden, struct bytes query, struct buf *answer)
 {
-	OWNED(buf) struct buf answer = {0};
 	struct address address;
 	struct host host;
 	bool known = host_asked(query, &host);
@@ -95,9 +94,7 @@ static void reply(struct warden *warden, int end, struct bytes query)
 	pthread_mutex_lock(&warden->post->reporting);
 	known = known && stand_in_for(&warden->stand_ins, host.name, &address);
 	pthread_mutex_unlock(&warden->post->reporting);
-	names_reply(query, known ? &address : NULL, &answer);
-	if (answer.n)
-		send(end, answer.at, answer.n, MSG_DONTWAIT | MSG_NOSIGNAL);
+	names_reply(query, known ? &address : NULL, answer);
 }
 
 static int64_t answer_queries(struct trap *trap, void *arg)
@@ -108,8 +105,13 @@ static int64_t answer_queries(struct trap *trap, void *arg)
 	ssize_t n;
 
 	trap_answer(trap, 0);
-	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv(end, query, sizeof query, MSG_DONTWAIT)) > 0)
-		reply(trap->warden, end, (struct bytes){query, n});
+	while (poll(&waiting, 1, QUERY_WAIT_MS) == 1 && (n = recv(end, query, sizeof query, MSG_DONTWAIT)) > 0) {
+		OWNED(buf) struct buf answer = {0};
+
+		reply_to(trap->warden, (struct bytes){query, n}, &answer);
+		if (answer.n)
+			send(end, answer.at, answer.n, MSG_DONTWAIT | MSG_NOSIGNAL);
+	}
 	return TRAP_ANSWERED;
 }
 
@@ -128,15 +130,14 @@ int64_t dns_connect(struct net_call *call)
 	return result < 0 ? result : net_offload(call, answer_queries);
 }
 
-/* A resolver that does not connect its socket takes a reply only from port 53, which the warden cannot have. It
- * finds a name that was granted beforehand in the hosts file. */
-int64_t dns_sendto(struct net_call *call)
+int64_t dns_send(struct net_call *call, struct bytes query)
 {
-	char query[DNS_MESSAGE_MAX];
-	size_t n = call->trap->args[2] < sizeof query ? call->trap->args[2] : sizeof query;
-	struct host host;
+	OWNED(buf) struct buf answer = {0};
 
-	if (trap_read(call->trap, call->trap->args[1], query, n) == 0 && host_asked((struct bytes){query, n}, &host))
-		warden_deny(call->trap->warden, CAP_HOST, host.name);
-	return -EACCES;
+	if (query.n <= DNS_MESSAGE_MAX)
+		reply_to(call->trap->warden, query, &answer);
+
+	int sent = answer.n ? udp_reply(call, buf_bytes(&answer)) : -EACCES;
+
+	return sent < 0 ? sent : (int64_t)query.n;
 }

@@ -4,7 +4,7 @@
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 
-#include "warden/net_udp.h"
+#include "warden/net_call.h"
 
 #define BOOT_ID_LENGTH 36
 

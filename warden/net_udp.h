@@ -4,7 +4,7 @@
 #include "warden/net_call.h"
 
 /* A filter cannot tell a socket from a file, but it sees a descriptor's number. So a UDP socket gets one of these,
- * the last that select() takes, and writes to them are trapped. */
+ * the last that select() takes, and calls on them are trapped. */
 #define UDP_FIRST_DESCRIPTOR 896
 #define UDP_DESCRIPTORS 128
 
@@ -17,13 +17,16 @@ struct datagram {
 bool udp_deafen(int socket);
 
 int64_t udp_bind(struct net_call *call);
+int64_t udp_connect(struct net_call *call, struct address address, int port);
 int64_t udp_disconnect(struct net_call *call);
 
 /* To `name`, or if that is empty, to the socket's peer. */
 int64_t udp_send(struct net_call *call, struct datagram datagram);
+int udp_send_to_itself(struct net_call *call, struct bytes data);
 
 /* Carries out write, writev, sendto, sendmsg or sendmmsg. */
 int64_t udp_write(struct net_call *call);
 
-/* As ports_owner. */
-int ports_udp_owner(struct trap *trap, struct address address, int port);
+/* Has the socket receive `data` as if from `name`; and serves the recvfrom or recvmsg that may take it. */
+int udp_reply(struct net_call *call, struct bytes data);
+int64_t udp_read(struct net_call *call);

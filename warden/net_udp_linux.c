@@ -4,10 +4,11 @@
 #include <linux/filter.h>
 #include <netinet/udp.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
+
+#include "warden/warden.h"
 
 #define DNS_PORT 53
-#define LOOPBACK_INDEX 1
+#define QUIC_PORT 443
 
 struct place {
 	struct address address;
@@ -25,12 +26,6 @@ static int option(int socket, int level, int name)
 static bool set_option(int socket, int level, int name, int value)
 {
 	return setsockopt(socket, level, name, &value, sizeof value) == 0;
-}
-
-static bool keep_to_loopback(int socket)
-{
-	return set_option(socket, SOL_SOCKET, SO_BINDTOIFINDEX, LOOPBACK_INDEX) ||
-	       option(socket, SOL_SOCKET, SO_BINDTOIFINDEX) == LOOPBACK_INDEX;
 }
 
 /* The port is 0 if it is not bound. */
@@ -76,17 +71,6 @@ static bool is_deaf(int socket)
 	return getsockopt(socket, SOL_SOCKET, SO_GET_FILTER, NULL, &instructions) < 0 || instructions;
 }
 
-/* With SO_REUSEADDR, the kernel would let a command take another program's datagrams. */
-static int refuse_sharing(const struct net_call *call, struct place place)
-{
-	int owner = ports_udp_owner(call->trap, place.address, place.port);
-
-	if (owner >= 0 && owner != PORT_OUTSIDER && !address_is_v4(place.address) &&
-	    address_classify(place.address) == ADDRESS_UNSPECIFIED && !option(call->socket, IPPROTO_IPV6, IPV6_V6ONLY))
-		owner = ports_udp_owner(call->trap, (struct address){{[10] = 0xff, 0xff}}, place.port);
-	return owner == PORT_OUTSIDER ? -EADDRINUSE : owner < 0 ? owner : 0;
-}
-
 /* Binds the socket if need be, makes it the session's, and lets it hear the loopback. */
 static int admit(const struct net_call *call)
 {
@@ -94,13 +78,12 @@ static int admit(const struct net_call *call)
 
 	if (!is_deaf(call->socket))
 		return 0;
-	if (!keep_to_loopback(call->socket))
-		return -EACCES;
 
-	int fault = place.port ? 0 : bind_at(call->socket, call->family, place);
+	int fault = inet_keep_to_loopback(call->socket) ?: place.port ? 0 : bind_at(call->socket, call->family, place);
 
+	place = place_of(call->socket);
 	if (fault || (fault = ports_claim(call->trap, call->socket)) ||
-	    (fault = refuse_sharing(call, place_of(call->socket))))
+	    (fault = inet_refuse_sharing(call, place.address, place.port)))
 		return fault;
 	return set_option(call->socket, SOL_SOCKET, SO_DETACH_FILTER, 0) ? 0 : -errno;
 }
@@ -118,7 +101,7 @@ int64_t udp_bind(struct net_call *call)
 		return -EINVAL;
 
 	OWNED(fd) int turn = take_turn(call->trap);
-	int64_t fault = turn < 0 ? turn : place.port ? refuse_sharing(call, place) : 0;
+	int64_t fault = turn < 0 ? turn : inet_refuse_sharing(call, place.address, place.port);
 
 	return fault ?: inet_bind(call) ?: admit(call);
 }
@@ -148,7 +131,7 @@ int64_t udp_connect(struct net_call *call, struct address address, int port)
 
 	OWNED(fd) int turn = take_turn(call->trap);
 
-	if (turn < 0 || !keep_to_loopback(call->socket))
+	if (turn < 0 || inet_keep_to_loopback(call->socket) < 0)
 		return turn < 0 ? turn : -EACCES;
 	if (!local && !place_of(call->socket).port)
 		bind_at(call->socket, call->family, (struct place){address_loopback(true)});
@@ -196,13 +179,22 @@ static int read_destination(struct net_call *call, struct place *to)
 	return 0;
 }
 
+/* That grant cannot be given late, so the call is not held. A client of HTTP/3 needs no hint, as it falls back on TCP.
+ */
+static int refuse(struct net_call *call, struct place to)
+{
+	if (to.port != QUIC_PORT)
+		warden_deny(call->trap->warden, CAP_HOST, "*");
+	return -EACCES;
+}
+
 /* Nothing that the command could delay comes between the look at the port and the send. */
 static int64_t deliver(struct net_call *call, struct place to, struct datagram datagram)
 {
 	int owner = ports_udp_owner(call->trap, to.address, to.port);
 
 	if (owner == PORT_OUTSIDER)
-		return trap_deny(call->trap, CAP_HOST, "*");
+		return refuse(call, to);
 
 	/* Not left to the kernel: a firewall rule may forward a port that has no socket. */
 	if (owner != PORT_SESSION)
@@ -226,12 +218,25 @@ int64_t udp_send(struct net_call *call, struct datagram datagram)
 
 	if (fault)
 		return fault;
-	if (to.port == DNS_PORT && call->trap->number == SYS_sendto)
-		return dns_sendto(call);
-	if (!inet_is_local(to.address))
-		return trap_deny(call->trap, CAP_HOST, "*");
+	if (to.port == DNS_PORT)
+		return dns_send(call, datagram.data);
+	if (!inet_is_local(to.address) || lookup_name(call->trap, to.address, &(struct host){0}))
+		return refuse(call, to);
 
 	OWNED(fd) int turn = take_turn(call->trap);
 
 	return turn < 0 ? turn : admit(call) ?: deliver(call, to, datagram);
+}
+
+int udp_send_to_itself(struct net_call *call, struct bytes data)
+{
+	OWNED(fd) int turn = take_turn(call->trap);
+	int fault = turn < 0 ? turn : admit(call);
+	struct place own = place_of(call->socket);
+
+	if (address_classify(own.address) == ADDRESS_UNSPECIFIED)
+		own.address = address_loopback(
+		        address_is_v4(own.address) ||
+		        (call->family == AF_INET6 && !option(call->socket, IPPROTO_IPV6, IPV6_V6ONLY)));
+	return fault ?: !inet_is_local(own.address) ? -EACCES : (int)deliver(call, own, (struct datagram){data});
 }

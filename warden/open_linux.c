@@ -235,6 +235,7 @@ int64_t open_any(struct trap *trap, const struct opening *call)
 {
 	int flags = call->flags;
 
+	glimpse_begin(trap);
 	if (!(flags & CHANGING))
 		return read_path(trap, call->at, call->path,
 		                 call->lookup | (flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0), flags);
@@ -273,6 +274,7 @@ static int64_t on_exec(struct trap *trap)
 	if (trap_read_text(trap, ARG(relative), path, sizeof(path)) != 0)
 		return TRAP_CONTINUE;
 	loan_before_exec(trap, path);
+	glimpse_expect(trap, path);
 	return read_check_program(trap, relative ? AT(0) : AT_FDCWD, path, lookup);
 }
 

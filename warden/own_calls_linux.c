@@ -46,15 +46,21 @@ static const struct call_rule rules[] = {
 	{SYS_ioctl, .when = {ARG_BITS(1, 0xff00, SECCOMP_IOC_MAGIC << 8)}},
 	{SYS_process_vm_readv}, {SYS_process_vm_writev}, {SYS_pidfd_open}, {SYS_pidfd_getfd},
 	{SYS_ptrace, .when = {ARG_IS(0, PTRACE_SEIZE)}}, {SYS_ptrace, .when = {ARG_IS(0, PTRACE_INTERRUPT)}},
+	{SYS_ptrace, .when = {ARG_IS(0, PTRACE_SYSCALL)}}, {SYS_ptrace, .when = {ARG_IS(0, PTRACE_GET_SYSCALL_INFO)}},
+	{SYS_ptrace, .when = {ARG_IS(0, PTRACE_GETREGSET)}}, {SYS_ptrace, .when = {ARG_IS(0, PTRACE_SETREGSET)}},
+	{SYS_ptrace, .when = {ARG_IS(0, PTRACE_DETACH)}},
 	{SYS_kill}, {SYS_tgkill}, {SYS_pidfd_send_signal}, {SYS_getpgid}, {SYS_wait4},
-	{SYS_ioctl, .when = {ARG_IS(1, TIOCGPTN)}}, {SYS_ioctl, .when = {ARG_IS(1, TIOCGPTPEER)}},
+	{SYS_ioctl, .when = {ARG_IS(1, TIOCGPTPEER)}},
 	{SYS_shmget}, {SYS_semget}, {SYS_msgget},
 
 	/* Sockets. */
 	{SYS_socket, .when = {ARG_IS(0, AF_UNIX)}}, {SYS_socket, .when = {ARG_IS(0, AF_INET)}},
 	{SYS_socket, .when = {ARG_IS(0, AF_INET6)}}, {SYS_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_SOCK_DIAG)}},
+	{SYS_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_ROUTE)}},
+	{SYS_socket, .when = {ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_KOBJECT_UEVENT)}},
 	{SYS_socketpair}, {SYS_bind}, {SYS_listen}, {SYS_accept4}, {SYS_connect}, {SYS_shutdown},
-	{SYS_getsockname}, {SYS_getsockopt}, {SYS_setsockopt}, {SYS_sendto}, {SYS_sendmsg}, {SYS_recvfrom}, {SYS_recvmsg},
+	{SYS_getsockname}, {SYS_getpeername},
+	{SYS_getsockopt}, {SYS_setsockopt}, {SYS_sendto}, {SYS_sendmsg}, {SYS_recvfrom}, {SYS_recvmsg},
 };
 /* clang-format on */
 

@@ -2,10 +2,10 @@
  * its true sender; one to another job of the session, or to a granted process, is for hands to judge and send. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 
 #include "common/os/descriptor.h"
-#include "common/os/file.h"
 #include "common/os/tree.h"
 #include "warden/warden.h"
 
@@ -91,25 +91,17 @@ static int64_t only_own(struct trap *trap)
 	return is_gone(process) ? -ESRCH : -EPERM;
 }
 
-static pid_t process_of(struct trap *trap, int pidfd)
-{
-	OWNED(buf) struct buf info = {0};
-
-	if (!file_read(arena_format(trap->arena, "/proc/self/fdinfo/%d", pidfd), 4 * KIB, &info, IGNORED))
-		return 0;
-	const char *line = strstr(buf_text(&info), "\nPid:");
-
-	return line ? (pid_t)strtol(line + strlen("\nPid:"), NULL, 10) : 0;
-}
-
-/* Never let through, since the descriptor could be swapped. */
+/* Never let through, since the descriptor could be swapped. A process that has been reaped shows as -1 in the caller's,
+ * so the second look tells that the warden's own is of the same one. */
 static int64_t on_pidfd_signal(struct trap *trap)
 {
-	OWNED(fd) int pidfd = trap_descriptor(trap, AT(0));
-	pid_t process = pidfd < 0 ? 0 : process_of(trap, pidfd);
+	pid_t process = (pid_t)trap_descriptor_fact(trap, AT(0), "Pid");
+	OWNED(fd) int pidfd = process > 0 ? (int)syscall(SYS_pidfd_open, process, 0) : -1;
 
-	if (process <= 0)
-		return process ? -ESRCH : -EBADF;
+	if (pidfd < 0 && process > 0)
+		pidfd = (int)syscall(SYS_pidfd_open, process, PIDFD_OF_THREAD);
+	if (pidfd < 0 || trap_descriptor_fact(trap, AT(0), "Pid") != process)
+		return process == -EBADF ? -EBADF : -ESRCH;
 	if ((unsigned)ARG(3) != 0)
 		return -EINVAL;
 	int64_t result = route(trap, process, (int)ARG(1));
@@ -117,6 +109,17 @@ static int64_t on_pidfd_signal(struct trap *trap)
 	if (result != TRAP_CONTINUE)
 		return result;
 	return or_errno(syscall(SYS_pidfd_send_signal, pidfd, (int)ARG(1), NULL, 0));
+}
+
+/* Landlock would refuse it too, but could not say what to do instead. */
+static int64_t on_attach(struct trap *trap)
+{
+	int outsider = (pid_t)ARG(1) > 0 ? find_outsider(trap, (pid_t)ARG(1)) : TRAP_CONTINUE;
+
+	if (outsider < 0)
+		return outsider;
+	warden_deny(trap->warden, CAP_UNCONFINED, arena_format(trap->arena, "tracing process %d", outsider));
+	return -EPERM;
 }
 
 /* A file's owner is sent SIGIO, or any signal chosen by F_SETSIG. */
@@ -151,6 +154,10 @@ static const struct call_rule rules[] = {
         {SYS_tgkill, only_own, .without = TRAIT_SCOPED},
         {SYS_rt_sigqueueinfo, only_own, .without = TRAIT_SCOPED},
         {SYS_rt_tgsigqueueinfo, only_own, .without = TRAIT_SCOPED},
+
+        {SYS_ptrace, on_attach, .when = {ARG_IS(0, PTRACE_ATTACH)}},
+        {SYS_ptrace, on_attach, .when = {ARG_IS(0, PTRACE_SEIZE)}},
+        {SYS_ptrace},
 
         {SYS_fcntl, on_set_owner, .when = {ARG_IS(1, F_SETOWN)}},
         {SYS_fcntl, on_set_owner_ex, .when = {ARG_IS(1, F_SETOWN_EX)}},

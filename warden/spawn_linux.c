@@ -15,6 +15,7 @@
 
 #include "common/os/descriptor.h"
 #include "warden/domain.h"
+#include "warden/net_copies.h"
 #include "warden/proc.h"
 #include "warden/spawner.h"
 
@@ -216,8 +217,10 @@ static bool confine_warden(struct warden *warden, struct err *err)
 		return false;
 	if (!capabilities_shed() || !ruleset_enforce(&ruleset))
 		return err_system(err, "entering a Landlock domain");
+	post->copies = post->takes_descriptors ? NULL : copies_new();
 	post->filter = filter_of_command((warden->order.launch.confinement.network.everything ? TRAIT_ALL_NETWORK : 0) |
-	                                         (landlock_abi() >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0),
+	                                         (landlock_abi() >= LANDLOCK_SCOPES_ABI ? TRAIT_SCOPED : 0) |
+	                                         (post->copies ? TRAIT_COPIES : 0),
 	                                 &post->arena);
 	proc_claim_tree(warden);
 	post->spawner = spawner_new(&post->filter, &post->listener, err);

@@ -33,6 +33,7 @@ typedef int64_t trap_fn(struct trap *trap);
 enum filter_trait {
 	TRAIT_ALL_NETWORK = 1, /* network.everything */
 	TRAIT_SCOPED = 2,      /* Landlock keeps signals inside the command's domain */
+	TRAIT_COPIES = 4,      /* the warden makes every socket; see net_copies.h */
 };
 
 /* Holds when (args[index] & mask) == value. A zero mask is no test. */
@@ -64,11 +65,20 @@ int trap_write(struct trap *trap, uint64_t address, const void *from, size_t n);
 /* A string of fewer than `size` bytes: 0, -EFAULT or -ENAMETOOLONG. */
 int trap_read_text(struct trap *trap, uint64_t address, char *into, size_t size);
 
-/* The caller's open file `fd` itself, under a descriptor that the handler must close. */
+/* The caller's open file `fd` itself, under a descriptor that the handler must close. A container may forbid it. */
 int trap_descriptor(struct trap *trap, int fd);
+
+/* A number that /proc/PID/fdinfo has for it, such as "Pid"; -EBADF if there is none. */
+long trap_descriptor_fact(struct trap *trap, int fd, const char *field);
+
+/* The highest of the `count` numbers from `first` that the caller can spare for a descriptor, or -1. */
+int trap_spare_number(struct trap *trap, int first, int count);
 
 /* Answers the call with a copy of `fd`, which is taken. Returns what the handler should. */
 int64_t trap_give(struct trap *trap, int fd, bool close_on_exec);
+
+/* The same under the given number, if that is not -1 and the caller's limit allows it. */
+int64_t trap_give_as(struct trap *trap, int fd, int number, bool close_on_exec);
 
 /* Adds a copy of `fd`, which is borrowed, to the caller's table and returns its number. The call stays unanswered. */
 int trap_add(struct trap *trap, int fd, bool close_on_exec);

@@ -67,6 +67,15 @@ int64_t trap_give(struct trap *trap, int fd, bool close_on_exec)
 	return given < 0 ? given : TRAP_ANSWERED;
 }
 
+int64_t trap_give_as(struct trap *trap, int fd, int number, bool close_on_exec)
+{
+	if (number < 0 ||
+	    install(trap, fd, number, SECCOMP_ADDFD_FLAG_SETFD | SECCOMP_ADDFD_FLAG_SEND, close_on_exec) < 0)
+		return trap_give(trap, fd, close_on_exec);
+	close(fd);
+	return TRAP_ANSWERED;
+}
+
 int trap_add(struct trap *trap, int fd, bool close_on_exec)
 {
 	return install(trap, fd, 0, 0, close_on_exec);

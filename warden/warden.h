@@ -7,6 +7,7 @@
 #include "warden/blanks.h"
 #include "warden/domain.h"
 #include "warden/filter.h"
+#include "warden/glimpse.h"
 #include "warden/hold.h"
 #include "warden/net_names.h"
 #include "warden/read.h"
@@ -44,6 +45,7 @@ struct post {
 	struct blanks blanks;
 	int scratch_lock, file_events; /* the second is 0 until it is needed */
 	bool takes_descriptors;        /* trap_descriptor works, which a container may forbid */
+	struct copies *copies;         /* NULL if it does */
 };
 
 struct warden {
@@ -64,6 +66,8 @@ struct warden {
 	/* Its traps. */
 	struct holding holding;
 	struct stand_ins stand_ins;
+	struct glimpse glimpses[8];
+	size_t glimpses_begun;
 	bool widened;
 	_Atomic int workers;
 

@@ -17,6 +17,7 @@
 #include "warden/elevate.h"
 #include "warden/freeze.h"
 #include "warden/guard.h"
+#include "warden/net_copies.h"
 #include "warden/spawn.h"
 #include "warden/step.h"
 
@@ -70,6 +71,7 @@ static void note_status(void *arg, pid_t process, int status)
 
 	if (process == warden->command && !WIFSTOPPED(status))
 		warden->status = status;
+	glimpse_follow(warden, process, status);
 }
 
 /* Whether any of the tree is left. */
@@ -127,6 +129,7 @@ static bool obey(struct warden *warden)
 	OWNED(arena) struct arena arena = {0};
 	struct frame frame;
 	struct warden_signal signal;
+	struct warden_socket socket;
 	struct warden_pause pause;
 	struct warden_mark mark;
 	struct warden_loss loss;
@@ -152,6 +155,8 @@ static bool obey(struct warden *warden)
 		step_name_writer(warden, &writer);
 	} else if (MSG_TAKE(message, warden_signal, &signal, &arena)) {
 		signal_conclude(warden, &signal);
+	} else if (MSG_TAKE(message, warden_socket, &socket, &arena)) {
+		glimpse_conclude(warden, &socket);
 	} else {
 		return false;
 	}
@@ -267,6 +272,7 @@ static bool finish(struct warden *warden)
 		elevate_hang_up(warden);
 		tree_kill((struct pids){0}, note_status, warden);
 	}
+	copies_sweep(warden->post->copies);
 	if (warden->exit_reported)
 		warden_report(warden, MSG(warden_gone, step_end(warden)));
 	else

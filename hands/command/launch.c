@@ -30,8 +30,12 @@ static struct strs environment(const struct decision *decision, struct policy *p
                                struct arena *arena)
 {
 	const struct authority *authority = decision->request->caller.authority;
+	struct session *session = decision->request->caller.session;
 	struct strs env = policy_environment(policy, decision->caps, launch->isolation == ISOLATION_CONFINED, arena);
+	struct strs temporary = temporary_variables(&session->link, session->scratch, env_get(env, "TMPDIR"), arena);
 
+	FOR_EACH (variable, temporary)
+		env_put(arena, &env, *variable);
 	if (must_be_genuine(decision))
 		env = policy_less_writable(policy, authority->standing, env, VARIABLES_SEARCHED, arena);
 	FOR_EACH (variable, launch->confinement.network.env)
@@ -132,6 +136,7 @@ static struct launch spell_out(const struct decision *decision, struct policy *p
 	        .isolation = isolation_of(decision),
 	        .confinement.network = *network,
 	        .limits = limits_of(request),
+	        .has_secrets = caps_have(decision->caps, CAP_SECRET),
 	        .step = {.journals = session->hands->journals,
 	                 .workspace = authority->site.workspace,
 	                 .name = session->record.name,

@@ -31,8 +31,9 @@ static struct cap cap_of(const struct policy *policy, const struct confinement *
 	if ((denial->kind == CAP_READ || denial->kind == CAP_WRITE) && path_is_absolute(denial->target))
 		return classify_path(policy, confinement, denial->kind, denial->target, arena);
 	if (denial->kind == CAP_HOST && str_eq(denial->target, "*"))
-		return (struct cap){CAP_HOST, "*", LEVEL_B,
-		                    "UDP, and listening beyond the loopback, take the whole network"};
+		return (struct cap){
+		        CAP_HOST, "*", LEVEL_B,
+		        "UDP beyond the session, and listening beyond the loopback, take the whole network"};
 	return (struct cap){denial->kind, denial->target, LEVEL_B};
 }
 
@@ -90,6 +91,9 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 	OWNED(arena) struct arena scratch = {0};
 	OWNED(buf) struct buf hint = {0};
 
+	if (denial->kind == CAP_UNCONFINED && str_starts(denial->target, "tracing "))
+		return "A debugger can attach only within its own command. Start the program under it, in one command or "
+		       "job: `gdb --args PROGRAM`, or `strace -f PROGRAM`.";
 	if (denial->kind >= countof(wordings))
 		return "Only an unconfined command may do that.";
 	if (policy_is_incidental(denial->kind, denial->target))

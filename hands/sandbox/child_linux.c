@@ -32,7 +32,7 @@ struct child {
 
 	const struct child_ops *ops; /* NULL while idle */
 	void *arg;
-	bool exited;
+	bool exited, has_secrets;
 	size_t paths;
 
 	/* Whom its command may signal. */
@@ -96,22 +96,34 @@ static void on_exited(struct child *child, const struct warden_exited *exited)
 }
 
 /* Never a warden itself, nor a process that has not called setsid, and so could share a group with outsiders. */
-static bool is_of_session(const struct child *child, pid_t process)
+static const struct child *job_of_session(const struct child *child, pid_t process)
 {
 	pid_t warden = child->commons ? tree_branch(child->sandbox->launcher, process) : 0;
 
 	if (!warden || process_status(process, "Tgid", 10) == warden || getsid(process) == getsid(0))
-		return false;
+		return NULL;
 	for (const struct child *each = child->sandbox->children; each; each = each->next)
 		if (each->pid == warden && str_eq(each->commons, child->commons))
-			return true;
-	return false;
+			return each;
+	return NULL;
+}
+
+static void name_socket(struct child *child, struct warden_socket *asked, struct arena *arena)
+{
+	const struct child *job = job_of_session(child, (pid_t)asked->process);
+	const char *link = arena_format(arena, "/proc/%d/fd/%d", (pid_t)asked->process, (int)asked->descriptor);
+	char text[32] = "";
+
+	asked->refused = !job || job->has_secrets;
+	if (!asked->refused && readlink(link, text, sizeof(text) - 1) > 0 && str_starts(text, "socket:["))
+		asked->inode = strtoll(text + strlen("socket:["), NULL, 10);
+	conn_notify(child->conn, MSG_OF(warden_socket, asked));
 }
 
 static void send_signal(struct child *child, struct warden_signal *asked, struct arena *arena)
 {
 	pid_t process = (pid_t)asked->process;
-	bool allowed = asked->signal == 0 || is_of_session(child, process) ||
+	bool allowed = asked->signal == 0 || job_of_session(child, process) ||
 	               (!asked->group && strs_has(child->signals, arena_format(arena, "%d", process)));
 	pid_t group = getpgid(process);
 
@@ -132,6 +144,7 @@ static void on_event(void *arg, struct frame *event)
 	struct child *child = arg;
 	struct warden_ready ready;
 	struct warden_signal signal;
+	struct warden_socket socket;
 	struct warden_denied denied;
 	struct warden_want want;
 	struct warden_overflow overflow;
@@ -148,6 +161,8 @@ static void on_event(void *arg, struct frame *event)
 		child->pid = (pid_t)ready.pid;
 	else if (RECEIVED(warden_signal, &signal))
 		send_signal(child, &signal, &arena);
+	else if (RECEIVED(warden_socket, &socket))
+		name_socket(child, &socket, &arena);
 	else if (!child->exited && RECEIVED(warden_exited, &exited))
 		on_exited(child, &exited);
 	else if (child->exited && RECEIVED(warden_gone, &gone))
@@ -277,6 +292,7 @@ static void assign(struct child *child, const struct launch *launch, const struc
 	child->ops = ops;
 	child->arg = arg;
 	child->exited = false;
+	child->has_secrets = launch->has_secrets;
 	child->paths = count_paths(launch);
 	child->commons =
 	        launch->isolation == ISOLATION_CONFINED ? arena_text(&child->arena, launch->confinement.commons) : NULL;

@@ -109,6 +109,7 @@ void session_free(struct session *session)
 	upkeep_session_over(hands->upkeep, session->record.info.id, session->transient || !session->record.info.turns);
 	EACH_LINKED (hold, session->holds)
 		hold_free(session, hold);
+	temporary_link_release(&session->link);
 	timer_free(session->sweeper);
 	parser_release(&session->parser);
 	scribe_release(&session->scribe);

@@ -4,6 +4,7 @@
 
 #include "hands/authority/authority.h"
 #include "hands/helpers/scribe.h"
+#include "hands/session/temporary.h"
 #include "hands/store/store.h"
 
 #define SESSION_ID_LENGTH 12
@@ -40,6 +41,7 @@ struct session {
 	struct arena arena;
 	struct session_record record;
 	const char *scratch;
+	struct temporary_link link; /* to it */
 	bool transient, unsaved, told_unstored;
 	struct strs warned;
 

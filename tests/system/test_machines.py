@@ -1,13 +1,15 @@
 """Machines unlike this one, as far as a filter or a mount can imitate them."""
 
+import errno
 import json
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.confined import python
+from support.confined import python, without
 from support.harness import BIN, running_waldo
 from support.mounts import after_mounts
 
@@ -73,3 +75,53 @@ def test_the_doctor_fails_where_no_socket_works(waldo):
     no_loopback = after_mounts("true", spaces="n")
     sockets = doctor(waldo, *no_loopback)["sockets"]
     assert sockets["status"] == "failed" and "TCP" in sockets["detail"]
+
+
+@pytest.fixture
+def in_docker(waldo):
+    """Docker's default profile refuses this call to a container that lacks CAP_SYS_PTRACE."""
+    start = without("pidfd_getfd", errno.EPERM, "waldo", "start")
+    subprocess.run(start, env=waldo.env, capture_output=True, check=True, timeout=120)
+    assert waldo.exec(*python("checked(libc.syscall(438, os.pidfd_open(os.getpid()), 0, 0))")).stdout == "EPERM\n"
+    return waldo
+
+
+def test_in_docker_the_doctor_passes(in_docker):
+    assert all(check["status"] != "failed" for check in doctor(in_docker).values())
+
+
+def test_in_docker_sockets_work_and_end_when_they_are_closed(in_docker):
+    code = """
+from socket import *
+server = create_server(('127.0.0.1', 0)); server.listen(9); place = server.getsockname()
+client = create_connection(place); accepted = server.accept()[0]
+assert client.connect_ex(place) == errno.EISCONN
+client.close(); server.close()
+assert accepted.recv(1, MSG_DONTWAIT) == b'' and socket().connect_ex(place) == errno.ECONNREFUSED
+for kind in SOCK_STREAM, SOCK_DGRAM:
+    with socket(type=kind) as first:
+        first.bind(('127.0.0.1', 0)); place = first.getsockname()
+    socket(type=kind).bind(place)
+passed = socket(); passed.bind(('127.0.0.1', 0))
+if os.fork():
+    passed.close(); os.wait()
+else:
+    socket().bind(('127.0.0.1', 0)); passed.listen()
+    print(if_nameindex()[0][1], socket().connect_ex(passed.getsockname()))"""
+    assert in_docker.exec(*python(code)).stdout == "lo 0\n"
+
+
+def test_in_docker_an_outside_server_takes_a_grant(in_docker):
+    with socket.create_server(("127.0.0.1", 0)) as outside:
+        port = outside.getsockname()[1]
+        script = f": </dev/tcp/127.0.0.1/{port}"
+        assert f"--allow-host 127.0.0.1:{port}" in in_docker.sh(script).stderr
+        in_docker.sh(script, flags=["--allow-host", f"127.0.0.1:{port}"], check=True)
+
+
+def test_in_docker_terminals_and_signals_by_descriptor_work(in_docker):
+    code = """
+master, terminal = os.openpty(); os.write(master, b'typed\\n'); print(os.read(terminal, 5))
+child = os.fork() or signal.pause()
+signal.pidfd_send_signal(os.pidfd_open(child), signal.SIGTERM); print(os.wait()[1])"""
+    assert in_docker.exec(*python(code)).stdout == "b'typed'\n15\n"

@@ -111,7 +111,7 @@ def test_another_sessions_socket_is_outside(waldo, workspace):
         ),
         (
             REMOTE,
-            f"s.bind(('', 0)); s.sendmsg([b'x'], [(0, 8, bytes(4) + inet_aton('{REMOTE}') * 2)], 0, ('{REMOTE}', 7000))",
+            f"s.sendmsg([b'x'], [(0, 8, bytes(4) + inet_aton('{REMOTE}') * 2)], 0, ('{REMOTE}', 7000))",
         ),
     ],
 )
@@ -176,6 +176,25 @@ s = socket(type=SOCK_DGRAM); s.connect(('{REMOTE}', 7000)); print(s.getsockname(
     done = waldo.exec(*python(probe + "sys.exit(1)"))
     assert (done.stdout, done.stderr) == ("127.0.0.1\n", "")
     assert "--allow-host '*'" in waldo.exec(*python(probe + "s.send(b'x')")).stderr and not heard(listener)
+
+
+@pytest.mark.parametrize(("port", "hinted"), [(123, True), (443, False)])
+def test_a_datagram_for_a_name_is_refused_and_http3_gets_no_hint(waldo, port, hinted):
+    refused = waldo.exec(*python(f"socket(type=SOCK_DGRAM).sendto(b'x', ('time.test', {port}))")).stderr
+    assert "PermissionError" in refused and ("--allow-host '*'" in refused) == hinted
+
+
+@pytest.mark.parametrize("family", ["AF_INET", "AF_INET6"])
+def test_a_resolver_that_never_connects_is_answered_as_if_by_its_server(waldo, island, family):
+    resolver = island.listener((REMOTE, 53), kind=UDP)
+    query = b"\0\1\1\0\0\1" + bytes(6) + b"\6canary\4test\0\0\1\0\1"
+    code = f"""
+s = socket({family}, SOCK_DGRAM); server = ('::ffff:' * (s.family == AF_INET6) + '{REMOTE}', 53)
+s.bind(('', 0)); s.settimeout(30); s.sendto({query}, server); s.sendmsg([{query}], [], 0, server)
+for reply, *_, sender in s.recvfrom(512), s.recvmsg(512):
+    assert sender[:2] == server and reply[:2] == b'\\0\\1'
+socket().connect((inet_ntoa(reply[-4:]), 80))"""
+    assert "--allow-host canary.test" in waldo.exec(*python(code)).stderr and not heard(resolver)
 
 
 def test_other_files_under_the_numbers_of_udp_sockets_are_written_as_usual(waldo):
