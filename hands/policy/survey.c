@@ -8,7 +8,7 @@ extern const char rules_data_toolchains_txt[], rules_data_tool_settings_txt[], r
 
 static const struct strs none;
 
-/* In a setting, a path that is not absolute starts at home. */
+/* A path that is not absolute starts at home. */
 static struct found find(const struct policy *policy, struct finder *finder, const char *path)
 {
 	return finder_find(finder,

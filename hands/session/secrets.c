@@ -104,7 +104,7 @@ static bool learn_file(const struct caller *caller, struct cap_list caps, const 
 	OWNED(buf) struct buf text = {0};
 	struct session *session = caller->session;
 	struct secrets *secrets = session->secrets;
-	size_t *learnt = &secrets->learnt_bytes[is_dotenv_name(name)];
+	size_t *learnt = &secrets->learnt_bytes[globs_match(STRS("*.pem", "*.key"), name)];
 	struct file_info now = file_info(path);
 	struct text_read reading;
 

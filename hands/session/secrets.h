@@ -24,8 +24,7 @@ struct secrets {
 	struct strs names;                        /* of such files at the workspace's top */
 	struct sighting read[SECRETS_FILES_KEPT]; /* the latest, wherever they lie */
 	size_t reads;
-	size_t learnt_bytes[2]; /* from other files, and from .env files: a folder of test keys must not crowd those out
-	                         */
+	size_t learnt_bytes[2]; /* keys apart, since a folder of test keys must not crowd out the rest */
 };
 
 struct secrets *secrets_new(void);

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t n)
 
 	buf_add(&name, data, n);
 	is_secret_head(text);
-	if (is_dotenv_name(buf_text(&name)) > (is_secret_name(buf_text(&name)) & may_hold_secrets(buf_text(&name))))
+	if (is_dotenv_name(buf_text(&name)) > (is_secret_name(buf_text(&name)) && may_hold_secrets(buf_text(&name))))
 		abort();
 	mask_in_pieces(text, n, &whole);
 	mask_in_pieces(text, 1 + n % 7, &pieces);
