@@ -1,12 +1,26 @@
 #include "brain/grants_note.h"
 
 #include "common/text.h"
+#include "common/tools.h"
 
 #define FACT "grants"
 #define LISTED_MAX_BYTES KIB
 
-const char *grants_note(const struct conversation *conversation, struct cap_list grants, struct arena *arena)
+/* The host tier asks about every command, and where no connection can be held, one host cannot be given. */
+static struct cap_list effective(const struct think *think, struct arena *arena)
 {
+	struct cap_list grants = {0};
+
+	FOR_EACH (cap, think->grants)
+		if (tier_holds_calls(think->tier) ||
+		    (!str_eq(think->tier, "host") && (cap->kind != CAP_HOST || str_eq(cap->target, "*"))))
+			*LIST_PUSH(arena, grants) = *cap;
+	return grants;
+}
+
+const char *grants_note(const struct conversation *conversation, const struct think *think, struct arena *arena)
+{
+	struct cap_list grants = effective(think, arena);
 	const char *known = conversation_recall(conversation, FACT);
 	OWNED(buf) struct buf list = {0};
 

@@ -6,7 +6,7 @@
 #include "proto/messages.h"
 
 /* A line, or "" if the model knows. Pass it to grants_note_told once it is in the conversation. */
-const char *grants_note(const struct conversation *conversation, struct cap_list grants, struct arena *arena);
+const char *grants_note(const struct conversation *conversation, const struct think *think, struct arena *arena);
 bool grants_note_told(struct conversation *conversation, const char *note, struct err *err);
 
 /* After the earlier messages were summarised. */

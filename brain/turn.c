@@ -284,7 +284,7 @@ static json_t *prompt_message(const struct think *think, const char *grants)
 static bool store_prompt(struct open_turn *turn, struct err *err)
 {
 	struct conversation *conversation = turn->scope.session->conversation;
-	const char *grants = grants_note(conversation, turn->scope.think.grants, &turn->scope.call->arena);
+	const char *grants = grants_note(conversation, &turn->scope.think, &turn->scope.call->arena);
 	OWNED(json) json_t *message = prompt_message(&turn->scope.think, grants);
 
 	window_set_prefix(&turn->window, offered(turn));

@@ -13,6 +13,8 @@
 #define STILL_MS 400
 /* An Enter that other keys follow within this time is a line end in a paste that came as typing. */
 #define ENTER_MS 30
+/* An answer may settle the next question too, and word of that comes just after it. */
+#define SETTLED_MS 100
 #define VALUE_COLUMN 10
 #define SECRET_MAX_BYTES 1024
 
@@ -105,7 +107,7 @@ static void drop(struct asker *asker, struct waiting **link)
 		editor_set(&asker->own_words, "");
 		timer_stop(asker->still);
 		timer_stop(asker->entered);
-		timer_set(asker->advance, 0);
+		timer_set(asker->advance, waiting->next ? SETTLED_MS : 0);
 	}
 	*link = waiting->next;
 	arena_release(&waiting->arena);

@@ -199,7 +199,7 @@ static void on_answered(void *arg, const struct approval *approval, const struct
 static void ask(struct command *command)
 {
 	const struct caller *caller = &command->request.caller;
-	struct question question = decision_question(&command->decision, NULL, &command->arena);
+	struct question question = decision_question(&command->decision, NULL, (struct bytes){0}, &command->arena);
 	struct err err;
 
 	if ((command->waiting->asking = question_ask(caller, &question, on_answered, command, &err)))

@@ -228,7 +228,8 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 	return decision->caps.n > earlier->caps.n;
 }
 
-struct question decision_question(const struct decision *decision, const struct warden_want *held, struct arena *arena)
+struct question decision_question(const struct decision *decision, const struct warden_want *held, struct bytes input,
+                                  struct arena *arena)
 {
 	const struct request *request = decision->request;
 	const struct session *session = request->caller.session;
@@ -243,14 +244,20 @@ struct question decision_question(const struct decision *decision, const struct 
 	        .source = decision->verdict.by_provenance ? session->record.outside : NULL,
 	        .wants_password = caps_have(decision->caps, CAP_ADMIN) && tier_admin_takes_password(),
 	};
+	struct exec given = request->exec;
 
+	/* An interpreter's argv is its driver, and what it runs is its input. */
+	if (input.n) {
+		given.input = input;
+		question.argv.n = str_eq(given.tool, "repl") ? 1 : question.argv.n;
+	}
 	if (held) {
 		question.once_only = question.level == LEVEL_C;
 		question.level = LEVEL_B;
 		question.command = request->id;
 		question.program = masked_by(session->secrets->own, bytes_of(held->program), arena);
 	}
-	const char *text = describe_question(&question, request->kind == REQUEST_PLAIN ? &request->exec : NULL,
+	const char *text = describe_question(&question, request->kind == REQUEST_PLAIN ? &given : NULL,
 	                                     held ? held->target : NULL, arena);
 
 	question.text = masked_by(session->secrets->own, bytes_of(text), arena);

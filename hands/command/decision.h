@@ -19,8 +19,10 @@ bool decide(const struct request *request, struct arena *arena, struct decision 
 bool decide_more(const struct decision *earlier, struct cap_list reached, struct arena *arena,
                  struct decision *decision);
 
-/* What the user is asked: written from what will be carried out. `held` is the call that waits, if it is running. */
-struct question decision_question(const struct decision *decision, const struct warden_want *held, struct arena *arena);
+/* What the user is asked: written from what will be carried out. `held` is the call that waits, if it is running,
+ * and `input` the latest that it was given as a job. */
+struct question decision_question(const struct decision *decision, const struct warden_want *held, struct bytes input,
+                                  struct arena *arena);
 
 /* Whether its secrets are in the vault, and go with its hosts. That may change while it waits. */
 bool decision_check_secrets(const struct decision *decision, struct err *err);

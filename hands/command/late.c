@@ -154,7 +154,8 @@ static void on_answered(void *arg, const struct approval *approval, const struct
 static void ask(struct late *late)
 {
 	struct wanted *wanted = late->current;
-	struct question question = decision_question(&wanted->decision, &wanted->want, &wanted->arena);
+	struct question question =
+	        decision_question(&wanted->decision, &wanted->want, buf_bytes(&late->input), &wanted->arena);
 	struct err err = {ERR_DENIED, "this command's earlier questions were refused, so it may ask no more"};
 
 	if (late->strikes >= STRIKES_MAX ||
@@ -301,8 +302,10 @@ const char *late_hint(const struct late *late, enum cap_kind kind, const char *t
 	return refusal && !policy_is_incidental(kind, target) ? refusal->reason : NULL;
 }
 
-void late_forget_refusals(struct late *late)
+void late_begin_work(struct late *late, struct bytes input)
 {
+	buf_release(&late->input);
+	buf_add(&late->input, input.at, input.n);
 	late->refused.n = late->strikes = 0;
 }
 
@@ -320,6 +323,7 @@ void late_release(struct late *late)
 {
 	struct wanted *lists[] = {late->waiting, late->granted};
 
+	buf_release(&late->input);
 	for (size_t i = 0; i < countof(lists); i++)
 		for (struct wanted *wanted = lists[i], *next; wanted; wanted = next) {
 			next = wanted->next;

@@ -20,6 +20,7 @@ struct late {
 	bool at_gate, considering;
 	struct cap_list refused; /* each `reason` is the hint */
 	size_t strikes;
+	struct buf input; /* a job's latest */
 
 	struct asking *asking_loss;
 	const char *loss_hint;
@@ -34,7 +35,7 @@ void late_want_loss(struct late *late, const char *why);
 const char *late_hint(const struct late *late, enum cap_kind kind, const char *target);
 
 /* A job has been given other work, for which the user may be asked again. */
-void late_forget_refusals(struct late *late);
+void late_begin_work(struct late *late, struct bytes input);
 
 /* The command is gone. Releasing it must wait while it is `at_gate`. */
 void late_end(struct late *late);

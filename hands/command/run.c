@@ -203,7 +203,7 @@ void run_write(struct run *run, struct bytes input, bool end)
 	if (!stream || run->input_ended)
 		return;
 	if (run->is_job && input.n)
-		late_forget_refusals(&run->late);
+		late_begin_work(&run->late, input);
 	stream_write(stream, input);
 	if (end && run->launch.terminal)
 		stream_write(stream, bytes_of("\004"));

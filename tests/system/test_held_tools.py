@@ -69,6 +69,11 @@ def test_a_plug_ins_start_is_not_timed_while_the_user_is_asked(waldo, note):
     assert copied(waldo)
 
 
+def test_an_interpreters_question_shows_the_code_and_not_the_driver(waldo, note):
+    (question,) = play_answering(waldo, "deny", reading("python", waldo, note)).of("question")
+    assert question["argv"] == ["python3"] and f"os.system('cat {note}" in question["text"]
+
+
 def test_the_clock_runs_again_after_the_answer(waldo, note):
     code = f"open('{note}').close()\nwhile True: pass"
     task = play_answering(waldo, "once", call("repl", language="python", code=code), flags=["--set", "repl_seconds=1"])

@@ -30,9 +30,9 @@ def judge(machine, home, workspace):
     (home / "state").mkdir()
     (home / "state/config.ini").write_text("secret_stores = ~/long secret folder\n")
 
-    def ask(refused=False, **needs):
+    def ask(*verb, refused=False, **needs):
         text = json.dumps(needs, default=machine.path)
-        done = machine.run(PROGRAMS / "judge.exe", home, text, env={"WALDO_HOME": home / "state"}, cwd=workspace)
+        done = machine.run(PROGRAMS / "judge.exe", *verb, home, text, env={"WALDO_HOME": home / "state"}, cwd=workspace)
         assert done.returncode == refused, done.stderr or done.stdout
         return done.stderr if refused else Judgement(machine, done.stdout)
 
@@ -62,6 +62,16 @@ def test_any_host_is_the_whole_network_and_the_question_says_so(judge):
     asked = judge(hosts=["example.org"])
     assert asked.caps == [("*", "B")] and "example.org" in asked.reasons[0] and "whole network" in asked.reasons[0]
     assert "unconfined" in judge(refused=True, signal=["4"])
+
+
+def test_what_is_remembered_is_given_at_the_start_to_a_command_that_names_no_need(judge, home):
+    with open(home / "state/config.ini", "a") as config:
+        config.write("allow_hosts = example.org\n")
+    before = judge("always")
+    assert before.access(home / "Documents") == "none" and not before.caps, "one host is not the whole network"
+    judge("always", write=["~/Documents"], hosts=["example.org"])
+    later = judge("always")
+    assert later.access(home / "Documents") == "write" and ("*", "B") in later.caps
 
 
 def test_no_spelling_of_a_path_lowers_its_level(judge, machine, home):

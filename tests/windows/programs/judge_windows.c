@@ -2,6 +2,7 @@
  * current folder. The tier itself cannot start under Wine.
  * judge grant HOME NEEDS: also puts the rules into access lists, prints the SIDs that a command would hold
  * in place of its argv, and then tidies up as hands does a while after the command.
+ * judge always HOME NEEDS: remembers them for always, and prints what a command that names no need gets.
  * judge share BASE PATH: succeeds if PATH may be resolved from BASE.
  * judge resolve BASE PATH, judge spell PATH: print it as policy has it, and as the kernel is given it. */
 #include "hands/sandbox/win32.h"
@@ -9,7 +10,8 @@
 #include <stdio.h>
 
 #include "common/json.h"
-#include "hands/policy/policy.h"
+#include "hands/command/decision.h"
+#include "hands/session/grants.h"
 #include "tests/unit/hands/own_parser.h"
 
 /* These two take the place of profile_windows.c, since Wine has no profiles. */
@@ -60,7 +62,28 @@ static bool spell(const char *path)
 	return show(text);
 }
 
-static bool judge(bool grants, const char *home, const char *text, struct arena *arena, struct err *err)
+static bool remember(const struct policy_spec *spec, struct policy *policy, struct cap_list *caps, struct arena *arena,
+                     struct err *err)
+{
+	struct hands hands = {.paths = *spec->paths, .settings = *spec->settings};
+	struct session session = {&hands, .record = {{"judge", spec->workspace}, .name = spec->workspace},
+	                          .transient = true};
+	struct authority authority = {.site = {spec->workspace},
+	                              .settings = *spec->settings,
+	                              .isolated = true,
+	                              .policy = policy,
+	                              .allowed_hosts = spec->settings->allow_hosts};
+	struct request request = {{&session, &authority, .is_brain = true}, .exec.cwd = spec->workspace};
+	struct decision decision;
+
+	grants_remember(&request.caller, *caps, CHOICE_ALWAYS);
+	if (!decide(&request, arena, &decision, err))
+		return false;
+	*caps = decision.caps;
+	return decision.allowed_by || err_set(err, ERR_UNASKED, "it takes a question");
+}
+
+static bool judge(const char *verb, const char *home, const char *text, struct arena *arena, struct err *err)
 {
 	struct paths paths;
 	struct settings settings;
@@ -82,10 +105,12 @@ static bool judge(bool grants, const char *home, const char *text, struct arena 
 	if (!(policy = policy_new(&spec, err)) ||
 	    !policy_classify(policy, &needs, NEEDS_OF_REQUEST, spec.workspace, false, arena, &asked.caps, err))
 		return false;
+	if (str_eq(verb, "always") && !remember(&spec, policy, &asked.caps, arena, err))
+		return false;
 	policy_confine(policy, asked.caps, false, arena, &launch.confinement, &launch.step);
 	launch.env = policy_environment(policy, asked.caps, true, arena);
 	launch.step.workspace = spec.workspace;
-	if (grants && !grant(&paths, &launch, arena, err))
+	if (str_eq(verb, "grant") && !grant(&paths, &launch, arena, err))
 		return false;
 
 	OWNED(json)
@@ -106,8 +131,8 @@ int main(int argc, char **argv)
 	if (str_eq(verb, "share")     ? path_check_share(first, last, &err)
 	    : str_eq(verb, "resolve") ? show(path_resolve(first, last, &arena, &err))
 	    : str_eq(verb, "spell")   ? spell(last)
-	    : str_eq(verb, "grant")   ? judge(true, first, last, &arena, &err)
-	                              : judge(false, verb, last, &arena, &err))
+	    : args.n > 3              ? judge(verb, first, last, &arena, &err)
+	                              : judge(NULL, verb, last, &arena, &err))
 		return EXIT_SUCCESS;
 	fprintf(stderr, "%s\n", err.text);
 	return EXIT_FAILURE;
