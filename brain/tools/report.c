@@ -46,13 +46,14 @@ static void report_held_space(struct use *use, const struct changes *changes)
 	scope_notice(use->scope, "space", "%s.", text.at);
 }
 
-/* Only for a hint, where no warden sees what is refused. */
-static bool sounds_denied(const char *output)
+/* Only for a hint, where no warden sees what is refused. PowerShell goes on after an error, and may exit 0. */
+static bool sounds_denied(const struct use *use, const struct result *result)
 {
-	struct strs words = STRS("enied", "EACCES", "EPERM", "resolve", "getaddrinfo");
+	struct strs words = STRS("enied", "EACCES", "EPERM", "resolve", "getaddrinfo", "forbidden by", "No such host");
+	struct bytes output = result->exit_code ? buf_bytes(&use->text) : result->err.text;
 
 	FOR_EACH (word, words)
-		if (strstr(output, *word))
+		if (output.n && text_find(output, bytes_of(*word)))
 			return true;
 	return false;
 }
@@ -73,15 +74,16 @@ void report_reach(struct use *use, const struct result *result)
 	}
 	if (more)
 		use_remark(use, "and %" PRId64 " more denials", more);
+	if (str_eq(use->scope->think.tier, "appcontainer") && sounds_denied(use, result)) {
+		use_remark(
+		        use,
+		        "this sandbox cannot say what it refused; if it was a path or the network, name that in `needs`");
+		invites_needs = true;
+	}
 	if (invites_needs && use->plugin)
 		use_remark(use, "only the user can give a plug-in `needs`, in its entry in mcp.json");
 	else if (invites_needs && !strs_has(STRS("shell", "exec", "job"), use->name))
 		use_remark(use, "`%s` takes no `needs`, so do that with `shell`", use->name);
-	if (result->exit_code > 0 && str_eq(use->scope->think.tier, "appcontainer") &&
-	    sounds_denied(buf_text(&use->text)))
-		use_remark(
-		        use,
-		        "this sandbox cannot say what it refused; if it was a path or the network, name that in `needs`");
 }
 
 void report_output(struct use *use, const struct result *result)

@@ -1,5 +1,6 @@
 """What the appcontainer tier denies. Each guard is shown beside the same action succeeding."""
 
+import json
 import shutil
 import socket
 import subprocess
@@ -59,6 +60,23 @@ def test_a_grant_opens_a_path_to_its_own_command_only(confined, outside):
     assert confined("cat", canary).returncode == 1
     assert confined("write", canary, "x", flags=["--allow-read", outside]).returncode == 1
     assert confined("write", canary, "x", flags=["--allow-write", outside]).returncode == 0
+
+
+@enforced
+def test_a_denied_command_gets_a_hint_and_what_is_remembered_needs_no_naming(waldo, workspace, outside):
+    shutil.copy(ACTOR, workspace)
+    waldo.flags = TIER
+    write = ["./actor", "write", outside / "made", "x"]
+    assert waldo.play(call("exec", argv=write), "done").results[0]["failed"]
+    assert (
+        "name that in `needs`" in waldo.play(call("shell", command="cat ../outside/canary"), "done").results[0]["text"]
+    )
+    script = waldo.script(call("shell", command="echo asked", needs={"write": [outside]}), "done")
+    client = waldo.spawn("run", "--ask", *TIER, "go", env=script)
+    (question,) = wait_for(lambda: json.loads(waldo("approve", "--json").stdout).get("questions"), 120)
+    waldo("approve", question["id"], "--everywhere", check=True)
+    client.finish()
+    assert not waldo.play(call("exec", argv=write), "done").results[0]["failed"] and (outside / "made").exists()
 
 
 @enforced
