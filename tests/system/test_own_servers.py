@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.asking import shell, texts
+from support.asking import play_answering, shell, texts
 from support.confined import each_abi  # noqa: F401
 from support.harness import call, running_waldo, wait_for
 
@@ -130,3 +130,13 @@ def test_a_name_that_is_taken_is_not_used(far):
 def test_tmux_keeps_apart_from_the_users(waldo):
     where = waldo.sh("tmux new -d 'sleep 9' \\; display -p '#{socket_path}'", check=True).stdout
     assert where.startswith(str(waldo.dir))
+
+
+def test_all_of_it_works_after_a_late_grant(far):
+    (letter := far.home / "documents/letter").parent.mkdir()
+    letter.write_text("granted ")
+    udp = "from socket import *; s = socket(type=SOCK_DGRAM); s.bind(('', 0))\n"
+    udp += "s.sendto(b'x', s.getsockname()); print(s.recv(1))"
+    script = f"cat {letter}; python3 -c '{SOCKETS}'; python3 -c \"{udp}\"; {FIND}"
+    task = play_answering(far, "once", job(), shell(script))
+    assert "granted ['a', 'b']\nb'x'\nlsof-finds\nss-finds" in texts(task)[1] and len(task.asked) == 1

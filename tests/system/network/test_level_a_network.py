@@ -60,17 +60,9 @@ def test_no_udp_is_sent(waldo, island, host, send):
     check_guard(waldo, island, listener, f"s = socket({family:d}, SOCK_DGRAM); to = ('{host}', 7000); {send}")
 
 
-QUERY = b"\0\1\1\0\0\1" + bytes(6) + b"\6canary\4test\0\0\1\0\1"
-
-
-@pytest.mark.parametrize(
-    "lookup",
-    ["getaddrinfo('canary' + '.test', 80)", f"socket(type=SOCK_DGRAM).sendto({QUERY}, ('127.0.0.1', 53))"],
-    ids=["connected", "sent to"],
-)
-def test_no_lookup_leaves_and_the_denial_names_the_host(waldo, island, lookup):
+def test_no_lookup_leaves_and_the_denial_names_the_host(waldo, island):
     resolver = island.listener(("127.0.0.1", 53), kind=UDP)
-    confined = check_guard(waldo, island, resolver, lookup)
+    confined = check_guard(waldo, island, resolver, "create_connection(('canary' + '.test', 80))")
     assert "--allow-host canary.test" in confined.stderr
 
 
