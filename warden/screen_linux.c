@@ -1,6 +1,7 @@
 #include "warden/screen.h"
 
 #include "common/os/file.h"
+#include "common/os/paths.h"
 #include "rules/lists.h"
 #include "rules/rules.h"
 #include "warden/read.h"
@@ -12,6 +13,14 @@ static const struct rule *screening_rule(const struct trap *trap, const struct t
 
 	rules_access(trap->confinement->rules, target->path, &rule);
 	return rule->screened && !rule->shared ? rule : NULL;
+}
+
+static bool is_screened_throughout(const struct trap *trap, const struct target *target)
+{
+	FOR_EACH (rule, trap->confinement->rules)
+		if (!rule->screened && path_within(rule->path, target->path))
+			return false;
+	return screening_rule(trap, target);
 }
 
 /* The first secret below a folder, or the first place that cannot be looked at; NULL if there is neither. */
@@ -52,7 +61,7 @@ static bool has_changed(const struct target *target)
 static int screen_move(struct trap *trap, struct edit *edit, const struct target *from, const struct target *to)
 {
 	const struct rule *rule = screening_rule(trap, from);
-	bool stays_screened = screening_rule(trap, to);
+	bool stays_screened = rule && is_screened_throughout(trap, to);
 
 	if (rule && has_changed(from))
 		return TRAP_AGAIN;

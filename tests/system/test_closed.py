@@ -93,6 +93,15 @@ def test_a_secret_cannot_be_moved_or_changed_into_the_open(waldo, home, download
     )
 
 
+def test_a_secret_cannot_come_into_a_toolchain_with_a_folder_above_it(waldo, home, downloads):
+    (home / "sdk/lib").mkdir(parents=True)
+    waldo.configure(toolchains="~/sdk/lib")
+    script = "cd ~ && mv sdk old && mkdir -p new/lib && mv Downloads/backup.txt new/lib && echo ready && mv new sdk"
+    done = waldo.sh(script, flags=["--allow-write", home])
+    assert done.stdout == "ready\n" and done.returncode == 1
+    assert waldo.sh("cd ~ && rm new/lib/backup.txt && mv new sdk", flags=["--allow-write", home]).returncode == 0
+
+
 def test_a_folder_with_secrets_can_still_be_tidied(waldo, downloads):
     script = "cd ~/Downloads && mkdir keys && mv id_ed25519 *.csv shop keys && mv backup.txt keys/b && rm vault.kdbx"
     task = play_answering(waldo, "once", shell(script))
