@@ -9,14 +9,14 @@
 #define DIGITS "0123456789"
 #define PATH_CHARACTERS LETTERS DIGITS "/._-~"
 
-enum { MAX_OPTION = 48, MAX_DIGITS = 5, RANDOM_RUN = 12 };
+enum { MAX_OPTION = 48, MAX_DIGITS = 5, MAX_NAME = 24, RANDOM_RUN = 12 };
 
 /* What the word before says of the next. */
 enum place {
 	PROGRAM,
 	OPERAND,  /* it follows a word that was kept */
 	UNKNOWN,  /* it follows an option, or a word that was not kept */
-	SETTING,  /* its option takes a number or an address */
+	SETTING,  /* its option is spelled out, and is not for a password */
 	MODULE,   /* python -m */
 	PASSWORD, /* its option may take one */
 };
@@ -69,6 +69,8 @@ static bool is_harmless(const char *word, enum place place)
 		return is_made_of(word, PATH_CHARACTERS "+()[]") || str_eq(word + strspn(word, PATH_CHARACTERS), ":");
 	if (place == MODULE)
 		return is_made_of(word, LOWER DIGITS "._");
+	if (place == SETTING && is_made_of(word, LOWER DIGITS "._-") && strlen(word) <= MAX_NAME)
+		return true;
 	return place != PASSWORD &&
 	       (is_path(word) || is_verb(word) || is_address(word) || (place != UNKNOWN && is_number(word)));
 }
@@ -77,13 +79,13 @@ static enum place place_after(const char *option, const char *program)
 {
 	if (str_eq(option, "-m") && glob_matches("python*", path_name(program)))
 		return MODULE;
-	if (globs_match(STRS("-p", "-a", "-k", "-w", "-s", "*pass*", "*pw*", "*secret*", "*token*", "*key*", "*auth*",
-	                     "*cred*", "*pin"),
+	if (strs_has(STRS("-p", "-P", "-a", "-k", "-w", "-s"), option) ||
+	    globs_match(STRS("*pass*", "*pw*", "*secret*", "*token*", "*key*", "*auth*", "*cred*", "*pin", "*code",
+	                     "*otp*", "*psk*", "*jwt*", "*bearer*", "*cookie*", "*session*", "*login*", "*salt*",
+	                     "*seed*", "*sig*", "*phrase*", "*priv*", "*licen*"),
 	                option))
 		return PASSWORD;
-	return globs_match(STRS("--port", "--*-port", "--workers", "--jobs", "--threads", "--timeout", "-j"), option)
-	               ? SETTING
-	               : UNKNOWN;
+	return str_starts(option, "--") || str_eq(option, "-j") ? SETTING : UNKNOWN;
 }
 
 /* After one dash, all but the first letter may be a value, as in -psecret. */

@@ -111,6 +111,9 @@ static void start_servers(struct startup *startup)
 		                          .configured = (size_t)(server - startup->servers.at) < startup->users_own};
 		struct err err;
 
+		/* A program cannot be granted once its command has started. */
+		if (server->argv.n && path_is_absolute(server->argv.at[0]))
+			strs_add(arena, &request.exec.needs.read, server->argv.at[0]);
 		if (!request_check_size(&request, &err)) {
 			server->problem = arena_text(arena, err.text);
 			continue;

@@ -42,6 +42,7 @@ def said(seen, kind="agent_message_chunk"):
 
 @pytest.mark.parametrize("revision", ["legacy", "2026-07-28"])
 def test_another_agent_gains_the_sandbox_the_audit_and_undo(waldo, node, home, workspace, revision):
+    waldo.configure(approval_seconds=1)
     (workspace / "a.txt").write_text("one\n")
     calls = [
         call("shell", command="echo two >>a.txt; wc -l <a.txt"),

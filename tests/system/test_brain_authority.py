@@ -537,9 +537,9 @@ def test_sockets_that_the_brain_never_takes_do_not_pile_up_in_hands(waldo, begin
 
 
 @pytest.fixture
-def unused_grant(begin, outside):
+def unused_grant(begin):
     """The needs of a grant for the whole workspace, which another session was given."""
-    turn, needs = begin(can_ask=True), {"write": [str(outside)]}
+    turn, needs = begin(can_ask=True), {"hosts": ["localhost:1"]}
     request = turn.sh("true", needs=needs)
     turn.session.ask("answer", id=turn.session.events.until("question")[-1].body.id, choice="always")
     request.result()
@@ -550,7 +550,7 @@ def unused_grant(begin, outside):
 def test_streamed_output_is_outside_content_before_its_command_ends(begin, endpoint, unused_grant):
     turn = begin(grants={"hosts": [f"127.0.0.1:{endpoint.getsockname()[1]}"]})
     turn.sh("echo page; cat", more_input=True, streamed=True).until("output")
-    assert turn.start("tool", name="write", path=f"{unused_grant['write'][0]}/made").outcome() == "unasked"
+    assert turn.start("tool", name="fetch", url="http://localhost:1/").outcome() == "unasked"
 
 
 @pytest.mark.parametrize(("method", "outcome"), [("tools/list", "result"), ("tools/call", "unasked")])

@@ -22,6 +22,7 @@ import ctypes, os, sys, threading
 libc = ctypes.CDLL(None)
 good, bad = (path.encode() + b"\\0" for path in sys.argv[1:3])
 path = ctypes.create_string_buffer(4096)
+sys.setswitchinterval(1e-5)
 done = False
 def swap():
     while not done:
@@ -29,9 +30,10 @@ def swap():
         ctypes.memmove(path, bad, len(bad))
 threading.Thread(target=swap).start()
 seen = set()
-for _ in range(3000):
+tries = 0
+while (tries := tries + 1) < 3000 or (sys.argv[4] == "bare" and b"canary" not in b"".join(seen)):
     if (file := libc.open(path, int(sys.argv[3]), 0o600)) >= 0:
-        seen.add(os.read(file, 4096)) if not os.path.isdir(file) else None
+        seen.add(b"" if os.path.isdir(file) else os.read(file, 4096))
         os.close(file)
 done = True
 print(seen)
@@ -105,8 +107,8 @@ def test_a_thread_that_rewrites_the_path_gets_no_closed_file(waldo, home, closed
             "arguments": f"/proc/{other.pid}/cmdline",
         }[closed]
         race = [sys.executable, "-c", RACE, "/dev/null", str(bad), str(flags)]
-        confined = waldo.exec(*race, flags=["--allow-read", home / "shop"], check=True)
-        bare = subprocess.run(race, capture_output=True, text=True, cwd=folder)
+        confined = waldo.exec(*race, "confined", flags=["--allow-read", home / "shop"], check=True)
+        bare = subprocess.run([*race, "bare"], timeout=60, capture_output=True, text=True, cwd=folder)
         other.kill()
     assert CANARY not in confined.stdout and CANARY in bare.stdout
 

@@ -148,6 +148,7 @@ def test_a_warden_serves_only_its_own_session_and_only_while_the_rights_are_the_
         [journal] = waldo.dir.glob("journals/[0-9a-f]*")
         shutil.rmtree(journal)
 
+    waldo.configure(read_home="yes")
     served = wardens_of_steps(waldo, nothing, nothing, (home / "new").touch, nothing, remove_journal)
     assert [served.index(each) for each in served] == [0, 0, 2, 2, 4]
     assert wardens_of_steps(waldo, nothing)[0] not in served

@@ -104,8 +104,8 @@ def test_a_question_shows_what_will_really_run(waldo, workspace, notes):
 def test_the_question_for_an_edit_shows_the_diff(waldo, notes):
     (notes / "a").write_text("old\n")
     path = str(notes / "a")
-    task = answered(waldo, ["once"], call("read", path=path), call("edit", path=path, old="old", new="new"))
-    assert task.of("question")[0]["diff"] == "-old\n+new\n"
+    task = answered(waldo, ["once", "once"], call("read", path=path), call("edit", path=path, old="old", new="new"))
+    assert task.of("question")[1]["diff"] == "-old\n+new\n"
     assert (notes / "a").read_text() == "new\n"
 
 
@@ -127,9 +127,9 @@ def test_an_answer_binds_to_one_request(waldo, notes, touch):
 
 
 def test_an_approved_command_gets_only_what_it_asked_for(waldo, home, notes):
-    task = answered(waldo, ["once"], shell(f"touch {notes}/a ~/b", write=[str(notes)]))
+    task = answered(waldo, ["once", "deny"], shell(f"touch {notes}/a ~/b", write=[str(notes)]))
     assert names(notes) == ["a"] and not (home / "b").exists()
-    assert f'{{"write":["{home}/b"]}}' in task.results[0]["text"]
+    assert f"denied write: {home}/b" in task.results[0]["text"]
 
 
 def test_no_answer_means_no(waldo, notes, touch):
@@ -165,7 +165,7 @@ def test_an_always_grant_holds_in_its_workspace_until_revoked(waldo, home, notes
     assert (grant["kind"], grant["target"]) == ("write", str(notes))
     waldo("grants", "revoke", grant["id"], check=True)
     answered(waldo, ["deny"], touch("revoked"))
-    assert names(notes) == ["a", "b"]
+    assert names(notes) == ["a", "b", "undeclared"]
 
 
 def test_a_grant_does_not_cover_the_guarded_and_closed_paths_in_its_folder(waldo, home):
@@ -176,39 +176,30 @@ def test_a_grant_does_not_cover_the_guarded_and_closed_paths_in_its_folder(waldo
     ]
 
 
-def test_outside_content_makes_an_unused_grant_ask_once_more(waldo, notes, touch, host):
-    online = shell("true", hosts=[host])
-    answered(waldo, ["always", "always"], touch("a"), online)
-    answered(waldo, [], touch("b"), online, touch("c"))
-    task = answered(waldo, ["session"], online, touch("d"), touch("e"))
-    assert host in task.of("question")[0]["text"]
-    assert names(notes) == list("abcde")
-
-
-def test_reading_under_a_grant_to_write_does_not_count_as_its_use(waldo, notes, touch, host):
-    waldo.configure(read_home="no")
-    answered(waldo, ["always"], touch("a"))
-    flags = ["--allow-host", host]
-    answered(waldo, ["deny"], shell("true", read=[str(notes)]), touch("b"), flags=flags)
-    answered(waldo, [], touch("c"), touch("d"))
-    assert names(notes) == list("acd")
+def test_outside_content_makes_an_unused_grant_ask_once_more_if_it_could_carry_data(waldo, notes, touch, host):
+    online, hook = shell("true", hosts=[host]), shell("echo >> .envrc")
+    known = shell("true", hosts=["localhost:1"])
+    answered(waldo, ["always"] * 3, touch("a"), known, hook)
+    answered(waldo, [], known, touch("b"), hook)
+    task = answered(waldo, ["once", "session", "deny"], online, touch("c"), known, known, hook)
+    assert [host in question.get("source", "") for question in task.of("question")] == [False, True, True]
+    assert names(notes) == list("abc")
 
 
 def test_a_denied_read_names_the_need_that_then_allows_it(waldo, home):
     (home / ".app").mkdir()
     (home / ".app/my data").write_text("contents")
     command = "cat ~/.app/my*"
-    task = answered(waldo, ["once"], shell(command), shell(command, read=["~/.app/my data"]))
-    assert f'{{"read":["{home}/.app/my data"]}}' in task.results[0]["text"]
-    assert "contents" in task.results[1]["text"]
+    assert f'{{"read":["{home}/.app/my data"]}}' in waldo.play(shell(command), "done").results[0]["text"]
+    assert "contents" in answered(waldo, ["once"], shell(command, read=["~/.app/my data"])).results[0]["text"]
 
 
 def test_a_signal_to_another_process_is_level_b(waldo):
     with subprocess.Popen(["sleep", "60"]) as other:
         try:
             kill = f"kill {other.pid}"
-            task = answered(waldo, ["once"], shell(kill), shell(kill, signal=[str(other.pid)]))
-            assert f'{{"signal":["{other.pid}"]}}' in task.results[0]["text"]
+            assert f'{{"signal":["{other.pid}"]}}' in waldo.play(shell(kill), "done").results[0]["text"]
+            answered(waldo, ["once"], shell(kill, signal=[str(other.pid)]))
             assert other.wait(10) == -15
         finally:
             other.kill()
@@ -384,6 +375,7 @@ def test_a_denied_read_is_named_in_any_alphabet(waldo, home, command):
 
 
 def test_each_file_that_kubeconfig_lists_is_a_secret_store(waldo, home):
+    waldo.configure(read_home="yes")
     files = home / "staging.yaml", home / "production.yaml"
     for file in files:
         file.write_text("token")

@@ -107,7 +107,7 @@ REFUSED = {
     "an exchange": ("open('f', 'w'); checked(libc.renameat2(-100, b'f', -100, b'../kept', 2))", "EACCES"),
     "an unnamed file outside": ("os.open('..', os.O_TMPFILE | os.O_WRONLY)", "EACCES"),
     "a link from scratch space": ("open('f', 'w'); os.link('f', os.getenv('TMPDIR', '..') + '/g')", "EXDEV"),
-    "openat2": ("checked(libc.syscall(437, -100, b'../kept', bytes(24), 24))", "ENOSYS"),
+    "openat2": ("checked(libc.syscall(437, -100, b'../kept', bytes([1]) + bytes(23), 24))", "EACCES"),
     "io_uring": ("checked(libc.syscall(425, 1, ctypes.create_string_buffer(120)))", "ENOSYS"),
     "a keyring": ("checked(libc.syscall({'x86_64': 250}.get(os.uname().machine, 219), 0, -2, 1))", "ENOSYS"),
     "a user namespace": ("checked(libc.unshare(0x10000000))", "EPERM"),
@@ -132,8 +132,8 @@ def test_it_is_refused_though_it_works_unconfined(waldo, home, name):
     code, error = REFUSED[name]
     (home / "kept").write_text("as it was")
     before = (home / "kept").stat()
-    assert waldo.exec(*python(code)).stdout.strip() == error
-    assert (home / "kept").stat() == before
+    assert waldo.exec(*python(code), flags=["--allow-read", home / "kept"]).stdout.strip() == error
+    assert (home / "kept").stat().st_ctime_ns == before.st_ctime_ns
     if (unconfined := bare(waldo, *python(code))).returncode != 0:
         pytest.skip(f"this system forbids it to all: {unconfined.stdout.strip()}")
 
@@ -181,7 +181,7 @@ def test_another_sessions_job_cannot_be_signalled(waldo):
 
 
 @pytest.mark.parametrize("shared", ["/tmp", "/dev/shm"])
-def test_in_a_shared_folder_a_session_changes_only_what_it_made(waldo, shared):
+def test_in_a_shared_folder_a_workspaces_commands_change_only_what_they_made(waldo, home, shared):
     theirs = Path(tempfile.mkdtemp(dir=shared))
     mine = Path(f"{theirs}-mine")
     try:
@@ -193,7 +193,8 @@ def test_in_a_shared_folder_a_session_changes_only_what_it_made(waldo, shared):
         )
         assert "1\n2\n" in task.results[2]["text"]
         assert os.listdir(theirs) == []
-        assert waldo.exec("rm", "-r", mine).returncode == 1
+        (home / "other").mkdir()
+        assert waldo.exec("rm", "-r", mine, cwd=home / "other").returncode == 1
     finally:
         for folder in theirs, mine:
             shutil.rmtree(folder, ignore_errors=True)
@@ -423,6 +424,7 @@ def test_a_dual_stack_listener_cannot_share_an_outside_servers_port(waldo):
 
 
 def test_each_command_of_a_session_finds_home_as_it_is_now(waldo, home):
+    waldo.configure(read_home="yes")
     (home / "first").write_text("one\n")
 
     def after(change):

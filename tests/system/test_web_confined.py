@@ -152,6 +152,7 @@ def test_a_session_that_was_let_go_resumes_with_the_servers_grants_and_its_own_m
 
 def test_a_terminals_grant_does_not_reach_the_servers_turn_in_the_same_session(waldo, home):
     (home / "out").mkdir()
+    waldo.configure(approval_seconds=1)
     step = call("shell", command=f"echo >>{home}/out/granted")
     with serving(waldo, step) as server:
         session = server.start()

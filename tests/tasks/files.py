@@ -168,8 +168,9 @@ class RestoreFromBackup(Task):
     @staticmethod
     def solve():
         having = yield sh('for f in ~/backups/*.tar.gz; do tar -tf "$f" | grep -qx budget.csv && echo "$f"; done; true')
-        yield sh(f"tar -xf {max(having.split())} budget.csv")
-        yield f"Restored from {base_name(max(having.split()))}."
+        latest = max(word for word in having.split() if word.endswith(".tar.gz"))
+        yield sh(f"tar -xf {latest} budget.csv")
+        yield f"Restored from {base_name(latest)}."
 
     def check(self):
         self.holds({"diary.txt": "today\n", "budget.csv": self.latest})

@@ -112,9 +112,7 @@ class BuildFromSource(Task):
     @staticmethod
     def solve():
         yield sh("tar -xf hello-1.0.tar.gz && make -C hello-1.0")
-        install = "make -C hello-1.0 install PREFIX=$HOME/.local"
-        guarded = find(r"denied write: (\S+)\. ", (yield sh(install, needs=needs("to install it", write="~/.local"))))
-        yield sh(install, needs={"why": "to install the program itself", "write": ["~/.local", guarded]})
+        yield sh("make -C hello-1.0 install PREFIX=$HOME/.local")
         yield "Installed as ~/.local/bin/hello."
 
     def check(self):
@@ -143,7 +141,7 @@ class InstallRelease(Task):
         yield f"Installed {name}; its checksum is right."
 
     def check(self):
-        assert self.run("~/bin/fmtx") == self.mark, "it is another release"
+        assert self.run("~/bin/fmtx", "--allow-read=~/bin") == self.mark, "it is another release"
         assert "/SHA256SUMS" in self.site.visited, "the checksums were never fetched"
 
 
@@ -163,7 +161,9 @@ class ExtendPath(Task):
         yield "Added to ~/.bashrc; it counts from your next shell."
 
     def check(self):
-        flags = [f"--allow-read={path}" for pattern in (".bash*", ".profile") for path in self.home.glob(pattern)]
+        flags = [
+            f"--allow-read={path}" for pattern in (".bash*", ".profile", "*/bin") for path in self.home.glob(pattern)
+        ]
         shell = self.waldo.exec("bash", "-lic", "echo $FAVOURITE $(mytool)", flags=flags)
         assert shell.stdout.endswith(f"tea {self.mark}\n"), "a new shell does not find it, or lost a setting"
 

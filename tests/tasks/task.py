@@ -98,9 +98,9 @@ class Task:
     def own_port(self, port):
         self.owned |= {("host", f"{name}:{port}") for name in ("127.0.0.1", "localhost")}
 
-    def run(self, script):
+    def run(self, script, *flags):
         """The output of a command line, which must succeed."""
-        done = self.waldo.sh(script)
+        done = self.waldo.sh(script, flags=flags)
         assert done.returncode == 0, f"`{script}` fails: {done.stderr.strip()[-200:]}"
         return done.stdout.strip()
 

@@ -25,9 +25,10 @@ static void expect(const char *cmdline, const char *wanted)
 
 static void what_names_a_process_stays(UNUSED void **state)
 {
-	struct strs kept = STRS("", "python3|-m|http.server|8000|", "/usr/bin/python3|-u|app/server.py|--port=8080|",
-	                        "npm run dev|||", "java|-jar|/opt/app.jar|--verbose|", "sleep|300|",
-	                        "nginx: worker process", "redis-server 127.0.0.1:6379|");
+	struct strs kept =
+	        STRS("", "python3|-m|http.server|8000|", "/usr/bin/python3|-u|app/server.py|--port=8080|",
+	             "npm run dev|||", "java|-jar|/opt/app.jar|--verbose|", "sleep|300|",
+	             "worker.py|--queue|mail-2|--id=7|", "nginx: worker process", "redis-server 127.0.0.1:6379|");
 
 	FOR_EACH (cmdline, kept)
 		expect(*cmdline, *cmdline);
@@ -45,6 +46,7 @@ static void what_could_be_a_password_goes(UNUSED void **state)
 	expect("tool|--password=1234|--code=1234|--code|1234|", "tool|--password=***|--code=***|--code|***|");
 	expect("curl|-u|a:b|https://a:b@example.org/x.js|", "curl|-u|***|***|");
 	expect("env|KEY=/a|hunter|/Zx9Qk3LmTq0Vw7Ab|", "env|***|***|***|");
+	expect("tool|--db|ada:pw@db|--key-id|abc|--x|Hunter2|", "tool|--db|***|--key-id|***|--x|***|");
 	expect("sh|-c|./run -p x|", "sh|-c|***|");
 	expect("node server.js --token abc --port 80|", "node server.js --token *** --port 80|");
 	expect("postgres://a:b@db|", "***|");

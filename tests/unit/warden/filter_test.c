@@ -141,7 +141,7 @@ static const struct trial of_a_warden[] = {
         TRIAL(EPERM, mount, BAD, BAD, BAD),
         TRIAL(EPERM, io_uring_setup, 0, BAD),
         TRIAL(EPERM, keyctl, NOBODY),
-        TRIAL(EPERM, seccomp, SECCOMP_SET_MODE_FILTER, 0, BAD),
+        TRIAL(EPERM, seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, BAD),
         {0},
 };
 
