@@ -115,6 +115,7 @@ static void read_patterns(struct guarded *guarded)
 	struct finder finder = {guarded->arena};
 
 	guarded->ready = true;
+	guarded->names = guarded->named = guarded->fixed = (struct strs){0};
 	FOR_EACH (pattern, guarded->confinement->guarded) {
 		if (!path_is_absolute(*pattern))
 			strs_add(guarded->arena, &guarded->names, plain_name(*pattern, guarded->arena));
@@ -187,19 +188,48 @@ static void learn_settings(struct guarded *guarded, struct finder *finder, const
 	}
 }
 
+static const char *own_git_folder(const struct guarded *guarded, struct finder *finder, const char *top)
+{
+	return follow_pointer(guarded, finder, top, ".git", "gitdir: ", path_join(top, ".git", finder->arena));
+}
+
 const char *guarded_settings(const struct guarded *guarded, const char *top, struct arena *arena)
 {
 	struct finder finder = {arena};
-	const char *own = follow_pointer(guarded, &finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
+	const char *own = own_git_folder(guarded, &finder, top);
 
 	return path_join(follow_pointer(guarded, &finder, own, "commondir", "", own), "config", arena);
+}
+
+const char *guarded_checkout(const struct guarded *guarded, const char *path, struct guarded_match match,
+                             struct arena *arena)
+{
+	const char *top = match.kind == GUARDED_NAME || match.kind == GUARDED_DELEGATE ? path : NULL;
+
+	while (top && (top = path_parent(top, arena)) && file_info(path_join(top, ".git", arena)).kind == FILE_MISSING)
+		continue;
+	if (!top || match.length <= strlen(top) || path_within(path, path_join(top, ".git", arena)))
+		return NULL;
+
+	const char *lock = path_join(own_git_folder(guarded, &(struct finder){arena}, top), "index.lock", arena);
+
+	return file_info(lock).kind == FILE_MISSING ? NULL : path_join(top, "*", arena);
+}
+
+bool guarded_has_others(struct guarded *guarded, const char *top, const char *path)
+{
+	resolve_names(guarded, &(struct finder){guarded->arena}, top);
+	FOR_EACH (other, guarded->named)
+		if (path_within(*other, top) && !path_within(path, *other))
+			return true;
+	return false;
 }
 
 static void learn_repository(struct guarded *guarded, const char *top)
 {
 	struct arena *arena = guarded->arena;
 	struct finder finder = {arena};
-	const char *own = follow_pointer(guarded, &finder, top, ".git", "gitdir: ", path_join(top, ".git", arena));
+	const char *own = own_git_folder(guarded, &finder, top);
 	const char *common = follow_pointer(guarded, &finder, own, "commondir", "", own);
 	const char *hooks = path_join(common, "hooks", arena);
 

@@ -65,6 +65,14 @@ struct strs guarded_below(struct guarded *guarded, const char *path, struct aren
 /* The settings file of the repository whose working tree is at `top`. */
 const char *guarded_settings(const struct guarded *guarded, const char *top, struct arena *arena);
 
+/* While git holds the index of the working tree that `path` is in, the grant that lets it check out any guarded file
+ * there but its own: the top of that tree, and a * below it. Otherwise NULL. */
+const char *guarded_checkout(const struct guarded *guarded, const char *path, struct guarded_match match,
+                             struct arena *arena);
+
+/* After guarded_match: whether the folder `top` has a guarded name that `path` is no part of. */
+bool guarded_has_others(struct guarded *guarded, const char *top, const char *path);
+
 /* Whether git could take `folder` for a repository, once it has an entry named `arriving` (or NULL). */
 bool is_git_folder(const char *folder, const char *arriving);
 

@@ -112,6 +112,21 @@ static int record(struct trap *trap, struct edit *edit)
 	return TRAP_AGAIN;
 }
 
+/* Whoever removed a guarded file to make room for another is left with the old one. */
+static void put_back(struct trap *trap, const struct target *target, struct spot spot)
+{
+	struct capture *capture = trap->warden->capture;
+	const struct kept_file *kept = target->exists ? NULL : guard_kept(trap->warden->guard, target->path);
+
+	if (!kept)
+		return;
+	struct change change = {
+	        CHANGE_CREATE, spot, {-1}, S_ISLNK(kept->mode) ? kept->text.at : NULL, .opens = S_ISREG(kept->mode)};
+
+	if (capture_before(capture, &change, true, IGNORED))
+		capture_after(capture, &change, kept_file_make(kept, spot) == 0);
+}
+
 static int consult_guard(struct trap *trap, const struct edit *edit)
 {
 	struct warden *warden = trap->warden;
@@ -124,7 +139,12 @@ static int consult_guard(struct trap *trap, const struct edit *edit)
 
 	if (guard_replacements(warden->guard) != replacements)
 		capture_look_around(warden->capture, true);
-	return guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
+
+	int failure = guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
+
+	if (failure == -EACCES && edit->recorded)
+		put_back(trap, edit->to ?: edit->at, edit->to ? edit->change.to : edit->change.at);
+	return failure;
 }
 
 static int stop_at_other_name(UNUSED const char *path, const struct stat *info, int type, UNUSED struct FTW *place)

@@ -76,6 +76,13 @@ static bool follows_settings(struct guard *guard, const char *path)
 	return top && !guard_unless_approved(guard, guarded_settings(&guard->guarded, top, &guard->check));
 }
 
+static bool is_approved_checkout(struct guard *guard, const char *path, struct guarded_match match)
+{
+	const char *grant = guarded_checkout(&guard->guarded, path, match, &guard->check);
+
+	return grant && strs_has(guard->confinement->unguarded, grant);
+}
+
 /* The guard looks about by path, while a command may work from a descriptor: below a folder that it
  * has locked, or deeper than a path can name. */
 static bool is_out_of_sight(const char *path)
@@ -97,7 +104,7 @@ enum guarded_kind guard_kind(struct guard *guard, const char *path)
 	if (match.kind == GUARDED_NOT || is_approved(guard, path, match.length) ||
 	    (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
 	    (match.kind == GUARDED_NAME && is_in_new_folder(guard, path, match)) ||
-	    (match.kind != GUARDED_FIXED && follows_settings(guard, path)))
+	    (match.kind != GUARDED_FIXED && follows_settings(guard, path)) || is_approved_checkout(guard, path, match))
 		return GUARDED_NOT;
 	return match.kind;
 }
@@ -257,6 +264,8 @@ const char *guard_check(struct guard *guard, const struct change *change)
 
 	arena_release(&guard->check);
 	guard->opening = guard->opening_former = NULL;
+	guard->guarded.ready &= guard->rules == guard->confinement->rules.at;
+	guard->rules = guard->confinement->rules.at;
 	stage_update(&guard->stage);
 	switch (change->kind) {
 	case CHANGE_CREATE:

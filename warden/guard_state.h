@@ -11,6 +11,7 @@ struct guard {
 	struct arena arena;
 	struct arena check; /* lasts until the next check */
 	struct guarded guarded;
+	const struct rule *rules; /* those that `guarded` went by, since a late grant brings others */
 	struct stage stage;
 	struct table new_folders; /* those that this command made */
 	struct table kept;        /* by path: a kept_file */

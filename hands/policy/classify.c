@@ -23,17 +23,33 @@ static const char *closed_root(const struct policy *policy, const char *path, st
 	return arena_text(arena, path_within_any(path, policy->survey.closed));
 }
 
-static const char *guarded_root(const struct policy *policy, const struct confinement *level_a, const char *path,
-                                struct arena *arena)
+static struct cap rated_guarded(const char *reason, const char *floor, const char *among)
+{
+	return (struct cap){.level = LEVEL_B, .reason = reason, .floor = floor, .guarded = true, .among = among};
+}
+
+/* Level A if it is not guarded. A project's only guarded file is not `among` others. */
+static struct cap rate_guarded(const struct policy *policy, const struct confinement *level_a, const char *path,
+                               struct arena *arena)
 {
 	OWNED(arena) struct arena scratch = {0};
 	OWNED(guarded) struct guarded guarded = {level_a, &scratch, load_git, policy->spec.workspaces_parser};
 	struct guarded_match match = guarded_match(&guarded, path);
 
+	if (str_eq(path_name(path), "*") &&
+	    file_info(path_join(path_parent(path, &scratch), ".git", &scratch)).kind != FILE_MISSING)
+		return rated_guarded("git may check out any of the project's guarded files: your own programs run what "
+		                     "they say, unconfined",
+		                     path, NULL);
 	if (match.kind == GUARDED_NOT || (match.kind == GUARDED_HOOKS && is_sample_hook(path)) ||
 	    (match.kind == GUARDED_DOT_GIT && file_info(path).kind == FILE_FOLDER))
-		return NULL;
-	return arena_copy(arena, path, match.length);
+		return rated(LEVEL_A, NULL, NULL);
+
+	const char *among = guarded_checkout(&guarded, path, match, arena);
+
+	return rated_guarded("it is guarded: your own programs run what it says, unconfined",
+	                     arena_copy(arena, path, match.length),
+	                     among && guarded_has_others(&guarded, path_parent(among, arena), path) ? among : NULL);
 }
 
 static bool is_managed(const struct policy *policy, const char *path)
@@ -84,13 +100,10 @@ static struct cap rate_write(const struct policy *policy, const struct confineme
 	    str_eq(path_parent(path, arena), rule->path))
 		return rated(LEVEL_A, NULL, NULL);
 
-	const char *guarded = guarded_root(policy, level_a, path, arena);
+	struct cap guarded = rate_guarded(policy, level_a, path, arena);
 
-	if (guarded)
-		return (struct cap){.level = LEVEL_B,
-		                    .reason = "it is guarded: your own programs run what it says, unconfined",
-		                    .floor = guarded,
-		                    .guarded = true};
+	if (guarded.guarded)
+		return guarded;
 	if (writable && !rule->shared)
 		return rated(LEVEL_A, NULL, NULL);
 

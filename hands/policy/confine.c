@@ -223,6 +223,7 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
                   struct confinement *confinement)
 {
 	struct wishes wishes = {.arena = arena};
+	const char *repository = policy->survey.repository;
 
 	wish_level_a(&wishes, policy, read_only);
 	if (caps_have(caps, CAP_HOST))
@@ -232,6 +233,9 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
 			wish_path(&wishes, cap);
 			strs_add(arena, &confinement->granted, cap->target);
 		}
+		if (cap->kind == CAP_WRITE && !read_only && repository &&
+		    str_eq(cap->target, path_join(repository, "*", arena)))
+			wish(&wishes, WISH_WRITE, repository); /* see guarded_checkout */
 		if (cap->kind == CAP_WRITE)
 			strs_add(arena, &confinement->unguarded, cap->target);
 		else if (cap->kind == CAP_SOCKET)

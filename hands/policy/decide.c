@@ -20,7 +20,8 @@ bool caps_include(struct cap_list caps, const struct cap *cap)
 
 static bool path_covers(const char *granted, const struct cap *cap)
 {
-	return granted && path_within(cap->target, granted) && (!cap->floor || path_within(granted, cap->floor));
+	return granted && (str_eq(granted, cap->among) ||
+	                   (path_within(cap->target, granted) && (!cap->floor || path_within(granted, cap->floor))));
 }
 
 static bool grant_covers(const struct grant *grant, const struct cap *cap)

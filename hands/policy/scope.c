@@ -33,7 +33,7 @@ struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool
 	if (cap->kind == CAP_HOST)
 		wider.target = host_scope(cap->target, arena);
 	else if (cap->kind == CAP_READ || cap->kind == CAP_WRITE)
-		wider.target = cap->guarded ? cap->floor : folder_for(policy, cap->target, arena);
+		wider.target = cap->guarded ? cap->among ?: cap->floor : folder_for(policy, cap->target, arena);
 
 	struct cap_list rated = policy_rate(policy, (struct cap_list){&wider, 1}, read_only, arena);
 

@@ -10,6 +10,7 @@ struct walk {
 	struct policy *policy;
 	struct finder *finder;
 	int files, copies;
+	bool signs;
 };
 
 static const char *take_file(struct walk *walk, const char *path);
@@ -22,6 +23,16 @@ static bool is_credential(const struct policy *policy, const struct git_setting 
 	       (str_starts(setting->name, "credential.") && strstr(setting->value, "password="));
 }
 
+/* They lie in secret stores, which survey_open keeps closed. */
+static void open_public_keys(struct policy *policy, struct arena *arena)
+{
+	struct strs parts = policy_public_parts(policy, arena);
+
+	FOR_EACH (part, parts)
+		if (globs_match(STRS("*.pub", "pubring.*"), path_name(*part)))
+			strs_add(arena, &policy->survey.readable, *part);
+}
+
 static void take_named_path(struct walk *walk, const struct git_setting *setting)
 {
 	struct policy *policy = walk->policy;
@@ -29,8 +40,10 @@ static void take_named_path(struct walk *walk, const struct git_setting *setting
 	bool runs = str_eq(setting->name, "core.hookspath") || str_eq(setting->name, "init.templatedir");
 
 	policy->survey.git_templates |= str_eq(setting->name, "init.templatedir");
-	if (!*setting->value ||
-	    (!runs && !strs_has(STRS("core.excludesfile", "core.attributesfile", "commit.template"), setting->name)))
+	walk->signs |= globs_match(STRS("user.signingkey", "*.gpgsign"), setting->name);
+	if (!*setting->value || (!runs && !strs_has(STRS("core.excludesfile", "core.attributesfile", "commit.template",
+	                                                 "gpg.ssh.allowedsignersfile"),
+	                                            setting->name)))
 		return;
 	if (!path_is_absolute(setting->value) && !str_starts(setting->value, "~/")) {
 		if (runs)
@@ -130,4 +143,6 @@ void survey_git(struct policy *policy, struct finder *finder)
 	policy->survey.git_config = take_settings(
 	        &walk, str_empty(only) ? (struct git_config){usual, countof(usual)} : (struct git_config){&chosen, 1},
 	        policy->spec.workspace, &has_credential);
+	if (walk.signs)
+		open_public_keys(policy, finder->arena);
 }
