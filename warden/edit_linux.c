@@ -112,21 +112,6 @@ static int record(struct trap *trap, struct edit *edit)
 	return TRAP_AGAIN;
 }
 
-/* Whoever removed a guarded file to make room for another is left with the old one. */
-static void put_back(struct trap *trap, const struct target *target, struct spot spot)
-{
-	struct capture *capture = trap->warden->capture;
-	const struct kept_file *kept = target->exists ? NULL : guard_kept(trap->warden->guard, target->path);
-
-	if (!kept)
-		return;
-	struct change change = {
-	        CHANGE_CREATE, spot, {-1}, S_ISLNK(kept->mode) ? kept->text.at : NULL, .opens = S_ISREG(kept->mode)};
-
-	if (capture_before(capture, &change, true, IGNORED))
-		capture_after(capture, &change, kept_file_make(kept, spot) == 0);
-}
-
 static int consult_guard(struct trap *trap, const struct edit *edit)
 {
 	struct warden *warden = trap->warden;
@@ -139,12 +124,7 @@ static int consult_guard(struct trap *trap, const struct edit *edit)
 
 	if (guard_replacements(warden->guard) != replacements)
 		capture_look_around(warden->capture, true);
-
-	int failure = guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
-
-	if (failure == -EACCES && edit->recorded)
-		put_back(trap, edit->to ?: edit->at, edit->to ? edit->change.to : edit->change.at);
-	return failure;
+	return guarded ? trap_deny(trap, CAP_WRITE, guarded) : 0;
 }
 
 static int stop_at_other_name(UNUSED const char *path, const struct stat *info, int type, UNUSED struct FTW *place)
@@ -223,12 +203,9 @@ void edit_conclude(struct trap *trap)
 	trap->locked_early = trap->in_streak = false;
 }
 
-int edit_begin(struct trap *trap, struct edit *edit)
+static int prepare(struct trap *trap, struct edit *edit)
 {
 	struct warden *warden = trap->warden;
-
-	edit->change.at = spot_of(edit->at);
-	edit->change.to = spot_of(edit->to);
 	int failure = permit(trap, edit);
 	bool scratch = edit->change.at_unrecorded || edit->change.to_unrecorded;
 
@@ -252,7 +229,25 @@ int edit_begin(struct trap *trap, struct edit *edit)
 		claim_departure(trap, edit->at);
 	if (!edit->recorded)
 		return 0;
+	guard_before(warden->guard, trap->thread, &edit->change);
 	return parts_hard_links(edit) ? -EXDEV : record(trap, edit);
+}
+
+int edit_begin(struct trap *trap, struct edit *edit)
+{
+	struct warden *warden = trap->warden;
+
+	edit->change.at = spot_of(edit->at);
+	edit->change.to = spot_of(edit->to);
+	if (edit->at->nameless || (edit->to && edit->to->nameless))
+		return prepare(trap, edit);
+	if (guard_checkout_failed(warden->guard, trap->thread, &edit->change))
+		return -EACCES;
+	int failure = prepare(trap, edit);
+
+	if (failure == -EACCES)
+		guard_refused(warden->guard, trap->thread, &edit->change, warden->capture);
+	return failure;
 }
 
 int edit_end(struct trap *trap, struct edit *edit, int result)
@@ -261,6 +256,8 @@ int edit_end(struct trap *trap, struct edit *edit, int result)
 
 	if (edit->recorded)
 		capture_after(trap->warden->capture, &edit->change, result >= 0);
+	if (edit->recorded && result >= 0)
+		guard_after(trap->warden->guard, trap->thread, &edit->change);
 	if (result < 0 && edit->change.at_unrecorded && (kind == CHANGE_REMOVE || kind == CHANGE_MOVE))
 		claim_arrival(trap, edit->at); /* it has stayed */
 	if (result >= 0 && !edit->secret && (kind == CHANGE_CREATE || kind == CHANGE_EXCHANGE))

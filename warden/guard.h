@@ -1,9 +1,9 @@
 /* Guarded files: those that the user's own tools later run unconfined, without asking. */
 #pragma once
 
-#include <sys/stat.h>
+#include <sys/types.h>
 
-#include "journal/capture/change.h"
+#include "journal/capture/capture.h"
 #include "proto/messages.h"
 
 struct guard;
@@ -28,15 +28,15 @@ int guard_created(struct guard *guard, int file);
  * returns was refused, and is a denial to report. */
 const char *guard_settle(struct guard *guard);
 
-/* The guarded file that this command removed from `path`, or NULL. Put it back when its successor is refused. */
-struct kept_file {
-	struct bytes text; /* of a link, its target */
-	mode_t mode;
-	struct timespec modified;
-};
+/* A refusal must lose nothing. Call the first two around each journalled change, the second only if it was made.
+ * guard_refused is for a final refusal, whether the guard's or the rules'. It puts back the guarded file that was
+ * removed to make room, or all that a git checkout has done so far. */
+void guard_before(struct guard *guard, pid_t thread, const struct change *change);
+void guard_after(struct guard *guard, pid_t thread, const struct change *change);
+void guard_refused(struct guard *guard, pid_t thread, const struct change *change, struct capture *capture);
 
-const struct kept_file *guard_kept(const struct guard *guard, const char *path);
-int kept_file_make(const struct kept_file *kept, struct spot spot); /* -1, with errno, if nothing was made */
+/* Whether the change is part of a checkout that was taken back, and so must fail. */
+bool guard_checkout_failed(const struct guard *guard, pid_t thread, const struct change *change);
 
 /* Grows whenever a check may have put a copy in a file's place. */
 int64_t guard_replacements(const struct guard *guard);

@@ -25,6 +25,7 @@ void guard_free(struct guard *guard)
 	stage_finish(&guard->stage);
 	table_release(&guard->new_folders);
 	table_release(&guard->kept);
+	checkout_release(&guard->checkout);
 	guarded_release(&guard->guarded);
 	arena_release(&guard->check);
 	arena_release(&guard->arena);
@@ -221,10 +222,11 @@ static const char *check_departure(struct guard *guard, const char *path, bool w
 static const char *check_remove(struct guard *guard, const char *path)
 {
 	const char *refused = check_departure(guard, path, false);
+	enum guarded_kind kind;
 
 	if (!refused && guard_watches(guard, path) && guarded_match(&guard->guarded, path).kind != GUARDED_NOT &&
-	    guard_kind(guard, path) != GUARDED_NOT)
-		guard_keep(guard, path);
+	    (kind = guard_kind(guard, path)) != GUARDED_NOT)
+		guard_keep(guard, path, kind);
 	return refused;
 }
 
