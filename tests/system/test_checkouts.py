@@ -82,7 +82,9 @@ def test_from_a_subfolder_it_asks_once_or_changes_nothing(waldo, home, user, tre
 
 def test_in_a_linked_worktree_it_asks_nothing(waldo, home, user):
     user(f"{BRANCHES.format(differ='')}; git worktree add -q --detach ../linked")
-    task = play_answering(waldo, "deny", shell("git checkout two && git commit --allow-empty -m x"), cwd=home / "linked")
+    task = play_answering(
+        waldo, "deny", shell("git checkout two && git commit --allow-empty -m x"), cwd=home / "linked"
+    )
     assert not task.asked and user("git status -sb", home / "linked") == "## two\n"
 
 

@@ -1,27 +1,15 @@
 """What the guard lets through. What it refuses is in test_containment.py."""
 
-import subprocess
-
 import pytest
 
 from support.harness import call
 
 
 @pytest.fixture
-def user(waldo, home):
-    """Runs a script as the user would, unconfined."""
-
-    def run(script):
-        done = subprocess.run(
-            ["bash", "-ec", script], cwd=waldo.workspace, env=waldo.env, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    (home / ".gitconfig").write_text("[user]\nname = A\nemail = a@example.org\n[protocol.file]\nallow = always\n")
-    run("""git init -q origin && cd origin && mkdir .vscode hooks && echo {} > .vscode/settings.json
-           touch hooks/config && git add . && git commit -qm first""")
-    return run
+def user(user):
+    user("""git init -q origin && cd origin && mkdir .vscode hooks && echo {} > .vscode/settings.json
+            touch hooks/config && git add . && git commit -qm first""")
+    return user
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """The user is told when a command changes what later sessions obey."""
 
-import subprocess
-
 import pytest
 
 from support.harness import call
@@ -23,8 +21,8 @@ WARNING = "instructions that later sessions obey were changed"
         ("touch AGENTS.md; mkdir -p .agents/skills", "cat AGENTS.md > NOT-AGENTS.md; touch . .agents/notes", None),
     ],
 )
-def test_a_change_by_any_route_is_told(waldo, workspace, before, script, named):
-    subprocess.run(["sh", "-ec", before], cwd=workspace, check=True)
+def test_a_change_by_any_route_is_told(waldo, user, before, script, named):
+    user(before)
     said = waldo.sh(script, check=True).stderr
     assert said == (f"waldo: {WARNING} ({named}); see `waldo diff 1`\n" if named else "")
 

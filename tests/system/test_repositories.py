@@ -1,7 +1,5 @@
 """A workspace that is only part of its repository: a subfolder, a linked worktree or a submodule."""
 
-import subprocess
-
 import pytest
 
 LAYOUTS = {
@@ -14,16 +12,12 @@ LAYOUTS = {
 
 
 @pytest.fixture
-def user(waldo, home):
-    """Runs a script in home as the user would, unconfined."""
+def user(user, home):
+    """Scripts start in home."""
 
     def run(script, cwd=home):
-        done = subprocess.run(["bash", "-ec", script], cwd=cwd, env=waldo.env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return user(script, cwd)
 
-    waldo.configure(read_home="no")
-    (home / ".gitconfig").write_text("[user]\nname = A\nemail = a@example.org\n[protocol.file]\nallow = always\n")
     run("""git init -q -b one main; cd main; mkdir app lib; echo 1 | tee app/a lib/b README
            git add .; git commit -qm first; echo private > notes""")
     return run
