@@ -35,7 +35,7 @@ void guard_before(struct guard *guard, pid_t thread, const struct change *change
 void guard_after(struct guard *guard, pid_t thread, const struct change *change);
 void guard_refused(struct guard *guard, pid_t thread, const struct change *change, struct capture *capture);
 
-/* Whether the change is part of a checkout that was taken back, and so must fail. */
+/* Whether the thread's checkout was taken back, and the change, unless NULL, is part of it and so must fail. */
 bool guard_checkout_failed(const struct guard *guard, pid_t thread, const struct change *change);
 
 /* Grows whenever a check may have put a copy in a file's place. */

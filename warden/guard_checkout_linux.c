@@ -36,8 +36,9 @@ bool guard_checkout_failed(const struct guard *guard, pid_t thread, const struct
 {
 	const struct checkout *checkout = &guard->checkout;
 
-	return checkout->failed && (is_in_tree(checkout, thread, change) ||
-	                            (change->kind == CHANGE_MOVE && str_eq(change->at.path, checkout->lock)));
+	return checkout->failed && thread == checkout->thread &&
+	       (!change || is_in_tree(checkout, thread, change) ||
+	        (change->kind == CHANGE_MOVE && str_eq(change->at.path, checkout->lock)));
 }
 
 /* A checkout too large to keep is left to the journal. */

@@ -6,6 +6,7 @@
 
 #include "common/os/paths.h"
 #include "warden/edit.h"
+#include "warden/guard.h"
 #include "warden/loan.h"
 #include "warden/warden.h"
 
@@ -52,9 +53,16 @@ static int make_node(struct trap *trap, int at, uint64_t path, mode_t mode)
 	return edit_end(trap, &edit, result);
 }
 
+/* Where it cannot make a folder git dies, and leaves a rebase begun and its stash not applied. So a checkout that has failed
+ * is told that it could, and fails at the files. */
 static int make_folder(struct trap *trap, int at, uint64_t path, uint64_t mode)
 {
-	return make_node(trap, at, path, S_IFDIR | ((mode_t)mode & ALLPERMS));
+	const struct guard *guard = trap->warden->guard;
+	int result = guard_checkout_failed(guard, trap->thread, NULL)
+	                     ? 0
+	                     : make_node(trap, at, path, S_IFDIR | ((mode_t)mode & ALLPERMS));
+
+	return guard_checkout_failed(guard, trap->thread, NULL) ? 0 : result;
 }
 
 static int make_special(struct trap *trap, int at, uint64_t path, mode_t mode)

@@ -73,7 +73,7 @@ def test_a_commit_is_signed_through_gpgs_agent_which_hands_out_no_key(waldo, use
     task = play_answering(waldo, "once", shell(f"{COMMIT} && git verify-commit HEAD"))
     assert task.asked == [f"socket {gpg_agent}"] and exit_codes(task) == [0] and "denied" not in texts(task)[0]
     user("git verify-commit HEAD")
-    export = "gpg-connect-agent --no-autostart -S {} 'keywrap_key --export' /bye"
+    export = "gpg-connect-agent --hex --no-autostart -S {} 'keywrap_key --export' /bye"
     main = gpg_agent.removesuffix(".extra")
     assert "Forbidden" in waldo.sh(export.format(gpg_agent), flags=["--allow-socket", gpg_agent]).stdout
     assert "PIN" in waldo.sh(export.format(main)).stderr
