@@ -53,8 +53,8 @@ static int make_node(struct trap *trap, int at, uint64_t path, mode_t mode)
 	return edit_end(trap, &edit, result);
 }
 
-/* Where it cannot make a folder git dies, and leaves a rebase begun and its stash not applied. So a checkout that has failed
- * is told that it could, and fails at the files. */
+/* Where it cannot make a folder git dies, and leaves a rebase begun and its stash not applied. So a checkout that has
+ * failed is told that it could, and fails at the files. */
 static int make_folder(struct trap *trap, int at, uint64_t path, uint64_t mode)
 {
 	const struct guard *guard = trap->warden->guard;

@@ -60,18 +60,32 @@ static const struct cap *refusal_of(const struct late *late, enum cap_kind kind,
 	return NULL;
 }
 
-/* With nobody to ask, policy's own hint says what would allow it. */
+static void note_refusal(struct late *late, enum cap_kind kind, const char *target, const char *hint)
+{
+	struct arena *arena = late->outcome->arena;
+
+	if (late->refused.n < GRANTS_MAX)
+		*LIST_PUSH(arena, late->refused) = (struct cap){kind, arena_text(arena, target), .reason = hint};
+}
+
+/* With nobody to ask, policy's own hint says what would allow it. A checkout's scope is no folder above its file, and
+ * policy cannot tell it once git has gone. */
 static void refuse(struct late *late, struct wanted *wanted, const struct err *why)
 {
 	struct arena *arena = late->outcome->arena;
+	const struct caller *caller = caller_in(late);
 	const struct cap *cap = wanted->added.at;
+	const char *hint = why->code == ERR_UNASKED ? NULL : arena_format(arena, "Not allowed: %s.", why->text);
 
 	if (why->code == ERR_UNASKED)
-		turn_count_unasked(caller_in(late)->session, wanted->added);
-	if (late->refused.n < GRANTS_MAX)
-		*LIST_PUSH(arena, late->refused) = (struct cap){
-		        cap->kind, arena_text(arena, cap->target),
-		        .reason = why->code == ERR_UNASKED ? NULL : arena_format(arena, "Not allowed: %s.", why->text)};
+		turn_count_unasked(caller->session, wanted->added);
+	note_refusal(late, cap->kind, cap->target, hint);
+	if (cap->guarded && !refusal_of(late, cap->kind, wanted->want.target))
+		note_refusal(late, cap->kind, wanted->want.target,
+		             hint
+		                     ?: policy_hint(caller->authority->policy, &late->launch->confinement,
+		                                    &(struct denial){cap->kind, cap->target}, caller->is_brain, false,
+		                                    arena));
 	go_on(late, wanted);
 }
 
