@@ -9,7 +9,7 @@
 #include "hands/audit/reserve.h"
 #include "hands/audit/resume.h"
 
-#define REFILL_EVERY 32         /* records, while the reserve is short */
+#define REFILL_EVERY 32          /* records, while the reserve is short */
 #define WORKING_ROOM (128 * KIB) /* for the folders of a session and a new journal, and a step of it */
 #define TYPE_PREFIX "audit_"
 

@@ -198,7 +198,7 @@ static bool is_open_to_question(struct late *late, struct wanted *wanted)
 		if (str_eq(cap->target, "*") ||
 		    !str_eq(session_masked(caller->session, bytes_of(cap->target), arena), cap->target))
 			return false;
-	return wanted->decision.allowed_by || !policy_is_incidental(want->kind, want->target);
+	return wanted->decision.allowed_by || !policy_is_incidental(want->kind, want->target, want->program);
 }
 
 static void consider(struct late *late, struct wanted *wanted)
@@ -313,7 +313,7 @@ const char *late_hint(const struct late *late, enum cap_kind kind, const char *t
 {
 	const struct cap *refusal = refusal_of(late, kind, target);
 
-	return refusal && !policy_is_incidental(kind, target) ? refusal->reason : NULL;
+	return refusal ? refusal->reason : NULL;
 }
 
 void late_begin_work(struct late *late, struct bytes input)

@@ -75,14 +75,22 @@ static void add_remedy(struct buf *hint, const struct cap *cap, bool for_model)
 	}
 }
 
-bool policy_is_incidental(enum cap_kind kind, const char *target)
+bool policy_is_incidental(enum cap_kind kind, const char *target, const char *program)
 {
 	OWNED(arena) struct arena arena = {0};
+	struct strs lines = list_entries(rules_data_incidental_txt, (struct strs){0}, &arena);
 
-	return kind < countof(wordings) &&
-	       globs_match(list_entries(rules_data_incidental_txt, (struct strs){0}, &arena),
-	                   arena_format(&arena, "%s %s", wordings[kind].need,
-	                                kind == CAP_HOST ? host_scope(target, &arena) : target));
+	if (kind == CAP_HOST)
+		target = host_scope(target, &arena);
+	FOR_EACH (line, lines) {
+		struct strs words = strs_split(*line, " ", &arena);
+
+		if (kind < countof(wordings) && str_eq(words.at[0], wordings[kind].need) &&
+		    glob_matches(words.at[1], target) &&
+		    (words.n == 2 || !program || globs_match((struct strs){words.at + 3, words.n - 3}, program)))
+			return true;
+	}
+	return false;
 }
 
 const char *policy_hint(const struct policy *policy, const struct confinement *confinement, const struct denial *denial,
@@ -96,7 +104,7 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 		       "job: `gdb --args PROGRAM`, or `strace -f PROGRAM`.";
 	if (denial->kind >= countof(wordings))
 		return "Only an unconfined command may do that.";
-	if (policy_is_incidental(denial->kind, denial->target))
+	if (policy_is_incidental(denial->kind, denial->target, NULL))
 		return NULL;
 
 	struct cap cap = cap_of(policy, confinement, denial, &scratch);

@@ -42,7 +42,7 @@ struct cap_list policy_rate(const struct policy *policy, struct cap_list resolve
 struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool read_only, struct arena *arena);
 
 /* Whether programs try that in passing, and do as well without. */
-bool policy_is_incidental(enum cap_kind kind, const char *target);
+bool policy_is_incidental(enum cap_kind kind, const char *target, const char *program); /* NULL for any */
 
 /* The files of a secret store that are no secret, and that a command gets with a host. */
 struct strs policy_public_parts(const struct policy *policy, struct arena *arena);

@@ -168,10 +168,22 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 {
 	struct strs folders = listed_in(policy, "PATH", finder->arena);
 
-	FOR_EACH (folder, folders)
-		if (strs_has(STRS("bin", "shims"), path_name(*folder)) &&
-		    !path_within_any(*folder, system_layout()->managed))
-			survey_open(policy, finder, *folder);
+	FOR_EACH (folder, folders) {
+		if (!strs_has(STRS("bin", "shims"), path_name(*folder)) ||
+		    path_within_any(*folder, system_layout()->managed))
+			continue;
+		survey_open(policy, finder, *folder);
+
+		/* No question can let a program run, and one here is often a link to where it was unpacked. */
+		struct strs links = system_links_in(*folder, finder->arena);
+
+		FOR_EACH (link, links) {
+			const char *path = path_join(*folder, *link, finder->arena);
+
+			if (file_info(finder_find(finder, path).path).kind == FILE_REGULAR)
+				survey_open(policy, finder, path);
+		}
+	}
 }
 
 /* One in a project is its own, such as .venv/bin; and the system's take a PIN anyway. */

@@ -260,6 +260,16 @@ def test_downloads_are_used_in_place_where_the_cache_was_moved(waldo, home, move
     assert "found" in works(waldo, "cat $PLAYWRIGHT_BROWSERS_PATH/browser", env=env)
 
 
+def test_a_program_on_the_path_runs_by_a_link_into_closed_home(waldo, home):
+    plant(home, {"opt/tool/tool": "#!/bin/sh\n", "opt/tool/notes": "", ".local/bin/other": ""})
+    (home / "opt/tool/tool").chmod(0o755)
+    (home / ".local/bin/tool").symlink_to(home / "opt/tool/tool")
+    (home / ".local/bin/folder").symlink_to(home / "opt")
+    env = {"PATH": f"{home}/.local/bin:/usr/bin"}
+    works(waldo, "tool", env=env)
+    assert waldo.sh("cat ~/opt/tool/notes", env=env).returncode == 1
+
+
 def test_settings_above_the_project_are_open_until_they_hold_a_credential(waldo, home):
     project = home / "code/app"
     plant(home, {"code/pyproject.toml": "", "code/notes": "", "code/shop/pyproject.toml": "", "package.json": "{}"})
