@@ -3,6 +3,7 @@
 #include "cli/adapters/rpc.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
+#include "rules/instructions.h"
 
 #define MODERN_VERSION "2026-07-28"
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
@@ -99,7 +100,11 @@ static void finish(struct mcp *mcp, const struct turn_ended *ended)
 	json_t *id = json_object_get(request, "id");
 	bool modern = json_is_true(json_object_get(request, "modern")), done = ended->ending == ENDING_DONE;
 	const char *text = done || !str_empty(ended->answer) ? ended->answer : ended->reason;
+	OWNED(arena) struct arena arena = {0};
+	const char *warning = instructions_warning(&ended->changes, &arena);
 
+	if (warning)
+		text = arena_format(&arena, "%s\n[Tell the user: %s]", text ?: "", warning);
 	json_array_remove(mcp->waiting, 0);
 	if (id && json_object_get(request, "call"))
 		reply(mcp, id, modern, false,

@@ -112,6 +112,15 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 	if (cap.kind == CAP_READ && cap.level == LEVEL_A)
 		cap = (struct cap){CAP_READ, cap.target, LEVEL_B,
 		                   "a program can run only if it was granted before the command started"};
+	if (cap.level == LEVEL_C && globs_match(STRS("*/.gnupg/*", "*/.#lk0x*"), cap.target))
+		return "gpg's folder holds private keys, so git signs through the user's agent: start that with "
+		       "`gpgconf --launch gpg-agent`, outside waldo. Any other use of those keys has to run unconfined.";
+	if (cap.level == LEVEL_C && glob_matches("*/.ssh/id_*", cap.target))
+		cap.reason = "it is a store of secrets; once the user has run `ssh-add`, ssh and git can use the key "
+		             "through the agent instead";
+	if (cap.kind == CAP_WRITE && cap.level == LEVEL_B && !cap.floor && policy->survey.repository &&
+	    path_within(cap.target, policy->survey.repository))
+		cap.target = policy->survey.repository;
 	if (cap.kind == CAP_HOST && !cap.reason && thorough)
 		cap.reason = who_listens(cap.target, &scratch);
 	if (cap.reason)

@@ -1,5 +1,7 @@
 """The user is told when a command changes what later sessions obey."""
 
+import json
+
 import pytest
 
 from support.harness import call
@@ -36,3 +38,8 @@ def test_a_models_change_is_a_notice_that_names_its_diff(waldo, tier):
         f"{WARNING} (AGENTS.md); see `waldo diff 2`"
     ]
     assert "+obey" in waldo("diff", "2").stdout
+
+
+def test_another_agent_is_told_to_pass_it_on(waldo):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call("shell", command="touch AGENTS.md")}
+    assert WARNING in waldo("mcp", input=json.dumps(request), check=True).stdout
