@@ -112,7 +112,7 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 	if (cap.kind == CAP_READ && cap.level == LEVEL_A)
 		cap = (struct cap){CAP_READ, cap.target, LEVEL_B,
 		                   "a program can run only if it was granted before the command started"};
-	if (cap.level == LEVEL_C && globs_match(STRS("*/.gnupg/*", "*/.#lk0x*"), cap.target))
+	if (cap.level == LEVEL_C && cap.kind != CAP_SOCKET && globs_match(STRS("*/.gnupg/*", "*/.#lk0x*"), cap.target))
 		return "gpg's folder holds private keys, so git signs through the user's agent: start that with "
 		       "`gpgconf --launch gpg-agent`, outside waldo. Any other use of those keys has to run unconfined.";
 	if (cap.level == LEVEL_C && glob_matches("*/.ssh/id_*", cap.target))
