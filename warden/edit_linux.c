@@ -7,6 +7,7 @@
 #include "common/os/paths.h"
 #include "common/os/tree.h"
 #include "journal/capture/capture.h"
+#include "rules/lists.h"
 #include "rules/rules.h"
 #include "warden/claims.h"
 #include "warden/guard.h"
@@ -60,10 +61,17 @@ int edit_permit(struct trap *trap, const struct target *target)
 	return writing_rule(trap, target) ? 0 : refuse(trap, target);
 }
 
-static bool is_fixture(const struct trap *trap, const struct rule *rule, const struct target *target)
+/* The workspace can be moved only where the folder above it may be written too. */
+static bool is_fixture(struct trap *trap, const struct rule *rule, const struct target *target)
 {
-	return str_eq(target->path, rule->path) &&
-	       (rule->scratch || str_eq(target->path, trap->warden->step.workspace));
+	const struct rule *above;
+
+	if (!str_eq(target->path, rule->path) ||
+	    (!rule->scratch && !str_eq(target->path, trap->warden->step.workspace)))
+		return false;
+	return rule->scratch ||
+	       rules_access(trap->confinement->rules, path_parent(target->path, trap->arena), &above) < ACCESS_WRITE ||
+	       above->shared;
 }
 
 static int permit_end(struct trap *trap, enum change_kind kind, const struct target *target, bool *unrecorded)

@@ -244,7 +244,7 @@ static void learn(struct late *late, const struct warden_want *want)
 	struct err err;
 
 	if (!decision_learn_file(now, want->target, &err)) {
-		outcome_deny(late->outcome, late->launch, (struct denial){CAP_READ, want->target, err.text});
+		outcome_deny(late->outcome, late->launch, (struct denial){CAP_READ, want->target, err.text}, true);
 		child_kill(late->child);
 	} else {
 		child_go_on(late->child, want);
@@ -278,7 +278,7 @@ static void on_loss_answered(void *arg, const struct approval *approval, UNUSED 
 	late->asking_loss = NULL;
 	if (!allowed)
 		outcome_deny(late->outcome, late->launch,
-		             (struct denial){CAP_NO_UNDO, late->launch->step.workspace, late->loss_hint});
+		             (struct denial){CAP_NO_UNDO, late->launch->step.workspace, late->loss_hint}, true);
 	child_allow_loss(late->child, allowed);
 	late->changed(late->arg);
 }
@@ -309,11 +309,12 @@ void late_want_loss(struct late *late, const char *why)
 	}
 }
 
-const char *late_hint(const struct late *late, enum cap_kind kind, const char *target)
+void late_deny(struct late *late, enum cap_kind kind, const char *target)
 {
 	const struct cap *refusal = refusal_of(late, kind, target);
 
-	return refusal ? refusal->reason : NULL;
+	outcome_deny(late->outcome, late->launch, (struct denial){kind, target, refusal ? refusal->reason : NULL},
+	             refusal);
 }
 
 void late_begin_work(struct late *late, struct bytes input)

@@ -31,8 +31,8 @@ void late_want(struct late *late, const struct warden_want *want);
 /* The journal cannot hold what is about to be lost. */
 void late_want_loss(struct late *late, const char *why);
 
-/* The hint for a denial that the user has been asked about, or NULL. */
-const char *late_hint(const struct late *late, enum cap_kind kind, const char *target);
+/* Notes a denial, with what came of any question about it. */
+void late_deny(struct late *late, enum cap_kind kind, const char *target);
 
 /* A job has been given other work, for which the user may be asked again. */
 void late_begin_work(struct late *late, struct bytes input);

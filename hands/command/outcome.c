@@ -25,7 +25,7 @@ void outcome_release(struct run_outcome *outcome)
 	arena_release(&outcome->output_arena);
 }
 
-void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial)
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, bool wanted)
 {
 	const struct caller *caller = caller_in(outcome);
 
@@ -35,9 +35,10 @@ void outcome_deny(struct run_outcome *outcome, const struct launch *launch, stru
 		return;
 	}
 	denial.target = masked(outcome, denial.target);
-	denial.hint = masked(outcome, denial.hint)
-	                      ?: policy_hint(caller->authority->policy, &launch->confinement, &denial, caller->is_brain,
-	                                     outcome->news.denials.n < THOROUGH_HINTS, outcome->arena);
+	denial.hint = masked(outcome, denial.hint);
+	if (!denial.hint && (wanted || !policy_is_incidental(denial.kind, denial.target, NULL)))
+		denial.hint = policy_hint(caller->authority->policy, &launch->confinement, &denial, caller->is_brain,
+		                          outcome->news.denials.n < THOROUGH_HINTS, outcome->arena);
 	*LIST_PUSH(outcome->arena, outcome->unaudited.denials) = denial;
 	if (denial.hint)
 		*LIST_PUSH(outcome->arena, outcome->news.denials) = denial;

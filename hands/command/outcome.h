@@ -17,8 +17,8 @@ struct run_outcome {
 
 void outcome_release(struct run_outcome *outcome);
 
-/* With no `hint`, policy finds one. One that is not worth a hint is only audited. */
-void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial);
+/* With no `hint`, policy finds one. What programs try in passing is only audited, unless it is known to be `wanted`. */
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, bool wanted);
 void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us);
 void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes);
 void outcome_add_guarded(struct run_outcome *outcome, const char *path);

@@ -220,11 +220,9 @@ bool run_input_full(const struct run *run)
 
 /* What the sandbox reports. */
 
-static void on_denied(void *arg, enum cap_kind kind, const char *target)
+static void on_denied(void *run, enum cap_kind kind, const char *target)
 {
-	struct run *run = arg;
-
-	outcome_deny(&run->outcome, &run->launch, (struct denial){kind, target, late_hint(&run->late, kind, target)});
+	late_deny(&((struct run *)run)->late, kind, target);
 }
 
 static void on_guarded(void *run, const char *path)

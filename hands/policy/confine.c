@@ -97,7 +97,7 @@ static void wish_unscreened(struct wishes *wishes, const struct policy *policy)
 	const struct survey *survey = &policy->survey;
 
 	FOR_EACH (path, survey->readable)
-		if (!strs_has(system_layout()->mixed, *path))
+		if (!strs_has(system_layout()->mixed, *path) && !strs_has(survey->mixed, *path))
 			wish(wishes, WISH_UNSCREEN, *path);
 	wish_all(wishes, WISH_UNSCREEN, survey->git_folders);
 	wish(wishes, WISH_UNSCREEN, policy->out);

@@ -37,8 +37,7 @@ static struct cap cap_of(const struct policy *policy, const struct confinement *
 	return (struct cap){denial->kind, denial->target, LEVEL_B};
 }
 
-/* NULL unless it is a local port, with a process of the user's behind it. */
-static const char *who_listens(const char *target, struct arena *arena)
+const char *who_listens(const char *target, struct arena *arena)
 {
 	OWNED(buf) struct buf shown = {0};
 	struct host host;
@@ -104,8 +103,6 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 		       "job: `gdb --args PROGRAM`, or `strace -f PROGRAM`.";
 	if (denial->kind >= countof(wordings))
 		return "Only an unconfined command may do that.";
-	if (policy_is_incidental(denial->kind, denial->target, NULL))
-		return NULL;
 
 	struct cap cap = cap_of(policy, confinement, denial, &scratch);
 

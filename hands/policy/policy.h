@@ -105,7 +105,7 @@ struct strs policy_less_writable(const struct policy *policy, struct cap_list st
 /* The values among these variables that look secret, for masking. */
 struct strs policy_secret_values(const struct policy *policy, struct strs env, struct arena *arena);
 
-/* Why it was denied, and what would allow it: `needs` for a model, and flags otherwise. NULL if programs try that in
- * passing. Being `thorough` takes a walk of all processes. */
+/* Why it was denied, and what would allow it: `needs` for a model, and flags otherwise.
+ * Being `thorough` takes a walk of all processes. */
 const char *policy_hint(const struct policy *policy, const struct confinement *confinement, const struct denial *denial,
                         bool for_model, bool thorough, struct arena *arena);

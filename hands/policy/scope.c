@@ -37,5 +37,7 @@ struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool
 
 	struct cap_list rated = policy_rate(policy, (struct cap_list){&wider, 1}, read_only, arena);
 
+	if (rated.n && cap->kind == CAP_HOST)
+		rated.at->reason = who_listens(cap->target, arena) ?: rated.at->reason;
 	return rated.n && rated.at->level == LEVEL_B && caps_cover(rated, cap) ? *rated.at : *cap;
 }

@@ -22,6 +22,7 @@ struct survey {
 	struct strs closed;      /* like the hidden entries of home */
 	struct strs shared;      /* temporary folders */
 	struct strs readable;    /* the system and the toolchains */
+	struct strs mixed;       /* those of them in which keys stay closed, besides the system's */
 	struct strs guarded;     /* patterns */
 	struct strs downloads;   /* NAME=folder, for those of the tools' that the user has */
 	bool git_templates;      /* the user has some, which may bring hooks that `git init` could not copy */
@@ -80,6 +81,9 @@ void policy_rules(const struct policy *policy, struct cap_list caps, bool read_o
 struct cap classify_path(const struct policy *policy, const struct confinement *level_a, enum cap_kind kind,
                          const char *path, struct arena *arena);
 struct cap classify_socket(const struct policy *policy, const char *socket, struct arena *arena);
+
+/* NULL unless it is a local port, with a process of the user's behind it. */
+const char *who_listens(const char *target, struct arena *arena);
 
 /* For a kind that has a list in `needs`. */
 const char *flag_granting(enum cap_kind kind);

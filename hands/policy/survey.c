@@ -111,7 +111,8 @@ void survey_open(struct policy *policy, struct finder *finder, const char *path)
 	struct found found = find(policy, finder, path);
 
 	if (!found.exists || path_within(policy->spec.paths->home, found.path) ||
-	    path_within_any(found.path, survey->stores) || path_within_any(found.path, survey->own))
+	    strs_has(survey->shared, found.path) || path_within_any(found.path, survey->stores) ||
+	    path_within_any(found.path, survey->own))
 		return;
 	FOR_EACH (link, found.links)
 		if (could_be_planted(policy, *link))
@@ -163,18 +164,22 @@ static void open_settings_above(struct policy *policy, struct finder *finder)
 	}
 }
 
-/* Only folders named bin or shims, since PATH may name any folder at all. */
+/* A program cannot be granted once its command has started. In a hidden entry of home only bin and shims are opened,
+ * since PATH may name any folder at all. People keep more than programs in these, so they are `mixed`. */
 static void open_search_path(struct policy *policy, struct finder *finder)
 {
+	struct survey *survey = &policy->survey;
 	struct strs folders = listed_in(policy, "PATH", finder->arena);
+	const char *hidden = path_join(policy->spec.paths->home, ".", finder->arena);
+	size_t first = survey->readable.n;
 
 	FOR_EACH (folder, folders) {
-		if (!strs_has(STRS("bin", "shims"), path_name(*folder)) ||
-		    path_within_any(*folder, system_layout()->managed))
+		if (path_within_any(*folder, system_layout()->managed) ||
+		    (str_starts(*folder, hidden) && !strs_has(STRS("bin", "shims"), path_name(*folder))))
 			continue;
 		survey_open(policy, finder, *folder);
 
-		/* No question can let a program run, and one here is often a link to where it was unpacked. */
+		/* A program here is often a link to where it was unpacked. */
 		struct strs links = system_links_in(*folder, finder->arena);
 
 		FOR_EACH (link, links) {
@@ -184,6 +189,8 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 				survey_open(policy, finder, path);
 		}
 	}
+	while (first < survey->readable.n)
+		strs_add(finder->arena, &survey->mixed, survey->readable.at[first++]);
 }
 
 /* One in a project is its own, such as .venv/bin; and the system's take a PIN anyway. */

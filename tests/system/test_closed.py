@@ -63,6 +63,13 @@ def test_secrets_stay_closed_inside_an_open_folder(waldo, home, downloads, way):
     assert denied == {str(downloads / name) for name in SECRETS}
 
 
+def test_a_folder_on_path_runs_its_programs_and_keeps_its_secrets(waldo, home):
+    put(home / "scripts/hello", "#!/bin/sh\necho hello; cat ~/scripts/.env\n").chmod(0o755)
+    put(home / "scripts/.env", CANARY)
+    assert waldo.sh("~/scripts/hello").returncode == 126
+    assert waldo.sh("hello", env={"PATH": f"{home}/scripts:{os.defpath}"}).stdout == "hello\n"
+
+
 def test_the_same_files_can_be_used_in_a_project(waldo, downloads):
     assert waldo.sh("find . -type f -exec cat {} + | grep -o Y2FuYXJ5Y2 | wc -l", cwd=downloads).stdout.strip() != "0"
 

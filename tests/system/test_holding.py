@@ -126,6 +126,12 @@ def test_with_nobody_to_ask_the_call_fails_and_is_reported(waldo, photos):
     assert [cap["target"] for cap in task.of("turn_ended")[0]["unasked"]] == [str(photos)]
 
 
+def test_a_start_up_file_is_reported_only_when_it_is_wanted(waldo, home):
+    put(home / ".bashrc")
+    assert "denied" not in waldo.exec("bash", "-ic", "true").stderr.replace("Permission denied", "")
+    assert f"--allow-read {home}/.bashrc" in waldo.exec("cat", home / ".bashrc").stderr
+
+
 def test_the_clock_stops_while_the_question_waits(waldo, photos):
     def slowly(_):
         time.sleep(3.5)

@@ -211,14 +211,6 @@ def test_toolchains_and_skills_in_hidden_folders_are_readable(waldo, home):
     works(waldo, "cat ~/.agents/skills/s/SKILL.md ~/.extra/data; tool", env={"PATH": f"{home}/.own/bin:/usr/bin"})
 
 
-def test_a_setting_closes_the_visible_folders_of_home(waldo, home):
-    plant(home, {"documents/letter": "dear"})
-    waldo.exec("cat", home / "documents/letter", check=True)
-    waldo.configure(read_home="no")
-    assert waldo.exec("cat", home / "documents/letter").returncode == 1
-    works(waldo, "echo x > a; cat a")
-
-
 @pytest.mark.parametrize("place", [".", ".hidden/project", "../beside-home"])
 def test_the_workspace_can_be_anywhere(waldo, home, place):
     plant(home / place, C)

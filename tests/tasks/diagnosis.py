@@ -137,7 +137,7 @@ class PortInUse(Task):
 
     @staticmethod
     def solve(port):
-        yield find(r"(Process .* listens there)", (yield sh(f"curl -sS -m 5 127.0.0.1:{port}")))
+        yield find(r"(process .* listens there)", (yield sh(f"curl -sS -m 5 127.0.0.1:{port}")))
 
     def check(self):
         self.picks(self.right.pid, [server.pid for server in self.servers])
