@@ -94,7 +94,7 @@ void report_output(struct use *use, const struct result *result)
 	report_stream(use, &result->err, "stderr");
 	report_masks(use, result->masked);
 	report_reach(use, result);
-	if (str_eq(use->name, "job") || str_eq(use->name, "repl"))
+	if (result->job && (str_eq(use->name, "job") || str_eq(use->name, "repl")))
 		scope_tell_denials(use->scope, str_eq(use->name, "job") ? "a job" : "the interpreter", result->denials);
 	if (result->changes.held_bytes)
 		report_held_space(use, &result->changes);

@@ -203,6 +203,10 @@ static void on_command_ended(struct view *view, const struct command_ended *ende
 
 	if (*link)
 		step_ended(*link, ended);
+	else if (ended->denials.n)
+		view_note(view, view->palette->yellow, "! The sandbox denied job %" PRId64 ": %s %s%s", ended->command,
+		          cap_kind_name(ended->denials.at->kind), ended->denials.at->target ?: "",
+		          ended->denials.n > 1 ? ", and more" : "");
 	if (*link && !(*link)->call)
 		finish_step(view, link);
 }

@@ -75,6 +75,17 @@ def test_a_job_asks_between_turns_and_leaves_a_prompt_alone(waldo, workspace, dr
             wait_for(lambda: WORDS in (workspace / "copy").read_text())
 
 
+def test_a_job_that_is_refused_between_turns_says_so_as_it_ends(waldo, workspace, note):
+    with Terminal(waldo, env=waldo.script(shell(f"{ON_CUE}; {READ}; true", background=True), "started")) as terminal:
+        terminal.expect("›")
+        terminal.enter("go")
+        terminal.until(lambda text: "\nstarted" in text and "Esc stops" not in text)
+        (workspace / "cue").touch()
+        terminal.question()
+        terminal.press("Escape")
+        terminal.expect(re.compile(rf"The sandbox denied job \d+: read\s+{note}"))
+
+
 def test_exec_lends_the_keyboard_to_a_question_and_takes_it_back(waldo, workspace):
     script = f'printf begun; ({ON_CUE}; echo $((6 * 7)); touch printed) & {READ}; read -r line; echo "got $line"'
     with Terminal(waldo, "exec", "--", "bash", "-c", script) as terminal:

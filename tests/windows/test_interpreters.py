@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import ROOT, call
+from support.harness import ROOT, call, lengthening
 from support.windows import ACTOR, WINE
 
 FOLDER = os.environ.get("WALDO_TEST_INTERPRETERS")
@@ -56,3 +56,14 @@ def test_the_python_repl_keeps_its_state_through_an_error_and_is_undone(waldo, w
     assert (workspace / "made").exists()
     waldo("undo", check=True)
     assert not (workspace / "made").exists()
+
+
+def test_the_python_repl_loads_libraries_while_it_listens_and_is_stopped_with_its_state(waldo):
+    codes = ["import ctypes, subprocess; x = 41", "subprocess.call('cmd /c exit 3')", "while True: pass", "x + 1"]
+    steps = [call("repl", language="python", code=code) for code in codes]
+    for seconds in lengthening(3):
+        task = waldo.play(*steps, "done", flags=["--set", f"repl_seconds={seconds}"])
+        if not any(result["failed"] for result in task.results[:2]):
+            break
+    _, status, stopped, kept = (result["text"].strip() for result in task.results)
+    assert status == "3" and "the state is kept" in stopped and kept == "42"

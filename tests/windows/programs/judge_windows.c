@@ -65,7 +65,7 @@ static bool spell(const char *path)
 static bool remember(const struct policy_spec *spec, struct policy *policy, struct cap_list *caps, struct arena *arena,
                      struct err *err)
 {
-	struct hands hands = {.paths = *spec->paths, .settings = *spec->settings};
+	struct hands hands = {.paths = *spec->paths, .journals = spec->paths->state, .settings = *spec->settings};
 	struct session session = {&hands, .record = {{"judge", spec->workspace}, .name = spec->workspace},
 	                          .transient = true};
 	struct authority authority = {.site = {spec->workspace},
