@@ -58,6 +58,12 @@ static bool sounds_denied(const struct use *use, const struct result *result)
 	return false;
 }
 
+/* Its reason says who listens there, which no command can see. */
+static bool is_local(const struct cap *cap)
+{
+	return cap->kind == CAP_HOST && cap->reason && str_starts(cap->target ?: "", "localhost:");
+}
+
 void report_reach(struct use *use, const struct result *result)
 {
 	bool invites_needs = false;
@@ -65,7 +71,8 @@ void report_reach(struct use *use, const struct result *result)
 	int64_t more = (int64_t)(result->denials.n - shown) + result->more_denials;
 
 	FOR_EACH (cap, result->granted)
-		use_remark(use, "the user allowed %s: %s", cap_kind_name(cap->kind), cap->target ?: "");
+		use_remark(use, "the user allowed %s: %s%s%s", cap_kind_name(cap->kind), cap->target ?: "",
+		           is_local(cap) ? "; " : "", is_local(cap) ? cap->reason : "");
 	for (const struct denial *denial = result->denials.at; denial < result->denials.at + shown; denial++) {
 		use->stopped |= denial->kind != CAP_READ; /* whatever its exit code, it may not have done its work */
 		invites_needs |= denial->hint && strstr(denial->hint, "with needs");
