@@ -6,7 +6,10 @@ PATH=${PATH#*"${0%/*}":}
 users=${GNUPGHOME:-$HOME/.gnupg}
 
 case " $* " in
-*" -bsau "*) agent=$(gpgconf --list-dirs agent-extra-socket) && [ -S "$agent" ] || exec gpg "$@" ;;
+*" -bsau "*)
+	agent=$(gpgconf --list-dirs agent-extra-socket)
+	[ -S "$agent" ] || exec gpg "$@"
+	;;
 *" --status-fd=1 --verify "*) agent=/dev/null ;;
 *) exec gpg "$@" ;;
 esac
