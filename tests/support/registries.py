@@ -169,8 +169,9 @@ class Registries:
         return self.island.run("git", "-C", f"{repository}.git", "log", "--format=%s").stdout.splitlines()
 
     def fetched(self, name):
-        """Whether more of that package than a list of versions was asked for, since `requests` was last cleared."""
-        return any(name in request.path and not request.path.endswith("/list") for request in self.requests)
+        """Whether that package's archive was asked for, since `requests` was last cleared."""
+        archives = ".jar", ".tgz", ".whl", ".zip", "/download"
+        return any(name in request.path and request.path.endswith(archives) for request in self.requests)
 
     def respond(self, request):
         path = request.path
@@ -183,6 +184,7 @@ class Registries:
 
 
 def maven_project(names):
+    """Its test runs in Maven's own process, since a forked one takes ten seconds longer, with or without waldo."""
     plugins = "".join(
         f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>"
         for name in ("resources", "compiler", "surefire", "jar")
@@ -196,7 +198,7 @@ def maven_project(names):
     return {
         "pom.xml": f"""<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>app</artifactId>
             <version>1</version><build><plugins>{plugins}</plugins></build><dependencies>{dependencies}</dependencies>
-            <properties><maven.compiler.source>11</maven.compiler.source>
+            <properties><forkCount>0</forkCount><maven.compiler.source>11</maven.compiler.source>
             <maven.compiler.target>11</maven.compiler.target></properties></project>""",
         "src/main/java/App.java": "class App {}",
         "src/test/java/AppTest.java": f"public class AppTest {{ @org.junit.Test public void it() {{ {checks} }} }}",

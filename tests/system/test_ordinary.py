@@ -235,12 +235,12 @@ def test_the_sandbox_leaves_no_file_in_the_workspace(waldo, workspace):
 def test_maven_and_go_start_in_a_home_with_a_space(home):
     home = home.rename(home.with_name("Ada Lovelace"))
     plant(home / "work", {"pom.xml": POM})
-    plant(home, {".m2/repository/x": "", "go/pkg/mod/cache/download/example.org/m/@v/list": "v1.2.3\n"})
+    plant(home, {".m2/repository/x": ""})
     plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.info": '{"Version": "v1.2.3"}'})
     plant(home, {"go/pkg/mod/cache/download/example.org/m/@v/v1.2.3.mod": "module example.org/m\n"})
     with running_waldo(home) as waldo:
         assert f"repository at {waldo.dir}/" in waldo.sh("mvn -B -X -o validate", check=True).stdout
-        assert "v1.2.3" in works(waldo, "GONOSUMDB=example.org go list -m -versions example.org/m")
+        assert "v1.2.3" in works(waldo, "GONOSUMDB=example.org GOPROXY=off go list -m example.org/m@v1.2.3")
 
 
 @pytest.mark.parametrize("moved_by", ["link", "variable"])

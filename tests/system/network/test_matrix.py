@@ -75,6 +75,11 @@ def test_everyday_commands_ask_nothing(developer, home):
     )
 
 
+def test_a_browser_asks_for_its_page_and_not_for_its_makers_hosts(developer):
+    browser = f"chromium --headless --no-sandbox --disable-gpu --dump-dom http://{PACKAGES}/simple/first/"
+    assert "first-1.0" in developer.succeeds(browser, asked=[f"host {PACKAGES}"])
+
+
 def test_what_a_program_tries_in_passing_is_asked_when_another_reads_it(developer, home):
     plant(home, {".bashrc": "alias mine=true"})
     assert "mine" not in developer.succeeds("bash -ic alias")
