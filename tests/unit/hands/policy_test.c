@@ -104,7 +104,7 @@ static void each_need_has_its_level(void **state)
 	        {"work/.vscode/tasks.json", LEVEL_A, LEVEL_B},
 	        {"work/node_modules/x/.vscode/tasks.json", LEVEL_A, LEVEL_A},
 	        {"work/hooks/config", LEVEL_A, LEVEL_A},
-	        {"~/other", LEVEL_A, LEVEL_B},
+	        {"~/other", LEVEL_B, LEVEL_B},
 	        {".config/app", LEVEL_B, LEVEL_B},
 	        {"~/.ssh/id", LEVEL_C, LEVEL_C},
 	        {"work/../.aws", LEVEL_C, LEVEL_C},
