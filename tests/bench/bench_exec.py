@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 
+from support.asking import play_answering, shell
 from support.harness import running_waldo, temporary_home
 
 ROUNDS = 300
@@ -49,10 +50,14 @@ def race_true(waldo):
 
 
 def time_calls(waldo):
+    """A folder that was granted late is reached through the warden's deputy."""
     bare = subprocess.run(["python3", "-Sc", CALLS], cwd=waldo.workspace, capture_output=True, text=True, check=True)
     confined = waldo.exec("python3", "-Sc", CALLS, check=True)
-    print(f"\n{'one call, us':44}{'bare':>8}{'waldo':>8}")
-    for row, *figures in zip(CALL_ROWS, bare.stdout.split(), confined.stdout.split(), strict=True):
+    (waldo.home / "late").mkdir()
+    play_answering(waldo, "always", shell("touch ~/late/f"))
+    late = waldo.exec("env", "-C", waldo.home / "late", "python3", "-Sc", CALLS, check=True)
+    print(f"\n{'one call, us':44}{'bare':>8}{'waldo':>8}{'late':>8}")
+    for row, *figures in zip(CALL_ROWS, *(each.stdout.split() for each in (bare, confined, late)), strict=True):
         print(f"{row:44}" + "".join(f"{float(figure):8.1f}" for figure in figures))
 
 
