@@ -16,7 +16,7 @@ static double masking_mib_per_second(void)
 
 	for (int i = 0; i < MASKED_VALUES; i++) {
 		random_hex(value, sizeof(value));
-		mask_add(mask, value);
+		mask_add(mask, value, 0);
 	}
 	for (int64_t i = 0, state = 1; i < MASKED_BYTES; i++, state = state * 48271 % INT32_MAX)
 		text[i] = (char)(' ' + state % 95);
