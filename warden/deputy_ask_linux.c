@@ -1,5 +1,6 @@
 /* The warden's side. The guard and the journal make such calls in many places, some through the C library, so they are
  * caught where they all pass: a filter turns each into SIGSYS, whose handler makes it, and if need be sends it on. */
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -113,6 +114,10 @@ static void on_call(UNUSED int signal, siginfo_t *info, void *arg)
 		args[i] = (long)REGISTERS(context)[places[i]];
 	long result = or_errno(syscall(form->number, args[0], args[1], args[2], args[3], args[4], IN_PERSON));
 
+	/* Beside a folder that it may write, Landlock lets the warden make a file, and then does not let it open that.
+	 */
+	if (result == -EACCES && form->opens && (args[2] & O_CREAT) && (args[2] & O_EXCL))
+		syscall(SYS_unlinkat, args[0], args[1], 0, 0, 0, IN_PERSON);
 	REGISTERS(context)[RESULT] = result == -EACCES || result == -EXDEV ? ask(form, args, result) : result;
 	errno = interrupted;
 }

@@ -1,10 +1,14 @@
 /* The deputy's side. It judges nothing: the warden has done that, and Landlock holds both to what was granted. */
 #include "warden/deputy.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include "common/os/descriptor.h"
 #include "warden/deputy_call.h"
 #include "warden/domain.h"
 #include "warden/filter.h"
+#include "warden/open.h"
 
 #define THREAD_STACK (128 * KIB)
 
@@ -65,6 +69,18 @@ static void unpack(struct task *task, struct arena *arena)
 	}
 }
 
+/* No late grant is for /proc, where the kernel would let a deputy read itself. At a FIFO it does not stand for long,
+ * since only the warden knows whether the caller lives. */
+static int open_for_warden(int at, const char *path, int flags, mode_t mode)
+{
+	struct stat info;
+	struct statfs system;
+	bool waits = !(flags & (O_NONBLOCK | O_CREAT)) && fstatat(at, path, &info, 0) == 0 && S_ISFIFO(info.st_mode);
+	OWNED(fd) int file = waits ? open_briefly(at, path, flags) : or_errno(openat(at, path, flags, mode));
+
+	return file >= 0 && fstatfs(file, &system) == 0 && system.f_type == PROC_SUPER_MAGIC ? -EACCES : fd_take(&file);
+}
+
 /* Its own copy of a new file is closed before the warden goes on, or running that could give ETXTBSY. */
 static void *carry_out(void *arg)
 {
@@ -73,7 +89,9 @@ static void *carry_out(void *arg)
 	const long *args = task->call.args;
 
 	unpack(task, &arena);
-	int64_t result = or_errno(syscall(task->call.number, args[0], args[1], args[2], args[3], args[4]));
+	int64_t result = task->form->opens
+	                         ? open_for_warden((int)args[0], (const char *)args[1], (int)args[2], (mode_t)args[3])
+	                         : or_errno(syscall(task->call.number, args[0], args[1], args[2], args[3], args[4]));
 	int opened = task->form->opens ? (int)result : -1;
 
 	send_with_handles(task->handles[0], (struct bytes){(const char *)&result, sizeof(result)}, &opened,

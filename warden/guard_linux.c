@@ -260,13 +260,22 @@ static const char *check_move(struct guard *guard, const char *from, const char 
 	return guard_arrival(guard, &arrival, false);
 }
 
+/* Under wider rules there may be settings to read that were closed. */
+static void forget_rules(struct guard *guard)
+{
+	guard->guarded.ready = false;
+	guard->guarded.tops.n = 0;
+	buf_truncate(&guard->guarded.searched, 0);
+}
+
 const char *guard_check(struct guard *guard, const struct change *change)
 {
 	const char *at = change->at.path, *to = change->to.path, *refused;
 
 	arena_release(&guard->check);
 	guard->opening = guard->opening_former = NULL;
-	guard->guarded.ready &= guard->rules == guard->confinement->rules.at;
+	if (guard->rules != guard->confinement->rules.at)
+		forget_rules(guard);
 	guard->rules = guard->confinement->rules.at;
 	stage_update(&guard->stage);
 	switch (change->kind) {

@@ -12,6 +12,9 @@ int64_t open_give(struct trap *trap, int file, int flags);
 /* Opens without waiting, though the name may have passed to a FIFO since it was looked at. */
 int open_at_once(const struct target *target, int flags);
 
+/* Gives -EINTR if it has to wait for more than a moment. */
+int open_briefly(int at, const char *path, int flags);
+
 /* For what has no contents to lose, and may block. */
 int64_t open_special(struct trap *trap, struct target *target, int flags);
 

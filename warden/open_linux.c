@@ -61,14 +61,11 @@ static void wake(UNUSED int signal)
 {
 }
 
-/* Wakes now and then to see whether the caller lives, so as not to stand at a FIFO in a dead one's name. */
-static int64_t open_slowly(struct trap *trap, void *arg)
+int open_briefly(int at, const char *path, int flags)
 {
-	const struct slow_open *slow = arg;
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM, ._sigev_un._tid = gettid()};
 	sigset_t alarm, before;
 	timer_t timer;
-	int file;
 
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
@@ -77,11 +74,22 @@ static int64_t open_slowly(struct trap *trap, void *arg)
 		return -errno;
 	timer_settime(timer, 0, &(struct itimerspec){{0, PATIENCE_NS}, {0, PATIENCE_NS}}, NULL);
 	pthread_sigmask(SIG_UNBLOCK, &alarm, &before);
-	do
-		file = or_errno(open(fd_path(slow->file).text, open_own_flags(slow->flags)));
-	while (file == -EINTR && trap_is_waiting(trap));
+	int file = or_errno(openat(at, path, flags));
+
 	timer_delete(timer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return file;
+}
+
+/* Wakes now and then to see whether the caller lives, so as not to stand at a FIFO in a dead one's name. */
+static int64_t open_slowly(struct trap *trap, void *arg)
+{
+	const struct slow_open *slow = arg;
+	int file;
+
+	do
+		file = open_briefly(AT_FDCWD, fd_path(slow->file).text, open_own_flags(slow->flags));
+	while (file == -EINTR && trap_is_waiting(trap));
 	return give_up(trap, file, slow->flags); /* or a FIFO might have one reader too many */
 }
 
@@ -117,7 +125,7 @@ static int64_t reopen_nameless(struct trap *trap, struct target *target, int fla
 
 	rules_access(trap->confinement->rules, target->path, &rule);
 	if (!target_is_in_memory(target) && (!S_ISREG(target->info.st_mode) || !edit_permits_removed(trap, target) ||
-	                                     (!rule->shared && read_finds_secret(trap, rule, target))))
+	                                     read_finds_secret(trap, rule, target)))
 		return -EACCES;
 	return open_give(trap, or_errno(open(fd_path(target->file).text, open_own_flags(flags))), flags);
 }

@@ -3,10 +3,13 @@
 #include <limits.h>
 #include <linux/openat2.h>
 
+#include "common/os/paths.h"
+#include "rules/lists.h"
 #include "warden/filter.h"
 #include "warden/open.h"
 
 #define HOW_MAX 4096
+#define MAX_LINKS 40
 
 /* A newer caller's may be longer, as long as it asks for nothing new. */
 static int read_how(struct trap *trap, struct open_how *how)
@@ -34,35 +37,53 @@ static int find(struct trap *trap, int start, const char *path, int flags, uint6
 	return fd < 0 ? fd : descriptor_path(trap, fd, found);
 }
 
-/* For a file that is yet to be made: its folder, and its name. */
-static int find_new(struct trap *trap, int start, const char *path, uint64_t limits, const char **found)
+/* For a file that may be yet to make: its folder, and its name. A link there is spelled out, and found in turn. */
+static int find_new(struct trap *trap, int start, const char *path, bool last_stays, uint64_t limits,
+                    const char **found)
 {
-	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-	const char *folder = slash ? arena_copy(trap->arena, path, (size_t)(name - path)) : ".";
-	int failure = *name ? find(trap, start, folder, O_DIRECTORY, limits, found) : -ENOENT;
+	for (int links = 0; links < MAX_LINKS; links++) {
+		const char *name = path + strlen(path);
+		char text[PATH_MAX] = "";
 
-	if (!failure)
+		while (name > path && name[-1] == '/')
+			name--;
+		while (name > path && name[-1] != '/')
+			name--;
+		const char *folder = arena_copy(trap->arena, path, (size_t)(name - path));
+		int failure = *name ? find(trap, start, *folder ? folder : ".", O_DIRECTORY, limits, found) : -ENOENT;
+
+		if (failure)
+			return failure;
 		*found = arena_format(trap->arena, "%s/%s", *found, name);
-	return failure;
+		if (last_stays || strchr(name, '/') || readlink(*found, text, sizeof(text) - 1) < 0)
+			return 0;
+		path = arena_format(trap->arena, "%s%s", *text == '/' ? "" : folder, text);
+	}
+	return -ELOOP;
 }
 
-/* In /proc the kernel would take "self" for the warden, so there the caller's own path stands. */
+/* The kernel takes "self" in /proc for the warden, so there the caller's own path stands. */
 static int apply_limits(struct trap *trap, uint64_t limits, struct opening *call)
 {
 	OWNED(fd)
 	int start = *call->path == '/' && !(limits & RESOLVE_IN_ROOT) ? AT_FDCWD : resolve_start(trap, call->at);
 	bool last_stays = (call->flags & O_NOFOLLOW) || ((call->flags & O_CREAT) && (call->flags & O_EXCL));
+	bool slash = glob_matches("*/", call->path);
 	const char *found;
 
 	if (start < 0 && start != AT_FDCWD)
 		return start;
 	int failure = find(trap, start, call->path, last_stays ? O_NOFOLLOW : 0, limits, &found);
 
-	if (failure == -ENOENT && (call->flags & O_CREAT))
-		failure = find_new(trap, start, call->path, limits, &found);
-	if (!failure && !str_starts(found, "/proc/"))
+	if ((failure == -ENOENT || slash) && (call->flags & O_CREAT))
+		failure = find_new(trap, start, call->path, last_stays, limits, &found);
+	if (failure)
+		return failure;
+	if (!path_within(found, arena_format(trap->arena, "/proc/%d", getpid())))
 		*call = (struct opening){AT_FDCWD, found, call->flags, call->mode, RESOLVE_LINKLESS};
-	return failure;
+	else if (limits & RESOLVE_IN_ROOT)
+		call->path += strspn(call->path, "/");
+	return 0;
 }
 
 /* No descriptor of O_PATH can be handed to a caller, so it gets one for reading where that is harmless. Otherwise it is
@@ -80,7 +101,10 @@ static int64_t open_place(struct trap *trap, struct opening call)
 	if (!S_ISDIR(target.info.st_mode) && !S_ISREG(target.info.st_mode))
 		return -ENOSYS;
 	call.flags &= ~O_PATH;
-	return open_any(trap, &call);
+
+	int64_t result = open_any(trap, &call);
+
+	return result == -EACCES ? -ENOSYS : result;
 }
 
 int64_t on_openat2(struct trap *trap)

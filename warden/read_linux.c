@@ -49,9 +49,14 @@ static int open_in_system(const struct trap *trap, const char *path, int flags)
 	               : -EXDEV;
 }
 
+/* It does not wait at a FIFO that has been removed. */
 static int reopen(const struct target *target, int flags)
 {
-	return or_errno(open(fd_path(target->file).text, open_own_flags(flags)));
+	int file = or_errno(open(fd_path(target->file).text, open_own_flags(flags) | O_NONBLOCK));
+
+	if (file >= 0 && !(flags & O_NONBLOCK))
+		fcntl(file, F_SETFL, flags);
+	return file;
 }
 
 /* Another command may have moved a secret to that name since it was looked at. */
@@ -73,10 +78,17 @@ static bool begins_secret(const struct target *target)
 	return n < 0 || is_secret_head((struct bytes){head, (size_t)n});
 }
 
+/* A removed file goes along with its folder, where no search finds it. Only scratch space's own folder stays put. */
+static bool may_have_been_moved(const struct rule *rule, const struct target *target)
+{
+	return target->nameless && !(rule->scratch && path_name(target->path) == target->path + strlen(rule->path) + 1);
+}
+
 bool read_finds_secret(struct trap *trap, const struct rule *rule, const struct target *target)
 {
-	return rule->screened && target->exists && S_ISREG(target->info.st_mode) &&
-	       (is_secret_name(target->path) || begins_secret(target)) && !claims_file(trap, target);
+	return (rule->screened || may_have_been_moved(rule, target)) && target->exists &&
+	       S_ISREG(target->info.st_mode) && (is_secret_name(target->path) || begins_secret(target)) &&
+	       !claims_file(trap, target);
 }
 
 static bool is_open(struct trap *trap, struct rule_list rules, const struct target *target)
@@ -86,7 +98,7 @@ static bool is_open(struct trap *trap, struct rule_list rules, const struct targ
 	if (rules_access(rules, target->path, &rule) < ACCESS_READ)
 		return false;
 	if (rule->shared && claims_cover(trap, rule, target))
-		return true;
+		return !target->nameless || !read_finds_secret(trap, rule, target);
 	if (rule->shared && !path_within_any(target->path, trap->confinement->granted))
 		return false;
 	return !read_finds_secret(trap, rule, target);
@@ -136,11 +148,7 @@ static int64_t open_allowed(struct trap *trap, struct target *target, int flags)
 	const struct rule *rule;
 
 	if (target->nameless)
-		return open_give(
-		        trap,
-		        reopen(target,
-		               flags | (S_ISFIFO(target->info.st_mode) && *target->path == '/' ? O_NONBLOCK : 0)),
-		        flags);
+		return open_give(trap, reopen(target, flags), flags);
 	if (S_ISFIFO(target->info.st_mode))
 		return open_special(trap, target, flags);
 	if (S_ISCHR(target->info.st_mode))

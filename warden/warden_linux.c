@@ -120,7 +120,13 @@ static bool widen(struct warden *warden, struct message message)
 	warden->widened = true;
 	warden->order.launch.confinement = wider.confinement;
 	step_widen(warden, &wider);
-	return !post->stdio_count || deputy_engage(post->stdio[--post->stdio_count]);
+	/* The next message's deputy may have come with the end of this one. The latest is the widest. */
+	bool engaged = true;
+
+	for (size_t i = 0; i < post->stdio_count; i++)
+		engaged &= deputy_engage(post->stdio[i]);
+	post->stdio_count = 0;
+	return engaged;
 }
 
 /* False if the tree is to end. */

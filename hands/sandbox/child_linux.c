@@ -33,7 +33,7 @@ struct child {
 	const struct child_ops *ops; /* NULL while idle */
 	void *arg;
 	bool exited, has_secrets;
-	size_t paths;
+	size_t paths, rules;
 
 	/* Whom its command may signal. */
 	struct arena arena;
@@ -272,10 +272,15 @@ static struct child *find_warden(struct sandbox *sandbox, const struct warden_st
 	return child;
 }
 
-/* It grows with each grant that takes more of Landlock. */
-static size_t count_paths(const struct launch *launch)
+/* Whether a grant takes more of Landlock. The rules are counted apart, since a wide path takes the place of others. */
+static bool note_paths(struct child *child, const struct confinement *confinement)
 {
-	return launch->confinement.granted.n + launch->confinement.sockets.n + launch->confinement.rules.n;
+	size_t paths = confinement->granted.n + confinement->sockets.n;
+	bool more = paths != child->paths || confinement->rules.n != child->rules;
+
+	child->paths = paths;
+	child->rules = confinement->rules.n;
+	return more;
 }
 
 static void note_signals(struct child *child, const struct launch *launch)
@@ -293,7 +298,7 @@ static void assign(struct child *child, const struct launch *launch, const struc
 	child->arg = arg;
 	child->exited = false;
 	child->has_secrets = launch->has_secrets;
-	child->paths = count_paths(launch);
+	note_paths(child, &launch->confinement);
 	child->commons =
 	        launch->isolation == ISOLATION_CONFINED ? arena_text(&child->arena, launch->confinement.commons) : NULL;
 	note_signals(child, launch);
@@ -380,11 +385,12 @@ static void send_deputy(struct child *child, const struct launch *launch)
 	conn_attach(child->conn, ends[1]);
 }
 
+/* The warden may have called itself idle already, and would take the deputy's socket for its next command's stdin. */
 void child_widen(struct child *child, const struct launch *launch)
 {
-	if (count_paths(launch) != child->paths)
+	child->reusable = false;
+	if (note_paths(child, &launch->confinement))
 		send_deputy(child, launch);
-	child->paths = count_paths(launch);
 	note_signals(child, launch);
 	conn_notify(child->conn, MSG(warden_widen, launch->confinement, launch->step.roots, launch->step.beyond_undo));
 }

@@ -2,12 +2,13 @@ import subprocess
 
 import pytest
 
-from support.harness import running_waldo, temporary_home
+from support.harness import HOMES, PRIVATE, running_waldo, temporary_home
 
 
 @pytest.fixture
-def home():
-    with temporary_home() as path:
+def home(request):
+    """Where questions are answered, a path that is granted late must take a deputy, as it does in a real home."""
+    with temporary_home(PRIVATE if hasattr(request.module, "play_answering") else HOMES) as path:
         yield path
 
 

@@ -88,6 +88,11 @@ def test_the_same_files_can_be_used_in_a_project(waldo, downloads):
         "mv ~/Downloads/shop/.env ~/Downloads/.env.local; cat ~/Downloads/.env.local",
         "python3 -c \"import os; p = os.path.expanduser('~/Downloads/id_ed25519'); f = os.open(p, os.O_PATH); "
         "os.remove(p); print(open(f'/dev/fd/{f}').read())\"",
+        *(
+            "python3 -c \"import os; p = os.path.expanduser('~/Downloads/shop'); f = os.open(p + '/.env', os.O_PATH); "
+            f"os.remove(p + '/.env'); os.rename(p, 'x'); print(open('/dev/fd/%d' % f, '{mode}').read())\""
+            for mode in ("r", "r+")
+        ),
     ],
 )
 def test_a_secret_cannot_be_moved_or_changed_into_the_open(waldo, home, downloads, script):

@@ -14,7 +14,7 @@ import pytest
 
 from support.client import frame, framed
 from support.confined import bare, wardens
-from support.harness import BIN, HOMES, ROOT, SANITIZED, running_waldo, temporary_home
+from support.harness import BIN, PRIVATE, ROOT, SANITIZED, running_waldo, temporary_home
 
 TRIGGER = "python3", "-Sc", "import os; os.mkdir('take-over', dir_fd=os.open('.', 0)); os.rmdir('take-over')"
 ECHO = """
@@ -24,10 +24,6 @@ for line in sys.stdin:
     print(line, end="", flush=True)
 """
 LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, 0, 1)
-
-# A warden that may write a folder may write all that is in it, so this home cannot lie in a temporary one.
-SHARED = "/tmp", "/var/tmp", "/dev/shm"
-PRIVATE = next(top for top in (Path(HOMES), Path.home(), Path("/run/lock")) if not any(map(top.is_relative_to, SHARED)))
 
 
 @pytest.fixture(scope="module")
