@@ -266,8 +266,11 @@ static int conclude(const struct execution *run, bool chatty, bool quiet)
 	report_held_space(&result->changes, NULL);
 	if (run->interrupted)
 		return EXIT_INTERRUPTED;
-	if (result->exit_code > 0 && !quiet && withheld_report(&run->variables))
-		complain("%s", withheld_report(&run->variables));
+
+	const char *withheld = withheld_report(&run->variables, result->denials.n > 0);
+
+	if (result->exit_code > 0 && !quiet && withheld)
+		complain("%s", withheld);
 	if (result->timed_out) {
 		complain("the command ran out of time, and was ended");
 		return EXIT_EXEC_TIMEOUT;

@@ -159,8 +159,11 @@ void step_refused(struct step *step, const struct command_refused *refused)
 
 void step_answered(struct step *step, const struct tool_result *result)
 {
-	bool unexplained = !step->output.n && !step->notes.n && !str_starts(buf_text(&step->label), "$ ");
+	bool is_command = str_starts(buf_text(&step->label), "$ ");
+	bool unexplained = !step->output.n && !step->notes.n && !is_command;
 
+	if (is_command && step->state == STEP_RUNNING && !result->failed)
+		add_outcome(step, "goes on as a job");
 	if (step->state != STEP_FAILED)
 		step->state = result->failed ? STEP_FAILED : STEP_SUCCEEDED;
 	if (unexplained && (result->failed || !step->command))

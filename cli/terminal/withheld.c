@@ -49,9 +49,9 @@ const char *withheld_remedy(const char *name, struct arena *arena)
 	                    name);
 }
 
-const char *withheld_report(const struct withheld *withheld)
+const char *withheld_report(const struct withheld *withheld, bool explained)
 {
-	struct strs names = withheld->mentioned.n ? withheld->mentioned : withheld->addresses;
+	struct strs names = withheld->mentioned.n || explained ? withheld->mentioned : withheld->addresses;
 
 	if (!names.n)
 		return NULL;

@@ -16,8 +16,9 @@ struct withheld withheld_from(struct strs env, struct strs given, struct arena *
 /* Takes note of the names in an argument or an error message. */
 void withheld_notice(struct withheld *withheld, struct bytes text);
 
-/* After a failure: a sentence on those that were mentioned, or else on the addresses. NULL if there are none. */
-const char *withheld_report(const struct withheld *withheld);
+/* After a failure: a sentence on those that were mentioned, or else on the addresses, unless the failure is
+ * `explained` already. NULL if there are none. */
+const char *withheld_report(const struct withheld *withheld, bool explained);
 
 /* How to pass one on. */
 const char *withheld_remedy(const char *name, struct arena *arena);
