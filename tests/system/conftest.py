@@ -8,7 +8,8 @@ from support.harness import HOMES, PRIVATE, running_waldo, temporary_home
 @pytest.fixture
 def home(request):
     """Where questions are answered, a path that is granted late must take a deputy, as it does in a real home."""
-    with temporary_home(PRIVATE if hasattr(request.module, "play_answering") else HOMES) as path:
+    answers = hasattr(request.module, "play_answering") or "developer" in request.fixturenames
+    with temporary_home(PRIVATE if answers else HOMES) as path:
         yield path
 
 
