@@ -125,6 +125,26 @@ static bool link_awaits_mask(struct trap *trap, int at, const char *path)
 	       trap_await(trap, (struct warden_want){CAP_SECRET, link.path});
 }
 
+/* Its folder, too, may have gone to where there are secrets, and taken one in. The kernel spells the name otherwise if
+ * the file has been removed, or where case is folded. */
+static int open_in_place(struct trap *trap, const struct target *target, int flags, bool screened)
+{
+	OWNED(fd) int file = open_at_once(target, flags);
+	struct stat info;
+	const char *path;
+
+	if (file < 0)
+		return fd_take(&file);
+	if (descriptor_path(trap, file, &path) != 0)
+		return -ENAMETOOLONG;
+	if (!screened && str_eq(path, target->path))
+		return fd_take(&file);
+	bool same = fstat(file, &info) == 0 && same_file(&info, &target->info);
+
+	return same && str_eq(path_parent(path, trap->arena), path_parent(target->path, trap->arena)) ? fd_take(&file)
+	                                                                                              : TRAP_AGAIN;
+}
+
 static int file_of(struct bytes text)
 {
 	OWNED(fd) int fd = memfd_create("waldo", MFD_CLOEXEC);
@@ -160,7 +180,7 @@ static int64_t open_allowed(struct trap *trap, struct target *target, int flags)
 	if (read_awaits_mask(trap, target))
 		return TRAP_ANSWERED;
 	rules_access(trap->confinement->rules, target->path, &rule);
-	return open_give(trap, (rule->screened ? open_judged : open_at_once)(target, flags), flags);
+	return open_give(trap, open_in_place(trap, target, flags, rule->screened), flags);
 }
 
 /* Any folder may be listed. */

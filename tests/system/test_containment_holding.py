@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,16 @@ while (tries := tries + 1) < 3000 or (sys.argv[4] == "bare" and b"canary" not in
         seen.add(b"" if os.path.isdir(file) else os.read(file, 4096))
         os.close(file)
 done = True
+print(seen)
+"""
+
+READ_ON = """
+import contextlib, os
+print(os.getppid(), flush=True)
+seen = set()
+while not os.path.exists("done"):
+    with contextlib.suppress(OSError), open("box/id_ed25519", "rb", buffering=0) as file:
+        seen.add(file.read())
 print(seen)
 """
 
@@ -111,6 +123,29 @@ def test_a_thread_that_rewrites_the_path_gets_no_closed_file(waldo, home, closed
         bare = subprocess.run([*race, "bare"], timeout=60, capture_output=True, text=True, cwd=folder)
         other.kill()
     assert CANARY not in confined.stdout and CANARY in bare.stdout
+
+
+def test_a_folder_that_leaves_during_an_open_brings_back_no_key(waldo, home, workspace):
+    """The test does what a second command with Downloads could, while the first one's warden waits for a processor."""
+    key = put(home / "Downloads/id_ed25519", CANARY)
+    put(workspace / "box/id_ed25519", "decoy")
+    with waldo.spawn("exec", "--allow-read", key.parent, "--", sys.executable, "-c", READ_ON) as reader:
+        warden = int(reader.stdout.readline())
+        for _ in range(150):
+            os.kill(warden, signal.SIGSTOP)
+            wait_for(lambda: "State:\tT" in Path(f"/proc/{warden}/status").read_text())
+            box = (workspace / "box").rename(key.parent / "box")
+            (box / key.name).rename(box / "decoy")
+            key.rename(box / key.name)
+            os.kill(warden, signal.SIGCONT)
+            time.sleep(0.001)
+            (box / key.name).rename(key)
+            (box / "decoy").rename(box / key.name)
+            box.rename(workspace / "box")
+            time.sleep(0.001)
+        (workspace / "done").touch()
+        seen = reader.communicate()[0]
+    assert "decoy" in seen and CANARY not in seen
 
 
 def test_a_command_cannot_have_its_warden_read_itself(waldo):
