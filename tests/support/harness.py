@@ -17,7 +17,7 @@ HOMES = os.environ.get("WALDO_TEST_HOMES", "/var/tmp")
 SANITIZED = "WALDO_TEST_SANITIZED" in os.environ
 PASSED_ON = ("USER", "ASAN_OPTIONS", "UBSAN_OPTIONS", "GCOV_PREFIX", "GCOV_PREFIX_STRIP")
 
-# Landlock lets a warden write all that is in a temporary folder. So a home there tests neither that domain nor a deputy.
+# Landlock lets a warden write all that is in a temporary folder, so a home there tests neither it nor a deputy.
 SHARED = "/tmp", "/var/tmp", "/dev/shm"
 PRIVATE = next(top for top in (Path(HOMES), Path.home(), Path("/run/lock")) if not any(map(top.is_relative_to, SHARED)))
 

@@ -17,8 +17,8 @@ for name in ("file", "top/file", "top/sub/file", "top/locked"):
     with open(name, "w") as file:
         file.write(name)
 os.chmod("top/locked", 0)
-links = {"near": "sub/file", "folder": "sub", "up": "../file", "rooted": "/file", "whole": f"{here}/file", "loop": "loop",
-         "dangling": "sub/made", "chain": "dangling", "away": "../made", "lost": "/nowhere/made"}
+links = {"near": "sub/file", "folder": "sub", "up": "../file", "rooted": "/file", "whole": f"{here}/file",
+         "loop": "loop", "dangling": "sub/made", "chain": "dangling", "away": "../made", "lost": "/nowhere/made"}
 for name, target in links.items():
     os.symlink(target, f"top/{name}")
 top = os.open("top", O_PATH)
@@ -37,15 +37,17 @@ def note(case, fd):
             seen[case] += f" made {made} {os.stat(made).st_mode:o}"
             os.remove(made)
 
-PATHS = ["file", "file/", "sub", "sub/", "sub/deep/../file", ".", "..", "../file", "../top/file", "/file", "new", "new/",
-         "none/new", "", "folder/file", "folder/", "locked", "n" * 300, "/dev/null", "/dev/stdin", "/dev/tty", "/usr/bin/env",
-         "/usr/none", "/proc/self/status", "/proc/thread-self/status", "/proc/self/fd/0", "/proc/self/cwd/file", *links]
+PATHS = ["file", "file/", "sub", "sub/", "sub/deep/../file", ".", "..", "../file", "../top/file", "/file",
+         "new", "new/", "none/new", "", "folder/file", "folder/", "locked", "n" * 300, "/dev/null", "/dev/stdin",
+         "/dev/tty", "/usr/bin/env", "/usr/none", "/proc/self/status", "/proc/thread-self/status", "/proc/self/fd/0",
+         "/proc/self/cwd/file", *links]
 """
 
 OPEN = """
 os.mkfifo("pipe")
 os.mkfifo("gone")
-held = [os.open("pipe", O_RDWR), os.open("gone", O_RDWR), os.pipe()[0], os.memfd_create("m"), os.open("old", O_CREAT | O_RDWR)]
+held = [os.open("pipe", O_RDWR), os.open("gone", O_RDWR), os.pipe()[0], os.memfd_create("m")]
+held.append(os.open("old", O_CREAT | O_RDWR))
 os.remove("gone")
 os.remove("old")
 for path in [*PATHS, "blind", "../pipe", "/proc/mounts", "/proc/self/environ", *(f"/dev/fd/{fd}" for fd in held)]:
