@@ -54,6 +54,9 @@ void step_started(struct step *step, const struct command_started *started, cons
 	step->command = started->command;
 	step->state = STEP_RUNNING;
 	buf_puts(&step->diff, started->diff ? started->diff : "");
+	/* An interpreter's argv is waldo's own driver; the code is in the call. */
+	if (str_eq(started->tool, "repl") && step->label.n)
+		return;
 	if (!tool || !tool->program || !argv.n || !str_eq(argv.at[0], started->tool)) {
 		label_command(step, argv);
 		return;

@@ -63,9 +63,11 @@ def test_waiting_for_a_silent_job_is_no_loop(waldo):
 
 
 def test_the_line_of_a_step_says_that_it_goes_on_as_a_job(waldo):
-    with Model(shell("sleep 600", background=True), shell("true"), "done") as model:
+    code = call("repl", language="python", code="6 * 7")
+    with Model(shell("sleep 600", background=True), shell("true"), code, "done") as model:
         shown = waldo("run", "do the task", env=model.env("openai")).stderr
     assert re.findall(r"\$ (.*)  goes on as a job", shown) == ["sleep 600"]
+    assert "repl 6 * 7\n" in shown
 
 
 def test_a_job_that_a_task_leaves_unfinished_is_named(waldo):
