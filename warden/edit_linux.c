@@ -249,6 +249,7 @@ int edit_begin(struct trap *trap, struct edit *edit)
 	edit->change.to = spot_of(edit->to);
 	if (edit->at->nameless || (edit->to && edit->to->nameless))
 		return prepare(trap, edit);
+	guard_asked(warden->guard, trap->thread);
 	if (guard_checkout_failed(warden->guard, trap->thread, &edit->change))
 		return -EACCES;
 	int failure = prepare(trap, edit);

@@ -35,6 +35,9 @@ void guard_before(struct guard *guard, pid_t thread, const struct change *change
 void guard_after(struct guard *guard, pid_t thread, const struct change *change);
 void guard_refused(struct guard *guard, pid_t thread, const struct change *change, struct capture *capture);
 
+/* Call it whenever a thread asks for a change, before that can be held for a question. */
+void guard_asked(struct guard *guard, pid_t thread);
+
 /* Whether the thread's checkout was taken back, and the change, unless NULL, is part of it and so must fail. */
 bool guard_checkout_failed(const struct guard *guard, pid_t thread, const struct change *change);
 

@@ -41,6 +41,16 @@ bool guard_checkout_failed(const struct guard *guard, pid_t thread, const struct
 	        (change->kind == CHANGE_MOVE && str_eq(change->at.path, checkout->lock)));
 }
 
+/* Git has finished one file before it comes to the next. */
+void guard_asked(struct guard *guard, pid_t thread)
+{
+	struct checkout *checkout = &guard->checkout;
+	struct checked_out *last = checkout->done.n ? &checkout->done.at[checkout->done.n - 1] : NULL;
+
+	if (last && thread == checkout->thread && !last->removed && !last->left.st_mode)
+		lstat(last->path, &last->left);
+}
+
 /* A checkout too large to keep is left to the journal. */
 void guard_before(struct guard *guard, pid_t thread, const struct change *change)
 {
@@ -66,6 +76,18 @@ void guard_after(struct guard *guard, pid_t thread, const struct change *change)
 		        (struct checked_out){arena_text(&checkout->arena, path), removes ? checkout->leaving : NULL};
 }
 
+/* A question can wait for minutes, and what anyone has saved there meanwhile must stay. */
+static bool is_as_left(const struct checked_out *done, struct spot spot)
+{
+	const struct stat *left = &done->left;
+	struct stat now;
+
+	if (fstatat((int)spot.dir, spot.name, &now, AT_SYMLINK_NOFOLLOW) != 0 || now.st_mode != left->st_mode)
+		return false;
+	return S_ISDIR(now.st_mode) || (now.st_size == left->st_size && now.st_mtim.tv_sec == left->st_mtim.tv_sec &&
+	                                now.st_mtim.tv_nsec == left->st_mtim.tv_nsec);
+}
+
 /* The guard is asked again, since other processes may have changed what a path means. */
 static void take_back(struct guard *guard, const struct checked_out *done, struct capture *capture)
 {
@@ -79,9 +101,9 @@ static void take_back(struct guard *guard, const struct checked_out *done, struc
 		change = kept_creation(kept, change.at);
 		if (!guard_check(guard, &change) || (kept = guard_kept(guard, done->path)))
 			kept_put_back(kept, change.at, capture);
-	} else if (!guard_check(guard, &change) && capture_before(capture, &change, false, IGNORED)) {
-		capture_after(capture, &change,
-		              fs_remove(change.at, file_info(done->path).kind == FILE_FOLDER, IGNORED));
+	} else if (is_as_left(done, change.at) && !guard_check(guard, &change) &&
+	           capture_before(capture, &change, false, IGNORED)) {
+		capture_after(capture, &change, fs_remove(change.at, S_ISDIR(done->left.st_mode), IGNORED));
 	}
 }
 

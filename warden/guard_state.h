@@ -24,6 +24,7 @@ struct checkout {
 		struct checked_out {
 			const char *path;
 			const struct kept_file *removed; /* NULL if it was created */
+			struct stat left;                /* as it was at the thread's next change; no mode until then */
 		} * at;
 		size_t n;
 	} done;

@@ -52,6 +52,38 @@ def test_after_a_no_nothing_has_changed_and_the_model_is_not_told_to_ask_again(w
     assert "Not allowed" in texts(task)[0] and "needs" not in texts(task)[0]
 
 
+@pytest.mark.parametrize("edit", ["echo mine > {}", "echo mine > draft; mv draft {}"])
+@pytest.mark.parametrize("name", [".a", ".b"])
+def test_what_the_user_saves_while_the_question_waits_outlives_a_no_and_an_undo(waldo, user, workspace, edit, name):
+    user(f"echo 1 > .b; {BRANCHES.format(differ=f'.b {SETTINGS}')}")
+
+    def edit_and_refuse(_):
+        assert user("cat .a .b") == "2\n2\n"
+        user(edit.format(name))
+        return "deny"
+
+    play_answering(waldo, edit_and_refuse, shell("git switch two"))
+    assert user("git status -sb") == f"## one\n M {name}\n" and (workspace / name).read_text() == "mine\n"
+    waldo("undo")
+    assert user("git status -sb") == f"## one\n M {name}\n" and (workspace / name).read_text() == "mine\n"
+
+
+def test_a_file_that_was_moved_onto_a_new_one_is_not_taken_back(waldo, user, workspace):
+    user("git init -q; echo mine > mine")
+    script = "import os; open('.git/index.lock', 'w'); open('a', 'w'); os.rename('mine', 'a'); open('.envrc', 'w')"
+    assert waldo.exec("python3", "-c", script).returncode and (workspace / "a").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_undo_and_redo_of_a_checkout_that_was_taken_back_change_no_file(waldo, user, command):
+    user(f"{BRANCHES.format(differ=SEVERAL)}; {COMMANDS[command]}")
+    before = user(STATE)
+    assert waldo.sh(command).returncode
+    for verb in "undo", "redo":
+        waldo(verb)
+        assert user(STATE) == before
+
+
 def test_a_remembered_checkout_asks_no_more_and_opens_nothing_else(waldo, user, workspace):
     user(BRANCHES.format(differ=SEVERAL))
     play_answering(waldo, "always", shell("git switch two"))
