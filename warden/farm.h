@@ -13,6 +13,7 @@ struct farm {
 	int depth;               /* of the folders below `own` that are made, rather than linked */
 	bool copies;             /* a linked folder gives way to a whole copy, with no link in it */
 	bool open;               /* otherwise the user's folder counts as missing */
+	bool screened;           /* it may hold closed files, so it is linked to but nothing is copied from it */
 };
 
 /* Links what the user has added since the last time, and drops the links to what is gone. */

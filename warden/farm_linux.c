@@ -48,7 +48,7 @@ static bool copy_to(const struct farm *farm, const char *users, int folder, cons
 	const char *draft = draft_name(farm->arena);
 	struct stat info;
 
-	if (from < 0 || fstat(from, &info) != 0 || !S_ISREG(info.st_mode))
+	if (farm->screened || from < 0 || fstat(from, &info) != 0 || !S_ISREG(info.st_mode))
 		return false;
 	OWNED(fd) int to = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & ACCESSPERMS);
 

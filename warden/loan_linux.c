@@ -46,6 +46,17 @@ static const char *spelled(struct trap *trap, const char *folder)
 	return paths.n ? paths.at[0] : NULL;
 }
 
+static bool is_screened_anywhere(struct rule_list rules, const char *folder)
+{
+	const struct rule *above;
+
+	rules_access(rules, folder, &above);
+	FOR_EACH (rule, rules)
+		if (rule->screened && (rule == above || path_within(rule->path, folder)))
+			return true;
+	return false;
+}
+
 static bool open_farm(struct trap *trap, const struct loan *loan, struct farm *farm)
 {
 	struct rule_list rules = trap->confinement->rules;
@@ -63,7 +74,8 @@ static bool open_farm(struct trap *trap, const struct loan *loan, struct farm *f
 	                      users,
 	                      .depth = str_eq(loan->way, "index") ? 2 : repos,
 	                      .copies = repos,
-	                      .open = rules_least_below(rules, users) >= ACCESS_READ};
+	                      .open = rules_least_below(rules, users) >= ACCESS_READ,
+	                      .screened = is_screened_anywhere(rules, users)};
 	return true;
 }
 

@@ -113,6 +113,21 @@ def test_what_lies_beside_a_lent_cache_stays_closed(waldo, home):
     assert done.stdout.split() == ["open"] * 6
 
 
+def test_a_key_in_a_lent_folder_is_not_copied(waldo, home):
+    plant(home, {"go/bin/.env": "canary", "go/bin/tool": "open"})
+    script = "go version >/dev/null; cd $GOPATH/bin; mkdir $PWD/.env; touch .env; cat tool .env"
+    done = waldo.sh(script, env={"PATH": f"{waldo.env['PATH']}:{home}/go/bin"})
+    assert done.stdout == "open"
+
+
+def test_a_link_in_place_of_the_users_cache_has_no_closed_file_copied(waldo, home, workspace):
+    plant(home, {"notes/.env": "canary", "notes/plain": "open"})
+    script = """mkdir -p cache/registry; ln -s ~/notes cache/registry/src; cargo -V >/dev/null
+        cd $CARGO_HOME/registry/src; mkdir $PWD/.env; cat plain .env"""
+    done = waldo.sh(script, flags=["--allow-read", home / "notes"], env={"CARGO_HOME": str(workspace / "cache")})
+    assert done.stdout == "open"
+
+
 def test_pnpm_and_the_users_own_take_turns_in_one_project(developer):
     plant(developer.project, served.node_project(["first"]))
     developer.succeeds("pnpm install")
