@@ -5,6 +5,7 @@
 #include <netinet/udp.h>
 #include <sys/file.h>
 
+#include "rules/lists.h"
 #include "warden/warden.h"
 
 #define DNS_PORT 53
@@ -46,11 +47,13 @@ static int bind_at(int socket, int family, struct place place)
 	return or_errno(bind(socket, &name.any, name.size));
 }
 
-/* The session's wardens take turns, since each would take the other's twin for an outsider's socket. */
+/* The session's wardens take turns, since each would take the other's twin for an outsider's socket. The lock is
+ * on a file, since a command can open any folder, and would keep its warden from hearing hands. */
 static int take_turn(const struct trap *trap)
 {
 	const char *commons = trap->confinement->commons;
-	OWNED(fd) int lock = commons ? open(commons, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	OWNED(fd)
+	int lock = commons ? open(path_join(commons, "turn", trap->arena), O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
 
 	return lock >= 0 && flock(lock, LOCK_EX) == 0 ? fd_take(&lock) : -ENOBUFS;
 }

@@ -205,3 +205,18 @@ os.write(1000, b'a'); os.writev(1023, [b'b'])
 s = socket(type=SOCK_DGRAM); s.bind(('127.0.0.1', 0)); s.sendto(b'c', s.getsockname())
 os.write(1023, s.recv(9))"""
     assert waldo.exec(*python(code)).stdout == "abc"
+
+
+def test_a_command_cannot_keep_its_warden_waiting_for_its_turn(waldo):
+    code = f"""
+import fcntl, glob
+folders = glob.glob('{waldo.dir}/**/commons/*', recursive=True)
+for path in folders + [file for folder in folders for file in glob.glob(folder + '/*')]:
+    try:
+        fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX)
+    except PermissionError:
+        pass
+import signal; signal.alarm(20)
+socket(type=SOCK_DGRAM).bind(('', 0))
+print(len(folders) > 0)"""
+    assert waldo.exec(*python("socket(type=SOCK_DGRAM).bind(('', 0))" + code)).stdout == "True\n"
