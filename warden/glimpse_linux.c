@@ -195,5 +195,7 @@ void glimpse_conclude(struct warden *warden, const struct warden_socket *told)
 		show_socket(glimpse, form_of(glimpse), (uint64_t)told->inode);
 	if (told->refused)
 		glimpse->closed = told->process;
+	if (warden->freeze) /* which took it for still; it stops again before it runs its own code */
+		ptrace(PTRACE_INTERRUPT, glimpse->thread, 0, 0);
 	go_on(glimpse, 0);
 }
