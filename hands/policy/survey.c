@@ -4,7 +4,7 @@
 
 extern const char rules_data_toolchains_txt[], rules_data_tool_settings_txt[], rules_data_secret_stores_txt[],
         rules_data_closed_txt[], rules_data_guarded_txt[], rules_data_tool_downloads_txt[],
-        rules_data_settings_above_txt[];
+        rules_data_settings_above_txt[], rules_data_mixed_txt[];
 
 static const struct strs none;
 
@@ -165,13 +165,11 @@ static void open_settings_above(struct policy *policy, struct finder *finder)
 }
 
 /* A program cannot be granted once its command has started. In a hidden entry of home only bin and shims are opened,
- * since PATH may name any folder at all. People keep more than programs in these, so they are `mixed`. */
+ * since PATH may name any folder at all. */
 static void open_search_path(struct policy *policy, struct finder *finder)
 {
-	struct survey *survey = &policy->survey;
 	struct strs folders = listed_in(policy, "PATH", finder->arena);
 	const char *hidden = path_join(policy->spec.paths->home, ".", finder->arena);
-	size_t first = survey->readable.n;
 
 	FOR_EACH (folder, folders) {
 		if (path_within_any(*folder, system_layout()->managed) ||
@@ -189,6 +187,18 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 				survey_open(policy, finder, path);
 		}
 	}
+}
+
+/* People keep more than programs on their PATH, and keys beside their certificates. */
+static void open_mixed(struct policy *policy, struct finder *finder)
+{
+	struct survey *survey = &policy->survey;
+	struct strs paths = policy_paths(policy, rules_data_mixed_txt, none, finder->arena);
+	size_t first = survey->readable.n;
+
+	open_search_path(policy, finder);
+	FOR_EACH (path, paths)
+		survey_open(policy, finder, *path);
 	while (first < survey->readable.n)
 		strs_add(finder->arena, &survey->mixed, survey->readable.at[first++]);
 }
@@ -259,7 +269,7 @@ void survey_take(struct policy *policy)
 	survey_git(policy, &finder);
 	survey_repository(policy);
 	open_settings_above(policy, &finder);
-	open_search_path(policy, &finder);
+	open_mixed(policy, &finder);
 
 	struct strs toolchains = policy_paths(policy, rules_data_toolchains_txt,
 	                                      list_entries(layout->toolchains, settings->toolchains, arena), arena);

@@ -1,5 +1,6 @@
 #include "hands/session/secrets.h"
 
+#include "hands/session/events.h"
 #include "rules/lists.h"
 #include "rules/secret_files.h"
 #include "rules/system.h"
@@ -96,6 +97,20 @@ static bool is_learnt(const struct secrets *secrets, const char *path, struct fi
 	return false;
 }
 
+/* The file stays open to commands: it may be no secret at all, as a Keynote presentation's name ends in .key. */
+static void warn_unmasked(const struct caller *caller, const char *topic, const char *path, const char *why)
+{
+	struct session *session = caller->session;
+	OWNED(mem)
+	char *text = xformat("secrets in %s are not masked, since %s; to keep it from the model, add it to "
+	                     "the setting secret_stores",
+	                     path, why);
+
+	if (caller->is_brain && !strs_has(session->warned, topic) &&
+	    events_is_news(session, arena_text(&session->arena, topic)))
+		events_warn(session, "unmasked", path, text);
+}
+
 /* `name` says what kind of file it is; a link's may differ from its target's. */
 static bool learn_file(const struct caller *caller, struct cap_list caps, const char *path, const char *name,
                        struct err *err)
@@ -112,15 +127,21 @@ static bool learn_file(const struct caller *caller, struct cap_list caps, const 
 		now = file_info(path);
 	/* A file in /proc has no size, and the kernel may show hands more of it than it shows a command. */
 	if (now.kind != FILE_REGULAR || !now.size || is_learnt(secrets, path, now) ||
-	    !policy_may_read(caller->authority->policy, caps, path) ||
-	    !system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
+	    !policy_may_read(caller->authority->policy, caps, path))
+		return true;
+	if (now.size > DOTENV_MAX_BYTES)
+		warn_unmasked(caller, path, path, "it is too large");
+	if (!system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
 		return true;
 	if (!parser_read(&session->parser, &(struct read_text){TEXT_SECRETS, buf_bytes(&text), name}, &arena, &reading,
 	                 err))
 		return err_context(err, "looking for secrets in %s", name);
 	note_seen(&secrets->read[secrets->reads++ % countof(secrets->read)], path, now);
 	FOR_EACH (secret, reading.secrets)
-		if (*learnt + strlen(secret->value) <= DOTENV_MAX_SECRETS && add(secrets, secret->value, secret->shown))
+		if (*learnt + strlen(secret->value) > DOTENV_MAX_SECRETS)
+			warn_unmasked(caller, "unmasked", path,
+			              "this session has met too many, and later files fare no better");
+		else if (add(secrets, secret->value, secret->shown))
 			*learnt += strlen(secret->value);
 	return true;
 }

@@ -71,6 +71,16 @@ def test_the_scribe_has_every_value_before_the_file_is_printed(waldo, workspace)
     assert shown(waldo, shell("tail -n 1 old/passwords.csv"))[0].startswith(f"site,ann,{MASK}\n")
 
 
+@pytest.mark.parametrize("folder", [".", "deep"])
+@pytest.mark.parametrize(("rows", "why"), [(3, None), (4000, "too many"), (12000, "too large")])
+def test_the_user_is_told_once_of_secrets_that_are_not_masked(waldo, workspace, folder, rows, why):
+    plant(workspace, {f"{folder}/.env": "".join(f"API_KEY=s3cret-{n:080}\n" for n in range(rows))})
+    task = waldo.play(shell(f"tail -n 1 {folder}/.env"), shell(f"tail -n 1 {folder}/.env"), "done")
+    told = [notice["text"] for notice in task.of("notice") if "not masked" in notice["text"]]
+    assert (MASK in task.results[0]["text"]) == (not why)
+    assert [why in text and f"{workspace / folder}/.env" in text for text in told] == [True] * bool(why)
+
+
 def test_a_part_of_a_key_file_is_masked(waldo, workspace):
     plant(workspace, {"certs/tls.pem": block()})
     assert shown(waldo, shell("sed -n 3p certs/tls.pem"))[0].startswith(MASK)
@@ -118,6 +128,12 @@ def test_an_ordinary_word_in_the_environment_garbles_no_output(waldo):
     words = "postgres bearer development sunshine shopper 3600000"
     (said,) = shown(waldo, shell(f"echo {words} pa55word $JDBC $MY_PASS."), env=env)
     assert said.startswith(f"{words} {MASK} .")
+
+
+def test_a_key_beside_the_certificates_that_a_variable_names_stays_closed(waldo, home):
+    plant(home, {"certs/ca.pem": block("CERTIFICATE"), "certs/ca-key.pem": block()})
+    done = waldo.sh("cat ~/certs/ca.pem ~/certs/ca-key.pem", env={"SSL_CERT_DIR": str(home / "certs")})
+    assert done.stdout == block("CERTIFICATE") and "a key" in done.stderr
 
 
 # A variable that commands do not get
