@@ -31,7 +31,8 @@ static const char *const holders[] = {
         ".netrc", "_netrc", ".pgpass", ".git-credentials", ".npmrc", ".pypirc",
         "env.sh", "env.bat", "env.cmd", "env.ps1", "setenv.sh", "setenv.bat", "secrets.sh",
         "*passwords.csv", "logins.csv", "bitwarden_export_*", "lastpass_*.csv", "1passwordexport*.csv",
-        "*_accesskeys.csv", "client_secret*.json", "credentials.json", "secrets.json", NULL,
+        "*_accesskeys.csv", "client_secret*.json", "credentials.json", "secrets.json",
+        "application*.properties", "application*.yml", "application*.yaml", "appsettings*.json", "local.settings.json", NULL,
 };
 
 static const char *const backup_ends[] = {

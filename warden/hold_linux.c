@@ -108,20 +108,25 @@ bool trap_await(struct trap *trap, struct warden_want wanted)
 	return before <= WANT_ASKED;
 }
 
-void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
+static void report(struct warden *warden, enum cap_kind kind, const char *target, const struct trap *trap)
 {
 	enum progress before = advance(lock(warden), hash_of(kind, target), WANT_REPORTED);
 
 	unlock(warden);
 	if (before != WANT_REPORTED)
-		warden_report(warden, MSG(warden_denied, kind, target));
+		warden_report(warden, MSG(warden_denied, {kind, target, trap ? program_of(trap) : NULL}));
+}
+
+void warden_deny(struct warden *warden, enum cap_kind kind, const char *target)
+{
+	report(warden, kind, target, NULL);
 }
 
 int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
 {
 	if (!str_eq(target, "*") && trap_await(trap, (struct warden_want){kind, target}))
 		return TRAP_ANSWERED;
-	warden_deny(trap->warden, kind, target);
+	report(trap->warden, kind, target, trap);
 	return -EACCES;
 }
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "rules/lists.h"
 #include "rules/rules.h"
 #include "warden/claims.h"
 #include "warden/edit.h"
@@ -281,6 +282,8 @@ static int64_t on_exec(struct trap *trap)
 
 	if (trap_read_text(trap, ARG(relative), path, sizeof(path)) != 0)
 		return TRAP_CONTINUE;
+	if (globs_match(STRS("/*/sudo", "/*/doas", "/*/su", "/*/pkexec"), path) && access(path, X_OK) == 0)
+		warden_deny(trap->warden, CAP_ADMIN, path); /* it runs, but only to say that it has no privilege */
 	loan_before_exec(trap, path);
 	glimpse_expect(trap, path);
 	return read_check_program(trap, relative ? AT(0) : AT_FDCWD, path, lookup);

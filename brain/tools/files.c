@@ -17,7 +17,8 @@ static void on_output(struct use *use, struct frame *response, const struct err 
 		use_remark(use, "%s", use->images ? "image" : "no output");
 	report_reach(use, &(struct result){.denials = output.denials,
 	                                   .more_denials = output.more_denials,
-	                                   .granted = output.granted});
+	                                   .granted = output.granted,
+	                                   .unasked = output.unasked});
 	use_finish(use, output.failed);
 }
 

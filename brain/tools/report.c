@@ -87,7 +87,11 @@ void report_reach(struct use *use, const struct result *result)
 		        "this sandbox cannot say what it refused; if it was a path or the network, name that in `needs`");
 		invites_needs = true;
 	}
-	if (invites_needs && use->plugin)
+	if (result->unasked)
+		use_remark(
+		        use,
+		        "nobody is there to ask now, so asking again will not help; do without it, or tell the user what you need");
+	else if (invites_needs && use->plugin)
 		use_remark(use, "only the user can give a plug-in `needs`, in its entry in mcp.json");
 	else if (invites_needs && !strs_has(STRS("shell", "exec", "job"), use->name))
 		use_remark(use, "`%s` takes no `needs`, so do that with `shell`", use->name);

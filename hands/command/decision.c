@@ -108,8 +108,9 @@ static void widen_for_tool(struct decision *decision, struct arena *arena)
 
 	FOR_EACH (cap, decision->caps) {
 		bool asks = cap->level == LEVEL_B && grants_decide(caller, (struct cap_list){cap, 1}, arena).ask.n;
-		struct cap scope =
-		        asks ? policy_scope(caller->authority->policy, cap, decision->read_only, arena) : *cap;
+		struct cap scope = asks ? policy_scope(caller->authority->policy, cap, (struct cap_list){0},
+		                                       decision->read_only, arena)
+		                        : *cap;
 
 		if (!caps_include(scopes, &scope))
 			*LIST_PUSH(arena, scopes) = scope;
@@ -206,6 +207,8 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 	decision->verdict.level = earlier->verdict.level == LEVEL_C ? LEVEL_C : LEVEL_B;
 	FOR_EACH (cap, earlier->caps)
 		*LIST_PUSH(arena, decision->caps) = *cap;
+	FOR_EACH (cap, earlier->asked)
+		*LIST_PUSH(arena, decision->asked) = *cap;
 	FOR_EACH (cap, reached) {
 		if (cap->level == LEVEL_B && caps_cover(decision->caps, cap))
 			continue;
@@ -218,10 +221,11 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 		    (cap->kind == CAP_WRITE && (caller->planning || (caller->read_only && asks))))
 			return false;
 		*LIST_PUSH(arena, decision->caps) =
-		        asks ? policy_scope(caller->authority->policy, cap, earlier->read_only, arena)
+		        asks ? policy_scope(caller->authority->policy, cap, earlier->asked, earlier->read_only, arena)
 		             : as_remembered(caller, cap, arena);
 		if (asks)
-			*LIST_PUSH(arena, decision->verdict.ask) = decision->caps.at[decision->caps.n - 1];
+			*LIST_PUSH(arena, decision->asked) = *LIST_PUSH(arena, decision->verdict.ask) =
+			        decision->caps.at[decision->caps.n - 1];
 		decision->verdict.by_provenance |= verdict.by_provenance && !excused;
 	}
 	decision->allowed_by = decision->verdict.ask.n ? NULL : "grant";

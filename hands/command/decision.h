@@ -5,7 +5,8 @@
 
 struct decision {
 	const struct request *request;
-	struct cap_list caps; /* all that it gets beyond level A */
+	struct cap_list caps;  /* all that it gets beyond level A */
+	struct cap_list asked; /* those of them that it was held for a question about */
 	struct verdict verdict;
 	bool read_only;
 	const char *allowed_by; /* "policy", "flag", "grant" or "config"; NULL if the user must be asked */

@@ -77,6 +77,7 @@ static void refuse(struct late *late, struct wanted *wanted, const struct err *w
 	const struct cap *cap = wanted->added.at;
 	const char *hint = why->code == ERR_UNASKED ? NULL : arena_format(arena, "Not allowed: %s.", why->text);
 
+	late->outcome->news.unasked |= why->code == ERR_UNASKED;
 	if (why->code == ERR_UNASKED)
 		turn_count_unasked(caller->session, wanted->added);
 	note_refusal(late, cap->kind, cap->target, hint);
@@ -177,6 +178,17 @@ static void ask(struct late *late)
 		conclude(late, &err);
 }
 
+/* A file that the command itself names, as in `source ~/.bashrc`, is wanted whoever opens it. */
+static enum probing probing_of(const struct late *late, const struct warden_want *want)
+{
+	const char *name = want->kind == CAP_READ ? strrchr(want->target, '/') : NULL;
+
+	FOR_EACH (word, late->launch->argv)
+		if (name && strstr(*word, name))
+			return NOT_PROBING;
+	return policy_probing(want);
+}
+
 /* False if it stays as the rules have it. A target that holds a secret is not granted, since that would be recorded. */
 static bool is_open_to_question(struct late *late, struct wanted *wanted)
 {
@@ -198,7 +210,7 @@ static bool is_open_to_question(struct late *late, struct wanted *wanted)
 		if (str_eq(cap->target, "*") ||
 		    !str_eq(session_masked(caller->session, bytes_of(cap->target), arena), cap->target))
 			return false;
-	return wanted->decision.allowed_by || !policy_is_incidental(want->kind, want->target, want->program);
+	return wanted->decision.allowed_by || probing_of(late, want) == NOT_PROBING;
 }
 
 static void consider(struct late *late, struct wanted *wanted)
@@ -244,7 +256,8 @@ static void learn(struct late *late, const struct warden_want *want)
 	struct err err;
 
 	if (!decision_learn_file(now, want->target, &err)) {
-		outcome_deny(late->outcome, late->launch, (struct denial){CAP_READ, want->target, err.text}, true);
+		outcome_deny(late->outcome, late->launch, (struct denial){CAP_READ, want->target, err.text},
+		             NOT_PROBING);
 		child_kill(late->child);
 	} else {
 		child_go_on(late->child, want);
@@ -278,7 +291,7 @@ static void on_loss_answered(void *arg, const struct approval *approval, UNUSED 
 	late->asking_loss = NULL;
 	if (!allowed)
 		outcome_deny(late->outcome, late->launch,
-		             (struct denial){CAP_NO_UNDO, late->launch->step.workspace, late->loss_hint}, true);
+		             (struct denial){CAP_NO_UNDO, late->launch->step.workspace, late->loss_hint}, NOT_PROBING);
 	child_allow_loss(late->child, allowed);
 	late->changed(late->arg);
 }
@@ -309,12 +322,13 @@ void late_want_loss(struct late *late, const char *why)
 	}
 }
 
-void late_deny(struct late *late, enum cap_kind kind, const char *target)
+void late_deny(struct late *late, const struct warden_want *want)
 {
-	const struct cap *refusal = refusal_of(late, kind, target);
+	const struct cap *refusal = refusal_of(late, want->kind, want->target);
 
-	outcome_deny(late->outcome, late->launch, (struct denial){kind, target, refusal ? refusal->reason : NULL},
-	             refusal);
+	outcome_deny(late->outcome, late->launch,
+	             (struct denial){want->kind, want->target, refusal ? refusal->reason : NULL},
+	             refusal ? NOT_PROBING : probing_of(late, want));
 }
 
 void late_begin_work(struct late *late, struct bytes input)

@@ -32,7 +32,7 @@ void late_want(struct late *late, const struct warden_want *want);
 void late_want_loss(struct late *late, const char *why);
 
 /* Notes a denial, with what came of any question about it. */
-void late_deny(struct late *late, enum cap_kind kind, const char *target);
+void late_deny(struct late *late, const struct warden_want *want);
 
 /* A job has been given other work, for which the user may be asked again. */
 void late_begin_work(struct late *late, struct bytes input);

@@ -25,7 +25,7 @@ void outcome_release(struct run_outcome *outcome)
 	arena_release(&outcome->output_arena);
 }
 
-void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, bool wanted)
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, enum probing probing)
 {
 	const struct caller *caller = caller_in(outcome);
 
@@ -36,11 +36,13 @@ void outcome_deny(struct run_outcome *outcome, const struct launch *launch, stru
 	}
 	denial.target = masked(outcome, denial.target);
 	denial.hint = masked(outcome, denial.hint);
-	if (!denial.hint && (wanted || !policy_is_incidental(denial.kind, denial.target, NULL)))
+	if (!denial.hint && probing != PROBING)
 		denial.hint = policy_hint(caller->authority->policy, &launch->confinement, &denial, caller->is_brain,
 		                          outcome->news.denials.n < THOROUGH_HINTS, outcome->arena);
 	*LIST_PUSH(outcome->arena, outcome->unaudited.denials) = denial;
-	if (denial.hint)
+	if (probing == PROBING_UNLESS_IT_FAILS)
+		*LIST_PUSH(outcome->arena, outcome->if_it_fails) = denial;
+	else if (denial.hint)
 		*LIST_PUSH(outcome->arena, outcome->news.denials) = denial;
 }
 
@@ -48,6 +50,9 @@ void outcome_end(struct run_outcome *outcome, const struct ending_report *report
 {
 	struct err *failure = report->failure ? arena_alloc(outcome->arena, sizeof(*failure)) : NULL;
 
+	FOR_EACH (denial, outcome->if_it_fails)
+		if (report->exit_code)
+			*LIST_PUSH(outcome->arena, outcome->news.denials) = *denial;
 	outcome->news.exit_code = report->exit_code;
 	outcome->news.signal = report->signal;
 	outcome->news.duration_us = duration_us;

@@ -13,12 +13,13 @@ struct run_outcome {
 	struct arena output_arena;
 	const struct err *failure; /* it never started, or its warden died */
 	size_t denied_bytes;
+	struct denial_list if_it_fails;
 };
 
 void outcome_release(struct run_outcome *outcome);
 
-/* With no `hint`, policy finds one. What programs try in passing is only audited, unless it is known to be `wanted`. */
-void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, bool wanted);
+/* With no `hint`, policy finds one. What a program tried in passing is only audited. */
+void outcome_deny(struct run_outcome *outcome, const struct launch *launch, struct denial denial, enum probing probing);
 void outcome_end(struct run_outcome *outcome, const struct ending_report *report, int64_t duration_us);
 void outcome_add_changes(struct run_outcome *outcome, const struct changes *changes);
 void outcome_add_guarded(struct run_outcome *outcome, const char *path);

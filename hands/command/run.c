@@ -220,9 +220,9 @@ bool run_input_full(const struct run *run)
 
 /* What the sandbox reports. */
 
-static void on_denied(void *run, enum cap_kind kind, const char *target)
+static void on_denied(void *run, const struct warden_want *want)
 {
-	late_deny(&((struct run *)run)->late, kind, target);
+	late_deny(&((struct run *)run)->late, want);
 }
 
 static void on_guarded(void *run, const char *path)

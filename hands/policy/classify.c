@@ -28,7 +28,8 @@ static struct cap rated_guarded(const char *reason, const char *floor, const cha
 	return (struct cap){.level = LEVEL_B, .reason = reason, .floor = floor, .guarded = true, .among = among};
 }
 
-/* Level A if it is not guarded. A project's only guarded file is not `among` others. */
+/* Level A if it is not guarded. A project's only guarded file is not `among` others, unless it lies outside the
+ * workspace, where a checkout needs the rest of the tree too. */
 static struct cap rate_guarded(const struct policy *policy, const struct confinement *level_a, const char *path,
                                struct arena *arena)
 {
@@ -46,10 +47,11 @@ static struct cap rate_guarded(const struct policy *policy, const struct confine
 		return rated(LEVEL_A, NULL, NULL);
 
 	const char *among = guarded_checkout(&guarded, path, match, arena);
+	bool outside = rules_access(level_a->rules, path, NULL) < ACCESS_WRITE;
 
-	return rated_guarded("it is guarded: your own programs run what it says, unconfined",
-	                     arena_copy(arena, path, match.length),
-	                     among && guarded_has_others(&guarded, path_parent(among, arena), path) ? among : NULL);
+	return rated_guarded(
+	        "it is guarded: your own programs run what it says, unconfined", arena_copy(arena, path, match.length),
+	        among && (outside || guarded_has_others(&guarded, path_parent(among, arena), path)) ? among : NULL);
 }
 
 static bool is_managed(const struct policy *policy, const char *path)

@@ -74,22 +74,22 @@ static void add_remedy(struct buf *hint, const struct cap *cap, bool for_model)
 	}
 }
 
-bool policy_is_incidental(enum cap_kind kind, const char *target, const char *program)
+enum probing policy_probing(const struct warden_want *want)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct strs lines = list_entries(rules_data_incidental_txt, (struct strs){0}, &arena);
+	const char *target = want->kind == CAP_HOST ? host_scope(want->target, &arena) : want->target;
 
-	if (kind == CAP_HOST)
-		target = host_scope(target, &arena);
 	FOR_EACH (line, lines) {
 		struct strs words = strs_split(*line, " ", &arena);
 
-		if (kind < countof(wordings) && str_eq(words.at[0], wordings[kind].need) &&
-		    glob_matches(words.at[1], target) &&
-		    (words.n == 2 || !program || globs_match((struct strs){words.at + 3, words.n - 3}, program)))
-			return true;
+		if (want->kind >= countof(wordings) || !str_eq(words.at[0], wordings[want->kind].need) ||
+		    !glob_matches(words.at[1], target))
+			continue;
+		if (words.n == 2 || globs_match((struct strs){words.at + 3, words.n - 3}, want->program ?: ""))
+			return words.n > 2 && str_eq(words.at[2], "for") ? PROBING_UNLESS_IT_FAILS : PROBING;
 	}
-	return false;
+	return NOT_PROBING;
 }
 
 const char *policy_hint(const struct policy *policy, const struct confinement *confinement, const struct denial *denial,
@@ -101,6 +101,10 @@ const char *policy_hint(const struct policy *policy, const struct confinement *c
 	if (denial->kind == CAP_UNCONFINED && str_starts(denial->target, "tracing "))
 		return "A debugger can attach only within its own command. Start the program under it, in one command or "
 		       "job: `gdb --args PROGRAM`, or `strace -f PROGRAM`.";
+	if (denial->kind == CAP_ADMIN)
+		return for_model
+		               ? "Nothing gains rights in the sandbox. To ask the user, run it again without that, with needs {\"admin\":true}, which takes their PIN."
+		               : "Nothing gains rights in the sandbox.";
 	if (denial->kind >= countof(wordings))
 		return "Only an unconfined command may do that.";
 

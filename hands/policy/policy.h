@@ -38,11 +38,14 @@ bool policy_classify(const struct policy *policy, const struct needs *needs, enu
  * are malformed, or have had a link put in their way. */
 struct cap_list policy_rate(const struct policy *policy, struct cap_list resolved, bool read_only, struct arena *arena);
 
-/* What a person would grant for `cap`, which is level B: a folder rather than one of its files. It covers `cap`. */
-struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool read_only, struct arena *arena);
+/* What a person would grant for `cap`, which is level B: a folder rather than one of its files. It covers `cap`. A
+ * command that `has` several folders side by side to read is offered the one that holds them. */
+struct cap policy_scope(const struct policy *policy, const struct cap *cap, struct cap_list has, bool read_only,
+                        struct arena *arena);
 
 /* Whether programs try that in passing, and do as well without. */
-bool policy_is_incidental(enum cap_kind kind, const char *target, const char *program); /* NULL for any */
+enum probing { NOT_PROBING, PROBING, PROBING_UNLESS_IT_FAILS };
+enum probing policy_probing(const struct warden_want *want);
 
 /* The files of a secret store that are no secret, and that a command gets with a host. */
 struct strs policy_public_parts(const struct policy *policy, struct arena *arena);

@@ -4,6 +4,8 @@
 
 extern const char rules_data_wide_folders_txt[];
 
+enum { ENOUGH_FOLDERS = 4 };
+
 static bool is_wide(const struct policy *policy, struct strs listed, const char *folder, struct arena *arena)
 {
 	const char *above = path_parent(folder, arena);
@@ -26,7 +28,19 @@ static const char *folder_for(const struct policy *policy, const char *path, str
 	return repository ?: highest;
 }
 
-struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool read_only, struct arena *arena)
+/* As under `grep -r ~`, where a question for each folder would be no kindness. */
+static const char *or_folder_above(const char *folder, struct cap_list has, struct arena *arena)
+{
+	const char *above = path_parent(folder, arena);
+	int beside = 0;
+
+	FOR_EACH (cap, has)
+		beside += cap->kind == CAP_READ && !cap->floor && str_eq(path_parent(cap->target, arena), above);
+	return beside >= ENOUGH_FOLDERS && *path_name(above) ? above : folder;
+}
+
+struct cap policy_scope(const struct policy *policy, const struct cap *cap, struct cap_list has, bool read_only,
+                        struct arena *arena)
 {
 	struct cap wider = *cap;
 
@@ -34,6 +48,8 @@ struct cap policy_scope(const struct policy *policy, const struct cap *cap, bool
 		wider.target = host_scope(cap->target, arena);
 	else if (cap->kind == CAP_READ || cap->kind == CAP_WRITE)
 		wider.target = cap->guarded ? cap->among ?: cap->floor : folder_for(policy, cap->target, arena);
+	if (cap->kind == CAP_READ && !cap->floor)
+		wider.target = or_folder_above(wider.target, has, arena);
 
 	struct cap_list rated = policy_rate(policy, (struct cap_list){&wider, 1}, read_only, arena);
 

@@ -167,8 +167,8 @@ static void on_event(void *arg, struct frame *event)
 		on_exited(child, &exited);
 	else if (child->exited && RECEIVED(warden_gone, &gone))
 		finish(child, &gone.changes, false);
-	else if (RECEIVED(warden_denied, &denied) && denied.target && child->ops->denied)
-		child->ops->denied(child->arg, denied.kind, denied.target);
+	else if (RECEIVED(warden_denied, &denied) && denied.want.target && child->ops->denied)
+		child->ops->denied(child->arg, &denied.want);
 	else if (RECEIVED(warden_want, &want))
 		child->ops->wants ? child->ops->wants(child->arg, &want) : child_go_on(child, &want);
 	else if (RECEIVED(warden_overflow, &overflow) && overflow.why && child->ops->overflow)

@@ -40,7 +40,7 @@ struct ending_report {
 
 struct child_ops {
 	/* The sandbox refused something. Reported once for each target, as a rule. */
-	void (*denied)(void *arg, enum cap_kind kind, const char *target);
+	void (*denied)(void *arg, const struct warden_want *want);
 
 	/* The journal cannot hold what is about to be lost; the command waits for child_allow_loss. */
 	void (*overflow)(void *arg, const char *why);

@@ -34,6 +34,7 @@ static bool read_output(struct use *use, const struct result *result, struct too
 	output->denials = result->denials;
 	output->more_denials = result->more_denials;
 	output->granted = result->granted;
+	output->unasked = result->unasked;
 	return true;
 }
 

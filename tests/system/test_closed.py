@@ -63,6 +63,24 @@ def test_secrets_stay_closed_inside_an_open_folder(waldo, home, downloads, way):
     assert denied == {str(downloads / name) for name in SECRETS}
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "application.properties",
+            "url=jdbc:postgresql://h/db?user=a&password=Jd8bcPass2\nmail.password=${MAIL_PASS}\n",
+        ),
+        ("application-dev.yml", "db:\n  password: Jd8bcPass2\nmail:\n  password: ${MAIL_PASS}\n"),
+        ("appsettings.json", '{\n  "Main": "Server=a;Password=Jd8bcPass2",\n  "MailPassword": "${MAIL_PASS}"\n}\n'),
+    ],
+)
+def test_a_frameworks_settings_keep_their_passwords_and_show_the_rest(waldo, workspace, name, text):
+    put(workspace / "src" / name, text)
+    (shown,) = texts(waldo.play(shell(f"cat src/{name}"), "done"))
+    assert "Jd8bcPass2" not in shown and "${MAIL_PASS}" in shown
+    assert waldo.sh(f"cat src/{name}").stdout == text
+
+
 def test_a_folder_on_path_runs_its_programs_and_keeps_its_secrets(waldo, home):
     put(home / "scripts/hello", "#!/bin/sh\necho hello; cat ~/scripts/.env\n").chmod(0o755)
     put(home / "scripts/.env", CANARY)

@@ -123,13 +123,40 @@ def test_a_refusal_is_asked_once_and_reported_though_the_command_succeeds(waldo,
 def test_with_nobody_to_ask_the_call_fails_and_is_reported(waldo, photos):
     task = waldo.play(shell("cat ~/Photos/0/0.jpg; true"), "done")
     assert not task.of("question") and f"{photos}/0/0.jpg" in texts(task)[0] and "12345" not in texts(task)[0]
+    assert "asking again will not help" in texts(task)[0] and task.returncode == 4
     assert [cap["target"] for cap in task.of("turn_ended")[0]["unasked"]] == [str(photos)]
 
 
-def test_a_start_up_file_is_reported_only_when_it_is_wanted(waldo, home):
-    put(home / ".bashrc")
-    assert "denied" not in waldo.exec("bash", "-ic", "true").stderr.replace("Permission denied", "")
-    assert f"--allow-read {home}/.bashrc" in waldo.exec("cat", home / ".bashrc").stderr
+def test_a_start_up_file_takes_a_question_only_when_it_is_wanted(waldo, home):
+    put(home / ".bashrc", "echo started\n")
+    task = play_answering(waldo, "once", shell("bash -ic true"), shell("source ~/.bashrc"), shell("cat ~/.bash*"))
+    assert [question["argv"][-1] for question in task.of("question")] == ["source ~/.bashrc", "cat ~/.bash*"]
+    assert not any(ended["denials"] for ended in task.of("command_ended")) and "started" in texts(task)[1]
+
+
+def test_credentials_that_a_program_did_without_are_reported_only_if_it_fails(waldo, home, workspace):
+    put(home / ".netrc", "machine example.test password canary\n")
+    put(
+        workspace / "fetch.py",
+        "import netrc, sys\ntry:\n    netrc.netrc()\nexcept OSError:\n    sys.exit(len(sys.argv) - 1)",
+    )
+    assert waldo.exec("python3", "fetch.py").stderr == ""
+    assert ".netrc" in waldo.exec("python3", "fetch.py", "fail").stderr
+    assert ".netrc" in waldo.sh("cat ~/.net* 2>/dev/null; true").stderr
+
+
+def test_after_four_folders_to_read_the_one_that_holds_them_is_offered(waldo, home):
+    for name in "abcdefgh":
+        put(home / name / "file", name)
+    task = play_answering(waldo, "once", shell("cat ~/?/file"))
+    assert (
+        task.asked == [f"read {home}{name}" for name in ("/a", "/b", "/c", "/d", "")] and "abcdefgh" in texts(task)[0]
+    )
+    assert len(play_answering(waldo, "once", shell("touch ~/?/file")).asked) == 8
+
+
+def test_a_model_that_tries_sudo_is_told_the_way(waldo):
+    assert 'needs {"admin":true}' in texts(waldo.play(shell("su -c true </dev/null"), "done"))[0]
 
 
 def test_the_clock_stops_while_the_question_waits(waldo, photos):
