@@ -50,6 +50,8 @@ static int make_node(struct trap *trap, int at, uint64_t path, mode_t mode)
 	else if (blanks_use(trap, &new, mode & ~trap->warden->umask, 0) < 0)
 		result = or_errno(mkdirat(new.dir, new.name, mode));
 	umask(mask);
+	if (result == 0 && S_ISDIR(mode))
+		warden_note_folder(trap->warden, new.path);
 	return edit_end(trap, &edit, result);
 }
 
@@ -174,7 +176,9 @@ static int move_name(struct trap *trap, int old_at, uint64_t old_path, int at, u
 		return 0;
 	if ((failure = edit_begin(trap, &edit)))
 		return failure;
-	return edit_end(trap, &edit, rename_checked(&old, &new, flags));
+	if ((failure = rename_checked(&old, &new, flags)) == 0 && is_folder(&old))
+		warden_note_folder(trap->warden, new.path);
+	return edit_end(trap, &edit, failure);
 }
 
 /* Whether `given` reaches the entry by one link in /tmp, as by a short TMPDIR. The scratch lock keeps that still too.

@@ -68,7 +68,7 @@ struct warden {
 	struct stand_ins stand_ins;
 	struct glimpse glimpses[8];
 	size_t glimpses_begun;
-	bool widened;
+	bool widened, outgrown;
 	_Atomic int workers;
 
 	/* What was last learned of a caller. */
@@ -99,6 +99,9 @@ void warden_deny(struct warden *warden, enum cap_kind kind, const char *target);
 /* Takes one call from the listener and answers it; or runs a held one again, if one is due. */
 void warden_serve(struct warden *warden);
 bool warden_retry(struct warden *warden);
+
+/* A folder has come to `path`. If a grant names that, Landlock still means the one that was there before. */
+void warden_note_folder(struct warden *warden, const char *path);
 
 /* The journal is full: asks hands, and sets `loss`. */
 void warden_ask_loss(struct warden *warden, const char *why);

@@ -65,6 +65,16 @@ void warden_ask_loss(struct warden *warden, const char *why)
 	warden_report(warden, MSG(warden_overflow, why));
 }
 
+void warden_note_folder(struct warden *warden, const char *path)
+{
+	FOR_EACH (rule, warden->order.launch.confinement.rules) {
+		if (warden->outgrown || rule->access != ACCESS_WRITE || rule->scratch || !str_eq(rule->path, path))
+			continue;
+		warden->outgrown = true;
+		warden_report(warden, MSG(warden_outgrown));
+	}
+}
+
 static void note_status(void *arg, pid_t process, int status)
 {
 	struct warden *warden = arg;
@@ -118,6 +128,7 @@ static bool widen(struct warden *warden, struct message message)
 		return false;
 	MSG_COPY(warden_widen, &wider, &wider, &warden->arena);
 	warden->widened = true;
+	warden->outgrown = false;
 	warden->order.launch.confinement = wider.confinement;
 	step_widen(warden, &wider);
 	/* The next message's deputy may have come with the end of this one. The latest is the widest. */
@@ -187,7 +198,7 @@ static void watch_over(struct warden *warden)
 	enum { HANDS, SIGNALS, TRAPS, ADMIN };
 
 	for (;;) {
-		bool serving = !warden->freeze && warden->loss != LOSS_ASKED;
+		bool serving = !warden->freeze && !warden->outgrown && warden->loss != LOSS_ASKED;
 		struct pollfd waits[] = {
 		        [HANDS] = {CHANNEL, POLLIN},
 		        [SIGNALS] = {warden->freeze ? -1 : warden->post->signals, POLLIN},

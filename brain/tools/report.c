@@ -4,6 +4,7 @@
 #include "brain/tools/tool.h"
 #include "common/text.h"
 
+#define LONG_HOLD_US 2000000
 #define DENIALS_SHOWN 16
 
 static void report_stream(struct use *use, const struct excerpt *excerpt, const char *name)
@@ -73,6 +74,11 @@ void report_reach(struct use *use, const struct result *result)
 	FOR_EACH (cap, result->granted)
 		use_remark(use, "the user allowed %s: %s%s%s", cap_kind_name(cap->kind), cap->target ?: "",
 		           is_local(cap) ? "; " : "", is_local(cap) ? cap->reason : "");
+	if (result->granted.n && result->exit_code > 0 && result->held_us > LONG_HOLD_US)
+		use_remark(use,
+		           "it waited %" PRId64
+		           " s for the user's answer; if it failed by a timeout of its own, run it again",
+		           result->held_us / 1000000);
 	for (const struct denial *denial = result->denials.at; denial < result->denials.at + shown; denial++) {
 		use->stopped |= denial->kind != CAP_READ; /* whatever its exit code, it may not have done its work */
 		invites_needs |= denial->hint && strstr(denial->hint, "with needs");

@@ -71,7 +71,8 @@ static void harvest_json(struct harvest *harvest, const json_t *json)
 
 		harvest_json(harvest, value);
 		if (!json_is_string(value) ||
-		    !(name_looks_secret(&harvest->signs, bytes_of(name)) || str_eq(name, "totp")))
+		    !(name_looks_secret(&harvest->signs, bytes_of(name)) || str_eq(name, "totp") ||
+		      credential_in(&harvest->signs, json_string_value(value)).at))
 			continue;
 
 		struct bytes lead = bytes_of(arena_format(harvest->arena, "%s\": \"", name));

@@ -248,6 +248,7 @@ static void on_late(void *arg)
 		timer_stop(run->timeout);
 	} else if (run->held && !held) {
 		run->started_us += clock_us() - run->held_us;
+		run->outcome.news.held_us += clock_us() - run->held_us;
 
 		int64_t left_ms = timeout_of(run->request) - (clock_us() - run->started_us) / 1000;
 
@@ -268,6 +269,13 @@ static void on_wants(void *arg, const struct warden_want *want)
 {
 	late_want(&((struct run *)arg)->late, want);
 	on_late(arg);
+}
+
+static void on_outgrown(void *arg)
+{
+	struct run *run = arg;
+
+	child_widen(run->child, &run->launch);
 }
 
 static void end_step(struct run *run, const struct changes *changes)
@@ -334,8 +342,8 @@ static void on_timeout(void *arg)
 struct run *run_start(const struct permit *permit, const struct launch *launch, os_handle pipes[2],
                       const struct run_ops *ops, void *arg, struct arena *arena, struct err *err)
 {
-	static const struct child_ops child_ops = {on_denied, on_overflow, on_marked,  on_paused,
-	                                           on_exited, on_gone,     on_guarded, on_wants};
+	static const struct child_ops child_ops = {on_denied, on_overflow, on_marked, on_paused,  on_exited,
+	                                           on_gone,   on_guarded,  on_wants,  on_outgrown};
 	static const struct stream_ops stream_ops[] = {
 	        {NULL, on_stdin_drained, on_stdin_closed},
 	        {on_stdout, NULL, on_stdout_closed},

@@ -136,6 +136,12 @@ static void send_signal(struct child *child, struct warden_signal *asked, struct
 	conn_notify(child->conn, MSG_OF(warden_signal, asked));
 }
 
+static void renew(struct child *child)
+{
+	child->rules = 0; /* so that it gets a deputy */
+	child->ops->outgrown(child->arg);
+}
+
 #define RECEIVED(type, out) MSG_TAKE(event->message, type, out, &arena)
 
 static void on_event(void *arg, struct frame *event)
@@ -171,6 +177,8 @@ static void on_event(void *arg, struct frame *event)
 		child->ops->denied(child->arg, &denied.want);
 	else if (RECEIVED(warden_want, &want))
 		child->ops->wants ? child->ops->wants(child->arg, &want) : child_go_on(child, &want);
+	else if (MSG_IS(event->message, warden_outgrown) && child->ops->outgrown)
+		renew(child);
 	else if (RECEIVED(warden_overflow, &overflow) && overflow.why && child->ops->overflow)
 		child->ops->overflow(child->arg, overflow.why);
 	else if (RECEIVED(warden_marked, &marked) && child->ops->marked)

@@ -59,6 +59,9 @@ struct child_ops {
 
 	/* Calls that reach for this are held until child_go_on. */
 	void (*wants)(void *arg, const struct warden_want *want);
+
+	/* The command waits for child_widen, though with nothing new: a granted folder has been made anew. */
+	loop_fn *outgrown;
 };
 
 /* `stdio` comes in all NO_HANDLE, but that the first two may be a client's pipes for the command, which

@@ -230,3 +230,30 @@ def test_a_late_grant_is_in_the_audit_log_before_its_effect(waldo, home):
     (held,) = [i for i, line in enumerate(log) if '"held"' in line]
     assert f"{home}/out" in log[held] and '"user"' in log[held] and any('"changes"' in line for line in log[held:])
     waldo("audit", "verify", check=True)
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("anew", ["mkdir ~/out", "mkdir new && mv new ~/out"])
+def test_a_granted_folder_can_be_removed_and_made_anew(waldo, home, late, anew):
+    put(home / "out/old")
+    step = shell(f"rm -r ~/out && {anew} && echo new > ~/out/a && cat ~/out/a")
+    task = play_answering(waldo, "once", step, flags=[] if late else ["--allow-write", home / "out"])
+    assert len(task.asked) == late and exit_codes(task) == [0] and os.listdir(home / "out") == ["a"]
+    waldo("undo", check=True)
+    assert os.listdir(home / "out") == ["old"]
+
+
+def test_no_remembered_grant_lets_a_read_only_session_write(waldo, home):
+    put(home / "out/a")
+    play_answering(waldo, "always", shell("touch ~/out/b"))
+    assert waldo.sh("cat ~/out/a; touch ~/out/c", flags=["--read-only"]).stdout == "text\n"
+    assert not (home / "out/c").exists() and waldo.sh("touch ~/out/c").returncode == 0
+
+
+def test_a_model_is_told_that_a_program_may_have_given_up_during_a_long_wait(waldo, photos):
+    def slowly(_):
+        time.sleep(2.5)
+        return "once"
+
+    (told,) = texts(play_answering(waldo, slowly, shell("cat ~/Photos/0/0.jpg; exit 1")))
+    assert "run it again" in told

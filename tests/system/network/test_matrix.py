@@ -1,5 +1,7 @@
 """Whole jobs with real tools, by a model that declares no need: one question for each new host, and then none."""
 
+import shutil
+
 import pytest
 
 from support import registries as served
@@ -73,6 +75,14 @@ def test_everyday_commands_ask_nothing(developer, home):
         "python3 -m pytest; uv venv; curl -V; bash -lc true",
         "du -sh ~; find ~ -name '*.txt'; ls -R ~; df",
     )
+
+
+@pytest.mark.parametrize("missing", [".config", ".config/go"])
+def test_go_asks_nothing_in_a_home_where_it_never_ran(developer, home, missing):
+    shutil.rmtree(home / missing)
+    plant(developer.project, {"go.mod": "module a\n", "a.go": "package main\nfunc main() {}\n"})
+    developer.succeeds("go vet && go build")
+    assert developer.watches("go env -w GOFLAGS=-v").denied == [f"write ~/{missing}"]
 
 
 def test_a_browser_asks_for_its_page_and_not_for_its_makers_hosts(developer):
