@@ -3,11 +3,13 @@
 #include <limits.h>
 #include <sodium.h>
 
+#include "common/os/file.h"
 #include "common/os/tree.h"
 #include "rules/lists.h"
 #include "warden/warden.h"
 
 #define MAX_HELD 1024
+#define MAX_ARGUMENTS 200
 
 /* Past this many the warden forgets them, so a target may be asked for or reported again but none is left out. */
 #define MAX_REMEMBERED 65536
@@ -21,12 +23,13 @@ struct held {
 	struct held *next;
 };
 
-static int64_t hash_of(enum cap_kind kind, const char *target)
+static int64_t hash_of(const struct warden_want *want)
 {
-	const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)kind};
+	const int64_t key[crypto_shorthash_KEYBYTES / sizeof(int64_t)] = {want->kind, want->version};
 	int64_t hash;
 
-	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)target, strlen(target), key);
+	crypto_shorthash((unsigned char *)&hash, (const unsigned char *)want->target, strlen(want->target),
+	                 (const unsigned char *)key);
 	return hash;
 }
 
@@ -93,24 +96,39 @@ static const char *program_of(const struct trap *trap)
 	return arena_format(trap->arena, "%s (%s)", process.name, path_name(path));
 }
 
+/* All of them or none, since a secret that is cut short would not be masked. */
+static const char *arguments_of(const struct trap *trap)
+{
+	OWNED(buf) struct buf words = {0};
+
+	if (!file_read(arena_format(trap->arena, "/proc/%d/cmdline", trap->thread), MAX_ARGUMENTS, &words, IGNORED) ||
+	    !words.n)
+		return NULL;
+	for (size_t i = 0; i + 1 < words.n; i++)
+		words.at[i] = (char)(words.at[i] ?: ' ');
+	return arena_text(trap->arena, buf_text(&words));
+}
+
 bool trap_await(struct trap *trap, struct warden_want wanted)
 {
-	int64_t want = hash_of(wanted.kind, wanted.target);
+	int64_t want = hash_of(&wanted);
 	struct holding *holding = lock(trap->warden);
 	enum progress before = holding->count < MAX_HELD ? advance(holding, want, WANT_ASKED) : WANT_SETTLED;
 
 	if (before <= WANT_ASKED)
 		add(holding, (struct held){*trap, want});
 	unlock(trap->warden);
-	if (before == WANT_NEW)
-		warden_report(trap->warden,
-		              MSG(warden_want, wanted.kind, wanted.target, program_of(trap), wanted.also));
+	if (before == WANT_NEW) {
+		wanted.program = program_of(trap);
+		wanted.arguments = wanted.kind == CAP_WRITE ? arguments_of(trap) : NULL;
+		warden_report(trap->warden, MSG_OF(warden_want, &wanted));
+	}
 	return before <= WANT_ASKED;
 }
 
 static void report(struct warden *warden, enum cap_kind kind, const char *target, const struct trap *trap)
 {
-	enum progress before = advance(lock(warden), hash_of(kind, target), WANT_REPORTED);
+	enum progress before = advance(lock(warden), hash_of(&(struct warden_want){kind, target}), WANT_REPORTED);
 
 	unlock(warden);
 	if (before != WANT_REPORTED)
@@ -132,7 +150,7 @@ int trap_deny(struct trap *trap, enum cap_kind kind, const char *target)
 
 void hold_settle(struct warden *warden, const struct warden_want *want)
 {
-	advance(lock(warden), hash_of(want->kind, want->target), WANT_SETTLED);
+	advance(lock(warden), hash_of(want), WANT_SETTLED);
 	warden->holding.due = true;
 	unlock(warden);
 }

@@ -110,19 +110,26 @@ static bool user_could_read(const struct target *target)
 	return !target->nameless && faccessat(target->dir, target->name, R_OK, 0) == 0;
 }
 
+static bool awaits_mask(struct trap *trap, const char *path, const struct stat *file)
+{
+	uint64_t version = (uint64_t)file->st_mtim.tv_sec * 1000000000 + (uint64_t)file->st_mtim.tv_nsec +
+	                   (uint64_t)file->st_size + file->st_ino;
+
+	return trap_await(trap, (struct warden_want){CAP_SECRET, path, .version = (int64_t)(version & INT64_MAX)});
+}
+
 bool read_awaits_mask(struct trap *trap, const struct target *target)
 {
 	return target->exists && S_ISREG(target->info.st_mode) && may_hold_secrets(target->path) &&
-	       trap_await(trap, (struct warden_want){CAP_SECRET, target->path});
+	       awaits_mask(trap, target->path, &target->info);
 }
 
 /* A .env may be a link to a file of any name. */
-static bool link_awaits_mask(struct trap *trap, int at, const char *path)
+static bool link_awaits_mask(struct trap *trap, int at, const char *path, const struct stat *file)
 {
 	OWNED(target) struct target link = NO_TARGET;
 
-	return resolve_text(trap, at, path, AN_ENTRY, &link) == 0 && link.exists &&
-	       trap_await(trap, (struct warden_want){CAP_SECRET, link.path});
+	return resolve_text(trap, at, path, AN_ENTRY, &link) == 0 && link.exists && awaits_mask(trap, link.path, file);
 }
 
 /* Its folder, too, may have gone to where there are secrets, and taken one in. The kernel spells the name otherwise if
@@ -214,7 +221,7 @@ int64_t read_path(struct trap *trap, int at, const char *path, int lookup, int f
 		return open_give(trap, result, flags);
 	if ((result = resolve_text(trap, at, path, lookup | RESOLVE_REMOVED, &target)))
 		return result;
-	if (may_hold_secrets(path) && !may_hold_secrets(target.path) && link_awaits_mask(trap, at, path))
+	if (may_hold_secrets(path) && !may_hold_secrets(target.path) && link_awaits_mask(trap, at, path, &target.info))
 		return TRAP_ANSWERED;
 	if (!target.exists)
 		return loan_on_miss(trap, &target) ? TRAP_AGAIN : -ENOENT;

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "confined/undo/plan.h"
 #include "confined/undo/worker.h"
+#include "rules/lists.h"
 
 #define REPORT_MAX_STEPS 200
 #define TOLD_MAX_ITEMS 10
@@ -308,6 +309,27 @@ static bool is_worth_doing(const struct reversal *reversal)
 	       (report->damaged.n ? reversal->request.force : !(report->conflicts || report->lost || report->failed));
 }
 
+/* Landlock asks a folder whether an entry of it may be made or removed, so to restore a root itself takes the one
+ * above. */
+static struct strs folders_to_write(const struct reversal *reversal, struct arena *arena)
+{
+	struct strs folders = {0};
+	bool at_root = false;
+
+	FOR_EACH (step, reversal->chosen.steps)
+		at_root |= (*step)->at_root || (*step)->interrupted;
+	FOR_EACH (root, reversal->step.roots) {
+		const char *folder = *root;
+
+		if (at_root && !str_eq(folder, reversal->journal.store->workspace))
+			folder = path_parent(folder, arena) ?: folder;
+		while (file_info(folder).kind != FILE_FOLDER && path_parent(folder, arena))
+			folder = path_parent(folder, arena);
+		strs_add(arena, &folders, folder);
+	}
+	return folders;
+}
+
 static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *err)
 {
 	OWNED(span) struct span span = {0};
@@ -320,7 +342,10 @@ static bool reverse(struct reversal *reversal, enum step_kind kind, struct err *
 	journal->atlas = &worker->atlas;
 	journal->cuts_scans = !request->dry_run;
 	if (!journal_find(journal, request->folder, &request->choice, worker->limits, err) ||
-	    !choose(reversal, kind, err) || !journal_confine(journal, reversal->step.roots, !request->dry_run, err))
+	    !choose(reversal, kind, err) ||
+	    !journal_confine(journal,
+	                     request->dry_run ? reversal->step.roots : folders_to_write(reversal, &journal->arena),
+	                     !request->dry_run, err))
 		return false;
 	span_load(&span, journal->store, &journal->catalog, reversal->chosen.steps);
 	report->damaged = span.damaged;

@@ -162,6 +162,13 @@ static bool append(struct writer *writer, struct err *err)
 	return false;
 }
 
+static bool is_at_root(const struct record *record, struct strs roots)
+{
+	bool of_entry = record->kind == RECORD_CREATE || (record->kind >= RECORD_REMOVE && record->kind <= RECORD_LINK);
+
+	return of_entry && (strs_has(roots, record->path) || (record->to && strs_has(roots, record->to)));
+}
+
 static bool commit(struct writer *writer, struct err *err)
 {
 	struct store_head *head = &writer->store->head;
@@ -172,6 +179,7 @@ static bool commit(struct writer *writer, struct err *err)
 	writer->info.last_seq = ++head->last_seq;
 	FOR_EACH (record, writer->pending) {
 		record->seq = head->last_seq;
+		writer->info.at_root |= is_at_root(record, writer->info.roots);
 		writer->log_is_needed |= (record->blob || record->unsaved) && !(record->flags & RECORD_SPARE);
 		record_pack(record, &writer->packed);
 	}

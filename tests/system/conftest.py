@@ -2,14 +2,12 @@ import subprocess
 
 import pytest
 
-from support.harness import HOMES, PRIVATE, running_waldo, temporary_home
+from support.harness import PRIVATE, running_waldo, temporary_home
 
 
 @pytest.fixture
-def home(request):
-    """Where questions are answered, a path that is granted late must take a deputy, as it does in a real home."""
-    answers = hasattr(request.module, "play_answering") or "developer" in request.fixturenames
-    with temporary_home(PRIVATE if answers else HOMES) as path:
+def home():
+    with temporary_home(PRIVATE) as path:
         yield path
 
 

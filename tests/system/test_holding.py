@@ -216,6 +216,12 @@ def test_a_guarded_file_is_held(waldo, workspace):
     assert task.asked == [f"write {workspace}/.envrc"] and (workspace / ".envrc").read_text() == "export A=1\n"
 
 
+def test_the_question_for_a_guarded_file_shows_how_the_program_was_run(waldo, workspace):
+    put(workspace / "setup.sh", "git init -q && git config core.pager 'less -R'")
+    (question,) = play_answering(waldo, "deny", shell("sh setup.sh")).of("question")
+    assert "git config core.pager less -R" in question["text"]
+
+
 def test_level_c_and_a_read_only_workspace_are_never_asked_about_in_mid_command(waldo, home, workspace):
     put(home / ".aws/credentials", "canary")
     task = play_answering(waldo, "once", shell("cat ~/.aws/credentials; touch made"), flags=["--read-only"])

@@ -116,3 +116,32 @@ def test_changes_in_a_late_folder_are_undone_after_a_crash(waldo, home, workspac
     assert not (home / "Downloads/old").exists()
     waldo("undo", check=True)
     assert not differences(home / "Downloads", before, renewed=True) and not os.listdir(workspace)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "touch ~/new",
+        "mkdir -p ~/new/a",
+        "rm -r ~/folder",
+        "rm ~/file",
+        "echo 2 > ~/file",
+        "mv ~/folder ~/new",
+        "mv ~/file .",
+    ],
+)
+def test_a_change_to_the_granted_path_itself_is_undone_and_redone(waldo, home, script):
+    def tree():
+        paths = (path for path in home.rglob("*") if not path.is_relative_to(waldo.dir))
+        return {path: path.is_file() and path.read_text() for path in paths}
+
+    (home / "folder").mkdir()
+    for name in ("folder/a", "file"):
+        (home / name).write_text("1")
+    before = tree()
+    assert exit_codes(play_answering(waldo, "once", shell(script))) == [0]
+    after = tree()
+    assert after != before
+    for verb, expected in ("undo", before), ("redo", after), ("undo", before):
+        waldo(verb, check=True)
+        assert tree() == expected

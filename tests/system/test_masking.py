@@ -163,3 +163,11 @@ def test_a_failed_command_names_the_withheld_variable_that_it_may_have_missed(wa
 def test_the_doctor_names_the_withheld_variables(waldo):
     report = waldo("doctor", env=WITHHELD).stdout
     assert "DATABASE_URL" in report and "NPM_TOKEN" in report and "COLOUR" not in report and "pa55word" not in report
+
+
+def test_a_file_that_changes_within_a_command_is_learnt_again(waldo, workspace):
+    (workspace / "sub").mkdir()
+    (workspace / "sub/.env").write_text("API_TOKEN=first-8f3k2m9x\n")
+    (workspace / "reversed").write_text("API_TOKEN=second-4j7q1z6w"[::-1] + "\n")
+    task = waldo.play(call("shell", command="cat sub/.env; rev reversed > sub/.env; cat sub/.env"), "done")
+    assert task.results[0]["text"].count("API_TOKEN=") == 2 and "4j7q1z6w" not in task.stdout
