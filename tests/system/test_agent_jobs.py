@@ -149,7 +149,7 @@ def test_a_flood_of_output_is_shortened_and_the_interpreter_goes_on(waldo):
 def test_an_interpreter_is_confined_and_each_call_is_undone_alone(waldo, workspace, home):
     steps = [python(f"open({str(path)!r}, 'w').close()") for path in ("first", "second", home / "outside")]
     denied = texts(waldo.play(*steps, "done"))[2]
-    assert "the sandbox denied write" in denied and "with `shell`" in denied
+    assert "the sandbox denied write" in denied and "asking again will not help" in denied
     waldo("undo", check=True)
     assert [path.name for path in workspace.iterdir()] == ["first"] and not (home / "outside").exists()
 

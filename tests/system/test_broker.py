@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -61,7 +62,7 @@ def test_a_link_in_the_workspace_does_not_steer_a_flag(waldo, home, workspace, n
 
 
 def test_a_link_in_a_temporary_folder_does_not_steer_a_flag(waldo, home, notes, request):
-    link = home.parent.with_suffix(".out")
+    link = Path("/var/tmp", f"{home.parent.name}.out")
     request.addfinalizer(lambda: link.unlink(missing_ok=True))
     waldo.exec("ln", "-s", notes, link, check=True)
     assert waldo.exec("touch", link / "new", flags=["--allow-write", link]).returncode == 125
@@ -125,5 +126,7 @@ def test_a_jobs_later_denial_is_told_though_an_earlier_one_was_in_passing(waldo,
     with HeldSession(waldo) as session:
         job = session.ask("exec", argv=["bash"], background=True).job
         for path, expected in (notes / "__pycache__/a.pyc", []), (notes / "b", [str(notes / "b")]):
-            told = session.ask("job", id=job, input=f"touch {path}; echo done\n", until="done", wait_ms=30_000)
+            told = session.ask(
+                "job", id=job, input=f'python3 -c \'open("{path}", "w")\'; echo done\n', until="done", wait_ms=30_000
+            )
             assert [denial.target for denial in told.denials] == expected

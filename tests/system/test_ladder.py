@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -344,7 +345,7 @@ def test_a_remembered_grant_of_a_folder_above_does_not_open_a_read_only_workspac
 
 
 def test_the_file_tools_ask_nothing_for_the_sessions_own_temporary_file(waldo, home, request):
-    path = home.parent.with_suffix(".draft")
+    path = Path("/var/tmp", f"{home.parent.name}.draft")
     request.addfinalizer(lambda: path.unlink(missing_ok=True))
     task = answered(
         waldo, [], call("write", path=str(path), content="a"), call("edit", path=str(path), old="a", new="b")

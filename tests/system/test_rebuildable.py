@@ -120,6 +120,7 @@ INDEXES = {
 
 @pytest.mark.parametrize("form", INDEXES)
 def test_what_git_tracks_is_precious_whatever_its_index(waldo, home, workspace, form):
+    waldo.configure(read_home="yes")  # a git folder apart may lie anywhere
     for top in "app", "free":
         plant(workspace, {f"{top}/package.json": "{}", f"{top}/node_modules/p/it": "x", f"{top}/{'a' * 200}": ""})
     plant(workspace, {"app/cache/CACHEDIR.TAG": TAG, "app/cache/it": "x"})

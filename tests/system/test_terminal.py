@@ -269,7 +269,7 @@ def test_the_conversation_survives_a_failed_turn_and_the_death_of_hands(waldo):
 def test_a_long_command_cannot_pass_for_a_row_of_the_question(waldo):
     with Terminal(waldo, "exec", "--sandbox", "host", "echo", "x" * 30, "in      /forged", columns=50) as terminal:
         text = terminal.question()
-        assert "/forged" in text and len(re.findall(r"^┃ {1,3}'?in ", text, re.M)) == 1
+        assert "/forged" in text and len(re.findall(r"^┃ {1,3}'?in\b", text, re.M)) == 1
         terminal.press("C-c")
         assert terminal.wait() == 130
 
