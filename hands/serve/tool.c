@@ -26,6 +26,9 @@ static bool read_output(struct use *use, const struct result *result, struct too
 	if (result->cancelled || result->timed_out)
 		return err_set(err, result->cancelled ? ERR_CANCELLED : ERR_TIMEOUT, "%s %s before it finished", name,
 		               result->cancelled ? "was stopped" : "ran out of time");
+	if (result->signal && result->denials.n) /* hands stopped it at that file */
+		return err_set(err, ERR_DENIED, "%s: %s", result->denials.at[result->denials.n - 1].target,
+		               result->denials.at[result->denials.n - 1].hint);
 	if (!MSG_UNPACK(buf_bytes(&use->printed[0]), tool_output, output, arena, err))
 		return err_set(err, ERR_FAILED, "%s failed: %s", name,
 		               use->printed[1].n ? session_masked(session, buf_bytes(&use->printed[1]), arena)

@@ -97,29 +97,35 @@ static bool is_learnt(const struct secrets *secrets, const char *path, struct fi
 	return false;
 }
 
-/* The file stays open to commands: it may be no secret at all, as a Keynote presentation's name ends in .key. */
-static void warn_unmasked(const struct caller *caller, const char *topic, const char *path, const char *why)
+static bool pass_unmasked(const struct caller *caller, const char *topic, const char *path, const char *why,
+                          bool needed, struct err *err)
 {
 	struct session *session = caller->session;
 	OWNED(mem)
-	char *text = xformat("secrets in %s are not masked, since %s; to keep it from the model, add it to "
+	char *text = xformat("secrets in %s are not masked, since %s; to close it to commands, add it to "
 	                     "the setting secret_stores",
 	                     path, why);
 
 	if (caller->is_brain && !strs_has(session->warned, topic) &&
 	    events_is_news(session, arena_text(&session->arena, topic)))
 		events_warn(session, "unmasked", path, text);
+	return !needed ||
+	       err_set(err, ERR_DENIED,
+	               "The command was stopped: the secrets in this file cannot be masked, since %s. Leave the file out.",
+	               why);
 }
 
-/* `name` says what kind of file it is; a link's may differ from its target's. */
+/* `name` says what kind of file it is; a link's may differ from its target's. Past a limit, one that is `opening` is
+ * refused, unless it is named as a key: a key is also masked by its form, and a Keynote file's name ends in .key. */
 static bool learn_file(const struct caller *caller, struct cap_list caps, const char *path, const char *name,
-                       struct err *err)
+                       bool opening, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf text = {0};
 	struct session *session = caller->session;
 	struct secrets *secrets = session->secrets;
-	size_t *learnt = &secrets->learnt_bytes[globs_match(STRS("*.pem", "*.key"), name)];
+	bool is_key = globs_match(STRS("*.pem", "*.key"), name), needed = opening && !is_key, whole = true;
+	size_t *learnt = &secrets->learnt_bytes[is_key];
 	struct file_info now = file_info(path);
 	struct text_read reading;
 
@@ -130,25 +136,26 @@ static bool learn_file(const struct caller *caller, struct cap_list caps, const 
 	    !policy_may_read(caller->authority->policy, caps, path))
 		return true;
 	if (now.size > DOTENV_MAX_BYTES)
-		warn_unmasked(caller, path, path, "it is too large");
+		return pass_unmasked(caller, path, path, "it is too large", needed, err);
 	if (!system_read_exactly(path, DOTENV_MAX_BYTES, &text, err))
 		return true;
 	if (!parser_read(&session->parser, &(struct read_text){TEXT_SECRETS, buf_bytes(&text), name}, &arena, &reading,
 	                 err))
 		return err_context(err, "looking for secrets in %s", name);
-	note_seen(&secrets->read[secrets->reads++ % countof(secrets->read)], path, now);
 	FOR_EACH (secret, reading.secrets)
 		if (*learnt + strlen(secret->value) > DOTENV_MAX_SECRETS)
-			warn_unmasked(caller, "unmasked", path,
-			              "this session has met too many, and later files fare no better");
+			whole = false;
 		else if (add(secrets, secret->value, secret->shown))
 			*learnt += strlen(secret->value);
-	return true;
+	if (whole || is_key)
+		note_seen(&secrets->read[secrets->reads++ % countof(secrets->read)], path, now);
+	return whole || pass_unmasked(caller, "unmasked", path,
+	                              "this session has met too many, and later files fare no better", needed, err);
 }
 
 bool secrets_learn_file(const struct caller *caller, struct cap_list caps, const char *path, struct err *err)
 {
-	return learn_file(caller, caps, path, path_name(path), err) &&
+	return learn_file(caller, caps, path, path_name(path), true, err) &&
 	       scribe_mask(&caller->session->scribe, caller->session->secrets->values, err);
 }
 
@@ -163,7 +170,8 @@ bool secrets_learn(const struct caller *caller, struct cap_list caps, struct err
 		secrets_add_authority(session, caller->authority);
 	find_files(session->secrets, workspace, &arena);
 	FOR_EACH (name, session->secrets->names)
-		if (!learn_file(caller, caps, path_join(workspace, *name, &arena), *name, err) && caller->is_brain)
+		if (!learn_file(caller, caps, path_join(workspace, *name, &arena), *name, false, err) &&
+		    caller->is_brain)
 			return false;
 	scribe_mask(&session->scribe, session->secrets->values, IGNORED);
 	return true;

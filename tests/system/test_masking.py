@@ -1,6 +1,7 @@
 """Commands use a project's secrets, and the model does not see their values."""
 
 import base64
+import os
 import random
 import subprocess
 
@@ -79,6 +80,24 @@ def test_the_user_is_told_once_of_secrets_that_are_not_masked(waldo, workspace, 
     told = [notice["text"] for notice in task.of("notice") if "not masked" in notice["text"]]
     assert (MASK in task.results[0]["text"]) == (not why)
     assert [why in text and f"{workspace / folder}/.env" in text for text in told] == [True] * bool(why)
+
+
+@pytest.mark.parametrize("folder", [".", "deep"])
+@pytest.mark.parametrize("rows", [3, 4000, 12000])
+def test_secrets_past_a_limit_do_not_reach_the_model(waldo, workspace, folder, rows):
+    path = f"{folder}/.env"
+    plant(workspace, {path: "".join(f"API_KEY=s3cret-{n:080}\n" for n in range(rows))})
+    os.utime(workspace / path, (1e9, 1e9))  # old enough for hands to remember having read it
+    tail = shell(f"tail -n 1 {path}")
+    *looks, other = shown(waldo, tail, tail, call("read", path=path, offset=rows), shell("echo other work"))
+    for text in looks:
+        assert "s3cret" not in text and (MASK if rows == 3 else "cannot be masked") in text
+    assert other.startswith("other work") and "s3cret" in waldo.sh(f"tail -n 1 {path}").stdout
+
+
+def test_a_large_file_that_is_only_named_as_a_key_stays_open(waldo, workspace):
+    plant(workspace, {"talks/slides.key": "slide\n" * 200_000})
+    assert shown(waldo, shell("tail -n 1 talks/slides.key"))[0].startswith("slide\n")
 
 
 def test_a_part_of_a_key_file_is_masked(waldo, workspace):
