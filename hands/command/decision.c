@@ -1,5 +1,6 @@
 #include "hands/command/decision.h"
 
+#include "common/tools.h"
 #include "hands/sandbox/sandbox.h"
 #include "hands/sandbox/tier.h"
 #include "hands/session/describe.h"
@@ -73,7 +74,7 @@ static bool is_level_c(struct cap_list caps)
 static struct cap_list remembered_for_launch(const struct caller *caller, struct arena *arena)
 {
 	struct cap_list all = grants_standing(caller, arena), early = {0};
-	bool holds = sandbox_holds_calls();
+	bool holds = tier_holds_calls(sandbox_tier());
 
 	FOR_EACH (cap, all) {
 		if (cap->kind == CAP_READ || cap->kind == CAP_WRITE)
@@ -92,11 +93,10 @@ static void take_remembered(struct decision *decision, struct arena *arena)
 	if (!caller->authority->isolated || is_level_c(decision->caps))
 		return;
 
-	struct cap_list remembered = remembered_for_launch(caller, arena);
+	struct cap_list remembered = grants_covering(caller, remembered_for_launch(caller, arena), arena);
 
 	FOR_EACH (cap, remembered)
-		if (takes_standing(decision, cap) && !caps_cover(decision->caps, cap) &&
-		    !grants_decide(caller, (struct cap_list){cap, 1}, arena).ask.n)
+		if (takes_standing(decision, cap) && !caps_cover(decision->caps, cap))
 			*LIST_PUSH(arena, decision->caps) = *cap;
 }
 
@@ -133,7 +133,7 @@ static bool classify(struct decision *decision, struct arena *arena, struct err 
 	FOR_EACH (cap, authority->standing)
 		if (takes_standing(decision, cap))
 			*LIST_PUSH(arena, decision->caps) = *cap;
-	if (request->kind != REQUEST_TOOL || !sandbox_holds_calls())
+	if (request->kind != REQUEST_TOOL || !tier_holds_calls(sandbox_tier()))
 		take_remembered(decision, arena);
 	return decision_check_secrets(decision, err);
 }

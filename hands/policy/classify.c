@@ -140,17 +140,17 @@ static struct cap rate_path(const struct policy *policy, const struct confinemen
 	if (kind == CAP_READ && glob_matches("/proc/*/cmdline", path))
 		return rated(LEVEL_B, "a program's arguments may hold a password", path);
 	bool open = access >= ACCESS_READ && (rule->scratch || (kind == CAP_READ && !is_anothers(rule, path)));
+	bool in_store = path_within_any(path, survey->stores);
 
 	if (!open && path_within_any(path, survey->own))
 		return rated(LEVEL_STOP, "it is waldo's own", NULL);
-	if (!path_within_any(path, survey->stores) && is_secret_file(rule, path))
+	if (!in_store && is_secret_file(rule, path))
 		return rated(LEVEL_C, "it is a key or a store of passwords", NULL);
 	if (open)
 		return rated(LEVEL_A, NULL, NULL);
-	if (kind == CAP_READ && path_within_any(path, survey->stores) &&
-	    strs_has(policy_public_parts(policy, arena), path))
+	if (kind == CAP_READ && in_store && strs_has(policy_public_parts(policy, arena), path))
 		return rated(LEVEL_B, "it names the hosts or the public keys that you use", path);
-	if (path_within_any(path, survey->stores))
+	if (in_store)
 		return rated(LEVEL_C, "it is a store of secrets", NULL);
 	return kind == CAP_READ ? rate_read(policy, rule, path, arena) : rate_write(policy, level_a, path, arena);
 }

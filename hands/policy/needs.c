@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "common/tools.h"
 #include "hands/policy/state.h"
 #include "hands/sandbox/sandbox.h"
 #include "rules/host.h"
@@ -195,7 +196,7 @@ static bool is_resolved(const char *path, struct arena *arena)
 {
 	const char *folder = path_is_absolute(path) ? path_parent(path, arena) : NULL;
 
-	if (!folder || !sandbox_holds_calls())
+	if (!folder || !tier_holds_calls(sandbox_tier()))
 		return path_is_absolute(path) && str_eq(path_resolve(NULL, path, arena, IGNORED), path);
 	return !strs_has(STRS(".", ".."), path_name(path)) &&
 	       str_eq(path_join(path_resolve(NULL, folder, arena, IGNORED) ?: "", path_name(path), arena), path);

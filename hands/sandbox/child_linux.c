@@ -367,11 +367,6 @@ void child_allow_loss(struct child *child, bool allowed)
 	conn_notify(child->conn, MSG(warden_loss, allowed));
 }
 
-bool sandbox_holds_calls(void)
-{
-	return true;
-}
-
 /* A deputy has no more to say to hands, and ends with its warden. Without one, the warden's calls fail. */
 static void send_deputy(struct child *child, const struct launch *launch)
 {

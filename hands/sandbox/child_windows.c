@@ -451,11 +451,6 @@ void child_allow_loss(struct child *child, bool allowed)
 	advance_soon(child);
 }
 
-bool sandbox_holds_calls(void)
-{
-	return false;
-}
-
 void child_widen(UNUSED struct child *child, UNUSED const struct launch *launch)
 {
 }

@@ -79,8 +79,7 @@ void child_pause(struct child *child, bool paused);
 void child_mark(struct child *child, const struct step_spec *next);
 void child_allow_loss(struct child *child, bool allowed);
 
-/* Whether this system's sandbox can hold a call. Only then are the next two of use. */
-bool sandbox_holds_calls(void);
+/* The next two are of use only in a tier that holds calls. */
 
 /* Gives a running command the confinement of `launch`, which has all that it had. */
 void child_widen(struct child *child, const struct launch *launch);

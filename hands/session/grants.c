@@ -110,6 +110,17 @@ struct verdict grants_decide(const struct caller *caller, struct cap_list asked,
 	return policy_decide(grants_for(caller, asked, arena), asked, caller->session->record.outside, arena);
 }
 
+struct cap_list grants_covering(const struct caller *caller, struct cap_list asked, struct arena *arena)
+{
+	struct grant_set held = grants_for(caller, asked, arena);
+	struct cap_list covered = {0};
+
+	FOR_EACH (cap, asked)
+		if (!policy_decide(held, (struct cap_list){cap, 1}, caller->session->record.outside, arena).ask.n)
+			*LIST_PUSH(arena, covered) = *cap;
+	return covered;
+}
+
 const char *grants_source(const struct caller *caller, struct cap_list asked)
 {
 	OWNED(arena) struct arena arena = {0};

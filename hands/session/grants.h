@@ -7,6 +7,9 @@ bool HANDLER(grants), HANDLER(grant_revoke);
 
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena);
 
+/* Those that would each take no question. */
+struct cap_list grants_covering(const struct caller *caller, struct cap_list asked, struct arena *arena);
+
 /* All that takes no question, each with only its kind and target. */
 struct cap_list grants_standing(const struct caller *caller, struct arena *arena);
 
