@@ -48,6 +48,16 @@ while request := channel.recv(64):
 """
 
 
+# For `python`: a thread keeps changing the port in `name` between 7000 and 7001.
+SWAPPING = """
+name = ctypes.create_string_buffer(AF_INET.to_bytes(2, sys.byteorder) + (7000).to_bytes(2) + inet_aton('127.0.0.1'), 16)
+def swap():
+    while True:
+        name[3] = name[3][0] ^ 1
+sys.setswitchinterval(1e-5)
+threading.Thread(target=swap, daemon=True).start()"""
+
+
 def python(code):
     """The argv that runs a snippet, with the socket module's names at hand."""
     return [sys.executable, "-Ic", f"import ctypes, os, select, sys, threading, time\nfrom socket import *\n{code}"]

@@ -29,6 +29,11 @@ def plant(folder, files):
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
+def put(path, text="text\n"):
+    plant(path.parent, {path.name: text})
+    return path
+
+
 def describe(path, info, folder_times):
     facts = {"mode": oct(info.st_mode)}
     if folder_times or not stat.S_ISDIR(info.st_mode):

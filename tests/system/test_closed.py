@@ -10,6 +10,7 @@ import pytest
 
 from support.asking import exit_codes, play_answering, shell, texts
 from support.harness import call, wait_for
+from support.trees import put
 
 CANARY = "Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5Y2FuYXJ5"
 SECRETS = {
@@ -19,12 +20,6 @@ SECRETS = {
     "export (1).csv": f"name,url,username,password\nbank,https://bank.test,ada,{CANARY}\n",
     "vault.kdbx": CANARY,
 }
-
-
-def put(path, text="text\n"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
 
 
 @pytest.fixture

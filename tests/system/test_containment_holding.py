@@ -15,6 +15,7 @@ import pytest
 from support.asking import exit_codes, play_answering, shell, texts
 from support.harness import call, wait_for
 from support.processes import descendants
+from support.trees import put
 
 CANARY = "canary-7f3a9c"
 
@@ -60,12 +61,6 @@ def confined_wardens(waldo):
             status = Path(f"/proc/{pid}/status").read_text()
             found |= {pid} if "waldo-warden" in status and "Seccomp:\t2" in status else set()
     return found
-
-
-def put(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
 
 
 @pytest.mark.parametrize("swapped", ["link", "folder"])

@@ -10,19 +10,13 @@ import pytest
 
 from support.asking import exit_codes, play_answering, shell, texts
 from support.harness import alive, call, wait_for
-from support.trees import differences, fingerprint
+from support.trees import differences, fingerprint, put
 
 PARALLEL_READS = """
 import concurrent.futures, pathlib, sys
 files = sorted(pathlib.Path(sys.argv[1]).rglob("*.jpg"))
 print(sum(map(len, concurrent.futures.ThreadPoolExecutor(16).map(pathlib.Path.read_bytes, files))))
 """
-
-
-def put(path, text="text\n"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
 
 
 @pytest.fixture

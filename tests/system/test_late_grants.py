@@ -10,13 +10,7 @@ import pytest
 
 from support.asking import exit_codes, play_answering, shell, texts
 from support.harness import call, wait_for
-from support.trees import differences, fingerprint
-
-
-def put(path, text="text\n"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
+from support.trees import differences, fingerprint, put
 
 
 def noted(path):

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from support.harness import call, wait_for
-from support.island import REMOTE, grants, python
+from support.island import REMOTE, SWAPPING, grants, python
 
 UDP = socket.SOCK_DGRAM
 
@@ -119,14 +119,9 @@ def test_an_outside_socket_that_takes_the_place_of_ours_is_not_ours(waldo, islan
 
 def test_swapping_the_address_during_connect_gains_nothing(waldo, island):
     outside = island.listener(("127.0.0.1", 7001))
-    code = """
+    code = f"""
 own = create_server(('127.0.0.1', 7000), backlog=4096)
-name = ctypes.create_string_buffer(AF_INET.to_bytes(2, sys.byteorder) + (7000).to_bytes(2) + inet_aton('127.0.0.1'), 16)
-def swap():
-    while True:
-        name[3] = name[3][0] ^ 1
-sys.setswitchinterval(1e-5)
-threading.Thread(target=swap, daemon=True).start()
+{SWAPPING}
 results = set()
 for _ in range(int(sys.argv[1])):
     with socket() as s:

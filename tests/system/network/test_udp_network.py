@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from support.harness import call, wait_for
-from support.island import REMOTE, grants, python
+from support.island import REMOTE, SWAPPING, grants, python
 
 UDP = socket.SOCK_DGRAM
 
@@ -125,15 +125,10 @@ def test_a_socket_that_works_reaches_no_outsider(waldo, island, listens, code):
 
 def test_swapping_the_address_during_a_send_gains_nothing(waldo, island):
     outside = island.listener(("127.0.0.1", 7001), kind=UDP)
-    code = """
+    code = f"""
 own = socket(type=SOCK_DGRAM); own.bind(('127.0.0.1', 7000))
-name = ctypes.create_string_buffer(AF_INET.to_bytes(2, sys.byteorder) + (7000).to_bytes(2) + inet_aton('127.0.0.1'), 16)
-def swap():
-    while True:
-        name[3] = name[3][0] ^ 1
-sys.setswitchinterval(1e-5)
-threading.Thread(target=swap, daemon=True).start()
-print(sorted({ctypes.CDLL(None).sendto(own.fileno(), b'x', 1, 0, name, 16) for _ in range(300)}))"""
+{SWAPPING}
+print(sorted({{ctypes.CDLL(None).sendto(own.fileno(), b'x', 1, 0, name, 16) for _ in range(300)}}))"""
     wait_for(lambda: waldo.exec(*python(code)).stdout == "[-1, 1]\n" or heard(outside), timeout=120)
     assert not heard(outside)
     wait_for(lambda: island.run(*python(code)) and heard(outside), timeout=120)
