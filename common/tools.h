@@ -9,7 +9,7 @@
 #define STEP_MAX_CALLS 512 /* in one reply of a model */
 
 /* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`. */
-enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB };
+enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB, REACH_TASK };
 
 /* clang-format off */
 
@@ -19,7 +19,8 @@ enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMA
 	ROW(exec,  REACH_COMMAND) \
 	ROW(repl,  REACH_COMMAND) \
 	ROW(job,   REACH_JOB) \
-	ROW(plan,  REACH_NOTHING)
+	ROW(plan,  REACH_NOTHING) \
+	ROW(task,  REACH_TASK)
 
 /* waldo-tool carries these out, in tool_NAME. */
 #define FILE_TOOLS(ROW) \

@@ -1,4 +1,4 @@
-/* The tools that hands runs as a program of its own: `read`, `write`, `edit`, `grep`, `list` and `fetch`. */
+/* The tools that hands runs as a program of its own, such as `read` and `fetch`. */
 #include "brain/tools/tool.h"
 #include "common/text.h"
 
@@ -22,19 +22,25 @@ static void on_output(struct use *use, struct frame *response, const struct err 
 	use_finish(use, output.failed);
 }
 
+/* The arguments have the names of the request's fields, and the schema lets no other through. */
 void file_tool_start(struct use *use)
 {
-	const json_t *arguments = use->arguments;
 	const struct scope *scope = use->scope;
+	struct message message;
+	struct tool request;
+	struct err err;
 
-	use_ask(use,
-	        MSG(tool, .token = scope->think.token, .call = use->id, .name = use->name,
-	            .path = json_text_at(arguments, "path"), .offset = use_number(use, "offset"),
-	            .limit = use_number(use, "limit"), .column = use_number(use, "column"),
-	            .content = member_bytes(arguments, "content"), .old = member_bytes(arguments, "old"),
-	            .new = member_bytes(arguments, "new"), .all = use_flag(use, "all"),
-	            .pattern = json_text_at(arguments, "pattern"), .glob = json_text_at(arguments, "glob"),
-	            .url = json_text_at(arguments, "url"),
-	            .max_bytes = scope->page_bytes < 2 * scope->settings.output_shown ? scope->page_bytes : 0),
-	        on_output);
+	EACH_MEMBER (name, value, use->arguments)
+		if (json_is_number(value))
+			json_object_set_new(use->arguments, name, json_integer(use_number(use, name)));
+	json_object_set_new(use->arguments, "name", json_string(use->name));
+	if (!message_from_json("tool", use->arguments, &use->arena, &message, &err) ||
+	    !MSG_READ(message, tool, &request, &use->arena, &err)) {
+		use_refused(use, &err);
+		return;
+	}
+	request.token = scope->think.token;
+	request.call = use->id;
+	request.max_bytes = scope->page_bytes < 2 * scope->settings.output_shown ? scope->page_bytes : 0;
+	use_ask(use, MSG_OF(tool, &request), on_output);
 }

@@ -61,4 +61,4 @@ void report_reach(struct use *use, const struct result *result);
 /* Tells what became of the files in which the call put the mask. If that replaced a secret, the call fails. */
 void report_masks(struct use *use, struct masked_file_list files);
 
-start_fn shell_start, exec_start, repl_start, job_start, plan_start, file_tool_start, plugin_call_start;
+start_fn shell_start, exec_start, repl_start, job_start, plan_start, task_start, file_tool_start, plugin_call_start;

@@ -3,11 +3,7 @@
 
 #include "common/buf.h"
 #include "common/err.h"
-
-struct replacement {
-	struct bytes old, new; /* UTF-8, whatever the file is */
-	bool all;
-};
+#include "proto/messages.h"
 
 struct replaced {
 	size_t count;

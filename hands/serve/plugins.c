@@ -162,7 +162,7 @@ static void ask_about(struct startup *startup, const char *path, struct bytes te
 	                            .argv = STRS("plugins", path),
 	                            .cwd = session->record.info.workspace,
 	                            .caps = {&cap, 1},
-	                            .diff = describe_edit((struct bytes){0}, text, arena)};
+	                            .diff = describe_contents(text, arena)};
 
 	if (str_eq(session->plugins_approved, startup->fingerprint) ||
 	    !grants_decide(&startup->caller, question.caps, arena).ask.n) {

@@ -1,5 +1,6 @@
 /* The tool request: a file tool or fetch, run as a confined command like any other. */
 #include "common/os/file.h"
+#include "common/text.h"
 #include "common/tools.h"
 #include "hands/command/command.h"
 #include "hands/serve/serve.h"
@@ -16,6 +17,18 @@ struct use {
 	struct command *command;
 	struct buf printed[2];
 };
+
+/* It has lines of the file that the model did not write, so it is masked as any output is. */
+static void tell_diff(const struct request *request, struct tool_output *output, struct arena *arena)
+{
+	OWNED(buf) struct buf safe = {0};
+
+	if (!output->diff.n)
+		return;
+	text_visible(&safe, bytes_of(session_masked(request->caller.session, output->diff, arena)));
+	request_publish(request, MSG(command_diff, request->id, request->exec.call, buf_text(&safe)));
+	output->diff = (struct bytes){0};
+}
 
 static bool read_output(struct use *use, const struct result *result, struct tool_output *output, struct err *err)
 {
@@ -34,6 +47,7 @@ static bool read_output(struct use *use, const struct result *result, struct too
 		               use->printed[1].n ? session_masked(session, buf_bytes(&use->printed[1]), arena)
 		                                 : "it gave no result");
 	output->text = bytes_of(session_masked(session, output->text.at ? output->text : bytes_of(""), arena));
+	tell_diff(&use->command->request, output, arena);
 	output->denials = result->denials;
 	output->more_denials = result->more_denials;
 	output->granted = result->granted;
@@ -124,6 +138,14 @@ static bool derive_needs(const struct caller *caller, enum tool_reach reach, str
 	return true;
 }
 
+static bool replaces_all(struct replacement_list edits)
+{
+	FOR_EACH (edit, edits)
+		if (edit->all)
+			return true;
+	return false;
+}
+
 static void describe_use(const struct builtin *builtin, const struct tool *tool, struct arena *arena,
                          struct request *request)
 {
@@ -131,12 +153,23 @@ static void describe_use(const struct builtin *builtin, const struct tool *tool,
 	if (str_eq(builtin->name, "grep") && tool->pattern)
 		strs_add(arena, &request->shown, tool->pattern);
 	strs_add(arena, &request->shown, builtin->reach == REACH_URL ? tool->url : tool->path);
-	if (str_eq(builtin->name, "edit") && tool->all)
+	if (str_eq(builtin->name, "edit") && replaces_all(tool->edits))
 		strs_add(arena, &request->shown, "--all");
 	if (str_eq(builtin->name, "edit"))
-		request->diff = describe_edit(tool->old, tool->new, arena);
+		request->diff = describe_edits(tool->edits, arena);
 	if (str_eq(builtin->name, "write"))
-		request->diff = describe_edit((struct bytes){0}, tool->content, arena);
+		request->diff = describe_contents(tool->content, arena);
+}
+
+static void gather_edits(struct tool *tool, struct arena *arena)
+{
+	struct replacement_list edits = {0};
+
+	if (tool->old.n || tool->new.n || !tool->edits.n)
+		*LIST_PUSH(arena, edits) = (struct replacement){tool->old, tool->new, tool->all};
+	FOR_EACH (edit, tool->edits)
+		*LIST_PUSH(arena, edits) = *edit;
+	tool->edits = edits;
 }
 
 static bool make_request(struct tool *tool, struct arena *arena, struct request *request, struct err *err)
@@ -160,6 +193,7 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 		tool->max_bytes = TEXT_MAX_BYTES;
 	tool->stamps = arena_format(arena, "%s/tmp/.stamps", session->scratch);
 	tool->token = NULL;
+	gather_edits(tool, arena);
 	tool->unwatched = request->unwatched = builtin->reach == REACH_NOTHING && !caller->authority->isolated;
 	message_pack(MSG_OF(tool, tool), &packed);
 
@@ -169,6 +203,7 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	if (builtin->reach == REACH_URL)
 		request->exec.timeout_ms = (seconds > 0 && seconds < FETCH_SECONDS ? seconds : FETCH_SECONDS) * 1000;
 	request->exec.call = tool->call;
+	request->exec.agent = tool->agent;
 	request->exec.tool = builtin->name;
 	request->exec.input = (struct bytes){arena_copy(arena, packed.at, packed.n), packed.n};
 	strs_add(arena, &request->exec.argv, paths_program(&session->hands->paths, builtin->program, arena));

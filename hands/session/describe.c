@@ -103,11 +103,24 @@ static void add_lines(struct buf *out, char sign, struct bytes text)
 		buf_printf(out, "\\ and %zu bytes more, not shown\n", text.n);
 }
 
-const char *describe_edit(struct bytes old, struct bytes new, struct arena *arena)
+const char *describe_edits(struct replacement_list edits, struct arena *arena)
 {
 	OWNED(buf) struct buf diff = {0};
 
-	add_lines(&diff, '-', old);
-	add_lines(&diff, '+', new);
+	FOR_EACH (edit, edits) {
+		if (diff.n > 2 * DIFF_SIDE_MAX) {
+			buf_printf(&diff, "\\ and %zu more replacements, not shown\n",
+			           (size_t)(edits.at + edits.n - edit));
+			break;
+		}
+		buf_puts(&diff, edit == edits.at ? "" : "@@\n");
+		add_lines(&diff, '-', edit->old);
+		add_lines(&diff, '+', edit->new);
+	}
 	return arena_text(arena, buf_text(&diff));
+}
+
+const char *describe_contents(struct bytes contents, struct arena *arena)
+{
+	return describe_edits((struct replacement_list){&(struct replacement){.new = contents}, 1}, arena);
 }

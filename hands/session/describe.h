@@ -15,4 +15,5 @@ const char *describe_question(const struct question *question, const struct exec
 const char *describe_caps(struct cap_list caps, bool reasons, struct arena *arena);
 
 /* The lines that an edit removes and adds. */
-const char *describe_edit(struct bytes old, struct bytes new, struct arena *arena);
+const char *describe_contents(struct bytes contents, struct arena *arena);
+const char *describe_edits(struct replacement_list edits, struct arena *arena);
