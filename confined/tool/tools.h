@@ -15,6 +15,9 @@ struct work {
 	struct buf text;
 	const char *media_type;
 	struct bytes media;
+	const char *surroundings;
+	struct named_prompt_list skills;
+	struct instruction_file_list files;
 };
 
 bool tool_read(struct work *work, struct err *err);

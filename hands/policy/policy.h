@@ -56,6 +56,9 @@ struct strs *needs_of_kind(struct needs *needs, enum cap_kind kind);
 /* Whether a command with `caps` could read a resolved path. */
 bool policy_may_read(const struct policy *policy, struct cap_list caps, const char *path);
 
+/* The top of the working tree that holds the workspace, if level A can read its git folder; else NULL. */
+const char *policy_repository(const struct policy *policy, struct arena *arena);
+
 /* Whether a resolved path is in /tmp or the like, where only a warden knows what the session made. */
 bool policy_is_shared(const struct policy *policy, const char *path);
 

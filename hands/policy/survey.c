@@ -189,7 +189,23 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 	}
 }
 
-/* People keep more than programs on their PATH, and keys beside their certificates. */
+/* A skill is often a link to where its author keeps it. */
+static void open_skills(struct policy *policy, struct finder *finder)
+{
+	struct arena *arena = finder->arena;
+	struct strs folders = policy_paths(policy, "", STRS("~/.agents/skills", "~/.claude/skills"), arena);
+
+	FOR_EACH (folder, folders) {
+		struct strs links = system_links_in(*folder, arena);
+
+		survey_open(policy, finder, *folder);
+		FOR_EACH (link, links)
+			if (file_info(arena_format(arena, "%s/%s/SKILL.md", *folder, *link)).kind == FILE_REGULAR)
+				survey_open(policy, finder, path_join(*folder, *link, arena));
+	}
+}
+
+/* People keep more than programs on their PATH, and keys beside their certificates and skills. */
 static void open_mixed(struct policy *policy, struct finder *finder)
 {
 	struct survey *survey = &policy->survey;
@@ -197,6 +213,7 @@ static void open_mixed(struct policy *policy, struct finder *finder)
 	size_t first = survey->readable.n;
 
 	open_search_path(policy, finder);
+	open_skills(policy, finder);
 	FOR_EACH (path, paths)
 		survey_open(policy, finder, *path);
 	while (first < survey->readable.n)

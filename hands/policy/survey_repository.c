@@ -83,3 +83,13 @@ void survey_repository(struct policy *policy)
 	policy->survey.repository = top;
 	strs_add(arena, &policy->survey.git_folders, folder);
 }
+
+/* The workspace may have become one since the survey. */
+const char *policy_repository(const struct policy *policy, struct arena *arena)
+{
+	const char *workspace = policy->spec.workspace;
+
+	if (file_info(path_join(workspace, ".git", arena)).kind == FILE_FOLDER && may_open(policy, workspace, arena))
+		return workspace;
+	return arena_text(arena, policy->survey.repository);
+}

@@ -1,4 +1,5 @@
 /* The tool request: a file tool or fetch, run as a confined command like any other. */
+#include "hands/serve/tool.h"
 #include "common/os/file.h"
 #include "common/text.h"
 #include "common/tools.h"
@@ -47,6 +48,7 @@ static bool read_output(struct use *use, const struct result *result, struct too
 		               use->printed[1].n ? session_masked(session, buf_bytes(&use->printed[1]), arena)
 		                                 : "it gave no result");
 	output->text = bytes_of(session_masked(session, output->text.at ? output->text : bytes_of(""), arena));
+	instructions_mask(session, output, arena);
 	tell_diff(&use->command->request, output, arena);
 	output->denials = result->denials;
 	output->more_denials = result->more_denials;
@@ -79,6 +81,8 @@ static void on_change(void *arg)
 	struct err err;
 
 	command_unfollow(command);
+	if (result.job) /* a tool leaves nothing running */
+		command_cancel(command);
 	FOR_EACH (file, result.masked)
 		call_emit(use->call, MSG_OF(masked_file, file));
 	if (!command_failure(command) && read_output(use, &result, &output, &err))
@@ -194,12 +198,15 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	tool->stamps = arena_format(arena, "%s/tmp/.stamps", session->scratch);
 	tool->token = NULL;
 	gather_edits(tool, arena);
-	tool->unwatched = request->unwatched = builtin->reach == REACH_NOTHING && !caller->authority->isolated;
+	tool->unwatched = false;
+	tool->repository = NULL;
+	tool->users_instructions = (struct bytes){0};
+	if (builtin->reach == REACH_NOTHING)
+		instructions_prepare(tool, arena, request);
 	message_pack(MSG_OF(tool, tool), &packed);
 
 	describe_use(builtin, tool, arena, request);
 	request->offline = builtin->reach != REACH_URL;
-	request->quiet = builtin->reach == REACH_NOTHING;
 	if (builtin->reach == REACH_URL)
 		request->exec.timeout_ms = (seconds > 0 && seconds < FETCH_SECONDS ? seconds : FETCH_SECONDS) * 1000;
 	request->exec.call = tool->call;

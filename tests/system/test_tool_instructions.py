@@ -73,3 +73,39 @@ def test_a_huge_file_does_not_crowd_out_the_others(tool, workspace):
     text = tool.ok("instructions", cwd=workspace / "a", max_bytes=4000)
     assert 3000 < len(text.encode()) <= 4000
     assert all(part in text for part in ("only the start", "Keep this whole.", "- s0:", "more skills did not fit"))
+
+
+def test_claude_md_counts_only_in_a_folder_that_has_no_agents_md(tool, workspace):
+    plant(workspace, {".git": "", "AGENTS.md": "ours", "CLAUDE.md": "theirs", "a/CLAUDE.md": "near"})
+    assert tool.ok("instructions", cwd=workspace / "a") == (
+        f"Instructions from {workspace}/AGENTS.md:\n\nours\n\nInstructions from CLAUDE.md:\n\nnear\n"
+    )
+
+
+def test_a_link_or_an_import_doubles_nothing(tool, workspace):
+    plant(workspace, {".git": "", "AGENTS.md": "ours", "a/b/CLAUDE.md": "@../../AGENTS.md\r\n"})
+    (workspace / "a/CLAUDE.md").symlink_to("../AGENTS.md")
+    assert tool.ok("instructions", cwd=workspace / "a/b") == f"Instructions from {workspace}/AGENTS.md:\n\nours\n"
+
+
+def test_claude_md_imports_markdown_from_within_the_repository(tool, home, workspace):
+    kept = "Rules.\n@../outside.md\n@link.md\n@.env\n@missing.md\n```\n@docs/code.md\n```"
+    plant(home, {"outside.md": "no"})
+    plant(workspace, {"CLAUDE.md": f"@docs/a.md\n{kept}", ".env": "no", "docs/code.md": "no"})
+    plant(workspace, {"docs/a.md": "A\n@b.md", "docs/b.md": "B\n@a.md\n@../CLAUDE.md"})
+    (workspace / "link.md").symlink_to(home / "outside.md")
+    assert tool.ok("instructions").split("Instructions from ")[1:] == [
+        f"CLAUDE.md:\n\n{kept}\n\n",
+        "docs/a.md:\n\nA\n\n",
+        "docs/b.md:\n\nB\n",
+    ]
+
+
+def test_skills_are_found_in_claudes_folders_too(tool, home, workspace):
+    plant(workspace, {".agents/skills/x/SKILL.md": SKILL, ".claude/skills/x/SKILL.md": SKILL})
+    plant(home, {"work/.claude/skills/near/SKILL.md": "x", ".claude/skills/far/SKILL.md": "x"})
+    assert tool.ok("instructions").splitlines()[1:] == [
+        "- deploy: Ships the café's site. (.agents/skills/x/SKILL.md)",
+        "- near (.claude/skills/near/SKILL.md)",
+        f"- far ({home}/.claude/skills/far/SKILL.md)",
+    ]

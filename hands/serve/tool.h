@@ -1,0 +1,10 @@
+/* What tool.c leaves to the files of single tools. */
+#pragma once
+
+#include "hands/command/request.h"
+
+/* Each completes a tool's request before it is packed. */
+void instructions_prepare(struct tool *tool, struct arena *arena, struct request *request);
+
+/* Masks the members of an output that only `instructions` fills. */
+void instructions_mask(const struct session *session, struct tool_output *output, struct arena *arena);
