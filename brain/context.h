@@ -16,7 +16,8 @@ size_t context_cut(const json_t *messages, int64_t keep);
 void context_transcript(struct buf *out, const json_t *messages, size_t cut, int64_t tokens);
 void context_digest(struct buf *out, const json_t *messages, size_t cut, int64_t tokens);
 
-/* Replaces the first `cut` messages with one that holds the task, the summary and the plan. */
+/* Replaces the first `cut` messages with one that holds the user's first and latest requests, the summary and the plan.
+ */
 void context_fold(json_t *messages, size_t cut, struct bytes summary, struct bytes plan, int64_t budget);
 
 /* The share of a budget that a summary may take. */

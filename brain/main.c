@@ -2,6 +2,7 @@
 #include <sodium.h>
 
 #include "brain/plugins/plugins.h"
+#include "brain/session/rewind.h"
 #include "brain/tools/tools.h"
 #include "brain/turn.h"
 #include "common/os/confine.h"
@@ -176,14 +177,89 @@ static void on_delete(struct service *service, struct call *call)
 		call_fail(call, &err);
 }
 
+static void on_steer(struct service *service, struct call *call)
+{
+	struct steer request;
+
+	if (!CALL_READ(call, steer, &request))
+		return;
+
+	const struct session *session = find_session(service, request.session);
+
+	if (!session || !session->turn || !turn_listens(session->turn)) {
+		call_refuse(call, ERR_NOT_FOUND, "the task has just ended; `waldo run --resume %s` starts another",
+		            request.session);
+		return;
+	}
+	turn_hear(session->turn, request.text, false);
+	call_reply(call, MSG(ok));
+}
+
+/* One that is not live is loaded as idle, and goes at the next sync. */
+static struct session *borrow_session(struct service *service, const char *id, struct err *err)
+{
+	struct session *session = find_session(service, id);
+
+	if (session || !(session = open_session(service, &(struct think){id, .turn = INT64_MAX}, err)))
+		return session;
+	session->idle = true;
+	timer_set(service->brain.sync, CATCH_UP_MS);
+	return session;
+}
+
+static void on_prompts(struct service *service, struct call *call)
+{
+	const struct session *session;
+	struct prompts request;
+	struct err err;
+
+	if (!CALL_READ(call, prompts, &request))
+		return;
+	if ((session = borrow_session(service, request.session, &err)))
+		call_reply(call, MSG(prompt_listing, rewind_prompts(session->conversation, &call->arena)));
+	else
+		call_fail(call, &err);
+}
+
+static void on_rewind(struct service *service, struct call *call)
+{
+	struct session *session;
+	struct rewind request;
+	struct rewound rewound;
+	struct err err;
+
+	if (!CALL_READ(call, rewind, &request))
+		return;
+	if (!(session = borrow_session(service, request.session, &err)) ||
+	    (session->turn && !err_set(&err, ERR_BUSY, "the session is in the middle of a turn")) ||
+	    !rewind_cut(session->conversation, &request, &rewound, &call->arena, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	struct conversation *rest = conversation_load(&service->brain.store, request.session, IGNORED);
+
+	if (rest) {
+		conversation_free(session->conversation);
+		session->conversation = rest;
+		session->named_hash = 0; /* its event may have gone */
+	} else {
+		drop_session(service, session);
+	}
+	timer_set(service->brain.sync, 0);
+	call_reply(call, MSG_OF(rewound, &rewound));
+}
+
 static void on_request(void *arg, struct call *call)
 {
 	static const struct route {
 		const char *type;
 		void (*handle)(struct service *service, struct call *call);
 	} routes[] = {
-	        {"think", on_think},           {"ping", on_ping}, {"probe", on_probe}, {"session_export", on_export},
-	        {"session_delete", on_delete},
+	        {"think", on_think},           {"ping", on_ping},
+	        {"probe", on_probe},           {"session_export", on_export},
+	        {"session_delete", on_delete}, {"steer", on_steer},
+	        {"prompts", on_prompts},       {"rewind", on_rewind},
 	};
 
 	for (const struct route *route = routes; route < routes + countof(routes); route++) {
@@ -210,7 +286,7 @@ static void on_event(void *arg, struct frame *event)
 	}
 	if (MSG_TAKE(event->message, user_said, &said, &arena) && (session = find_session(arg, said.session)) &&
 	    session->turn)
-		turn_hear(session->turn, said.text);
+		turn_hear(session->turn, said.text, true);
 }
 
 static void on_closed(void *arg, UNUSED const struct err *why)

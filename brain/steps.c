@@ -1,6 +1,7 @@
 /* The agent loop: fit the window, ask the model, run its calls, and see whether to go on. */
 #include <inttypes.h>
 
+#include "brain/briefing.h"
 #include "brain/tools/batch.h"
 #include "brain/turn.h"
 
@@ -44,6 +45,39 @@ static bool on_result(void *arg, json_t *message)
 	return conversation_add(turn->scope.session->conversation, message, &turn->store_failure);
 }
 
+static void on_folders_read(void *arg, struct frame *response, UNUSED const struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf note = {0};
+	struct open_turn *turn = arg;
+	struct tool_output output;
+
+	turn->request = 0;
+	if (response && MSG_TAKE(response->message, tool_output, &output, &arena))
+		briefing_add_files(turn->scope.session->conversation, output.files, &note);
+	if (note.n)
+		go_on_after(turn, note.at);
+	else
+		next_step(turn);
+}
+
+/* A subfolder's instructions follow the step in which the model first worked there. */
+static void look_around(struct open_turn *turn)
+{
+	OWNED(arena) struct arena arena = {0};
+	const struct scope *scope = &turn->scope;
+	struct strs folders = briefing_new_folders(scope, turn->calls, &arena);
+
+	if (folders.n)
+		turn->request =
+		        conn_request(scope->hands,
+		                     MSG(tool, .token = scope->think.token, .name = "instructions", .folders = folders,
+		                         .max_bytes = window_instruction_bytes(&turn->window) / 2),
+		                     (struct expect){.done = on_folders_read, .arg = turn});
+	else
+		next_step(turn);
+}
+
 enum repetition { REPETITION_NONE, REPETITION_WARN, REPETITION_STOP };
 
 /* `step` is a hash of the step's calls and their results. */
@@ -84,6 +118,8 @@ static void on_calls_done(void *arg, const struct batch_summary *summary)
 
 	if (turn->store_failure.text[0]) {
 		turn_end(turn, ENDING_FAILED, turn->store_failure.text);
+	} else if (turn->scope.shared->stopping) {
+		turn_interrupt(turn);
 	} else if (repetition == REPETITION_STOP) {
 		turn_end(
 		        turn, ENDING_LIMIT,
@@ -96,7 +132,7 @@ static void on_calls_done(void *arg, const struct batch_summary *summary)
 		scope_notice(&turn->scope, "loop", "The model is repeating itself, and has been warned.");
 		go_on_after(turn, loop_note);
 	} else {
-		next_step(turn);
+		look_around(turn);
 	}
 }
 
@@ -106,6 +142,8 @@ static void run_calls(struct open_turn *turn, json_t *calls)
 
 	turn->unfinished_replies = 0;
 	buf_truncate(&turn->answer, 0);
+	json_decref(turn->calls);
+	turn->calls = json_incref(calls);
 	turn->batch = batch_new(&turn->scope, turn->window.tools, calls, &ops, turn);
 	batch_run(turn->batch);
 }
@@ -145,7 +183,7 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 		run_calls(turn, calls);
 	else if (reply->stop == MODEL_CUT || blank)
 		on_unfinished(turn, reply->stop == MODEL_CUT);
-	else if (turn->said.n)
+	else if (turn->said)
 		answer_again(turn);
 	else
 		turn_end(turn, ENDING_DONE, NULL);
@@ -191,14 +229,15 @@ static void on_notice(void *arg, const char *kind, const char *text)
 
 static void on_fitted(void *arg, const struct err *failure)
 {
-	static const struct model_ops ops = {on_text, on_reasoning, on_notice, on_reply};
+	static const struct model_ops aloud = {on_text, on_reasoning, on_notice, on_reply};
+	static const struct model_ops silent = {.notice = on_notice, .done = on_reply};
 	struct open_turn *turn = arg;
 	struct model_request request = window_request(&turn->window);
 
 	if (failure)
 		turn_end(turn, ENDING_FAILED, failure->text);
 	else
-		model_ask(turn->window.model, &request, &ops, turn);
+		model_ask(turn->window.model, &request, turn->task ? &silent : &aloud, turn);
 }
 
 static void next_step(struct open_turn *turn)
@@ -208,14 +247,14 @@ static void next_step(struct open_turn *turn)
 
 	if (!turn_store_said(turn, &err)) {
 		turn_end(turn, ENDING_FAILED, err.text);
-	} else if (settings->max_steps > 0 && turn->steps >= settings->max_steps) {
+	} else if (settings->max_steps > 0 && turn->scope.shared->steps >= settings->max_steps) {
 		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " steps was reached (--max-steps, or max_steps)",
 		          settings->max_steps);
-	} else if (settings->turn_tokens > 0 && turn->window.spent >= settings->turn_tokens) {
+	} else if (settings->turn_tokens > 0 && turn->scope.shared->tokens >= settings->turn_tokens) {
 		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " tokens was reached (turn_tokens)",
 		          settings->turn_tokens);
 	} else {
-		turn->steps++;
+		turn->scope.shared->steps++;
 		window_fit(&turn->window, PRESSURE_USUAL);
 	}
 }

@@ -3,45 +3,80 @@
 
 #include <inttypes.h>
 
-#include "brain/grants_note.h"
 #include "brain/plugins/plugins.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
 #include "common/store/notices.h"
 #include "common/text.h"
+#include "proto/turns.h"
 
 #define SYNC_DELAY_MS 200          /* a sync blocks every session, so turns that end together share one */
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
 
-extern const char brain_data_planning_txt[];
-
-void turn_hear(struct open_turn *turn, const char *text)
+/* A message of its own, since a command could forge any wording inside a tool's result. */
+void turn_hear(struct open_turn *turn, const char *text, bool instead)
 {
-	buf_printf(&turn->said, "%s%s", turn->said.n ? "\n" : "", text);
-	if (turn->batch)
+	OWNED(mem)
+	char *relayed =
+	        turn->task ? xformat("[The user says this to you and to the agent that gave you your job.]\n%s", text)
+	                   : NULL;
+	json_t *message = message_from_user(relayed ?: text);
+
+	if (!instead)
+		json_object_set_new(message, "steer", json_true());
+	turn->said = turn->said ?: json_array();
+	json_array_append_new(turn->said, message);
+	turn->shared.messages++;
+	if (turn->batch && instead)
 		batch_overrule(turn->batch);
+	EACH_LINKED (child, turn->tasks)
+		turn_hear(child, text, instead);
 }
 
-/* A message of its own, since a command could forge any wording inside a tool's result. */
+bool turn_listens(const struct open_turn *turn)
+{
+	return turn_is_task(turn->scope.think.kind) && !turn->shared.stopping;
+}
+
 bool turn_store_said(struct open_turn *turn, struct err *err)
 {
-	OWNED(json) json_t *message = turn->said.n ? message_from_user(turn->said.at) : NULL;
+	OWNED(json) json_t *said = turn->said;
 
-	buf_release(&turn->said);
-	return !message || conversation_add(turn->scope.session->conversation, message, err);
+	turn->said = NULL;
+	turn->scope.heard = turn->scope.shared->messages;
+	EACH_ITEM (message, said)
+		if (!conversation_add(turn->scope.session->conversation, message, err))
+			return false;
+	return true;
 }
 
 static void tell_notices(struct open_turn *turn)
 {
 	struct strs notices = {0};
 
-	if (turn->scope.think.kind == TURN_PROMPT || turn->scope.think.kind == TURN_PLAN)
+	if (turn_has_prompt(turn->scope.think.kind))
 		notices_take(turn->brain->store.folder, &turn->scope.call->arena, &notices);
 	FOR_EACH (text, notices)
 		scope_notice(&turn->scope, "warning", "%s", *text);
 }
 
-void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
+void turn_free(struct open_turn *turn)
+{
+	model_close(turn->window.model);
+	batch_free(turn->batch);
+	if (turn->request)
+		conn_forget(turn->brain->hands, turn->request);
+	if (turn->namer.request)
+		conn_forget(turn->brain->hands, turn->namer.request);
+	window_release(&turn->window);
+	buf_release(&turn->answer);
+	buf_release(&turn->notes);
+	json_decref(turn->said);
+	json_decref(turn->calls);
+	free(turn);
+}
+
+static void answer_hands(struct open_turn *turn, enum ending ending, const char *reason)
 {
 	OWNED(buf) struct buf answer = {0}, why = {0};
 	struct session *session = turn->scope.session;
@@ -56,22 +91,30 @@ void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
 		        session->conversation->why_unsaved.text);
 	tell_notices(turn);
 	text_repair(&why, bytes_of(reason ?: ""));
-	model_close(turn->window.model);
+	turn->shared.stopping = true;
 	plugins_abandon(session->plugins);
 	batch_free(turn->batch);
+	turn->batch = NULL;
 	if (!turn_store_said(turn, &err))
 		scope_notice(&turn->scope, "warning", "What you typed was not stored: %s", err.text);
-	if (turn->request)
-		conn_forget(brain->hands, turn->request);
 	text_abridge(&answer, buf_bytes(&turn->answer), MAX_ANSWER_BYTES);
-	window_release(&turn->window);
-	buf_release(&turn->answer);
-	free(turn);
+
+	bool notes_untold = !turn->prompt_stored;
+
+	turn_free(turn);
 	session->turn = NULL;
 	call_reply(call, MSG(outcome, .ending = ending, .answer = answer.at, .reason = reason ? why.at : NULL,
-	                     .messages = session->conversation->count));
+	                     .messages = session->conversation->count, .notes_untold = notes_untold));
 	if ((session->conversation->count || session->conversation->unsaved) && !timer_pending(brain->sync))
 		timer_set(brain->sync, SYNC_DELAY_MS);
+}
+
+void turn_end(struct open_turn *turn, enum ending ending, const char *reason)
+{
+	if (turn->task)
+		task_answer(turn, ending, reason);
+	else
+		answer_hands(turn, ending, reason);
 }
 
 void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)
@@ -82,19 +125,31 @@ void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)
 	turn_end(turn, ending, buf_text(&reason));
 }
 
-static void on_cancel(void *arg)
+void turn_interrupt(struct open_turn *turn)
 {
-	turn_end(arg, ENDING_CANCELLED, "interrupted");
+	if (turn->batch)
+		batch_stop(turn->batch);
+	else
+		turn_end(turn, ENDING_CANCELLED, "interrupted");
 }
 
-static json_t *offered(const struct open_turn *turn)
+static void on_cancel(void *arg)
+{
+	struct open_turn *turn = arg;
+
+	turn->shared.stopping = true;
+	plugins_abandon(turn->scope.session->plugins);
+	turn_interrupt(turn);
+}
+
+json_t *turn_tools(const struct open_turn *turn)
 {
 	return tools_offered(&turn->scope, turn->brain->built_in_tools);
 }
 
 static void list_tools(struct open_turn *turn)
 {
-	OWNED(json) json_t *tools = offered(turn);
+	OWNED(json) json_t *tools = turn_tools(turn);
 
 	json_append(&turn->answer, tools);
 	turn_end(turn, ENDING_DONE, NULL);
@@ -112,37 +167,76 @@ static void on_lone_call_done(void *arg, const struct batch_summary *summary)
 {
 	struct open_turn *turn = arg;
 
-	if (turn->said.n)
-		buf_printf(&turn->answer, "\nThe user says: %s", turn->said.at);
-	buf_release(&turn->said);
+	EACH_ITEM (message, turn->said)
+		buf_printf(&turn->answer, "\nThe user says: %s", member_bytes(message, "text").at);
+	json_array_clear(turn->said);
 	turn_end(turn, summary->all_failed ? ENDING_FAILED : ENDING_DONE,
 	         summary->all_failed ? buf_text(&turn->answer) : NULL);
+}
+
+/* One call, as a model would write it. */
+static json_t *calls_of(json_t *name, const json_t *given)
+{
+	OWNED(buf) struct buf arguments = {0};
+	char id[10];
+
+	if (given && !json_is_null(given))
+		json_append(&arguments, given);
+	random_hex(id, sizeof(id));
+	return json_pack("[{ss sO so}]", "id", id, "name", name, "arguments", json_of_text(arguments.at ?: "{}"));
+}
+
+static void run_calls(struct open_turn *turn, json_t *calls, const struct batch_ops *ops)
+{
+	OWNED(json) json_t *tools = turn_tools(turn);
+
+	turn->batch = batch_new(&turn->scope, tools, calls, ops, turn);
+	batch_run(turn->batch);
 }
 
 static void call_tool(struct open_turn *turn)
 {
 	static const struct batch_ops ops = {on_lone_result, on_lone_call_done};
-	OWNED(buf) struct buf arguments = {0};
-	struct err err;
-	OWNED(json) json_t *request = json_parse(bytes_of(turn->scope.think.prompt ?: ""), &err);
-	const json_t *given = json_object_get(request, "arguments");
-	char id[10];
+	OWNED(json) json_t *request = json_parse(bytes_of(turn->scope.think.prompt ?: ""), IGNORED);
+	OWNED(json) json_t *calls = calls_of(json_object_get(request, "name"), json_object_get(request, "arguments"));
 
-	if (!json_text_at(request, "name")) {
+	if (json_text_at(request, "name"))
+		run_calls(turn, calls, &ops);
+	else
 		turn_end(turn, ENDING_FAILED, "a call's prompt must be a JSON object with a name and arguments");
-		return;
-	}
-	if (given && !json_is_null(given))
-		json_append(&arguments, given);
-	random_hex(id, sizeof(id));
+}
 
-	OWNED(json) json_t *tools = offered(turn);
-	OWNED(json)
-	json_t *calls = json_pack("[{ss sO so}]", "id", id, "name", json_object_get(request, "name"), "arguments",
-	                          json_of_text(arguments.at ?: "{}"));
+static bool on_shell_result(void *arg, json_t *message)
+{
+	struct open_turn *turn = arg;
 
-	turn->batch = batch_new(&turn->scope, tools, calls, &ops, turn);
-	batch_run(turn->batch);
+	on_lone_result(turn, message);
+	return conversation_add(turn->scope.session->conversation, message, &turn->store_failure);
+}
+
+/* A command that fails has still been run, and its step says how it ended. */
+static void on_shell_done(void *arg, UNUSED const struct batch_summary *summary)
+{
+	struct open_turn *turn = arg;
+	const char *failure = turn->store_failure.text[0] ? turn->store_failure.text : NULL;
+
+	turn_end(turn, failure ? ENDING_FAILED : ENDING_DONE, failure);
+}
+
+/* It is stored as a call and its result, so that what it prints is never taken for the user's words. */
+static void run_shell(struct open_turn *turn)
+{
+	static const struct batch_ops ops = {on_shell_result, on_shell_done};
+	OWNED(json) json_t *name = json_string("shell");
+	OWNED(json) json_t *arguments = json_pack("{so}", "command", json_of_text(turn->scope.think.prompt ?: ""));
+	OWNED(json) json_t *calls = calls_of(name, arguments);
+	OWNED(json) json_t *message = json_pack("{ss ss sO}", "role", "assistant", "text", "", "calls", calls);
+	struct err err;
+
+	if (conversation_add(turn->scope.session->conversation, message, &err))
+		run_calls(turn, calls, &ops);
+	else
+		turn_end(turn, ENDING_FAILED, err.text);
 }
 
 static void on_checked(void *arg, const struct model_reply *reply)
@@ -174,31 +268,22 @@ static void on_compacted(void *arg, const struct err *failure)
 static void compact(struct open_turn *turn)
 {
 	turn->window.fitted = on_compacted;
-	window_set_prefix(&turn->window, offered(turn));
+	window_set_prefix(&turn->window, turn_tools(turn));
 	window_fit(&turn->window, PRESSURE_ALL);
-}
-
-static void converse(struct open_turn *turn)
-{
-	struct err err;
-
-	window_set_prefix(&turn->window, offered(turn));
-	if (window_adopt_prefix(&turn->window, &err))
-		steps_start(turn);
-	else
-		turn_end(turn, ENDING_FAILED, err.text);
 }
 
 static const struct kind {
 	void (*run)(struct open_turn *turn);
-	bool uses_model, uses_tools, uses_history, has_prompt;
+	bool uses_plugins, uses_history;
 } kinds[] = {
-        [TURN_PROMPT] = {converse, .uses_model = true, .uses_tools = true, .uses_history = true, .has_prompt = true},
-        [TURN_PLAN] = {converse, .uses_model = true, .uses_tools = true, .uses_history = true, .has_prompt = true},
-        [TURN_COMPACT] = {compact, .uses_model = true, .uses_history = true},
-        [TURN_TOOLS] = {list_tools, .uses_tools = true},
-        [TURN_CALL] = {call_tool, .uses_tools = true},
-        [TURN_CHECK] = {check_model, .uses_model = true},
+        [TURN_PROMPT] = {prompt_complete, .uses_plugins = true, .uses_history = true},
+        [TURN_PLAN] = {prompt_complete, .uses_plugins = true, .uses_history = true},
+        [TURN_COMMAND] = {prompt_complete, .uses_plugins = true, .uses_history = true},
+        [TURN_SHELL] = {run_shell, .uses_history = true},
+        [TURN_COMPACT] = {compact, .uses_history = true},
+        [TURN_TOOLS] = {list_tools, .uses_plugins = true},
+        [TURN_CALL] = {call_tool, .uses_plugins = true},
+        [TURN_CHECK] = {check_model},
 };
 
 static void run(void *arg)
@@ -210,7 +295,7 @@ static void run(void *arg)
 
 static void ready_plugins(struct open_turn *turn)
 {
-	if (turn->scope.think.has_plugins && kinds[turn->scope.think.kind].uses_tools)
+	if (turn->scope.think.has_plugins && kinds[turn->scope.think.kind].uses_plugins)
 		plugins_refresh(&turn->scope, run, turn);
 	else
 		run(turn);
@@ -219,18 +304,19 @@ static void ready_plugins(struct open_turn *turn)
 static void on_instructions(void *arg, struct frame *response, const struct err *err)
 {
 	struct open_turn *turn = arg;
-	struct tool_output output;
+	struct arena *arena = &turn->scope.call->arena;
+	struct tool_output *output = arena_alloc(arena, sizeof(*output));
 	struct err failure = response ? (struct err){0} : *err;
 
 	turn->request = 0;
-	if (!response || !MSG_READ(response->message, tool_output, &output, &turn->scope.call->arena, &failure))
+	if (!response || !MSG_READ(response->message, tool_output, output, arena, &failure)) {
 		scope_notice(&turn->scope, "warning", "AGENTS.md and skills were not read: %s", failure.text);
-	else if (output.failed)
-		scope_notice(&turn->scope, "warning", "AGENTS.md and skills were not read: %.*s", (int)output.text.n,
-		             output.text.at ?: "");
-	else if (!conversation_remember(turn->scope.session->conversation, "instructions", output.text, &failure)) {
-		turn_end(turn, ENDING_FAILED, failure.text);
-		return;
+	} else if (output->failed) {
+		scope_notice(&turn->scope, "warning", "AGENTS.md and skills were not read: %.*s", (int)output->text.n,
+		             output->text.at ?: "");
+	} else {
+		MSG_COPY(tool_output, output, output, arena);
+		turn->briefing = output;
 	}
 	ready_plugins(turn);
 }
@@ -260,38 +346,6 @@ static bool repair_history(struct open_turn *turn, struct err *err)
 	return true;
 }
 
-/* The user's words, after any notes. */
-static json_t *prompt_message(const struct think *think, const char *grants)
-{
-	OWNED(buf) struct buf text = {0};
-	json_t *message;
-
-	FOR_EACH (note, think->notes)
-		buf_printf(&text, "[%s]\n", *note);
-	buf_puts(&text, grants);
-	if (think->kind == TURN_PLAN)
-		buf_puts(&text, brain_data_planning_txt);
-	else if (think->read_only)
-		buf_puts(&text, "[For this request the workspace is read-only.]\n");
-	buf_puts(&text, str_empty(think->prompt) ? "Continue." : think->prompt);
-	message = message_from_user(buf_text(&text));
-	if (!str_empty(think->prompt))
-		json_object_set_new(message, "prompt", json_true());
-	return message;
-}
-
-/* Before anything that waits, so that no crash can lose it. */
-static bool store_prompt(struct open_turn *turn, struct err *err)
-{
-	struct conversation *conversation = turn->scope.session->conversation;
-	const char *grants = grants_note(conversation, &turn->scope.think, &turn->scope.call->arena);
-	OWNED(json) json_t *message = prompt_message(&turn->scope.think, grants);
-
-	window_set_prefix(&turn->window, offered(turn));
-	return window_admits(&turn->window, message, err) && conversation_add(conversation, message, err) &&
-	       grants_note_told(conversation, grants, err);
-}
-
 static bool prepare(struct open_turn *turn, struct err *err)
 {
 	struct scope *scope = &turn->scope;
@@ -299,10 +353,11 @@ static bool prepare(struct open_turn *turn, struct err *err)
 
 	if (!settings_load(&scope->settings, NULL, (struct strs){0}, scope->think.settings, &scope->call->arena, err))
 		return false;
-	if (kind->uses_model &&
+	if (turn_uses_model(scope->think.kind) &&
 	    !(turn->window.model = model_open(turn->brain->pool, &scope->think, &scope->settings, err)))
 		return false;
-	return (!kind->uses_history || repair_history(turn, err)) && (!kind->has_prompt || store_prompt(turn, err));
+	return (!kind->uses_history || repair_history(turn, err)) &&
+	       (!turn_has_prompt(scope->think.kind) || prompt_store(turn, err));
 }
 
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think)
@@ -310,14 +365,15 @@ void turn_start(struct brain *brain, struct session *session, struct call *call,
 	struct open_turn *turn = session->turn = xalloc(sizeof(*turn));
 	struct err err;
 
-	turn->scope = (struct scope){brain->hands, call, *think, .session = session};
+	turn->scope =
+	        (struct scope){brain->hands, call, *think, .session = session, .turn = turn, .shared = &turn->shared};
 	turn->brain = brain;
 	turn->window = (struct window){.scope = &turn->scope, .arg = turn};
 	call->on_cancel = on_cancel;
 	call->arg = turn;
 	if (!prepare(turn, &err))
 		turn_end(turn, ENDING_FAILED, err.text);
-	else if (kinds[think->kind].has_prompt && !conversation_recall(session->conversation, "instructions"))
+	else if (turn_is_task(think->kind))
 		turn->request = conn_request(brain->hands,
 		                             MSG(tool, .token = think->token, .name = "instructions",
 		                                 .max_bytes = window_instruction_bytes(&turn->window)),

@@ -1,6 +1,8 @@
-/* One turn, from hands' `think` to its outcome. turn.c prepares and ends it; steps.c is the agent loop. */
+/* One turn, from hands' `think` to its outcome. turn.c starts and ends it, prompt.c makes its first message, steps.c
+ * is the agent loop, and task.c runs a sub-agent as a turn within it. */
 #pragma once
 
+#include "brain/named.h"
 #include "brain/window.h"
 
 #define REPEATS_MAX_PERIOD 4
@@ -30,21 +32,37 @@ struct open_turn {
 	int64_t request; /* for the instructions */
 	struct batch *batch;
 
-	int64_t steps;
+	const struct tool_output *briefing; /* NULL if it could not be had */
+	struct namer namer;
+	struct buf notes; /* that go before the prompt */
+	bool prompt_stored;
+	json_t *calls; /* of the latest step */
+
+	struct shared shared;           /* unused in a sub-agent */
+	struct use *task;               /* the call that a sub-agent answers; NULL in the turn itself */
+	struct open_turn *tasks, *next; /* its sub-agents that run */
+
 	int64_t failed_steps; /* these three count in a row */
 	int unfinished_replies;
 	bool overflowed;
 	struct repeats repeats;
 	struct buf answer;
-	struct buf said;          /* by the user, and not yet in the conversation */
+	json_t *said;             /* the user's messages that are not yet in the conversation */
 	struct err store_failure; /* its text is empty unless a result could not be stored */
 };
 
 /* Answers the call when the turn ends, which may be at once. */
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think);
 
-/* Takes words of the user's. Changes that have not started were planned without them, and are not made. */
-void turn_hear(struct open_turn *turn, const char *text);
+/* Takes words of the user's, for it and its sub-agents. With `instead`, they came with a refusal: changes that have not
+ * started were planned without them, and are not made. */
+void turn_hear(struct open_turn *turn, const char *text, bool instead);
+
+/* Whether the model will be given what it hears. */
+bool turn_listens(const struct open_turn *turn);
+
+/* Once `stopping` is set: ends it, when its calls have told what they did. */
+void turn_interrupt(struct open_turn *turn);
 
 /* Moves those words into the conversation, which must have no open call. */
 bool turn_store_said(struct open_turn *turn, struct err *err);
@@ -52,6 +70,20 @@ bool turn_store_said(struct open_turn *turn, struct err *err);
 /* These free the turn. Calls that are still open get a result, so the conversation can go on later. */
 void turn_end(struct open_turn *turn, enum ending ending, const char *reason);
 void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...) PRINTF(3, 4);
+
+/* Frees it, and tells nobody. */
+void turn_free(struct open_turn *turn);
+
+/* The tools that it offers, as a new array. */
+json_t *turn_tools(const struct open_turn *turn);
+
+/* prompt.c. The prompt is stored as it was typed, before anything that waits, so that no crash can lose it; a /name is
+ * not, until it is known. prompt_complete adds what was learnt since, and goes on to the steps. */
+bool prompt_store(struct open_turn *turn, struct err *err);
+void prompt_complete(struct open_turn *turn);
+
+/* task.c: gives a sub-agent's outcome to its parent, and frees it. */
+void task_answer(struct open_turn *child, enum ending ending, const char *reason);
 
 /* Asks the model, runs its calls, and goes on until the turn ends. */
 void steps_start(struct open_turn *turn);

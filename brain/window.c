@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "brain/briefing.h"
 #include "brain/context.h"
 #include "brain/grants_note.h"
 #include "common/text.h"
@@ -98,6 +99,7 @@ void window_set_prefix(struct window *window, json_t *tools)
 	text_abridge(&instructions, whole, bytes_for_tokens(whole, model_window(window->model) / 5));
 	buf_truncate(&window->system, 0);
 	prompt_system(&window->system, &window->scope->think, buf_bytes(&instructions));
+	briefing_add_start(&window->system, conversation_of(window));
 	json_decref(window->tools);
 	window->tools = tools;
 	json_append(&definitions, tools);
@@ -130,9 +132,9 @@ static bool too_small(const struct window *window, struct err *err)
 	               model_window(window->model), model_reply_room(window->model), window->prefix_tokens);
 }
 
-bool window_admits(const struct window *window, json_t *prompt, struct err *err)
+bool window_admits(const struct window *window, const char *prompt, struct err *err)
 {
-	int64_t tokens = text_tokens(member_bytes(prompt, "text")), budget = budget_of(window);
+	int64_t tokens = text_tokens(bytes_of(prompt)), budget = budget_of(window);
 
 	if (budget < MIN_CEILING / 10)
 		return too_small(window, err);
@@ -153,7 +155,8 @@ static void account(struct window *window, const struct model_reply *reply, int6
 
 	usage.context_used = (usage.input_tokens > 0 ? usage.input_tokens : estimate) +
 	                     (usage.output_tokens > 0 ? usage.output_tokens : message_tokens(copy));
-	window->spent += usage.context_used;
+	usage.task = window->scope->agent.task;
+	window->scope->shared->tokens += usage.context_used;
 	call_emit(window->scope->call, MSG_OF(usage, &usage));
 }
 
@@ -196,6 +199,7 @@ static void fold(struct window *window, struct bytes summary)
 	context_fold(messages_of(window), window->cut, summary.n ? summary : buf_bytes(&digest),
 	             bytes_of(conversation_recall(conversation_of(window), "plan")), budget);
 	grants_note_lost(conversation_of(window));
+	briefing_lost(conversation_of(window));
 	finish(window, "Summarised earlier steps");
 }
 

@@ -23,7 +23,6 @@ struct window {
 	int64_t prefix_tokens;
 	bool compacted;  /* for the request in hand */
 	int64_t ceiling; /* a budget learned from an overflow; 0 if there was none */
-	int64_t spent;   /* tokens sent and received in this turn */
 
 	int64_t before; /* of the compaction under way: the tokens that it began with, */
 	size_t cut;     /* and how many messages are being summarised */
@@ -39,7 +38,7 @@ void window_set_prefix(struct window *window, json_t *tools);
 bool window_adopt_prefix(struct window *window, struct err *err);
 
 /* Fails if the message could not be sent even with nothing else. */
-bool window_admits(const struct window *window, json_t *prompt, struct err *err);
+bool window_admits(const struct window *window, const char *prompt, struct err *err);
 
 /* Ends by calling `fitted`, perhaps before it returns. It may use the model meanwhile. */
 void window_fit(struct window *window, enum pressure pressure);

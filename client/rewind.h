@@ -4,7 +4,7 @@
 #include "proto/conn.h"
 
 struct rewind_order {
-	const char *session; /* its ID, or the start of that */
+	const char *session; /* which the connection holds */
 	int64_t turn;        /* of the prompt; or if 0, */
 	int64_t back;        /* how many prompts to go back, 1 if that is 0 too */
 	bool keep_files, keep_conversation;
@@ -17,7 +17,7 @@ struct rewind_result {
 	int64_t prompts;           /* how many go, with that one */
 	struct job_info_list jobs; /* that those turns left running: they are stopped */
 	struct undo_report files;  /* all zero if no step is concerned */
-	bool refused;              /* nothing was done, for the conflicts in `files` */
+	bool refused;              /* the conversation stays, for the conflicts or failures in `files` */
 	const char *branch;        /* the session that has the whole conversation; NULL unless that was rewound */
 };
 

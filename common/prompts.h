@@ -10,11 +10,12 @@
 	ROW(mcp,    "",       "list the plug-ins, with their tools and prompts")
 /* clang-format on */
 
+#define PROMPT_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-:"
+
 /* The length of the name in a line that is "/name" or "/name words"; else 0, as for "/etc/hosts is wrong". */
 static inline size_t prompt_name_length(const char *line)
 {
-	static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-:";
-	size_t n = *line == '/' ? strspn(line + 1, allowed) : 0;
+	size_t n = *line == '/' ? strspn(line + 1, PROMPT_NAME_CHARACTERS) : 0;
 
 	return n && strchr(" \t\r\n", line[n + 1]) ? n : 0;
 }

@@ -1,5 +1,6 @@
 /* Who may ask for what. The brain has no way to open, widen or approve anything. */
 #include "common/os/log.h"
+#include "hands/command/run_log.h"
 #include "hands/helpers/journal.h"
 #include "hands/peer.h"
 #include "hands/serve/serve.h"
@@ -28,6 +29,13 @@
 	ROW(subscribe,      PEER_USER) \
 	ROW(turn,           PEER_USER) \
 	ROW(turn_cancel,    PEER_USER) \
+	ROW(steer,          PEER_USER) \
+	ROW(background,     PEER_USER) \
+	ROW(jobs,           PEER_USER) \
+	ROW(job_stop,       PEER_USER) \
+	ROW(command_log,    PEER_USER) \
+	ROW(prompts,        PEER_USER) \
+	ROW(rewind,         PEER_USER) \
 	ROW(questions,      PEER_USER) \
 	ROW(answer,         PEER_USER) \
 	ROW(grants,         PEER_USER) \

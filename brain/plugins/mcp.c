@@ -63,6 +63,7 @@ bool mcp_agree(struct mcp *mcp, const json_t *result, struct err *err)
 {
 	const char *chosen = json_text_at(result, "protocolVersion");
 
+	mcp->has_prompts = json_is_object(json_object_get(json_object_get(result, "capabilities"), "prompts"));
 	if (!mcp->stateless && chosen && strs_has(HANDSHAKE_REVISIONS, chosen)) {
 		mcp_notify(mcp, "notifications/initialized", NULL);
 		return true;
@@ -91,7 +92,8 @@ static void take_line(struct mcp *mcp, struct bytes line, json_t **response)
 	if (method && (json_is_integer(id) || json_is_string(id)))
 		answer_server(mcp, id, method);
 	else if (method)
-		mcp->tools_changed |= str_eq(method, "notifications/tools/list_changed");
+		mcp->tools_changed |= strs_has(
+		        STRS("notifications/tools/list_changed", "notifications/prompts/list_changed"), method);
 	else if (json_is_integer(id) && json_integer_value(id) == mcp->id && !*response)
 		*response = json_incref(message);
 }
@@ -170,7 +172,7 @@ static bool add_image(json_t *images, const json_t *block)
 	const char *type = member_bytes(block, "mimeType").at;
 	struct bytes data = member_bytes(block, "data");
 
-	if (!strs_has(IMAGE_TYPES, type) || data.n > MAX_IMAGE_BYTES || data.n % 4 ||
+	if (!images || !strs_has(IMAGE_TYPES, type) || data.n > MAX_IMAGE_BYTES || data.n % 4 ||
 	    !made_of(data, ALPHANUMERIC "+/=") || json_array_size(images) >= MCP_MAX_IMAGES)
 		return false;
 	json_array_append_new(images, json_pack("{ss ss}", "type", type, "data", data.at));
@@ -205,6 +207,12 @@ bool mcp_content(const json_t *result, struct buf *text, json_t *images)
 	if (structured && !json_array_size(content))
 		json_append(text, structured);
 	return json_is_true(json_object_get(result, "isError"));
+}
+
+void mcp_prompt_text(const json_t *result, struct buf *text)
+{
+	EACH_ITEM (message, json_object_get(result, "messages"))
+		add_block(json_object_get(message, "content"), text, NULL);
 }
 
 void mcp_release(struct mcp *mcp)

@@ -17,7 +17,8 @@ struct mcp {
 	struct buf outbox; /* to be sent to the server */
 	struct buf partial;
 	int64_t bytes, lines; /* received since that request */
-	bool tools_changed;
+	bool tools_changed;   /* or its prompts have */
+	bool has_prompts;
 };
 
 /* These queue a message. The first takes `params`, which may be NULL. */
@@ -41,5 +42,8 @@ json_t *mcp_definition(const char *server, const json_t *tool, struct err *err);
 
 /* Appends the result of tools/call as text, and its images to an array. Whether the tool failed. */
 bool mcp_content(const json_t *result, struct buf *text, json_t *images);
+
+/* Appends the text of the messages in the result of prompts/get. */
+void mcp_prompt_text(const json_t *result, struct buf *text);
 
 void mcp_release(struct mcp *mcp);

@@ -33,6 +33,8 @@ static void leave_out(struct server *server, const struct scope *scope, const ch
 {
 	json_array_clear(server->tools);
 	json_object_clear(server->own_names);
+	json_array_clear(server->prompts);
+	server->problem = why ? xstrdup(why) : NULL;
 	if (why)
 		scope_notice(scope, "warning", "The plug-in %s is left out: %s", server->name, why);
 }
@@ -54,6 +56,8 @@ static void on_connected(void *arg, const json_t *result, const struct err *err)
 
 static void refresh_server(struct plugin_set *plugins, struct server *server, const struct plugin_info *info)
 {
+	free(server->problem);
+	server->problem = NULL;
 	server_attach(server, info ? info->job : 0);
 	if (!server->job) {
 		leave_out(server, plugins->scope, info ? info->problem ?: "it did not start" : NULL);
@@ -92,9 +96,14 @@ void plugins_refresh(struct scope *scope, loop_fn *done, void *arg)
 	                                (struct expect){.done = on_listing, .arg = plugins});
 }
 
+struct server *plugins_servers(const struct plugin_set *plugins)
+{
+	return plugins ? plugins->servers : NULL;
+}
+
 struct server *plugins_owner(const struct plugin_set *plugins, const char *name)
 {
-	struct server *server = plugins ? plugins->servers : NULL;
+	struct server *server = plugins_servers(plugins);
 
 	while (server && !json_object_get(server->own_names, name))
 		server = server->next;
@@ -103,7 +112,7 @@ struct server *plugins_owner(const struct plugin_set *plugins, const char *name)
 
 bool plugins_have_job(const struct plugin_set *plugins, int64_t job)
 {
-	for (const struct server *server = plugins ? plugins->servers : NULL; server; server = server->next)
+	EACH_LINKED (server, plugins_servers(plugins))
 		if (job && server->job == job)
 			return true;
 	return false;
@@ -112,7 +121,7 @@ bool plugins_have_job(const struct plugin_set *plugins, int64_t job)
 /* Two servers' names can spell the same tool's; the first has it. */
 void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions)
 {
-	for (const struct server *server = plugins ? plugins->servers : NULL; server; server = server->next)
+	EACH_LINKED (server, plugins_servers(plugins))
 		EACH_ITEM (definition, server->tools)
 			if (plugins_owner(plugins, json_text_at(definition, "name")) == server)
 				json_array_append(definitions, definition);
@@ -131,7 +140,7 @@ void plugins_abandon(struct plugin_set *plugins)
 
 void plugins_free(struct plugin_set *plugins)
 {
-	EACH_LINKED (server, plugins ? plugins->servers : NULL)
+	EACH_LINKED (server, plugins_servers(plugins))
 		server_free(server);
 	free(plugins);
 }

@@ -7,6 +7,9 @@
  * that fails is reported in a notice, and left out. `done` runs later, from the loop. */
 void plugins_refresh(struct scope *scope, loop_fn *done, void *arg);
 
+/* The first of a list, or NULL. */
+struct server *plugins_servers(const struct plugin_set *plugins);
+
 /* Appends the tools' definitions to an array. */
 void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/text.h"
+#include "common/tool_name.h"
 
 #define BRIEF_WAIT_MS 1000
 #define MAX_PAGES 64
@@ -13,7 +14,8 @@ struct server *server_new(const char *name)
 {
 	struct server *server = xalloc(sizeof(*server));
 
-	*server = (struct server){xstrdup(name), .tools = json_array(), .own_names = json_object()};
+	*server = (struct server){xstrdup(name), .tools = json_array(), .own_names = json_object(),
+	                          .prompts = json_array()};
 	return server;
 }
 
@@ -23,6 +25,8 @@ void server_free(struct server *server)
 	buf_release(&server->last_words);
 	json_decref(server->tools);
 	json_decref(server->own_names);
+	json_decref(server->prompts);
+	free(server->problem);
 	free(server->name);
 	free(server);
 }
@@ -183,35 +187,63 @@ static void add_tools(struct server *server, const json_t *tools)
 		             server->name, refused, refused == 1 ? "" : "s", first.text);
 }
 
-static void on_listed(struct server *server, const json_t *result, const struct err *err)
+static bool ask_next_page(struct server *server, const json_t *result, const char *method, server_step *step)
 {
 	json_t *cursor = json_object_get(result, "nextCursor");
 
-	if (!result) {
+	if (!json_string_length(cursor) || ++server->pages >= MAX_PAGES)
+		return false;
+	mcp_request(&server->mcp, method, json_pack("{sO}", "cursor", cursor));
+	await(server, method, step);
+	return true;
+}
+
+static void ask_first_page(struct server *server, const char *method, server_step *step)
+{
+	server->pages = 0;
+	mcp_request(&server->mcp, method, NULL);
+	await(server, method, step);
+}
+
+static void finish_connecting(struct server *server)
+{
+	server->slow = false;
+	server->done(server->arg, server->tools, NULL);
+}
+
+/* Its tools are of use even if it will not list its prompts. */
+static void on_prompts_listed(struct server *server, const json_t *result, const struct err *err)
+{
+	EACH_ITEM (prompt, json_object_get(result, "prompts"))
+		if (tool_name_valid(member_bytes(prompt, "name")) && json_array_size(server->prompts) < MCP_MAX_TOOLS)
+			json_array_append(server->prompts, prompt);
+	if (!result && !server->job)
+		fail_to_connect(server, err);
+	else if (!ask_next_page(server, result, "prompts/list", on_prompts_listed))
+		finish_connecting(server);
+}
+
+/* One that has only prompts need not know of tools. */
+static void on_listed(struct server *server, const json_t *result, const struct err *err)
+{
+	if (!result && !(err->code == ERR_FAILED && server->mcp.has_prompts)) {
 		server->mcp.tools_changed = true;
 		fail_to_connect(server, err);
 		return;
 	}
-	if (!server->pages++) {
+	if (!server->pages) {
 		json_array_clear(server->tools);
 		json_object_clear(server->own_names);
+		json_array_clear(server->prompts);
 		server->mcp.tools_changed = false;
 	}
 	add_tools(server, json_object_get(result, "tools"));
-	if (json_string_length(cursor) && server->pages < MAX_PAGES) {
-		mcp_request(&server->mcp, "tools/list", json_pack("{sO}", "cursor", cursor));
-		await(server, "tools/list", on_listed);
+	if (ask_next_page(server, result, "tools/list", on_listed))
 		return;
-	}
-	server->slow = false;
-	server->done(server->arg, result, NULL);
-}
-
-static void list_tools(struct server *server)
-{
-	server->pages = 0;
-	mcp_request(&server->mcp, "tools/list", NULL);
-	await(server, "tools/list", on_listed);
+	if (server->mcp.has_prompts)
+		ask_first_page(server, "prompts/list", on_prompts_listed);
+	else
+		finish_connecting(server);
 }
 
 /* Servers of the older revisions may ignore, or die of, anything before `initialize`. So that goes
@@ -231,7 +263,7 @@ static void on_greeted(struct server *server, const json_t *result, const struct
 		fail_to_connect(server, &disagreement);
 	} else {
 		server->state = SERVER_READY;
-		list_tools(server);
+		ask_first_page(server, "tools/list", on_listed);
 	}
 }
 
@@ -239,7 +271,7 @@ void server_connect(struct server *server, struct scope *scope, server_fn *done,
 {
 	begin(server, scope, server->slow ? BRIEF_WAIT_MS : limit_ms(scope->settings.plugin_start_seconds), done, arg);
 	if (server->state == SERVER_READY) {
-		list_tools(server);
+		ask_first_page(server, "tools/list", on_listed);
 		return;
 	}
 	if (server->state == SERVER_NEW)
@@ -264,6 +296,14 @@ void server_call(struct server *server, struct scope *scope, const struct server
 	            json_pack("{sO sO}", "name", json_object_get(server->own_names, call->name), "arguments",
 	                      call->arguments));
 	await(server, call->name, on_called);
+}
+
+void server_get_prompt(struct server *server, struct scope *scope, const char *name, json_t *arguments, server_fn *done,
+                       void *arg)
+{
+	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
+	mcp_request(&server->mcp, "prompts/get", json_pack("{ss sO}", "name", name, "arguments", arguments));
+	await(server, "prompts/get", on_called);
 }
 
 /* An answer may be on its way to the forgotten request, so an unfinished start begins again. */

@@ -26,6 +26,9 @@ struct server {
 	bool slow;         /* it failed to start in time before, so a turn waits for it only briefly */
 	json_t *tools;     /* their definitions, for the model */
 	json_t *own_names; /* for each definition's name, the server's */
+	json_t *prompts;   /* as it lists them */
+	char *problem;     /* why it was left out, or NULL */
+	struct use *queue; /* the calls of its tools; the first is under way */
 	struct mcp mcp;
 	struct server *next;
 
@@ -48,7 +51,7 @@ void server_free(struct server *server);
 /* The job that hands says it is; 0 for none. A different one must be greeted anew. */
 void server_attach(struct server *server, int64_t job);
 
-/* Greets a new server, and lists its tools. */
+/* Greets a new server, and lists its tools and prompts. */
 void server_connect(struct server *server, struct scope *scope, server_fn *done, void *arg);
 
 /* The strings are borrowed until `done`. */
@@ -61,6 +64,10 @@ struct server_call {
 
 void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done,
                  void *arg);
+
+/* `name` is of one of `prompts`. */
+void server_get_prompt(struct server *server, struct scope *scope, const char *name, json_t *arguments, server_fn *done,
+                       void *arg);
 
 /* `done` will not run. Harmless if it is doing nothing. */
 void server_abandon(struct server *server);

@@ -80,7 +80,7 @@ struct conversation *conversation_new(struct store *store, const char *session)
 {
 	struct conversation *conversation = xalloc(sizeof(*conversation));
 
-	*conversation = (struct conversation){store, xstrdup(session), json_array(), json_object()};
+	*conversation = (struct conversation){store, xstrdup(session), json_array(), json_object(), json_object()};
 	return conversation;
 }
 
@@ -100,6 +100,7 @@ void conversation_free(struct conversation *conversation)
 {
 	json_decref(conversation->context);
 	json_decref(conversation->facts);
+	json_decref(conversation->visited);
 	json_decref(conversation->unsaved);
 	free(conversation->session);
 	free(conversation);
@@ -114,11 +115,14 @@ static struct db *writable(struct conversation *conversation, struct err *err)
 
 static bool save_message(struct conversation *conversation, int64_t number, const json_t *message, struct err *err)
 {
+	if (!conversation->store)
+		return true;
+
 	OWNED(buf) struct buf json = {0};
 	struct db *db = writable(conversation, err);
 
 	json_append(&json, message);
-	return db && db_run(db_query(db, "INSERT INTO messages VALUES (?, ?, ?)", "tib", conversation->session, number,
+	return db && db_run(db_query(db, "REPLACE INTO messages VALUES (?, ?, ?)", "tib", conversation->session, number,
 	                             buf_bytes(&json)),
 	                    err);
 }
@@ -194,6 +198,19 @@ bool conversation_add(struct conversation *conversation, json_t *message, struct
 	return true;
 }
 
+bool conversation_reword(struct conversation *conversation, const char *text, struct err *err)
+{
+	size_t last = json_array_size(conversation->context) - 1, unsaved = json_array_size(conversation->unsaved);
+	OWNED(json) json_t *message = json_copy(json_array_get(conversation->context, last));
+
+	json_object_set_new(message, "text", json_of_text(text));
+	json_object_del(message, "tokens");
+	json_array_remove(conversation->context, last);
+	json_array_remove(conversation->unsaved, unsaved - 1);
+	conversation->count--;
+	return conversation_add(conversation, message, err);
+}
+
 bool conversation_repair(struct conversation *conversation, size_t *repaired, struct err *err)
 {
 	OWNED(json) json_t *unanswered = messages_unanswered(conversation->context);
@@ -210,14 +227,15 @@ bool conversation_repair(struct conversation *conversation, size_t *repaired, st
 
 bool conversation_checkpoint(struct conversation *conversation, struct err *err)
 {
-	return conversation->unsaved || save_context(conversation, err) || put_off(conversation, err);
+	return !conversation->store || conversation->unsaved || save_context(conversation, err) ||
+	       put_off(conversation, err);
 }
 
 bool conversation_remember(struct conversation *conversation, const char *name, struct bytes text, struct err *err)
 {
 	text.at = text.at ?: "";
-	if (conversation->count && !conversation->unsaved && !save_fact(conversation, name, text, err) &&
-	    !put_off(conversation, err))
+	if (conversation->store && conversation->count && !conversation->unsaved &&
+	    !save_fact(conversation, name, text, err) && !put_off(conversation, err))
 		return false;
 	json_object_set_new(conversation->facts, name, json_of_bytes(text));
 	return true;

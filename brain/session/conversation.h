@@ -13,10 +13,11 @@ struct store {
 };
 
 struct conversation {
-	struct store *store;
+	struct store *store; /* NULL for a sub-agent's, which is only in memory */
 	char *session;
 	json_t *context; /* the messages that the model is sent */
 	json_t *facts;   /* what compaction must not lose, by name */
+	json_t *visited; /* as keys, the folders whose instructions were looked for; not stored */
 	int64_t count;   /* of messages ever added */
 
 	/* On a full disk or a damaged store it goes on in memory. These are then its last messages; else NULL. */
@@ -39,6 +40,9 @@ bool conversation_catch_up(struct conversation *conversation);
 
 /* Stores the message, and only then places it in the context. */
 bool conversation_add(struct conversation *conversation, json_t *message, struct err *err);
+
+/* Gives the latest message, which no model has seen yet, another text. */
+bool conversation_reword(struct conversation *conversation, const char *text, struct err *err);
 
 /* Gives each call that has no result one that says that its outcome is unknown; counts them. */
 bool conversation_repair(struct conversation *conversation, size_t *repaired, struct err *err);

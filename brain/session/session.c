@@ -9,6 +9,11 @@ void scope_notice(const struct scope *scope, const char *kind, const char *fmt, 
 {
 	OWNED(buf) struct buf raw = {0}, text = {0};
 
+	if (scope->agent.task) {
+		buf_printf(&raw, "%s: ", scope->agent.task);
+		if (str_eq(kind, "retry") || str_eq(kind, "fallback"))
+			kind = "warning"; /* those would void its parent's text */
+	}
 	BUF_ADD_FORMATTED(&raw, fmt);
 	text_repair(&text, buf_bytes(&raw));
 	call_emit(scope->call, MSG(notice, .kind = kind, .text = buf_text(&text)));

@@ -12,10 +12,20 @@ struct session {
 	double token_scale;         /* what the model counts for each token that we estimate; at least 1 */
 	int64_t polled_job;         /* the last job that was polled, and for how long it has been silent */
 	int silent_polls;
-	bool idle; /* closed, and kept only until there is room to store its conversation */
+	uint64_t named_hash; /* of the named prompts that were last announced */
+	bool idle;           /* closed, and kept only until there is room to store its conversation */
 	struct session *next;
 };
 
+/* What a turn has in common with its sub-agents. */
+struct shared {
+	int64_t steps, tokens; /* against the user's limits */
+	int64_t messages;      /* that the user has sent meanwhile */
+	struct strs tasks;     /* the names in use */
+	bool stopping;         /* nothing more starts */
+};
+
+/* The turn's own, or a sub-agent's, which has a session of its own that is never stored. */
 struct scope {
 	struct conn *hands;
 	struct call *call; /* the think request, which events go to */
@@ -23,6 +33,11 @@ struct scope {
 	struct settings settings;
 	struct session *session;
 	int64_t page_bytes; /* how much of a file fits the window at once; 0 with no model */
+	struct open_turn *turn;
+	struct shared *shared;
+	struct agent agent;
+	const char *call_prefix; /* of the IDs that hands and the user are given */
+	int64_t heard;           /* how many of the user's messages its model has been given */
 };
 
 void scope_notice(const struct scope *scope, const char *kind, const char *fmt, ...) PRINTF(3, 4);

@@ -1,4 +1,4 @@
-/* Runs the tool calls of one reply, in their order; only those that change nothing overlap. */
+/* Runs the tool calls of one reply, in their order; only sub-agents, and those that change nothing, overlap. */
 #include "brain/tools/batch.h"
 
 #include "brain/tools/tools.h"
@@ -6,9 +6,6 @@
 #define MAX_EVENT_BYTES (4 * MIB) /* of arguments, so that the event fits a frame */
 #define MAX_CAUSE_BYTES 300
 
-static const char interrupted[] =
-        "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
-        "It was not run again. Check what it did before you repeat it.";
 static const char not_run[] = "Not run: the turn ended first.";
 
 struct batch {
@@ -21,7 +18,7 @@ struct batch {
 	size_t started;
 	struct use *running[BATCH_MAX_RUNNING];
 	size_t running_count;
-	bool starting; /* batch_run is on the stack */
+	bool starting; /* batch_run or the like is on the stack */
 	bool halted;
 	struct buf held_back; /* why no more changes are made; empty while they are */
 	struct batch_summary summary;
@@ -38,8 +35,8 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
 		struct use *use = &batch->uses[call_index];
 		struct err err;
 
-		*use = (struct use){scope, .id = member_bytes(call, "id").at, .name = member_bytes(call, "name").at,
-		                    .batch = batch};
+		*use = (struct use){scope, .name = member_bytes(call, "name").at, .batch = batch};
+		use->id = arena_format(&use->arena, "%s%s", scope->call_prefix ?: "", member_bytes(call, "id").at);
 		if (!tools_prepare(use, offered, member_bytes(call, "arguments"), &err))
 			buf_puts(&use->text, err.text);
 	}
@@ -85,7 +82,10 @@ static void deliver(struct use *use, bool failed, bool announced)
 	batch->halted |= !batch->ops->result(batch->arg, message);
 	if (announced)
 		call_emit(batch->scope->call,
-		          MSG(tool_result, .call = use->id, .failed = failed, .text = json_text_at(message, "text")));
+		          MSG(tool_result, .call = use->id, .failed = failed, .text = json_text_at(message, "text"),
+		              .task = batch->scope->agent.task));
+	if (use->release)
+		use->release(use);
 	json_decref(use->arguments);
 	json_decref(use->images);
 	buf_release(&use->text);
@@ -101,8 +101,22 @@ static void give_up(struct use *use, const char *why, bool announced)
 
 static bool may_start(const struct batch *batch, const struct use *use)
 {
-	return !batch->running_count || (batch->running_count < BATCH_MAX_RUNNING && tools_only_look(use->name) &&
-	                                 tools_only_look(batch->running[0]->name));
+	if (batch->halted || batch->scope->shared->stopping)
+		return false;
+	return !batch->running_count ||
+	       (batch->running_count < BATCH_MAX_RUNNING && tools_overlap(use->name, batch->running[0]->name));
+}
+
+/* Hands answers each request of a turn that is stopping, with what its command had printed. */
+static bool is_worth_waiting(const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->running_count; i++) {
+		const struct use *use = batch->running[i];
+
+		if (!batch->scope->shared->stopping || use->interrupt || (use->request && !use->plugin))
+			return true;
+	}
+	return false;
 }
 
 static void start(struct use *use)
@@ -111,8 +125,8 @@ static void start(struct use *use)
 	OWNED(buf) struct buf arguments = {0};
 
 	text_abridge(&arguments, member_bytes(call_of(use), "arguments"), MAX_EVENT_BYTES);
-	call_emit(batch->scope->call,
-	          MSG(tool_call, .call = use->id, .name = use->name, .arguments = buf_text(&arguments)));
+	call_emit(batch->scope->call, MSG(tool_call, .call = use->id, .name = use->name,
+	                                  .arguments = buf_text(&arguments), .task = batch->scope->agent.task));
 	if (!use->start) {
 		deliver(use, true, true);
 	} else if (batch->held_back.n && !tools_only_look(use->name)) {
@@ -128,14 +142,23 @@ void batch_run(struct batch *batch)
 	size_t count = json_array_size(batch->calls);
 
 	batch->starting = true;
-	while (!batch->halted && batch->started < count && may_start(batch, &batch->uses[batch->started]))
+	while (batch->started < count && may_start(batch, &batch->uses[batch->started]))
 		start(&batch->uses[batch->started++]);
 	batch->starting = false;
-	if (batch->halted || !batch->running_count) {
+	if (batch->halted || !is_worth_waiting(batch)) {
 		struct batch_summary summary = batch->summary;
 
 		batch->ops->done(batch->arg, &summary);
 	}
+}
+
+void batch_stop(struct batch *batch)
+{
+	batch->starting = true;
+	for (size_t i = batch->running_count; i--;)
+		if (batch->running[i]->interrupt)
+			batch->running[i]->interrupt(batch->running[i]);
+	batch_run(batch);
 }
 
 void batch_overrule(struct batch *batch)
@@ -161,12 +184,13 @@ void batch_free(struct batch *batch)
 {
 	if (!batch)
 		return;
-	for (size_t i = 0; i < batch->running_count; i++) {
-		struct use *use = batch->running[i];
+	batch->starting = true;
+	while (batch->running_count) {
+		struct use *use = batch->running[0];
 
 		if (use->request)
 			conn_forget(batch->scope->hands, use->request);
-		give_up(use, interrupted, true);
+		use_interrupted(use);
 	}
 	for (size_t i = batch->started; i < json_array_size(batch->calls); i++)
 		give_up(&batch->uses[i], not_run, false);

@@ -1,4 +1,4 @@
-/* Runs the tool calls of one reply, in their order; only those that change nothing overlap. */
+/* Runs the tool calls of one reply, in their order; only sub-agents, and those that change nothing, overlap. */
 #pragma once
 
 #include "brain/session/session.h"
@@ -25,6 +25,9 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
 
 /* The callbacks may run before it returns. */
 void batch_run(struct batch *batch);
+
+/* Once the turn is stopping: `done` follows when the running calls have told what they did, perhaps at once. */
+void batch_stop(struct batch *batch);
 
 /* No more calls start that may change something. */
 void batch_overrule(struct batch *batch);

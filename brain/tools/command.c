@@ -17,6 +17,8 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 	if (!USE_READ(use, response, err, result, &result))
 		return;
 	report_output(use, &result);
+	if (result.running && !use_flag(use, "background") && !use_flag(use, "terminal"))
+		use_remark(use, "the user sent it to the background, so that you can go on with other work");
 
 	bool failed = report_ending(use, &result);
 
@@ -42,7 +44,7 @@ static void run(struct use *use, struct strs argv)
 	        MSG(exec, .token = use->scope->think.token, .call = use->id, .tool = use->name, .argv = argv,
 	            .cwd = json_text_at(use->arguments, "cwd"),
 	            .timeout_ms = (int64_t)ceil(1000 * fmin(seconds, MAX_TIMEOUT_SECONDS)), .background = background,
-	            .terminal = terminal, .needs = needs),
+	            .terminal = terminal, .needs = needs, .agent = use->scope->agent),
 	        on_result);
 }
 
@@ -71,7 +73,7 @@ static void ask_job(struct use *use, struct bytes input, bool kill)
 {
 	use_ask(use,
 	        MSG(job, .token = use->scope->think.token, .call = use->id, .id = use_number(use, "id"), .input = input,
-	            .kill = kill, .wait_ms = kill ? FIRST_SILENCE_MS : POLL_SLICE_MS),
+	            .kill = kill, .wait_ms = kill ? FIRST_SILENCE_MS : POLL_SLICE_MS, .agent = use->scope->agent),
 	        on_polled);
 }
 
@@ -86,7 +88,8 @@ static void on_polled(struct use *use, struct frame *response, const struct err 
 	report_output(use, &result);
 	*give_up_at += result.held_ms;
 	use->progress = result.running && (use->text.n || !member_bytes(use->arguments, "input").n);
-	if (result.running && !use->text.n && clock_ms() < *give_up_at) {
+	if (result.running && !use->text.n && clock_ms() < *give_up_at && !use->scope->shared->stopping &&
+	    use->scope->heard == use->scope->shared->messages) {
 		ask_job(use, (struct bytes){0}, false);
 		return;
 	}

@@ -41,6 +41,7 @@ void file_tool_start(struct use *use)
 	}
 	request.token = scope->think.token;
 	request.call = use->id;
+	request.agent = scope->agent;
 	request.max_bytes = scope->page_bytes < 2 * scope->settings.output_shown ? scope->page_bytes : 0;
 	use_ask(use, MSG_OF(tool, &request), on_output);
 }

@@ -76,14 +76,40 @@ static void on_restarted(struct use *use, struct frame *response, const struct e
 		server_connect(server, use->scope, on_reconnected, use);
 }
 
-void plugin_call_start(struct use *use)
+static void take_turn(struct use *use)
 {
-	const struct server *server = use->plugin;
-
-	if (!server)
-		use_fail(use, "No plug-in has this tool any more.");
-	else if (server->state == SERVER_READY)
+	if (use->plugin->state == SERVER_READY)
 		call_ready(use);
 	else
 		use_ask(use, MSG(plugins, .token = use->scope->think.token), on_restarted);
+}
+
+static void leave_queue(struct use *use)
+{
+	struct server *server = use->plugin;
+	bool was_first = server->queue == use;
+
+	UNLINK(server->queue, use);
+	if (was_first && server->request)
+		server_abandon(server);
+	if (was_first && server->queue && !use->scope->shared->stopping)
+		take_turn(server->queue);
+}
+
+/* A server does one thing at a time, and sub-agents may call it at once. */
+void plugin_call_start(struct use *use)
+{
+	if (!use->plugin) {
+		use_fail(use, "No plug-in has this tool any more.");
+		return;
+	}
+
+	struct use **last = &use->plugin->queue;
+
+	while (*last)
+		last = &(*last)->next;
+	*last = use;
+	use->release = leave_queue;
+	if (use->plugin->queue == use)
+		take_turn(use);
 }

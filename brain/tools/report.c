@@ -129,6 +129,10 @@ bool report_ending(struct use *use, const struct result *result)
 	}
 	if (result->timed_out)
 		use_remark(use, "timed out, and was killed. For a long command set `timeout_s` or `background`");
+	else if (result->cancelled && use->scope->shared->stopping)
+		use_remark(
+		        use,
+		        "interrupted before it finished, so its outcome is unknown; check what it did before you repeat it");
 	else if (result->cancelled)
 		use_remark(use, "stopped before it finished");
 	else if (result->signal)

@@ -19,6 +19,11 @@ struct use {
 	struct arena arena;
 	void *state; /* the tool's */
 
+	/* Optional, and set by the tool. `interrupt` must bring use_finish about soon; `release` runs however it ends.
+	 */
+	start_fn *interrupt, *release;
+	struct use *next; /* in a plug-in's queue */
+
 	/* The result, which the tool fills in. */
 	struct buf text;
 	json_t *images;
@@ -31,8 +36,11 @@ struct use {
 	answer_fn *answered;
 };
 
-/* Asks hands, one request at a time. */
+/* Asks hands, one request at a time. Once the turn is stopping, it finishes the use instead. */
 void use_ask(struct use *use, struct message request, answer_fn *answered);
+
+/* For a use that the turn's end cuts short. */
+void use_interrupted(struct use *use);
 
 void use_finish(struct use *use, bool failed);
 void use_fail(struct use *use, const char *fmt, ...) PRINTF(2, 3);

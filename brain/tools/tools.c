@@ -5,6 +5,7 @@
 #include "brain/schema/schema.h"
 #include "common/text.h"
 #include "common/tools.h"
+#include "proto/turns.h"
 
 #define MAX_NAME_SHOWN 80
 
@@ -28,6 +29,19 @@ json_t *tools_built_in(void)
 	return json_incref(definitions);
 }
 
+/* The session has one plan, one memory and one of each interpreter, and they are not a sub-agent's. What a plug-in does
+ * is beyond the kernel's hold on a read-only one. */
+static bool suits(const struct scope *scope, const char *name)
+{
+	struct agent agent = scope->agent;
+
+	if (str_eq(name, "task") && !turn_uses_model(scope->think.kind))
+		return false;
+	if (agent.task && strs_has(STRS("task", "plan", "repl", "remember"), name))
+		return false;
+	return !agent.looks_only || (builtin_named(name) && !strs_has(STRS("write", "edit", "repl", "remember"), name));
+}
+
 json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 {
 	OWNED(json) json_t *all = json_copy((json_t *)built_in);
@@ -36,7 +50,8 @@ json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 	if (scope->think.has_plugins)
 		plugins_add_tools(scope->session->plugins, all);
 	EACH_ITEM (definition, all)
-		if (settings_allow_tool(&scope->settings, json_text_at(definition, "name")))
+		if (settings_allow_tool(&scope->settings, json_text_at(definition, "name")) &&
+		    suits(scope, json_text_at(definition, "name")))
 			json_array_append(offered, definition);
 	return offered;
 }
@@ -59,7 +74,12 @@ bool tools_only_look(const char *name)
 {
 	const struct builtin *tool = built_in_tool(name);
 
-	return tool && (tool->reach == REACH_NOTHING || tool->reach == REACH_READ || tool->reach == REACH_URL);
+	return tool && (str_eq(name, "plan") || tool->reach == REACH_READ || tool->reach == REACH_URL);
+}
+
+bool tools_overlap(const char *name, const char *other)
+{
+	return str_eq(name, "task") ? str_eq(other, "task") : tools_only_look(name) && tools_only_look(other);
 }
 
 static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
@@ -73,6 +93,9 @@ static bool explain_absence(struct use *use, const json_t *offered, struct err *
 	const char *all = known.n ? strs_join(known, ", ", &use->arena) : "none";
 	const char *closest = use->name[shown] ? NULL : text_closest(use->name, known);
 
+	if (built_in_tool(use->name) && !suits(use->scope, use->name))
+		return err_set(err, ERR_DENIED, "This task does not have the tool `%s`. The tools are: %s.", use->name,
+		               all);
 	if (built_in_tool(use->name))
 		return err_set(err, ERR_DENIED, "The user's settings do not allow the tool `%s`. The tools are: %s.",
 		               use->name, all);

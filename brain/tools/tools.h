@@ -12,5 +12,8 @@ json_t *tools_offered(const struct scope *scope, const json_t *built_in);
 /* False for a name that is not built in: what a plug-in says of its own tools is not relied on. */
 bool tools_only_look(const char *name);
 
+/* Whether calls of these two may run at once. */
+bool tools_overlap(const char *name, const char *other);
+
 /* Finds the use's tool by its name, and parses and checks its arguments. The error is for the model. */
 bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err);

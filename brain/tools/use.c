@@ -20,8 +20,18 @@ static void on_event(void *arg, struct frame *event)
 		report_masks(use, (struct masked_file_list){&file, 1});
 }
 
+void use_interrupted(struct use *use)
+{
+	use_fail(use, "Interrupted while it ran, so its outcome is unknown: it may have had some of its effect. "
+	              "It was not run again. Check what it did before you repeat it.");
+}
+
 void use_ask(struct use *use, struct message request, answer_fn *answered)
 {
+	if (use->scope->shared->stopping) {
+		use_interrupted(use);
+		return;
+	}
 	use->answered = answered;
 	use->request = conn_request(use->scope->hands, request, (struct expect){on_answer, on_event, use});
 }
@@ -43,6 +53,11 @@ void use_fail(struct use *use, const char *fmt, ...)
 
 void use_refused(struct use *use, const struct err *err)
 {
+	if (use->scope->shared->stopping) {
+		use_interrupted(use);
+		return;
+	}
+
 	/* Nothing builds on a job that is over. */
 	use->stopped = err->code != ERR_NOT_FOUND || !str_eq(use->name, "job");
 	switch (err->code) {

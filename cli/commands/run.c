@@ -106,9 +106,7 @@ int cmd_run(struct cli *cli)
 
 	if (!build_prompt(cli, &prompt, &err))
 		return cli_fail(&err);
-	turn.prompt = buf_text(&prompt)[strspn(buf_text(&prompt), " \t\r\n")] ? prompt.at
-	              : resumes                                               ? "Go on with the task."
-	                                                                      : NULL;
+	turn.prompt = buf_text(&prompt)[strspn(buf_text(&prompt), " \t\r\n")] ? prompt.at : resumes ? "" : NULL;
 	if (!turn.prompt)
 		return cli_misuse(cli, "expected a prompt, as an argument or on stdin");
 	if (!cli_open_session(cli, &options, &session, &err))

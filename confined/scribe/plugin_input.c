@@ -1,4 +1,5 @@
-/* What the brain tells a plug-in: JSON-RPC messages that greet it, answer it, or list or call its tools. */
+/* What the brain tells a plug-in: JSON-RPC messages that greet it, answer it, or list or use its tools
+ * and prompts. A prompt counts as a tool of its name. */
 #include "common/json.h"
 #include "common/tool_name.h"
 #include "confined/scribe/reading.h"
@@ -26,15 +27,15 @@ static bool read_call(json_t *params, struct arena *arena, struct strs *tools, s
 static bool read_message(json_t *message, struct arena *arena, struct strs *tools, struct err *err)
 {
 	struct strs handshake = STRS("server/discover", "initialize", "notifications/initialized",
-	                             "notifications/cancelled", "tools/list");
+	                             "notifications/cancelled", "tools/list", "prompts/list");
 	const json_t *method = json_object_get(message, "method");
 
 	if (!has_only(message, STRS("jsonrpc", "id", "method", "params", "result", "error")))
 		return err_set(err, ERR_INVALID, "a plug-in takes JSON-RPC messages, one a line");
 	if (!method || strs_has(handshake, json_string_value(method)))
 		return true;
-	if (!str_eq(json_string_value(method), "tools/call"))
-		return err_set(err, ERR_DENIED, "only a plug-in's tools may be used");
+	if (!strs_has(STRS("tools/call", "prompts/get"), json_string_value(method)))
+		return err_set(err, ERR_DENIED, "only a plug-in's tools and prompts may be used");
 	return read_call(json_object_get(message, "params"), arena, tools, err);
 }
 

@@ -263,6 +263,24 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 	return true;
 }
 
+static bool choose_spans(struct chooser *chooser)
+{
+	FOR_EACH (step, chooser->journal->catalog.steps) {
+		bool within = false;
+
+		FOR_EACH (span, chooser->choice->spans)
+			within |= str_eq(step->session, span->session) && step->turn >= span->first &&
+			          (!span->last || step->turn <= span->last);
+		if (!within || !stands(chooser, step))
+			continue;
+		if (step->ended || !chooser->to_undo)
+			take(chooser, step);
+		else
+			note(chooser, step, "is a running job's, and is taken back only if that job is stopped");
+	}
+	return true;
+}
+
 static void keep_to_scope(struct chooser *chooser)
 {
 	struct journal *journal = chooser->journal;
@@ -281,10 +299,14 @@ bool choose_steps(struct journal *journal, struct step_choice *choice, bool to_u
 {
 	struct chooser chooser = {journal, choice, to_undo, chosen};
 
-	if ((choice->steps.n > 0) + (choice->snapshot != NULL) + choice->turn + choice->session > 1)
+	if ((choice->steps.n > 0) + (choice->snapshot != NULL) + (choice->spans.n > 0) + choice->turn +
+	            choice->session >
+	    1)
 		return err_set(err, ERR_INVALID, "name steps, a turn, a session or a snapshot, but only one of them");
 	if (choice->steps.n)
 		return choose_named(&chooser, err);
+	if (choice->spans.n)
+		return choose_spans(&chooser);
 	if (!(choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err)))
 		return false;
 	keep_to_scope(&chooser);

@@ -116,7 +116,7 @@ static void refuse(struct command *command, const struct err *why)
 	else
 		audit_refusal(&command->decision, refusal->text);
 	request_publish(request, MSG(command_refused, request->exec.call, request->label, verdict->level, verdict->ask,
-	                             err_code_name(why->code), refusal->text));
+	                             err_code_name(why->code), refusal->text, request->exec.agent.task));
 	on_changed(command);
 }
 
@@ -327,6 +327,24 @@ static bool is_awaited_by_turn(const struct command *command)
 	const struct run *run = command->run;
 
 	return command->request.caller.is_brain && (run ? run->state == RUN_GOING && !run->is_job : !command->refusal);
+}
+
+bool commands_background(struct session *session)
+{
+	bool any = false;
+
+	EACH_LINKED (command, session->commands) {
+		struct exec *exec = &command->request.exec;
+
+		if (!command->run || !is_awaited_by_turn(command) || !command_is_alive(command) ||
+		    command->request.kind != REQUEST_PLAIN || exec->streamed || exec->more_input ||
+		    command->decision.verdict.level == LEVEL_C)
+			continue;
+		exec->background = any = true;
+		exec->timeout_ms = 0;
+		run_become_job(command->run);
+	}
+	return any;
 }
 
 void commands_end_turn(struct session *session)

@@ -43,6 +43,9 @@ const struct err *command_failure(const struct command *command); /* NULL if the
 /* Ends the interpreters and plug-ins that are not within what this client brings, so that its turn starts its own. */
 void commands_begin_turn(const struct caller *client);
 
+/* Answers the commands that the brain waits for, which go on as jobs. False if none can: level C is never a job. */
+bool commands_background(struct session *session);
+
 /* Cancels what the brain started and is waiting on; its jobs go on. */
 void commands_end_turn(struct session *session);
 bool commands_hold_turn(const struct session *session);

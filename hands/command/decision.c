@@ -48,11 +48,23 @@ bool decision_check_secrets(const struct decision *decision, struct err *err)
 	return true;
 }
 
+/* The host tier has no kernel to hold a command, and only waldo's own tools are known to change nothing. */
+bool decision_may_have(const struct decision *decision, const struct cap *cap)
+{
+	const struct request *request = decision->request;
+
+	if (!request->caller.looks_only || cap->level == LEVEL_A)
+		return true;
+	if (cap->kind == CAP_UNCONFINED && cap->level == LEVEL_B)
+		return request->kind == REQUEST_TOOL && builtin_named(request->exec.tool)->reach != REACH_WRITE;
+	return cap->level == LEVEL_B && (cap->kind == CAP_READ || cap->kind == CAP_HOST);
+}
+
 static bool takes_standing(const struct decision *decision, const struct cap *cap)
 {
 	const struct request *request = decision->request;
 
-	if (cap->kind == CAP_WRITE && request->caller.planning)
+	if ((cap->kind == CAP_WRITE && request->caller.planning) || !decision_may_have(decision, cap))
 		return false;
 	if (cap->level == LEVEL_C && request->caller.is_brain)
 		return false; /* else every step would ask for the PIN; the model can still name the need */
@@ -128,6 +140,10 @@ static bool classify(struct decision *decision, struct arena *arena, struct err 
 	                     request->configured ? NEEDS_OF_CONFIG : NEEDS_OF_REQUEST, base, decision->read_only, arena,
 	                     &decision->caps, err))
 		return false;
+	FOR_EACH (cap, decision->caps)
+		if (!decision_may_have(decision, cap))
+			return err_set(err, ERR_DENIED, "this task is read-only, and cannot be given %s",
+			               describe_caps((struct cap_list){cap, 1}, true, arena));
 	if (request->kind == REQUEST_TOOL)
 		widen_for_tool(decision, arena);
 	FOR_EACH (cap, authority->standing)
@@ -183,6 +199,7 @@ struct question decision_question(const struct decision *decision, const struct 
 	const struct session *session = request->caller.session;
 	struct question question = {
 	        .call = request->exec.call,
+	        .task = request->exec.agent.task,
 	        .level = decision->verdict.level,
 	        .argv = request->shown,
 	        .cwd = request->exec.cwd,

@@ -15,8 +15,11 @@ struct decision {
 /* Fails if no answer could allow it. The decision then has as much as was found out. */
 bool decide(const struct request *request, struct arena *arena, struct decision *decision, struct err *err);
 
-/* The same for a running command that has reached for more; that comes last in its `caps`. False if there is nothing to
- * add, or no answer could now: past level B, or for a write where the user has said read-only. */
+/* False for what a read-only task is never given, whatever the user has granted or would answer. */
+bool decision_may_have(const struct decision *decision, const struct cap *cap);
+
+/* The same as `decide` for a running command that has reached for more; that comes last in its `caps`. False if there
+ * is nothing to add, or no answer could now: past level B, or for a write where the user has said read-only. */
 bool decide_more(const struct decision *earlier, struct cap_list reached, struct arena *arena,
                  struct decision *decision);
 

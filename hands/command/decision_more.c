@@ -52,7 +52,8 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 		bool excused = verdict.by_provenance && is_familiar(earlier, reached, arena);
 		bool asks = (verdict.ask.n && !excused) || withholds(earlier, cap);
 
-		if (cap->level != LEVEL_B || (cap->kind == CAP_WRITE && caller->read_only))
+		if (cap->level != LEVEL_B || (cap->kind == CAP_WRITE && caller->read_only) ||
+		    !decision_may_have(earlier, cap))
 			return false;
 		*LIST_PUSH(arena, decision->caps) =
 		        asks ? policy_scope(caller->authority->policy, cap, earlier->asked, earlier->read_only, arena)

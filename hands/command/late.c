@@ -303,6 +303,7 @@ void late_want_loss(struct late *late, const char *why)
 	struct cap cap = {CAP_NO_UNDO, late->launch->step.workspace, LEVEL_B,
 	                  arena_format(arena, "cannot be undone: %s", why)};
 	struct question question = {.call = request->exec.call,
+	                            .task = request->exec.agent.task,
 	                            .level = LEVEL_B,
 	                            .argv = request->shown,
 	                            .cwd = request->exec.cwd,

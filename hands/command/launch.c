@@ -107,18 +107,21 @@ static struct limits limits_of(const struct request *request)
 }
 
 /* Apart from the session's, a plug-in's processes, ports and sockets are out of its commands' reach: else a signal
- * would open Node's debugger to them. It can still reach their ports, as a browser must. */
+ * would open Node's debugger to them. It can still reach their ports, as a browser must. A read-only task
+ * is apart too, or it could have a job that can write do so for it. */
 static void choose_commons(const struct request *request, struct arena *arena, struct confinement *confinement)
 {
 	const struct session *session = request->caller.session;
 
 	confinement->commons =
 	        arena_format(arena, "%s/commons/%s", session->hands->paths.state, session->record.info.id);
-	if (!request->configured)
+	if (!request->configured && !request->caller.looks_only)
 		return;
 	folder_make(confinement->commons, IGNORED); /* without it a warden remembers nothing, and allows less */
-	confinement->neighbours = confinement->commons;
-	confinement->commons = arena_format(arena, "%s/plugin-%s", confinement->commons, request->exec.tool);
+	confinement->neighbours = request->configured ? confinement->commons : NULL;
+	confinement->commons = request->configured
+	                               ? arena_format(arena, "%s/plugin-%s", confinement->commons, request->exec.tool)
+	                               : arena_format(arena, "%s/looking", confinement->commons);
 }
 
 static struct launch spell_out(const struct decision *decision, struct policy *policy, const struct network *network,

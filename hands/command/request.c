@@ -9,6 +9,7 @@
 
 #define ARGUMENTS_MAX_BYTES (2 * MIB)
 #define NAME_MAX_BYTES 4096
+#define TASK_MAX_BYTES 100
 #define NEEDS_MAX 64
 
 static size_t total_length(struct strs list)
@@ -28,6 +29,8 @@ bool request_check_size(const struct request *request, struct err *err)
 	FOR_EACH (name, names)
 		if (bytes_of(*name).n > NAME_MAX_BYTES)
 			return err_set(err, ERR_LIMIT, "cwd, call and name are at most %d bytes each", NAME_MAX_BYTES);
+	if (bytes_of(exec->agent.task).n > TASK_MAX_BYTES)
+		return err_set(err, ERR_LIMIT, "a sub-agent's name is at most %d bytes", TASK_MAX_BYTES);
 	return total_length(exec->argv) + total_length(exec->env) + total_length(request->shown) +
 	                       bytes_of(exec->needs.why).n <=
 	               ARGUMENTS_MAX_BYTES ||
@@ -77,6 +80,7 @@ bool request_accept(struct request *request, struct arena *arena, struct err *er
 
 	request->id = ++session->last_command;
 	MSG_COPY(exec, &request->exec, &request->exec, arena);
+	request->caller = caller_narrowed(request->caller, request->exec.agent);
 	request->diff = arena_text(arena, request->diff);
 	request->shown = masked_words(session->secrets->own, shown, arena);
 	request->label = masked_words(session->secrets->all, shown, arena);

@@ -5,7 +5,6 @@
 #include "hands/session/secrets.h"
 
 #define INPUT_BACKLOG (256 * KIB)
-#define LIVE_MAX_BYTES (64 * KIB)
 #define SHOWN_MIN 256
 #define SHOWN_MAX MIB
 
@@ -14,8 +13,10 @@ bool run_is_settled(const struct run *run)
 	return !run->takes && !run->keeper.checks && !run->late.at_gate;
 }
 
-static int64_t time_run_us(const struct run *run)
+int64_t run_time_us(const struct run *run)
 {
+	if (run->exited)
+		return run->outcome.news.duration_us;
 	return (run->held ? run->held_us : clock_us()) - run->started_us;
 }
 
@@ -72,7 +73,7 @@ static void on_live(void *arg, const struct command_output *output)
 	if (run->request->exec.streamed)
 		run->ops->output(run->arg, (int)output->stream, output->data);
 	else
-		request_publish(run->request, MSG_OF(command_output, output));
+		run_log_add(&run->log, *output);
 }
 
 static void on_heard(void *arg)
@@ -141,7 +142,7 @@ static struct tap *open_tap(struct run *run, const os_handle pipes[2], struct ar
 	        .out = {.masked = masked, .shown = plain ? shown : 0},
 	        .err = {.masked = masked, .shown = shown},
 	        .kept = settings->output_kept,
-	        .live = masked && plain && !str_eq(request->exec.tool, "repl") ? LIVE_MAX_BYTES : 0,
+	        .live = masked && plain && !str_eq(request->exec.tool, "repl") ? run_log_room(&run->log) : 0,
 	        .streamed = request->exec.streamed,
 	        .eager = !request->exec.background,
 	};
@@ -313,7 +314,7 @@ static void on_exited(void *arg, const struct ending_report *report)
 		run->taken_in = RUN_EXITED;
 	take(run, (struct tap_take){.ended = true, .nothing = run->request->exec.background});
 	end_step(run, &report->changes);
-	outcome_end(&run->outcome, report, time_run_us(run));
+	outcome_end(&run->outcome, report, run_time_us(run));
 	run->is_job |= run->left_running = report->left_running;
 	run->exited = true;
 	advance(run);
@@ -366,6 +367,7 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	                    arg,
 	                    .started_us = clock_us(),
 	                    .is_job = exec->background,
+	                    .log = run_log_new(request),
 	                    .keeper = {&run->outcome, advance, run},
 	                    .outcome = {permit, arena, .news.exit_code = -1}};
 	pipes[0] = pipes[1] = NO_HANDLE;
@@ -386,7 +388,7 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 		timer_set(run->timeout, timeout_of(request));
 	request_publish(request, MSG(command_started, request->id, exec->call, exec->tool, request->label, exec->cwd,
 	                             decision->verdict.level, decision->caps,
-	                             session_masked(session, bytes_of(request->diff), arena)));
+	                             session_masked(session, bytes_of(request->diff), arena), exec->agent.task));
 	return run;
 }
 
@@ -396,6 +398,7 @@ void run_release(struct run *run)
 		return;
 	tap_free(run->tap);
 	timer_free(run->timeout);
+	run_log_release(&run->log);
 	late_release(&run->late);
 	outcome_release(&run->outcome);
 }
@@ -406,6 +409,14 @@ void run_cancel(struct run *run)
 		return;
 	run->outcome.news.cancelled = true;
 	child_kill(run->child);
+}
+
+void run_become_job(struct run *run)
+{
+	run->is_job = true;
+	timer_stop(run->timeout);
+	run_take(run, NULL);
+	advance(run);
 }
 
 void run_pause(struct run *run, bool paused)
@@ -437,7 +448,7 @@ struct result run_result(struct run *run)
 	if ((result.running = run->taken_in == RUN_GOING)) {
 		result.exit_code = -1;
 		result.signal = 0;
-		result.duration_us = time_run_us(run);
+		result.duration_us = run_time_us(run);
 	}
 	return result;
 }

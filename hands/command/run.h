@@ -3,6 +3,7 @@
 
 #include "hands/command/keeper.h"
 #include "hands/command/late.h"
+#include "hands/command/run_log.h"
 
 enum run_state {
 	RUN_GOING,
@@ -37,6 +38,7 @@ struct run {
 	enum run_state taken_in; /* when the output was last asked for */
 	bool spent;              /* it is gone, and all its output has been taken */
 
+	struct run_log log;
 	struct late late;
 	struct keeper keeper;
 	struct run_outcome outcome;
@@ -50,7 +52,10 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 bool run_is_settled(const struct run *run);
 void run_release(struct run *run); /* once it is gone */
 
+int64_t run_time_us(const struct run *run); /* less that for which it was held */
+
 void run_cancel(struct run *run);
+void run_become_job(struct run *run); /* its output so far is taken */
 void run_pause(struct run *run, bool paused);
 
 void run_write(struct run *run, struct bytes input, bool end);

@@ -103,10 +103,12 @@ void brain_when_ready(struct brain *brain, brain_fn *ready, void *arg)
 		return;
 	}
 
-	struct wish *wish = xalloc(sizeof(*wish));
+	struct wish **last = &brain->wishes;
 
-	*wish = (struct wish){ready, arg};
-	LINK(brain->wishes, wish);
+	while (*last)
+		last = &(*last)->next;
+	*last = xalloc(sizeof(**last));
+	**last = (struct wish){ready, arg};
 	brain_start(brain);
 }
 

@@ -12,8 +12,10 @@ typedef void brain_fn(void *arg, struct conn *conn, const struct err *err);
 void brain_when_ready(struct brain *brain, brain_fn *ready, void *arg);
 void brain_forget(struct brain *brain, void *arg);
 
-/* Sends a request as soon as it can. `message` must live until `done`. */
+/* Sends a request as soon as it can, in its order. `message` must live until `done`. */
 void brain_ask(struct brain *brain, struct message message, struct expect expect);
+
+#define BRAIN_ANSWER_MS 60000
 
 struct peer *brain_peer(const struct brain *brain); /* NULL while it is not connected */
 

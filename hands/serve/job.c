@@ -97,6 +97,7 @@ static struct command *find_job(const struct caller *caller, const struct job *w
 
 		if (command->run && command->run->is_job && !command->run->spent &&
 		    (request->caller.is_brain || !caller->is_brain) &&
+		    (request->caller.looks_only || !caller->looks_only) &&
 		    (wanted->name ? str_eq(request->exec.name, wanted->name) : request->id == wanted->id))
 			return command;
 	}
@@ -126,6 +127,7 @@ bool on_job(struct peer *peer, struct call *call, struct job *request, struct er
 
 	if (!caller_of(peer, request->session, request->token, &caller, err))
 		return false;
+	caller = caller_narrowed(caller, request->agent);
 	if (!(command = find_job(&caller, request)))
 		return err_set(err, ERR_NOT_FOUND, "there is no such job; a job ends with its session");
 	if (request->kill)

@@ -17,6 +17,9 @@ bool HANDLER(turn), HANDLER(turn_cancel), HANDLER(dial);
 void turn_stop(struct session *session);   /* cancels the turn, if there is one */
 void turn_settle(struct session *session); /* ends it, if it is over and its commands have ended */
 
+/* control.c and rewind.c */
+bool HANDLER(steer), HANDLER(background), HANDLER(jobs), HANDLER(job_stop), HANDLER(prompts), HANDLER(rewind);
+
 /* exec.c, tool.c, job.c and plugins.c */
 bool HANDLER(exec), HANDLER(input), HANDLER(tool), HANDLER(job), HANDLER(plugins);
 bool plugins_configured(const struct caller *caller);

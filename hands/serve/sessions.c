@@ -8,7 +8,6 @@
 
 #define LISTED_BY_DEFAULT 1000
 #define LISTED_AT_MOST 10000
-#define BRAIN_MS 60000
 #define SAVE_AGAIN_MS 2000
 
 /* One that a full disk kept from being saved stays until it is. */
@@ -18,7 +17,7 @@ static void sweep(void *arg)
 
 	turn_settle(session);
 
-	bool wanted = (session->holds && !session->hands->stopping) || session->turn;
+	bool wanted = (session->holds && !session->hands->stopping) || session->turn || session->rewinding;
 
 	commands_sweep(session, wanted);
 	if (wanted || session->commands)
@@ -128,7 +127,7 @@ bool on_session_export(struct peer *peer, struct call *call, struct session_expo
 	request->session = record.info.id;
 	request->has_messages = record.messages > 0;
 	brain_ask(peer->hands->brain, MSG_OF(session_export, request),
-	          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_MS});
+	          (struct expect){.done = on_transcript, .arg = call, .deadline_ms = BRAIN_ANSWER_MS});
 	return true;
 }
 
@@ -141,7 +140,7 @@ bool on_session_delete(struct peer *peer, struct call *call, struct session_dele
 
 	struct session *live = session_live(peer->hands, record.info.id);
 
-	if (live && (live->holds || live->turn))
+	if (live && (live->holds || live->turn || live->rewinding))
 		return err_set(err, ERR_BUSY, "session %s is in use; stop its task or close its terminal first",
 		               record.info.id);
 	if (live)

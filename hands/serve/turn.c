@@ -17,6 +17,7 @@
 #include "hands/session/secrets.h"
 #include "hands/session/turn.h"
 #include "hands/session/upkeep.h"
+#include "proto/turns.h"
 #include "rules/secrets.h"
 
 #define PATIENCE_MS 3000 /* for the brain to answer a cancel */
@@ -28,7 +29,8 @@
 
 /* All that the brain may say to the user. It cannot forge a question, or a command that ran. */
 static const struct shape *(*const brain_events[])(void) = {
-        text_shape, reasoning_shape, tool_call_shape, tool_result_shape, plan_shape, usage_shape, notice_shape,
+        text_shape,  reasoning_shape, tool_call_shape,    tool_result_shape,   plan_shape,
+        usage_shape, notice_shape,    task_started_shape, named_prompts_shape,
 };
 
 static void on_brain_event(void *arg, struct frame *frame)
@@ -79,6 +81,9 @@ static void conclude(struct open_turn *turn, struct outcome outcome)
 	turn->over = true;
 	if (outcome.messages > 0)
 		session->record.messages = outcome.messages;
+	FOR_EACH (note, turn->think.notes)
+		if (outcome.notes_untold)
+			store_add_note(session->hands, session->record.info.id, *note, IGNORED);
 	if (turn->limit)
 		outcome = (struct outcome){ENDING_LIMIT, .reason = turn->limit};
 	else if (!*turn->token)
@@ -186,8 +191,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	struct arena *arena = &turn->arena;
 	struct think *think = &turn->think;
 	struct secret_signs signs = secret_signs(arena);
-	bool uses_model = request->kind != TURN_TOOLS && request->kind != TURN_CALL;
-	bool is_task = request->kind == TURN_PROMPT || request->kind == TURN_PLAN;
+	bool uses_model = turn_uses_model(request->kind);
 
 	if (!secrets_learn(&caller, (struct cap_list){0}, err))
 		return false;
@@ -210,12 +214,14 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .withheld = withheld_names(&signs, authority->request.env, arena),
 	        .has_plugins = plugins_configured(&caller),
 	};
+	FOR_EACH (image, request->images)
+		MSG_COPY(image, LIST_PUSH(arena, think->images), image, arena);
 	FOR_EACH (secret, authority->secrets)
 		if (secret->hosts.n)
 			strs_add(arena, &think->secrets, secret->name);
 	if (uses_model && !endpoints_resolve(session->hands, authority, arena, &think->endpoints, err))
 		return false;
-	if (!session->transient && is_task)
+	if (!session->transient && turn_has_prompt(request->kind))
 		think->notes = store_take_notes(session->hands, info->id, arena);
 	return true;
 }
@@ -238,7 +244,7 @@ static void announce(struct open_turn *turn)
 	const struct think *think = &turn->think;
 	const struct endpoint *model = think->endpoints.n ? think->endpoints.at : &(struct endpoint){0};
 
-	if (!info->title && think->prompt && (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)) {
+	if ((!info->title || !think->messages) && !str_empty(think->prompt) && turn_has_prompt(turn->kind)) {
 		const char *start = think->prompt + strspn(think->prompt, " \t\r\n");
 		struct bytes line = {start, strcspn(start, "\r\n")};
 
@@ -252,9 +258,9 @@ static void announce(struct open_turn *turn)
 	info->updated = clock_unix_ms();
 	session->told_unstored = false;
 	session_save(session);
-	events_publish(session,
-	               MSG(turn_started, think->turn, turn->kind, think->prompt, model->provider, model->model));
-	if (turn->kind == TURN_PROMPT || turn->kind == TURN_PLAN)
+	events_publish(session, MSG(turn_started, think->turn, turn->kind, think->prompt, model->provider, model->model,
+	                            (int64_t)think->images.n));
+	if (turn_has_prompt(turn->kind))
 		tell_notices(session);
 }
 
@@ -264,8 +270,23 @@ static bool make_way(struct session *session, enum turn_kind kind, struct err *e
 		return err_set(err, ERR_BUSY, "waldo is stopping");
 	if (session->turn)
 		return err_set(err, ERR_BUSY, "this session is in a turn; `waldo attach` follows it");
-	return (kind != TURN_PROMPT && kind != TURN_PLAN && kind != TURN_CALL) ||
-	       session_follow_workspace(session, err);
+	if (session->rewinding)
+		return err_set(err, ERR_BUSY, "this session is being rewound; try again");
+	return !turn_runs_tools(kind) || session_follow_workspace(session, err);
+}
+
+static bool check_images(const struct turn *request, struct err *err)
+{
+	size_t bytes = 0;
+
+	FOR_EACH (image, request->images)
+		bytes += image->data.n;
+	if (request->images.n && !turn_is_task(request->kind))
+		return err_set(err, ERR_INVALID, "a turn of kind %s takes no image",
+		               turn_kind_name((int)request->kind));
+	return (request->images.n <= TURN_MAX_IMAGES && bytes <= TURN_MAX_IMAGE_BYTES) ||
+	       err_set(err, ERR_LIMIT, "a prompt takes up to %d images, of 7.5 MiB in all; send fewer or smaller ones",
+	               TURN_MAX_IMAGES);
 }
 
 bool on_turn(struct peer *peer, struct call *call, struct turn *request, struct err *err)
@@ -273,7 +294,7 @@ bool on_turn(struct peer *peer, struct call *call, struct turn *request, struct 
 	struct session *session = session_of(peer, request->session, err);
 	struct caller client;
 
-	if (!session || !make_way(session, request->kind, err) ||
+	if (!session || !check_images(request, err) || !make_way(session, request->kind, err) ||
 	    !caller_of(peer, request->session, NULL, &client, err))
 		return false;
 

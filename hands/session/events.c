@@ -89,16 +89,15 @@ static void catch_up(void *arg)
 
 bool on_subscribe(struct peer *peer, struct call *call, struct subscribe *request, struct err *err)
 {
-	const struct session *live = session_live(peer->hands, request->session);
-	struct session_record record;
+	struct session *live;
+	const struct session_record *record = session_find(peer->hands, request->session, &live, &call->arena, err);
 
-	if (!live && !store_find_session(peer->hands, request->session, NULL, &call->arena, &record, err))
+	if (!record)
 		return false;
 
 	struct subscriber *subscriber = xalloc(sizeof(*subscriber));
 
-	if (!live)
-		request->session = record.info.id;
+	request->session = arena_text(&call->arena, record->info.id);
 	*subscriber = (struct subscriber){peer->hands, call, *request,
 	                                  .behind = !live || request->history_only ||
 	                                            request->after < live->record.info.last_seq};
@@ -189,6 +188,12 @@ void events_publish(struct session *session, struct message event)
 		outbox->timer = timer_new(session->hands->loop, flush, session);
 		timer_set(outbox->timer, OUTBOX_MS);
 	}
+}
+
+void events_flush(struct session *session)
+{
+	if (session->outbox.events.n)
+		flush(session);
 }
 
 void events_warn_unstored(struct session *session, const struct err *why)

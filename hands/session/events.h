@@ -6,6 +6,7 @@
 bool HANDLER(subscribe);
 
 void events_publish(struct session *session, struct message event);
+void events_flush(struct session *session); /* stores and sends those that wait for more */
 
 /* True the first time that it is asked of a topic, which it keeps. */
 bool events_is_news(struct session *session, const char *topic);

@@ -19,6 +19,19 @@ struct session *session_live(const struct hands *hands, const char *id)
 	return NULL;
 }
 
+const struct session_record *session_find(struct hands *hands, const char *id, struct session **live,
+                                          struct arena *arena, struct err *err)
+{
+	struct session_record *stored = arena_alloc(arena, sizeof(*stored));
+
+	if (!(*live = session_live(hands, id))) {
+		if (!store_find_session(hands, id, NULL, arena, stored, err))
+			return NULL;
+		*live = session_live(hands, stored->info.id);
+	}
+	return *live ? &(*live)->record : stored;
+}
+
 struct hold *session_hold(const struct session *session, const struct peer *peer)
 {
 	EACH_LINKED (hold, session->holds)
@@ -71,6 +84,13 @@ struct caller caller_in_turn(struct session *session)
 
 	return (struct caller){session, session->turn->authority, true, planning,
 	                       planning || session->turn->authority->request.read_only};
+}
+
+struct caller caller_narrowed(struct caller caller, struct agent agent)
+{
+	if (agent.looks_only)
+		caller.looks_only = caller.planning = caller.read_only = true;
+	return caller;
 }
 
 bool caller_of(struct peer *peer, const char *id, const char *token, struct caller *caller, struct err *err)

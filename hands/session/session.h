@@ -21,6 +21,7 @@ struct caller {
 	struct authority *authority;
 	bool is_brain;
 	bool planning, read_only; /* a turn that plans is read-only, whatever the flags grant */
+	bool looks_only;          /* as planning, and nothing but reading and hosts can be granted */
 };
 
 /* How much was asked for in the current minute. */
@@ -43,6 +44,7 @@ struct session {
 	const char *scratch;
 	struct temporary_link link; /* to it */
 	bool transient, unsaved, told_unstored;
+	bool rewinding; /* the brain is cutting its conversation */
 	struct strs warned;
 
 	struct secrets *secrets;
@@ -85,6 +87,11 @@ struct session *session_of(struct peer *peer, const char *id, struct err *err);
 /* The same for a request that acts, which the brain makes with its turn's token. */
 bool caller_of(struct peer *peer, const char *id, const char *token, struct caller *caller, struct err *err);
 struct caller caller_in_turn(struct session *session);
+struct caller caller_narrowed(struct caller caller, struct agent agent);
+
+/* By an ID or its start. `*live` is NULL unless it is live, and then the record is its own. */
+const struct session_record *session_find(struct hands *hands, const char *id, struct session **live,
+                                          struct arena *arena, struct err *err);
 
 /* Between turns: goes where the workspace has moved to. Fails if it cannot be found. */
 bool session_follow_workspace(struct session *session, struct err *err);

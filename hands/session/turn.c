@@ -5,6 +5,7 @@
 #include "common/tools.h"
 #include "hands/session/events.h"
 #include "journal/store/changes.h"
+#include "proto/turns.h"
 
 #define UNASKED_MAX 64
 #define REPLY_MAX_TOKENS INT32_MAX
@@ -12,7 +13,7 @@
 
 bool turn_allows_tool(const struct open_turn *turn, const char *tool, struct err *err)
 {
-	if (turn->kind != TURN_PROMPT && turn->kind != TURN_PLAN && turn->kind != TURN_CALL)
+	if (!turn_runs_tools(turn->kind))
 		return err_set(err, ERR_DENIED, "a turn of kind %s uses no tool", turn_kind_name((int)turn->kind));
 	return settings_allow_tool(&turn->authority->settings, tool) ||
 	       err_set(err, ERR_DENIED, "the user has turned the %s tool off", tool);

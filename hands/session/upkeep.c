@@ -11,7 +11,6 @@
 #define SPRING_CLEAN_MS (60 * 60 * 1000LL)
 #define SCRATCH_KEPT_MS (3 * 24 * 60 * 60 * 1000LL)
 #define LOG_MAX_BYTES MIB
-#define BRAIN_MS 60000
 
 /* The part that blocks, for another thread. */
 struct chores {
@@ -105,7 +104,7 @@ void upkeep_delete_session(struct hands *hands, const char *id, struct call *cal
 	*deletion = (struct deletion){hands, call, {deletion->id}};
 	strncpy(deletion->id, id, SESSION_ID_LENGTH);
 	brain_ask(hands->brain, MSG_OF(session_delete, &deletion->request),
-	          (struct expect){.done = on_deleted, .arg = deletion, .deadline_ms = BRAIN_MS});
+	          (struct expect){.done = on_deleted, .arg = deletion, .deadline_ms = BRAIN_ANSWER_MS});
 }
 
 static void spring_clean(struct upkeep *upkeep)

@@ -29,7 +29,7 @@ static const char schema_2[] = "ALTER TABLE sessions ADD messages INTEGER NOT NU
 	"  max(last_seq, coalesce((SELECT max(seq) FROM events WHERE session = id), 0))," \
 	"  turn_seq, created, updated, outside," \
 	"  max(messages, title IS NOT NULL AND" \
-	"   EXISTS (SELECT 1 FROM events WHERE session = id AND type IN ('text', 'usage'))) FROM sessions "
+	"   EXISTS (SELECT 1 FROM events WHERE session = id AND type = 'usage')) FROM sessions "
 
 static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_record *record)
 {
@@ -225,6 +225,33 @@ sqlite3_stmt *store_events_after(struct hands *hands, const char *session, int64
 	return db ? db_query(db, "SELECT seq, time, type, body FROM events WHERE session = ? AND seq > ? ORDER BY seq",
 	                     "ti", session, seq)
 	          : NULL;
+}
+
+sqlite3_stmt *store_events_of(struct hands *hands, const char *session, const char *type)
+{
+	struct db *db = store_db(hands, IGNORED);
+
+	return db ? db_query(db, "SELECT seq, body FROM events WHERE session = ? AND type = ? ORDER BY seq", "tt",
+	                     session, type)
+	          : NULL;
+}
+
+bool store_copy_events(struct hands *hands, const char *from, const char *to, struct err *err)
+{
+	struct db *db = store_db(hands, err);
+
+	return db && db_has_room(db, err) &&
+	       db_run(db_query(db, "INSERT INTO events SELECT ?, seq, time, type, body FROM events WHERE session = ?",
+	                       "tt", to, from),
+	              err);
+}
+
+bool store_drop_events(struct hands *hands, const char *session, int64_t from_seq, struct err *err)
+{
+	struct db *db = store_db(hands, err);
+
+	return db &&
+	       db_run(db_query(db, "DELETE FROM events WHERE session = ? AND seq >= ?", "ti", session, from_seq), err);
 }
 
 bool store_add_note(struct hands *hands, const char *session, const char *text, struct err *err)

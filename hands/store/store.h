@@ -50,6 +50,12 @@ bool store_add_events(struct hands *hands, const char *session, struct numbered_
 /* Rows of seq, time, type and packed body. */
 sqlite3_stmt *store_events_after(struct hands *hands, const char *session, int64_t seq);
 
+/* Rows of seq and packed body. */
+sqlite3_stmt *store_events_of(struct hands *hands, const char *session, const char *type);
+
+bool store_copy_events(struct hands *hands, const char *from, const char *to, struct err *err);
+bool store_drop_events(struct hands *hands, const char *session, int64_t from_seq, struct err *err);
+
 /* For the session's model, at its next turn. */
 bool store_add_note(struct hands *hands, const char *session, const char *text, struct err *err);
 void store_note_workspace(struct hands *hands, const char *name, const char *text); /* for each of its sessions */

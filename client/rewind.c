@@ -1,0 +1,213 @@
+/* The stages, each of which may end it: find the prompt, list the jobs, rehearse the undo, stop the jobs, undo, and cut
+ * the conversation. Files go first, since only they can refuse. */
+#include "client/rewind.h"
+
+#include <inttypes.h>
+
+#define POLL_MS 10
+#define JOBS_PATIENCE_MS 10000
+
+struct rewinder;
+typedef void stage_fn(struct rewinder *rewinder);
+
+struct rewinder {
+	struct conn *conn;
+	struct rewind_order order;
+	struct arena *arena;
+	rewind_fn *done;
+	void *arg;
+
+	const struct shape *shape; /* of the answer that is awaited, */
+	void *answer;              /* where it is read to, */
+	stage_fn *next;            /* and what follows */
+
+	struct prompt_listing prompts;
+	struct job_listing jobs;
+	struct turn_span_list spans;
+	struct rewound rewound;
+	int64_t give_up_ms;
+	struct rewind_result result;
+};
+
+static void on_answer(void *arg, struct frame *response, const struct err *failure)
+{
+	struct rewinder *rewinder = arg;
+	OWNED(buf) struct buf packed = {0};
+	struct message copy;
+	struct err err;
+
+	if (response)
+		message_pack(response->message, &packed);
+
+	/* A workspace has no journal until something in it has changed. */
+	if (failure && !(failure->code == ERR_NOT_FOUND && rewinder->shape == undo_report_shape()))
+		rewinder->done(rewinder->arg, NULL, failure);
+	else if (response && !(message_parse(response->message.type, arena_bytes(rewinder->arena, buf_bytes(&packed)),
+	                                     rewinder->arena, &copy, &err) &&
+	                       message_read(copy, rewinder->shape, rewinder->answer, rewinder->arena, &err)))
+		rewinder->done(rewinder->arg, NULL, &err);
+	else
+		rewinder->next(rewinder);
+}
+
+#define ASK(rewinder, request, type, answer, next) ask(rewinder, request, type##_shape(), (struct type *){answer}, next)
+
+static void ask(struct rewinder *rewinder, struct message request, const struct shape *shape, void *answer,
+                stage_fn *next)
+{
+	rewinder->shape = shape;
+	rewinder->answer = answer;
+	rewinder->next = next;
+	conn_request(rewinder->conn, request, (struct expect){.done = on_answer, .arg = rewinder});
+}
+
+static PRINTF(3, 4) void fail(struct rewinder *rewinder, enum err_code code, const char *fmt, ...)
+{
+	OWNED(buf) struct buf text = {0};
+	struct err err;
+
+	BUF_ADD_FORMATTED(&text, fmt);
+	err_set(&err, code, "%s", text.at);
+	rewinder->done(rewinder->arg, NULL, &err);
+}
+
+static void finish(struct rewinder *rewinder)
+{
+	rewinder->result.branch = rewinder->rewound.branch;
+	rewinder->result.prompt.text = rewinder->rewound.prompt ?: rewinder->result.prompt.text;
+	rewinder->done(rewinder->arg, &rewinder->result, NULL);
+}
+
+static void ask_undo(struct rewinder *rewinder, bool dry_run, stage_fn *next)
+{
+	const struct rewind_order *order = &rewinder->order;
+
+	if (order->keep_files)
+		next(rewinder);
+	else
+		ASK(rewinder,
+		    MSG(undo, rewinder->result.workspace, {.spans = rewinder->spans}, dry_run, order->force,
+		        order->skip_conflicts),
+		    undo_report, &rewinder->result.files, next);
+}
+
+static bool is_refused(struct rewinder *rewinder)
+{
+	const struct undo_report *files = &rewinder->result.files;
+
+	return rewinder->result.refused =
+	               (files->conflicts && !rewinder->order.skip_conflicts && !files->applied) || files->failed;
+}
+
+static void after_undo(struct rewinder *rewinder)
+{
+	const struct rewind_result *result = &rewinder->result;
+
+	if (result->files.resumed && result->files.applied && !result->files.failed)
+		ask_undo(rewinder, false, after_undo); /* that only finished an earlier one */
+	else if (is_refused(rewinder) || rewinder->order.keep_conversation)
+		finish(rewinder);
+	else
+		ASK(rewinder, MSG(rewind, result->session, result->prompt.turn, rewinder->order.keep_files), rewound,
+		    &rewinder->rewound, finish);
+}
+
+/* An interpreter that was started earlier still holds what those turns did in it. */
+static struct job_info_list jobs_in_the_way(const struct rewinder *rewinder)
+{
+	struct job_info_list jobs = {0};
+
+	FOR_EACH (job, rewinder->jobs.jobs)
+		if (job->running && (job->turn >= rewinder->result.prompt.turn ||
+		                     (str_eq(job->tool, "repl") && !rewinder->order.keep_conversation)))
+			*LIST_PUSH(rewinder->arena, jobs) = *job;
+	return jobs;
+}
+
+static void await_jobs(struct rewinder *rewinder);
+
+static void list_jobs_again(void *arg, UNUSED struct frame *response, const struct err *failure)
+{
+	struct rewinder *rewinder = arg;
+
+	if (failure && failure->code != ERR_TIMEOUT)
+		rewinder->done(rewinder->arg, NULL, failure);
+	else
+		ASK(rewinder, MSG(jobs, rewinder->result.session), job_listing, &rewinder->jobs, await_jobs);
+}
+
+/* The pause is a subscription's deadline, since a timer could outlive the connection. */
+static void await_jobs(struct rewinder *rewinder)
+{
+	struct job_info_list left = jobs_in_the_way(rewinder);
+
+	if (!left.n)
+		ask_undo(rewinder, false, after_undo);
+	else if (clock_ms() > rewinder->give_up_ms)
+		fail(rewinder, ERR_BUSY, "nothing was rewound, since job %" PRId64 " has not stopped", left.at->id);
+	else
+		conn_request(rewinder->conn, MSG(subscribe, rewinder->result.session, INT64_MAX),
+		             (struct expect){.done = list_jobs_again, .arg = rewinder, .deadline_ms = POLL_MS});
+}
+
+static void after_rehearsal(struct rewinder *rewinder)
+{
+	if (is_refused(rewinder) || rewinder->order.dry_run) {
+		finish(rewinder);
+		return;
+	}
+	FOR_EACH (job, rewinder->result.jobs)
+		conn_request(rewinder->conn, MSG(job_stop, rewinder->result.session, job->id), (struct expect){0});
+	rewinder->give_up_ms = clock_ms() + JOBS_PATIENCE_MS;
+	await_jobs(rewinder);
+}
+
+static void after_jobs(struct rewinder *rewinder)
+{
+	rewinder->result.jobs = jobs_in_the_way(rewinder);
+	if (rewinder->order.dry_run || rewinder->result.jobs.n)
+		ask_undo(rewinder, true, after_rehearsal);
+	else
+		after_rehearsal(rewinder);
+}
+
+/* A branch's early turns were run in the session that it came from, which has gone on since. */
+static void add_spans(struct rewinder *rewinder, struct prompt_info_list going)
+{
+	FOR_EACH (prompt, going)
+		if (prompt->last_turn && prompt->session &&
+		    (prompt == going.at || !str_eq(prompt[-1].session, prompt->session)))
+			*LIST_PUSH(rewinder->arena, rewinder->spans) =
+			        (struct turn_span){prompt->session, prompt->turn, prompt->last_turn};
+	*LIST_PUSH(rewinder->arena, rewinder->spans) = (struct turn_span){rewinder->result.session, going.at->turn};
+}
+
+static void after_prompts(struct rewinder *rewinder)
+{
+	const struct session_info *session = &rewinder->prompts.session;
+	struct prompt_info_list all = rewinder->prompts.prompts;
+	int64_t back = rewinder->order.turn ? 0 : rewinder->order.back ?: 1;
+
+	FOR_EACH (prompt, all)
+		back = prompt->turn == rewinder->order.turn ? all.at + all.n - prompt : back;
+	if (session->running) {
+		fail(rewinder, ERR_BUSY, "this session is in a turn; stop it, or wait for its end");
+	} else if (back < 1 || back > (int64_t)all.n) {
+		fail(rewinder, ERR_NOT_FOUND, "there is no such prompt to go back before; this conversation has %zu",
+		     all.n);
+	} else {
+		struct prompt_info_list going = {all.at + all.n - back, (size_t)back};
+
+		rewinder->result = (struct rewind_result){session->id, session->workspace, *going.at, back};
+		add_spans(rewinder, going);
+		ASK(rewinder, MSG(jobs, session->id), job_listing, &rewinder->jobs, after_jobs);
+	}
+}
+
+void rewind_start(struct conn *conn, struct rewind_order order, struct arena *arena, rewind_fn *done, void *arg)
+{
+	struct rewinder *rewinder = arena_alloc(arena, sizeof(*rewinder));
+
+	*rewinder = (struct rewinder){conn, order, arena, done, arg};
+	ASK(rewinder, MSG(prompts, order.session), prompt_listing, &rewinder->prompts, after_prompts);
+}

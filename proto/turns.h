@@ -1,0 +1,29 @@
+/* What the kinds of turn have in common. */
+#pragma once
+
+#include "proto/messages.h"
+
+#define TURN_MAX_IMAGES 8
+#define TURN_MAX_IMAGE_BYTES (15 * MIB / 2) /* of all together: in base64, their message must fit an export's frame */
+
+/* The model works on it, step by step. */
+static inline bool turn_is_task(enum turn_kind kind)
+{
+	return kind == TURN_PROMPT || kind == TURN_PLAN || kind == TURN_COMMAND;
+}
+
+/* It adds the user's words to the conversation. */
+static inline bool turn_has_prompt(enum turn_kind kind)
+{
+	return turn_is_task(kind) || kind == TURN_SHELL;
+}
+
+static inline bool turn_runs_tools(enum turn_kind kind)
+{
+	return turn_has_prompt(kind) || kind == TURN_CALL;
+}
+
+static inline bool turn_uses_model(enum turn_kind kind)
+{
+	return turn_is_task(kind) || kind == TURN_COMPACT || kind == TURN_CHECK;
+}
