@@ -3,7 +3,10 @@
 #define IN_BRAIN(name, reach) {#name, NULL, reach},
 #define IN_TOOL(name, reach) {#name, "waldo-tool", reach},
 
-static const struct builtin all[] = {BRAIN_TOOLS(IN_BRAIN) FILE_TOOLS(IN_TOOL){"fetch", "waldo-fetch", REACH_URL}};
+static const struct builtin all[] = {
+        BRAIN_TOOLS(IN_BRAIN) FILE_TOOLS(IN_TOOL){"fetch", "waldo-fetch", REACH_URL},
+        {"remember", NULL, REACH_WRITE},
+};
 
 const struct builtins builtins = {all, countof(all)};
 

@@ -8,7 +8,7 @@
 
 #define STEP_MAX_CALLS 512 /* in one reply of a model */
 
-/* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`. */
+/* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`, if it takes one. */
 enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMAND, REACH_JOB, REACH_TASK };
 
 /* clang-format off */
@@ -35,7 +35,7 @@ enum tool_reach { REACH_NOTHING, REACH_READ, REACH_WRITE, REACH_URL, REACH_COMMA
 
 struct builtin {
 	const char *name;
-	const char *program; /* that hands runs for a `tool` request; NULL for the brain's own tools */
+	const char *program; /* that hands runs for a `tool` request; NULL if the brain or hands does it itself */
 	enum tool_reach reach;
 };
 

@@ -7,6 +7,7 @@
 #include "confined/tool/surroundings.h"
 #include "journal/git/rebuildable.h"
 #include "rules/lists.h"
+#include "rules/notes.h"
 #include "rules/prose.h"
 
 #define SUBFOLDERS_MAX 1024
@@ -51,6 +52,22 @@ static void add_kept(struct documents *documents, const char *heading, const cha
 		        (struct document){.text = bytes_of(text), .heading = heading, .if_cut = "the rest did not fit"};
 }
 
+/* Newest first, should they be cut. Every line of a text is indented, so that none passes for a source. */
+static const char *notes_of(struct work *work)
+{
+	OWNED(buf) struct buf text = {0};
+
+	for (size_t i = work->request->notes.n; i--;) {
+		struct note note = note_parse(work->request->notes.at[i].contents, work->arena);
+		struct strs lines = strs_split(note.text, "\n", work->arena);
+
+		if (lines.n)
+			buf_printf(&text, "%s- %s:\n  %s", text.n ? "\n" : "", note.source,
+			           strs_join(lines, "\n  ", work->arena));
+	}
+	return arena_text(work->arena, buf_text(&text));
+}
+
 static void tell_all(struct work *work)
 {
 	OWNED(buf) struct buf index = {0};
@@ -61,6 +78,7 @@ static void tell_all(struct work *work)
 	add_kept(&documents, "The user's own instructions, for every workspace",
 	         prose_of(work->request->users_instructions, work->arena));
 	add_projects(&documents, upward);
+	add_kept(&documents, "Notes from earlier conversations, which may be out of date", notes_of(work));
 	documents_fit(&documents, work->room - index.n);
 	FOR_EACH (document, documents) {
 		buf_printf(&work->text, "%s%s", work->text.n ? "\n" : "", document->heading ?: "Instructions from ");

@@ -4,21 +4,45 @@
 #include "common/os/file.h"
 #include "hands/session/events.h"
 #include "hands/session/secrets.h"
+#include "rules/notes.h"
 
 #define USERS_MAX_BYTES MIB
 
-static struct bytes users_instructions(struct session *session, struct arena *arena)
+static struct bytes copy_of(struct session *session, const char *what, const char *path, int64_t max,
+                            struct arena *arena)
 {
-	const char *path = arena_format(arena, "%s/AGENTS.md", session->hands->paths.config_dir);
 	OWNED(buf) struct buf text = {0};
 	struct err err;
 
-	if (file_read(path, USERS_MAX_BYTES, &text, &err))
+	if (file_read(path, max, &text, &err))
 		return arena_bytes(arena, buf_bytes(&text));
 	if (err.code != ERR_NOT_FOUND)
-		events_publish(session, MSG(notice, "warning",
-		                            arena_format(arena, "your own AGENTS.md was left out: %s", err.text)));
+		events_publish(session,
+		               MSG(notice, "warning", arena_format(arena, "%s was left out: %s", what, err.text)));
 	return (struct bytes){0};
+}
+
+/* Only the user's own edits can take them past the limit. */
+static struct note_file_list copy_notes(struct session *session, struct arena *arena)
+{
+	const char *folder = notes_folder(session, arena);
+	struct strs ids = notes_ids(folder, arena);
+	struct note_file_list notes = {0};
+	int64_t size = 0;
+
+	FOR_EACH (id, ids) {
+		struct bytes contents =
+		        copy_of(session, "a note", notes_path(folder, *id, arena), NOTES_MAX_BYTES, arena);
+
+		if ((size += (int64_t)contents.n) > NOTES_MAX_BYTES) {
+			events_publish(session,
+			               MSG(notice, "warning",
+			                   "the notes are over 16 KiB, so the last were left out; see `waldo memory`"));
+			break;
+		}
+		LIST_PUSH(arena, notes)->contents = contents;
+	}
+	return notes;
 }
 
 void instructions_prepare(struct tool *tool, struct arena *arena, struct request *request)
@@ -34,8 +58,13 @@ void instructions_prepare(struct tool *tool, struct arena *arena, struct request
 	/* As in a turn that plans, nothing can be written, whatever git is set up to run. */
 	if (tool->repository)
 		caller->planning = caller->read_only = true;
-	if (!tool->only_surroundings)
-		tool->users_instructions = users_instructions(caller->session, arena);
+	if (tool->only_surroundings)
+		return;
+
+	const char *own = arena_format(arena, "%s/AGENTS.md", caller->session->hands->paths.config_dir);
+
+	tool->users_instructions = copy_of(caller->session, "your own AGENTS.md", own, USERS_MAX_BYTES, arena);
+	tool->notes = copy_notes(caller->session, arena);
 }
 
 static void mask(const struct session *session, const char **text, struct arena *arena)

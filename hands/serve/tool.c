@@ -201,6 +201,7 @@ static bool make_request(struct tool *tool, struct arena *arena, struct request 
 	tool->unwatched = false;
 	tool->repository = NULL;
 	tool->users_instructions = (struct bytes){0};
+	tool->notes = (struct note_file_list){0};
 	if (builtin->reach == REACH_NOTHING)
 		instructions_prepare(tool, arena, request);
 	message_pack(MSG_OF(tool, tool), &packed);
@@ -221,8 +222,14 @@ bool on_tool(struct peer *peer, struct call *call, struct tool *tool, struct err
 {
 	struct request request = {.kind = REQUEST_TOOL};
 
-	if (!caller_of(peer, tool->session, tool->token, &request.caller, err) ||
-	    !make_request(tool, &call->arena, &request, err))
+	if (!caller_of(peer, tool->session, tool->token, &request.caller, err))
+		return false;
+	if (str_eq(tool->name, "remember"))
+		return remember_serve(&request.caller, call, tool, err);
+	if (str_eq(tool->name, "memory") && !request.caller.is_brain)
+		return call_answer(
+		        call, MSG(tool_output, .text = bytes_of(notes_folder(request.caller.session, &call->arena))));
+	if (!make_request(tool, &call->arena, &request, err))
 		return false;
 
 	struct use *use = arena_alloc(&call->arena, sizeof(*use));

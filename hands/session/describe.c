@@ -84,6 +84,18 @@ const char *describe_question(const struct question *question, const struct exec
 	return arena_text(arena, text.at);
 }
 
+const char *describe_note(const char *note, const char *outside, struct arena *arena)
+{
+	OWNED(buf) struct buf text = {0};
+
+	buf_puts(&text, "Level B: every later conversation in this workspace would be told this note.");
+	add_row(&text, "note", bytes_of(note), SIZE_MAX);
+	buf_puts(&text, "\n  Asked because this session has read outside content from ");
+	text_visible_line(&text, bytes_of(outside));
+	buf_puts(&text, ".");
+	return arena_text(arena, text.at);
+}
+
 static void add_lines(struct buf *out, char sign, struct bytes text)
 {
 	size_t limit = out->n + DIFF_SIDE_MAX;
