@@ -9,6 +9,7 @@ OBJECT = {"type": "object"}
 COUNTED = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}, "required": ["n"]}
 BEHAVIOURS = "pid", "hang", "die", "flood", "chatter", "babble", "ask", "refuse", "fail", "long", "grow"
 TOOLS = [{"name": name, "inputSchema": OBJECT} for name in BEHAVIOURS] + [{"name": "a.count", "inputSchema": COUNTED}]
+GREET = {"name": "greet", "arguments": [{"name": "who", "required": True}, {"name": "how"}]}
 BAD_TOOLS = [
     {"name": "two words\x1b[2J", "inputSchema": OBJECT},
     {"name": "pid", "inputSchema": OBJECT},
@@ -52,7 +53,13 @@ def run(name, arguments):
 def answer(method, params, start):
     if method == "initialize":
         misbehave(start)
-        return {"result": {"protocolVersion": "1999-01-01" if start == "ancient" else "2025-06-18", "capabilities": {}}}
+        version = "1999-01-01" if start == "ancient" else "2025-06-18"
+        return {"result": {"protocolVersion": version, "capabilities": {"prompts": {}} if start == "prompting" else {}}}
+    if method == "prompts/list":
+        return {"result": {"prompts": [GREET]}}
+    if method == "prompts/get":
+        content = {"type": "text", "text": f"Greet {params['arguments']}"}
+        return {"result": {"messages": [{"role": "user", "content": content}]}}
     if method == "tools/list" and "cursor" in params:
         return {"result": {"tools": TOOLS[3:] + (BAD_TOOLS if start == "sloppy" else [])}}
     if method == "tools/list":

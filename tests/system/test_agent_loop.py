@@ -9,7 +9,21 @@ from support.agent import assert_well_formed, contents, notices, reason, shell, 
 from support.harness import call, lengthening
 from support.model import Model
 
-BUILT_IN = ["shell", "exec", "job", "read", "write", "edit", "grep", "list", "repl", "fetch", "plan"]
+BUILT_IN = [
+    "shell",
+    "exec",
+    "job",
+    "read",
+    "write",
+    "edit",
+    "grep",
+    "list",
+    "repl",
+    "fetch",
+    "remember",
+    "task",
+    "plan",
+]
 
 
 def test_a_commands_output_returns_to_the_model(waldo):
@@ -27,7 +41,7 @@ def test_the_prompt_and_tools_are_small_and_never_change(waldo, workspace):
         model.run(waldo, flags=["--continue", "--plan"])
     prefixes = {json.dumps([contents(r, "system"), r.json["tools"]], separators=(",", ":")) for r in model.requests}
     (prefix,) = prefixes
-    assert len(prefix.encode()) < 6000
+    assert len(prefix.encode()) <= 8000
     assert all(word in prefix for word in ("Linux", "bash", "sandbox", "`needs`", str(workspace)))
     assert tool_names(model.requests[0]) == BUILT_IN
 

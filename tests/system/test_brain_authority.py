@@ -117,12 +117,17 @@ def test_the_brain_may_ask_for_nothing_that_is_the_users(waldo, begin, workspace
         "session_delete": session,
         "grant_revoke": {"id": 1},
         **dict.fromkeys(["sessions", "grants", "history", "diff", "snapshot", "undo", "redo", "purge", "prune"], place),
+        **dict.fromkeys(["background", "jobs"], session),
+        "job_stop": {**session, "id": 1},
+        "command_log": {**session, "command": 1},
+        "rewind": {**session, "turn": 1},
         "status": {},
         "stop": {"if_idle": True},
         "turn_cancel": session,
         "session_close": session,
     }
-    for name, body in {**requests, "session_export": session, "probe": {}}.items():
+    relayed = {"session_export": session, "prompts": session, "steer": {**session, "text": "x"}, "probe": {}}
+    for name, body in (requests | relayed).items():
         assert turn.start(name, **body).outcome() == "denied", name
     assert turn.sh(f"touch {outside}/made").result().exit_code == 1
     for name, body in requests.items():
