@@ -318,5 +318,7 @@ static bool names_tool(struct strs patterns, const char *name)
 
 bool settings_allow_tool(const struct settings *settings, const char *name)
 {
+	if (str_eq(name, "search") && !settings->search_service && !settings->search_url)
+		return false;
 	return (!settings->tools.n || names_tool(settings->tools, name)) && !names_tool(settings->tools_denied, name);
 }

@@ -55,5 +55,5 @@ void settings_show(const struct settings *settings, const struct setting *settin
 /* Those that differ from their defaults, as `flags` for another process's settings_load. */
 struct strs settings_changed(const struct settings *settings, struct arena *arena);
 
-/* By `tools` and `tools_denied`, whose names ignore case and may end with a '*'. */
+/* By `tools` and `tools_denied`, whose names ignore case and may end with a '*'. `search` needs a service too. */
 bool settings_allow_tool(const struct settings *settings, const char *name);

@@ -51,5 +51,6 @@ bool settings_check_words(const struct settings *settings, struct err *err)
 	return check_word("provider", settings->provider, providers, err) &&
 	       check_word("fallback_provider", settings->fallback_provider, providers, err) &&
 	       check_word("sandbox", settings->sandbox, STRS("linux", "appcontainer", "host"), err) &&
+	       check_word("search_service", settings->search_service, STRS("searxng", "brave", "tavily"), err) &&
 	       settings_check_tools(settings, err);
 }

@@ -6,6 +6,7 @@
 #include "common/os/log.h"
 #include "confined/fetch/bridge.h"
 #include "confined/fetch/page.h"
+#include "confined/fetch/search.h"
 
 static bool run_tool(struct err *err)
 {
@@ -17,7 +18,8 @@ static bool run_tool(struct err *err)
 	    !MSG_UNPACK(buf_bytes(&packed), tool, &tool, &arena, err))
 		return false;
 
-	struct tool_output output = page_fetch(&tool, os_environment(), &arena);
+	struct tool_output output =
+	        (str_eq(tool.name, "search") ? search_run : page_fetch)(&tool, os_environment(), &arena);
 
 	buf_truncate(&packed, 0);
 	message_pack(MSG_OF(tool_output, &output), &packed);

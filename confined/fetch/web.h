@@ -1,4 +1,4 @@
-/* What both of waldo-fetch's jobs ask of libcurl. */
+/* What each of waldo-fetch's jobs asks of libcurl. */
 #pragma once
 
 #include <curl/curl.h>

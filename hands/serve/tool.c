@@ -1,4 +1,4 @@
-/* The tool request: a file tool or fetch, run as a confined command like any other. */
+/* The tool request: a file tool, fetch or search, run as a confined command like any other. */
 #include "hands/serve/tool.h"
 #include "common/os/file.h"
 #include "common/text.h"
@@ -113,15 +113,25 @@ static const char *highest_missing(const char *path, struct arena *arena)
 	return path;
 }
 
-static bool derive_needs(const struct caller *caller, enum tool_reach reach, struct tool *tool, struct arena *arena,
-                         struct needs *needs, struct err *err)
+/* Of a local port, the warden alone knows whether it is the session's own. It holds a connection to any other. */
+static bool need_url(const struct tool *tool, struct arena *arena, struct needs *needs, struct err *err)
 {
-	if (reach == REACH_URL) {
-		const char *host = host_of_url(tool->url ? tool->url : "", arena, err);
+	struct bytes credentials;
+	struct host host;
 
-		strs_add(arena, &needs->hosts, host);
-		return host;
-	}
+	if (!url_authority(tool->url ?: "", &credentials, &host, err))
+		return false;
+
+	bool local = host_is_loopback(&host) || (host.literal && address_classify(host.address) == ADDRESS_UNSPECIFIED);
+
+	if (!local || !tool->holding)
+		strs_add(arena, &needs->hosts, host_text(&host, arena));
+	return true;
+}
+
+static bool need_path(const struct caller *caller, enum tool_reach reach, struct tool *tool, struct arena *arena,
+                      struct needs *needs, struct err *err)
+{
 	if (reach == REACH_WRITE && !str_empty(tool->path) && strrchr(tool->path, '\0')[-1] == '/')
 		return err_set(err, ERR_INVALID, "`path` ends in /, so it names a folder; name a file in it");
 	if (!(tool->path = session_resolve(caller->session, tool->path, arena, err)))
@@ -156,7 +166,10 @@ static void describe_use(const struct builtin *builtin, const struct tool *tool,
 	strs_add(arena, &request->shown, builtin->name);
 	if (str_eq(builtin->name, "grep") && tool->pattern)
 		strs_add(arena, &request->shown, tool->pattern);
-	strs_add(arena, &request->shown, builtin->reach == REACH_URL ? tool->url : tool->path);
+	strs_add(arena, &request->shown,
+	         str_eq(builtin->name, "search") ? tool->query ?: ""
+	         : builtin->reach == REACH_URL   ? tool->url
+	                                         : tool->path);
 	if (str_eq(builtin->name, "edit") && replaces_all(tool->edits))
 		strs_add(arena, &request->shown, "--all");
 	if (str_eq(builtin->name, "edit"))
@@ -176,38 +189,52 @@ static void gather_edits(struct tool *tool, struct arena *arena)
 	tool->edits = edits;
 }
 
-static bool make_request(struct tool *tool, struct arena *arena, struct request *request, struct err *err)
+/* Whatever the caller put there. */
+static void set_own_fields(const struct caller *caller, struct tool *tool, struct arena *arena)
 {
-	const struct builtin *builtin = builtin_named(tool->name);
-	const struct caller *caller = &request->caller;
-	const struct session *session = caller->session;
-	int64_t seconds = caller->authority->settings.command_seconds;
-	OWNED(buf) struct buf packed = {0};
-
-	if (!builtin || !builtin->program)
-		return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
-	if (builtin->reach == REACH_NOTHING)
-		tool->path = NULL;
-	tool->holding = tier_holds_calls(caller->authority->tier);
-	if (!derive_needs(caller, builtin->reach, tool, arena, &request->exec.needs, err))
-		return false;
 	if (tool->max_bytes <= 0)
 		tool->max_bytes = 2 * caller->authority->settings.output_shown;
 	if (tool->max_bytes > TEXT_MAX_BYTES)
 		tool->max_bytes = TEXT_MAX_BYTES;
-	tool->stamps = arena_format(arena, "%s/tmp/.stamps", session->scratch);
-	tool->token = NULL;
-	gather_edits(tool, arena);
+	tool->stamps = arena_format(arena, "%s/tmp/.stamps", caller->session->scratch);
+	tool->holding = tier_holds_calls(caller->authority->tier);
 	tool->unwatched = false;
-	tool->repository = NULL;
+	tool->token = tool->repository = NULL;
 	tool->users_instructions = (struct bytes){0};
 	tool->notes = (struct note_file_list){0};
-	if (builtin->reach == REACH_NOTHING)
-		instructions_prepare(tool, arena, request);
-	message_pack(MSG_OF(tool, tool), &packed);
+	tool->service = (struct search_service){0};
+}
 
+static bool prepare(const struct builtin *builtin, struct tool *tool, struct arena *arena, struct request *request,
+                    struct err *err)
+{
+	set_own_fields(&request->caller, tool, arena);
+	gather_edits(tool, arena);
+	request->offline = !str_eq(builtin->name, "fetch");
+	if (str_eq(builtin->name, "search"))
+		return search_prepare(tool, arena, request, err);
+	if (builtin->reach == REACH_URL)
+		return need_url(tool, arena, &request->exec.needs, err);
+	if (builtin->reach == REACH_NOTHING) {
+		tool->path = NULL;
+		instructions_prepare(tool, arena, request);
+	}
+	return need_path(&request->caller, builtin->reach, tool, arena, &request->exec.needs, err);
+}
+
+static bool make_request(struct tool *tool, struct arena *arena, struct request *request, struct err *err)
+{
+	const struct builtin *builtin = builtin_named(tool->name);
+	const struct session *session = request->caller.session;
+	int64_t seconds = request->caller.authority->settings.command_seconds;
+	OWNED(buf) struct buf packed = {0};
+
+	if (!builtin || !builtin->program)
+		return err_set(err, ERR_INVALID, "there is no tool \"%.64s\"", tool->name);
+	if (!prepare(builtin, tool, arena, request, err))
+		return false;
+	message_pack(MSG_OF(tool, tool), &packed);
 	describe_use(builtin, tool, arena, request);
-	request->offline = builtin->reach != REACH_URL;
 	if (builtin->reach == REACH_URL)
 		request->exec.timeout_ms = (seconds > 0 && seconds < FETCH_SECONDS ? seconds : FETCH_SECONDS) * 1000;
 	request->exec.call = tool->call;

@@ -5,6 +5,7 @@
 
 /* Each completes a tool's request before it is packed. */
 void instructions_prepare(struct tool *tool, struct arena *arena, struct request *request);
+bool search_prepare(struct tool *tool, struct arena *arena, struct request *request, struct err *err);
 
 /* Masks the members of an output that only `instructions` fills. */
 void instructions_mask(const struct session *session, struct tool_output *output, struct arena *arena);

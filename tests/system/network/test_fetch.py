@@ -186,3 +186,21 @@ def test_the_text_keeps_what_a_page_means(island, fetch, page, text):
 def test_a_url_is_escaped_as_a_browser_does(island, fetch):
     island.web(lambda request: (200, {}, request.path))
     assert fetch("http://pkg.test/a b%21?q=ü x")["text"] == "/a%20b%21?q=%C3%BC%20x"
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "0.0.0.0", "app.localhost"])
+def test_the_sessions_own_server_takes_no_question(waldo, workspace, host):
+    (workspace / "page.txt").write_text("served")
+    server = call("shell", command="python3 -m http.server 8000 --bind 0.0.0.0", background=True)
+    ready = call("shell", command="until curl -s localhost:8000; do sleep 0.02; done")
+    task = play_answering(waldo, "deny", server, ready, call("fetch", url=f"http://{host}:8000/page.txt"))
+    assert task.results[2]["text"] == "served" and not task.asked
+
+
+def test_another_programs_local_port_still_asks_and_is_outside_content(island, waldo):
+    seen = island.web(lambda _: (200, {}, "theirs"), ("127.0.0.1", 8000))
+    step = call("fetch", url="http://localhost:8000/")
+    refused = play_answering(waldo, "deny", step)
+    assert refused.asked == ["host localhost:8000"] and refused.results[0]["failed"] and not seen
+    allowed = play_answering(waldo, "once", step, call("remember", text="x"))
+    assert allowed.results[0]["text"].startswith("theirs") and "localhost:8000" in allowed.of("question")[1]["source"]
