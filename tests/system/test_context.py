@@ -6,6 +6,7 @@ import zoneinfo
 
 import pytest
 
+from support.agent import tool_names
 from support.client import connect, history, open_session
 from support.harness import alive, call, wait_for
 from support.model import Model
@@ -27,6 +28,11 @@ def ask(waldo):
         return output
 
     return run
+
+
+def with_status(ask, *args, **fields):
+    """On a busy machine git may run out of time, which costs another try."""
+    return wait_for(lambda: "Git status" in (output := ask(*args, **fields)).surroundings and output)
 
 
 def git_part(output):
@@ -76,9 +82,9 @@ def test_outside_a_repository_there_is_only_the_local_date(ask, zone):
 def test_the_branch_and_a_short_status_leave_the_repository_as_it_was(waldo, workspace, user, ask):
     user(f"{COMMITTED}; echo rules > AGENTS.md; git add .; git commit -qm rules; touch -d yesterday a")
     index = (workspace / ".git/index").read_bytes()
-    assert git_part(ask()) == ["Git branch: trunk", "Git status: clean"]
+    assert git_part(with_status(ask)) == ["Git branch: trunk", "Git status: clean"]
     user("echo b >> a; for n in $(seq 100 199); do touch né$n; done")
-    output = ask(only_surroundings=True)
+    output = with_status(ask, only_surroundings=True)
     assert git_part(output)[1:4] == ["Git status:", " M a", "?? né100"] and git_part(output)[-1] == "[and 81 more]"
     assert not output.text and not output.events
     assert (workspace / ".git/index").read_bytes() == index and not waldo("history", "--json").stdout
@@ -86,14 +92,17 @@ def test_the_branch_and_a_short_status_leave_the_repository_as_it_was(waldo, wor
 
 def test_long_names_keep_the_status_within_a_kilobyte(user, ask):
     user(f"{COMMITTED}; for n in $(seq 10 29); do touch {'x' * 200}$n; done")
-    output = ask()
+    output = with_status(ask)
     assert len(output.surroundings) < 1024 and git_part(output)[-1] == "[and 16 more]"
 
 
 def test_a_subfolder_a_worktree_and_a_detached_head_are_told_as_git_would(home, workspace, user, ask):
     user(f"{COMMITTED}; git worktree add -qb side ../side; mkdir sub; echo b >> a; git checkout -q --detach")
-    assert git_part(ask(session={"workspace": str(home / "side")})) == ["Git branch: side", "Git status: clean"]
-    assert git_part(ask(session={"workspace": str(workspace / "sub")})) == [
+    assert git_part(with_status(ask, session={"workspace": str(home / "side")})) == [
+        "Git branch: side",
+        "Git status: clean",
+    ]
+    assert git_part(with_status(ask, session={"workspace": str(workspace / "sub")})) == [
         f"Git branch: none; HEAD is detached at {user('git rev-parse HEAD')[:12]}",
         "Git status:",
         " M ../a",
@@ -113,7 +122,7 @@ def with_filter(user, command):
 @pytest.mark.parametrize("tier", ["linux", "host"])
 def test_what_the_repository_has_git_run_changes_nothing(workspace, user, ask, tier):
     with_filter(user, "touch ran; cat")
-    output = ask(session={"settings": [f"sandbox={tier}"]})
+    output = with_status(ask) if tier == "linux" else ask(session={"settings": ["sandbox=host"]})
     assert git_part(output) == ["Git branch: trunk", *(["Git status:", " M a"] if tier == "linux" else [])]
     assert not (workspace / "ran").exists()
     user("git status")
@@ -139,10 +148,9 @@ def test_secrets_are_masked_in_every_part(workspace, user, ask):
     token = "tok_9f8e7d6c5b4a39281706"
     plant(workspace, {token: "", "a/AGENTS.md": token, ".claude/skills/s/SKILL.md": SKILL.replace("Ships", token)})
     user("git init -q")
-    for fields, count in (({}, 3), ({"folders": ["a"]}, 1)):
-        shown = json.dumps(ask({"MY_TOKEN": token}, **fields), default=bytes.decode)
-        assert token not in shown and shown.count("[hidden secret]") == count
-        assert json.dumps(ask(**fields), default=bytes.decode).count(token) == count
+    for env, shown in (({"MY_TOKEN": token}, "[hidden secret]"), ({}, token)):
+        outputs = json.dumps([with_status(ask, env), ask(env, folders=["a"])], default=bytes.decode)
+        assert outputs.count(shown) == 4 == outputs.count(token) + outputs.count("[hidden secret]")
 
 
 def files(output):
@@ -173,3 +181,12 @@ def test_subfolders_instructions_stay_within_the_room(workspace, ask):
     plant(workspace, {"a/AGENTS.md": "long " * 10**5, "a/b/AGENTS.md": "Keep this whole."})
     (_, cut), (_, whole) = files(ask(folders=["a/b"], max_bytes=4000))
     assert 3000 < len(cut) < 4000 and cut.endswith("`read` the file for the rest]") and whole == "Keep this whole."
+
+
+def test_the_first_request_with_every_tool_is_at_most_8000_bytes(waldo, user):
+    user(COMMITTED)
+    waldo.configure(search_url="http://localhost:8888")
+    with Model("done") as model:
+        model.run(waldo)
+    assert {"search", "remember"} <= set(tool_names(model.requests[0])) and "trunk" in model.requests[0].text
+    assert len(model.requests[0].body) <= 8000

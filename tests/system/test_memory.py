@@ -35,7 +35,8 @@ def told(waldo, **options):
     """What a new conversation's system prompt has of the notes."""
     with Model("done") as model:
         model.run(waldo, **options)
-    return model.requests[0].json["messages"][0]["content"].partition("may be out of date:\n\n")[2].strip()
+    notes = model.requests[0].json["messages"][0]["content"].partition("may be out of date:\n\n")[2]
+    return notes.partition("\n\n")[0].strip()
 
 
 def audited(waldo):
