@@ -2,27 +2,6 @@
 
 #include "common/text.h"
 
-/* ECMA-48's grammar, but that a newline ends any sequence: an unfinished one must not hide what follows. */
-static enum scrub_state next_state(enum scrub_state state, unsigned char byte)
-{
-	if (byte == '\033')
-		return SCRUB_ESCAPE;
-	switch (state) {
-	case SCRUB_ESCAPE:
-		if (byte == '[')
-			return SCRUB_CONTROL;
-		if (byte && strchr("]PX^_", byte))
-			return SCRUB_STRING;
-		return byte >= ' ' && byte < '0' ? SCRUB_ESCAPE : SCRUB_TEXT;
-	case SCRUB_CONTROL:
-		return byte >= ' ' && byte < '@' ? SCRUB_CONTROL : SCRUB_TEXT;
-	case SCRUB_STRING:
-		return byte == '\a' || byte == '\n' ? SCRUB_TEXT : SCRUB_STRING;
-	default:
-		return SCRUB_TEXT;
-	}
-}
-
 static void spell_but_returns(struct buf *out, struct bytes text)
 {
 	for (const char *at; (at = memchr(text.at, '\r', text.n));) {
@@ -44,9 +23,9 @@ void scrub_feed(struct scrub *scrub, struct bytes bytes, struct buf *out)
 
 	for (size_t i = 0; i < bytes.n; i++) {
 		char byte = bytes.at[i];
-		bool is_text = (scrub->state == SCRUB_TEXT && byte != '\033') || byte == '\n';
+		bool is_text = (scrub->state == ESCAPE_NONE && byte != '\033') || byte == '\n';
 
-		scrub->state = next_state(scrub->state, (unsigned char)byte);
+		scrub->state = escape_next(scrub->state, (unsigned char)byte);
 		if (is_text && (byte != '\r' || scrub->keeps_returns))
 			kept[n++] = byte;
 	}

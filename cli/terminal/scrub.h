@@ -3,13 +3,12 @@
 #pragma once
 
 #include "common/buf.h"
-
-enum scrub_state { SCRUB_TEXT, SCRUB_ESCAPE, SCRUB_CONTROL, SCRUB_STRING };
+#include "common/escape.h"
 
 /* `{0}` is the start. */
 struct scrub {
 	bool keeps_returns; /* a carriage return passes, for progress bars; otherwise it is dropped */
-	enum scrub_state state;
+	enum escape_state state;
 	char partial[4]; /* the start of a character */
 	size_t partial_length;
 };

@@ -12,6 +12,7 @@ static void reset(struct spool *spool)
 void spool_release(struct spool *spool)
 {
 	reset(spool);
+	plain_release(&spool->plain);
 	buf_release(&spool->unsure);
 	key_filter_release(&spool->keys);
 	buf_release(&spool->spill);
@@ -25,12 +26,10 @@ static void spill(struct spool *spool, struct bytes bytes)
 	spool->spilt += (int64_t)bytes.n;
 }
 
-struct bytes spool_mask(struct spool *spool, struct bytes bytes, bool last, struct buf *masked)
+static void mask(struct spool *spool, struct bytes bytes, bool last, struct buf *masked)
 {
 	OWNED(buf) struct buf all = spool->unsure, known = {0};
 
-	if (!spool->mask)
-		return bytes;
 	spool->unsure = (struct buf){0};
 	if (all.n) {
 		buf_add(&all, bytes.at, bytes.n);
@@ -43,7 +42,36 @@ struct bytes spool_mask(struct spool *spool, struct bytes bytes, bool last, stru
 		buf_add(&spool->unsure, bytes.at + sure, bytes.n - sure);
 	mask_apply(spool->mask, (struct bytes){bytes.at, sure}, &known);
 	key_filter_add(&spool->keys, buf_bytes(&known), last, masked);
+}
+
+struct bytes spool_mask(struct spool *spool, struct bytes bytes, bool last, struct buf *masked)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (!spool->mask)
+		return bytes;
+	if (spool->cleaned)
+		plain_add(&spool->plain, bytes, &text);
+	if (spool->cleaned && last)
+		plain_flush(&spool->plain, &text);
+	mask(spool, spool->cleaned ? buf_bytes(&text) : bytes, last, masked);
 	return buf_bytes(masked);
+}
+
+/* The mask would hold back the end of each form of a progress bar, so then the last whole one is shown. */
+void spool_peek(const struct spool *spool, struct buf *out)
+{
+	OWNED(spool) struct spool copy = {spool->mask, .keys.scan = spool->keys.scan};
+	const struct plain *plain = &spool->plain;
+
+	if (!plain->line.n && !plain->frame.n)
+		return;
+
+	bool framed = plain->frame.n && (!plain->line.n || mask_pending(spool->mask, buf_bytes(&plain->line)));
+
+	buf_add(&copy.unsure, spool->unsure.at, spool->unsure.n);
+	buf_add(&copy.keys.text, spool->keys.text.at, spool->keys.text.n);
+	mask(&copy, buf_bytes(framed ? &plain->frame : &plain->line), framed, out);
 }
 
 void spool_add(struct spool *spool, struct bytes bytes)
@@ -64,7 +92,7 @@ bool spool_withholds(const struct spool *spool, struct bytes text)
 	OWNED(buf) struct buf end = {0};
 	struct bytes word = key_filter_held(&spool->keys);
 
-	if (!text.n || !(word.n + spool->unsure.n))
+	if (!text.n || !(word.n + spool->unsure.n + spool->plain.line.n))
 		return false;
 
 	size_t before = spool->tail.n < text.n ? spool->tail.n : text.n - 1;
@@ -73,6 +101,7 @@ bool spool_withholds(const struct spool *spool, struct bytes text)
 		buf_add(&end, spool->tail.at + spool->tail.n - before, before);
 	buf_add(&end, word.at, word.n);
 	buf_add(&end, spool->unsure.at, spool->unsure.n);
+	buf_add(&end, spool->plain.line.at, spool->plain.line.n);
 	return text_find(buf_bytes(&end), text);
 }
 

@@ -9,6 +9,7 @@ struct side {
 	struct tap *tap;
 	struct stream *stream; /* NULL once it has ended */
 	struct spool spool;
+	struct buf peeked; /* what went to hands of the line that the spool holds back */
 };
 
 struct tap {
@@ -30,6 +31,33 @@ static bool is_full(const struct side *side)
 	return side->spool.tail.n >= TAP_WHOLE_MAX;
 }
 
+static void send_live(struct side *side, struct bytes bytes)
+{
+	struct tap *tap = side->tap;
+
+	if (!bytes.n)
+		return;
+	tap->live -= (int64_t)bytes.n + TAP_EVENT_COST;
+	conn_notify(tap->taps->hands, MSG(command_output, tap->id, OS_STDOUT + (side - tap->sides), bytes));
+}
+
+/* Sends the text that is final, and the unfinished line as it now stands: after a CR, if that was written anew. */
+static void show_progress(struct side *side, struct bytes final)
+{
+	OWNED(buf) struct buf now = {0}, peeked = side->peeked;
+
+	side->peeked = (struct buf){0};
+	spool_peek(&side->spool, &side->peeked);
+	buf_puts(&now, "\r");
+	buf_add(&now, final.at, final.n);
+	buf_add(&now, side->peeked.at, side->peeked.n);
+
+	bool goes_on = now.n > peeked.n && bytes_eq((struct bytes){now.at + 1, peeked.n}, buf_bytes(&peeked));
+
+	buf_drop(&now, goes_on ? 1 + peeked.n : 0);
+	send_live(side, (struct bytes){now.at, text_cut(buf_bytes(&now), (size_t)side->tap->live)});
+}
+
 static void keep(struct side *side, struct bytes bytes, bool last)
 {
 	OWNED(buf) struct buf scratch = {0};
@@ -37,14 +65,12 @@ static void keep(struct side *side, struct bytes bytes, bool last)
 	int64_t stream = OS_STDOUT + (side - tap->sides);
 
 	bytes = spool_mask(&side->spool, bytes, last, &scratch);
-	if (!tap->streamed) {
+	if (tap->streamed)
+		send_live(side, bytes);
+	else
 		spool_add(&side->spool, bytes);
-		bytes.n = tap->live > 0 ? text_cut(bytes, (size_t)tap->live) : 0;
-	}
-	if (bytes.n) {
-		tap->live -= (int64_t)bytes.n + TAP_EVENT_COST;
-		conn_notify(tap->taps->hands, MSG(command_output, tap->id, stream, bytes));
-	}
+	if (!tap->streamed && tap->live > 0)
+		show_progress(side, bytes);
 	if (side->spool.spill.n)
 		conn_notify(tap->taps->hands, MSG(tap_spill, tap->id, stream, buf_bytes(&side->spool.spill)));
 	buf_truncate(&side->spool.spill, 0);
@@ -144,8 +170,10 @@ static void start(struct taps *taps, const struct tap_start *order, struct frame
 		                 : stream_carries_handles() ? frame_take(frame, lent++)
 		                                            : each->pipe;
 
-		tap->sides[i] = (struct side){
-		        tap, .spool = {each->masked ? taps->mask : NULL, (size_t)each->shown, order->kept}};
+		/* What is held whole is for a program, and what is not masked is a client's own. */
+		tap->sides[i] =
+		        (struct side){tap, .spool = {each->masked ? taps->mask : NULL, (size_t)each->shown, order->kept,
+		                                     .cleaned = each->masked && each->shown && !order->streamed}};
 		if (pipe != NO_HANDLE)
 			tap->sides[i].stream = stream_new(conn_loop(taps->hands), pipe, &ops, &tap->sides[i]);
 	}
@@ -176,6 +204,7 @@ static void end(struct tap *tap)
 	for (int i = 0; i < 2; i++) {
 		stream_free(tap->sides[i].stream);
 		spool_release(&tap->sides[i].spool);
+		buf_release(&tap->sides[i].peeked);
 	}
 	buf_release(&tap->until);
 	free(tap);
@@ -185,6 +214,17 @@ struct lesson {
 	struct taps *taps;
 	struct conn *conn;
 };
+
+/* A value that has a CR or the like in it reaches the mask without that. */
+static void add_as_plain(struct matcher *mask, struct bytes value, size_t shown)
+{
+	OWNED(buf) struct buf plain = {0};
+
+	plain_text(value, &plain);
+	if (plain.n != value.n)
+		matcher_add(mask, buf_bytes(&plain),
+		            shown < plain.n && memcmp(plain.at, value.at, shown) == 0 ? shown : 0);
+}
 
 /* As `cat` shows a file that PowerShell wrote. */
 static void add_in_utf16(struct matcher *mask, struct mask_value secret, enum charset charset)
@@ -197,6 +237,7 @@ static void add_in_utf16(struct matcher *mask, struct mask_value secret, enum ch
 
 	encoding_encode(charset, bytes_of(secret.value + secret.shown), &wide);
 	matcher_add(mask, buf_bytes(&wide), shown);
+	add_as_plain(mask, buf_bytes(&wide), shown);
 }
 
 static void on_secret(void *lesson, struct frame *event)
@@ -208,6 +249,7 @@ static void on_secret(void *lesson, struct frame *event)
 	if (!MSG_TAKE(event->message, mask_value, &secret, &arena) ||
 	    !mask_add(taps->mask, secret.value, (size_t)secret.shown))
 		return;
+	add_as_plain(taps->mask, bytes_of(secret.value), (size_t)secret.shown);
 	if (taps->wide && strlen(secret.value) <= WIDE_MAX_BYTES) {
 		add_in_utf16(taps->mask, secret, CHARSET_UTF16LE);
 		add_in_utf16(taps->mask, secret, CHARSET_UTF16BE);
