@@ -63,6 +63,9 @@ endef
 $(eval $(shell sed -nE 's/^PROGRAM."(.*)", *(any|$(OS_LAYER)), *"(.*)", *"(.*)".$$/$$(eval $$(call program,\1,\3,\4))/p' \
 	common/programs.def))
 
+# It is confined before it needs libgit2, and could not load it then as waldo-tool does.
+$(BUILD)/bin/waldo-journal: LINK_AS := -Wl,--push-state,--no-as-needed $(filter -L%,$(LIBS)) -lgit2 -Wl,--pop-state
+
 all: $(PROGRAMS)
 
 -include $(OBJECTS:.o=.d)

@@ -2,8 +2,8 @@
  * last line's end are merged apart from the lines, or a line added at either end would change its neighbour. */
 #include "confined/undo/merge.h"
 
-#include "confined/undo/compare.h"
 #include "confined/undo/patch.h"
+#include "journal/diff/compare.h"
 
 struct side {
 	struct bytes mark, body;

@@ -5,7 +5,7 @@
 #include "common/os/charset.h"
 #include "common/os/encoding.h"
 #include "common/text.h"
-#include "confined/undo/compare.h"
+#include "journal/diff/compare.h"
 
 #define GIT_FILE 0100000
 #define GIT_LINK 0120000

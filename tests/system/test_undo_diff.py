@@ -63,10 +63,11 @@ def test_a_change_to_utf16_is_shown_in_lines_that_an_applier_skips(waldo, worksp
     assert [(home / "copy" / name).read_text() for name in "az"] == ["1\n2\n"] * 2
 
 
-def test_only_the_journals_worker_loads_the_diff_library():
-    assert [program.name for program in BIN.glob("waldo*") if b"libgit2.so" in program.read_bytes()] == [
-        "waldo-journal"
-    ]
+def test_only_the_journals_worker_starts_with_the_diff_library():
+    def needs_it(program):
+        return "libgit2" in subprocess.run(["readelf", "-d", program], capture_output=True, text=True).stdout
+
+    assert [program.name for program in BIN.glob("waldo*") if needs_it(program)] == ["waldo-journal"]
 
 
 def test_a_steps_diff_is_the_same_after_later_steps_and_undos(waldo, workspace):

@@ -1,6 +1,6 @@
 /* Merges and diffs. The input is the base, ours and theirs, with a '|' between them. */
-#include "confined/undo/compare.h"
 #include "confined/undo/merge.h"
+#include "journal/diff/compare.h"
 #include "tests/fuzz/parts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

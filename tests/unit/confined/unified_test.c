@@ -2,7 +2,7 @@
 #include <setjmp.h>
 
 #include "common/os/os.h"
-#include "confined/undo/compare.h"
+#include "journal/diff/compare.h"
 
 #include <cmocka.h>
 

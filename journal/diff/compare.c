@@ -1,10 +1,11 @@
-#include "confined/undo/compare.h"
+#include "journal/diff/compare.h"
 
 #include <sodium.h>
 
 /* xdiff takes some 200 bytes for each line, and at worst time that grows as their number to the power of 1.5. So it
  * sees this many lines of each text at once, and is asked no more once it has found this many changed. */
 #define WINDOW (1 << 18)
+#define PAIRS_TRIED 10000
 
 static bool ends_line(struct bytes text, size_t next, enum charset charset, bool lone_cr)
 {
@@ -114,6 +115,29 @@ static struct hunks find_hunks(const struct text_lines *old, const struct text_l
 	return hunks;
 }
 
+/* The change as one hunk, less the lines that both texts begin and end with. */
+static struct hunk outline(const struct text_lines *old, const struct text_lines *new)
+{
+	struct hunk all = trimmed(old, new, (struct hunk){0, old->n, 0, new->n});
+
+	while (all.start < all.end && all.from < all.to &&
+	       bytes_eq(line_at(old, all.end - 1), line_at(new, all.to - 1)))
+		all.end--, all.to--;
+	return all;
+}
+
+/* Most edits keep no line between their first and their last, and leave xdiff nothing to find. */
+static bool may_keep_a_line(const struct text_lines *old, const struct text_lines *new, struct hunk hunk)
+{
+	if ((int64_t)(hunk.end - hunk.start) * (hunk.to - hunk.from) > PAIRS_TRIED)
+		return true;
+	for (int a = hunk.start; a < hunk.end; a++)
+		for (int b = hunk.from; b < hunk.to; b++)
+			if (bytes_eq(line_at(old, a), line_at(new, b)))
+				return true;
+	return false;
+}
+
 static bool all_else_is_equal(const struct text_lines *old, const struct text_lines *new, struct hunks hunks)
 {
 	struct hunk last = {0};
@@ -128,11 +152,12 @@ static bool all_else_is_equal(const struct text_lines *old, const struct text_li
 
 struct hunks compare_lines(const struct text_lines *old, const struct text_lines *new, struct arena *arena)
 {
-	struct hunks hunks = find_hunks(old, new, arena);
+	struct hunk all = outline(old, new);
+	struct hunks hunks = may_keep_a_line(old, new, all) ? find_hunks(old, new, arena) : (struct hunks){0};
 
 	if (!all_else_is_equal(old, new, hunks)) {
 		hunks.n = 0;
-		*LIST_PUSH(arena, hunks) = (struct hunk){0, old->n, 0, new->n};
+		*LIST_PUSH(arena, hunks) = all;
 	}
 	return hunks;
 }

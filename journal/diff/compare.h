@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/os/encoding.h"
-#include "confined/undo/xdiff.h"
+#include "journal/diff/xdiff.h"
 
 struct text_lines {
 	const char *text;
@@ -29,3 +29,6 @@ struct hunks compare_lines(const struct text_lines *old, const struct text_lines
 
 /* Appends the hunks of a unified diff, or nothing if the texts are equal. */
 void unified_hunks(struct bytes before, struct bytes after, struct buf *out);
+
+/* The same, for hunks that have been found. */
+void unified_add(const struct text_lines *old, const struct text_lines *new, struct hunks hunks, struct buf *out);

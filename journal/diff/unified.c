@@ -1,5 +1,5 @@
 /* The hunks of a unified diff. Pure. */
-#include "confined/undo/compare.h"
+#include "journal/diff/compare.h"
 
 #define CONTEXT 3
 
@@ -43,16 +43,20 @@ static void add_group(struct buf *out, const struct text_lines *old, const struc
 	add_lines(out, ' ', old, last->end, last->end + below);
 }
 
+void unified_add(const struct text_lines *old, const struct text_lines *new, struct hunks hunks, struct buf *out)
+{
+	for (size_t first = 0, last = 0; last < hunks.n; last++)
+		if (last + 1 == hunks.n || hunks.at[last + 1].start - hunks.at[last].end > 2 * CONTEXT) {
+			add_group(out, old, new, &hunks.at[first], &hunks.at[last]);
+			first = last + 1;
+		}
+}
+
 void unified_hunks(struct bytes before, struct bytes after, struct buf *out)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct text_lines old = split_lines(before, CHARSET_UTF8, false, &arena);
 	struct text_lines new = split_lines(after, CHARSET_UTF8, false, &arena);
-	struct hunks hunks = compare_lines(&old, &new, &arena);
 
-	for (size_t first = 0, last = 0; last < hunks.n; last++)
-		if (last + 1 == hunks.n || hunks.at[last + 1].start - hunks.at[last].end > 2 * CONTEXT) {
-			add_group(out, &old, &new, &hunks.at[first], &hunks.at[last]);
-			first = last + 1;
-		}
+	unified_add(&old, &new, compare_lines(&old, &new, &arena), out);
 }

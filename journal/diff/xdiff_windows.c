@@ -1,4 +1,4 @@
-#include "confined/undo/xdiff.h"
+#include "journal/diff/xdiff.h"
 
 #include <xdiff/xdiff.h>
 
