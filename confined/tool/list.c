@@ -1,6 +1,7 @@
 /* list: what is in a folder, or with a glob what matches at any depth. */
 #include "common/os/paths.h"
 #include "common/text.h"
+#include "confined/tool/spelling.h"
 #include "confined/tool/walk.h"
 
 static void describe(struct work *work, const char *path, enum file_kind kind)
@@ -38,14 +39,16 @@ static void add_entry(struct walk *walk, const char *path, enum file_kind kind)
 bool tool_list(struct work *work, struct err *err)
 {
 	size_t more = 0;
-	struct walk walk = {work, add_entry, &more, str_empty(work->request->glob)};
+	OWNED(walk) struct walk walk = {work, add_entry, &more, str_empty(work->request->glob)};
 
+	spelling_find(work);
 	if (!walk_run(&walk, err))
 		return false;
 	if (more)
 		work_remark(work, "and %zu more; narrow `path` or `glob` to see them", more);
-	else if (!work->text.n)
+	else if (!work->text.n && !(walk.shallow && (walk.ignored.n || walk.more_ignored)))
 		work_remark(work, walk.shallow ? "the folder is empty" : "nothing matches");
+	walk_remark_ignored(&walk);
 	walk_remark(&walk);
 	return true;
 }

@@ -17,12 +17,13 @@ struct pattern {
 	pcre2_jit_stack *stack;
 };
 
-struct pattern *pattern_regex(const char *regex, struct err *err)
+struct pattern *pattern_regex(const char *regex, bool ignore_case, struct err *err)
 {
 	PCRE2_UCHAR reason[256];
 	PCRE2_SIZE offset;
 	int error;
-	pcre2_code *code = pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
+	pcre2_code *code = pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
+	                                 PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (ignore_case ? PCRE2_CASELESS : 0),
 	                                 &error, &offset, NULL);
 
 	if (!code) {
@@ -101,7 +102,7 @@ struct pattern *pattern_glob(const char *glob, struct err *err)
 	translate(glob + (str_starts(glob, "./") ? 2 : 0), &regex);
 	buf_puts(&regex, "\\z");
 
-	struct pattern *pattern = pattern_regex(regex.at, err);
+	struct pattern *pattern = pattern_regex(regex.at, false, err);
 
 	if (!pattern)
 		err_set(err, ERR_INVALID, "`glob` is malformed; it is like *.c, src/**/*.{ts,tsx} or test_[a-m]?.py");
@@ -122,7 +123,8 @@ void pattern_release(struct pattern **pattern)
 
 enum match pattern_match(struct pattern *pattern, struct bytes text, size_t *start)
 {
-	int result = pcre2_match(pattern->code, (PCRE2_SPTR)text.at, text.n, 0, 0, pattern->found, pattern->context);
+	int result = (pattern->stack ? pcre2_jit_match : pcre2_match)(pattern->code, (PCRE2_SPTR)text.at, text.n, 0, 0,
+	                                                              pattern->found, pattern->context);
 
 	if (result < 0)
 		return result == PCRE2_ERROR_NOMATCH ? MATCH_NONE : MATCH_TOO_HARD;

@@ -5,7 +5,7 @@
 
 struct pattern;
 
-struct pattern *pattern_regex(const char *regex, struct err *err);
+struct pattern *pattern_regex(const char *regex, bool ignore_case, struct err *err);
 
 /* For relative paths: * ? [a-z] [!a] {a,b}, and ** for any depth. With no '/', it matches the name
  * in any folder. */

@@ -1,10 +1,11 @@
-/* read: a page of a text file, an image, or a word on any other file. Lines are not numbered, so
+/* read: a page of a text file, an image, or a word on any other file. Lines are not numbered unasked, so
  * that what a model sees is what it gives to `edit`. */
 #include <inttypes.h>
 
 #include "common/os/file.h"
 #include "common/text.h"
 #include "confined/tool/shown.h"
+#include "confined/tool/spelling.h"
 #include "confined/tool/stamp.h"
 
 #define PIECE (64 * KIB)
@@ -97,7 +98,11 @@ static void add_piece(struct work *work, struct page *page, struct bytes piece, 
 
 	size_t skipped = before > 0 ? text_cut(buf_bytes(&text), (size_t)before) : 0;
 	struct bytes wanted = {text.at + skipped, text.n - skipped};
-	size_t n = shown_cut(wanted, work->room - work->text.n);
+
+	if (work->request->line_numbers && wanted.n && work->text.n == line_start)
+		buf_printf(&work->text, "%" PRId64 "\t", page->next.line);
+
+	size_t n = shown_cut(wanted, work->room > work->text.n ? work->room - work->text.n : 0);
 
 	page->more = n < wanted.n;
 	if (page->more && line_start) {
@@ -167,12 +172,19 @@ static bool read_text(struct work *work, struct stamp *stamp, struct lines *line
 	if (partial && !page.last)
 		return err_set(err, ERR_INVALID, "offset %" PRId64 " is past the end: %s has %" PRId64 " line%s",
 		               request->offset, work_shown(work, work->path), total, total == 1 ? "" : "s");
-	stamp_show(stamp, page.first, page.more ? &page.next : NULL);
+	if (source_is_notebook(lines))
+		stamp_show(stamp, (struct position){1, 1}, &(struct position){0});
+	else
+		stamp_show(stamp, page.first, page.more ? &page.next : NULL);
 	if (partial)
 		describe_page(work, &page, total);
 	if (!page.last)
 		work_remark(work, "the file is empty");
-	if (page.garbled)
+	if (source_is_notebook(lines))
+		work_remark(
+		        work,
+		        "a notebook, shown as its cells. `edit` takes their text as it is here; a line [cell: code] or [cell: markdown] begins a new one");
+	else if (page.garbled)
 		work_remark(
 		        work,
 		        "the file is not all UTF-8. `edit` around the bytes shown as \xef\xbf\xbd, or convert it with iconv");
@@ -189,6 +201,7 @@ bool tool_read(struct work *work, struct err *err)
 
 	if (work->request->limit < 0 || work->request->column < 0)
 		return err_set(err, ERR_INVALID, "`limit` and `column` cannot be negative");
+	spelling_find(work);
 	if (!work_expect_file(work, err))
 		return false;
 

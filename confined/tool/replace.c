@@ -3,15 +3,9 @@
 
 #include "common/os/encoding.h"
 #include "common/text.h"
+#include "confined/tool/finder.h"
 
 #define LINES_NAMED 8
-
-/* Finds every occurrence, overlapping ones too, in linear time (Knuth, Morris and Pratt). */
-struct finder {
-	struct bytes text, word;
-	uint32_t *border;
-	size_t at, matched;
-};
 
 struct edit {
 	enum charset charset;
@@ -21,39 +15,6 @@ struct edit {
 	struct buf cr, lf;
 	struct buf view, old, new; /* encoded, and folded */
 };
-
-static void finder_start(struct finder *finder, struct bytes text, struct bytes word)
-{
-	*finder = (struct finder){text, word, xgrow(NULL, word.n + 1, sizeof(*finder->border))};
-	finder->border[0] = 0;
-	for (uint32_t i = 1, n = 0; i < word.n; i++) {
-		while (n && word.at[i] != word.at[n])
-			n = finder->border[n - 1];
-		n += word.at[i] == word.at[n];
-		finder->border[i] = n;
-	}
-}
-
-static bool finder_next(struct finder *finder, size_t unit, size_t *start)
-{
-	while (finder->word.n && finder->at < finder->text.n) {
-		char c = finder->text.at[finder->at++];
-		size_t n = finder->matched;
-
-		while (n && (n == finder->word.n || c != finder->word.at[n]))
-			n = finder->border[n - 1];
-		finder->matched = n + (c == finder->word.at[n]);
-		*start = finder->at - finder->matched;
-		if (finder->matched == finder->word.n && *start % unit == 0)
-			return true;
-	}
-	return false;
-}
-
-static void finder_release(struct finder *finder)
-{
-	free(finder->border);
-}
 
 static void edit_release(struct edit *edit)
 {
@@ -131,66 +92,6 @@ static size_t line_at(const struct edit *edit, size_t offset)
 	return line;
 }
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == '\0';
-}
-
-static void squeeze(struct bytes text, struct buf *out)
-{
-	char *to = buf_reserve(out, text.n);
-	size_t n = 0;
-
-	for (size_t i = 0; i < text.n; i++)
-		if (!is_blank(text.at[i]))
-			to[n++] = text.at[i];
-	buf_commit(out, n);
-}
-
-/* The line at which `text` is found if white space is ignored, or 0. */
-static size_t loosely_at(const struct edit *edit, struct bytes text)
-{
-	OWNED(buf) struct buf view = {0}, word = {0};
-	OWNED(finder) struct finder finder = {0};
-	size_t start, offset = 0;
-
-	squeeze(buf_bytes(&edit->view), &view);
-	squeeze(text, &word);
-	finder_start(&finder, buf_bytes(&view), buf_bytes(&word));
-	if (!finder_next(&finder, 1, &start))
-		return 0;
-	for (size_t seen = 0; seen <= start; offset++)
-		seen += !is_blank(edit->view.at[offset]);
-	return line_at(edit, offset - 1);
-}
-
-static bool explain_absence(const struct edit *edit, const struct replacement *asked, struct err *err)
-{
-	struct bytes first = {edit->old.at, 0};
-	size_t line = loosely_at(edit, buf_bytes(&edit->old));
-
-	if (line)
-		return err_set(
-		        err, ERR_NOT_FOUND,
-		        "`old` was not found, but the text at line %zu differs only in white space; read it and copy it exactly",
-		        line);
-	if (text_find(asked->old, bytes_of(MASK_TEXT)))
-		return err_set(err, ERR_NOT_FOUND,
-		               "`old` was not found: " MASK_TEXT
-		               " stands for a value that you are not shown; edit around it");
-	if (text_find(asked->old, bytes_of("\xef\xbf\xbd")))
-		return err_set(err, ERR_NOT_FOUND,
-		               "`old` was not found: \xef\xbf\xbd stands for a byte that is not UTF-8; edit around it");
-	while (first.n < edit->old.n && !unit_is(&edit->lf, buf_bytes(&edit->old), first.n))
-		first.n += edit->unit;
-	if (first.n < edit->old.n && (line = loosely_at(edit, first)))
-		return err_set(
-		        err, ERR_NOT_FOUND,
-		        "`old` was not found; its first line is at line %zu, so read from there and copy the rest exactly",
-		        line);
-	return err_set(err, ERR_NOT_FOUND, "`old` was not found; read the file and copy the text exactly");
-}
-
 static bool check_matches(const struct edit *edit, const struct replacement *asked, struct replaced *done,
                           struct err *err)
 {
@@ -204,7 +105,7 @@ static bool check_matches(const struct edit *edit, const struct replacement *ask
 			buf_printf(&lines, "%s%zu", count ? ", " : "", done->line = line_at(edit, start));
 	}
 	if (!count)
-		return explain_absence(edit, asked, err);
+		return err_set(err, ERR_NOT_FOUND, "`old` was not found");
 	return count == 1 ||
 	       err_set(err, ERR_CONFLICT,
 	               "`old` occurs %zu times, at lines %s%s; add the text around the one that you mean, or set `all`",
@@ -327,6 +228,8 @@ bool replace_text(struct bytes file, const struct replacement *asked, size_t max
 	*done = (struct replaced){0};
 	if (!asked->old.n)
 		return err_set(err, ERR_INVALID, "`old` is empty; give the text to replace, or use `write`");
+	if (!asked->new.at)
+		return err_set(err, ERR_INVALID, "`new` is missing; to remove `old`, give an empty one");
 	if (bytes_eq(asked->old, asked->new))
 		return err_set(err, ERR_INVALID, "`old` and `new` are the same, so there is nothing to change");
 	if (charset_is_utf16(encoding_of(file).charset) && !(text_valid(asked->old) && text_valid(asked->new)))

@@ -11,7 +11,7 @@ struct replaced {
 };
 
 /* A line end in `old` matches LF or CRLF, and those in `new` follow the file's at that place. A CR
- * in `old` turns that off. The error says why `old` is not there, or where it is more than once. */
+ * in `old` turns that off. ERR_NOT_FOUND if `old` is not there; ERR_CONFLICT says where it is more than once. */
 bool replace_text(struct bytes file, const struct replacement *asked, size_t max, struct buf *out,
                   struct replaced *done, struct err *err);
 

@@ -99,13 +99,10 @@ void stamp_show(struct stamp *stamp, struct position first, const struct positio
 	save(stamp);
 }
 
-bool stamp_check(struct stamp *stamp, struct work *work, const struct buf *contents, struct err *err)
+bool stamp_is_stale(struct stamp *stamp, struct work *work, const struct buf *contents)
 {
-	return stamp->file == NO_HANDLE || adopt(&stamp->stored, version_of(work->path, contents)) ||
-	       !stamp->stored.format ||
-	       err_set(err, ERR_CONFLICT,
-	               "%s has changed since you read it, so nothing was written; read it again first",
-	               work_shown(work, work->path));
+	return stamp->file != NO_HANDLE && !adopt(&stamp->stored, version_of(work->path, contents)) &&
+	       stamp->stored.format;
 }
 
 bool stamp_expect_whole(const struct stamp *stamp, struct work *work, struct err *err)
@@ -127,17 +124,24 @@ bool stamp_expect_whole(const struct stamp *stamp, struct work *work, struct err
 	               unseen.column > 1 ? arena_format(work->arena, " column=%" PRId64, unseen.column) : "");
 }
 
+static bool writes_mask(const struct tool *request)
+{
+	FOR_EACH (edit, request->edits)
+		if (text_find(edit->new, bytes_of(MASK_TEXT)))
+			return true;
+	return text_find(request->content, bytes_of(MASK_TEXT));
+}
+
 void stamp_renew(struct stamp *stamp, struct work *work, const struct buf *contents, bool whole)
 {
 	struct stored_stamp *stored = &stamp->stored;
-	const struct tool *request = work->request;
 
 	if (stamp->file == NO_HANDLE)
 		return;
 	stored->held = version_of(work->path, contents);
 
 	/* A change that puts the mask in a secret's place is taken back, and the model is told. */
-	if (!text_find(whole ? request->content : request->new, bytes_of(MASK_TEXT)))
+	if (!writes_mask(work->request))
 		stored->fallback = stored->held;
 	stored->unseen = (struct position){0};
 	stored->whole |= whole;

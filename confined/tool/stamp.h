@@ -36,8 +36,8 @@ void stamp_release(struct stamp *stamp);
 void stamp_look(struct stamp *stamp, struct work *work);
 void stamp_show(struct stamp *stamp, struct position first, const struct position *next);
 
-/* ERR_CONFLICT if the file has changed. One that the session never saw passes. */
-bool stamp_check(struct stamp *stamp, struct work *work, const struct buf *contents, struct err *err);
+/* Whether the file has changed since the session saw it. None of it counts as seen then. */
+bool stamp_is_stale(struct stamp *stamp, struct work *work, const struct buf *contents);
 
 /* ERR_CONFLICT unless the session has seen all of the file. */
 bool stamp_expect_whole(const struct stamp *stamp, struct work *work, struct err *err);

@@ -15,6 +15,7 @@ struct work {
 	struct buf text;
 	const char *media_type;
 	struct bytes media;
+	struct bytes diff;
 	const char *surroundings;
 	struct named_prompt_list skills;
 	struct instruction_file_list files;

@@ -1,9 +1,9 @@
-/* A walk of a tree for grep and list: in the order of names, through no link, bounded in time. */
+/* A walk of a tree for grep and list: in the order of names, bounded in time. Links to folders in the workspace are
+ * followed last, for what was not reached without them. */
 #pragma once
 
-#include "common/os/file.h"
+#include "confined/tool/ignores.h"
 #include "confined/tool/pattern.h"
-#include "confined/tool/tools.h"
 #include "journal/git/rebuildable.h"
 
 #define WALK_SECONDS 20
@@ -19,17 +19,27 @@ struct walk {
 	size_t unreadable;
 
 	struct pattern *glob;
+	bool glob_has_folders; /* so a file may match by one path, and not by another */
 	int64_t checked_ms, spent_ms;
 	bool timed_out, glob_missed;
 	struct rebuildable rebuildable;
-	struct strs named, skipped; /* folders: by the glob; and rebuildable ones */
-	struct buf path;
+	struct strs named, skipped; /* names in the glob; and rebuildable folders */
+	struct buf ignored;         /* the first few paths */
+	size_t more_ignored;
+
+	struct buf path, real; /* as it was reached, and with no link in it */
 	size_t root_length;
+	struct table met; /* real paths */
+	struct {
+		struct folder_link *at;
+		size_t n;
+	} links;
 };
 
-/* Visits what is below work->path and matches the request's glob; or that path, if it is no folder.
- * Version control's and rebuildable folders are not entered, unless the path or the glob names them. */
+/* Visits what is below work->path and matches the request's glob; or that path, if it is no folder. What git ignores,
+ * and version control's and rebuildable folders, are left out unless the path or the glob names them. */
 bool walk_run(struct walk *walk, struct err *err);
+void walk_release(struct walk *walk);
 
 /* One folder, in the order of names. */
 bool walk_list(const char *path, struct arena *arena, struct folder_entries *entries, struct err *err);
@@ -37,5 +47,6 @@ bool walk_list(const char *path, struct arena *arena, struct folder_entries *ent
 /* Stops the walk once its time is up. True while it goes on. */
 bool walk_goes_on(struct walk *walk);
 
-/* Says what was left out. */
+/* These say what was left out: because git ignores it, and for any other reason. */
+void walk_remark_ignored(struct walk *walk);
 void walk_remark(struct walk *walk);

@@ -155,7 +155,7 @@ static bool take_extension(struct reader *reader, struct arena *arena, struct gi
 static bool read_tracked(struct bytes index, size_t hash_bytes, struct arena *arena, struct git_tracked *tracked)
 {
 	OWNED(reader) struct reader reader = {index, hash_bytes};
-	struct git_tracked more = {tracked->folders, tracked->unlisted};
+	struct git_tracked more = {tracked->folders, tracked->unlisted, tracked->with_files, tracked->files};
 
 	if (!take_header(&reader))
 		return false;
@@ -163,6 +163,8 @@ static bool read_tracked(struct bytes index, size_t hash_bytes, struct arena *ar
 		if (!take_entry(&reader))
 			return false;
 		note_folders(&reader, arena, &more);
+		if (more.with_files)
+			strs_add(arena, &more.files, arena_copy(arena, reader.name.at, reader.name.n));
 	}
 	while (reader.rest.n > hash_bytes)
 		if (!take_extension(&reader, arena, &more))

@@ -14,6 +14,8 @@ bool git_index_staged(struct bytes index, struct buf *out);
 struct git_tracked {
 	struct strs folders;  /* each that has an entry somewhere below it */
 	struct strs unlisted; /* sparse folders and submodules, whose files have no entries */
+	bool with_files;      /* set it to have `files` */
+	struct strs files;    /* every entry's name; a sparse folder's ends in / */
 	const char *shared;   /* of a split index: the rest is in the file sharedindex.<this> */
 };
 

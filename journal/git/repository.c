@@ -59,21 +59,68 @@ static bool read_index(const char *path, struct arena *arena, struct git_tracked
 	       (git_index_tracked(buf_bytes(&index), arena, tracked) || err_set(err, ERR_INVALID, "not an index"));
 }
 
-/* What a split index has removed still counts, which errs on the safe side. A new repository has no index. */
-struct repository repository_read(const char *top, struct arena *arena)
+const char *repository_git_folder(const char *top, struct arena *arena)
 {
-	struct repository repository = {top};
+	return follow(top, ".git", "gitdir: ", arena) ?: path_join(top, ".git", arena);
+}
+
+const char *repository_excludes(const char *git_folder, struct arena *arena)
+{
+	return path_join(follow(git_folder, "commondir", "", arena) ?: git_folder, "info/exclude", arena);
+}
+
+/* What a split index has removed still counts, which errs on the safe side. A new repository has no index. */
+static struct repository read_repository(const char *top, bool with_files, struct arena *arena)
+{
+	struct repository repository = {top, {.with_files = with_files}};
 	struct git_tracked *tracked = &repository.tracked;
-	const char *folder = follow(top, ".git", "gitdir: ", arena);
+	const char *folder = repository_git_folder(top, arena);
 	struct err err;
 
-	folder = folder ? folder : path_join(top, ".git", arena);
 	if (!read_index(path_join(folder, "index", arena), arena, tracked, &err))
 		repository.unreadable = err.code != ERR_NOT_FOUND || file_info(folder).kind != FILE_FOLDER;
 	else if (tracked->shared)
 		repository.unreadable = !read_index(arena_format(arena, "%s/sharedindex.%s", folder, tracked->shared),
 		                                    arena, tracked, &err);
 	return repository;
+}
+
+struct repository repository_read(const char *top, struct arena *arena)
+{
+	return read_repository(top, false, arena);
+}
+
+struct repository repository_read_files(const char *top, struct arena *arena)
+{
+	struct repository repository = read_repository(top, true, arena);
+
+	if (repository.tracked.shared)
+		strs_sort(repository.tracked.files);
+	return repository;
+}
+
+/* The first name that does not sort before `name`; "" if there is none. */
+static const char *first_from(struct strs names, const char *name)
+{
+	size_t low = 0;
+
+	for (size_t high = names.n, middle; low < high;) {
+		middle = low + (high - low) / 2;
+		if (strcmp(names.at[middle], name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < names.n ? names.at[low] : "";
+}
+
+bool repository_has(const struct repository *repository, const char *rest)
+{
+	OWNED(mem) char *folder = xformat("%s/", rest);
+	struct strs files = repository->tracked.files;
+
+	return repository->unreadable || str_eq(first_from(files, rest), rest) ||
+	       str_starts(first_from(files, folder), folder);
 }
 
 static const char *path_below(const char *path, const char *folder)

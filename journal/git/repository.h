@@ -18,7 +18,15 @@ const char *repository_top(const char *folder, struct arena *arena);
 /* The top of the working tree whose index is kept in `git_folder`; NULL if that folder does not say. */
 const char *repository_top_of_index(const char *git_folder, struct arena *arena);
 
+/* Where the index of a working tree is kept, not yet resolved; and the path of that folder's info/exclude. */
+const char *repository_git_folder(const char *top, struct arena *arena);
+const char *repository_excludes(const char *git_folder, struct arena *arena);
+
 struct repository repository_read(const char *top, struct arena *arena);
+
+/* The same for repository_has: whether the path `rest`, from the top, or anything below it is tracked or may be. */
+struct repository repository_read_files(const char *top, struct arena *arena);
+bool repository_has(const struct repository *repository, const char *rest);
 
 /* Whether anything below `folder`, which lies below the top, is tracked or may be. */
 bool repository_tracks(const struct repository *repository, const char *folder);

@@ -15,6 +15,7 @@ class Output:
     text: str
     media_type: str = ""
     media: bytes = b""
+    diff: str = ""
 
 
 class Tool:
@@ -24,6 +25,8 @@ class Tool:
 
     def __call__(self, name, /, cwd=None, preexec_fn=None, **fields):
         request = {"name": name, "stamps": str(self.home.parent / "stamps"), **fields}
+        first = {key: request.pop(key) for key in ("old", "new", "all") if key in request}
+        request["edits"] = [first] * bool(first) + request.get("edits", [])
         done = subprocess.run(
             [BIN / "waldo-tool"],
             input=msgpack.packb(request),
@@ -35,7 +38,8 @@ class Tool:
         )
         assert (done.returncode, done.stderr) == (0, b"")
         output = msgpack.unpackb(done.stdout)
-        return Output(output["failed"], output["text"].decode(), output.get("media_type", ""), output.get("media", b""))
+        media = output.get("media_type", ""), output.get("media", b"")
+        return Output(output["failed"], output["text"].decode(), *media, output.get("diff", b"").decode())
 
     def ok(self, name, /, **fields):
         output = self(name, **fields)

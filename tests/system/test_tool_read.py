@@ -22,11 +22,11 @@ def numbered(count):
     return "".join(f"line {n}\n" for n in range(1, count + 1))
 
 
-def pages(tool, path, max_bytes):
+def pages(tool, path, max_bytes, **more):
     """Follows each footer, as a model would."""
     where = {}
     while True:
-        text = tool.ok("read", path=path, max_bytes=max_bytes, **where)
+        text = tool.ok("read", path=path, max_bytes=max_bytes, **where, **more)
         assert len(text.encode()) <= max_bytes
         body, _, footer = text.rpartition("[lines ")
         where = {name: int(value) for name, value in re.findall(r"(offset|column)=(\d+)", footer)}
@@ -108,7 +108,7 @@ def test_what_is_no_file_gets_a_remedy(tool, workspace):
     assert "no file tool" in tool.refused("delete", path="src")
 
 
-def test_grep_skips_binaries_links_and_rebuildable_folders_unless_asked(tool, workspace):
+def test_grep_skips_binaries_loops_and_rebuildable_folders_unless_asked(tool, workspace):
     files = ["b.c", "a/z.h", ".env", ".git/config", "node_modules/p/dist/i.js"]
     plant(workspace, {**dict.fromkeys(files, "hay\nneedle\n"), "bin": b"\0\1\nneedle\n", "package.json": "{}"})
     (workspace / "loop").symlink_to(".")
@@ -175,3 +175,11 @@ def test_a_search_that_could_not_have_matched_says_why(tool, workspace):
     assert tool.ok("grep", pattern="one", glob=r"app/\[id].tsx") == "app/[id].tsx:1:one\n"
     assert tool.ok("grep", pattern="three", glob="*.tsx") == "[no matches]\n"
     assert "each line is searched alone" in tool.ok("grep", pattern=r"one\ntwo")
+
+
+def test_numbered_pages_have_each_line_under_its_number(tool, workspace):
+    plant(workspace, {"a": "one\n\n\tthree", "b": numbered(5000), "c": "short\n" + "a word " * 1000 + "\nend\n"})
+    assert tool.ok("read", path="a", line_numbers=True) == "1\tone\n2\t\n3\t\tthree"
+    assert "".join(pages(tool, "b", 2000, line_numbers=True)) == "".join(f"{n}\tline {n}\n" for n in range(1, 5001))
+    long = "".join(pages(tool, "c", 2000, line_numbers=True))
+    assert long.replace("2\t", "") == "1\tshort\n" + "a word " * 1000 + "\n3\tend\n"

@@ -192,7 +192,7 @@ def test_what_was_read_belongs_to_its_conversation_and_ends_with_an_undo(waldo, 
 @pytest.mark.parametrize("name", ["write", "edit"])
 def test_a_kill_at_any_call_leaves_no_file_short(tool, workspace, name, new):
     old = "o" * 5000
-    request = msgpack.packb({"name": name, "path": "a", "content": new, "old": old, "new": new})
+    request = msgpack.packb({"name": name, "path": "a", "content": new, "edits": [{"old": old, "new": new}]})
     kills = 0
     for syscall, nth in [("write", 1), ("write", 2), ("ftruncate", 1)]:
         plant(workspace, {"a": old})
@@ -255,8 +255,13 @@ def test_all_agrees_with_a_plain_replace(edited):
     [
         ("x\ny\nx\n", "x", "z", "2 times, at lines 1, 3"),
         ("aaa", "aa", "b", "2 times"),
-        ("a\n\tif (x)\n\t\ty();\n", "if (x)\n    y();", "z", "line 2 differs only in white space"),
-        ("a\nfirst\nsecond\n", "first\nsecnod", "z", "first line is at line 2"),
+        (
+            "a\n\tif (x)\n\t\ty();\n",
+            "if (x)\n    y();",
+            "z",
+            "only in white space; copy it exactly, without the numbers:\n2\t\tif (x)\n3\t\t\ty();",
+        ),
+        ("a\nfirst\nsecond\n", "first\nsecnod", "z", "numbers:\n2\tfirst\n3\tsecond"),
         ("a", "b", "c", "not found"),
         ("", "b", "c", "not found"),
         ("a", "", "c", "`old` is empty"),
@@ -280,20 +285,19 @@ def test_the_model_is_told_when_it_mixes_or_drops_an_older_encoding(tool, worksp
     assert "those are gone" in tool.ok("write", path="a", content="tea")
 
 
-def test_a_file_that_changed_since_it_was_read_is_refused_until_read_again(tool, workspace):
+def test_a_file_that_changed_since_it_was_read_is_not_replaced_until_read_again(tool, workspace):
     plant(workspace, {"a": "one two"})
     tool.ok("read", path="a")
     before = (workspace / "a").stat()
     plant(workspace, {"a": "one TWO"})
     os.utime(workspace / "a", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "read it again" in tool.refused("write", path="a", content="mine")
-    assert "read it again" in tool.refused("edit", path="a", old="one", new="1")
     assert (workspace / "a").read_text() == "one TWO"
     tool.ok("read", path="a")
     os.utime(workspace / "a", (0, 0))
     tool.ok("edit", path="a", old="one", new="1")
-    tool.ok("edit", path="a", old="TWO", new="2")
-    assert (workspace / "a").read_text() == "1 2"
+    tool.ok("write", path="a", content="mine")
+    assert (workspace / "a").read_text() == "mine"
 
 
 def test_parallel_edits_of_one_file_all_land(tool, workspace):
