@@ -9,14 +9,14 @@
 
 #define INDENT "    "
 
-/* Only hands knows which workspace a folder is, if it has moved. */
+/* Only hands knows which workspace a folder is, if it has moved. Nothing is run, so no sandbox need work. */
 static const char *find_folder(struct cli *cli, struct err *err)
 {
-	struct session_open options = {.transient = true};
+	struct session_open options = {cli_workspace(cli, err), cli->env, STRS("sandbox=host"), .transient = true};
 	struct session_info session;
 	struct tool_output output;
 
-	if (!cli_open_session(cli, &options, &session, err) ||
+	if (!options.workspace || !session_start(&cli->client, &options, &session, &cli->arena, err) ||
 	    !CLI_ASK(cli, MSG(tool, .session = session.id, .name = "memory"), tool_output, &output, err))
 		return NULL;
 	return arena_copy(&cli->arena, output.text.at, output.text.n);
