@@ -3,6 +3,7 @@
 #include "common/os/paths.h"
 #include "common/text.h"
 #include "confined/tool/documents.h"
+#include "confined/tool/ignores.h"
 #include "confined/tool/skills.h"
 #include "confined/tool/surroundings.h"
 #include "journal/git/rebuildable.h"
@@ -92,10 +93,10 @@ static void tell_all(struct work *work)
 
 static bool is_the_projects(struct subfolders *subfolders, const char *folder)
 {
-	struct arena *arena = subfolders->work->arena;
-	const char *top = repository_top(path_parent(folder, arena), arena);
+	struct work *work = subfolders->work;
 
-	if (globs_match(subfolders->vendored, path_name(folder)) || (top && repository_ignores(top, folder)))
+	if (globs_match(subfolders->vendored, path_name(folder)) ||
+	    ignores_above(work, path_join(folder, "", work->arena)).waived)
 		return false;
 	return rebuildable_folder(&subfolders->rebuildable, folder)->worth < WORTH_SPARE;
 }

@@ -170,9 +170,9 @@ def test_a_subfolders_instructions_come_outermost_first_and_each_once(home, work
     assert not output.text and not output.surroundings
 
 
-@pytest.mark.parametrize("folder", ["node_modules/p", "src/vendor/p", "scratch/p", "env/lib"])
+@pytest.mark.parametrize("folder", ["node_modules/p", "src/vendor/p", "scratch-1/p", "env/lib"])
 def test_a_dependencys_file_is_not_the_projects_instruction(workspace, user, ask, folder):
-    user("git init -q; echo /scratch/ > .gitignore; mkdir env; touch env/pyvenv.cfg")
+    user("git init -q; echo '/scratch-*/' > .gitignore; mkdir env; touch env/pyvenv.cfg")
     plant(workspace, {f"{folder}/AGENTS.md": "theirs", "own/p/AGENTS.md": "ours"})
     assert files(ask(folders=[folder, "own/p"])) == [("own/p/AGENTS.md", "ours")]
 
