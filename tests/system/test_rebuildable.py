@@ -86,7 +86,8 @@ def test_evidence_decides_for_the_journal_and_for_grep_alike(waldo, home, worksp
     for top in "git", "git/clone", "git/pages/build", "dotfiles", "local", "js/node_modules/checkout":
         person(waldo, f"git init {top}")
     plant(workspace, {"local/.git/info/exclude": "dist\n"})
-    assert skipped_by_grep(home, workspace) == {*WITH_EVIDENCE, "js/node_modules/checkout/src"}
+    only_ignored = {"git/data", "git/data/dist", "git/pages/build", "dotfiles/build", "nogit/build"}
+    assert skipped_by_grep(home, workspace) == {*WITH_EVIDENCE, *only_ignored, "js/node_modules/checkout/src"}
     assert remove_each(waldo, "it", flags) == set(WITH_EVIDENCE)
 
 
