@@ -176,7 +176,8 @@ static void allow(struct command *command, const char *approved_by)
 		refuse(command, &err);
 		return;
 	}
-	grants_use(&request->caller, decision->caps);
+	if (!request->configured) /* or it would vouch for a grant that it has no need of */
+		grants_use(&request->caller, decision->caps);
 	command->waiting->network = launch_network(command->permit, &command->arena);
 	command->waiting->at_gate = true;
 	gate_admit(session_in(command)->hands->gate, &command->waiting->network, request->caller.authority->request.env,

@@ -33,10 +33,19 @@ static bool is_familiar(const struct decision *earlier, struct cap_list reached,
 	return false;
 }
 
+/* The user's search service may be on their own network: the last of `reached` is its name, and the first its address.
+ */
+static bool is_configured_service(const struct decision *earlier, struct cap_list reached)
+{
+	return earlier->request->configured && earlier->request->kind == REQUEST_TOOL && reached.n == 2 &&
+	       reached.at[1].kind == CAP_HOST && caps_cover(earlier->caps, &reached.at[1]);
+}
+
 bool decide_more(const struct decision *earlier, struct cap_list reached, struct arena *arena,
                  struct decision *decision)
 {
 	const struct caller *caller = &earlier->request->caller;
+	bool configured = is_configured_service(earlier, reached);
 
 	*decision = (struct decision){earlier->request, .read_only = earlier->read_only};
 	decision->verdict.level = earlier->verdict.level == LEVEL_C ? LEVEL_C : LEVEL_B;
@@ -49,7 +58,7 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 			continue;
 
 		struct verdict verdict = grants_decide(caller, (struct cap_list){cap, 1}, arena);
-		bool excused = verdict.by_provenance && is_familiar(earlier, reached, arena);
+		bool excused = configured || (verdict.by_provenance && is_familiar(earlier, reached, arena));
 		bool asks = (verdict.ask.n && !excused) || withholds(earlier, cap);
 
 		if (cap->level != LEVEL_B || (cap->kind == CAP_WRITE && caller->read_only) ||
@@ -63,6 +72,6 @@ bool decide_more(const struct decision *earlier, struct cap_list reached, struct
 			        decision->caps.at[decision->caps.n - 1];
 		decision->verdict.by_provenance |= verdict.by_provenance && !excused;
 	}
-	decision->allowed_by = decision->verdict.ask.n ? NULL : "grant";
+	decision->allowed_by = decision->verdict.ask.n ? NULL : configured ? "config" : "grant";
 	return decision->caps.n > earlier->caps.n;
 }

@@ -141,7 +141,8 @@ static void allow(struct late *late, const char *approved_by)
 	late->grants++;
 	FOR_EACH (cap, wanted->decision.verdict.ask)
 		*LIST_PUSH(late->outcome->arena, late->outcome->news.granted) = *cap;
-	grants_use(caller, wanted->added);
+	if (!str_eq(approved_by, "config"))
+		grants_use(caller, wanted->added);
 	if (wanted->decision.request->kind != REQUEST_PLUGIN)
 		session_taint(caller->session, decision_outside(&wanted->decision, &wanted->arena));
 	wanted->network = launch_network(permit, &wanted->arena);
@@ -198,6 +199,9 @@ static bool is_open_to_question(struct late *late, struct wanted *wanted)
 	struct cap named[] = {{want->kind, want->target}, {want->kind, want->also}};
 	struct arena *arena = &wanted->arena;
 
+	/* Nobody asked for the git that waldo-tool runs for a quiet request. */
+	if (now->request->quiet && !str_eq(want->program, "waldo-tool"))
+		return false;
 	if (late->grants >= GRANTS_MAX || refusal_of(late, want->kind, want->target) ||
 	    !decide_more(now,
 	                 policy_rate(caller->authority->policy, (struct cap_list){named, want->also ? 2 : 1},

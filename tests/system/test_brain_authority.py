@@ -273,7 +273,7 @@ def test_the_brain_dials_the_turns_endpoint_and_nothing_else(begin, endpoint):
             assert dialled.getpeername() == endpoint.getsockname()
         for index in (1, -1, 1 << 32, (1 << 63) - 1):
             assert turn.start("dial", endpoint=index).outcome() == "denied"
-        assert turn.start("tool", name="fetch", url=f"http://127.0.0.1:{port}/").outcome() == "unasked"
+        assert turn.start("tool", name="fetch", url=f"http://127.0.0.1:{port}/").result().unasked
         assert turn.next("call").start("dial").outcome() == "denied"
         assert begin().start("dial").outcome() == "denied"
         other.setblocking(False)
@@ -555,7 +555,7 @@ def unused_grant(begin):
 def test_streamed_output_is_outside_content_before_its_command_ends(begin, endpoint, unused_grant):
     turn = begin(grants={"hosts": [f"127.0.0.1:{endpoint.getsockname()[1]}"]})
     turn.sh("echo page; cat", more_input=True, streamed=True).until("output")
-    assert turn.start("tool", name="fetch", url="http://localhost:1/").outcome() == "unasked"
+    assert turn.sh("true", needs=unused_grant).outcome() == "unasked"
 
 
 @pytest.mark.parametrize(("method", "outcome"), [("tools/list", "result"), ("tools/call", "unasked")])

@@ -7,6 +7,7 @@ import zoneinfo
 import pytest
 
 from support.agent import tool_names
+from support.asking import play_answering, shell
 from support.client import connect, history, open_session
 from support.harness import alive, call, wait_for
 from support.model import Model
@@ -190,3 +191,10 @@ def test_the_first_request_with_every_tool_is_at_most_8000_bytes(waldo, user):
         model.run(waldo)
     assert {"search", "remember"} <= set(tool_names(model.requests[0])) and "trunk" in model.requests[0].text
     assert len(model.requests[0].body) <= 8000
+
+
+def test_what_git_reaches_for_is_never_a_question(waldo, home, user):
+    plant(home, {"private/ignored": "x"})
+    user(f"{COMMITTED}; git config core.excludesFile {home}/private/ignored")
+    assert play_answering(waldo, "deny").asked == []
+    assert play_answering(waldo, "deny", shell("git status")).asked == [f"read {home}/private"]

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from support.agent import shell
+from support.asking import play_answering
 from support.client import connect, open_session
 from support.harness import call, files_holding
 from support.island import REMOTE
@@ -76,7 +77,7 @@ def test_each_service_is_asked_in_its_own_way_with_no_question(waldo, serve, ser
 
 def test_a_remote_service_is_reached_over_tls_through_the_gate(island, waldo):
     seen = island.web(lambda _: (200, {}, json.dumps(REPLIES["tavily"])), (REMOTE, 443), secure=True)
-    waldo.configure(search_service="Tavily", search_url="https://pkg.test/search", allow_hosts=REMOTE)
+    waldo.configure(search_service="Tavily", search_url="https://pkg.test/search")
     assert "certificate" in result(search(waldo)) and not seen
     assert result(search(waldo, env=KEYS | {"SSL_CERT_FILE": island.certificate})) == FOUND
     assert seen[0].path == "/search"
@@ -181,3 +182,18 @@ def test_no_results_is_no_failure(waldo, serve):
     serve("brave", {"type": "search", "query": {"original": "q"}})
     task = search(waldo)
     assert not task.results[0].get("failed") and result(task).startswith("No results")
+
+
+def test_a_service_whose_name_leads_to_a_private_address_takes_no_question(island, waldo):
+    island.web(lambda _: (200, {}, json.dumps(REPLIES["searxng"])), LOCAL)
+    waldo.configure(search_url="http://inward.test:8888")
+    task = search(waldo, call("fetch", url="http://inward.test:8888/"), flags=["--allow-host", "inward.test:8888"])
+    assert result(task) == FOUND and task.results[1]["failed"]
+
+
+def test_a_search_does_not_vouch_for_a_remembered_grant(waldo, serve):
+    serve("searxng")
+    online = shell("true", needs={"hosts": ["*"]})
+    assert play_answering(waldo, "always", online).asked == ["host *"]
+    assert play_answering(waldo, "deny", online).asked == []
+    assert play_answering(waldo, "deny", call("search", query="q"), online).asked == ["host *"]
