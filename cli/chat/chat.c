@@ -1,15 +1,17 @@
 #include "cli/chat/chat.h"
 
+#include "cli/chat/attach.h"
 #include "cli/chat/setup.h"
+#include "cli/chat/slash.h"
 #include "cli/os/terminal.h"
 #include "cli/terminal/layout.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/report.h"
+#include "rules/lists.h"
 
-#define TICK_MS 100
 #define REPLAYED_EVENTS 20000
 
-static void show_transcript(struct chat *chat)
+void chat_flush(struct chat *chat)
 {
 	console_write(chat->console, buf_bytes(&chat->view.transcript));
 	buf_truncate(&chat->view.transcript, 0);
@@ -18,41 +20,26 @@ static void show_transcript(struct chat *chat)
 void chat_show(struct chat *chat, struct bytes lines)
 {
 	view_lines(&chat->view, lines);
-	show_transcript(chat);
+	chat_flush(chat);
 }
 
 static void on_tick(void *arg)
 {
 	struct chat *chat = arg;
 
+	chat->lent = false;
 	console_refresh(chat->console);
 	if (chat->view.running && !asker_busy(chat->asker))
 		timer_set(chat->tick, TICK_MS);
 }
 
-/* What was entered for after a turn that did not go well returns to the editor, unsent. */
-static void return_queue(struct chat *chat)
-{
-	OWNED(buf) struct buf text = {0};
-
-	if (!chat->queue)
-		return;
-	EACH_LINKED (queued, chat->queue) {
-		buf_printf(&text, "%s%s", queued->text, queued->next || chat->editor.text.n ? "\n" : "");
-		free(queued->text);
-		free(queued);
-	}
-	chat->queue = NULL;
-	buf_puts(&text, buf_text(&chat->editor.text));
-	editor_set(&chat->editor, text.at);
-}
-
 static void start_turn(struct chat *chat, const struct turn_started *started)
 {
-	if (chat->turn_is_own)
+	if (chat->turn_is_own && started->model)
 		chat->model = arena_text(&chat->cli->arena, started->model);
-	else if (!chat->view.shows_prompts && !str_empty(started->prompt))
-		view_prompt(&chat->view, started->prompt);
+	if (!chat->turn_is_own && !chat->view.shows_prompts)
+		view_started_prompt(&chat->view, started);
+	chat->used = true;
 	chat->turn_is_own = false;
 }
 
@@ -61,12 +48,21 @@ static void end_turn(struct chat *chat, const struct turn_ended *ended)
 	OWNED(buf) struct buf answer = {0};
 
 	chat->stopping = false;
+	chat->named.asked = false;
+	files_release(&chat->files);
 	if (ended->ending != ENDING_DONE) {
-		return_queue(chat);
+		queue_return(chat);
 	} else if (ended->answer && !handle_is_terminal(os_stdio(OS_STDOUT))) {
 		scrub_controls(&answer, bytes_of(ended->answer));
 		print(OS_STDOUT, "%s\n", buf_text(&answer));
 	}
+}
+
+static bool changes_jobs(const struct chat *chat, const struct client_event *event)
+{
+	if (event->tool_result)
+		return chat->view.past && chat->view.past->is_job;
+	return event->command_ended && (chat->jobs || chat->jobs_request);
 }
 
 static void on_event(void *arg, const struct client_event *event)
@@ -77,11 +73,17 @@ static void on_event(void *arg, const struct client_event *event)
 	if (!replayed && event->turn_started)
 		start_turn(chat, event->turn_started);
 	view_event(&chat->view, event, clock_ms());
+	if (event->named_prompts)
+		named_set(&chat->named, event->named_prompts->prompts);
+	if (!replayed && event->tool_result && chat->view.past && step_is_long(chat->view.past))
+		chat->errand = show_latest_end;
+	if (!replayed && changes_jobs(chat, event))
+		jobs_recount(chat);
 	if (!replayed || (chat->session.waiting && event->frame->seq > chat->session.turn_seq))
 		asker_event(chat->asker, event);
 	if (!replayed && event->turn_ended)
 		end_turn(chat, event->turn_ended);
-	show_transcript(chat);
+	chat_flush(chat);
 	if (!timer_pending(chat->tick))
 		on_tick(chat);
 }
@@ -91,12 +93,13 @@ static void on_over(void *arg, UNUSED const struct err *why)
 	struct chat *chat = arg;
 
 	chat->stopping = chat->view.shows_prompts = false;
+	chat->jobs = 0;
 	asker_clear(chat->asker);
 	view_settle(&chat->view);
-	return_queue(chat);
+	queue_return(chat);
 	view_note(&chat->view, chat->view.palette->yellow,
 	          "waldo's processes have stopped. Your next message starts them again.");
-	show_transcript(chat);
+	chat_flush(chat);
 }
 
 static void on_replayed(void *arg)
@@ -106,7 +109,7 @@ static void on_replayed(void *arg)
 	chat->view.shows_prompts = false;
 	if (!chat->session.running && chat->following.from.after <= chat->session.last_seq)
 		view_settle(&chat->view);
-	show_transcript(chat);
+	chat_flush(chat);
 }
 
 static void join_session(struct chat *chat, int64_t replayed)
@@ -118,9 +121,13 @@ static void join_session(struct chat *chat, int64_t replayed)
 	chat->view.workspace = session->workspace;
 	chat->view.shows_prompts = after < session->last_seq;
 	chat->view.running = session->running;
+	chat->partly_replayed |= replayed && after;
 	chat->view.started_ms = clock_ms();
 	follow_session(&chat->following, chat->cli->client.conn,
 	               (struct subscribe){session->id, after, .can_ask = true}, chat->view.shows_prompts);
+	chat->jobs = 0;
+	if (chat->used)
+		jobs_recount(chat);
 }
 
 static bool open_session(struct chat *chat, const char *id, struct session_info *session, struct err *err)
@@ -152,17 +159,27 @@ bool chat_switch(struct chat *chat, const char *id, struct err *err)
 	if (holds_another)
 		conn_request(chat->cli->client.conn, MSG(session_close, chat->session.id), (struct expect){0});
 	chat->session = session;
-	chat->view.tokens = chat->view.context_size = 0;
+	chat->partly_replayed = false;
+	view_forget(&chat->view);
+	named_forget(chat);
 	join_session(chat, REPLAYED_EVENTS);
 	return true;
 }
 
 bool chat_turn(struct chat *chat, enum turn_kind kind, const char *prompt, struct err *err)
 {
-	if (!chat_reconnect(chat, err))
+	OWNED(arena) struct arena arena = {0};
+	struct strs paths = {0};
+	struct image_list images = {0};
+
+	if (prompt && kind != TURN_SHELL)
+		paths = attach_find(prompt, chat->session.workspace, chat->cli->paths.home, &arena);
+	if (!attach_read(paths, &arena, &images, err) || !chat_reconnect(chat, err))
 		return false;
+	FOR_EACH (path, paths)
+		view_attached(&chat->view, path_name(*path));
 	chat->turn_is_own = true;
-	if (!cli_tell(chat->cli, MSG(turn, chat->session.id, kind, prompt), err)) {
+	if (!cli_tell(chat->cli, MSG(turn, chat->session.id, kind, prompt, .images = images), err)) {
 		chat->turn_is_own = false;
 		return false;
 	}
@@ -179,24 +196,40 @@ void chat_follow_folder(struct chat *chat)
 		chat->view.workspace = chat->session.workspace = chat->request.workspace;
 }
 
-static void take_entry(struct chat *chat)
+/* Keys that are meant for the picker must not reach a question. */
+const struct offer *chat_pick(struct chat *chat, struct picker *picker)
 {
-	OWNED(mem) struct queued *entry = chat->queue;
-	OWNED(mem) char *text = entry->text;
-	struct err err;
+	OWNED(buf) struct buf list = {0};
 
-	chat->queue = entry->next;
-	chat_follow_folder(chat);
-	view_prompt(&chat->view, text);
-	show_transcript(chat);
-	if (!(slash_is_command(text) ? slash_run(chat, text, &err) : chat_turn(chat, TURN_PROMPT, text, &err))) {
-		view_note(&chat->view, chat->view.palette->red, "%s", err.text);
-		return_queue(chat);
+	if (terminal_is_dumb()) {
+		picker_list(picker, &list);
+		view_lines(&chat->view, buf_bytes(&list));
 	}
-	show_transcript(chat);
+	picker_start(picker);
+	chat->picker = picker;
+	asker_postpone(chat->asker, true);
+	chat_flush(chat);
+	while (!picker->over && !chat->leaving)
+		loop_once(chat->cli->client.loop);
+	chat->picker = NULL;
+	return picker->taken;
 }
 
-static void greet(struct chat *chat)
+static void on_signal(void *arg)
+{
+	if (!((struct chat *)arg)->lent)
+		chat_interrupt(arg);
+}
+
+static void on_files(void *arg)
+{
+	struct chat *chat = arg;
+
+	suggestions_renew(&chat->suggestions);
+	console_refresh(chat->console);
+}
+
+void chat_greet(struct chat *chat)
 {
 	const struct palette *palette = chat->view.palette;
 	OWNED(buf) struct buf text = {0}, lines = {0};
@@ -221,13 +254,15 @@ static bool begin(struct chat *chat, struct err *err)
 	    !(chat->console = console_open(cli->client.loop, &console_ops, chat, err)))
 		return false;
 	chat->request.latest = false;
-	chat->view = (struct view){palette_of_terminal(), terminal_size().columns - 1, .undo = "/undo"};
+	chat->view = (struct view){palette_of_terminal(), terminal_size().columns - 1, .undo = "/undo",
+	                           .resume = "/resume", .opener = "Ctrl-O or /output"};
+	chat->files = (struct files){cli->client.loop, on_files, chat};
 	chat->model = settings.model;
 	chat->asker = asker_new(&cli->client, chat->console, &chat->editor, &asker_ops, chat);
 	chat->tick = timer_new(cli->client.loop, on_tick, chat);
-	loop_on_signal(cli->client.loop, OS_INTERRUPT, chat_interrupt, chat);
+	loop_on_signal(cli->client.loop, OS_INTERRUPT, on_signal, chat);
 	recall_load(&chat->recall, arena_format(&cli->arena, "%s/prompts.jsonl", cli->paths.state));
-	greet(chat);
+	chat_greet(chat);
 	join_session(chat, REPLAYED_EVENTS);
 	return true;
 }
@@ -235,13 +270,16 @@ static bool begin(struct chat *chat, struct err *err)
 static void chat_release(struct chat *chat)
 {
 	follow_stop(&chat->following);
+	named_forget(chat);
+	files_release(&chat->files);
 	asker_free(chat->asker);
 	console_close(chat->console);
 	timer_free(chat->tick);
 	client_release(&chat->cli->client);
-	return_queue(chat);
+	queue_return(chat);
 	view_release(&chat->view);
 	editor_release(&chat->editor);
+	suggestions_close(&chat->suggestions);
 	recall_release(&chat->recall);
 	buf_release(&chat->hint);
 }
@@ -260,15 +298,13 @@ int cmd_chat(struct cli *cli)
 		/* Between turns, what is being typed is a prompt, and a job's question must not take it for an answer.
 		 */
 		asker_postpone(chat.asker, !chat.view.running && chat.editor.text.n);
-		if (chat.queue && !chat.view.running && !chat.view.shows_prompts)
-			take_entry(&chat);
-		else
+		if (!queue_work(&chat))
 			loop_once(cli->client.loop);
 	}
 	asker_clear(chat.asker);
 	view_settle(&chat.view);
 	if (chat.used)
 		chat_say(&chat, "Go on later with `waldo --resume %s`%s.", chat.session.id, cli_grants_reminder(cli));
-	show_transcript(&chat);
+	chat_flush(&chat);
 	return EXIT_DONE;
 }

@@ -1,10 +1,6 @@
-/* The conversation's keys, and its live region. */
-#include "cli/chat/chat.h"
-#include "cli/chat/complete.h"
-#include "cli/terminal/layout.h"
-#include "common/text.h"
-
-#define ROWS_AROUND_EDITOR 4
+/* The conversation's keys. */
+#include "cli/chat/lend.h"
+#include "cli/chat/slash.h"
 
 /* The first waits for the turn to end in order. A second, should it not, leaves. */
 static void stop_turn(struct chat *chat, bool insistent)
@@ -33,146 +29,122 @@ static void on_interrupt_key(struct chat *chat, bool again)
 		chat->recall.back = 0;
 	} else {
 		chat->leaving = again;
-		chat->leaving_next = true;
+		chat->armed = KEY_INTERRUPT;
 		buf_puts(&chat->hint, "Ctrl-C again, or Ctrl-D, leaves");
 	}
+}
+
+static void on_escape(struct chat *chat, bool again)
+{
+	if (chat->view.running || chat->editor.text.n || chat->queue || !chat->used) {
+		chat_interrupt(chat);
+	} else if (again) {
+		chat->errand = slash_rewind;
+	} else {
+		chat->armed = KEY_ESCAPE;
+		buf_puts(&chat->hint, "Esc again goes back to an earlier prompt");
+	}
+}
+
+static void submit(struct chat *chat, bool steers)
+{
+	const char *text = buf_text(&chat->editor.text);
+
+	/* What was typed into a question too early must not become a prompt. */
+	if (!text[strspn(text, " \t\n")] || asker_busy(chat->asker))
+		return;
+	queue_add(chat, text, steers);
+	recall_add(&chat->recall, text);
+	editor_set(&chat->editor, "");
 }
 
 static void on_enter(struct chat *chat)
 {
 	struct editor *editor = &chat->editor;
-	const char *text = buf_text(&editor->text);
-	struct queued **end = &chat->queue;
 
-	if (editor->cursor && text[editor->cursor - 1] == '\\') {
+	if (editor->cursor && editor->text.at[editor->cursor - 1] == '\\')
 		editor_replace(editor, editor->cursor - 1, bytes_of("\n"));
-		return;
-	}
-
-	/* What was typed into a question too early must not become a prompt. */
-	if (!text[strspn(text, " \t\n")] || asker_busy(chat->asker))
-		return;
-	while (*end)
-		end = &(*end)->next;
-	*end = xalloc(sizeof(**end));
-	(*end)->text = xstrdup(text);
-	recall_add(&chat->recall, text);
-	editor_set(editor, "");
+	else
+		submit(chat, true);
 }
 
-static void on_tab(struct chat *chat)
+static void on_background_refused(void *arg, UNUSED struct frame *response, const struct err *err)
+{
+	struct chat *chat = arg;
+
+	if (err && err->code != ERR_CLOSED) {
+		view_note(&chat->view, chat->view.palette->yellow, "%s", err->text);
+		chat_flush(chat);
+	}
+}
+
+void chat_suggest(struct chat *chat)
 {
 	OWNED(arena) struct arena arena = {0};
 
+	if (!chat->suggestions.stale)
+		return;
+	if (buf_text(&chat->editor.text)[0] == '/')
+		named_want(chat);
 	chat_follow_folder(chat);
-	complete(&chat->editor, chat->session.workspace, chat->cli->paths.home, slash_names(&arena), &chat->hint);
+	suggestions_update(&chat->suggestions, &chat->editor,
+	                   (struct sources){chat->session.workspace, chat->cli->paths.home, &chat->files,
+	                                    slash_list(chat, &arena)});
+}
+
+static void edit(struct chat *chat, struct key key)
+{
+	if (editor_key(&chat->editor, key)) {
+		if (key.code == KEY_TEXT || key.code == KEY_BACKSPACE)
+			suggestions_open(&chat->suggestions);
+	} else if (key.code == KEY_UP || key.code == KEY_DOWN || key.code == KEY_SEARCH) {
+		if (key.code != KEY_UP || chat->editor.text.n || !chat->view.running || !queue_take_back(chat))
+			recall_key(&chat->recall, key.code, &chat->editor);
+	} else if (key.code != KEY_TAB) {
+		buf_puts(&chat->hint, "that is too long to paste; put it in a file, and name it with @");
+	}
+}
+
+static void on_own_key(struct chat *chat, struct key key, bool again)
+{
+	if (key.code == KEY_INTERRUPT)
+		on_interrupt_key(chat, again);
+	else if (key.code == KEY_ESCAPE)
+		on_escape(chat, again);
+	else if (key.code == KEY_END_OF_INPUT && !chat->editor.text.n)
+		chat->leaving = !chat->view.running && !chat->queue;
+	else if (key.code == KEY_ENTER)
+		on_enter(chat);
+	else if (key.code == KEY_TAB && chat->view.running)
+		submit(chat, false);
+	else if (key.code == KEY_EDIT || key.code == KEY_OPEN)
+		chat->errand = key.code == KEY_EDIT ? lend_to_editor : open_latest_step;
+	else if (key.code == KEY_BACKGROUND && view_running_command(&chat->view))
+		conn_request(chat->cli->client.conn, MSG(background, chat->session.id),
+		             (struct expect){.done = on_background_refused, .arg = chat});
+	else
+		edit(chat, key);
 }
 
 void chat_key(void *arg, struct key key)
 {
 	struct chat *chat = arg;
-	bool leaving_next = chat->leaving_next;
+	bool again = chat->armed == key.code;
 
 	buf_truncate(&chat->hint, 0);
-	chat->leaving_next = false;
-	if (asker_key(chat->asker, key))
-		return;
-	if (key.code == KEY_INTERRUPT)
-		on_interrupt_key(chat, leaving_next);
-	else if (key.code == KEY_ESCAPE)
-		chat_interrupt(chat);
-	else if (key.code == KEY_END_OF_INPUT && !chat->editor.text.n)
-		chat->leaving = !chat->view.running && !chat->queue;
-	else if (key.code == KEY_ENTER)
-		on_enter(chat);
-	else if (key.code == KEY_TAB)
-		on_tab(chat);
-	else if (editor_key(&chat->editor, key))
-		return;
-	else if (key.code == KEY_UP || key.code == KEY_DOWN || key.code == KEY_SEARCH)
-		recall_key(&chat->recall, key.code, &chat->editor);
-	else
-		buf_puts(&chat->hint, "that is too long to paste; put it in a file, and name it with @");
-}
-
-static void paint_dim(const struct chat *chat, const char *text, struct canvas *canvas)
-{
-	buf_printf(&canvas->lines, "%s%s%s\n", chat->view.palette->dim, text, chat->view.palette->reset);
-}
-
-static void paint_turn(struct chat *chat, struct canvas *canvas)
-{
-	OWNED(buf) struct buf line = {0};
-
-	view_live(&chat->view, clock_ms(), &canvas->lines);
-	buf_puts(&canvas->lines, "\n");
-	view_activity(&chat->view, clock_ms(), &line);
-	buf_puts(&line, chat->stopping ? " · stopping" : " · Esc stops");
-	paint_dim(chat, line.at, canvas);
-	EACH_LINKED (queued, chat->queue) {
-		buf_truncate(&line, 0);
-		buf_puts(&line, "  next: ");
-		text_visible_line(&line, (struct bytes){queued->text, text_cut(bytes_of(queued->text), KIB)});
-		paint_dim(chat, line.at, canvas);
-	}
-}
-
-static void paint_footer(struct chat *chat, struct canvas *canvas)
-{
-	OWNED(buf) struct buf text = {0};
-	const char *typed = buf_text(&chat->editor.text);
-	size_t before = canvas->lines.n;
-
-	if (*typed == '/' && !strpbrk(typed, " \n"))
-		slash_describe(&canvas->lines, typed, chat->view.palette);
-	if (canvas->lines.n > before)
-		return;
-	if (chat->hint.n) {
-		layout_wrap(&canvas->lines, buf_bytes(&chat->hint), "  ", "  ", canvas->columns);
+	chat->armed = KEY_TEXT;
+	if (asker_key(chat->asker, key)) {
+		suggestions_close(&chat->suggestions);
 		return;
 	}
-	buf_puts(&text, "  /help");
-	if (chat->model) {
-		buf_puts(&text, " · ");
-		text_visible_line(&text, bytes_of(chat->model));
-	}
-	view_usage(&chat->view, &text);
-	paint_dim(chat, text.at, canvas);
-}
-
-/* On a short screen the footer gives way, since the console keeps the last lines. */
-static void trim_footer(struct canvas *canvas, size_t start, size_t rows)
-{
-	struct bytes rest = {canvas->lines.at + start, canvas->lines.n - start};
-
-	for (size_t i = 0; i < rows && rest.n; i++)
-		layout_take_line(&rest);
-	buf_truncate(&canvas->lines, canvas->lines.n - rest.n);
-}
-
-void chat_paint(void *arg, struct canvas *canvas)
-{
-	struct chat *chat = arg;
-
-	chat->view.columns = canvas->columns;
-	if (asker_busy(chat->asker)) {
-		asker_paint(chat->asker, canvas);
+	if (chat->picker && !chat->picker->over) {
+		picker_key(chat->picker, key);
 		return;
 	}
-	if (chat->view.running)
-		paint_turn(chat, canvas);
-	if (asker_has_postponed(chat->asker))
-		buf_printf(&canvas->lines,
-		           "\n%sA command waits for your answer. You are asked once you send or clear this.%s",
-		           chat->view.palette->yellow, chat->view.palette->reset);
-	buf_puts(&canvas->lines, "\n");
-	editor_paint(&chat->editor, chat->view.palette->prompt,
-	             canvas->rows > 2 * ROWS_AROUND_EDITOR ? canvas->rows - ROWS_AROUND_EDITOR : canvas->rows / 2,
-	             canvas);
-	canvas->has_cursor = !chat->view.running || chat->editor.text.n;
-
-	size_t footer = canvas->lines.n;
-
-	paint_footer(chat, canvas);
-	trim_footer(canvas, footer, canvas->rows / 2);
+	if (key.code == KEY_TAB) {
+		suggestions_ask(&chat->suggestions);
+		chat_suggest(chat);
+	}
+	if (!suggestions_key(&chat->suggestions, key.code, &chat->editor))
+		on_own_key(chat, key, again);
 }

@@ -27,13 +27,20 @@ static bool is_own_server(const struct model_service *offer)
 	return str_starts(offer->base_url, "http://localhost");
 }
 
+bool setup_has_key(const struct model_service *service, struct strs env, struct secret_list secrets)
+{
+	for (size_t i = 0; i < countof(service->key_variables) && service->key_variables[i]; i++)
+		if (!str_empty(env_get(env, service->key_variables[i])) ||
+		    vault_find(secrets, service->key_variables[i]))
+			return true;
+	return false;
+}
+
 static bool has_key(struct strs env, struct secret_list secrets)
 {
 	FOR_EACH (service, model_services)
-		for (size_t i = 0; i < countof(service->key_variables) && service->key_variables[i]; i++)
-			if (!str_empty(env_get(env, service->key_variables[i])) ||
-			    vault_find(secrets, service->key_variables[i]))
-				return true;
+		if (setup_has_key(service, env, secrets))
+			return true;
 	return false;
 }
 

@@ -1,24 +1,16 @@
-/* The conversation's /commands. */
-#include "cli/chat/chat.h"
-#include "cli/core/arguments.h"
-#include "cli/journal/request.h"
-#include "cli/terminal/listing.h"
-#include "common/os/process.h"
+#include "cli/chat/slash.h"
+
+#include "cli/terminal/layout.h"
+#include "common/prompts.h"
 #include "common/text.h"
 
-#define SESSIONS_LISTED 15
+#define HELP_NAME_COLUMNS 18
+#define HELP_NARROW 60
+#define DESCRIPTION_BYTES 160
 
 extern const char cli_chat_data_keys_txt[];
 
-struct slash {
-	const char *name, *operands, *help;
-	bool (*run)(struct chat *chat, const struct slash *slash, const char *rest, struct err *err);
-	bool own_steps;   /* for run_program: only this conversation's, unless the line names steps or a session */
-	bool covers_turn; /* unless the line chooses steps or paths */
-};
-
-/* Splits at spaces outside of quotes. */
-static struct strs words_of(const char *text, struct arena *arena)
+struct strs slash_words(const char *text, struct arena *arena)
 {
 	struct strs words = {0};
 
@@ -37,209 +29,170 @@ static struct strs words_of(const char *text, struct arena *arena)
 	return words;
 }
 
-static void add_scope(const struct chat *chat, const struct slash *slash, struct strs words, struct arena *arena,
-                      struct strs *argv)
-{
-	OWNED(cli) struct cli parsed = {.paths = chat->cli->paths};
-	struct step_choice choice;
-	struct err left_to_the_program;
-
-	if (!slash->own_steps || !arguments_parse(&parsed, words, &left_to_the_program) ||
-	    !choice_read(&parsed, chat->session.workspace, &choice, &left_to_the_program))
-		return;
-	if (!choice.steps.n && !choice.session_id)
-		strs_add(arena, argv, arena_format(arena, "--in=%s", chat->session.id));
-	if (slash->covers_turn && !parsed.operands.n && !choice.session && !choice.snapshot)
-		strs_add(arena, argv, "--turn");
-}
-
-/* The added flags go after a command's second word, and before any "--". */
-static struct strs program_argv(const struct chat *chat, const struct slash *slash, const char *rest,
-                                struct arena *arena)
-{
-	struct strs words = words_of(arena_format(arena, "%s %s", slash->name + 1, rest), arena), argv = {0};
-	size_t i = 0;
-
-	strs_add(arena, &argv, paths_program(&chat->cli->paths, "waldo", arena));
-	for (; i < words.n && !str_eq(words.at[i], "--"); i++)
-		strs_add(arena, &argv, words.at[i]);
-	strs_add(arena, &argv, arena_format(arena, "--workspace=%s", chat->session.workspace));
-	add_scope(chat, slash, words, arena, &argv);
-	for (; i < words.n; i++)
-		strs_add(arena, &argv, words.at[i]);
-	return argv;
-}
-
-/* The command of the same name does the work, with the terminal to itself. */
-static bool run_program(struct chat *chat, const struct slash *slash, const char *rest, struct err *err)
-{
-	OWNED(arena) struct arena arena = {0};
-	struct process_spec spec = {program_argv(chat, slash, rest, &arena),
-	                            .stdio = {os_stdio(OS_STDIN), os_stdio(OS_STDOUT), os_stdio(OS_STDERR)}};
-	int64_t pid;
-
-	chat_show(chat, bytes_of(""));
-	console_lend(chat->console);
-
-	bool started = process_start(&spec, &pid, err);
-
-	if (started)
-		process_wait(pid, true);
-	console_reclaim(chat->console);
-	return started;
-}
-
-static bool run_model(struct chat *chat, UNUSED const struct slash *slash, const char *rest, struct err *err)
-{
-	struct arena *arena = &chat->cli->arena;
-	struct strs words = words_of(rest, arena), changes = {0};
-
-	if (!words.n) {
-		chat_say(chat,
-		         "The model is %s. /model NAME changes it for this conversation, /model PROVIDER NAME the "
-		         "provider too, and `waldo setup` for good.",
-		         chat->model ? chat->model : "the provider's default");
-		return true;
-	}
-	if (words.n > 2)
-		return err_set(err, ERR_INVALID, "expected /model NAME, or /model PROVIDER NAME");
-
-	/* One provider's server must not get another's key. */
-	if (words.n == 2) {
-		strs_add(arena, &changes, arena_format(arena, "provider=%s", words.at[0]));
-		strs_add(arena, &changes, "base_url=");
-		strs_add(arena, &changes, "key_variable=");
-	}
-	strs_add(arena, &changes, arena_format(arena, "model=%s", words.at[words.n - 1]));
-	if (!chat_reconnect(chat, err) || !cli_tell(chat->cli, MSG(session_set, chat->session.id, changes), err))
-		return false;
-	FOR_EACH (change, changes)
-		strs_add(arena, &chat->request.settings, *change);
-	chat->model = words.at[words.n - 1];
-	chat_say(chat, "The model is now %s.", chat->model);
-	return true;
-}
-
-static bool run_compact(struct chat *chat, UNUSED const struct slash *slash, UNUSED const char *rest, struct err *err)
+static bool slash_compact(struct chat *chat, UNUSED const char *rest, struct err *err)
 {
 	return chat->used ? chat_turn(chat, TURN_COMPACT, NULL, err)
 	                  : err_set(err, ERR_INVALID, "nothing has been said yet");
 }
 
-static bool run_plan(struct chat *chat, UNUSED const struct slash *slash, const char *rest, struct err *err)
+static bool slash_plan(struct chat *chat, const char *rest, struct err *err)
 {
 	return *rest ? chat_turn(chat, TURN_PLAN, rest, err) : err_set(err, ERR_INVALID, "expected /plan TASK");
 }
 
-static bool list_sessions(struct chat *chat, struct err *err)
+static void add_help(const struct chat *chat, const char *name, struct bytes help, struct buf *out)
 {
-	OWNED(buf) struct buf table = {0};
-	struct session_listing listing;
+	const struct palette *palette = chat->view.palette;
+	OWNED(buf) struct buf first = {0}, text = {0};
+	OWNED(mem) char *margin = xformat("%*s", chat->view.columns < HELP_NARROW ? 4 : HELP_NAME_COLUMNS + 2, "");
 
-	if (!chat_reconnect(chat, err) || !CLI_ASK(chat->cli, MSG(sessions, chat->session.workspace, SESSIONS_LISTED),
-	                                           session_listing, &listing, err))
-		return false;
-	if (!listing.sessions.n)
-		return err_set(err, ERR_NOT_FOUND, "this folder has no conversations yet");
-	listing_of_sessions(&table, listing.sessions, NULL, chat->view.palette);
-	chat_show(chat, buf_bytes(&table));
-	chat_say(chat, "Go on with one by /resume ID; the start of an ID will do.");
-	return true;
+	buf_printf(&first, "  %s", palette->cyan);
+	text_visible_line(&first, bytes_of(name));
+	buf_puts(&first, palette->reset);
+
+	size_t width = layout_width(buf_bytes(&first));
+	bool fits = width < strlen(margin);
+
+	if (fits)
+		buf_puts(&first, margin + width);
+	else
+		buf_printf(out, "%s\n", first.at);
+	text_visible_line(&text, (struct bytes){help.at, text_cut(help, DESCRIPTION_BYTES)});
+	buf_puts(&text, help.n > DESCRIPTION_BYTES ? "…\n" : "\n");
+	layout_wrap(out, buf_bytes(&text), fits ? first.at : margin, margin, chat->view.columns);
 }
 
-static bool run_resume(struct chat *chat, UNUSED const struct slash *slash, const char *rest, struct err *err)
+static bool slash_help(struct chat *chat, UNUSED const char *rest, UNUSED struct err *err)
 {
-	if (!*rest)
-		return list_sessions(chat, err);
-	if (!chat_switch(chat, rest, err))
-		return false;
-	chat_say(chat, "Resumed %s, in %s.", chat->session.id, chat->session.workspace);
-	return true;
-}
-
-static bool run_new(struct chat *chat, UNUSED const struct slash *slash, UNUSED const char *rest, struct err *err)
-{
-	if (!chat_switch(chat, NULL, err))
-		return false;
-	chat_say(chat, "This is a new conversation.");
-	return true;
-}
-
-static bool run_help(struct chat *chat, UNUSED const struct slash *slash, UNUSED const char *rest,
-                     UNUSED struct err *err)
-{
+	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf text = {0};
 
-	slash_describe(&text, "/", chat->view.palette);
-	buf_printf(&text, "\n%s", cli_chat_data_keys_txt);
+	named_fetch(chat);
+
+	struct named_prompt_list all = slash_list(chat, &arena);
+	struct strs keys = strs_split(cli_chat_data_keys_txt, "\t\n", &arena);
+
+	FOR_EACH (each, all)
+		if (each->description)
+			add_help(chat, arena_format(&arena, "/%s %s", each->name, each->operands ?: ""),
+			         bytes_of(each->description), &text);
+	buf_puts(&text, "\n");
+	for (size_t i = 0; i + 1 < keys.n; i += 2)
+		add_help(chat, keys.at[i], bytes_of(keys.at[i + 1]), &text);
 	chat_show(chat, buf_bytes(&text));
 	return true;
 }
 
-static bool run_quit(struct chat *chat, UNUSED const struct slash *slash, UNUSED const char *rest,
-                     UNUSED struct err *err)
+static bool slash_quit(struct chat *chat, UNUSED const char *rest, UNUSED struct err *err)
 {
 	chat->leaving = true;
 	return true;
 }
 
-static const struct slash slashes[] = {
-        {"/undo", "[STEP]", "take back what the last turn did to files", run_program, .own_steps = true,
-         .covers_turn = true},
-        {"/redo", "", "take back this conversation's last undo", run_program, .own_steps = true},
-        {"/diff", "[STEP]", "show what the last turn changed", run_program, .own_steps = true, .covers_turn = true},
-        {"/history", "[PATH]", "list the steps that changed files", run_program},
-        {"/plan", "TASK", "only look and plan; the workspace is read-only", run_plan},
-        {"/model", "[NAME]", "show the model, or change it", run_model},
-        {"/compact", "", "summarise the conversation, to free context", run_compact},
-        {"/resume", "[ID]", "list this folder's conversations, or go on with one", run_resume},
-        {"/new", "", "start a new conversation", run_new},
-        {"/help", "", "list the commands and keys", run_help},
-        {"/quit", "", "leave", run_quit},
-        {"/exit", "", NULL, run_quit},
+/* Of those that start alike, the first is the one that Enter takes. So none that changes files comes early. */
+static const struct slash {
+	const char *name, *operands, *help;
+	errand_fn *run;
+	bool only_looks;
+} slashes[] = {
+        {"help", "", "list the commands and keys", slash_help, true},
+        {"status", "", "show the model, folder, sandbox and context", slash_status, true},
+        {"cost", "", "show the tokens used", slash_cost, true},
+        {"output", "", "open all that a step printed or changed", slash_output, true},
+        {"jobs", "", "list, show and stop background commands", slash_jobs, true},
+        {"plan", "TASK", "only look and plan; the workspace is read-only", slash_plan},
+        {"permissions", "", "show what is allowed here, and revoke it", slash_permissions, true},
+        {"model", "[NAME]", "choose the model", slash_model},
+        {"resume", "[ID]", "go on with another conversation", slash_resume},
+        {"rewind", "", "go back to an earlier prompt, files and all", slash_rewind},
+        {"diff", "[STEP]", "show what the last turn changed", slash_diff},
+        {"undo", "[STEP]", "take back what the last turn did to files", slash_undo},
+        {"redo", "", "take back this conversation's last undo", slash_redo},
+        {"history", "[PATH]", "list the steps that changed files", slash_history},
+        {"compact", "", "summarise the conversation, to free context", slash_compact},
+        {"new", "", "start a new conversation", slash_new},
+        {"clear", "", "the same, on a clean screen", slash_clear},
+        {"quit", "", "leave", slash_quit},
+        {"exit", "", NULL, slash_quit},
 };
 
-struct strs slash_names(struct arena *arena)
+static const struct named_prompt built_in[] = {
+#define ROW(name, operands, help) {#name, help, operands},
+        BUILT_IN_PROMPTS(ROW)
+#undef ROW
+};
+
+static bool is_listed(struct named_prompt_list list, const char *name)
 {
-	struct strs names = {0};
+	FOR_EACH (each, list)
+		if (str_eq(each->name, name))
+			return true;
+	return false;
+}
+
+struct named_prompt_list slash_list(const struct chat *chat, struct arena *arena)
+{
+	struct named_prompt_list list = {0};
+
+	for (const struct slash *slash = slashes; slash < slashes + countof(slashes); slash++)
+		*LIST_PUSH(arena, list) = (struct named_prompt){slash->name, slash->help, slash->operands};
+	for (size_t i = 0; i < countof(built_in); i++)
+		*LIST_PUSH(arena, list) = built_in[i];
+
+	struct named_prompt_list own = list;
+
+	FOR_EACH (each, chat->named.prompts)
+		if (!is_listed(own, each->name))
+			*LIST_PUSH(arena, list) =
+			        (struct named_prompt){each->name, each->description ?: "", each->operands};
+	return list;
+}
+
+static const struct slash *slash_of(const char *line)
+{
+	struct bytes name = {line + 1, prompt_name_length(line)};
 
 	for (size_t i = 0; i < countof(slashes); i++)
-		strs_add(arena, &names, slashes[i].name);
-	return names;
+		if (bytes_eq(name, bytes_of(slashes[i].name)))
+			return &slashes[i];
+	return NULL;
 }
 
-void slash_describe(struct buf *out, const char *typed, const struct palette *palette)
+bool slash_only_looks(const char *line)
 {
-	for (const struct slash *slash = slashes; slash < slashes + countof(slashes); slash++)
-		if (slash->help && str_starts(slash->name, typed))
-			buf_printf(out, "  %s%s%s %-*s %s%s%s\n", palette->cyan, slash->name, palette->reset,
-			           15 - (int)strlen(slash->name), slash->operands, palette->dim, slash->help,
-			           palette->reset);
+	return slash_of(line) && slash_of(line)->only_looks;
 }
 
-/* "/etc/hosts is wrong" is a prompt. */
-bool slash_is_command(const char *line)
+/* The brain knows the names that are not the terminal's. A slip of one that is costs no turn, unless a skill that is
+ * new since the last look has that name. */
+static bool run_named(struct chat *chat, const char *line, struct err *err)
 {
-	return *line == '/' && strchr(" \t\n", line[1 + strspn(line + 1, "abcdefghijklmnopqrstuvwxyz")]);
+	OWNED(arena) struct arena arena = {0};
+	const char *name = arena_copy(&arena, line + 1, prompt_name_length(line));
+	struct strs own = {0};
+
+	for (size_t i = 0; i < countof(slashes); i++)
+		strs_add(&arena, &own, slashes[i].name);
+
+	const char *closest = is_listed(slash_list(chat, &arena), name) ? NULL : text_closest(name, own);
+
+	if (closest && chat_reconnect(chat, IGNORED))
+		named_fetch(chat);
+	if (closest && !is_listed(chat->named.prompts, name))
+		return err_set(err, ERR_INVALID, "there is no /%s; did you mean /%s?", name, closest);
+	return chat_turn(chat, TURN_COMMAND, line, err);
 }
 
 bool slash_run(struct chat *chat, const char *line, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	size_t n = strcspn(line, " \t\n"), end = strlen(line);
-	const char *name = arena_copy(&arena, line, n);
+	const struct slash *slash = slash_of(line);
+	size_t n = 1 + prompt_name_length(line), end = strlen(line);
 
+	if (!slash)
+		return run_named(chat, line, err);
 	n += strspn(line + n, " \t\n");
 	while (end > n && strchr(" \t\n", line[end - 1]))
 		end--;
-	for (size_t i = 0; i < countof(slashes); i++)
-		if (str_eq(slashes[i].name, name))
-			return slashes[i].run(chat, &slashes[i], arena_copy(&arena, line + n, end - n), err);
-
-	const char *closest = text_closest(name, slash_names(&arena));
-
-	if (closest)
-		return err_set(err, ERR_INVALID, "there is no %s; did you mean %s?", name, closest);
-	return err_set(err, ERR_INVALID,
-	               "there is no %s; /help lists the commands, and a space before it makes it a prompt", name);
+	return slash->run(chat, arena_copy(&arena, line + n, end - n), err);
 }

@@ -29,5 +29,11 @@ size_t terminal_read(struct terminal *terminal, char *into, size_t n);
 /* Calls `ready` whenever terminal_read would not block. */
 void terminal_listen(struct terminal *terminal, struct loop *loop, loop_fn *ready, void *arg);
 
+/* The argv that gives `file`, unless that is NULL, to a command such as `code --wait`, written as $EDITOR is. */
+struct strs terminal_program(const char *command, const char *file, struct arena *arena);
+
+/* For a user who has named none. */
+const char *terminal_usual_editor(void);
+
 /* Ctrl-Z: returns when the shell has brought this process back. */
 void terminal_suspend(struct terminal *terminal);

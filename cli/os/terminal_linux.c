@@ -9,6 +9,7 @@
 struct terminal {
 	os_handle tty;
 	struct termios cooked;
+	int typed_ahead; /* unread bytes from before it was raw, in which Enter has become a newline */
 	struct watch *watch;
 	loop_fn *ready;
 	void *arg;
@@ -44,7 +45,11 @@ static bool make_raw(struct terminal *terminal)
 	raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ECHONL | ISIG | IEXTEN);
 	raw.c_cc[VMIN] = 1;
 	raw.c_cc[VTIME] = 0;
-	return tcsetattr((int)terminal->tty, TCSADRAIN, &raw) == 0;
+	if (tcsetattr((int)terminal->tty, TCSADRAIN, &raw) < 0)
+		return false;
+	if (!(terminal->cooked.c_iflag & ICRNL) || ioctl((int)terminal->tty, FIONREAD, &terminal->typed_ahead) < 0)
+		terminal->typed_ahead = 0;
+	return true;
 }
 
 void terminal_set_raw(struct terminal *terminal, bool raw)
@@ -87,6 +92,7 @@ void terminal_write(struct terminal *terminal, struct bytes bytes)
 void terminal_discard_input(struct terminal *terminal)
 {
 	tcflush((int)terminal->tty, TCIFLUSH);
+	terminal->typed_ahead = 0;
 }
 
 size_t terminal_read(struct terminal *terminal, char *into, size_t n)
@@ -94,6 +100,9 @@ size_t terminal_read(struct terminal *terminal, char *into, size_t n)
 	struct err gone;
 	int64_t got = handle_read(terminal->tty, into, n, &gone);
 
+	for (int64_t i = 0; i < got && terminal->typed_ahead; i++, terminal->typed_ahead--)
+		if (into[i] == '\n')
+			into[i] = '\r';
 	return got < 0 ? 0 : (size_t)got;
 }
 
@@ -113,6 +122,24 @@ void terminal_listen(struct terminal *terminal, struct loop *loop, loop_fn *read
 	terminal->arg = arg;
 	terminal->watch = watch_new(loop, terminal->tty, on_readable, terminal);
 	watch_set(terminal->watch, WATCH_READ);
+}
+
+struct strs terminal_program(const char *command, const char *file, struct arena *arena)
+{
+	struct strs argv = {0};
+
+	strs_add(arena, &argv, "/bin/sh");
+	strs_add(arena, &argv, "-c");
+	strs_add(arena, &argv, file ? arena_format(arena, "%s \"$1\"", command) : command);
+	strs_add(arena, &argv, "waldo");
+	if (file)
+		strs_add(arena, &argv, file);
+	return argv;
+}
+
+const char *terminal_usual_editor(void)
+{
+	return access("/usr/bin/editor", X_OK) == 0 ? "editor" : "vi";
 }
 
 void terminal_suspend(struct terminal *terminal)

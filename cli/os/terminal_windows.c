@@ -147,6 +147,27 @@ void terminal_listen(struct terminal *terminal, struct loop *loop, loop_fn *read
 	await_input(terminal);
 }
 
+struct strs terminal_program(const char *command, const char *file, struct arena *arena)
+{
+	struct strs argv = {0};
+
+	while (*(command += strspn(command, " "))) {
+		bool quoted = *command == '"';
+		size_t n = strcspn(command += quoted, quoted ? "\"" : " ");
+
+		strs_add(arena, &argv, arena_copy(arena, command, n));
+		command += n + (quoted && command[n]);
+	}
+	if (file)
+		strs_add(arena, &argv, file);
+	return argv;
+}
+
+const char *terminal_usual_editor(void)
+{
+	return "notepad";
+}
+
 /* Windows' shells have no job control. */
 void terminal_suspend(UNUSED struct terminal *terminal)
 {

@@ -5,7 +5,6 @@
 #include "cli/terminal/palette.h"
 
 #define FRAME_MS 16
-#define ESCAPE_MS 40
 #define MAX_UNWRITTEN (64 * KIB)
 #define EXIT_TERMINATED 143
 
@@ -23,7 +22,7 @@ struct console {
 	bool dumb; /* it cannot move the cursor, so the live region is one line */
 
 	struct keys keys;
-	struct timer *escape, *frame;
+	struct timer *quiet, *frame;
 	int64_t drawn_at;
 	struct buf unwritten, withheld;
 	bool withholding;
@@ -152,6 +151,13 @@ void console_reclaim(struct console *console)
 	console_refresh(console);
 }
 
+void console_clear(struct console *console)
+{
+	draw(console, false);
+	send_control(console, CLEAR_SCREEN);
+	console_refresh(console);
+}
+
 static void on_frame(void *arg)
 {
 	draw(arg, true);
@@ -195,8 +201,7 @@ static void on_key(void *arg, struct key key)
 		terminal_suspend(console->terminal);
 		console_reclaim(console);
 	} else if (key.code == KEY_CLEAR_SCREEN) {
-		draw(console, false);
-		send_control(console, CLEAR_SCREEN);
+		console_clear(console);
 	} else {
 		console->ops->key(console->arg, key);
 	}
@@ -224,10 +229,10 @@ static void on_input(void *arg)
 	if (!n)
 		on_terminate(console);
 	keys_feed(&console->keys, (struct bytes){input, n});
-	timer_set(console->escape, ESCAPE_MS);
+	timer_set(console->quiet, keys_patience_ms(&console->keys));
 }
 
-static void on_escape_due(void *arg)
+static void on_quiet(void *arg)
 {
 	keys_settle(&((struct console *)arg)->keys);
 }
@@ -248,8 +253,8 @@ struct console *console_open(struct loop *loop, const struct console_ops *ops, v
 
 	struct console *console = xalloc(sizeof(*console));
 
-	*console = (struct console){loop, terminal, ops, arg, terminal_is_dumb(), .keys = {on_key, console}};
-	console->escape = timer_new(loop, on_escape_due, console);
+	*console = (struct console){loop, terminal, ops, arg, terminal_is_dumb(), .keys = {on_key, console, true}};
+	console->quiet = timer_new(loop, on_quiet, console);
 	console->frame = timer_new(loop, on_frame, console);
 	terminal_listen(terminal, loop, on_input, console);
 	loop_on_signal(loop, OS_TERMINATE, on_terminate, console);
@@ -267,7 +272,7 @@ void console_close(struct console *console)
 	terminal_release(&console->terminal);
 	loop_on_signal(console->loop, OS_TERMINATE, on_terminate, NULL);
 	loop_on_signal(console->loop, OS_RESIZE, on_resize, NULL);
-	timer_free(console->escape);
+	timer_free(console->quiet);
 	timer_free(console->frame);
 	keys_release(&console->keys);
 	buf_release(&console->unwritten);

@@ -32,6 +32,7 @@ void console_refresh(struct console *console);
 void console_withhold(struct console *console, bool withholding);
 
 void console_discard_typing(struct console *console);
+void console_clear(struct console *console); /* the screen; the scrollback stays */
 
 /* Between these, the terminal is as it was found, for another program to use. */
 void console_lend(struct console *console);

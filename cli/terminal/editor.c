@@ -88,6 +88,7 @@ static size_t reach(const struct editor *editor, enum key_code code)
 
 	switch (code) {
 	case KEY_LEFT:
+	case KEY_BACKGROUND:
 	case KEY_BACKSPACE:
 		return glyph_before(editor, at);
 	case KEY_RIGHT:

@@ -22,6 +22,9 @@ enum key_code {
 	KEY_SUSPEND,
 	KEY_CLEAR_SCREEN,
 	KEY_SEARCH,
+	KEY_EDIT,
+	KEY_OPEN,
+	KEY_BACKGROUND, /* to an editor, it is KEY_LEFT */
 	KEY_UP,
 	KEY_DOWN,
 	KEY_LEFT,
@@ -46,17 +49,25 @@ struct key {
 
 typedef void key_fn(void *arg, struct key key);
 
-/* Set the first two members and zero the rest. */
+/* An unmarked paste shows by text that follows a line end or a tab at once. Until then, those are held back. */
+enum pasting { PASTE_NONE, PASTE_HELD, PASTE_UNMARKED, PASTE_MARKED };
+
+/* Set the first members and zero the rest. */
 struct keys {
 	key_fn *pressed;
 	void *arg;
+	bool finds_pastes; /* unmarked ones too, which takes keys_settle */
 
 	struct buf pending, paste;
-	bool pasting, paste_too_long;
+	enum pasting pasting;
+	bool paste_too_long;
+	size_t fed[2]; /* the sizes of the last piece, and of the one before */
 };
 
 void keys_feed(struct keys *keys, struct bytes bytes);
 
-/* Call when nothing has followed for a moment: only that tells Esc from the start of a sequence. */
+/* Call keys_settle once nothing has followed for this long. Only that tells Esc from the start of a sequence, and Enter
+ * from a line end in a paste. */
+int64_t keys_patience_ms(const struct keys *keys);
 void keys_settle(struct keys *keys);
 void keys_release(struct keys *keys);

@@ -2,20 +2,17 @@
 
 #include <inttypes.h>
 
-#include "cli/terminal/layout.h"
 #include "cli/terminal/report.h"
 #include "cli/terminal/table.h"
 #include "common/json.h"
 #include "common/text.h"
 #include "common/tools.h"
+#include "proto/frame.h"
 
 #define LABEL_MAX_BYTES KIB
 #define OUTPUT_KEPT (4 * KIB)
-#define OUTPUT_LINES 4
-#define FAILURE_LINES 8
-#define DIFF_LINES 40
+#define USERS_OUTPUT_KEPT (64 * KIB)
 #define DENIALS_SHOWN 3
-#define NARROWEST_LABEL 16
 
 static void add_brief(struct buf *out, const char *text)
 {
@@ -24,7 +21,7 @@ static void add_brief(struct buf *out, const char *text)
 
 void step_called(struct step *step, const struct tool_call *call)
 {
-	static const char *const subjects[] = {"command", "pattern", "path", "url", "code"};
+	static const char *const subjects[] = {"command", "pattern", "path", "url", "code", "query", "prompt", "text"};
 	struct err malformed;
 	OWNED(json) json_t *arguments = json_parse(bytes_of(call->arguments ? call->arguments : ""), &malformed);
 	const char *subject = NULL;
@@ -68,6 +65,27 @@ void step_started(struct step *step, const struct command_started *started, cons
 	}
 }
 
+void step_delegated(struct step *step, const struct task_started *started, int64_t now_ms)
+{
+	step->names = xstrdup(started->task ?: "");
+	step->state = STEP_RUNNING;
+	step->started_ms = now_ms;
+	buf_truncate(&step->label, 0);
+	add_brief(&step->label, step->names);
+	buf_puts(&step->label, started->read_only ? " (read-only): " : ": ");
+
+	const char *prompt = started->prompt ?: "";
+
+	text_visible_line(&step->label, (struct bytes){prompt, text_cut((struct bytes){prompt, strcspn(prompt, "\r\n")},
+	                                                                LABEL_MAX_BYTES)});
+}
+
+void step_diffed(struct step *step, const struct command_diff *diff)
+{
+	buf_truncate(&step->diff, 0);
+	buf_puts(&step->diff, diff->diff);
+}
+
 static size_t last_line_start(const struct buf *text)
 {
 	size_t start = text->n;
@@ -78,30 +96,44 @@ static size_t last_line_start(const struct buf *text)
 }
 
 /* After a carriage return, a progress bar writes its line anew. */
-static void add_output(struct step *step, struct scrub *scrub, struct bytes bytes)
+static void add_to_log(struct step_log *log, bool is_errors, struct bytes bytes)
 {
 	OWNED(buf) struct buf safe = {0};
 
-	scrub->keeps_returns = true;
-	scrub_feed(scrub, bytes, &safe);
+	log->scrubs[is_errors].keeps_returns = true;
+	scrub_feed(&log->scrubs[is_errors], bytes, &safe);
 	for (const char *at = buf_text(&safe); *at;) {
 		size_t n = strcspn(at, "\r");
 
-		if (n && step->after_return && *at != '\n')
-			buf_truncate(&step->output, last_line_start(&step->output));
-		buf_add(&step->output, at, n);
-		step->after_return = at[n] == '\r';
-		at += n + step->after_return;
+		if (n && log->after_return && *at != '\n')
+			buf_truncate(log->text, last_line_start(log->text));
+		buf_add(log->text, at, n);
+		log->after_return = at[n] == '\r';
+		at += n + log->after_return;
 	}
-	if (step->output.n > 2 * OUTPUT_KEPT) {
-		buf_drop(&step->output, text_cut(buf_bytes(&step->output), step->output.n - OUTPUT_KEPT));
+}
+
+void step_log_add(struct step_log *log, struct bytes bytes)
+{
+	add_to_log(log, false, bytes);
+}
+
+static void add_output(struct step *step, bool is_errors, struct bytes bytes)
+{
+	size_t kept = step->is_users ? USERS_OUTPUT_KEPT : OUTPUT_KEPT;
+
+	step->log.text = &step->output;
+	add_to_log(&step->log, is_errors, bytes);
+	if (step->output.n > 2 * kept) {
+		buf_drop(&step->output, text_cut(buf_bytes(&step->output), step->output.n - kept));
 		step->output_cut = true;
 	}
 }
 
 void step_output(struct step *step, const struct command_output *output)
 {
-	add_output(step, &step->scrubs[output->stream == OS_STDERR], output->data);
+	step->heard += output->data.n + TAP_EVENT_COST;
+	add_output(step, output->stream == OS_STDERR, output->data);
 }
 
 void step_held(struct step *step, const struct question *question, int64_t now_ms)
@@ -124,18 +156,24 @@ static void add_outcome(struct step *step, const char *part)
 		buf_printf(&step->outcome, "%s%s", step->outcome.n ? " · " : "", part);
 }
 
+void step_describe_end(struct buf *out, const struct command_ended *ended)
+{
+	if (ended->running)
+		buf_printf(out, "goes on as job %" PRId64, ended->command);
+	else if (ended->timed_out || ended->cancelled)
+		buf_puts(out, ended->timed_out ? "timed out" : "stopped");
+	else if (ended->signal)
+		buf_printf(out, "signal %" PRId64, ended->signal);
+	else if (ended->exit_code)
+		buf_printf(out, "exit %" PRId64, ended->exit_code);
+}
+
 void step_ended(struct step *step, const struct command_ended *ended)
 {
 	OWNED(buf) struct buf how = {0}, counts = {0}, time = {0};
 
-	if (ended->running)
-		buf_puts(&how, "goes on as a job");
-	else if (ended->timed_out || ended->cancelled)
-		buf_puts(&how, ended->timed_out ? "timed out" : "stopped");
-	else if (ended->signal)
-		buf_printf(&how, "signal %" PRId64, ended->signal);
-	else if (ended->exit_code)
-		buf_printf(&how, "exit %" PRId64, ended->exit_code);
+	step_describe_end(&how, ended);
+	step->is_job = ended->running;
 	step->state = how.n && !ended->running ? STEP_FAILED : STEP_SUCCEEDED;
 	report_counts(&counts, &ended->changes);
 	text_duration(&time, ended->duration_us / 1000);
@@ -160,92 +198,48 @@ void step_refused(struct step *step, const struct command_refused *refused)
 	text_visible(&step->notes, bytes_of(refused->text));
 }
 
-void step_answered(struct step *step, const struct tool_result *result)
+bool step_is_command(const struct step *step)
 {
-	bool is_command = str_starts(buf_text(&step->label), "$ ");
-	bool unexplained = !step->output.n && !step->notes.n && !is_command;
+	return step->command && str_starts(buf_text(&step->label), "$ ");
+}
 
-	if (is_command && step->state == STEP_RUNNING && !result->failed)
-		add_outcome(step, "goes on as a job");
+static void add_tally(struct step *step, int64_t now_ms)
+{
+	OWNED(buf) struct buf tally = {0};
+
+	buf_printf(&tally, "%zu step%s · ", step->deed_count, step->deed_count == 1 ? "" : "s");
+	text_duration(&tally, now_ms - step->started_ms);
+	add_outcome(step, tally.at);
+}
+
+void step_answered(struct step *step, const struct tool_result *result, int64_t now_ms)
+{
+	bool unexplained = !step->output.n && !step->notes.n && !str_starts(buf_text(&step->label), "$ ");
+	OWNED(buf) struct buf how = {0};
+
+	step->result = xstrdup(result->text ?: "");
+	if (step_is_command(step) && step->state == STEP_RUNNING && !result->failed) {
+		step_describe_end(&how, &(struct command_ended){step->command, .running = true});
+		add_outcome(step, how.at);
+		step->is_job = true;
+	}
 	if (step->state != STEP_FAILED)
 		step->state = result->failed ? STEP_FAILED : STEP_SUCCEEDED;
-	if (unexplained && (result->failed || !step->command))
-		add_output(step, &step->scrubs[0], bytes_of(result->text));
-}
-
-static void show_heading(const struct step *step, const char *spinner, int64_t now_ms, const struct palette *palette,
-                         size_t columns, struct buf *out)
-{
-	OWNED(buf) struct buf outcome = {0};
-	bool open = step->state <= STEP_RUNNING, failed = step->state == STEP_FAILED;
-
-	buf_puts(&outcome, buf_text(&step->outcome));
-	if (step->state == STEP_RUNNING && step->question)
-		buf_puts(&outcome, "waits for your answer");
-	else if (step->state == STEP_RUNNING && now_ms - step->started_ms >= 1000)
-		text_duration(&outcome, now_ms - step->started_ms);
-
-	size_t taken = layout_width(buf_bytes(&outcome)) + 4;
-
-	buf_printf(out, "%s%s%s ",
-	           open     ? palette->yellow
-	           : failed ? palette->red
-	                    : palette->green,
-	           open     ? spinner
-	           : failed ? "✗"
-	                    : "✓",
-	           palette->reset);
-	layout_clip(out, buf_bytes(&step->label),
-	            columns > taken + NARROWEST_LABEL ? columns - taken : NARROWEST_LABEL);
-	if (outcome.n)
-		buf_printf(out, "  %s%s%s", palette->dim, outcome.at, palette->reset);
-	buf_puts(out, "\n");
-}
-
-static void show_lines(struct bytes lines, const char *colour, const struct palette *palette, size_t columns,
-                       struct buf *out)
-{
-	while (lines.n) {
-		buf_printf(out, "  %s│%s %s", palette->dim, palette->reset, colour);
-		layout_clip(out, layout_take_line(&lines), columns > 4 ? columns - 4 : 1);
-		buf_printf(out, "%s\n", palette->reset);
-	}
-}
-
-static void show_diff(const struct step *step, const struct palette *palette, size_t columns, struct buf *out)
-{
-	OWNED(buf) struct buf painted = {0};
-	const char *hunk = strstr(buf_text(&step->diff), "\n@@");
-	struct bytes diff = bytes_of(hunk && step->diff.at[0] != '@' ? hunk + 1 : buf_text(&step->diff)), rest = diff;
-
-	for (size_t i = 0; i < DIFF_LINES && rest.n; i++)
-		layout_take_line(&rest);
-	paint_diff(&painted, (struct bytes){diff.at, diff.n - rest.n}, palette);
-	buf_puts(&painted, rest.n ? "…\n" : "");
-	show_lines(buf_bytes(&painted), "", palette, columns, out);
-}
-
-void step_show(const struct step *step, const char *spinner, int64_t now_ms, const struct palette *palette,
-               size_t columns, struct buf *out)
-{
-	struct bytes tail =
-	        layout_tail(buf_bytes(&step->output), step->state == STEP_FAILED ? FAILURE_LINES : OUTPUT_LINES);
-	OWNED(buf) struct buf notes = {0};
-
-	show_heading(step, spinner, now_ms, palette, columns, out);
-	if (step->output_cut || tail.n < step->output.n)
-		show_lines(bytes_of("…"), palette->dim, palette, columns, out);
-	show_lines(tail, palette->dim, palette, columns, out);
-	if (step->state == STEP_SUCCEEDED)
-		show_diff(step, palette, columns, out);
-	layout_wrap(&notes, buf_bytes(&step->notes), "", "", columns > 4 ? columns - 4 : 1);
-	show_lines(buf_bytes(&notes), palette->yellow, palette, columns, out);
+	if (step->names)
+		add_tally(step, now_ms);
+	else if ((unexplained && (result->failed || !step->command)) ||
+	         (step->is_users && !step->command && !step->notes.n))
+		add_output(step, false, bytes_of(result->text));
 }
 
 void step_free(struct step *step)
 {
 	free(step->call);
 	free(step->question);
+	free(step->result);
+	free(step->names);
+	free(step->agent);
+	buf_release(&step->deeds);
 	buf_release(&step->label);
 	buf_release(&step->outcome);
 	buf_release(&step->output);

@@ -4,13 +4,15 @@
 
 #include "cli/terminal/layout.h"
 #include "cli/terminal/report.h"
+#include "cli/terminal/view_parts.h"
 #include "common/text.h"
 
 #define FILE_COLUMNS 200
 #define SPIN_MS 100
 #define THOUGHT_KEPT 512
+#define QUOTED_BYTES 60
 
-static size_t width(const struct view *view)
+size_t view_width(const struct view *view)
 {
 	return view->columns ? view->columns : FILE_COLUMNS;
 }
@@ -21,7 +23,7 @@ static bool needs_gap(const struct view *view, enum view_part part)
 	       (view->last != part || part == PART_PLAN || part == PART_PROMPT);
 }
 
-static void begin_part(struct view *view, enum view_part part)
+void view_begin_part(struct view *view, enum view_part part)
 {
 	buf_puts(&view->transcript, needs_gap(view, part) ? "\n" : "");
 	view->last = part;
@@ -31,7 +33,7 @@ static void add_part(struct view *view, enum view_part part, struct bytes lines)
 {
 	if (!lines.n)
 		return;
-	begin_part(view, part);
+	view_begin_part(view, part);
 	buf_add(&view->transcript, lines.at, lines.n);
 }
 
@@ -45,7 +47,7 @@ static void feed_text(struct view *view, struct bytes text)
 	add_part(view, PART_TEXT, buf_bytes(&lines));
 }
 
-static void finish_text(struct view *view)
+void view_finish_text(struct view *view)
 {
 	OWNED(buf) struct buf lines = {0};
 
@@ -64,13 +66,13 @@ void view_note(struct view *view, const char *colour, const char *fmt, ...)
 	buf_puts(&safe, colour);
 	text_visible(&safe, buf_bytes(&text));
 	buf_puts(&safe, *colour ? view->palette->reset : "");
-	begin_part(view, PART_NOTE);
+	view_begin_part(view, PART_NOTE);
 	layout_wrap(&view->transcript, buf_bytes(&safe), "", "", view->columns ? view->columns : SIZE_MAX);
 }
 
 void view_lines(struct view *view, struct bytes lines)
 {
-	begin_part(view, PART_NOTE);
+	view_begin_part(view, PART_NOTE);
 	buf_add(&view->transcript, lines.at, lines.n);
 }
 
@@ -82,60 +84,33 @@ void view_prompt(struct view *view, const char *prompt)
 	buf_puts(&text, palette->bold);
 	text_visible(&text, bytes_of(prompt));
 	buf_puts(&text, palette->reset);
-	begin_part(view, PART_PROMPT);
-	layout_wrap(&view->transcript, buf_bytes(&text), palette->prompt, "  ", width(view));
+	view_begin_part(view, PART_PROMPT);
+	layout_wrap(&view->transcript, buf_bytes(&text), palette->prompt, "  ", view_width(view));
 }
 
-/* Steps. The finders give the end of the list if there is no such step. */
-
-static struct step **find_call(struct view *view, const char *call)
+const char *view_mark_of(enum turn_kind kind)
 {
-	struct step **link = &view->steps;
-
-	while (*link && !str_eq((*link)->call, call))
-		link = &(*link)->next;
-	return link;
+	return kind == TURN_SHELL ? "!" : kind == TURN_PLAN ? "/plan " : "";
 }
 
-static struct step **find_command(struct view *view, int64_t command)
+void view_attached(struct view *view, const char *name)
 {
-	struct step **link = &view->steps;
-
-	while (*link && (*link)->command != command)
-		link = &(*link)->next;
-	return link;
+	buf_printf(&view->transcript, "  %sattached: ", view->palette->dim);
+	text_visible_line(&view->transcript, bytes_of(name));
+	buf_printf(&view->transcript, "%s\n", view->palette->reset);
 }
 
-/* Each command gets a line of its own, whatever call the brain says that it is for. */
-static struct step **step_for_command(struct view *view, const char *call)
+void view_started_prompt(struct view *view, const struct turn_started *started)
 {
-	struct step **link = find_call(view, call);
+	if (str_empty(started->prompt))
+		return;
 
-	if (*link && (*link)->state != STEP_WAITING)
-		link = find_call(view, NULL);
-	if (!*link)
-		*link = xalloc(sizeof(**link));
-	return link;
-}
+	OWNED(mem) char *typed = xformat("%s%s", view_mark_of(started->kind), started->prompt);
 
-static void finish_step(struct view *view, struct step **link)
-{
-	struct step *step = *link;
-
-	if (step->label.n) {
-		begin_part(view, PART_STEP);
-		step_show(step, "·", step->started_ms, view->palette, width(view), &view->transcript);
-	}
-	*link = step->next;
-	step_free(step);
-}
-
-void view_settle(struct view *view)
-{
-	finish_text(view);
-	while (view->steps)
-		finish_step(view, &view->steps);
-	view->running = false;
+	view_prompt(view, typed);
+	if (started->images > 0)
+		buf_printf(&view->transcript, "  %sattached: %" PRId64 " image%s%s\n", view->palette->dim,
+		           started->images, started->images == 1 ? "" : "s", view->palette->reset);
 }
 
 /* Events. */
@@ -144,8 +119,10 @@ static void on_turn_started(struct view *view, const struct turn_started *starte
 {
 	view->running = true;
 	view->started_ms = now_ms;
-	if (view->shows_prompts && !str_empty(started->prompt))
-		view_prompt(view, started->prompt);
+	view->kind = started->kind;
+	view->turn_has_spent = false;
+	if (view->shows_prompts)
+		view_started_prompt(view, started);
 }
 
 static void on_text(struct view *view, const char *text)
@@ -164,91 +141,48 @@ static void on_reasoning(struct buf *thought, const char *text)
 		buf_drop(thought, text_cut(buf_bytes(thought), thought->n - THOUGHT_KEPT));
 }
 
-static void on_tool_call(struct view *view, const struct tool_call *call)
+/* What the user says in the middle of a reply comes after that reply, as it does for the model. */
+static void show_steered(struct view *view)
 {
-	finish_text(view);
-	if (str_eq(call->name, "plan") || !call->call)
+	if (!view->steered.n)
 		return;
-
-	struct step *step = *step_for_command(view, NULL);
-
-	step->call = xstrdup(call->call);
-	step_called(step, call);
+	view_finish_text(view);
+	for (const char *at = view->steered.at; at < view->steered.at + view->steered.n; at += strlen(at) + 1)
+		view_prompt(view, at);
+	buf_truncate(&view->steered, 0);
 }
 
-static void on_tool_result(struct view *view, const struct tool_result *result)
+void view_settle(struct view *view)
 {
-	struct step **link = find_call(view, result->call);
-
-	if (!*link)
-		return;
-	step_answered(*link, result);
-	finish_step(view, link);
+	view_finish_text(view);
+	view_finish_steps(view);
+	show_steered(view);
+	view->running = false;
 }
 
-static void on_command_started(struct view *view, const struct command_started *started, int64_t now_ms)
+static void on_steered(struct view *view, const char *text)
 {
-	if (str_eq(started->tool, "instructions") && started->level == LEVEL_A)
-		return;
-
-	struct step *step = *step_for_command(view, started->call);
-
-	step->started_ms = now_ms;
-	step_started(step, started, view->workspace);
+	buf_add(&view->steered, text, strlen(text) + 1);
 }
 
-static void on_command_ended(struct view *view, const struct command_ended *ended)
+static void on_rewound(struct view *view, const struct rewound *rewound)
 {
-	struct step **link = find_command(view, ended->command);
+	const char *prompt = rewound->prompt ?: "";
+	size_t n = text_cut((struct bytes){prompt, strcspn(prompt, "\r\n")}, QUOTED_BYTES);
 
-	if (*link)
-		step_ended(*link, ended);
-	else if (ended->denials.n)
-		view_note(view, view->palette->yellow, "! The sandbox denied job %" PRId64 ": %s %s%s", ended->command,
-		          cap_kind_name(ended->denials.at->kind), ended->denials.at->target ?: "",
-		          ended->denials.n > 1 ? ", and more" : "");
-	if (*link && !(*link)->call)
-		finish_step(view, link);
-}
-
-static void on_command_refused(struct view *view, const struct command_refused *refused)
-{
-	struct step **link = step_for_command(view, refused->call);
-
-	step_refused(*link, refused);
-	if (!(*link)->call)
-		finish_step(view, link);
-}
-
-/* The menu takes the place of the live lines, so what the command has printed goes above its question. */
-static void on_question(struct view *view, const struct question *question, int64_t now_ms)
-{
-	struct step *step = question->command && question->id ? *find_command(view, question->command) : NULL;
-
-	if (!step)
-		return;
-	step_held(step, question, now_ms);
-	if (!step->output.n)
-		return;
-	begin_part(view, PART_STEP);
-	step_show(step, "·", now_ms, view->palette, width(view), &view->transcript);
-	buf_truncate(&step->output, 0);
-}
-
-static void on_question_closed(struct view *view, const struct question_closed *closed, int64_t now_ms)
-{
-	EACH_LINKED (step, view->steps)
-		if (str_eq(step->question, closed->id))
-			step_released(step, now_ms);
-	if (closed->instead)
-		view_prompt(view, closed->instead);
+	view_note(view, view->palette->magenta, "The conversation is back to before “%.*s%s”.", (int)n, prompt,
+	          prompt[n] ? "…" : "");
+	if (rewound->branch)
+		view_note(view, "", "`%s %s` goes on with it as it was.", view->resume ?: "waldo --resume",
+		          rewound->branch);
+	view->context_size = 0;
 }
 
 static void on_plan(struct view *view, const struct plan *plan)
 {
 	const struct palette *palette = view->palette;
 
-	begin_part(view, PART_PLAN);
+	view_begin_part(view, PART_PLAN);
 	buf_printf(&view->transcript, "%sPlan%s\n", palette->bold, palette->reset);
 	FOR_EACH (step, plan->steps) {
 		OWNED(buf) struct buf text = {0};
@@ -261,15 +195,34 @@ static void on_plan(struct view *view, const struct plan *plan)
 		            done      ? "  ☑ "
 		            : current ? "  ▸ "
 		                      : "  ☐ ",
-		            "    ", width(view));
+		            "    ", view_width(view));
 	}
+}
+
+static void add_count(int64_t *sum, int64_t count)
+{
+	if (count > 0 && __builtin_add_overflow(*sum, count, sum))
+		*sum = INT64_MAX;
+}
+
+static void add_usage(struct spending *spending, const struct usage *usage)
+{
+	add_count(&spending->input, usage->input_tokens);
+	add_count(&spending->cached, usage->cached_tokens);
+	add_count(&spending->output, usage->output_tokens);
 }
 
 static void on_usage(struct view *view, const struct usage *usage)
 {
-	if (__builtin_add_overflow(view->tokens, usage->input_tokens, &view->tokens) ||
-	    __builtin_add_overflow(view->tokens, usage->output_tokens, &view->tokens))
-		view->tokens = INT64_MAX;
+	if (!view->turn_has_spent)
+		view->spent_last = (struct spending){0};
+	view->turn_has_spent = true;
+	add_usage(&view->spent_last, usage);
+	add_usage(&view->spent, usage);
+	if (usage->task) {
+		add_usage(&view->spent_by_agents, usage);
+		return;
+	}
 	view->context_used = usage->context_used;
 	view->context_size = usage->context_size;
 }
@@ -307,22 +260,10 @@ void view_event(struct view *view, const struct client_event *event, int64_t now
 		on_text(view, event->text->text);
 	else if (event->reasoning)
 		on_reasoning(&view->thought, event->reasoning->text);
-	else if (event->tool_call)
-		on_tool_call(view, event->tool_call);
-	else if (event->tool_result)
-		on_tool_result(view, event->tool_result);
-	else if (event->command_started)
-		on_command_started(view, event->command_started, now_ms);
-	else if (event->command_output && *find_command(view, event->command_output->command))
-		step_output(*find_command(view, event->command_output->command), event->command_output);
-	else if (event->command_ended)
-		on_command_ended(view, event->command_ended);
-	else if (event->command_refused)
-		on_command_refused(view, event->command_refused);
-	else if (event->question)
-		on_question(view, event->question, now_ms);
-	else if (event->question_closed)
-		on_question_closed(view, event->question_closed, now_ms);
+	else if (event->steered)
+		on_steered(view, event->steered->text);
+	else if (event->rewound)
+		on_rewound(view, event->rewound);
 	else if (event->plan)
 		on_plan(view, event->plan);
 	else if (event->usage)
@@ -331,6 +272,10 @@ void view_event(struct view *view, const struct client_event *event, int64_t now
 		on_notice(view, event->notice);
 	else if (event->turn_ended)
 		on_turn_ended(view, event->turn_ended);
+	else
+		view_step_event(view, event, now_ms);
+	if (!view->steps && ((event->usage && !event->usage->task) || event->tool_result))
+		show_steered(view);
 }
 
 /* What is live. */
@@ -342,6 +287,17 @@ static const char *spinner(int64_t now_ms)
 	return frames[(uint64_t)now_ms / SPIN_MS % countof(frames)];
 }
 
+static void add_live_steered(const struct view *view, struct buf *out)
+{
+	const char *first = buf_text(&view->steered);
+
+	for (const char *at = first; at < first + view->steered.n; at += strlen(at) + 1) {
+		buf_printf(out, "%s%s", at == first ? "\n" : "", view->palette->prompt);
+		text_visible_line(out, (struct bytes){at, text_cut(bytes_of(at), KIB)});
+		buf_printf(out, "  %sfor the next step%s\n", view->palette->dim, view->palette->reset);
+	}
+}
+
 void view_live(const struct view *view, int64_t now_ms, struct buf *out)
 {
 	OWNED(buf) struct buf text = {0}, thought = {0};
@@ -350,11 +306,11 @@ void view_live(const struct view *view, int64_t now_ms, struct buf *out)
 		prose_preview(&view->prose, &text);
 	buf_printf(out, "%s%s", text.n && needs_gap(view, PART_TEXT) ? "\n" : "", buf_text(&text));
 	buf_puts(out, view->steps && needs_gap(view, PART_STEP) ? "\n" : "");
-	for (const struct step *step = view->steps; step; step = step->next)
-		step_show(step, spinner(now_ms), now_ms, view->palette, width(view), out);
+	view_live_steps(view, spinner(now_ms), now_ms, out);
+	add_live_steered(view, out);
 	if (!view->thought.n)
 		return;
-	layout_wrap(&thought, buf_bytes(&view->thought), "", "", width(view));
+	layout_wrap(&thought, buf_bytes(&view->thought), "", "", view_width(view));
 	buf_puts(out, "\n");
 	for (struct bytes rest = layout_tail(buf_bytes(&thought), 2); rest.n;) {
 		struct bytes line = layout_take_line(&rest);
@@ -369,22 +325,59 @@ void view_activity(const struct view *view, int64_t now_ms, struct buf *out)
 	           (now_ms - view->started_ms) / 1000);
 }
 
+void view_count(struct buf *out, int64_t count)
+{
+	if (count >= 1000000)
+		buf_printf(out, "%.1fM", (double)count / 1000000);
+	else if (count >= 1000)
+		buf_printf(out, "%.1fk", (double)count / 1000);
+	else
+		buf_printf(out, "%" PRId64, count);
+}
+
+int view_context_left(const struct view *view)
+{
+	if (view->context_size <= 0 || view->context_used < 0)
+		return -1;
+
+	double left = 1 - (double)view->context_used / (double)view->context_size;
+
+	return left > 0 ? (int)(left * 100) : 0;
+}
+
+void view_tokens(const struct view *view, struct buf *out)
+{
+	int64_t tokens = view->spent.input;
+
+	add_count(&tokens, view->spent.output);
+	if (!tokens)
+		return;
+	buf_puts(out, " · ");
+	view_count(out, tokens);
+	buf_puts(out, " tokens");
+}
+
 void view_usage(const struct view *view, struct buf *out)
 {
-	if (view->tokens >= 1000)
-		buf_printf(out, " · %.1fk tokens", (double)view->tokens / 1000);
-	else if (view->tokens > 0)
-		buf_printf(out, " · %" PRId64 " tokens", view->tokens);
-	if (view->context_size > 0 && view->context_used >= 0) {
-		double left = 1 - (double)view->context_used / (double)view->context_size;
+	view_tokens(view, out);
+	if (view_context_left(view) >= 0)
+		buf_printf(out, " · %d%% of context left", view_context_left(view));
+}
 
-		buf_printf(out, " · %d%% of context left", left > 0 ? (int)(left * 100) : 0);
-	}
+void view_forget(struct view *view)
+{
+	view->spent = view->spent_last = view->spent_by_agents = (struct spending){0};
+	view->context_size = 0;
+	EACH_LINKED (step, view->past)
+		step_free(step);
+	view->past = NULL;
 }
 
 void view_release(struct view *view)
 {
 	view_settle(view);
+	view_forget(view);
+	buf_release(&view->steered);
 	buf_release(&view->transcript);
 	buf_release(&view->held);
 	buf_release(&view->thought);

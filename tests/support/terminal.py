@@ -7,6 +7,7 @@ import subprocess
 import time
 
 SERVERS = itertools.count()
+IDLE = "/help"
 
 
 class Terminal:
@@ -54,11 +55,17 @@ class Terminal:
         self.tmux("send-keys", *keys)
 
     def enter(self, line):
+        """What followed at once would make a paste of both."""
         self.type(line + "\r")
+        time.sleep(0.05)
 
-    def paste(self, text):
+    def paste(self, text, bracketed=True):
+        """If it is not bracketed, its line ends go as they are."""
         self.tmux("load-buffer", "-", input=text)
-        self.tmux("paste-buffer", "-p", "-d")
+        self.tmux("paste-buffer", "-p" if bracketed else "-r", "-d")
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p").strip("\n")
 
     def resize(self, columns, rows):
         """tmux folds its screen at once, but may tell the program a moment later."""
@@ -91,3 +98,25 @@ class Terminal:
         """The exit status."""
         self.until(lambda _: self.status_file.exists() and self.status_file.read_text())
         return int(self.status_file.read_text())
+
+
+def chat(waldo, model, *flags, env=None, **options):
+    """A conversation with a support.model.Model, once it takes keys."""
+    terminal = Terminal(waldo, *flags, env=model.env() | (env or {}), **options)
+    terminal.expect(IDLE)
+    return terminal
+
+
+def idle(terminal):
+    return terminal.until(lambda text: "Esc stops" not in text and "stopping" not in text and IDLE in text)
+
+
+def say(terminal, line, outcome, count=1):
+    """Enters a line, and returns the text once its outcome shows and no turn runs."""
+    terminal.enter(line)
+    terminal.expect(outcome, count)
+    return idle(terminal)
+
+
+def prompts(model):
+    return [request.json["messages"][-1]["content"] for request in model.requests]

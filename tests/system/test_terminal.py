@@ -7,29 +7,12 @@ import os
 import re
 import signal
 import sqlite3
-import threading
 
 import pytest
 
 from support.harness import alive, call, files_holding, wait_for
 from support.model import Error, Model
-from support.terminal import Terminal
-
-IDLE = "/help"
-
-
-def chat(waldo, model, *flags, env=None, **options):
-    terminal = Terminal(waldo, *flags, env=model.env() | (env or {}), **options)
-    terminal.expect(IDLE)
-    return terminal
-
-
-def prompts(model):
-    return [request.json["messages"][-1]["content"] for request in model.requests]
-
-
-def idle(terminal):
-    return terminal.until(lambda text: "Esc stops" not in text and "stopping" not in text and IDLE in text)
+from support.terminal import IDLE, Terminal, chat, idle, prompts
 
 
 def leave(terminal):
@@ -84,7 +67,9 @@ def test_a_running_step_shows_its_output_and_a_spinner(waldo, workspace):
         ("gone\x15kept \x19", "kept gone"),
         ("a b\x1bbX\x1bfY", "a XbY"),
         ("日本e\u0301\x7f\x7f語", "日語"),
-        ("one\x1b\rtwo\\\rthree\x1b[A!", "one\ntwo!\nthree"),
+        ("one\x1b\rtwo\\\r\x05three\x1b[A!", "one\ntwo!\nthree"),
+        ("one\ntwo", "one\ntwo"),
+        ("ac\x02b", "abc"),
         ("/etc/hosts is wrong", "/etc/hosts is wrong"),
     ],
 )
@@ -110,7 +95,7 @@ def test_a_paste_is_one_prompt_however_many_lines_it_has(waldo):
 def test_history_outlives_the_conversation_and_can_be_searched(waldo):
     with Model(then="answered") as model:
         with chat(waldo, model) as terminal:
-            for count, prompt in enumerate(["apple pie", "two\\\rlines", " not kept"], 1):
+            for count, prompt in enumerate(["apple pie", "two\nlines", " not kept"], 1):
                 terminal.enter(prompt)
                 terminal.expect("answered", count)
             assert leave(terminal) == 0
@@ -138,15 +123,17 @@ def test_tab_completes_paths_and_commands(waldo, workspace):
     for name in ("main one.c", "main two.c", "\x1b[31mred"):
         (workspace / "source" / name).touch()
     with Model("ok") as model, chat(waldo, model) as terminal:
-        terminal.type("see @sou\t\t")
-        terminal.expect("main one.c  main two.c")
-        terminal.enter("t\tnow")
+        terminal.type("see @./sou\t\t")
+        terminal.expect("› see @./source/main\n▸ main one.c\n  main two.c")
+        terminal.type("t\t")
+        terminal.expect("@./source/main two.c")
+        terminal.enter("now")
         terminal.expect("\nok")
         terminal.enter("/he\t")
         terminal.expect("Alt-Enter")
         terminal.enter("/udno")
         terminal.expect("did you mean /undo?")
-    assert prompts(model) == ["see @source/main two.c now"]
+    assert prompts(model) == ["see @./source/main two.c now"]
 
 
 @pytest.mark.parametrize("key", ["Escape", "C-c"])
@@ -155,7 +142,7 @@ def test_a_key_stops_the_turn_and_keeps_the_conversation(waldo, workspace, key):
     with Model(call("shell", command="echo $$ >pid; exec sleep 60"), "second") as model, chat(waldo, model) as terminal:
         terminal.enter("first prompt")
         pid = int(wait_for(lambda: pid_file.exists() and pid_file.read_text()))
-        terminal.enter("queued")
+        terminal.type("queued\t")
         terminal.expect("next: queued")
         terminal.press(key)
         terminal.expect("The conversation is kept")
@@ -164,17 +151,6 @@ def test_a_key_stops_the_turn_and_keeps_the_conversation(waldo, workspace, key):
         terminal.press("Enter")
         terminal.expect("second")
     assert "first prompt" in model.requests[1].text
-
-
-def test_what_is_entered_during_a_turn_is_sent_after_it(waldo):
-    release = threading.Event()
-    with Model(lambda _: release.wait(30) and "first", "second") as model, chat(waldo, model) as terminal:
-        terminal.enter("one")
-        terminal.enter("two")
-        terminal.expect("next: two")
-        release.set()
-        terminal.expect("second")
-    assert prompts(model) == ["one", "two"]
 
 
 def test_diff_undo_and_redo_cover_the_last_turn(waldo, workspace):
@@ -224,11 +200,9 @@ def test_model_new_resume_and_compact(waldo):
         terminal.enter("remember walrus")
         terminal.expect("alpha")
         first = json.loads(waldo("sessions", "--json").stdout)["sessions"][0]["id"]
-        for line in ("/model other", "/new", "fresh"):
+        for line, outcome in (("/model other", "is now other"), ("/new", "a new conversation"), ("fresh", "beta")):
             terminal.enter(line)
-        terminal.expect("beta")
-        terminal.enter("/resume")
-        terminal.expect(re.compile(f"{first} .* remember walrus"))
+            terminal.expect(outcome)
         terminal.enter(f"/resume {first[:6]}")
         terminal.expect("alpha", 2)
         terminal.enter("again")
@@ -247,6 +221,8 @@ def test_a_resumed_conversation_names_its_own_model_and_not_an_earlier_clients(w
         with chat(waldo, model, "--continue", "--model", "mine") as terminal:
             terminal.expect("alpha")
             terminal.enter("/model")
+            terminal.expect(re.compile("▸ mine +in use"))
+            terminal.press("Escape")
             terminal.expect("The model is mine")
             terminal.enter("second")
             terminal.expect("beta")

@@ -15,7 +15,7 @@ static void on_key(void *arg, struct key key)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	OWNED(editor) struct editor editor = {0};
-	OWNED(keys) struct keys keys = {on_key, &editor};
+	OWNED(keys) struct keys keys = {on_key, &editor, .finds_pastes = size % 2};
 	struct canvas canvas = {1 + size % 20, size % 5};
 
 	keys_feed(&keys, (struct bytes){(const char *)data, size / 2});

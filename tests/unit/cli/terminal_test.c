@@ -1,6 +1,7 @@
 /* The terminal's pure parts: keys, layout, scrubbing and streamed Markdown. */
 #include <setjmp.h>
 
+#include "cli/terminal/fuzzy.h"
 #include "cli/terminal/keys.h"
 #include "cli/terminal/layout.h"
 #include "cli/terminal/view.h"
@@ -115,6 +116,75 @@ static void keys_are_the_same_however_they_are_split(UNUSED void **state)
 	}
 }
 
+static void spell_key(void *seen, struct key key)
+{
+	static const char *const names[] = {[KEY_ENTER] = "<enter>", [KEY_NEWLINE] = "<newline>", [KEY_TAB] = "<tab>",
+	                                    [KEY_ESCAPE] = "<esc>",  [KEY_EDIT] = "<edit>",       [KEY_YANK] = ""};
+
+	buf_puts(seen, key.code == KEY_PASTE ? "[" : names[key.code] ?: "");
+	buf_add(seen, key.text.at, key.text.n);
+	buf_puts(seen, key.code == KEY_PASTE ? "]" : "");
+}
+
+/* An empty piece is a pause. */
+static void assert_keys(struct strs pieces, const char *expected)
+{
+	OWNED(buf) struct buf seen = {0};
+	OWNED(keys) struct keys keys = {spell_key, &seen, .finds_pastes = true};
+
+	FOR_EACH (piece, pieces) {
+		if (**piece)
+			keys_feed(&keys, bytes_of(*piece));
+		else
+			keys_settle(&keys);
+	}
+	keys_settle(&keys);
+	assert_string_equal(seen.at, expected);
+}
+
+static void a_line_end_that_text_follows_at_once_is_pasted(UNUSED void **state)
+{
+	assert_keys(STRS("a\r", "b\tc\r"), "a[\nb\tc\n]");
+	assert_keys(STRS("a\r\nb\r\n"), "a[\nb\n]");
+	assert_keys(STRS("a", "\r", "b", "\r"), "a[\nb\n]");
+	assert_keys(STRS("a\rb", "", "\r"), "a[\nb]<enter>");
+}
+
+static void a_scripts_enter_is_enter(UNUSED void **state)
+{
+	assert_keys(STRS("a\r", "", "b\t\r", "", "\033"), "a<enter>b<tab><enter><esc>");
+	assert_keys(STRS("a\r\n"), "a<enter>");
+	assert_keys(STRS("a\n", "", "\030", "\005"), "a<newline><edit>");
+	assert_keys(STRS("a\nb\r"), "a[\nb]<enter>");
+	assert_keys(STRS("a\rb", "\r"), "a[\nb]<enter>");
+}
+
+static void assert_ranked(const char *typed, struct strs paths)
+{
+	for (size_t i = 1; i < paths.n; i++)
+		assert_true(fuzzy_score(typed, paths.at[i - 1]) > fuzzy_score(typed, paths.at[i]));
+}
+
+static void the_nearest_name_comes_first(UNUSED void **state)
+{
+	assert_ranked("main", STRS("main.c", "src/deep/main.c", "domain.c", "main/other.c", "mean_rain.c", "none"));
+	assert_ranked("hc", STRS("net/http_client.c", "net/which.c"));
+	assert_ranked("cli/chat", STRS("cli/chat/", "cli/chat/chat.c", "client/each/at.c"));
+	assert_ranked("readme", STRS("README.md", "docs/README.md"));
+}
+
+static void a_hunks_lines_are_numbered_whatever_they_look_like(UNUSED void **state)
+{
+	OWNED(buf) struct buf out = {0};
+	struct diff_place place = {0};
+
+	paint_diff_piece(&out, bytes_of("--- a\n+++ a\n@@ -9,2 +9,2 @@\n--- x\n"), &place, palette_plain());
+	paint_diff_piece(&out, bytes_of("+++ y\n z\n@@ -30 +30,0 @@\n-\033\n--- b\n@@\n+asked\n"), &place,
+	                 palette_plain());
+	assert_string_equal(out.at,
+	                    "--- a\n+++ a\n   9 --- x\n   9 +++ y\n  10  z\n   ⋮\n  30 -\\x1b\n--- b\n@@\n+asked\n");
+}
+
 static void show_event(void *view, const struct client_event *event)
 {
 	view_event(view, event, 0);
@@ -145,6 +215,21 @@ static void a_step_shows_what_hands_ran_whatever_the_brain_says(UNUSED void **st
 	assert_string_equal(view.transcript.at, "✗ $ rm one  exit 1 · 0 ms\n✓ $ rm two  0 ms\n");
 }
 
+static void a_sub_agents_command_is_shown_though_its_task_never_ends(UNUSED void **state)
+{
+	OWNED(view) struct view view = {palette_plain(), .workspace = "/w"};
+
+	send_event(&view, MSG(tool_call, "t", "task", "{}"));
+	send_event(&view, MSG(task_started, "t", "ant", "look"));
+	send_event(&view, MSG(command_started, 1, "t/c", "exec", STRS("rm", "one"), .task = "ant"));
+	send_event(&view, MSG(command_ended, 1, "t/c"));
+	send_event(&view, MSG(command_started, 2, "t/d", "exec", STRS("rm", "two"), .task = "ant"));
+	send_event(&view, MSG(command_started, 3, "u/c", "exec", STRS("rm", "three"), .task = "no\033one"));
+	view_settle(&view);
+	assert_string_equal(view.transcript.at,
+	                    "· ant: look\n  ✓ $ rm one  0 ms\n  · $ rm two\n· no\\x1bone: $ rm three\n");
+}
+
 static void releases_compare_as_numbers(UNUSED void **state)
 {
 	assert_true(release_is_older("0.9.9", "0.10.0"));
@@ -164,6 +249,11 @@ int main(void)
 	        cmocka_unit_test(a_colour_goes_on_after_a_break_but_not_in_the_margin),
 	        cmocka_unit_test(keys_are_the_same_however_they_are_split),
 	        cmocka_unit_test(a_step_shows_what_hands_ran_whatever_the_brain_says),
+	        cmocka_unit_test(a_line_end_that_text_follows_at_once_is_pasted),
+	        cmocka_unit_test(a_scripts_enter_is_enter),
+	        cmocka_unit_test(the_nearest_name_comes_first),
+	        cmocka_unit_test(a_hunks_lines_are_numbered_whatever_they_look_like),
+	        cmocka_unit_test(a_sub_agents_command_is_shown_though_its_task_never_ends),
 	        cmocka_unit_test(releases_compare_as_numbers),
 	};
 

@@ -1,0 +1,190 @@
+/* /model. */
+#include "cli/chat/setup.h"
+#include "cli/chat/slash.h"
+
+#define SESSIONS_LOOKED_AT 30
+#define LOOK_MS 2000
+
+/* Where `provider` is NULL, the model is asked for at the present server. */
+struct model_choice {
+	const char *model, *provider, *base_url, *key_variable;
+};
+
+struct choosing {
+	struct chat *chat;
+	struct arena *arena;
+	struct settings configured, present;
+	struct secret_list secrets;
+	struct offers offers;
+};
+
+/* One provider's server must not get another's key, so the three change together. */
+static bool change(struct chat *chat, struct model_choice choice, struct err *err)
+{
+	struct arena *arena = &chat->cli->arena;
+	struct strs changes = {0};
+
+	if (choice.provider) {
+		strs_add(arena, &changes, arena_format(arena, "provider=%s", choice.provider));
+		strs_add(arena, &changes, arena_format(arena, "base_url=%s", choice.base_url ?: ""));
+		strs_add(arena, &changes, arena_format(arena, "key_variable=%s", choice.key_variable ?: ""));
+	}
+	strs_add(arena, &changes, arena_format(arena, "model=%s", choice.model));
+	if (!chat_reconnect(chat, err) || !cli_tell(chat->cli, MSG(session_set, chat->session.id, changes), err))
+		return false;
+	FOR_EACH (each, changes)
+		strs_add(arena, &chat->request.settings, *each);
+	chat->model = arena_text(arena, choice.model);
+	chat_say(chat, "The model is now %s, until you leave; `waldo setup` changes it for good.", chat->model);
+	return true;
+}
+
+static bool change_as_typed(struct chat *chat, const char *typed, struct arena *arena, struct err *err)
+{
+	struct strs words = slash_words(typed, arena);
+
+	if (!words.n || words.n > 2)
+		return err_set(err, ERR_INVALID, "expected /model NAME, or /model PROVIDER NAME");
+	return change(chat, (struct model_choice){words.at[words.n - 1], words.n == 2 ? words.at[0] : NULL}, err);
+}
+
+/* The wire format that settings come to, as hands will find it. NULL if none. */
+static const char *provider_of(const struct choosing *choosing, const struct settings *settings)
+{
+	if (settings->provider)
+		return settings->provider;
+	FOR_EACH (service, model_services)
+		if (settings->base_url ? str_eq(settings->base_url, service->base_url)
+		                       : setup_has_key(service, choosing->chat->cli->env, choosing->secrets))
+			return service->provider;
+	return settings->base_url ? "openai" : NULL;
+}
+
+static void offer(struct choosing *choosing, struct model_choice choice, const char *why)
+{
+	const struct model_service *service = model_service_of(choice.provider);
+	const char *server = choice.base_url ?: service ? service->base_url : NULL;
+
+	if (str_empty(choice.model))
+		return;
+	FOR_EACH (other, choosing->offers)
+		if (str_eq(((const struct model_choice *)other->value)->model, choice.model))
+			return;
+
+	struct model_choice *kept = arena_alloc(choosing->arena, sizeof(*kept));
+
+	*kept = choice;
+	offers_add(choosing->arena, &choosing->offers, choice.model,
+	           server ? arena_format(choosing->arena, "%s · at %s", why, server) : why, kept);
+}
+
+static struct model_choice as_configured(const struct choosing *choosing, const char *model)
+{
+	const struct settings *configured = &choosing->configured;
+
+	return (struct model_choice){model, configured->provider ?: "", configured->base_url, configured->key_variable};
+}
+
+static void offer_used(struct choosing *choosing, const struct turn_started *started)
+{
+	struct model_choice choice = {started->model};
+
+	if (!model_service_of(started->provider))
+		return;
+	if (str_eq(started->provider, provider_of(choosing, &choosing->present)))
+		choice.provider = NULL;
+	else if (str_eq(started->provider, provider_of(choosing, &choosing->configured)))
+		choice = as_configured(choosing, started->model);
+	else
+		choice.provider = started->provider;
+	offer(choosing, choice, "used lately");
+}
+
+struct look {
+	struct arena *arena;
+	struct turn_started started;
+	bool seen, over;
+};
+
+static void on_looked(void *arg, UNUSED struct frame *response, UNUSED const struct err *err)
+{
+	((struct look *)arg)->over = true;
+}
+
+static void on_stored_event(void *arg, struct frame *event)
+{
+	struct look *look = arg;
+
+	look->seen = look->seen || MSG_TAKE(event->message, turn_started, &look->started, look->arena);
+}
+
+/* Only the first event of the session's last turn is needed. */
+static void offer_from(struct choosing *choosing, const struct session_info *session)
+{
+	struct client *client = &choosing->chat->cli->client;
+	struct look look = {choosing->arena};
+	int64_t request =
+	        conn_request(client->conn, MSG(subscribe, session->id, session->turn_seq, .history_only = true),
+	                     (struct expect){on_looked, on_stored_event, &look, LOOK_MS});
+
+	while (!look.seen && !look.over)
+		loop_once(client->loop);
+	if (!look.over)
+		conn_forget(client->conn, request);
+	if (look.seen)
+		offer_used(choosing, &look.started);
+}
+
+static bool gather(struct choosing *choosing, struct err *err)
+{
+	struct chat *chat = choosing->chat;
+	struct cli *cli = chat->cli;
+	const struct settings *configured = &choosing->configured;
+	struct session_listing listing;
+
+	if (!settings_load(&choosing->configured, cli->paths.config, cli->env, (struct strs){0}, choosing->arena,
+	                   err) ||
+	    !settings_load(&choosing->present, cli->paths.config, cli->env, chat->request.settings, choosing->arena,
+	                   err) ||
+	    !CHAT_ASK(chat, MSG(sessions, .limit = SESSIONS_LOOKED_AT), session_listing, &listing, choosing->arena,
+	              err))
+		return false;
+	vault_load(&cli->paths, chat->request.vault_key, choosing->arena, &choosing->secrets, IGNORED);
+	offer(choosing, (struct model_choice){chat->model}, "in use");
+	offer(choosing, as_configured(choosing, configured->model), "configured");
+	FOR_EACH (session, listing.sessions)
+		offer_from(choosing, session);
+	if (configured->fallback_provider || configured->fallback_base_url)
+		offer(choosing,
+		      (struct model_choice){configured->fallback_model, configured->fallback_provider ?: "",
+		                            configured->fallback_base_url, configured->fallback_key_variable},
+		      "the fallback");
+	else
+		offer(choosing, as_configured(choosing, configured->fallback_model), "the fallback");
+	FOR_EACH (service, model_services)
+		if (setup_has_key(service, cli->env, choosing->secrets))
+			offer(choosing, (struct model_choice){service->model, service->provider, service->base_url},
+			      "a default");
+	return true;
+}
+
+bool slash_model(struct chat *chat, const char *rest, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(picker) struct picker picker = {"Which model? Any name will do, or PROVIDER NAME", .takes_typed = true};
+	struct choosing choosing = {chat, &arena};
+
+	if (*rest)
+		return change_as_typed(chat, rest, &arena, err);
+	if (!gather(&choosing, err))
+		return false;
+	picker.all = choosing.offers;
+
+	const struct offer *taken = chat_pick(chat, &picker);
+
+	if (!taken)
+		chat_say(chat, "The model is %s.", chat->model ?: "the provider's default");
+	else if (!taken->value)
+		return change_as_typed(chat, buf_text(&picker.typed.text), &arena, err);
+	return !taken || change(chat, *(const struct model_choice *)taken->value, err);
+}
