@@ -177,8 +177,7 @@ bool tool_instructions(struct work *work, UNUSED struct err *err)
 		tell_subfolders(work);
 		return true;
 	}
-	if (!work->request->only_surroundings)
-		tell_all(work);
+	tell_all(work);
 	work->surroundings = surroundings_of(work);
 	return true;
 }

@@ -58,8 +58,6 @@ void instructions_prepare(struct tool *tool, struct arena *arena, struct request
 	/* As in a turn that plans, nothing can be written, whatever git is set up to run. */
 	if (tool->repository)
 		caller->planning = caller->read_only = true;
-	if (tool->only_surroundings)
-		return;
 
 	const char *own = arena_format(arena, "%s/AGENTS.md", caller->session->hands->paths.config_dir);
 

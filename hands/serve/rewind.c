@@ -2,6 +2,7 @@
  * client's to take back, with an undo. */
 #include <inttypes.h>
 
+#include "common/os/file.h"
 #include "hands/helpers/brain.h"
 #include "hands/serve/serve.h"
 #include "hands/session/events.h"
@@ -88,6 +89,7 @@ static void conclude(struct rewinding *rewinding, struct rewound rewound)
 	rewound.turn = rewinding->request.turn;
 	rewound.branch = rewinding->request.branch;
 	store_take_notes(session->hands, id, arena);
+	file_remove(session_stamps(session, arena), IGNORED);
 	if (!drop_events(session, &rewound, arena, &err) ||
 	    (rewound.messages > 0 &&
 	     !store_add_note(session->hands, id, rewinding->request.files_kept ? files_kept_note : files_back_note,

@@ -196,7 +196,7 @@ static void set_own_fields(const struct caller *caller, struct tool *tool, struc
 		tool->max_bytes = 2 * caller->authority->settings.output_shown;
 	if (tool->max_bytes > TEXT_MAX_BYTES)
 		tool->max_bytes = TEXT_MAX_BYTES;
-	tool->stamps = arena_format(arena, "%s/tmp/.stamps", caller->session->scratch);
+	tool->stamps = session_stamps(caller->session, arena);
 	tool->holding = tier_holds_calls(caller->authority->tier);
 	tool->unwatched = false;
 	tool->token = tool->repository = NULL;

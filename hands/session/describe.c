@@ -61,6 +61,8 @@ const char *describe_question(const struct question *question, const struct exec
 
 	buf_puts(&text, question->level == LEVEL_C ? "Level C: the sandbox will not protect you from this command."
 	                                           : "Level B: this needs more than the workspace.");
+	if (question->task)
+		add_row(&text, "task", bytes_of(question->task), SIZE_MAX);
 	buf_printf(&text, "\n  %-7s ", "run");
 	text_quote_argv(&text, question->argv);
 	add_row(&text, "in", bytes_of(question->cwd), SIZE_MAX);

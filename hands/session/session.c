@@ -331,6 +331,11 @@ const char *session_resolve(const struct session *session, const char *path, str
 	return path_resolve(session->record.info.workspace, path, arena, err);
 }
 
+const char *session_stamps(const struct session *session, struct arena *arena)
+{
+	return arena_format(arena, "%s/tmp/.stamps", session->scratch);
+}
+
 bool rate_allows(struct rate *rate, int64_t per_minute)
 {
 	if (!rate->count || clock_ms() - rate->since_ms >= MINUTE_MS)

@@ -102,6 +102,9 @@ bool caller_check_place(const struct caller *caller, struct err *err);
 /* A path as a model writes it: from the workspace, which NULL stands for, or from ~. */
 const char *session_resolve(const struct session *session, const char *path, struct arena *arena, struct err *err);
 
+/* The folder in which the file tools note what the model has read. */
+const char *session_stamps(const struct session *session, struct arena *arena);
+
 void session_save(struct session *session);
 bool session_save_if_behind(struct session *session, struct err *err);
 

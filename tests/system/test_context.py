@@ -85,9 +85,9 @@ def test_the_branch_and_a_short_status_leave_the_repository_as_it_was(waldo, wor
     index = (workspace / ".git/index").read_bytes()
     assert git_part(with_status(ask)) == ["Git branch: trunk", "Git status: clean"]
     user("echo b >> a; for n in $(seq 100 199); do touch né$n; done")
-    output = with_status(ask, only_surroundings=True)
+    output = with_status(ask)
     assert git_part(output)[1:4] == ["Git status:", " M a", "?? né100"] and git_part(output)[-1] == "[and 81 more]"
-    assert not output.text and not output.events
+    assert not output.events
     assert (workspace / ".git/index").read_bytes() == index and not waldo("history", "--json").stdout
 
 
@@ -112,7 +112,7 @@ def test_a_subfolder_a_worktree_and_a_detached_head_are_told_as_git_would(home, 
 
 def test_a_repository_of_dotfiles_at_home_is_not_looked_into(home, user, ask):
     user("git init -q", cwd=home)
-    output = ask(session={"can_ask": True}, only_surroundings=True)
+    output = ask(session={"can_ask": True})
     assert git_part(output) == [] and not output.events
 
 
@@ -137,7 +137,7 @@ def test_a_status_that_takes_long_is_given_up_and_ended(waldo, user):
         session = open_session(client, waldo)
 
         def started():
-            output = client.ask("tool", session=session, name="instructions", only_surroundings=True)
+            output = client.ask("tool", session=session, name="instructions")
             assert git_part(output) == ["Git branch: trunk"]
             return "".join(path.read_text() for path in waldo.dir.glob(f"**/{session}/tmp/slow"))
 
