@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 	text_repair(&text, ok ? buf_bytes(&work.text) : bytes_of(err.text));
 	buf_release(&work.text);
 	buf_truncate(&text, shown_cut(buf_bytes(&text), text_limit(request.max_bytes)));
-	message_pack(MSG(tool_output, !ok, buf_bytes(&text), work.media_type, work.media,
+	message_pack(MSG(tool_output, !ok, buf_bytes(&text), work.media_type, work.media, work.diff,
 	                 .surroundings = work.surroundings, .skills = work.skills, .files = work.files),
 	             &packed);
 	return handle_write(os_stdio(OS_STDOUT), buf_bytes(&packed), &err) ? EXIT_SUCCESS : EXIT_FAILURE;
