@@ -25,10 +25,12 @@ static void end_line(struct plain *plain, struct buf *out)
 {
 	plain_flush(plain, out);
 	buf_add(out, "\n", 1);
+	plain->has_lines = true;
 }
 
 static void put(struct plain *plain, struct bytes text, struct buf *out)
 {
+	plain->rewrites += !plain->cursor && plain->line.n;
 	buf_truncate(&plain->line, plain->cursor);
 	buf_add(&plain->line, text.at, text.n);
 	plain->cursor = plain->line.n;
@@ -52,6 +54,7 @@ static void add_run(struct plain *plain, struct bytes run, struct buf *out)
 			buf_truncate(&plain->line, plain->cursor);
 		plain_flush(plain, out);
 		buf_add(out, run.at, lines);
+		plain->has_lines = true;
 	}
 	if (lines < run.n)
 		put(plain, (struct bytes){run.at + lines, run.n - lines}, out);

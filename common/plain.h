@@ -12,6 +12,9 @@ struct plain {
 	struct buf line;  /* the unfinished one, which is held back */
 	struct buf frame; /* what it was at its last carriage return; empty if it has had none */
 
+	size_t rewrites; /* of a line after a carriage return */
+	bool has_lines;  /* one has ended */
+
 	size_t cursor; /* in `line`; the next text takes the place of all from here on */
 	bool sealed;   /* it has a record separator, so it is a message to a program, and is not written anew */
 	bool coloured; /* the last thing was a change of colour */

@@ -161,7 +161,7 @@ static void report(const struct editing *editing)
 
 bool tool_edit(struct work *work, struct err *err)
 {
-	OWNED(stamp) struct stamp stamp = {NO_HANDLE};
+	OWNED(stamp) struct stamp stamp = {NO_HANDLE, NO_HANDLE};
 	OWNED(editing) struct editing editing = {work};
 
 	spelling_find(work);

@@ -2,6 +2,7 @@
  * that what a model sees is what it gives to `edit`. */
 #include <inttypes.h>
 
+#include "common/image.h"
 #include "common/os/file.h"
 #include "common/text.h"
 #include "confined/tool/shown.h"
@@ -9,20 +10,11 @@
 #include "confined/tool/stamp.h"
 
 #define PIECE (64 * KIB)
-#define COUNTED_MAX (8 * MIB)    /* a larger file's lines are not counted unasked */
-#define IMAGE_MAX (15 * MIB / 4) /* 5 MiB in base64, which every provider takes */
+#define COUNTED_MAX (8 * MIB) /* a larger file's lines are not counted unasked */
 
-struct format {
-	const char *magic; /* '?' is any byte */
-	const char *name, *media_type;
-};
-
-static const struct format formats[] = {
-        {"\x89PNG\r\n\x1a\n", "a PNG image", "image/png"},
-        {"\xff\xd8\xff", "a JPEG image", "image/jpeg"},
-        {"GIF87a", "a GIF image", "image/gif"},
-        {"GIF89a", "a GIF image", "image/gif"},
-        {"RIFF????WEBP", "a WebP image", "image/webp"},
+static const struct format {
+	const char *magic, *name;
+} formats[] = {
         {"%PDF-", "a PDF document (pdftotext gives its text)"},
         {"PK\x03\x04", "a zip archive or an office document (unzip -l lists it)"},
         {"\x1f\x8b", "gzip data (zcat unpacks it)"},
@@ -36,38 +28,34 @@ struct page {
 	bool more, crlf, garbled;
 };
 
-static const struct format *format_of(struct bytes start)
+/* What a file that starts so is, if that is no text; else NULL. */
+static const char *format_of(struct bytes start)
 {
-	for (const struct format *format = formats; format < formats + countof(formats); format++) {
-		size_t i = 0;
-
-		while (i < start.n && format->magic[i] && (format->magic[i] == '?' || format->magic[i] == start.at[i]))
-			i++;
-		if (!format->magic[i])
-			return format;
-	}
-	return NULL;
+	for (const struct format *format = formats; format < formats + countof(formats); format++)
+		if (start.n >= strlen(format->magic) && memcmp(start.at, format->magic, strlen(format->magic)) == 0)
+			return format->name;
+	return image_type(start);
 }
 
-static bool read_binary(struct work *work, const struct format *format, struct err *err)
+static bool read_binary(struct work *work, const char *format, struct err *err)
 {
 	OWNED(buf) struct buf image = {0};
 	const char *shown = work_shown(work, work->path);
 	int64_t size = file_info(work->path).size;
 
-	if (!format || !format->media_type) {
-		work_remark(work, "%s is not text: %s, %s. Use `shell` to look into it", shown,
-		            format ? format->name : "binary data", work_size(work, size));
+	if (!format || !str_starts(format, "image/")) {
+		work_remark(work, "%s is not text: %s, %s. Use `shell` to look into it", shown, format ?: "binary data",
+		            work_size(work, size));
 		return true;
 	}
-	if (size > IMAGE_MAX)
+	if (size > IMAGE_MAX_BYTES)
 		return err_set(err, ERR_LIMIT, "%s is %s of %s, and the limit is %s; read a smaller copy", shown,
-		               format->name, work_size(work, size), work_size(work, IMAGE_MAX));
-	if (!file_read(work->path, IMAGE_MAX, &image, err))
+		               "an image", work_size(work, size), work_size(work, IMAGE_MAX_BYTES));
+	if (!file_read(work->path, IMAGE_MAX_BYTES, &image, err))
 		return false;
-	work->media_type = format->media_type;
+	work->media_type = format;
 	work->media = arena_bytes(work->arena, buf_bytes(&image));
-	work_remark(work, "%s is %s, %s", shown, format->name, work_size(work, size));
+	work_remark(work, "%s is an %s, %s", shown, format, work_size(work, size));
 	return true;
 }
 
@@ -197,7 +185,7 @@ static bool read_text(struct work *work, struct stamp *stamp, struct lines *line
 bool tool_read(struct work *work, struct err *err)
 {
 	OWNED(source) struct lines source = {NO_HANDLE};
-	OWNED(stamp) struct stamp stamp = {NO_HANDLE};
+	OWNED(stamp) struct stamp stamp = {NO_HANDLE, NO_HANDLE};
 
 	if (work->request->limit < 0 || work->request->column < 0)
 		return err_set(err, ERR_INVALID, "`limit` and `column` cannot be negative");
@@ -211,7 +199,7 @@ bool tool_read(struct work *work, struct err *err)
 	if (!source_open(&source, work->path, PIECE, err))
 		return false;
 
-	const struct format *format = format_of(buf_bytes(&source.held));
+	const char *format = format_of(buf_bytes(&source.held));
 	struct bytes start = {buf_text(&source.held), text_cut(buf_bytes(&source.held), source.held.n)};
 
 	/* A text may well begin with "GIF89a". */

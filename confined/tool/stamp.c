@@ -33,12 +33,23 @@ bool stamp_hold(struct stamp *stamp, struct work *work, struct err *err)
 	bool locked = file_lock(path, true, &stamp->file, err) ||
 	              (folder_make(folder, err) && file_lock(path, true, &stamp->file, err));
 
+	/* A sub-agent has read nothing of what the others have. Its calls' IDs all start alike. */
+	if (locked && work->request->agent.task) {
+		const char *call = work->request->call ?: "";
+
+		stamp->turn = stamp->file;
+		stamp->file = NO_HANDLE;
+		path = arena_format(work->arena, "%s-%s", path,
+		                    digest_of((struct bytes){call, strcspn(call, "/")}).hex);
+		locked = file_open(path, FILE_UPDATE, &stamp->file, err);
+	}
 	return (locked && load(stamp, err)) || err_context(err, "cannot keep track of what this session has read");
 }
 
 void stamp_release(struct stamp *stamp)
 {
 	handle_release(&stamp->file);
+	handle_release(&stamp->turn);
 }
 
 static void save(struct stamp *stamp)

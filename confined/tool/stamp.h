@@ -25,6 +25,7 @@ struct stored_stamp {
 /* While one is held, no other tool of the session uses that file, so parallel edits take turns. */
 struct stamp {
 	os_handle file;
+	os_handle turn; /* the lock, if `file` is a sub-agent's own */
 	struct stored_stamp stored;
 };
 

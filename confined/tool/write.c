@@ -92,7 +92,7 @@ static bool replace_file(struct work *work, struct stamp *stamp, struct buf *bef
 
 bool tool_write(struct work *work, struct err *err)
 {
-	OWNED(stamp) struct stamp stamp = {NO_HANDLE};
+	OWNED(stamp) struct stamp stamp = {NO_HANDLE, NO_HANDLE};
 	OWNED(buf) struct buf before = {0}, after = {0};
 	struct bytes content = work->request->content;
 

@@ -101,3 +101,10 @@ def test_a_terminal_sees_a_progress_bar_move(waldo, workspace, secrets):
     *frames, last = live(task).split("\r")
     assert frames and set(frames) <= {"10%", "20%", "30%"} and last == "40% done\n"
     assert task.results[0]["text"] == last
+
+
+def test_a_file_with_only_carriage_returns_does_not_pass_for_its_last_line(waldo, workspace):
+    (workspace / "mac.csv").write_bytes(b"name,age\rAnn,30\rBo,40\r")
+    commands = "cat mac.csv", "tr '\\r' '\\n' < mac.csv", "printf '1%%\\r99%%\\n'"
+    hidden, shown, bar = (r["text"] for r in waldo.play([call("shell", command=c) for c in commands], "done").results)
+    assert "tr '\\r' '\\n'" in hidden and shown == "name,age\nAnn,30\nBo,40\n" and bar == "99%\n"

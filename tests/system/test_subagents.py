@@ -63,6 +63,28 @@ def test_children_run_at_once_and_one_undo_takes_back_all_their_work(waldo, work
     assert not list(workspace.iterdir())
 
 
+def test_parent_and_child_each_replace_only_what_they_have_read(waldo, workspace):
+    (workspace / "notes").write_text("first")
+    read, write = call("read", path="notes"), lambda text: call("write", path="notes", content=text)
+    cast = Cast([read, task("a"), write("stale"), "done"], a=[write("blind"), read, write("child"), "ok"])
+    with talking(waldo, then=cast) as talk:
+        talk.say()
+    assert [bool(result.failed) for result in talk.of("tool_result")] == [False, True, False, False, False, True]
+    assert (workspace / "notes").read_text() == "child"
+
+
+def test_children_that_edit_one_file_at_once_lose_no_edit(waldo, workspace):
+    names = [f"{child}{n}" for child in "abc" for n in range(10)]
+    (workspace / "list").write_text("".join(f"{name}.\n" for name in names))
+    edits = [call("edit", path="list", old=f"{name}.", new=f"{name}!") for name in names]
+    cast = Cast(
+        [[task(child) for child in "abc"], "done"], a=[edits[:10], "ok"], b=[edits[10:20], "ok"], c=[edits[20:], "ok"]
+    )
+    with talking(waldo, then=cast) as talk:
+        talk.say()
+    assert (workspace / "list").read_text() == "".join(f"{name}!\n" for name in names)
+
+
 def test_children_with_no_name_or_the_same_one_are_told_apart(waldo):
     calls = [call("task", prompt="do a", **more) for more in ({}, {"name": "x\x1b[2J"}, {"name": "x\x1b[2J"})]
     with talking(waldo, then=Cast([calls, "done"], a=["ok"] * 3)) as talk:
