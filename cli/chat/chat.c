@@ -284,6 +284,13 @@ static void chat_release(struct chat *chat)
 	buf_release(&chat->hint);
 }
 
+/* Between turns, what is being typed is a prompt, and a job's question must not take it for an answer. Nor may any
+ * question take the Down and Enter that were meant for a list. */
+static bool keys_are_spoken_for(const struct chat *chat)
+{
+	return (!chat->view.running && chat->editor.text.n) || suggestions_on_show(&chat->suggestions);
+}
+
 int cmd_chat(struct cli *cli)
 {
 	OWNED(chat)
@@ -295,9 +302,7 @@ int cmd_chat(struct cli *cli)
 	if (!begin(&chat, &err))
 		return cli_misuse_if(cli, ERR_GRANT, &err);
 	while (!chat.leaving) {
-		/* Between turns, what is being typed is a prompt, and a job's question must not take it for an answer.
-		 */
-		asker_postpone(chat.asker, !chat.view.running && chat.editor.text.n);
+		asker_postpone(chat.asker, keys_are_spoken_for(&chat));
 		if (!queue_work(&chat))
 			loop_once(cli->client.loop);
 	}

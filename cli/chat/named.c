@@ -18,12 +18,13 @@ static void add_all(struct named *named, struct named_prompt_list prompts, bool 
 
 static void replace(struct named *named, struct named_prompt_list skills, struct named_prompt_list others)
 {
-	OWNED(arena) struct arena old = named->arena;
+	struct arena old = named->arena;
 
 	named->arena = (struct arena){0};
 	named->prompts = (struct named_prompt_list){0};
 	add_all(named, skills, true, false);
 	add_all(named, others, false, true);
+	arena_release(&old);
 }
 
 void named_set(struct named *named, struct named_prompt_list prompts)

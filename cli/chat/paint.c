@@ -128,7 +128,7 @@ void chat_paint(void *arg, struct canvas *canvas)
 		paint_turn(chat, canvas);
 	if (asker_has_postponed(chat->asker))
 		buf_printf(&canvas->lines, "\n%sA command waits for your answer. You are asked once you %s this.%s",
-		           chat->view.palette->yellow, chat->picker ? "close" : "send or clear",
+		           chat->view.palette->yellow, chat->picker || chat->view.running ? "close" : "send or clear",
 		           chat->view.palette->reset);
 	if (chat->picker) {
 		picker_paint(chat->picker, chat->view.palette, canvas);

@@ -208,6 +208,11 @@ static void complete(struct suggestions *suggestions, bool by_tab, struct editor
 	suggestions_open(suggestions);
 }
 
+bool suggestions_on_show(const struct suggestions *suggestions)
+{
+	return suggestions->shown_ms && suggestions->offers.n;
+}
+
 /* No person follows a letter with Enter as quickly as a script does. */
 static bool is_wanted(const struct suggestions *suggestions)
 {
@@ -216,7 +221,7 @@ static bool is_wanted(const struct suggestions *suggestions)
 
 bool suggestions_key(struct suggestions *suggestions, enum key_code code, struct editor *editor)
 {
-	bool on_show = suggestions->shown_ms && suggestions->offers.n;
+	bool on_show = suggestions_on_show(suggestions);
 	bool taken = on_show && code == KEY_ESCAPE;
 
 	if (code == KEY_TAB && suggestions->applies) {

@@ -31,6 +31,8 @@ void suggestions_renew(struct suggestions *suggestions); /* a source has changed
 void suggestions_close(struct suggestions *suggestions);
 void suggestions_update(struct suggestions *suggestions, const struct editor *editor, struct sources sources);
 
+bool suggestions_on_show(const struct suggestions *suggestions);
+
 /* Whether the key was theirs; if not, they close. But for Tab, they take no key until they have been on show, so a
  * line that a script types is sent as it is. Enter completes a command and is left to send it. */
 bool suggestions_key(struct suggestions *suggestions, enum key_code code, struct editor *editor);

@@ -67,11 +67,6 @@ static void show_question(struct asker *asker)
 
 	text_visible(&text, bytes_of(question->text));
 	buf_end_line(&text);
-	if (question->task) {
-		buf_puts(&text, "  for     the sub-agent “");
-		text_visible_line(&text, bytes_of(question->task));
-		buf_puts(&text, "”\n");
-	}
 	paint_diff(&text, bytes_of(question->diff), palette);
 	buf_puts(&shown, "\n");
 

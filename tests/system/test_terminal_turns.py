@@ -170,7 +170,7 @@ def test_a_sub_agents_question_names_it(waldo, home):
     step = shell("touch ~/other/note", needs={"write": ["~/other"], "why": "to test"})
     with Model(call("task", prompt="do it", name="ant"), step, "made", "over") as model, chat(waldo, model) as terminal:
         terminal.enter("go")
-        assert "┃   for     the sub-agent “ant”" in terminal.question()
+        assert "┃   task    ant" in terminal.question()
         terminal.answer("once")
         assert "  ✓ $ touch ~/other/note" in terminal.expect("\nover")
 
@@ -182,14 +182,16 @@ def test_a_log_names_the_sub_agent_of_each_step(waldo, workspace):
     assert done.stdout == "all done\n" and "✓ bee: $ echo bee0" in done.stderr and "│ bee is fine" in done.stderr
 
 
-def test_a_question_waits_for_an_open_picker(waldo, home, workspace):
+@pytest.mark.parametrize(("typed", "shown"), [("/output\r", "Open which step?"), ("see @a", "▸ a.txt")])
+def test_a_question_waits_for_an_open_list(waldo, home, workspace, typed, shown):
+    (workspace / "a.txt").touch()
     (home / "other").mkdir()
     steps = shell(WAIT), shell("touch ~/other/note", needs={"write": ["~/other"], "why": "to test"}), "over"
     with Model(*steps) as model, chat(waldo, model) as terminal:
         terminal.enter("go")
         terminal.expect("Ctrl-B")
-        terminal.enter("/output")
-        terminal.expect("Open which step?")
+        terminal.type(typed)
+        terminal.expect(shown)
         (workspace / "go").touch()
         assert "● No" not in terminal.expect("A command waits")
         terminal.press("Down", "Enter")
