@@ -136,6 +136,24 @@ def test_a_steps_whole_output_opens_in_the_pager_made_safe(waldo, home, workspac
     assert not list(waldo.dir.glob("draft-*"))
 
 
+def test_a_diff_has_context_and_line_numbers_and_opens_whole(waldo, workspace):
+    (workspace / "a.txt").write_text("".join(f"line {n}\n" for n in range(1, 31)))
+    steps = (
+        call("read", path="a.txt"),
+        call("edit", path="a.txt", old="line 20\n", new="twenty\n"),
+        call("write", path="b.txt", content="".join(f"row {n}\n" for n in range(1, 101))),
+        "done",
+    )
+    with Model(*steps) as model, chat(waldo, model) as terminal:
+        text = say(terminal, "go", "takes back")
+        assert "│   19  line 19\n  │   20 -line 20\n  │   20 +twenty\n  │   21  line 21" in text
+        assert "row 100" not in text
+        terminal.press("C-o")
+        terminal.expect(" 100 +row 100")
+        say(terminal, "/diff", "  20 -line 20\n  20 +twenty")
+    assert "@@ -17,7 +17,7 @@" in waldo("diff", "--turn").stdout
+
+
 def three_agents(request):
     """Each sub-agent runs two commands, which take turns with the others'."""
     messages = request.json["messages"]
