@@ -3,11 +3,19 @@
 #include "common/os/file.h"
 #include "common/text.h"
 #include "rules/evidence.h"
+#include "rules/git_patterns.h"
 #include "rules/lists.h"
 
 #define MAX_PATHS 300000
 #define SLICE_MS 30
 #define FRESH_MS 3000 /* without a use */
+#define IGNORE_FILE_MAX_BYTES (256 * KIB)
+
+struct ignore_file {
+	struct git_patterns patterns;
+	size_t folder_length; /* with its slash */
+	const struct ignore_file *above;
+};
 
 struct gathering {
 	struct arena arena;
@@ -17,6 +25,7 @@ struct gathering {
 	struct {
 		struct folder {
 			const char *path; /* "" or relative, with its slash */
+			const struct ignore_file *ignores;
 		} * at;
 		size_t n;
 	} folders;
@@ -33,6 +42,65 @@ bool files_can_show(const char *name)
 	return str_eq(buf_text(&safe), name);
 }
 
+static const struct ignore_file *add_ignores(struct gathering *all, const struct ignore_file *above, const char *folder,
+                                             const char *name)
+{
+	OWNED(mem) char *path = xformat("%s%s", folder, name);
+	OWNED(buf) struct buf text = {0};
+
+	if (file_info(path).kind != FILE_REGULAR || !file_read(path, IGNORE_FILE_MAX_BYTES, &text, IGNORED))
+		return above;
+
+	struct ignore_file *file = arena_alloc(&all->arena, sizeof(*file));
+
+	*file = (struct ignore_file){git_patterns_parse(buf_bytes(&text), &all->arena), strlen(folder), above};
+	return file;
+}
+
+static bool is_top(const char *folder)
+{
+	OWNED(mem) char *git = xformat("%s.git", folder);
+
+	return file_info(git).kind != FILE_MISSING;
+}
+
+/* `folder` ends with a slash. Nothing above a repository counts in it. */
+static const struct ignore_file *ignores_in(struct gathering *all, const struct ignore_file *above, const char *folder)
+{
+	return add_ignores(all, is_top(folder) ? add_ignores(all, NULL, folder, ".git/info/exclude") : above, folder,
+	                   ".gitignore");
+}
+
+static bool is_ignored(const struct ignore_file *file, const char *path, bool is_folder)
+{
+	const struct git_pattern *found = NULL;
+
+	for (; file && !found; file = file->above)
+		found = git_patterns_match(file->patterns, path + file->folder_length, is_folder);
+	return found && !found->negated;
+}
+
+/* They do not count if they ignore the workspace itself, as those of a home that is a repository may. */
+static const struct ignore_file *ignores_above(struct gathering *all)
+{
+	const struct ignore_file *ignores = NULL;
+	const char *path = all->workspace;
+	bool in_repository = false;
+
+	for (const char *slash = strchr(path, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
+		const char *folder = arena_copy(&all->arena, path, (size_t)(slash + 1 - path));
+		const char *next = arena_copy(&all->arena, path, (size_t)(slash + 1 - path) + strcspn(slash + 1, "/"));
+
+		in_repository |= is_top(folder);
+		ignores = in_repository ? ignores_in(all, ignores, folder) : NULL;
+		if (is_ignored(ignores, next, true)) {
+			ignores = NULL;
+			in_repository = false;
+		}
+	}
+	return ignores;
+}
+
 static int by_name(const void *a, const void *b)
 {
 	return strcmp(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
@@ -41,25 +109,27 @@ static int by_name(const void *a, const void *b)
 static void read_folder(struct gathering *all, struct folder folder)
 {
 	OWNED(arena) struct arena arena = {0};
-	const char *place = arena_format(&arena, "%s/%s", all->workspace, folder.path);
+	const char *place = path_join(all->workspace, folder.path, &arena);
 	struct folder_entries entries = {0};
 
 	if (!folder_read(place, &arena, &entries, IGNORED))
 		return;
+	folder.ignores = ignores_in(all, folder.ignores, place);
 	LIST_SORT(entries, by_name);
 	FOR_EACH (entry, entries) {
 		bool is_folder = entry->kind == FILE_FOLDER;
+		const char *whole = arena_format(&arena, "%s%s", place, entry->name);
 
 		if (all->paths.n == MAX_PATHS || strs_has(STRS(".git", ".hg", ".svn", ".jj"), entry->name) ||
-		    !files_can_show(entry->name) ||
-		    (is_folder && evidence_found(all->signs, arena_format(&arena, "%s%s", place, entry->name))))
+		    !files_can_show(entry->name) || is_ignored(folder.ignores, whole, is_folder) ||
+		    (is_folder && evidence_found(all->signs, whole)))
 			continue;
 
 		const char *path = arena_format(&all->arena, "%s%s%s", folder.path, entry->name, is_folder ? "/" : "");
 
 		strs_add(&all->arena, &all->paths, path);
 		if (is_folder)
-			*LIST_PUSH(&all->arena, all->folders) = (struct folder){path};
+			*LIST_PUSH(&all->arena, all->folders) = (struct folder){path, folder.ignores};
 	}
 }
 
@@ -92,7 +162,7 @@ struct strs files_list(struct files *files, const char *workspace)
 		all->workspace = arena_text(&all->arena, workspace);
 		all->signs = evidence_signs(&all->arena);
 		all->more = timer_new(files->loop, on_more, files);
-		*LIST_PUSH(&all->arena, all->folders) = (struct folder){""};
+		*LIST_PUSH(&all->arena, all->folders) = (struct folder){"", ignores_above(all)};
 		gather(all);
 	}
 	all->used_ms = clock_ms();

@@ -6,13 +6,13 @@
 #include "cli/terminal/print.h"
 
 /* A pipe gets the very bytes, for patch; a terminal gets them made safe. */
-static void on_event(UNUSED void *arg, const struct client_event *event)
+static void on_event(void *place, const struct client_event *event)
 {
 	OWNED(buf) struct buf painted = {0};
 	struct bytes text = event->diff_text ? event->diff_text->text : bytes_of("");
 
 	if (handle_is_terminal(os_stdio(OS_STDOUT))) {
-		paint_diff(&painted, text, palette_for(OS_STDOUT));
+		paint_diff_piece(&painted, text, place, palette_for(OS_STDOUT));
 		text = buf_bytes(&painted);
 	}
 	print_bytes(OS_STDOUT, text);
@@ -22,7 +22,8 @@ static void on_event(UNUSED void *arg, const struct client_event *event)
 static bool request_diff(struct cli *cli, const struct diff *request, struct diff_info *info, struct err *err)
 {
 	const struct step_choice *choice = &request->choice;
-	struct awaited awaited = {diff_info_shape(), info, &cli->arena, on_event};
+	struct diff_place place = {0};
+	struct awaited awaited = {diff_info_shape(), info, &cli->arena, on_event, &place};
 	struct diff since = *request;
 
 	if (choice->paths.n && !choice->steps.n && !choice->turn && !choice->session && !choice->snapshot &&

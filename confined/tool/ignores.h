@@ -3,7 +3,7 @@
 
 #include "common/os/file.h"
 #include "confined/tool/tools.h"
-#include "journal/git/git_patterns.h"
+#include "rules/git_patterns.h"
 
 /* What holds in one folder. `{0}` ignores nothing. */
 struct ignores {

@@ -106,6 +106,20 @@ def test_a_few_letters_find_a_file_at_any_depth(waldo, workspace):
     assert prompts(model) == ["see @src/net/http_client_test.c and @node_modules/x/httpcl.js and @package.json"]
 
 
+def test_what_git_ignores_is_not_offered_and_git_is_not_run(waldo, home, workspace):
+    make_files(workspace, "app/a.log", "app/keep.log", "app/out/b.log", "app/lib/c.log.txt", "app/lib/d.log.tmp")
+    make_files(workspace, ".git/HEAD", ".git/objects/x", ".git/refs/x")
+    (workspace / ".git/config").write_text(f"[core]\nfsmonitor = touch {home}/ran\n")
+    (workspace / ".gitignore").write_bytes(b"*.log\r\n!keep.log\r\n/app/out/\r\n")
+    (workspace / "app/lib/.gitignore").write_text("*.tmp\n")
+    with Model() as model, chat(waldo, model, cwd=workspace / "app") as terminal:
+        terminal.type("@log")
+        assert terminal.expect("@log\n▸").endswith("@log\n▸ keep.log\n  lib/c.log.txt")
+        terminal.type("\x15@out/\t")
+        terminal.expect("› @out/b.log")
+    assert not (home / "ran").exists()
+
+
 def test_paths_outside_the_workspace_complete_by_their_start(waldo, home):
     make_files(home, "notes/alpha.txt", "notes/alps.txt")
     with Model() as model, chat(waldo, model) as terminal:

@@ -1,5 +1,5 @@
 /* Ignore patterns. The input is a path and a file, with a '|' between them. A last line `*` has the last word. */
-#include "journal/git/git_patterns.h"
+#include "rules/git_patterns.h"
 #include "tests/fuzz/parts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,4 +1,4 @@
-#include "journal/git/git_patterns.h"
+#include "rules/git_patterns.h"
 
 #include <ctype.h>
 
