@@ -29,6 +29,17 @@ struct rewinder {
 	struct rewind_result result;
 };
 
+/* A turn may have begun meanwhile, or the disk be full. */
+static void give_up(struct rewinder *rewinder, struct err why)
+{
+	const struct undo_report *files = &rewinder->result.files;
+
+	if (files->applied)
+		err_context(&why, "files were taken back, as step %" PRId64 ", but the conversation stays",
+		            files->changes.step);
+	rewinder->done(rewinder->arg, NULL, &why);
+}
+
 static void on_answer(void *arg, struct frame *response, const struct err *failure)
 {
 	struct rewinder *rewinder = arg;
@@ -41,11 +52,11 @@ static void on_answer(void *arg, struct frame *response, const struct err *failu
 
 	/* A workspace has no journal until something in it has changed. */
 	if (failure && !(failure->code == ERR_NOT_FOUND && rewinder->shape == undo_report_shape()))
-		rewinder->done(rewinder->arg, NULL, failure);
+		give_up(rewinder, *failure);
 	else if (response && !(message_parse(response->message.type, arena_bytes(rewinder->arena, buf_bytes(&packed)),
 	                                     rewinder->arena, &copy, &err) &&
 	                       message_read(copy, rewinder->shape, rewinder->answer, rewinder->arena, &err)))
-		rewinder->done(rewinder->arg, NULL, &err);
+		give_up(rewinder, err);
 	else
 		rewinder->next(rewinder);
 }
@@ -95,8 +106,18 @@ static bool is_refused(struct rewinder *rewinder)
 {
 	const struct undo_report *files = &rewinder->result.files;
 
-	return rewinder->result.refused =
-	               (files->conflicts && !rewinder->order.skip_conflicts && !files->applied) || files->failed;
+	bool in_conflict = files->conflicts && !rewinder->order.skip_conflicts;
+	bool damaged = files->damaged.n && !files->files.n && !rewinder->order.force;
+
+	return rewinder->result.refused = ((in_conflict || damaged) && !files->applied) || files->failed;
+}
+
+/* The model must not be told that its changes are gone while some stay. */
+static bool files_stay(const struct rewinder *rewinder)
+{
+	const struct undo_report *files = &rewinder->result.files;
+
+	return rewinder->order.keep_files || files->conflicts || files->lost || files->doubtful || files->damaged.n;
 }
 
 static void after_undo(struct rewinder *rewinder)
@@ -108,7 +129,7 @@ static void after_undo(struct rewinder *rewinder)
 	else if (is_refused(rewinder) || rewinder->order.keep_conversation)
 		finish(rewinder);
 	else
-		ASK(rewinder, MSG(rewind, result->session, result->prompt.turn, rewinder->order.keep_files), rewound,
+		ASK(rewinder, MSG(rewind, result->session, result->prompt.turn, files_stay(rewinder)), rewound,
 		    &rewinder->rewound, finish);
 }
 
@@ -192,7 +213,7 @@ static void after_prompts(struct rewinder *rewinder)
 		back = prompt->turn == rewinder->order.turn ? all.at + all.n - prompt : back;
 	if (session->running) {
 		fail(rewinder, ERR_BUSY, "this session is in a turn; stop it, or wait for its end");
-	} else if (back < 1 || back > (int64_t)all.n) {
+	} else if (!all.at || back < 1 || back > (int64_t)all.n) {
 		fail(rewinder, ERR_NOT_FOUND, "there is no such prompt to go back before; this conversation has %zu",
 		     all.n);
 	} else {
@@ -210,4 +231,18 @@ void rewind_start(struct conn *conn, struct rewind_order order, struct arena *ar
 
 	*rewinder = (struct rewinder){conn, order, arena, done, arg};
 	ASK(rewinder, MSG(prompts, order.session), prompt_listing, &rewinder->prompts, after_prompts);
+}
+
+json_t *rewind_to_json(const struct rewind_result *result)
+{
+	json_t *json = message_to_json(MSG(job_listing, result->jobs));
+
+	json_object_update_new(json,
+	                       xchecked(json_pack("{so so so sI so sb ss*}", "session", json_of_text(result->session),
+	                                          "workspace", json_of_text(result->workspace), "prompt",
+	                                          message_to_json(MSG_OF(prompt_info, &result->prompt)), "prompts",
+	                                          (json_int_t)result->prompts, "files",
+	                                          message_to_json(MSG_OF(undo_report, &result->files)), "refused",
+	                                          result->refused, "branch", result->branch)));
+	return json;
 }

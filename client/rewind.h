@@ -1,6 +1,7 @@
 /* A rewind: takes a session's conversation, its files or both back to before one of its prompts. */
 #pragma once
 
+#include "common/json.h"
 #include "proto/conn.h"
 
 struct rewind_order {
@@ -26,3 +27,6 @@ typedef void rewind_fn(void *arg, const struct rewind_result *result, const stru
 
 /* It does not wait. The arena must outlive the call of `done`, which a closed connection brings about too. */
 void rewind_start(struct conn *conn, struct rewind_order order, struct arena *arena, rewind_fn *done, void *arg);
+
+/* As `waldo sessions rewind --json` and the web API give it. */
+json_t *rewind_to_json(const struct rewind_result *result);

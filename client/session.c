@@ -94,10 +94,15 @@ static void on_turn_begun(void *arg, UNUSED struct frame *response, const struct
 		following->refused(following->arg, err);
 }
 
+void follow_send_turn(struct following *following, struct turn turn)
+{
+	turn.session = following->from.session;
+	conn_request(following->conn, MSG_OF(turn, &turn), (struct expect){.done = on_turn_begun, .arg = following});
+}
+
 void follow_start_turn(struct following *following, enum turn_kind kind, const char *prompt)
 {
-	conn_request(following->conn, MSG(turn, following->from.session, kind, prompt),
-	             (struct expect){.done = on_turn_begun, .arg = following});
+	follow_send_turn(following, (struct turn){.kind = kind, .prompt = prompt});
 }
 
 void follow_cancel_turn(const struct following *following)

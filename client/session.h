@@ -35,6 +35,7 @@ struct following {
 void follow_session(struct following *following, struct conn *conn, struct subscribe from, bool replay);
 void follow_stop(struct following *following);
 
-/* In the session that is followed. Neither waits: the events tell what came of it. */
+/* In the session that is followed. None waits: the events tell what came of it. */
+void follow_send_turn(struct following *following, struct turn turn);
 void follow_start_turn(struct following *following, enum turn_kind kind, const char *prompt);
 void follow_cancel_turn(const struct following *following);
