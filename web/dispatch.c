@@ -2,6 +2,7 @@
 #include <event2/buffer.h>
 #include <event2/http.h>
 
+#include "proto/turns.h"
 #include "web/routes.h"
 
 enum key {
@@ -25,6 +26,15 @@ static const struct route routes[] = {
 #define ROUTE(method, ...) {EVHTTP_REQ_##method, #method, __VA_ARGS__},
 #include "web/routes.def"
 #undef ROUTE
+};
+
+static const struct param variables[] = {
+        {"session", PARAM_ID},
+        {"id", PARAM_ID},
+        {"job", PARAM_NUMBER, .min = 1},
+        {"command", PARAM_NUMBER, .min = 1},
+        {"grant", PARAM_NUMBER, .min = 1},
+        {0},
 };
 
 /* NULL if there is none; `allowed` then lists the methods that the path has. */
@@ -102,7 +112,7 @@ static bool read_params(struct exchange *exchange, const struct route *route, st
 
 	if (route->key == KEY_PAGE)
 		return true;
-	if (!params_check(PARAMS({"session", PARAM_ID}, {"id", PARAM_ID}), exchange->values, err))
+	if (!params_from_path(variables, exchange->values, err))
 		return false;
 
 	OWNED(json) json_t *in_query = params_from_query(posted ? NULL : route->params, query, err);
@@ -129,8 +139,9 @@ void server_dispatch(struct evhttp_request *request, void *server)
 		reply_refusal(exchange, STATUS_WRONG_METHOD, ERR_INVALID, "this path takes other methods; see Allow");
 	} else if (!route) {
 		reply_failure(exchange, &(struct err){ERR_NOT_FOUND, "no such path; /v1/openapi.json lists them"});
-	} else if (evbuffer_get_length(input) > BODY_MAX_BYTES) {
-		reply_refusal(exchange, STATUS_TOO_LARGE, ERR_LIMIT, "a body is at most 1 MiB; put more in a file");
+	} else if (evbuffer_get_length(input) > (route->handle == post_message ? MESSAGE_MAX_BYTES : BODY_MAX_BYTES)) {
+		reply_refusal(exchange, STATUS_TOO_LARGE, ERR_LIMIT,
+		              "a body is at most 1 MiB, and a message with its images 12 MiB; put more in a file");
 	} else if (!read_params(exchange, route, input, &err)) {
 		reply_failure(exchange, &err);
 	} else {

@@ -26,6 +26,7 @@ struct follower {
 	struct conn *hands;
 	int64_t subscription;
 	char *session;
+	int64_t after;
 	struct follower *next;
 };
 
@@ -90,14 +91,28 @@ static void on_hands_closed(void *arg, UNUSED const struct err *why)
 	settle(follower);
 }
 
+static void subscribe_if_ours(void *arg, struct frame *response, const struct err *failure)
+{
+	struct follower *follower = arg;
+	OWNED(json) json_t *listing = response ? message_to_json(response->message) : NULL;
+	struct err err;
+
+	if (listing && own_session(follower->server, listing, follower->session, &err))
+		follower->subscription =
+		        conn_request(follower->hands, MSG(subscribe, follower->session, follower->after),
+		                     (struct expect){on_unsubscribed, on_event, follower});
+	else
+		on_unsubscribed(follower, NULL, failure ?: &err);
+}
+
 static void subscribe(struct follower *follower, const json_t *request)
 {
 	conn_forget(follower->hands, follower->subscription);
 	free(follower->session);
 	follower->session = xstrdup(json_text_at(request, "session"));
-	follower->subscription =
-	        conn_request(follower->hands, MSG(subscribe, follower->session, number_at(request, "after")),
-	                     (struct expect){on_unsubscribed, on_event, follower});
+	follower->after = number_at(request, "after");
+	follower->subscription = conn_request(follower->hands, MSG(sessions, follower->server->session.workspace),
+	                                      (struct expect){.done = subscribe_if_ours, .arg = follower});
 }
 
 static void on_message(void *arg, struct bytes text)

@@ -8,8 +8,10 @@ enum http_status {
 	STATUS_OK = 200,
 	STATUS_CREATED = 201,
 	STATUS_ACCEPTED = 202,
+	STATUS_INVALID = 400,
 	STATUS_UNAUTHORIZED = 401,
 	STATUS_WRONG_METHOD = 405,
+	STATUS_CONFLICT = 409,
 	STATUS_TOO_LARGE = 413,
 	STATUS_UPGRADE_REQUIRED = 426,
 };
@@ -39,7 +41,8 @@ struct exchange {
 	json_t *result;
 	struct buf text;
 	int64_t size;
-	handler_fn *next; /* for with_hands */
+	struct image_list images;
+	handler_fn *next; /* for with_hands and hold_session */
 	dialled_fn *dialled;
 
 	int64_t asked;

@@ -1,5 +1,6 @@
-/* The routes for the workspace's history, diffs and undo. They are typed rather than relayed, since a
+/* The routes for the workspace's history, diffs, undo and rewind. They are typed rather than relayed, since a
  * folder's name need not be UTF-8, and JSON's strings must. */
+#include "client/rewind.h"
 #include "web/routes.h"
 
 #define USUAL_STEPS 100
@@ -61,7 +62,7 @@ void get_diff(struct exchange *exchange)
 }
 
 /* To hands, being stopped by obstacles is a report. A script that checks only the status must see it too. */
-static void on_report(struct exchange *exchange, json_t *report)
+static void reply_obstacles(struct exchange *exchange, const json_t *report)
 {
 	const json_t *obstacles = json_object_get(report, "obstacles"), *first = json_array_get(obstacles, 0);
 	const json_t *damage = json_array_get(json_object_get(report, "damaged"), 0);
@@ -69,18 +70,26 @@ static void on_report(struct exchange *exchange, json_t *report)
 	     skippable = number_at(report, "conflicts") && json_array_size(json_object_get(report, "files"));
 	struct err err;
 
-	if ((!first && !damage) || flag_at(report, "applied") || flag_at(exchange->values, "dry_run")) {
-		reply_json(exchange, STATUS_OK, report);
-		return;
-	}
 	EACH_ITEM (obstacle, obstacles)
 		forcible |= str_eq(json_text_at(obstacle, "kind"), "conflict") && !flag_at(obstacle, "firm");
-	err_set(&err, ERR_CONFLICT, "nothing was changed: %s%s%s; dry_run lists all that is in the way%s%s",
+	err_set(&err, ERR_CONFLICT, "%s: %s%s%s; dry_run lists all that is in the way%s%s",
+	        flag_at(report, "applied") ? "only some files were taken back" : "nothing was changed",
 	        json_text_at(first, "path") ?: "", first ? ": " : "",
 	        json_text_at(first ?: damage, first ? "why" : "text") ?: "",
 	        skippable ? "; skip_conflicts does the rest" : "",
 	        forcible ? "; force saves later work and overwrites it" : "");
 	reply_failure(exchange, &err);
+}
+
+static void on_report(struct exchange *exchange, json_t *report)
+{
+	bool hindered = json_array_size(json_object_get(report, "obstacles")) ||
+	                json_array_size(json_object_get(report, "damaged"));
+
+	if (hindered && !flag_at(report, "applied") && !flag_at(exchange->values, "dry_run"))
+		reply_obstacles(exchange, report);
+	else
+		reply_json(exchange, STATUS_OK, report);
 }
 
 #define REVERSAL(exchange) \
@@ -100,4 +109,49 @@ void post_redo(struct exchange *exchange)
 	             MSG(redo, REVERSAL(exchange), .session_id = json_text_at(exchange->values, "session"),
 	                 .step = number_or(exchange, "step", 0)),
 	             on_report, NULL);
+}
+
+void get_prompts(struct exchange *exchange)
+{
+	exchange_relay(exchange, "prompts", NULL, NULL);
+}
+
+static void on_rewound(void *arg, const struct rewind_result *result, const struct err *failure)
+{
+	struct exchange *exchange = arg;
+	OWNED(json) json_t *json = result ? rewind_to_json(result) : NULL;
+
+	if (!result)
+		reply_failure(exchange, failure);
+	else if (result->refused && !flag_at(exchange->values, "dry_run"))
+		reply_obstacles(exchange, json_object_get(json, "files"));
+	else
+		reply_json(exchange, STATUS_OK, json);
+}
+
+static void start_rewind(struct exchange *exchange)
+{
+	const json_t *values = exchange->values;
+	const char *what = json_text_at(values, "what");
+	struct rewind_order order = {session_named(exchange),
+	                             number_at(values, "turn"),
+	                             number_at(values, "count"),
+	                             .keep_files = str_eq(what, "conversation"),
+	                             .keep_conversation = str_eq(what, "files"),
+	                             .dry_run = flag_at(values, "dry_run"),
+	                             .force = flag_at(values, "force"),
+	                             .skip_conflicts = flag_at(values, "skip_conflicts")};
+
+	rewind_start(exchange->peer, order, &exchange->arena, on_rewound, exchange);
+}
+
+/* To hold one session may let another go, with its jobs, which a dry run must not. */
+void post_rewind(struct exchange *exchange)
+{
+	if (number_at(exchange->values, "turn") && number_at(exchange->values, "count"))
+		reply_failure(exchange, &(struct err){ERR_INVALID, "give turn or count, not both"});
+	else if (flag_at(exchange->values, "dry_run"))
+		start_rewind(exchange);
+	else
+		hold_session(exchange, start_rewind);
 }

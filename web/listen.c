@@ -1,4 +1,5 @@
 /* The listening socket, and the limits on connections. */
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
@@ -8,7 +9,8 @@
 
 #define MAX_CONNECTIONS 128
 #define HEADERS_MAX_BYTES (32 * KIB) /* a browser sends the cookies of every server on this host */
-#define BUFFERED_MAX_BYTES (2 * BODY_MAX_BYTES)
+#define BUFFERED_MAX_BYTES (16 * MIB)
+#define STRANGERS_MAX_BYTES (4 * BUFFERED_MAX_BYTES)
 #define PATIENCE_SECONDS 30
 #define EVERY_METHOD UINT16_MAX
 
@@ -17,13 +19,44 @@ struct visitor {
 	struct bufferevent *stream;
 	struct evhttp_connection *connection;
 	bool trusted;
+	size_t received;
 	struct visitor *next; /* the one that came before */
 };
+
+static void on_received(UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change, void *arg)
+{
+	struct visitor *visitor = arg;
+
+	visitor->received += change->n_added;
+
+	/* To set it again would put it off for as long as data kept coming. */
+	if (!visitor->trusted && visitor->received > STRANGERS_MAX_BYTES / MAX_CONNECTIONS &&
+	    !timer_pending(visitor->server->crowded))
+		timer_set(visitor->server->crowded, 0);
+}
+
+/* libevent takes in a whole body before its secret can be checked, so strangers share one allowance. */
+static void shed_load(void *arg)
+{
+	const struct server *server = arg;
+	const struct visitor *largest = NULL;
+	size_t total = 0;
+
+	EACH_LINKED (visitor, server->visitors) {
+		total += visitor->trusted ? 0 : visitor->received;
+		if (!visitor->trusted && visitor->received > (largest ? largest->received : 0))
+			largest = visitor;
+	}
+	if (largest && total > STRANGERS_MAX_BYTES)
+		evhttp_connection_free(largest->connection);
+}
 
 static void forget(UNUSED struct evhttp_connection *connection, void *arg)
 {
 	OWNED(mem) struct visitor *visitor = arg;
 
+	if (visitor->connection)
+		evbuffer_remove_cb(bufferevent_get_input(visitor->stream), on_received, visitor);
 	UNLINK(visitor->server->visitors, visitor);
 }
 
@@ -57,6 +90,7 @@ static void on_arrival(UNUSED evutil_socket_t socket, UNUSED short what, void *a
 	}
 	visitor->connection = connection;
 	evhttp_connection_set_closecb(connection, forget, visitor);
+	xchecked(evbuffer_add_cb(bufferevent_get_input(visitor->stream), on_received, visitor));
 	bufferevent_setwatermark(visitor->stream, EV_READ, 0, BUFFERED_MAX_BYTES);
 	make_room(visitor->server);
 }
@@ -118,6 +152,7 @@ bool server_listen(struct server *server, const char *address, int64_t *port, st
 	if (!listener)
 		return false;
 	*port = port_of(listener);
+	server->crowded = timer_new(server->loop, shed_load, server);
 	server->http = xchecked(evhttp_new(loop_base(server->loop)));
 	evhttp_set_allowed_methods(server->http, EVERY_METHOD);
 	evhttp_set_max_headers_size(server->http, HEADERS_MAX_BYTES);
@@ -136,4 +171,6 @@ void server_stop_listening(struct server *server)
 	server->http = NULL;
 	EACH_LINKED (visitor, server->visitors)
 		on_arrival(-1, 0, visitor);
+	timer_free(server->crowded);
+	server->crowded = NULL;
 }

@@ -56,11 +56,22 @@ static bool check_text(const struct param *param, const json_t *value, struct er
 
 	if (!text || strlen(text) != n)
 		return err_set(err, ERR_INVALID, "%s must be a string with no NUL in it", param->name);
+	if (param->max && n > (size_t)param->max)
+		return err_set(err, ERR_INVALID, "%s is at most %" PRId64 " bytes; put more in a file", param->name,
+		               param->max);
 	if (param->choices && !strs_has(strs_split(param->choices, "|", &arena), text))
 		return err_set(err, ERR_INVALID, "%s must be one of %s", param->name, param->choices);
 	if (param->type == PARAM_ID && (!n || n > ID_MAX_LENGTH || strspn(text, "0123456789abcdef") != n))
 		return err_set(err, ERR_INVALID, "%s must be an ID, in lower-case hexadecimal", param->name);
 	return n || !param->required || err_set(err, ERR_INVALID, "%s must not be empty", param->name);
+}
+
+static bool is_list_of_texts(const json_t *value, int64_t max)
+{
+	EACH_ITEM (item, value)
+		if (!json_is_string(item))
+			return false;
+	return json_is_array(value) && json_array_size(value) <= (size_t)max;
 }
 
 /* JSON Schema counts 3.0 as an integer too. Up to PARAM_MAX_NUMBER, a double is exact. */
@@ -79,6 +90,9 @@ static bool check_value(const struct param *param, const json_t *value, struct e
 	switch (param->type) {
 	case PARAM_FLAG:
 		return json_is_boolean(value) || err_set(err, ERR_INVALID, "%s must be true or false", param->name);
+	case PARAM_TEXTS:
+		return is_list_of_texts(value, max) ||
+		       err_set(err, ERR_INVALID, "%s must be a list of up to %" PRId64 " strings", param->name, max);
 	case PARAM_NUMBER:
 		return is_whole(value, param->min, max) ||
 		       err_set(err, ERR_INVALID, "%s must be a whole number from %" PRId64 " to %" PRId64, param->name,
@@ -131,6 +145,14 @@ static json_t *typed(const struct param *param, const char *text)
 	if (param->type == PARAM_FLAG && (str_eq(text, "true") || str_eq(text, "false")))
 		return json_boolean(str_eq(text, "true"));
 	return json_of_text(text);
+}
+
+bool params_from_path(const struct param *params, json_t *variables, struct err *err)
+{
+	for (const struct param *param = params; param->name; param++)
+		if (json_text_at(variables, param->name))
+			json_object_set_new(variables, param->name, typed(param, json_text_at(variables, param->name)));
+	return params_check(params, variables, err);
 }
 
 json_t *params_from_query(const struct param *params, const char *query, struct err *err)

@@ -6,13 +6,13 @@
 
 #define PARAM_MAX_NUMBER 9007199254740991 /* the last that JavaScript counts exactly */
 
-enum param_type { PARAM_TEXT, PARAM_NUMBER, PARAM_FLAG, PARAM_ID };
+enum param_type { PARAM_TEXT, PARAM_TEXTS, PARAM_NUMBER, PARAM_FLAG, PARAM_ID };
 
 struct param {
 	const char *name;
 	enum param_type type;
 	bool required;       /* and a text may not be empty */
-	int64_t min, max;    /* of a number; a `max` of 0 is PARAM_MAX_NUMBER */
+	int64_t min, max;    /* of a number, a text's bytes or a list; a `max` of 0 is PARAM_MAX_NUMBER */
 	const char *choices; /* optional, of a text: "one|two" */
 };
 
@@ -22,9 +22,10 @@ struct param {
  * `values`, undecoded: no ID or file of ours needs escaping. */
 bool path_matches(const char *pattern, const char *path, json_t *values);
 
-/* All three refuse what `params`, which may be NULL, does not name. An empty body is {}. */
+/* All four refuse what `params`, which may be NULL, does not name. An empty body is {}. */
 json_t *params_from_query(const struct param *params, const char *query, struct err *err);
 json_t *params_from_body(const struct param *params, struct bytes body, struct err *err);
+bool params_from_path(const struct param *params, json_t *variables, struct err *err); /* in place */
 bool params_check(const struct param *params, json_t *values, struct err *err);
 
 /* 0, or false, if it is absent. */

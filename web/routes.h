@@ -16,5 +16,11 @@
 void uplink_dial(struct exchange *exchange, dialled_fn *dialled);
 void with_hands(struct exchange *exchange, handler_fn *next);
 
-/* sessions.c, for with_hands. */
+/* sessions.c. find_session is for with_hands. hold_session opens the session that the request names, as the server's
+ * own, before it goes on; `session` is then up to date. */
 void find_session(struct exchange *exchange);
+void hold_session(struct exchange *exchange, handler_fn *next);
+const char *session_named(const struct exchange *exchange);
+
+/* The session with that whole ID, given hands' listing of this workspace. NULL if there is none. */
+json_t *own_session(const struct server *server, const json_t *listing, const char *id, struct err *err);

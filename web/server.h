@@ -5,7 +5,8 @@
 #include "web/guard.h"
 
 #define BODY_MAX_BYTES MIB
-#define REPLY_MAX_BYTES (4 * MIB) /* past this a list or a diff is cut, and says so */
+#define MESSAGE_MAX_BYTES (12 * MIB) /* a prompt, and its images in base64 */
+#define REPLY_MAX_BYTES (4 * MIB)    /* past this a list or a diff is cut, and says so */
 
 struct evhttp_connection;
 struct evhttp_request;
@@ -22,6 +23,7 @@ struct server {
 
 	struct evhttp *http;
 	struct visitor *visitors;
+	struct timer *crowded; /* closes one of them, outside any callback of its own */
 	struct follower *followers;
 };
 

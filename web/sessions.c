@@ -1,4 +1,5 @@
-/* The routes for the pair's state, sessions, their messages, and approvals. */
+/* The routes for the pair's state, sessions and their messages. */
+#include "client/image.h"
 #include "web/routes.h"
 
 /* A session that is held keeps its jobs, such as a dev server, from one turn to the next. */
@@ -20,7 +21,7 @@ void get_status(struct exchange *exchange)
 	exchange_ask(exchange, MSG(status), on_status, NULL);
 }
 
-static const char *session_named(const struct exchange *exchange)
+const char *session_named(const struct exchange *exchange)
 {
 	return json_text_at(exchange->values, "session");
 }
@@ -79,18 +80,27 @@ void get_sessions(struct exchange *exchange)
 	list_sessions(exchange, on_listed);
 }
 
-static void refuse_session(struct exchange *exchange)
+static const struct err foreign = {ERR_NOT_FOUND, "that names no session of this workspace; /v1/sessions lists them"};
+
+json_t *own_session(const struct server *server, const json_t *listing, const char *id, struct err *err)
 {
-	reply_failure(exchange,
-	              &(struct err){ERR_NOT_FOUND, "that names no session of this workspace; /v1/sessions lists them"});
+	const json_t *sessions = with_unstarted(server, listing);
+	json_t *session = json_array_get(sessions, index_of(sessions, id));
+
+	if (!session)
+		*err = foreign;
+	return session;
 }
 
 static void go_on_if_found(struct exchange *exchange, json_t *listing)
 {
-	const json_t *sessions = with_unstarted(exchange->server, listing);
+	struct err err;
 
-	exchange->session = json_incref(json_array_get(sessions, index_of(sessions, session_named(exchange))));
-	(exchange->session ? exchange->next : refuse_session)(exchange);
+	exchange->session = json_incref(own_session(exchange->server, listing, session_named(exchange), &err));
+	if (exchange->session)
+		exchange->next(exchange);
+	else
+		reply_failure(exchange, &err);
 }
 
 /* Hands would take any workspace's session, and the start of an ID too. Here a request names one session of this
@@ -141,7 +151,7 @@ static bool gather_event(struct exchange *exchange, const struct client_event *e
 void get_messages(struct exchange *exchange)
 {
 	if (!exchange->session) {
-		refuse_session(exchange);
+		reply_failure(exchange, &foreign);
 		return;
 	}
 	exchange->result = xchecked(json_pack("{s[]sb}", "events", "cut", false));
@@ -155,34 +165,47 @@ static void on_turn_started(struct exchange *exchange, json_t *turn)
 	reply_json(exchange, STATUS_ACCEPTED, turn);
 }
 
-static void start_turn(struct exchange *exchange, json_t *session)
+static void on_resumed(struct exchange *exchange, json_t *session)
 {
 	hold(exchange->server, session);
-	exchange->result = xchecked(json_pack("{sI}", "after", (json_int_t)number_at(session, "last_seq")));
-	json_object_set_new(exchange->values, "detach", json_true());
-	exchange_relay(exchange, "turn", on_turn_started, NULL);
+	json_decref(exchange->session);
+	exchange->session = json_incref(session);
+	exchange->next(exchange);
 }
 
 /* Hands keeps no client's options with a session, so each message brings the server's again. */
-void post_message(struct exchange *exchange)
+void hold_session(struct exchange *exchange, handler_fn *next)
 {
 	struct session_open request = exchange->server->session;
 
 	request.resume = session_named(exchange);
-	exchange_ask(exchange, MSG_OF(session_open, &request), start_turn, NULL);
+	exchange->next = next;
+	exchange_ask(exchange, MSG_OF(session_open, &request), on_resumed, NULL);
 }
 
-void post_cancel(struct exchange *exchange)
+static void start_turn(struct exchange *exchange)
 {
-	exchange_relay(exchange, "turn_cancel", NULL, NULL);
+	struct turn turn = {session_named(exchange), .prompt = json_text_at(exchange->values, "prompt"), .detach = true,
+	                    .images = exchange->images};
+
+	for (int kind = 0; turn_kind_name(kind); kind++)
+		if (str_eq(turn_kind_name(kind), json_text_at(exchange->values, "kind")))
+			turn.kind = (enum turn_kind)kind;
+	exchange->result = xchecked(json_pack("{sI}", "after", (json_int_t)number_at(exchange->session, "last_seq")));
+	exchange_ask(exchange, MSG_OF(turn, &turn), on_turn_started, NULL);
 }
 
-void get_approvals(struct exchange *exchange)
+void post_message(struct exchange *exchange)
 {
-	exchange_relay(exchange, "questions", NULL, NULL);
-}
+	struct err err;
 
-void post_approval(struct exchange *exchange)
-{
-	exchange_relay(exchange, "answer", NULL, NULL);
+	EACH_ITEM (image, json_object_get(exchange->values, "images")) {
+		struct bytes text = {json_string_value(image), json_string_length(image)};
+
+		if (images_add_base64(&exchange->images, text, &exchange->arena, &err))
+			continue;
+		reply_refusal(exchange, err.code == ERR_LIMIT ? STATUS_TOO_LARGE : STATUS_INVALID, err.code, err.text);
+		return;
+	}
+	hold_session(exchange, start_turn);
 }

@@ -96,9 +96,9 @@ def receive_until(socket, kind):
 
 
 @contextlib.contextmanager
-def serving(waldo, *steps, flags=("--rate", 10000), **options):
-    """Each turn plays these steps on the mock provider. The server must end cleanly."""
-    with waldo.spawn("serve", "--json", *flags, env=waldo.script(*steps, "done"), **options) as process:
+def serving(waldo, *steps, flags=("--rate", 10000), env=None, **options):
+    """Each turn plays these steps on the mock provider, unless `env` names another. The server must end cleanly."""
+    with waldo.spawn("serve", "--json", *flags, env=env or waldo.script(*steps, "done"), **options) as process:
         try:
             yield Server(process)
         finally:

@@ -14,6 +14,7 @@ from selenium.webdriver.common.by import By
 
 from support.asking import WORDS, plant_note
 from support.harness import call, wait_for
+from support.model import Model
 from support.web import serving
 
 PIN = "271828"
@@ -375,3 +376,42 @@ def test_held_space_and_a_damaged_log_are_shown(waldo, workspace, page):
         page.expect("#outcome", "the log of step 1 is damaged")
         page.expect("#steps", "Damaged:")
         assert "Undid" not in page.text("#outcome")
+
+
+def test_send_steers_a_running_turn(waldo, workspace, page):
+    with serving(waldo, call("shell", command="until [ -e go ]; do sleep 0.05; done")) as server:
+        page.open(server.link)
+        page.type("begin", Keys.ENTER)
+        page.expect(".command", "running")
+        page.type("use tabs")
+        page.click("Send")
+        page.expect("#log > .prompt", "use tabs")
+        (workspace / "go").touch()
+        events = server.finish(server.get("sessions")["sessions"][0]["id"])
+        assert [event["type"] for event in events if "use tabs" in str(event)] == ["steered"]
+
+
+def test_a_sub_agents_steps_are_under_its_name_and_its_context_is_its_own(waldo, workspace, page):
+    waldo.configure(context_tokens=100_000)
+    first = {"calls": [call("task", name="scout", prompt="look")], "usage": {"input": 50_000, "output": 0}}
+    wait = call("shell", command="echo from-scout; sleep 600")
+    with Model(first, wait) as model, serving(waldo, env=model.env()) as server:
+        page.open(server.link)
+        page.type("begin", Keys.ENTER)
+        page.expect(".task .command", "from-scout")
+        assert page.text(".task > .faint > summary") == "scout (sub-agent)"
+        page.picture("sub-agent")
+        page.click("Stop")
+        page.expect("#state", "50% of context left")
+
+
+def test_an_edit_shows_what_it_did_and_a_rewind_takes_it_out_of_the_log(waldo, workspace, page):
+    (workspace / "a.txt").write_text("above\none\n")
+    with serving(waldo, call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="two")) as server:
+        page.open(server.link)
+        page.type("change it", Keys.ENTER)
+        page.expect("#log .diff", "above")
+        server.finish(session := server.get("sessions")["sessions"][0]["id"])
+        assert page.js("document.querySelectorAll('#log .diff').length") == 1
+        server.post(f"sessions/{session}/rewind")
+        wait_for(lambda: page.text("#log") == "Rewound to before “change it”.")

@@ -17,13 +17,16 @@
  */
 /**
  * @typedef {{id: string, session: string, level: string, text: string, diff?: string, once_only: boolean,
- *   wants_password: boolean, command: number, program?: string}} Question
+ *   wants_password: boolean, command: number, program?: string, task?: string}} Question
  */
 /**
- * @typedef {{seq: number, session: string} & (
- *   | {type: "turn_started", prompt?: string, kind: string, model?: string}
+ * @typedef {{seq: number, session: string, task?: string} & (
+ *   | {type: "turn_started", prompt?: string, kind: string, model?: string, images: number}
  *   | {type: "turn_ended", ending: string, reason?: string}
- *   | {type: "text" | "reasoning", text: string}
+ *   | {type: "text" | "reasoning" | "steered", text: string}
+ *   | {type: "rewound", prompt?: string}
+ *   | {type: "task_started", call?: string, prompt?: string, read_only: boolean}
+ *   | {type: "command_diff", command: number, diff: string}
  *   | {type: "notice", kind?: string, text: string}
  *   | {type: "plan", steps: {text?: string, status?: string}[]}
  *   | {type: "usage", context_used: number, context_size: number}

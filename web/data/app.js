@@ -26,6 +26,7 @@ let nextRefresh = 0;
 let refreshIsNear = false;
 let refreshFailed = false;
 let listed = "";
+let lastRewind = 0; // the latest that the log was read anew for
 
 /** @param {unknown} error */
 function complain(error) {
@@ -42,21 +43,25 @@ function showState() {
   const state = running ? "Working…" : [model, contextLeft].filter(Boolean).join(" · ");
   const element = find("#state", HTMLElement);
   if (element.textContent !== state) element.textContent = state;
-  if (document.activeElement === (running ? send : stop)) prompt.focus();
-  send.hidden = running;
+  if (!running && document.activeElement === stop) prompt.focus();
   stop.hidden = !running;
 }
 
 /** @param {import("./api.js").SessionEvent} event */
 function onEvent(event) {
+  if (event.type === "rewound" && event.seq > lastRewind) {
+    choose(session, event.seq);
+    return refreshIn(0);
+  }
   conversation.show(event);
   showState();
   if (/^(question|turn_|command_ended)/.test(event.type) && !refreshIsNear) refreshIn(SETTLE_MS);
 }
 
-/** @param {string} id */
-function choose(id) {
+/** @param {string} id @param {number} [rewind] the event that has made the log stale */
+function choose(id, rewind = 0) {
   unfollow();
+  lastRewind = rewind;
   session = picker.value = id;
   sessionStorage.setItem(SESSION_KEY, id);
   conversation = new Conversation(log);
@@ -97,14 +102,24 @@ async function refresh() {
   if (!refreshIsNear && !document.hidden && document.body.className !== "locked") refreshIn(POLL_MS);
 }
 
+/** False if no task is running any more. @param {string} text */
+async function steer(text) {
+  try {
+    return conversation.running && Boolean(await post(`sessions/${session}/steer`, { text }));
+  } catch (error) {
+    if (error instanceof Refusal && error.code === "conflict") return false;
+    throw error;
+  }
+}
+
 /** The text stays in the box until the server has taken it. */
 async function submit() {
-  if (!prompt.value.trim() || conversation.running || send.disabled) return;
+  if (!prompt.value.trim() || send.disabled) return;
   const message = { prompt: prompt.value, kind: find("#plan", HTMLInputElement).checked ? "plan" : "prompt" };
   send.disabled = problem.hidden = true;
   try {
     if (!session) choose((await post("sessions")).id);
-    await post(`sessions/${session}/messages`, message);
+    if (!(await steer(message.prompt))) await post(`sessions/${session}/messages`, message);
     if (prompt.value.startsWith(message.prompt)) prompt.value = prompt.value.slice(message.prompt.length);
     log.scrollTop = log.scrollHeight;
   } finally {

@@ -66,7 +66,8 @@ function card(question) {
   };
 
   const heading = question.command ? `${visible(question.program ?? "A command")} is waiting ` : "Approval needed ";
-  const title = make("h2", "", heading, make("span", "faint", `in session ${question.session}`));
+  const where = `${question.task ? `for ${visible(question.task)}, ` : ""}in session ${question.session}`;
+  const title = make("h2", "", heading, make("span", "faint", where));
   const box = make("div", `approval level-${question.level}`, title, make("pre", "", visible(question.text.trim())));
   if (question.diff) box.append(diffView(question.diff, true));
   box.append(problem, refusal, choices);

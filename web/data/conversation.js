@@ -21,6 +21,13 @@ function outcome(ended) {
   return ["good", `✓ ${counts(ended.changes) || (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`)}`];
 }
 
+/** @param {Extract<SessionEvent, {type: "turn_started"}>} started */
+function typed({ kind, prompt, images }) {
+  const attached = images ? `(${images} image${images === 1 ? "" : "s"})` : "";
+  const words = prompt ? `${kind === "shell" ? "!" : ""}${plain(prompt)}` : "";
+  return [words, attached].filter(Boolean).join("\n") || `(${kind === "prompt" || kind === "plan" ? "go on" : kind})`;
+}
+
 export class Conversation {
   running = false;
   model = "";
@@ -28,6 +35,8 @@ export class Conversation {
 
   /** @type {Map<number | string, Command>} by hands' number, and by the model's call */
   #commands = new Map();
+  /** @type {Map<string, HTMLElement>} where a sub-agent's steps go, by its name */
+  #tasks = new Map();
   /** @type {Map<string, HTMLElement>} what stands in for the state of a held command, by question */
   #held = new Map();
   /** @type {{element: HTMLElement, type: string, text: string} | null} the text that is streaming in */
@@ -49,14 +58,21 @@ export class Conversation {
   show(event) {
     this.#paintSoon();
     if (event.type === "text" || event.type === "reasoning") return this.#say(event.type, event.text);
-    if (event.type !== "command_output") this.#endSpeech();
+    if (event.type !== "command_output" && event.type !== "steered") this.#endSpeech();
     switch (event.type) {
       case "turn_started":
         this.running = true;
         this.model = event.model ?? this.model;
         this.#plan = null;
         this.#unconfirmed = [];
-        return this.#log.append(make("p", "prompt", event.prompt ? plain(event.prompt) : `(${event.kind})`));
+        return this.#log.append(make("p", "prompt", typed(event)));
+      case "steered":
+        return this.#log.append(make("p", "prompt", plain(event.text)));
+      case "rewound":
+        this.contextLeft = "";
+        return this.#note("warn", `Rewound to before “${(event.prompt ?? "").split("\n")[0].slice(0, 200)}”.`);
+      case "task_started":
+        return this.#startTask(event);
       case "turn_ended":
         this.running = false;
         return event.ending === "done" ? undefined : this.#note("bad", event.reason ?? event.ending);
@@ -67,6 +83,7 @@ export class Conversation {
         this.#held.delete(event.id);
         return event.instead ? this.#log.append(make("p", "prompt", plain(event.instead))) : undefined;
       case "usage":
+        if (event.task) return;
         this.#unconfirmed = [];
         if (!event.context_size) return;
         this.contextLeft = `${Math.round(100 - (100 * event.context_used) / event.context_size)}% of context left`;
@@ -80,6 +97,8 @@ export class Conversation {
         return this.#showPlan(event.steps);
       case "command_started":
         return this.#start(event);
+      case "command_diff":
+        return this.#showDiff(event);
       case "command_output":
         return this.#commands.get(event.command)?.output.append(plain(event.data));
       case "command_ended":
@@ -124,9 +143,21 @@ export class Conversation {
     this.#speech.text += piece;
   }
 
-  /** @param {string} kind @param {string} text */
-  #note(kind, text) {
-    this.#log.append(make("p", `faint ${kind}`, visible(text)));
+  /** @param {string} [task] */
+  #placeOf(task) {
+    return this.#tasks.get(task ?? "") ?? this.#log;
+  }
+
+  /** @param {string} kind @param {string} text @param {string} [task] */
+  #note(kind, text, task) {
+    this.#placeOf(task).append(make("p", `faint ${kind}`, visible(text)));
+  }
+
+  /** @param {Extract<SessionEvent, {type: "task_started"}>} event */
+  #startTask({ task = "task", prompt = "", read_only }) {
+    const name = make("summary", "", `${visible(task)} (${read_only ? "read-only " : ""}sub-agent)`);
+    const box = make("section", "task", make("details", "faint", name, make("pre", "", plain(prompt))));
+    this.#tasks.set(task, this.#log.appendChild(box));
   }
 
   /** @param {{text?: string, status?: string}[]} steps */
@@ -139,15 +170,15 @@ export class Conversation {
     }
   }
 
-  /** @param {{argv: string[], call?: string, cwd?: string}} event @param {string} kind @param {string} word */
-  #addCommand({ argv, call, cwd }, kind, word) {
+  /** @param {{argv: string[], call?: string, cwd?: string, task?: string}} event @param {string} kind @param {string} word */
+  #addCommand({ argv, call, cwd, task }, kind, word) {
     const state = make("span", `faint ${kind}`, word);
     const output = make("pre");
     const summary = make("summary", "", make("code", "", commandLine(argv, cwd)), state);
     const box = make("details", "command", summary, output);
     const command = { box, state, output };
     if (call) this.#commands.set(call, command);
-    this.#log.append(box);
+    this.#placeOf(task).append(box);
     return command;
   }
 
@@ -157,6 +188,15 @@ export class Conversation {
     this.#commands.set(event.command, command);
     command.box.open = true;
     if (event.diff) command.output.before(diffView(event.diff));
+  }
+
+  /** What was done takes the place of what was asked for. @param {Extract<SessionEvent, {type: "command_diff"}>} event */
+  #showDiff(event) {
+    const command = this.#commands.get(event.command);
+    if (!command) return;
+    command.box.querySelector(".diff")?.remove();
+    command.output.before(diffView(event.diff));
+    command.box.open = true;
   }
 
   /** @param {Extract<SessionEvent, {type: "question"}>} event */
@@ -185,7 +225,7 @@ export class Conversation {
   }
 
   /** @param {Extract<SessionEvent, {type: "tool_result"}>} event */
-  #showResult({ call = "", failed, text = "" }) {
-    if (failed && !this.#commands.has(call)) this.#note("warn", text);
+  #showResult({ call = "", failed, text = "", task }) {
+    if (failed && !this.#commands.has(call)) this.#note("warn", text, task);
   }
 }
