@@ -34,6 +34,8 @@ struct follower {
 	struct running *running; /* the model's commands that have not ended */
 
 	bool interrupted, over, ended;
+	bool runs_shell, shell_failed; /* the turn is the user's own command */
+	struct rewound rewound;        /* what came after a turn that is replayed */
 	struct turn_ended outcome;
 	struct err err;
 };
@@ -163,6 +165,14 @@ static void on_event(void *arg, const struct client_event *event)
 
 	if (f->over)
 		return;
+	if (event->rewound)
+		MSG_COPY(rewound, &f->rewound, event->rewound, &f->cli->arena);
+	if (f->ended || (event->rewound && !f->json))
+		return;
+	if (event->turn_started)
+		f->runs_shell = event->turn_started->kind == TURN_SHELL;
+	if (event->tool_result)
+		f->shell_failed = f->runs_shell && event->tool_result->failed;
 	if (f->asker)
 		asker_event(f->asker, event);
 	else if (event->question && (event->frame->seq > f->session->last_seq || f->session->waiting))
@@ -176,7 +186,8 @@ static void on_event(void *arg, const struct client_event *event)
 		view_event(&f->view, event, clock_ms());
 	show_transcript(f);
 	if (event->turn_ended) {
-		f->over = f->ended = true;
+		f->ended = true;
+		f->over = !f->following.from.history_only;
 		MSG_COPY(turn_ended, &f->outcome, event->turn_ended, &f->cli->arena);
 	}
 }
@@ -188,6 +199,7 @@ static void on_failure(void *arg, const struct err *why)
 	if (f->over)
 		return;
 	f->over = true;
+	f->ended |= !why && f->rewound.branch; /* no turn is left */
 	f->err = why ? *why : (struct err){ERR_NOT_FOUND, "the events of that turn are no longer kept"};
 	if (f->err.code == ERR_CLOSED)
 		err_set(&f->err, ERR_CLOSED, "waldo-hands went away; go on with `waldo run --resume %s`%s",
@@ -236,6 +248,16 @@ static void print_answer(const char *answer)
 	print_bytes(OS_STDOUT, buf_bytes(&text));
 }
 
+static void tell_of_rewind(const struct follower *f)
+{
+	const char *prompt = f->rewound.prompt ?: "";
+	size_t n = text_cut((struct bytes){prompt, strcspn(prompt, "\r\n")}, NAMED_BYTES);
+
+	complain("this session was rewound to %s \"%.*s%s\"; `waldo attach %s` shows how it had gone on",
+	         f->rewound.messages ? "here, before" : "its start, before", (int)n, prompt, prompt[n] ? "…" : "",
+	         f->rewound.branch);
+}
+
 static int conclude(const struct follower *f, bool answer_shown)
 {
 	static const int statuses[] = {[ENDING_DONE] = EXIT_DONE,
@@ -247,7 +269,7 @@ static int conclude(const struct follower *f, bool answer_shown)
 
 	if (!f->ended)
 		return cli_fail(&f->err);
-	if (!answer_shown && !f->json)
+	if (!answer_shown && !f->json && (outcome->turn || !f->rewound.branch))
 		print_answer(outcome->answer);
 	if (outcome->ending != ENDING_DONE && outcome->reason && (f->json || f->quiet))
 		complain("%s", outcome->reason);
@@ -257,8 +279,10 @@ static int conclude(const struct follower *f, bool answer_shown)
 			         job->line);
 	if (outcome->ending == ENDING_LIMIT || outcome->ending == ENDING_CANCELLED)
 		complain("go on with `waldo run --resume %s`%s", f->session->id, cli_grants_reminder(f->cli));
+	if (f->rewound.branch && !f->quiet)
+		tell_of_rewind(f);
 	if (!outcome->unasked.n)
-		return statuses[outcome->ending];
+		return outcome->ending == ENDING_DONE && f->shell_failed ? EXIT_FAILED : statuses[outcome->ending];
 	report_unasked(&unasked, outcome->unasked);
 	complain("%s", unasked.at);
 	return outcome->ending == ENDING_DONE ? EXIT_UNASKED : statuses[outcome->ending];
@@ -282,7 +306,7 @@ int follow_turn(struct cli *cli, const struct session_info *session, const struc
 	                                  .history_only = !turn && !session->running, .can_ask = f.asker != NULL},
 	               false);
 	if (turn)
-		follow_start_turn(&f.following, turn->kind, turn->prompt);
+		follow_send_turn(&f.following, *turn);
 	while (!f.over)
 		loop_once(client->loop);
 

@@ -5,7 +5,6 @@
 #include "common/json.h"
 
 #define LISTED_AT_MOST 10000
-#define EMPTY_ID "an ID cannot be empty" /* it would be the start of every session's */
 
 int cmd_sessions_list(struct cli *cli)
 {

@@ -31,6 +31,7 @@ struct flag {
 
 #define FLAGS(...) ((const struct flag[]){__VA_ARGS__, {0}})
 #define ANY_NUMBER SIZE_MAX
+#define EMPTY_ID "an ID cannot be empty" /* it would be the start of every session's */
 
 struct cli;
 

@@ -64,22 +64,41 @@ bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice
 	return true;
 }
 
+static void add_cut(struct buf *out, const struct buf *text, size_t width)
+{
+	buf_add(out, buf_text(text), text_cut(buf_bytes(text), width));
+	buf_puts(out, text->n > width ? "..." : "");
+}
+
+void add_line(struct buf *out, const char *line, size_t width)
+{
+	OWNED(buf) struct buf text = {0};
+
+	text_visible_line(&text, bytes_of(line));
+	add_cut(out, &text, width);
+}
+
+void add_argv(struct buf *out, struct strs argv, size_t width)
+{
+	OWNED(buf) struct buf text = {0};
+
+	text_quote_argv(&text, argv);
+	add_line(out, report_shell_line(argv) ?: buf_text(&text), width);
+}
+
 void add_command(struct buf *out, const struct step_info *step, size_t width)
 {
 	OWNED(buf) struct buf text = {0};
 
-	if (step->kind != STEP_COMMAND)
-		buf_puts(&text, step->kind == STEP_UNDO ? "(undo" : "(redo, taking back");
+	if (step->kind == STEP_COMMAND) {
+		add_argv(out, step->argv, width);
+		return;
+	}
+	buf_puts(&text, step->kind == STEP_UNDO ? "(undo" : "(redo, taking back");
 	FOR_EACH (ref, step->reverts)
 		buf_printf(&text, "%s %" PRId64, ref == step->reverts.at ? "" : ",", ref->step);
-	if (step->kind != STEP_COMMAND)
-		buf_puts(&text, step->only.n ? ", in part)" : ")");
-	else if (report_shell_line(step->argv))
-		text_visible_line(&text, bytes_of(report_shell_line(step->argv)));
-	else
-		text_quote_argv(&text, step->argv);
-	buf_add(out, buf_text(&text), text_cut(buf_bytes(&text), width));
-	buf_puts(out, text.n > width ? "..." : "");
+	buf_puts(&text, step->only.n ? ", in part)" : ")");
+	add_cut(out, &text, width);
 }
 
 void add_effect(struct buf *out, const struct file_effect *file, const char *workspace)

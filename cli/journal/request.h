@@ -9,6 +9,8 @@ bool choice_add(struct cli *cli, const char *folder, const char *operand, struct
 /* From the operands and from --turn, --session and --to. */
 bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice, struct err *err);
 
-/* Each appends safe text with no line end. A command is cut to about `width` bytes. */
+/* Each appends safe text with no line end. A line or a command is cut to about `width` bytes. */
+void add_line(struct buf *out, const char *line, size_t width);
+void add_argv(struct buf *out, struct strs argv, size_t width);
 void add_command(struct buf *out, const struct step_info *step, size_t width);
 void add_effect(struct buf *out, const struct file_effect *file, const char *workspace);

@@ -1,4 +1,6 @@
 /* waldo undo and waldo redo. */
+#include "cli/journal/undo.h"
+
 #include <inttypes.h>
 
 #include "cli/journal/request.h"
@@ -36,7 +38,7 @@ static bool is_stuck(const struct undo_report *report)
 	       (report->damaged.n || report->conflicts || report->lost || report->failed);
 }
 
-static void show_outcome(const struct undo_report *report, const char *folder)
+static void show_outcome(const struct undo_report *report, const char *folder, const char *way_on)
 {
 	OWNED(buf) struct buf out = {0};
 	size_t shown = report->applied && report->files.n > FILES_SHOWN ? FILES_SHOWN : report->files.n;
@@ -45,7 +47,7 @@ static void show_outcome(const struct undo_report *report, const char *folder)
 	if (is_stuck(report)) {
 		add_subject(&out, report);
 		complain("nothing was changed, since nothing of %s can be taken back%s%s", buf_text(&out),
-		         report->failed ? " just now" : "; name an earlier step",
+		         report->failed ? " just now" : way_on,
 		         report->damaged.n ? ", or pass this one with --force" : "");
 		return;
 	}
@@ -97,7 +99,7 @@ static void show_obstacles(const struct undo_report *report, enum obstacle_kind 
 	print_bytes(OS_STDERR, buf_bytes(&out));
 }
 
-static void show_refusal(const struct undo_report *report)
+static void show_refusal(const struct undo_report *report, const char *way_past)
 {
 	OWNED(buf) struct buf heading = {0};
 	bool forcible = true;
@@ -108,19 +110,17 @@ static void show_refusal(const struct undo_report *report)
 	add_subject(&heading, report);
 	buf_puts(&heading, " would overwrite other work");
 	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, buf_text(&heading));
-	complain("%s%s",
-	         report->files.n ? "--skip-conflicts leaves these and does the rest"
-	                         : "`waldo undo STEP` goes on to an earlier step",
+	complain("%s%s", report->files.n ? "--skip-conflicts leaves these and does the rest" : way_past,
 	         !forcible                   ? ""
 	         : report->kind == STEP_REDO ? "; --force saves these first, and `waldo undo STEP` brings them back"
 	                                     : "; --force saves these first, and `waldo redo` brings them back");
 }
 
-static void show_report(const struct undo_report *report, const char *folder)
+static void show_report(const struct undo_report *report, const char *folder, const char *way_on)
 {
 	FOR_EACH (note, report->notes)
 		complain("%s", *note);
-	show_outcome(report, folder);
+	show_outcome(report, folder, way_on);
 	show_obstacles(report, OBSTACLE_CONFLICT, report->conflicts, "skipped");
 	show_obstacles(report, OBSTACLE_LOST, report->lost, "these cannot be brought back");
 	show_obstacles(report, OBSTACLE_DOUBTFUL, report->doubtful,
@@ -134,6 +134,27 @@ static void show_report(const struct undo_report *report, const char *folder)
 		complain("there was no room to save all that this replaced, so it cannot itself be taken back in full");
 }
 
+static bool is_refused(const struct cli *cli, const struct undo_report *report)
+{
+	return report->conflicts && !cli_has(cli, "skip-conflicts") && !report->applied;
+}
+
+static void show_damage(const struct undo_report *report)
+{
+	FOR_EACH (damage, report->damaged)
+		complain("%s", damage->text);
+}
+
+void undo_show(const struct cli *cli, const struct undo_report *report, const char *folder, bool rewinds)
+{
+	show_damage(report);
+	if (is_refused(cli, report))
+		show_refusal(report, rewinds ? "--conversation-only leaves the files as they are"
+		                             : "`waldo undo STEP` goes on to an earlier step");
+	else
+		show_report(report, folder, rewinds ? "" : "; name an earlier step");
+}
+
 static int run(struct cli *cli, struct message request, const char *folder)
 {
 	struct undo_report report;
@@ -141,19 +162,15 @@ static int run(struct cli *cli, struct message request, const char *folder)
 
 	if (!CLI_ASK(cli, request, undo_report, &report, &err))
 		return cli_misuse_if(cli, ERR_INVALID, &err);
-
-	bool refused = report.conflicts && !cli_has(cli, "skip-conflicts") && !report.applied;
-
-	FOR_EACH (damage, report.damaged)
-		complain("%s", damage->text);
-	if (cli_has(cli, "json"))
+	if (cli_has(cli, "json")) {
+		show_damage(&report);
 		print_json(message_to_json(MSG_OF(undo_report, &report)));
-	else if (refused)
-		show_refusal(&report);
-	else
-		show_report(&report, folder);
-	return refused || is_stuck(&report) || report.lost || report.failed || report.damaged.n ? EXIT_FAILED
-	                                                                                        : EXIT_DONE;
+	} else {
+		undo_show(cli, &report, folder, false);
+	}
+	return is_refused(cli, &report) || is_stuck(&report) || report.lost || report.failed || report.damaged.n
+	               ? EXIT_FAILED
+	               : EXIT_DONE;
 }
 
 int cmd_undo(struct cli *cli)
