@@ -31,42 +31,89 @@ static json_t *verbatim(const char *text)
 	return json_pack("{ss so}", "type", "content", "content", text_block(fenced));
 }
 
-/* A line that starts with a backslash says that the side above it was cut short. */
-static json_t *diff_side(const char *diff, char sign)
+/* One side of the hunk that starts at `*diff`, which moves to its end. A line that starts with a backslash says that
+ * the one above has no line end, or that the rest was cut. */
+static json_t *hunk_side(const char **diff, char sign)
 {
 	OWNED(buf) struct buf side = {0};
 	bool ours = false;
 
-	for (size_t n; *diff; diff += n) {
-		n = strcspn(diff, "\n");
-		n += diff[n] == '\n';
-		ours = *diff == sign || (ours && *diff == '\\');
-		if (ours)
-			buf_add(&side, diff + 1, n - 1);
+	for (size_t n; **diff && **diff != '@'; *diff += n) {
+		const char *line = *diff;
+
+		n = strcspn(line, "\n");
+		n += line[n] == '\n';
+		ours = *line == sign || *line == ' ' || (ours && *line == '\\');
+		if (ours && side.n && str_starts(line, "\\ No newline"))
+			buf_truncate(&side, side.n - 1);
+		else if (ours)
+			buf_add(&side, line + 1, n - 1);
 	}
 	return json_of_bytes(buf_bytes(&side));
 }
 
-/* A file tool's argv is its name and its path. */
-static json_t *diff_of(struct strs argv, const char *diff)
+/* ACP's diff is a text before and after, so each hunk is one. A new file has no text before. */
+static json_t *diffs_of(const char *path, const char *diff, bool is_new)
 {
-	if (!diff || argv.n < 2)
-		return NULL;
-	return json_pack("{ss so so so}", "type", "diff", "path", json_of_text(argv.at[1]), "oldText",
-	                 str_eq(argv.at[0], "edit") ? diff_side(diff, '-') : json_null(), "newText",
-	                 diff_side(diff, '+'));
+	json_t *diffs = json_array();
+
+	while (*diff) {
+		if (*diff == '@') {
+			diff += strcspn(diff, "\n");
+			diff += *diff == '\n';
+			continue;
+		}
+
+		const char *start = diff;
+		OWNED(json) json_t *old = hunk_side(&start, '-');
+
+		json_array_append_new(diffs,
+		                      json_pack("{ss so sO? so}", "type", "diff", "path", json_of_text(path), "oldText",
+		                                is_new ? NULL : old, "newText", hunk_side(&diff, '+')));
+	}
+	return diffs;
 }
 
-static json_t *title_of(struct strs argv)
+/* What a file tool asks for. Its argv is its name and its path. */
+static json_t *asked_diffs(struct strs argv, const char *diff)
+{
+	return !str_empty(diff) && argv.n >= 2 ? diffs_of(argv.at[1], diff, !str_eq(argv.at[0], "edit")) : NULL;
+}
+
+json_t *acp_changed(const struct command_diff *changed, const char *path)
+{
+	const char *place = str_starts(changed->diff, "@@") ? strchr(changed->diff, '+') : NULL;
+	long line = place ? strtol(place, NULL, 10) : 0;
+
+	return json_pack("{ss so so s[{so si}]}", "sessionUpdate", "tool_call_update", "toolCallId",
+	                 json_of_text(changed->call), "content",
+	                 diffs_of(path, changed->diff, str_starts(changed->diff, "@@ -0,0 ")), "locations", "path",
+	                 json_of_text(path), "line", line > 0 && line < INT32_MAX ? (int)line : 1);
+}
+
+/* A sub-agent's name goes first. */
+static json_t *title_in(const char *task, const char *text)
 {
 	OWNED(buf) struct buf title = {0};
 
-	text_quote_argv(&title, argv);
+	if (task) {
+		text_visible_line(&title, bytes_of(task));
+		buf_puts(&title, ": ");
+	}
+	text_visible_line(&title, bytes_of(text));
 	if (title.n > TITLE_MAX) {
 		buf_truncate(&title, text_cut(buf_bytes(&title), TITLE_MAX));
 		buf_puts(&title, "…");
 	}
 	return json_of_bytes(buf_bytes(&title));
+}
+
+static json_t *title_of(const char *task, struct strs argv)
+{
+	OWNED(buf) struct buf line = {0};
+
+	text_quote_argv(&line, argv);
+	return title_in(task, buf_text(&line));
 }
 
 static const char *kind_of(const char *name)
@@ -75,8 +122,9 @@ static const char *kind_of(const char *name)
 	        [REACH_NOTHING] = "think", [REACH_READ] = "search",     [REACH_WRITE] = "edit",
 	        [REACH_URL] = "fetch",     [REACH_COMMAND] = "execute", [REACH_JOB] = "execute"};
 	const struct builtin *tool = builtin_named(name);
+	bool has_kind = tool && builtin_is_offered(tool) && tool->reach < countof(kinds);
 
-	return str_eq(name, "read") ? "read" : tool && builtin_is_offered(tool) ? kinds[tool->reach] : "other";
+	return str_eq(name, "read") ? "read" : has_kind ? kinds[tool->reach] : "other";
 }
 
 static json_t *of_notice(const struct notice *notice)
@@ -89,18 +137,60 @@ static json_t *of_notice(const struct notice *notice)
 static json_t *of_tool_call(const struct tool_call *call)
 {
 	return json_pack("{ss so so ss ss}", "sessionUpdate", "tool_call", "toolCallId", json_of_text(call->call),
-	                 "title", json_of_text(call->name), "kind", kind_of(call->name), "status", "pending");
+	                 "title", title_in(call->task, call->name), "kind", kind_of(call->name), "status", "pending");
 }
 
 /* The title and the diff are hands' word for what runs, not the model's. */
 static json_t *of_command(const struct command_started *command)
 {
-	json_t *diff = diff_of(command->argv, command->diff);
+	struct strs argv = {command->argv.at, str_eq(command->tool, "repl") ? 1 : command->argv.n};
 
 	return json_pack("{ss so so ss so*}", "sessionUpdate", "tool_call_update", "toolCallId",
-	                 json_of_text(command->call), "title",
-	                 title_of(str_eq(command->tool, "repl") ? (struct strs){command->argv.at, 1} : command->argv),
-	                 "status", "in_progress", "content", diff ? json_pack("[o]", diff) : NULL);
+	                 json_of_text(command->call), "title", title_of(command->task, argv), "status", "in_progress",
+	                 "content", asked_diffs(argv, command->diff));
+}
+
+static json_t *of_task(const struct task_started *task)
+{
+	return json_pack("{ss so so ss s[o]}", "sessionUpdate", "tool_call_update", "toolCallId",
+	                 json_of_text(task->call), "title",
+	                 title_in(task->task, task->read_only ? "a read-only sub-agent" : "a sub-agent"), "status",
+	                 "in_progress", "content", verbatim(task->prompt ?: ""));
+}
+
+json_t *acp_child_started(const struct task_started *task, const char *child)
+{
+	return json_pack("{ss ss so so s{ss}}", "sessionUpdate", "subagent_update", "sessionId", child, "title",
+	                 title_in(NULL, task->task), "description", title_in(NULL, task->prompt), "state", "state",
+	                 "running");
+}
+
+json_t *acp_child_link(const struct task_started *task, const char *child)
+{
+	json_t *update = of_task(task);
+
+	json_array_append_new(json_object_get(update, "content"),
+	                      json_pack("{ss ss}", "type", "session", "sessionId", child));
+	return update;
+}
+
+json_t *acp_child_ended(const char *child, const char *stop_reason)
+{
+	return json_pack("{ss ss s{ss ss}}", "sessionUpdate", "subagent_update", "sessionId", child, "state", "state",
+	                 "idle", "stopReason", stop_reason);
+}
+
+/* No update takes a message back. */
+static json_t *of_rewound(const struct rewound *rewound)
+{
+	OWNED(json) json_t *prompt = title_in(NULL, rewound->prompt);
+	OWNED(json) json_t *quoted = verbatim(json_string_value(prompt));
+	OWNED(mem)
+	char *text = xformat(
+	        "\n\nThe conversation was rewound to before this prompt:\n\n%s\n\nSession %s has all of it.\n\n",
+	        json_text_at(json_object_get(quoted, "content"), "text"), rewound->branch ?: "");
+
+	return acp_say("agent_message_chunk", text);
 }
 
 static json_t *of_tool_result(const struct tool_result *result)
@@ -150,17 +240,23 @@ json_t *acp_update(const struct client_event *event)
 		return acp_say("agent_thought_chunk", event->reasoning->text);
 	if (event->question_closed && event->question_closed->instead)
 		return acp_say("user_message_chunk", event->question_closed->instead);
+	if (event->steered)
+		return acp_say("user_message_chunk", event->steered->text);
+	if (event->rewound)
+		return of_rewound(event->rewound);
+	if (event->task_started)
+		return of_task(event->task_started);
 	if (event->notice)
 		return of_notice(event->notice);
 	if (event->tool_call)
 		return of_tool_call(event->tool_call);
-	if (event->command_started)
+	if (event->command_started && event->command_started->call)
 		return of_command(event->command_started);
 	if (event->tool_result)
 		return of_tool_result(event->tool_result);
 	if (event->plan)
 		return of_plan(event->plan);
-	return event->usage ? of_usage(event->usage) : NULL;
+	return event->usage && !event->usage->task ? of_usage(event->usage) : NULL;
 }
 
 static json_t *option(enum choice choice, const char *name, const char *kind)
@@ -175,13 +271,9 @@ bool acp_stands_alone(const struct question *question)
 
 static json_t *question_title(const struct question *question)
 {
-	OWNED(buf) struct buf title = {0};
+	OWNED(mem) char *held = xformat("%s waits for your answer", question->program ?: "A command");
 
-	if (!question->command)
-		return title_of(question->argv);
-	text_visible_line(&title, bytes_of(question->program ?: "A command"));
-	buf_puts(&title, " waits for your answer");
-	return json_of_bytes(buf_bytes(&title));
+	return question->command ? title_in(question->task, held) : title_of(question->task, question->argv);
 }
 
 json_t *acp_answered(const struct question_closed *closed)
@@ -192,77 +284,20 @@ json_t *acp_answered(const struct question_closed *closed)
 
 json_t *acp_permission(const struct question *question)
 {
+	OWNED(json) json_t *diffs = asked_diffs(question->argv, question->diff);
+	json_t *content = json_pack("[o]", verbatim(question->text ?: ""));
+
 	/* No comes first, for an editor that starts on the first. */
 	json_t *options = json_pack("[oo]", option(CHOICE_DENY, "Deny", "reject_once"),
 	                            option(CHOICE_ONCE, "Allow once", "allow_once"));
 
+	json_array_extend(content, diffs);
 	if (!question->once_only) {
 		json_array_append_new(options, option(CHOICE_SESSION, "Allow for this session", "allow_always"));
 		json_array_append_new(options, option(CHOICE_ALWAYS, "Always allow in this workspace", "allow_always"));
 		json_array_append_new(options, option(CHOICE_EVERYWHERE, "Always allow, everywhere", "allow_always"));
 	}
-	return json_pack("{so s{so so s[oo*]} so}", "sessionId", json_of_text(question->session), "toolCall",
-	                 "toolCallId", json_of_text(acp_stands_alone(question) ? question->id : question->call),
-	                 "title", question_title(question), "content", verbatim(question->text ? question->text : ""),
-	                 diff_of(question->argv, question->diff), "options", options);
-}
-
-/* A file may hold a NUL, at which the prompt would end. */
-static void add_text(struct buf *out, const json_t *block)
-{
-	const json_t *text = json_object_get(block, "text");
-
-	text_repair(out, (struct bytes){json_string_value(text), json_string_length(text)});
-}
-
-static void add_file(struct buf *out, const char *uri, const json_t *resource)
-{
-	buf_printf(out, "\n<file uri=\"%s\">\n", uri);
-	add_text(out, resource);
-	buf_puts(out, "\n</file>\n");
-}
-
-bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err)
-{
-	EACH_ITEM (block, blocks) {
-		const json_t *resource = json_object_get(block, "resource");
-		const char *uri = json_text_at(resource ? resource : block, "uri");
-
-		if (json_text_at(block, "text"))
-			add_text(text, block);
-		else if (uri && json_text_at(resource, "text"))
-			add_file(text, uri, resource);
-		else if (uri)
-			buf_printf(text, " %s ", uri);
-		else
-			return err_set(err, ERR_INVALID, "a prompt holds text and files; for an image, name its path");
-	}
-	return text->n || err_set(err, ERR_INVALID, "the prompt is empty");
-}
-
-static json_t *object_of_pairs(const json_t *pairs)
-{
-	json_t *object = json_object();
-
-	EACH_ITEM (pair, pairs)
-		json_object_set(object, json_text_at(pair, "name"), json_object_get(pair, "value"));
-	return object;
-}
-
-void acp_servers(const json_t *servers, struct buf *file)
-{
-	OWNED(json) json_t *named = json_object();
-
-	EACH_ITEM (server, servers) {
-		json_t *entry = json_deep_copy(server);
-
-		json_object_set_new(entry, "env", object_of_pairs(json_object_get(server, "env")));
-		json_object_set_new(entry, "headers", object_of_pairs(json_object_get(server, "headers")));
-		json_object_set_new(named, json_text_at(server, "name"), entry);
-	}
-
-	OWNED(json) json_t *whole = json_pack("{sO}", "mcpServers", named);
-
-	if (json_object_size(named))
-		json_append(file, whole);
+	return json_pack("{so s{so so so} so}", "sessionId", json_of_text(question->session), "toolCall", "toolCallId",
+	                 json_of_text(acp_stands_alone(question) ? question->id : question->call), "title",
+	                 question_title(question), "content", content, "options", options);
 }

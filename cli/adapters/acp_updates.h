@@ -1,4 +1,4 @@
-/* Between ACP's shapes and waldo's. Pure; the caller owns what is returned. */
+/* waldo's events, in ACP's shapes. Pure; the caller owns what is returned. */
 #pragma once
 
 #include "client/event.h"
@@ -6,6 +6,15 @@
 /* The `update` of a session/update, or NULL for an event that an editor has no place for. */
 json_t *acp_update(const struct client_event *event);
 json_t *acp_ending(const struct turn_ended *ended, const char *session);
+
+/* What an edit or a write did to the file at `path`. */
+json_t *acp_changed(const struct command_diff *changed, const char *path);
+
+/* For an editor that shows a sub-agent as a session of its own, here `child`: that it has begun, the link to it from
+ * its call, and that it has ended. */
+json_t *acp_child_started(const struct task_started *task, const char *child);
+json_t *acp_child_link(const struct task_started *task, const char *child);
+json_t *acp_child_ended(const char *child, const char *stop_reason);
 
 json_t *acp_say(const char *kind, const char *text);
 
@@ -16,9 +25,3 @@ json_t *acp_permission(const struct question *question);
  * job's call may be long over. */
 bool acp_stands_alone(const struct question *question);
 json_t *acp_answered(const struct question_closed *closed);
-
-/* Appends a prompt's content blocks as text. */
-bool acp_prompt(const json_t *blocks, struct buf *text, struct err *err);
-
-/* Appends an editor's list of MCP servers as an `mcpServers` file; nothing if it is empty. */
-void acp_servers(const json_t *servers, struct buf *file);

@@ -3,6 +3,13 @@
 #include "cli/os/stdio.h"
 #include "cli/terminal/print.h"
 
+#define USUAL_MAX_BYTES (8 * MIB)
+
+static size_t max_bytes(const struct rpc *rpc)
+{
+	return rpc->max_bytes ?: USUAL_MAX_BYTES;
+}
+
 static void send_message(const struct rpc *rpc, json_t *message)
 {
 	OWNED(json) json_t *owned = xchecked(message);
@@ -61,11 +68,13 @@ static void end_line(struct rpc *rpc)
 
 	rpc->line = (struct buf){0};
 	rpc->overlong = false;
-	if (overlong)
-		rpc_fail(rpc, NULL, RPC_INVALID_REQUEST, "a message is at most 8 MiB", NULL);
-	else if (strspn(buf_text(&line), " \t\r") == line.n)
+	if (overlong) {
+		err_set(&err, ERR_LIMIT, "a message is at most %zu MiB", max_bytes(rpc) / MIB);
+		rpc_fail(rpc, NULL, RPC_INVALID_REQUEST, err.text, NULL);
+	}
+	if (overlong || strspn(buf_text(&line), " \t\r") == line.n)
 		return;
-	else if (!(message = json_parse(buf_bytes(&line), &err)))
+	if (!(message = json_parse(buf_bytes(&line), &err)))
 		rpc_fail(rpc, NULL, RPC_PARSE_ERROR, err.text, NULL);
 	else
 		dispatch(rpc, message);
@@ -77,7 +86,7 @@ void rpc_feed(struct rpc *rpc, struct bytes bytes)
 		const char *end = memchr(bytes.at, '\n', bytes.n);
 		size_t n = end ? (size_t)(end - bytes.at) : bytes.n;
 
-		rpc->overlong |= rpc->line.n + n > RPC_MAX_BYTES;
+		rpc->overlong |= rpc->line.n + n > max_bytes(rpc);
 		if (!rpc->overlong)
 			buf_add(&rpc->line, bytes.at, n);
 		if (!end)

@@ -4,8 +4,6 @@
 #include "cli/core/command.h"
 #include "common/json.h"
 
-#define RPC_MAX_BYTES (8 * MIB)
-
 enum rpc_code {
 	RPC_PARSE_ERROR = -32700,
 	RPC_INVALID_REQUEST = -32600,
@@ -27,6 +25,7 @@ struct rpc {
 	void *arg;
 	void (*write)(struct bytes line);
 	bool (*is_busy)(void *arg); /* optional: whether there is work to finish although stdin has ended */
+	size_t max_bytes;           /* of a message; 0 is 8 MiB */
 
 	struct buf line;
 	bool overlong;

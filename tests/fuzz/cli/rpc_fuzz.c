@@ -1,4 +1,5 @@
 /* What another agent or an editor sends: every reply must be one line of JSON. */
+#include "cli/adapters/acp_input.h"
 #include "cli/adapters/acp_updates.h"
 #include "cli/adapters/rpc.h"
 
@@ -16,10 +17,14 @@ static void check_reply(struct bytes line)
 static void on_prompt(void *rpc, json_t *id, json_t *params)
 {
 	OWNED(buf) struct buf text = {0};
+	OWNED(arena) struct arena arena = {0};
+	struct turn turn;
 	struct err err;
 
 	acp_servers(json_object_get(params, "mcpServers"), &text);
-	acp_prompt(json_object_get(params, "prompt"), &text, &err);
+	if (acp_prompt(json_object_get(params, "prompt"), &turn, &arena, &err))
+		buf_puts(&text, turn.prompt);
+	json_decref(acp_changed(&(struct command_diff){.diff = buf_text(&text)}, "a"));
 	rpc_reply(rpc, id,
 	          acp_permission(&(struct question){.text = text.at, .diff = text.at, .argv = STRS("edit", "a")}));
 }
