@@ -4,7 +4,7 @@ import { commandLine, counts, diffView, make, visible } from "./dom.js";
 import { markdown } from "./markdown.js";
 
 /** @typedef {import("./api.js").SessionEvent} SessionEvent */
-/** @typedef {{box: HTMLDetailsElement, state: HTMLElement, output: HTMLElement}} Command */
+/** @typedef {{box: HTMLDetailsElement, state: HTMLElement, output: HTMLElement, edited?: boolean}} Command */
 
 const NEAR_THE_END_PX = 60;
 const PLAN_MARKS = new Map([["completed", "✓"], ["in_progress", "▸"]]);
@@ -196,7 +196,7 @@ export class Conversation {
     if (!command) return;
     command.box.querySelector(".diff")?.remove();
     command.output.before(diffView(event.diff));
-    command.box.open = true;
+    command.box.open = command.edited = true;
   }
 
   /** @param {Extract<SessionEvent, {type: "question"}>} event */
@@ -213,7 +213,7 @@ export class Conversation {
     const [kind, text] = outcome(event);
     command.state.className = `faint ${kind}`;
     command.state.textContent = text;
-    command.box.open = kind === "bad" || event.denials.length > 0;
+    command.box.open = command.edited || kind === "bad" || event.denials.length > 0;
     for (const { kind, target = "" } of event.denials) {
       command.box.append(make("p", "faint warn", visible(`The sandbox denied: ${kind} ${target}`)));
     }
