@@ -93,6 +93,14 @@ def test_later_work_stops_a_rewind_until_a_flag_says_what_to_do(waldo, workspace
     assert os.listdir(workspace) == left and not prompts_of(waldo, session)
 
 
+def test_a_step_whose_log_is_lost_stops_a_rewind_until_it_is_forced(waldo, session):
+    next(waldo.dir.glob("journals/*/steps/2.log")).unlink()
+    refused = waldo("sessions", "rewind", session)
+    assert refused.returncode == 1 and "--force" in refused.stderr and len(prompts_of(waldo, session)) == 2
+    waldo("sessions", "rewind", session, "--force")
+    assert prompts_of(waldo, session) == ["make one"]
+
+
 def test_the_model_is_told_if_a_rewind_left_a_change_in_place(waldo, workspace, session):
     (workspace / "two").write_text("my own work\n")
     waldo("sessions", "rewind", session, "--skip-conflicts", check=True)
