@@ -75,8 +75,6 @@ static void on_event(void *arg, const struct client_event *event)
 	view_event(&chat->view, event, clock_ms());
 	if (event->named_prompts)
 		named_set(&chat->named, event->named_prompts->prompts);
-	if (!replayed && event->tool_result && chat->view.past && step_is_long(chat->view.past))
-		chat->errand = show_latest_end;
 	if (!replayed && changes_jobs(chat, event))
 		jobs_recount(chat);
 	if (!replayed || (chat->session.waiting && event->frame->seq > chat->session.turn_seq))

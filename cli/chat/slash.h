@@ -23,9 +23,9 @@ void named_forget(struct chat *chat);
 void jobs_recount(struct chat *chat); /* it does not wait */
 const char *job_label(const struct job_info *job, struct arena *arena);
 
-errand_fn slash_undo, slash_redo, slash_diff, slash_history;           /* slash_journal.c */
-errand_fn slash_resume, slash_new, slash_clear;                        /* slash_sessions.c */
-errand_fn slash_status, slash_cost, slash_permissions;                 /* slash_status.c */
-errand_fn slash_jobs, slash_output, open_latest_step, show_latest_end; /* slash_jobs.c */
+errand_fn slash_undo, slash_redo, slash_diff, slash_history; /* slash_journal.c */
+errand_fn slash_resume, slash_new, slash_clear;              /* slash_sessions.c */
+errand_fn slash_status, slash_cost, slash_permissions;       /* slash_status.c */
+errand_fn slash_jobs, slash_output, open_latest_step;        /* slash_jobs.c */
 errand_fn slash_model;
 errand_fn slash_rewind;

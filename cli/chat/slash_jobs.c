@@ -110,17 +110,6 @@ bool open_latest_step(struct chat *chat, UNUSED const char *rest, struct err *er
 	            : err_set(err, ERR_NOT_FOUND, "no step has run yet");
 }
 
-bool show_latest_end(struct chat *chat, UNUSED const char *rest, struct err *err)
-{
-	OWNED(buf) struct buf log = {0};
-	struct view *view = &chat->view;
-
-	if (!view->past || !fetch_log(chat, view->past->command, &log, err))
-		return !view->past;
-	step_show_end(buf_bytes(&log), (struct step_style){view->palette, view->columns}, &view->transcript);
-	return true;
-}
-
 static void offer_step(struct picker *picker, const struct step *step, struct arena *arena)
 {
 	const char *label = step->agent ? arena_format(arena, "%s: %s", step->agent, step->label.at) : step->label.at;

@@ -11,7 +11,7 @@
 
 #define LABEL_MAX_BYTES KIB
 #define OUTPUT_KEPT (4 * KIB)
-#define USERS_OUTPUT_KEPT (64 * KIB)
+#define USERS_OUTPUT_KEPT (128 * KIB) /* all that events have of it */
 #define DENIALS_SHOWN 3
 
 static void add_brief(struct buf *out, const char *text)
@@ -132,7 +132,6 @@ static void add_output(struct step *step, bool is_errors, struct bytes bytes)
 
 void step_output(struct step *step, const struct command_output *output)
 {
-	step->heard += output->data.n + TAP_EVENT_COST;
 	add_output(step, output->stream == OS_STDERR, output->data);
 }
 

@@ -24,7 +24,6 @@ struct step {
 	char *question;     /* that it is held for */
 	int64_t held_ms;    /* since when */
 	bool is_users;      /* the user ran it, to see its output */
-	size_t heard;       /* of its output, counted as hands does */
 	bool is_job;        /* it went on after its result */
 	char *result;       /* as the model got it */
 
@@ -54,10 +53,6 @@ void step_ended(struct step *step, const struct command_ended *ended);
 void step_refused(struct step *step, const struct command_refused *refused);
 void step_answered(struct step *step, const struct tool_result *result, int64_t now_ms);
 
-/* Events have only the start of a long output. So of a user's own, step_show gives just the first lines, and
- * step_show_end appends the last from the whole. */
-bool step_is_long(const struct step *step);
-
 /* Whether it ran a program whose output hands keeps. */
 bool step_is_command(const struct step *step);
 
@@ -79,4 +74,3 @@ struct step_style {
 
 /* Appends its lines. */
 void step_show(const struct step *step, struct step_style style, struct buf *out);
-void step_show_end(struct bytes log, struct step_style style, struct buf *out);

@@ -9,7 +9,6 @@
 #define FAILURE_LINES 8
 #define USERS_LINES 200
 #define USERS_FIRST_LINES 20
-#define SURELY_WHOLE (32 * KIB)
 #define USERS_LIVE_LINES 12
 #define DIFF_LINES 40
 #define ANSWER_LINES 12
@@ -138,33 +137,16 @@ static size_t output_lines(const struct step *step, const struct step_style *sty
 	return step->state == STEP_FAILED ? FAILURE_LINES : OUTPUT_LINES;
 }
 
-bool step_is_long(const struct step *step)
-{
-	return step->is_users && step->command &&
-	       (step->heard > SURELY_WHOLE || layout_tail(buf_bytes(&step->output), USERS_LINES).n < step->output.n);
-}
-
-void step_show_end(struct bytes log, struct step_style style, struct buf *out)
-{
-	for (size_t i = 0; i < USERS_FIRST_LINES && log.n; i++)
-		layout_take_line(&log);
-	log = layout_tail(log, USERS_LINES - USERS_FIRST_LINES);
-	show_lines(log, "", log.n <= SURELY_WHOLE, &style, out);
-}
-
-static void show_start(const struct step *step, const struct step_style *style, struct buf *out)
-{
-	struct bytes start = buf_bytes(&step->output);
-
-	keep_first(&start, USERS_FIRST_LINES);
-	show_lines(start, "", true, style, out);
-	show_gap(style, out);
-}
-
 static void show_output(const struct step *step, const struct step_style *style, struct buf *out)
 {
-	struct bytes tail = layout_tail(buf_bytes(&step->output), output_lines(step, style));
+	struct bytes tail = layout_tail(buf_bytes(&step->output), output_lines(step, style)),
+	             start = buf_bytes(&step->output);
 
+	if (step->is_users && !style->live && tail.n < start.n) {
+		keep_first(&start, USERS_FIRST_LINES);
+		show_lines(start, "", true, style, out);
+		tail = layout_tail(tail, USERS_LINES - USERS_FIRST_LINES);
+	}
 	if (!step->agent && (step->output_cut || tail.n < step->output.n))
 		show_gap(style, out);
 	show_lines(tail, step->is_users ? "" : style->palette->dim, step->is_users && !style->live, style, out);
@@ -179,10 +161,7 @@ static void show_whole(const struct step *step, const struct step_style *style, 
 	buf_add(out, deeds.at, deeds.n);
 	if (step->names && step->result)
 		show_answer(step, style, out);
-	if (step_is_long(step) && !style->live)
-		show_start(step, style, out);
-	else
-		show_output(step, style, out);
+	show_output(step, style, out);
 	if (step->state == STEP_SUCCEEDED)
 		show_diff(step, style, out);
 	layout_wrap(&notes, buf_bytes(&step->notes), "", "", less(style->columns, BAR_COLUMNS));

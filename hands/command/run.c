@@ -36,6 +36,7 @@ static void report_exit(struct run *run)
 	if (request->caller.is_brain && !run->is_job)
 		run->ops->changed(run->arg);
 	outcome_audit(outcome, true);
+	run_log_tell_end(&run->log);
 	request_publish(request,
 	                MSG(command_ended, request->id, request->exec.call, end.exit_code, end.signal, end.timed_out,
 	                    end.cancelled, run->left_running, end.duration_us, end.denials, end.changes));

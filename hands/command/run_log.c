@@ -8,6 +8,7 @@
 #include "hands/session/upkeep.h"
 
 #define LIVE_MAX_BYTES (64 * KIB)
+#define END_BYTES (16 * KIB)
 #define PIECE_BYTES MIB
 
 static const char *path_of(const struct hands *hands, const char *session, int64_t command, struct arena *arena)
@@ -23,6 +24,7 @@ struct run_log run_log_new(const struct request *request)
 void run_log_release(struct run_log *log)
 {
 	handle_release(&log->file);
+	buf_release(&log->end);
 }
 
 int64_t run_log_room(const struct run_log *log)
@@ -37,6 +39,11 @@ static void keep(struct run_log *log, struct bytes bytes)
 	OWNED(arena) struct arena arena = {0};
 	const struct session *session = log->request->caller.session;
 
+	buf_add(&log->end, bytes.at, bytes.n);
+	if (log->end.n > END_BYTES) {
+		buf_drop(&log->end, text_cut(buf_bytes(&log->end), log->end.n - END_BYTES));
+		log->has_gap = true;
+	}
 	if (log->file != NO_HANDLE ||
 	    file_open(path_of(session->hands, session->record.info.id, log->request->id, &arena), FILE_APPEND,
 	              &log->file, IGNORED))
@@ -48,6 +55,7 @@ void run_log_add(struct run_log *log, struct command_output output)
 	struct bytes all = output.data;
 	bool had_room = log->used < run_log_room(log);
 
+	output.last = false;
 	output.data.n = log->used < LIVE_MAX_BYTES ? text_cut(all, (size_t)(LIVE_MAX_BYTES - log->used)) : 0;
 	log->used += (int64_t)all.n + TAP_EVENT_COST;
 	if (output.data.n)
@@ -56,6 +64,17 @@ void run_log_add(struct run_log *log, struct command_output output)
 		keep(log, (struct bytes){all.at + output.data.n, all.n - output.data.n});
 	if (had_room && log->used >= run_log_room(log))
 		keep(log, bytes_of("\n[any more was not kept: see the setting output_kept]\n"));
+}
+
+void run_log_tell_end(struct run_log *log)
+{
+	OWNED(buf) struct buf text = {0}, end = log->end;
+
+	buf_puts(&text, log->has_gap ? "\n[...]\n" : "");
+	buf_add(&text, end.at, end.n);
+	if (end.n)
+		request_publish(log->request, MSG(command_output, log->request->id, OS_STDOUT, buf_bytes(&text), true));
+	log->end = (struct buf){0};
 }
 
 static void add_events(struct hands *hands, const struct command_log *request, struct buf *out)
@@ -67,7 +86,7 @@ static void add_events(struct hands *hands, const struct command_log *request, s
 		struct command_output output;
 
 		if (MSG_UNPACK(db_bytes(rows, 1), command_output, &output, &arena, IGNORED) &&
-		    output.command == request->command)
+		    output.command == request->command && !output.last)
 			buf_add(out, output.data.at, output.data.n);
 	}
 }

@@ -140,7 +140,8 @@ def test_all_of_a_long_output_can_be_had_also_later(waldo):
     with talking(waldo, [shell("seq 400000"), shell("echo other")], "done") as talk:
         talk.say()
     long, short = (started.command for started in talk.of("command_started"))
-    assert sum(len(output.data) for output in talk.of("command_output")) < 70_000
+    live = b"".join(output.data for output in talk.of("command_output") if output.command == long)
+    assert len(live) < 90_000 and live.startswith(b"1\n2\n") and live.endswith(b"\n400000\n")
     waldo("stop")
     with talking(waldo, resume=talk.id) as later:
         assert later.log(long) == expected and later.log(short) == "other\n"
