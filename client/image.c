@@ -4,7 +4,6 @@
 
 #include "common/image.h"
 #include "common/os/file.h"
-#include "proto/turns.h"
 
 static bool refuse_size(const char *name, struct err *err)
 {
@@ -24,17 +23,6 @@ bool image_load(const char *path, struct arena *arena, struct image *image, stru
 	if (!file_read(path, IMAGE_MAX_BYTES, &data, err))
 		return err->code == ERR_LIMIT && refuse_size(path, err);
 	return identify(path, arena_bytes(arena, buf_bytes(&data)), image, err);
-}
-
-bool images_fit(struct image_list images, struct err *err)
-{
-	size_t bytes = 0;
-
-	FOR_EACH (image, images)
-		bytes += image->data.n;
-	return (images.n <= TURN_MAX_IMAGES && bytes <= TURN_MAX_IMAGE_BYTES) ||
-	       err_set(err, ERR_LIMIT, "a prompt takes up to %d images, of 7.5 MiB in all; send fewer or smaller ones",
-	               TURN_MAX_IMAGES);
 }
 
 bool images_add_base64(struct image_list *images, struct bytes text, struct arena *arena, struct err *err)

@@ -246,3 +246,31 @@ json_t *rewind_to_json(const struct rewind_result *result)
 	                                          result->refused, "branch", result->branch)));
 	return json;
 }
+
+struct awaiting {
+	bool done;
+	const struct rewind_result *result;
+	struct err *err;
+};
+
+static void on_awaited(void *arg, const struct rewind_result *result, const struct err *err)
+{
+	struct awaiting *awaiting = arg;
+
+	awaiting->done = true;
+	awaiting->result = result;
+	if (err)
+		*awaiting->err = *err;
+}
+
+const struct rewind_result *rewind_wait(struct conn *conn, struct rewind_order order, struct arena *arena,
+                                        struct err *err)
+{
+	struct loop *loop = conn_loop(conn);
+	struct awaiting awaiting = {.err = err};
+
+	rewind_start(conn, order, arena, on_awaited, &awaiting);
+	while (!awaiting.done)
+		loop_once(loop);
+	return awaiting.result;
+}

@@ -30,3 +30,7 @@ void rewind_start(struct conn *conn, struct rewind_order order, struct arena *ar
 
 /* As `waldo sessions rewind --json` and the web API give it. */
 json_t *rewind_to_json(const struct rewind_result *result);
+
+/* The same for a program that waits. NULL on failure. */
+const struct rewind_result *rewind_wait(struct conn *conn, struct rewind_order order, struct arena *arena,
+                                        struct err *err);

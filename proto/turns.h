@@ -6,6 +6,9 @@
 #define TURN_MAX_IMAGES 8
 #define TURN_MAX_IMAGE_BYTES (15 * MIB / 2) /* of all together: in base64, their message must fit an export's frame */
 
+/* ERR_LIMIT if they are too many, or too large together, for one prompt. */
+bool images_fit(struct image_list images, struct err *err);
+
 /* The model works on it, step by step. */
 static inline bool turn_is_task(enum turn_kind kind)
 {

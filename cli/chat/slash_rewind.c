@@ -11,36 +11,18 @@
 #define FILES_SHOWN 15
 #define OBSTACLES_SHOWN 10
 
-struct awaiting {
-	struct rewind_result *result;
-	struct err *err;
-	bool over, done;
-};
-
-static void on_rewound(void *arg, const struct rewind_result *result, const struct err *err)
-{
-	struct awaiting *awaiting = arg;
-
-	awaiting->over = true;
-	awaiting->done = result;
-	if (result)
-		*awaiting->result = *result;
-	else
-		*awaiting->err = *err;
-}
-
 static bool carry_out(struct chat *chat, struct rewind_order order, struct arena *arena, struct rewind_result *result,
                       struct err *err)
 {
-	struct awaiting awaiting = {result, err};
-
 	if (!chat_reconnect(chat, err))
 		return false;
 	order.session = chat->session.id;
-	rewind_start(chat->cli->client.conn, order, arena, on_rewound, &awaiting);
-	while (!awaiting.over)
-		loop_once(chat->cli->client.loop);
-	return awaiting.done;
+
+	const struct rewind_result *outcome = rewind_wait(chat->cli->client.conn, order, arena, err);
+
+	if (outcome)
+		*result = *outcome;
+	return outcome;
 }
 
 static void add_files(const struct undo_report *report, struct buf *out)

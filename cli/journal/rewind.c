@@ -10,32 +10,16 @@
 
 #define LINE_WIDTH 70
 
-struct awaiting {
-	bool done;
-	const struct rewind_result *result;
-	struct err err;
-};
-
-static void on_rewound(void *arg, const struct rewind_result *result, const struct err *err)
-{
-	*(struct awaiting *)arg = (struct awaiting){true, result, err ? *err : (struct err){0}};
-}
-
 /* It starts no command, so the session needs none of a turn's grants or keys. */
 static const struct rewind_result *carry_out(struct cli *cli, struct rewind_order order, struct err *err)
 {
 	struct session_open options = {.env = cli->env, .resume = cli->operands.at[0]};
-	struct awaiting awaiting = {0};
 	struct session_info session;
 
 	if (!session_start(&cli->client, &options, &session, &cli->arena, err))
 		return NULL;
 	order.session = session.id;
-	rewind_start(cli->client.conn, order, &cli->arena, on_rewound, &awaiting);
-	while (!awaiting.done)
-		loop_once(cli->client.loop);
-	*err = awaiting.err;
-	return awaiting.result;
+	return rewind_wait(cli->client.conn, order, &cli->arena, err);
 }
 
 static void show_prompt(const struct rewind_order *order, const struct rewind_result *result)

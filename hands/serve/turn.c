@@ -277,16 +277,10 @@ static bool make_way(struct session *session, enum turn_kind kind, struct err *e
 
 static bool check_images(const struct turn *request, struct err *err)
 {
-	size_t bytes = 0;
-
-	FOR_EACH (image, request->images)
-		bytes += image->data.n;
 	if (request->images.n && !turn_is_task(request->kind))
 		return err_set(err, ERR_INVALID, "a turn of kind %s takes no image",
 		               turn_kind_name((int)request->kind));
-	return (request->images.n <= TURN_MAX_IMAGES && bytes <= TURN_MAX_IMAGE_BYTES) ||
-	       err_set(err, ERR_LIMIT, "a prompt takes up to %d images, of 7.5 MiB in all; send fewer or smaller ones",
-	               TURN_MAX_IMAGES);
+	return images_fit(request->images, err);
 }
 
 bool on_turn(struct peer *peer, struct call *call, struct turn *request, struct err *err)
