@@ -276,7 +276,8 @@ static bool choose_spans(struct chooser *chooser)
 		if (step->ended || !chooser->to_undo)
 			take(chooser, step);
 		else
-			note(chooser, step, "is a running job's, and is taken back only if that job is stopped");
+			note(chooser, step,
+			     "is a running job's, so it is not counted; a rewind that stops that job takes it back too");
 	}
 	return true;
 }

@@ -39,6 +39,9 @@ void outcome_deny(struct run_outcome *outcome, const struct launch *launch, stru
 	if (!denial.hint && probing != PROBING)
 		denial.hint = policy_hint(caller->authority->policy, &launch->confinement, &denial, caller->is_brain,
 		                          outcome->news.denials.n < THOROUGH_HINTS, outcome->arena);
+	if (denial.hint &&
+	    !decision_may_have(permit_decision(outcome->permit), &(struct cap){denial.kind, .level = LEVEL_B}))
+		denial.hint = "This task is read-only, so that cannot be granted.";
 	*LIST_PUSH(outcome->arena, outcome->unaudited.denials) = denial;
 	if (probing == PROBING_UNLESS_IT_FAILS)
 		*LIST_PUSH(outcome->arena, outcome->if_it_fails) = denial;

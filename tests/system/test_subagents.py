@@ -110,7 +110,7 @@ def test_the_kernel_holds_a_read_only_child_whatever_was_granted(waldo, home, wo
     made = {path.name for path in [*workspace.iterdir(), *(home / "out").iterdir()]}
     assert made == (set() if read_only else {"inside", "flagged", "asked", "written"})
     assert ["length=20" in result for result in cast.results("a")[-2:]] == [not read_only] * 2
-    assert not talk.of("question")
+    assert not talk.of("question") and ("cannot be granted" in cast.results("a")[0]) == read_only
 
 
 @pytest.mark.parametrize("read_only", [True, False])

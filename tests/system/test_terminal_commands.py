@@ -172,6 +172,8 @@ def test_esc_esc_rewinds_for_every_client_and_the_branch_can_be_resumed(waldo, w
         assert not os.listdir(workspace)
         terminal.press("C-c")
         say(terminal, branch, "beta", 2)
+        say(terminal, "/redo", "Redid")
+        assert os.listdir(workspace) == ["two"]
         say(terminal, "go on", "gamma")
     assert "beta" in model.requests[-1].text
 
