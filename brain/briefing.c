@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "common/tools.h"
 
-/* A rewind removes the facts whose names start with "told ". Failing to store one only makes a note come twice. */
+/* A rewind voids the facts whose names start with "told ". Failing to store one only makes a note come twice. */
 #define TOLD_SURROUNDINGS "told surroundings"
 #define TOLD_FILES "told files"
 

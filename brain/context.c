@@ -6,7 +6,6 @@
 #define TRIMMED_BYTES 240
 #define DIGEST_BYTES 100      /* of each text in a digest */
 #define TRANSCRIPT_BYTES 8000 /* of each text in a transcript */
-#define SECTION_TOKENS 16     /* of a title */
 #define SLACK_BYTES 48        /* too few to be worth abridging a text for */
 
 static bool abridge_member(json_t *object, const char *key, size_t max)
@@ -75,11 +74,22 @@ static size_t unseen(const json_t *messages)
 	return at;
 }
 
+/* The same after a new prompt, which may follow a turn that was stopped, or a command of the user's own. */
+static size_t unanswered(const json_t *messages)
+{
+	size_t at = json_array_size(messages);
+
+	while (at && (!message_is(json_array_get(messages, at - 1), "assistant") ||
+	              json_object_get(json_array_get(messages, at - 1), "by_user")))
+		at--;
+	return at;
+}
+
 int64_t context_trim(json_t *messages, int64_t target)
 {
 	int64_t total = messages_tokens(messages);
 
-	for (size_t i = 0, end = unseen(messages); i < end && total > target; i++) {
+	for (size_t i = 0, end = unanswered(messages); i < end && total > target; i++) {
 		json_t *message = json_array_get(messages, i);
 
 		if (!message_is(message, "tool"))
@@ -91,35 +101,11 @@ int64_t context_trim(json_t *messages, int64_t target)
 	return total;
 }
 
-static const json_t *earlier_fold(const json_t *messages)
+const json_t *context_earlier_fold(const json_t *messages)
 {
 	const json_t *first = json_array_get(messages, 0);
 
 	return json_object_get(first, "summary") ? first : NULL;
-}
-
-static bool is_request(const json_t *message)
-{
-	return json_object_get(message, "prompt") || json_object_get(message, "steer");
-}
-
-/* All that the user wrote in the first `cut` messages, or that an earlier summary kept of it, as a new array. */
-static json_t *requests_before(const json_t *messages, size_t cut)
-{
-	const json_t *fold = earlier_fold(messages);
-	json_t *requests = json_array();
-
-	json_array_extend(requests, json_object_get(fold, "before"));
-	json_array_append(requests, json_object_get(fold, "request"));
-	for (size_t i = 0; i < cut; i++)
-		if (is_request(json_array_get(messages, i)))
-			json_array_append(requests, json_object_get(json_array_get(messages, i), "text"));
-	return requests;
-}
-
-static struct bytes bytes_in(const json_t *string)
-{
-	return (struct bytes){json_string_value(string) ?: "", json_string_length(string)};
 }
 
 size_t context_cut(const json_t *messages, int64_t keep)
@@ -169,7 +155,7 @@ static void describe(struct buf *out, const json_t *message, size_t max)
 
 static void describe_all(struct buf *out, const json_t *messages, size_t cut, size_t max)
 {
-	const json_t *fold = earlier_fold(messages);
+	const json_t *fold = context_earlier_fold(messages);
 	struct bytes summary = member_bytes(fold, "summary");
 
 	buf_add(out, summary.at, summary.n);
@@ -178,7 +164,7 @@ static void describe_all(struct buf *out, const json_t *messages, size_t cut, si
 		describe(out, json_array_get(messages, i), max);
 }
 
-static void append_within(struct buf *out, struct bytes text, int64_t tokens)
+void context_append_within(struct buf *out, struct bytes text, int64_t tokens)
 {
 	text_abridge(out, text, bytes_for_tokens(text, tokens));
 }
@@ -186,17 +172,18 @@ static void append_within(struct buf *out, struct bytes text, int64_t tokens)
 void context_transcript(struct buf *out, const json_t *messages, size_t cut, int64_t tokens)
 {
 	OWNED(buf) struct buf all = {0};
-	OWNED(json) json_t *requests = requests_before(messages, 0);
+	const json_t *fold = context_earlier_fold(messages);
 
 	for (size_t max = TRANSCRIPT_BYTES; max >= DIGEST_BYTES; max /= 3) {
 		buf_truncate(&all, 0);
-		EACH_ITEM (request, requests)
-			describe_part(&all, "User", bytes_in(request), max);
+		EACH_ITEM (text, json_object_get(fold, "before"))
+			describe_part(&all, "User", bytes_of(json_string_value(text)), max);
+		describe_part(&all, "User", member_bytes(fold, "request"), max);
 		describe_all(&all, messages, cut, max);
 		if (text_tokens(buf_bytes(&all)) <= tokens)
 			break;
 	}
-	append_within(out, buf_bytes(&all), tokens);
+	context_append_within(out, buf_bytes(&all), tokens);
 }
 
 void context_digest(struct buf *out, const json_t *messages, size_t cut, int64_t tokens)
@@ -222,80 +209,10 @@ int64_t context_summary_room(int64_t budget)
 	return budget / 6;
 }
 
-static bool has_prompt_from(const json_t *messages, size_t from)
-{
-	while (from < json_array_size(messages) && !json_object_get(json_array_get(messages, from), "prompt"))
-		from++;
-	return from < json_array_size(messages);
-}
-
-/* The last words may be only "go on", with the real request before them. So the latest are kept that fit, and one that
- * does not, to be abridged. Returns the room that is left for that one, the first. */
-static int64_t keep_latest(json_t *requests, int64_t room)
-{
-	size_t first = json_array_size(requests);
-
-	while (first-- > 1) {
-		int64_t tokens = SECTION_TOKENS + text_tokens(bytes_in(json_array_get(requests, first)));
-
-		if (room - tokens < SECTION_TOKENS)
-			break;
-		room -= tokens;
-	}
-	for (; json_array_size(requests) && first; first--)
-		json_array_remove(requests, 0);
-	return room;
-}
-
-static void add_section(struct buf *out, const char *title, struct bytes text, int64_t tokens)
-{
-	if (!text.n)
-		return;
-	buf_printf(out, "\n\n# %s\n", title);
-	append_within(out, text, tokens);
-}
-
-void context_fold(json_t *messages, size_t cut, struct bytes summary, struct bytes plan, int64_t budget)
-{
-	OWNED(buf) struct buf text = {0}, kept = {0};
-	OWNED(json) json_t *rest = json_array();
-	const json_t *before = earlier_fold(messages);
-	OWNED(json) json_t *requests = requests_before(messages, cut);
-	bool superseded = has_prompt_from(messages, cut);
-	json_t *fold = json_pack("{ss sO*}", "role", "user", "task",
-	                         json_object_get(before, "task") ?: json_array_get(requests, 0));
-	int64_t room = superseded ? budget / 5 : budget / 2;
-	int64_t first_room = keep_latest(requests, room);
-	size_t last = json_array_size(requests) - 1;
-
-	append_within(&kept, summary, context_summary_room(budget));
-	json_object_set_new(fold, "summary", json_of_bytes(buf_bytes(&kept)));
-	buf_puts(&text, "[The earlier part of this conversation was summarised to save context.]");
-	if (!json_equal(json_object_get(fold, "task"), json_array_get(requests, 0)))
-		add_section(&text, "The user's first request", member_bytes(fold, "task"), budget / 10);
-	EACH_ITEM (request, requests)
-		add_section(&text,
-		            request_index == last && !superseded                 ? "The user's current request"
-		            : json_equal(request, json_object_get(fold, "task")) ? "The user's first request"
-		                                                                 : "An earlier request",
-		            bytes_in(request), request_index ? room : first_room);
-	json_object_set(fold, "request", json_array_get(requests, last));
-	json_array_remove(requests, last);
-	json_object_set(fold, "before", requests);
-	add_section(&text, "What has happened so far", buf_bytes(&kept), budget);
-	add_section(&text, "Your plan", plan, budget / 8);
-	json_object_set_new(fold, "text", json_of_bytes(buf_bytes(&text)));
-
-	json_array_append_new(rest, fold);
-	for (size_t i = cut; i < json_array_size(messages); i++)
-		json_array_append(rest, json_array_get(messages, i));
-	json_array_clear(messages);
-	json_array_extend(messages, rest);
-}
-
 static bool from_user(const json_t *message)
 {
-	return is_request(message) || json_object_get(message, "summary");
+	return json_object_get(message, "prompt") || json_object_get(message, "steer") ||
+	       json_object_get(message, "summary");
 }
 
 /* Lowers a common cap on the length of the chosen messages until all fit. Each round starts from

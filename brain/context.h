@@ -20,6 +20,11 @@ void context_digest(struct buf *out, const json_t *messages, size_t cut, int64_t
  */
 void context_fold(json_t *messages, size_t cut, struct bytes summary, struct bytes plan, int64_t budget);
 
+/* That message, if the first is one. */
+const json_t *context_earlier_fold(const json_t *messages);
+
+void context_append_within(struct buf *out, struct bytes text, int64_t tokens);
+
 /* The share of a budget that a summary may take. */
 int64_t context_summary_room(int64_t budget);
 

@@ -6,6 +6,8 @@
 #include "common/image.h"
 #include "common/prompts.h"
 
+#define REVIEWING "reviewing"
+
 extern const char brain_data_planning_txt[];
 
 static const char shell_note[] = "[The user ran the next command themselves. It is no request to you.]";
@@ -59,18 +61,26 @@ static bool admits(struct open_turn *turn, const char *text, struct err *err)
 	return window_admits(&turn->window, text, err);
 }
 
-/* Going on with a task is no new request: a summary keeps the last real one, and a rewind goes back to that. */
+/* Going on with a task is no new request: a summary keeps the last real one, a rewind goes back to that, and a
+ * review stays read-only. */
 static bool store(struct open_turn *turn, const char *words, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	const struct think *think = &turn->scope.think;
 	struct conversation *conversation = turn->scope.session->conversation;
 	const char *grants = grants_note(conversation, think, &arena);
+	bool was_review = !str_empty(conversation_recall(conversation, REVIEWING));
 	bool is_new = !str_empty(think->prompt) || think->images.n;
 
+	buf_puts(&turn->notes, rewind_notes(conversation));
 	FOR_EACH (note, think->notes)
 		buf_printf(&turn->notes, "[%s]\n", *note);
+
+	const char *notes = arena_text(&arena, buf_text(&turn->notes));
+
 	buf_puts(&turn->notes, grants);
+	if (!is_new)
+		turn->scope.agent.looks_only = was_review;
 
 	const char *text = text_of(turn, words);
 	OWNED(json) json_t *message = message_from_user(text);
@@ -80,7 +90,9 @@ static bool store(struct open_turn *turn, const char *words, struct err *err)
 	turn->prompt_stored = add_images(message, think->images, &arena, err) && admits(turn, text, err) &&
 	                      conversation_add(conversation, message, err);
 	return turn->prompt_stored && grants_note_told(conversation, grants, err) &&
-	       (!is_new || rewind_mark(conversation, think, err));
+	       (was_review == turn->scope.agent.looks_only ||
+	        conversation_remember(conversation, REVIEWING, bytes_of(was_review ? "" : "yes"), err)) &&
+	       rewind_mark(conversation, think, is_new, notes, err);
 }
 
 bool prompt_store(struct open_turn *turn, struct err *err)

@@ -159,9 +159,13 @@ static void on_unfinished(struct open_turn *turn, bool cut)
 		turn_stop(turn, ENDING_FAILED, "the model gave %d empty replies in a row", MAX_UNFINISHED_REPLIES);
 }
 
+/* The user has seen the first answer, but a sub-agent's parent has not. */
 static void answer_again(struct open_turn *turn)
 {
-	buf_truncate(&turn->answer, 0);
+	if (turn->task)
+		buf_puts(&turn->answer, "\n\n");
+	else
+		buf_truncate(&turn->answer, 0);
 	next_step(turn);
 }
 
@@ -233,9 +237,11 @@ static void on_fitted(void *arg, const struct err *failure)
 	static const struct model_ops silent = {.notice = on_notice, .done = on_reply};
 	struct open_turn *turn = arg;
 	struct model_request request = window_request(&turn->window);
+	struct err err;
 
-	if (failure)
-		turn_end(turn, ENDING_FAILED, failure->text);
+	/* The user may have spoken during a summary. */
+	if (failure || !turn_store_said(turn, &err))
+		turn_end(turn, ENDING_FAILED, (failure ?: &err)->text);
 	else
 		model_ask(turn->window.model, &request, turn->task ? &silent : &aloud, turn);
 }

@@ -84,6 +84,8 @@ static struct open_turn *child_of(struct use *use)
 	child->scope.agent.task = choose_name(use);
 	child->scope.agent.looks_only |= use_flag(use, "read_only");
 	briefing_inherit(session->conversation, above->conversation);
+	EACH_ITEM (message, parent->said)
+		turn_hear(child, member_bytes(message, "text").at, false);
 	LINK(parent->tasks, child);
 	return child;
 }
@@ -101,7 +103,7 @@ static bool give_job(struct open_turn *child, const char *prompt, struct err *er
 	OWNED(json) json_t *message = message_from_user(text);
 
 	json_object_set_new(message, "prompt", json_true());
-	if (!(child->window.model = model_open(child->brain->pool, &scope->think, &scope->settings, err)))
+	if (!(child->window.model = model_open_child(child->task->scope->turn->window.model, err)))
 		return false;
 	window_set_prefix(&child->window, turn_tools(child));
 	return window_admits(&child->window, text, err) && conversation_add(scope->session->conversation, message, err);

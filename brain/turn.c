@@ -4,14 +4,26 @@
 #include <inttypes.h>
 
 #include "brain/plugins/plugins.h"
+#include "brain/session/rewind.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tools.h"
 #include "common/store/notices.h"
 #include "common/text.h"
 #include "proto/turns.h"
 
-#define SYNC_DELAY_MS 200          /* a sync blocks every session, so turns that end together share one */
+#define SYNC_DELAY_MS 200 /* a sync blocks every session, so turns that end together share one */
+#define UNHEARD "unheard"
 #define MAX_ANSWER_BYTES (6 * MIB) /* it must fit a frame, with a reason that repeats it */
+
+/* They cannot join the conversation while a call is open, and must outlive a crash meanwhile. */
+static void remember_said(struct open_turn *turn)
+{
+	OWNED(buf) struct buf json = {0};
+
+	if (turn->said)
+		json_append(&json, turn->said);
+	conversation_remember(turn->scope.session->conversation, UNHEARD, buf_bytes(&json), IGNORED);
+}
 
 /* A message of its own, since a command could forge any wording inside a tool's result. */
 void turn_hear(struct open_turn *turn, const char *text, bool instead)
@@ -22,11 +34,11 @@ void turn_hear(struct open_turn *turn, const char *text, bool instead)
 	                   : NULL;
 	json_t *message = message_from_user(relayed ?: text);
 
-	if (!instead)
-		json_object_set_new(message, "steer", json_true());
+	json_object_set_new(message, "steer", json_true());
 	turn->said = turn->said ?: json_array();
 	json_array_append_new(turn->said, message);
 	turn->shared.messages++;
+	remember_said(turn);
 	if (turn->batch && instead)
 		batch_overrule(turn->batch);
 	EACH_LINKED (child, turn->tasks)
@@ -47,6 +59,8 @@ bool turn_store_said(struct open_turn *turn, struct err *err)
 	EACH_ITEM (message, said)
 		if (!conversation_add(turn->scope.session->conversation, message, err))
 			return false;
+	if (said)
+		remember_said(turn);
 	return true;
 }
 
@@ -169,7 +183,8 @@ static void on_lone_call_done(void *arg, const struct batch_summary *summary)
 
 	EACH_ITEM (message, turn->said)
 		buf_printf(&turn->answer, "\nThe user says: %s", member_bytes(message, "text").at);
-	json_array_clear(turn->said);
+	json_release(&turn->said);
+	remember_said(turn);
 	turn_end(turn, summary->all_failed ? ENDING_FAILED : ENDING_DONE,
 	         summary->all_failed ? buf_text(&turn->answer) : NULL);
 }
@@ -230,7 +245,8 @@ static void run_shell(struct open_turn *turn)
 	OWNED(json) json_t *name = json_string("shell");
 	OWNED(json) json_t *arguments = json_pack("{so}", "command", json_of_text(turn->scope.think.prompt ?: ""));
 	OWNED(json) json_t *calls = calls_of(name, arguments);
-	OWNED(json) json_t *message = json_pack("{ss ss sO}", "role", "assistant", "text", "", "calls", calls);
+	OWNED(json)
+	json_t *message = json_pack("{ss ss sO sb}", "role", "assistant", "text", "", "calls", calls, "by_user", true);
 	struct err err;
 
 	if (conversation_add(turn->scope.session->conversation, message, &err))
@@ -323,7 +339,9 @@ static void on_instructions(void *arg, struct frame *response, const struct err 
 
 static bool repair_history(struct open_turn *turn, struct err *err)
 {
-	int64_t count = turn->scope.session->conversation->count, lost = turn->scope.think.messages - count;
+	struct conversation *conversation = turn->scope.session->conversation;
+	int64_t count = conversation->count,
+	        lost = rewind_is_latest(conversation) ? 0 : turn->scope.think.messages - count;
 	size_t repaired;
 
 	if (lost > 0 && !count)
@@ -336,14 +354,15 @@ static bool repair_history(struct open_turn *turn, struct err *err)
 		             "The last %" PRId64
 		             " messages of this conversation are lost, and the model does not know of them.",
 		             lost);
-	if (!conversation_repair(turn->scope.session->conversation, &repaired, err))
+	if (!conversation_repair(conversation, &repaired, err))
 		return false;
 	if (repaired)
 		scope_notice(
 		        &turn->scope, "warning",
 		        "The outcome of %zu call%s from the last turn is unknown. The model is told so, and nothing is run again.",
 		        repaired, repaired == 1 ? "" : "s");
-	return true;
+	turn->said = json_parse(member_bytes(conversation->facts, UNHEARD), IGNORED);
+	return turn_store_said(turn, err);
 }
 
 static bool prepare(struct open_turn *turn, struct err *err)

@@ -1,8 +1,10 @@
-/* The stages, each of which may end it: find the prompt, list the jobs, rehearse the undo, stop the jobs, undo, and cut
- * the conversation. Files go first, since only they can refuse. */
+/* The stages, each of which may end it: find the prompt, see that the journal still has its steps, list the jobs,
+ * rehearse the undo, stop the jobs, undo, and cut the conversation. Files go first, since only they can refuse. */
 #include "client/rewind.h"
 
 #include <inttypes.h>
+
+#include "client/event.h"
 
 #define POLL_MS 10
 #define JOBS_PATIENCE_MS 10000
@@ -25,6 +27,8 @@ struct rewinder {
 	struct job_listing jobs;
 	struct turn_span_list spans;
 	struct rewound rewound;
+	int64_t replayed_turn, first_step; /* the oldest step of the turns that go; 0 if they have none */
+	bool first_step_is_gone;
 	int64_t give_up_ms;
 	struct rewind_result result;
 };
@@ -84,6 +88,15 @@ static PRINTF(3, 4) void fail(struct rewinder *rewinder, enum err_code code, con
 
 static void finish(struct rewinder *rewinder)
 {
+	struct undo_report *files = &rewinder->result.files;
+
+	if (rewinder->first_step_is_gone) {
+		files->workspace = files->workspace ?: rewinder->result.workspace;
+		files->lost++;
+		*LIST_PUSH(rewinder->arena, files->obstacles) = (struct obstacle){
+		        OBSTACLE_LOST, files->workspace,
+		        "the journal no longer has all of those steps, since it was purged or went past its limits"};
+	}
 	rewinder->result.branch = rewinder->rewound.branch;
 	rewinder->result.prompt.text = rewinder->rewound.prompt ?: rewinder->result.prompt.text;
 	rewinder->done(rewinder->arg, &rewinder->result, NULL);
@@ -117,7 +130,8 @@ static bool files_stay(const struct rewinder *rewinder)
 {
 	const struct undo_report *files = &rewinder->result.files;
 
-	return rewinder->order.keep_files || files->conflicts || files->lost || files->doubtful || files->damaged.n;
+	return rewinder->order.keep_files || rewinder->first_step_is_gone || files->conflicts || files->lost ||
+	       files->doubtful || files->damaged.n;
 }
 
 static void after_undo(struct rewinder *rewinder)
@@ -192,6 +206,65 @@ static void after_jobs(struct rewinder *rewinder)
 		after_rehearsal(rewinder);
 }
 
+static void list_jobs(struct rewinder *rewinder)
+{
+	ASK(rewinder, MSG(jobs, rewinder->result.session), job_listing, &rewinder->jobs, after_jobs);
+}
+
+/* After a purge, the number may be another step's. */
+static void note_step(void *arg, const struct client_event *event)
+{
+	struct rewinder *rewinder = arg;
+
+	FOR_EACH (span, rewinder->spans)
+		if (event->history_step && str_eq(event->history_step->info.session, span->session))
+			rewinder->first_step_is_gone = false;
+}
+
+static void on_history_event(void *rewinder, struct frame *event)
+{
+	event_deliver(event, note_step, rewinder);
+}
+
+static void on_history(void *rewinder, UNUSED struct frame *response, const struct err *failure)
+{
+	if (failure && failure->code != ERR_NOT_FOUND)
+		give_up(rewinder, *failure);
+	else
+		list_jobs(rewinder);
+}
+
+static void note_event(void *arg, const struct client_event *event)
+{
+	struct rewinder *rewinder = arg;
+
+	if (event->turn_started)
+		rewinder->replayed_turn = event->turn_started->turn;
+	if (event->command_ended && !event->command_ended->changes.rebuildable && !rewinder->first_step &&
+	    rewinder->replayed_turn >= rewinder->result.prompt.turn)
+		rewinder->first_step = event->command_ended->changes.step;
+}
+
+static void on_replayed_event(void *rewinder, struct frame *event)
+{
+	event_deliver(event, note_event, rewinder);
+}
+
+/* The journal drops its oldest steps first, and an undo cannot tell that there were more. */
+static void on_replayed(void *arg, UNUSED struct frame *response, const struct err *failure)
+{
+	struct rewinder *rewinder = arg;
+
+	rewinder->first_step_is_gone = rewinder->first_step;
+	if (failure)
+		give_up(rewinder, *failure);
+	else if (!rewinder->first_step)
+		list_jobs(rewinder);
+	else
+		conn_request(rewinder->conn, MSG(history, rewinder->result.workspace, .step = rewinder->first_step),
+		             (struct expect){on_history, on_history_event, rewinder});
+}
+
 /* A branch's early turns were run in the session that it came from, which has gone on since. */
 static void add_spans(struct rewinder *rewinder, struct prompt_info_list going)
 {
@@ -199,7 +272,7 @@ static void add_spans(struct rewinder *rewinder, struct prompt_info_list going)
 		if (prompt->last_turn && prompt->session &&
 		    (prompt == going.at || !str_eq(prompt[-1].session, prompt->session)))
 			*LIST_PUSH(rewinder->arena, rewinder->spans) =
-			        (struct turn_span){prompt->session, prompt->turn, prompt->last_turn};
+			        (struct turn_span){prompt->session, going.at->turn, prompt->last_turn};
 	*LIST_PUSH(rewinder->arena, rewinder->spans) = (struct turn_span){rewinder->result.session, going.at->turn};
 }
 
@@ -221,7 +294,11 @@ static void after_prompts(struct rewinder *rewinder)
 
 		rewinder->result = (struct rewind_result){session->id, session->workspace, *going.at, back};
 		add_spans(rewinder, going);
-		ASK(rewinder, MSG(jobs, session->id), job_listing, &rewinder->jobs, after_jobs);
+		if (rewinder->order.keep_files)
+			list_jobs(rewinder);
+		else
+			conn_request(rewinder->conn, MSG(subscribe, session->id, .history_only = true),
+			             (struct expect){on_replayed, on_replayed_event, rewinder});
 	}
 }
 

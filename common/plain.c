@@ -1,6 +1,7 @@
 #include "common/plain.h"
 
 #define RECORD_SEPARATOR '\036'
+#define ALIKE_BYTES 3
 #define WIDEST 500 /* columns that one sequence moves by */
 
 /* Bells and shifts of character set are among them, and mean nothing in a text. */
@@ -19,6 +20,8 @@ void plain_flush(struct plain *plain, struct buf *out)
 	buf_truncate(&plain->frame, 0);
 	plain->cursor = 0;
 	plain->sealed = false;
+	plain->erased_unlike |= plain->unlike && plain->line_rewrites == 1;
+	plain->line_rewrites = 0;
 }
 
 static void end_line(struct plain *plain, struct buf *out)
@@ -28,10 +31,28 @@ static void end_line(struct plain *plain, struct buf *out)
 	plain->has_lines = true;
 }
 
+/* As two forms of a progress bar are. */
+static bool is_alike(struct bytes a, struct bytes b)
+{
+	size_t n = a.n < b.n ? a.n : b.n;
+
+	return memcmp(a.at, b.at, n < ALIKE_BYTES ? n : ALIKE_BYTES) == 0 ||
+	       (memchr(a.at, '%', a.n) && memchr(b.at, '%', b.n));
+}
+
+static void make_way(struct plain *plain, struct bytes text)
+{
+	if (!plain->cursor && plain->line.n && plain->frame.n) {
+		plain->rewrites++;
+		if (!plain->line_rewrites++)
+			plain->unlike = !is_alike(text, buf_bytes(&plain->line));
+	}
+	buf_truncate(&plain->line, plain->cursor);
+}
+
 static void put(struct plain *plain, struct bytes text, struct buf *out)
 {
-	plain->rewrites += !plain->cursor && plain->line.n;
-	buf_truncate(&plain->line, plain->cursor);
+	make_way(plain, text);
 	buf_add(&plain->line, text.at, text.n);
 	plain->cursor = plain->line.n;
 	if (plain->line.n > PLAIN_LINE_MAX)
@@ -51,7 +72,7 @@ static void add_run(struct plain *plain, struct bytes run, struct buf *out)
 		lines--;
 	if (lines) {
 		if (*run.at != '\n')
-			buf_truncate(&plain->line, plain->cursor);
+			make_way(plain, run);
 		plain_flush(plain, out);
 		buf_add(out, run.at, lines);
 		plain->has_lines = true;
@@ -169,6 +190,15 @@ void plain_add(struct plain *plain, struct bytes bytes, struct buf *out)
 		else
 			act(plain, bytes.at[at], out);
 	}
+}
+
+bool plain_may_have_lost(struct plain *plain, bool ended)
+{
+	bool lost = plain->erased_unlike || (ended && plain->rewrites && !plain->has_lines);
+
+	plain->erased_unlike = false;
+	plain->rewrites *= !ended;
+	return lost;
 }
 
 void plain_release(struct plain *plain)

@@ -1,6 +1,15 @@
 #include "rules/mask.h"
 
 #define MIN_LINE_LENGTH 16 /* of one line in a longer secret */
+#define MIN_ODD_LENGTH 6   /* of one that is no word, and no part of a document's frame */
+
+static bool is_telling(struct bytes line)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+	return line.n >= MIN_LINE_LENGTH || (line.n >= MIN_ODD_LENGTH && strspn(line.at, letters) < line.n &&
+	                                     strcspn(line.at, " \t\"{}[]<:") >= line.n);
+}
 
 /* A secret of several lines is seldom shown in one piece: tools number, indent or pick lines. And the file tools
  * repair one that is not UTF-8. */
@@ -19,7 +28,7 @@ bool mask_add(struct matcher *mask, const char *value, size_t shown)
 
 		bool alone = !lines && !value[n + strspn(value + n, "\r\n\t ")];
 
-		if ((alone || n >= MIN_LINE_LENGTH) && !str_starts(value, "-----"))
+		if ((alone || is_telling((struct bytes){value, n})) && !str_starts(value, "-----"))
 			matcher_add(mask, (struct bytes){value, n}, 0);
 	}
 	return true;

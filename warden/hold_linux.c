@@ -120,6 +120,7 @@ bool trap_await(struct trap *trap, struct warden_want wanted)
 	unlock(trap->warden);
 	if (before == WANT_NEW) {
 		wanted.program = program_of(trap);
+		wanted.by_command = process_status(trap->thread, "Tgid", 10) == trap->warden->command;
 		wanted.arguments = wanted.kind == CAP_WRITE ? arguments_of(trap) : NULL;
 		warden_report(trap->warden, MSG_OF(warden_want, &wanted));
 	}

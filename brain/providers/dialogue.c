@@ -96,6 +96,7 @@ static struct dialogue_entry assistant_entry(struct builder *builder, json_t *me
 	bool own = wire_is(message, "origin", builder->reader->origin);
 	struct dialogue_entry entry = {
 	        .assistant = true,
+	        .by_user = wire_at(message, "by_user"),
 	        .said = {said_in(builder, message, json_array_size(calls) > 0 ? "" : "(no reply)").text},
 	        .reasoning = own && keep_reasoning ? wire_at(message, "reasoning") : NULL,
 	};

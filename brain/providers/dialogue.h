@@ -23,6 +23,7 @@ struct past_call {
 /* A user's message, or an assistant's with the result of each call. */
 struct dialogue_entry {
 	bool assistant;
+	bool by_user; /* an assistant's that no model wrote */
 	struct said said;
 	struct {
 		struct past_call *at;

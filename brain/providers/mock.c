@@ -33,7 +33,7 @@ static bool start(const struct prompt *prompt, struct playback *playback, struct
 		return err_context(err, "the mock script");
 	call_id_from(text, playback->name);
 	FOR_EACH (entry, prompt->dialogue)
-		if (entry->assistant)
+		if (entry->assistant && !entry->by_user)
 			playback->next = wire_is(entry->reasoning, "script", playback->name)
 			                         ? (size_t)wire_count(entry->reasoning, "next")
 			                         : 0;

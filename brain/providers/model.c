@@ -47,6 +47,7 @@ struct model {
 		size_t n;
 	} targets;
 	struct target *target; /* in use; a turn that has moved on does not move back */
+	struct model *parent;  /* whose script it plays on */
 	struct arena arena;
 
 	const char *system;
@@ -300,7 +301,9 @@ static bool begin(struct model *model, struct err *err)
 	                               .stall_ms = settings->model_stall_seconds * 1000,
 	                               .reader = {target->provider, {model->messages, &model->ops, model->arg}}};
 	if (target->provider->play)
-		return target->provider->play(&prompt, &target->playback, &model->attempt.reader.draft, err);
+		return target->provider->play(
+		        &prompt, &(model->parent ?: model)->targets.at[target - model->targets.at].playback,
+		        &model->attempt.reader.draft, err);
 	request_body_extend(&model->body, target->provider, prompt);
 	attempt_start(&model->attempt, target->endpoint, buf_bytes(&model->body.text));
 	return true;
@@ -375,6 +378,15 @@ struct model *model_open(struct model_pool *pool, const struct think *turn, cons
 		return model;
 	model_close(model);
 	return NULL;
+}
+
+struct model *model_open_child(struct model *parent, struct err *err)
+{
+	struct model *model = model_open(parent->pool, parent->turn, parent->settings, err);
+
+	if (model)
+		model->parent = parent;
+	return model;
 }
 
 void model_close(struct model *model)

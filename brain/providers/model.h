@@ -33,7 +33,8 @@ struct model;
 /* Uses the turn's session, token and endpoints. Both `turn` and `settings` are borrowed until model_close. */
 struct model *model_open(struct model_pool *pool, const struct think *turn, const struct settings *settings,
                          struct err *err);
-void model_close(struct model *model); /* cancels; NULL is fine */
+struct model *model_open_child(struct model *parent, struct err *err); /* for a sub-agent, which asks at its own pace */
+void model_close(struct model *model);                                 /* cancels; NULL is fine */
 
 /* In tokens: the window, and how much of it a request must leave for the reply. Either can shrink after an
  * overflow or a fallback. */

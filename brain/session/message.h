@@ -1,8 +1,8 @@
 /* The messages of a conversation, in the form that providers/model.h describes, and their size.
  *
  * The brain adds members of its own: `tokens`, the estimate; `prompt` and `steer`, on what the user wrote before
- * a turn and during one; and `task`, `before`, `request` and `summary`, on the message that stands in for summarised
- * ones. */
+ * a turn and during one; `by_user`, on the call for a command of the user's own; and `task`, `before`, `request`,
+ * `added` and `summary`, on the message that stands in for summarised ones. */
 #pragma once
 
 #include "common/json.h"

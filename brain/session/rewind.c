@@ -12,19 +12,6 @@ static const char *name_of(int64_t number, struct arena *arena)
 	return arena_format(arena, FACT "%012" PRId64, number);
 }
 
-bool rewind_mark(struct conversation *conversation, const struct think *think, struct err *err)
-{
-	OWNED(arena) struct arena arena = {0};
-	OWNED(buf) struct buf json = {0};
-	const char *text = arena_copy(&arena, think->prompt, text_cut(bytes_of(think->prompt), TEXT_MAX_BYTES));
-	OWNED(json)
-	json_t *prompt =
-	        message_to_json(MSG(prompt_info, think->turn, think->session, .kind = think->kind, .text = text));
-
-	json_append(&json, prompt);
-	return conversation_remember(conversation, name_of(conversation->count, &arena), buf_bytes(&json), err);
-}
-
 static bool read_prompt(const struct conversation *conversation, const char *name, struct prompt_info *prompt,
                         struct arena *arena)
 {
@@ -56,6 +43,45 @@ struct prompt_info_list rewind_prompts(const struct conversation *conversation, 
 		if (read_prompt(conversation, *name, &prompt, arena))
 			*LIST_PUSH(arena, prompts) = prompt;
 	return prompts;
+}
+
+static bool is_anothers(const struct conversation *conversation, struct arena *arena)
+{
+	struct prompt_info_list all = rewind_prompts(conversation, arena);
+
+	return all.n && all.at[all.n - 1].last_turn;
+}
+
+bool rewind_mark(struct conversation *conversation, const struct think *think, bool is_new, const char *notes,
+                 struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf json = {0};
+
+	if (!is_new && !is_anothers(conversation, &arena))
+		return true;
+
+	struct bytes words = bytes_of(str_empty(think->prompt) ? "" : think->prompt);
+	const char *text = arena_copy(&arena, words.at, text_cut(words, TEXT_MAX_BYTES));
+	OWNED(json)
+	json_t *prompt =
+	        message_to_json(MSG(prompt_info, think->turn, think->session, .kind = think->kind, .text = text));
+
+	json_object_set_new(prompt, "notes", json_of_text(notes));
+	json_append(&json, prompt);
+	return conversation_remember(conversation, name_of(conversation->count, &arena), buf_bytes(&json), err);
+}
+
+bool rewind_is_latest(const struct conversation *conversation)
+{
+	const char *kept = conversation_recall(conversation, "cut at");
+
+	return kept && strtoll(kept, NULL, 10) == conversation->count;
+}
+
+const char *rewind_notes(const struct conversation *conversation)
+{
+	return rewind_is_latest(conversation) ? member_bytes(conversation->facts, "cut notes").at : "";
 }
 
 /* After a damaged store was renewed, only a checkpoint may stand for the early messages. */
@@ -90,7 +116,7 @@ static bool copy(struct db *db, const struct rewind *request, struct err *err)
 	              err);
 }
 
-/* The plan, and what the model was told, may be from the part that goes. */
+/* The plan, and what the model was told, may be from the part that goes. "?" is nothing that it could be told now. */
 static bool cut(struct db *db, const char *session, int64_t kept, const char *first_gone, struct err *err)
 {
 	return db_run(db_query(db, "DELETE FROM messages WHERE session = ? AND number > ?", "ti", session, kept),
@@ -99,9 +125,22 @@ static bool cut(struct db *db, const char *session, int64_t kept, const char *fi
 	              err) &&
 	       db_run(db_query(
 	                      db,
-	                      "DELETE FROM facts WHERE session = ? AND (? = 0 OR name IN ('plan', 'grants') OR name GLOB"
-	                      " 'told *' OR (name GLOB '" FACT "*' AND name >= ?))",
+	                      "REPLACE INTO facts SELECT session, 'cut notes', coalesce(CAST(text AS TEXT) ->> '$.notes', '')"
+	                      " FROM facts WHERE session = ? AND name = ?",
+	                      "tt", session, first_gone),
+	              err) &&
+	       db_run(db_query(
+	                      db,
+	                      "DELETE FROM facts WHERE session = ? AND (? = 0 OR name IN ('plan', 'reviewing', 'unheard') OR"
+	                      " (name GLOB '" FACT "*' AND name >= ?))",
 	                      "tit", session, kept, first_gone),
+	              err) &&
+	       db_run(db_query(
+	                      db,
+	                      "UPDATE facts SET text = '?' WHERE session = ? AND (name = 'grants' OR name GLOB 'told *')",
+	                      "t", session),
+	              err) &&
+	       db_run(db_query(db, "REPLACE INTO facts VALUES (?, 'cut at', CAST(? AS TEXT))", "ti", session, kept),
 	              err);
 }
 

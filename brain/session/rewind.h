@@ -4,8 +4,15 @@
 #include "brain/session/conversation.h"
 #include "proto/messages.h"
 
-/* The conversation's latest message is this turn's prompt. */
-bool rewind_mark(struct conversation *conversation, const struct think *think, struct err *err);
+/* The conversation's latest message is this turn's prompt, with these notes before it. One that is not `new` only goes
+ * on, and is marked only where it begins a branch's own turns. */
+bool rewind_mark(struct conversation *conversation, const struct think *think, bool is_new, const char *notes,
+                 struct err *err);
+
+/* Whether nothing has been added since a rewind. If so, the next prompt takes over the notes of the one that was cut.
+ */
+bool rewind_is_latest(const struct conversation *conversation);
+const char *rewind_notes(const struct conversation *conversation);
 
 struct prompt_info_list rewind_prompts(const struct conversation *conversation, struct arena *arena);
 

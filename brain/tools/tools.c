@@ -29,8 +29,14 @@ json_t *tools_built_in(void)
 	return json_incref(definitions);
 }
 
-/* The session has one plan, one memory and one of each interpreter, and they are not a sub-agent's. What a plug-in does
- * is beyond the kernel's hold on a read-only one. */
+/* What a plug-in or an interpreter does is beyond the kernel's hold on a read-only task. */
+static bool may_use(struct agent agent, const char *name)
+{
+	return !agent.looks_only || (builtin_named(name) && !strs_has(STRS("write", "edit", "repl", "remember"), name));
+}
+
+/* The session has one plan, one memory and one of each interpreter, and they are not a sub-agent's. A review is offered
+ * all that its conversation is, or it would spoil the provider's cache. */
 static bool suits(const struct scope *scope, const char *name)
 {
 	struct agent agent = scope->agent;
@@ -39,7 +45,7 @@ static bool suits(const struct scope *scope, const char *name)
 		return false;
 	if (agent.task && strs_has(STRS("task", "plan", "repl", "remember"), name))
 		return false;
-	return !agent.looks_only || (builtin_named(name) && !strs_has(STRS("write", "edit", "repl", "remember"), name));
+	return !agent.task || may_use(agent, name);
 }
 
 json_t *tools_offered(const struct scope *scope, const json_t *built_in)
@@ -139,6 +145,8 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 
 	if (!schema)
 		return explain_absence(use, offered, err);
+	if (!may_use(use->scope->agent, use->name))
+		return err_set(err, ERR_DENIED, "This request is read-only, so `%s` cannot be used.", use->name);
 	use->arguments = json_parse(arguments, err);
 	if (!use->arguments)
 		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",

@@ -64,7 +64,7 @@ static void show(struct cli *cli, const struct rewind_order *order, const struct
 
 	if (!result->refused)
 		show_prompt(order, result);
-	if (result->files.step_count || result->refused)
+	if (result->files.step_count || result->files.lost || result->refused)
 		undo_show(cli, &result->files, here, true);
 	else if (!order->keep_files)
 		print(OS_STDOUT, "No file needs changing.\n");

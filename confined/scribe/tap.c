@@ -5,6 +5,9 @@
 
 #define WIDE_MAX_BYTES (4 * KIB)
 
+static const char erased_remark[] = "\n[carriage returns erased some text, as on a terminal; if they are in the data, "
+                                    "pipe it through `tr '\\r' '\\n'`]\n";
+
 struct side {
 	struct tap *tap;
 	struct stream *stream; /* NULL once it has ended */
@@ -119,18 +122,6 @@ static struct excerpt take_stdout(struct side *out, const struct tap_take *reque
 	return spool_take_raw(&out->spool, matched ?: all ? out->spool.tail.n : 0, arena);
 }
 
-/* A file from an old Mac cannot be told from a progress bar, and must not pass for its last line. */
-static void own_up_to_rewrites(struct spool *out)
-{
-	if (out->plain.rewrites && !out->plain.has_lines)
-		spool_add(
-		        out,
-		        bytes_of(
-		                "\n[no line feed came, and each carriage return erased its line; if those end a file's "
-		                "lines, use `tr '\\r' '\\n'`]\n"));
-	out->plain.rewrites = 0;
-}
-
 static struct tap_taken take(struct tap *tap, const struct tap_take *request, struct arena *arena)
 {
 	struct tap_taken taken = {tap->id};
@@ -142,9 +133,9 @@ static struct tap_taken take(struct tap *tap, const struct tap_take *request, st
 		if (request->ended || side->spool.shown) /* a job's prompt has no newline */
 			keep(side, bytes_of(""), true);
 	}
-	if (request->ended && !request->nothing)
-		own_up_to_rewrites(&tap->sides[0].spool);
 	if (!request->nothing) {
+		if (plain_may_have_lost(&tap->sides[0].spool.plain, request->ended))
+			spool_add(&tap->sides[0].spool, bytes_of(erased_remark));
 		taken.out = take_stdout(&tap->sides[0], request, arena);
 		taken.err = spool_take(&tap->sides[1].spool, arena);
 		tap->watched = false;

@@ -41,6 +41,13 @@ static struct bytes cloaked(const struct editing *editing, struct bytes text)
 	return arena_bytes(editing->work->arena, buf_bytes(&out));
 }
 
+/* A member's name, or an escape. A source's own quotes are neither, and must not match the names around it. */
+static bool shows_json(struct bytes text)
+{
+	return text.n && (text_find(text, bytes_of("\":")) || text_find(text, bytes_of("\\n\"")) ||
+	                  text_find(text, bytes_of("\\\"")));
+}
+
 /* A model that has seen a notebook's JSON, as with `cat`, may edit that. */
 static void begin(struct editing *editing)
 {
@@ -49,8 +56,8 @@ static void begin(struct editing *editing)
 
 	if (notebook_named(work->path) && (editing->notebook = notebook_parse(buf_bytes(&editing->before)))) {
 		notebook_editable(editing->notebook, &editing->after);
-		editing->in_cells = contains(&editing->after, first) || !memchr(first.at ?: "", '"', first.n) ||
-		                    !contains(&editing->before, first);
+		editing->in_cells =
+		        contains(&editing->after, first) || !shows_json(first) || !contains(&editing->before, first);
 	}
 	if (editing->in_cells)
 		return;

@@ -164,7 +164,7 @@ static bool add_cell(struct rebuild *rebuild, struct heading heading, struct byt
 		        heading.number, heading.type, heading.type);
 	if (rebuild->written++)
 		add_comma(rebuild, cell ? index : 0);
-	source.n -= line_is_whole(source);
+	source = shown_chomp(source);
 	if (cell) {
 		rebuild->used[index] = true;
 		add_old_cell(rebuild, cell, rebuild->cells.at[index].value, source);

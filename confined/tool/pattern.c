@@ -22,9 +22,10 @@ struct pattern *pattern_regex(const char *regex, bool ignore_case, struct err *e
 	PCRE2_UCHAR reason[256];
 	PCRE2_SIZE offset;
 	int error;
-	pcre2_code *code = pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
-	                                 PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (ignore_case ? PCRE2_CASELESS : 0),
-	                                 &error, &offset, NULL);
+	pcre2_code *code =
+	        pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
+	                      PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | (ignore_case ? PCRE2_CASELESS : 0),
+	                      &error, &offset, NULL);
 
 	if (!code) {
 		pcre2_get_error_message(error, reason, sizeof(reason));

@@ -123,7 +123,10 @@ static const char *folder_behind(struct walk *walk, struct arena *arena)
 	FOR_EACH (name, names)
 		if (strs_has(VERSION_CONTROL, *name))
 			return NULL;
-	return target;
+	return ignores_above(walk->work, path_join(target, "", arena)).waived &&
+	                       !is_named(walk, path_name(walk->real.at))
+	               ? NULL
+	               : target;
 }
 
 static bool descend(struct walk *walk, struct ignores ignores, bool asked_for, struct err *err);

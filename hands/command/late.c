@@ -8,6 +8,7 @@
 #include "hands/session/grants.h"
 #include "hands/session/secrets.h"
 #include "hands/session/turn.h"
+#include "rules/lists.h"
 
 #define WAITING_MAX 2048
 #define GRANTS_MAX 256
@@ -117,6 +118,7 @@ static void on_gate_open(void *arg, UNUSED struct frame *response, const struct 
 	if (!failure && !launch_prepare(late->outcome->permit, &wanted->network, &wanted->arena, &wider, &err))
 		failure = &err;
 	if (!failure && late->child) {
+		wider.step.turn = late->launch->step.turn;
 		*late->launch = wider;
 		child_widen(late->child, &wider);
 	}
@@ -187,6 +189,10 @@ static enum probing probing_of(const struct late *late, const struct warden_want
 	FOR_EACH (word, late->launch->argv)
 		if (name && strstr(*word, name))
 			return NOT_PROBING;
+
+	/* A git that only looks still tries to refresh its index. */
+	if (decision_in(late)->read_only && want->kind == CAP_WRITE && str_eq(path_name(want->target), "index.lock"))
+		return PROBING_UNLESS_IT_FAILS;
 	return policy_probing(want);
 }
 
@@ -200,7 +206,7 @@ static bool is_open_to_question(struct late *late, struct wanted *wanted)
 	struct arena *arena = &wanted->arena;
 
 	/* Nobody asked for the git that waldo-tool runs for a quiet request. */
-	if (now->request->quiet && !str_eq(want->program, "waldo-tool"))
+	if (now->request->kind == REQUEST_TOOL && now->request->quiet && !want->by_command)
 		return false;
 	if (late->grants >= GRANTS_MAX || refusal_of(late, want->kind, want->target) ||
 	    !decide_more(now,

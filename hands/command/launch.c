@@ -1,6 +1,7 @@
 #include "hands/command/launch.h"
 
 #include "common/os/file.h"
+#include "rules/lists.h"
 #include "rules/proxy.h"
 
 static void env_put(struct arena *arena, struct strs *env, const char *variable)
@@ -16,13 +17,14 @@ static void env_put(struct arena *arena, struct strs *env, const char *variable)
 	strs_add(arena, env, variable);
 }
 
-/* A PIN approves a program, and a tool's question a diff: not the `bash` or libc that the model left in the way. */
+/* A PIN approves a program, and a tool's question a diff: not the `bash` or libc that the model left in the way.
+ * Nobody at all sees the git that a quiet request runs. */
 static bool must_be_genuine(const struct decision *decision)
 {
 	const struct request *request = decision->request;
 
 	if (request->kind == REQUEST_TOOL)
-		return decision->verdict.level > LEVEL_A || request->unwatched;
+		return decision->verdict.level > LEVEL_A || request->quiet;
 	return request->caller.is_brain && decision->verdict.level == LEVEL_C;
 }
 
@@ -107,21 +109,22 @@ static struct limits limits_of(const struct request *request)
 }
 
 /* Apart from the session's, a plug-in's processes, ports and sockets are out of its commands' reach: else a signal
- * would open Node's debugger to them. It can still reach their ports, as a browser must. A read-only task
- * is apart too, or it could have a job that can write do so for it. */
+ * would open Node's debugger to them. It can still reach their ports, as a browser must. A read-only task is apart too,
+ * or it could have a job that can write do so for it. */
 static void choose_commons(const struct request *request, struct arena *arena, struct confinement *confinement)
 {
 	const struct session *session = request->caller.session;
+	const char *shared = arena_format(arena, "%s/commons/%s", session->hands->paths.state, session->record.info.id);
 
-	confinement->commons =
-	        arena_format(arena, "%s/commons/%s", session->hands->paths.state, session->record.info.id);
-	if (!request->configured && !request->caller.looks_only)
-		return;
-	folder_make(confinement->commons, IGNORED); /* without it a warden remembers nothing, and allows less */
-	confinement->neighbours = request->configured ? confinement->commons : NULL;
-	confinement->commons = request->configured
-	                               ? arena_format(arena, "%s/plugin-%s", confinement->commons, request->exec.tool)
-	                               : arena_format(arena, "%s/looking", confinement->commons);
+	confinement->commons = shared;
+	if (request->configured) {
+		confinement->neighbours = shared;
+		confinement->commons = arena_format(arena, "%s/plugin-%s", shared, request->exec.tool);
+	} else if (request->caller.looks_only) {
+		confinement->commons = path_join(shared, "looking", arena);
+	}
+	if (confinement->commons != shared)
+		folder_make(shared, IGNORED); /* without it a warden remembers nothing, and allows less */
 }
 
 static struct launch spell_out(const struct decision *decision, struct policy *policy, const struct network *network,

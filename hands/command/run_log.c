@@ -77,7 +77,8 @@ void run_log_tell_end(struct run_log *log)
 	log->end = (struct buf){0};
 }
 
-static void add_events(struct hands *hands, const struct command_log *request, struct buf *out)
+/* Where the file is gone, as after some days or in a branch, the last event stands in for it. */
+static void add_events(struct hands *hands, const struct command_log *request, bool has_rest, struct buf *out)
 {
 	OWNED(query) sqlite3_stmt *rows = store_events_of(hands, request->session, command_output_shape()->name);
 
@@ -86,7 +87,7 @@ static void add_events(struct hands *hands, const struct command_log *request, s
 		struct command_output output;
 
 		if (MSG_UNPACK(db_bytes(rows, 1), command_output, &output, &arena, IGNORED) &&
-		    output.command == request->command && !output.last)
+		    output.command == request->command && !(output.last && has_rest))
 			buf_add(out, output.data.at, output.data.n);
 	}
 }
@@ -108,8 +109,10 @@ bool on_command_log(struct peer *peer, struct call *call, struct command_log *re
 	const char *path = path_of(peer->hands, request->session, request->command, &call->arena);
 
 	if (request->after <= 0) {
-		add_events(peer->hands, request, &start);
-		return call_answer(call, MSG(log_piece, buf_bytes(&start), file_info(path).kind == FILE_REGULAR));
+		bool has_rest = file_info(path).kind == FILE_REGULAR;
+
+		add_events(peer->hands, request, has_rest, &start);
+		return call_answer(call, MSG(log_piece, buf_bytes(&start), has_rest));
 	}
 
 	char *piece = arena_alloc(&call->arena, PIECE_BYTES);

@@ -189,19 +189,22 @@ static void open_search_path(struct policy *policy, struct finder *finder)
 	}
 }
 
-/* A skill is often a link to where its author keeps it. */
+/* A skill is often a link to where its author keeps it, and so is their folder. A link opens nothing but skills, since
+ * a command could have made it. */
 static void open_skills(struct policy *policy, struct finder *finder)
 {
 	struct arena *arena = finder->arena;
 	struct strs folders = policy_paths(policy, "", STRS("~/.agents/skills", "~/.claude/skills"), arena);
 
 	FOR_EACH (folder, folders) {
-		struct strs links = system_links_in(*folder, arena);
+		bool is_link = file_info(*folder).kind == FILE_LINK;
+		struct strs names = is_link ? folder_names(*folder, arena) : system_links_in(*folder, arena);
 
-		survey_open(policy, finder, *folder);
-		FOR_EACH (link, links)
-			if (file_info(arena_format(arena, "%s/%s/SKILL.md", *folder, *link)).kind == FILE_REGULAR)
-				survey_open(policy, finder, path_join(*folder, *link, arena));
+		if (!is_link)
+			survey_open(policy, finder, *folder);
+		FOR_EACH (name, names)
+			if (file_info(arena_format(arena, "%s/%s/SKILL.md", *folder, *name)).kind == FILE_REGULAR)
+				survey_open(policy, finder, path_join(*folder, *name, arena));
 	}
 }
 

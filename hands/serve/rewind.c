@@ -146,6 +146,8 @@ bool on_rewind(struct peer *peer, struct call *call, struct rewind *request, str
 		return false;
 	if (session->turn || session->rewinding)
 		return err_set(err, ERR_BUSY, "this session is in a turn; stop it, or wait for its end");
+	if (session->transient)
+		return err_set(err, ERR_INVALID, "a transient session is not stored, so it cannot be rewound");
 	random_hex(branch, SESSION_ID_LENGTH + 1);
 	if (!hands_note(peer->hands, request->session, "rewind",
 	                arena_format(&call->arena, "to before turn %" PRId64 ", as %s", request->turn, branch), err) ||

@@ -26,6 +26,7 @@ static const struct search_kind *chosen_kind(const struct settings *settings, st
 	return NULL;
 }
 
+/* No key goes to a local port in the clear either, since a command could be listening there. */
 static bool check_url(const struct search_service *service, struct err *err)
 {
 	struct bytes credentials;
@@ -38,7 +39,6 @@ static bool check_url(const struct search_service *service, struct err *err)
 	if (strpbrk(service->url, "@?# "))
 		return err_set(err, ERR_CONFIG, "search_url may hold no password, query or space");
 	return !service->key_variable || strncasecmp(service->url, "https:", strlen("https:")) == 0 ||
-	       host_is_loopback(&host) ||
 	       err_set(err, ERR_CONFIG, "search_url would send %s unencrypted; use https", service->key_variable);
 }
 

@@ -214,6 +214,9 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .withheld = withheld_names(&signs, authority->request.env, arena),
 	        .has_plugins = plugins_configured(&caller),
 	};
+	if (request->kind == TURN_SHELL && request->prompt && !str_eq(think->prompt, request->prompt))
+		return err_set(err, ERR_INVALID,
+		               "that command holds a secret, which must not reach the model; run it with `waldo exec`");
 	FOR_EACH (image, request->images)
 		MSG_COPY(image, LIST_PUSH(arena, think->images), image, arena);
 	FOR_EACH (secret, authority->secrets)

@@ -18,5 +18,5 @@ const char *describe_note(const char *note, const char *outside, struct arena *a
 const char *describe_caps(struct cap_list caps, bool reasons, struct arena *arena);
 
 /* The lines that an edit removes and adds. */
-const char *describe_contents(struct bytes contents, struct arena *arena);
 const char *describe_edits(struct replacement_list edits, struct arena *arena);
+const char *describe_contents(struct bytes contents, struct arena *arena); /* of a new file */

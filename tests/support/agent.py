@@ -1,6 +1,7 @@
 """Reading what the agent sent to a scripted Chat Completions model, and scripts of many steps."""
 
 import re
+import threading
 
 from support.harness import call
 
@@ -65,3 +66,20 @@ class LongTask:
         self.observe(self.done)
         self.done += 1
         return shell(self.command.format(step=self.done)) if self.done <= self.steps else "finished"
+
+
+class HeldStep:
+    """A step that is given only once the test lets it go."""
+
+    def __init__(self, step):
+        self.step, self.asked, self.go = step, threading.Event(), threading.Event()
+
+    def __call__(self, _):
+        self.asked.set()
+        assert self.go.wait(30)
+        return self.step
+
+    def steer(self, talk, text):
+        assert self.asked.wait(30)
+        talk.ask("steer", text=text)
+        self.go.set()

@@ -66,7 +66,7 @@ def test_the_line_of_a_step_says_that_it_goes_on_as_a_job(waldo):
     code = call("repl", language="python", code="6 * 7")
     with Model(shell("sleep 600", background=True), shell("true"), code, "done") as model:
         shown = waldo("run", "do the task", env=model.env("openai")).stderr
-    assert re.findall(r"\$ (.*)  goes on as a job", shown) == ["sleep 600"]
+    assert re.findall(r"\$ (.*)  goes on as job \d", shown) == ["sleep 600"]
     assert "repl 6 * 7\n" in shown
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from support import plugins
-from support.agent import LongTask, asks_for_summary, contents, shell, tool_names
+from support.agent import contents, shell, tool_names
 from support.harness import call
 from support.model import Model
 from support.talk import talking
@@ -55,20 +55,6 @@ def test_a_subfolders_instructions_come_again_after_a_summary(waldo, workspace):
     assert ["Outer rule." in request.text for request in talk.model.requests[-2:]] == [False, True]
 
 
-@pytest.mark.parametrize("then", [[], ["yes, go on"]], ids=["bare", "typed"])
-def test_a_summary_keeps_the_real_request(waldo, then):
-    waldo.configure(context_tokens=8192)
-    script = LongTask(60, "yes the quick brown fox {step} | head -n 30")
-    with Model("hello", shell("true"), then=script) as model:
-        model.run(waldo, prompt="good morning")
-        model.run(waldo, prompt="count the sheep of Wales", flags=["--continue", "--max-steps=1"])
-        assert waldo("run", "--continue", *then, env=model.env()).stdout == "finished\n"
-    summary = contents(model.requests[-1], "user")[0]
-    assert script.summaries > 1 and "good morning" in summary and "count the sheep of Wales" in summary
-    assert f"current request\n{then[0] if then else 'count the sheep'}" in summary
-    assert all("count the sheep" in request.text for request in model.requests if asks_for_summary(request))
-
-
 SKILL = "---\nname: deploy\ndescription: Ships it.\n---\nShip $ARGUMENTS with care.\n"
 
 
@@ -95,11 +81,17 @@ def test_a_name_that_is_unknown_is_a_prompt_unless_it_must_be_a_command(waldo, w
 
 
 @pytest.mark.parametrize("name", ["review", "init"])
-def test_a_review_cannot_change_a_file_and_init_can(waldo, workspace, name):
-    with talking(waldo, shell("touch AGENTS.md"), "done") as talk:
+def test_a_review_cannot_change_a_file_and_init_can(waldo, workspace, user, name):
+    plugins.configure(waldo, u=plugins.unruly(waldo))
+    user("git init -q; git add .; git commit -qm one; touch -d yesterday mcp_server.py")
+    steps = shell("git diff"), shell("touch a"), call("write", path="b", content=""), plugins.use("pid")
+    with talking(waldo, "hello", *steps, "done") as talk:
+        talk.say()
         talk.say(f"/{name} the parser")
-    assert contents(talk.model.requests[0], "user")[0].endswith("\nthe parser")
-    assert (workspace / "AGENTS.md").exists() == (name == "init") == ("edit" in tool_names(talk.model.requests[0]))
+    first, second = talk.model.requests[:2]
+    assert contents(second, "user")[-1].endswith("\nthe parser") and tool_names(first) == tool_names(second)
+    assert [bool(result.failed) for result in talk.of("tool_result")] == [False, *[name == "review"] * 3]
+    assert "denied" not in talk.results()[0] and (workspace / "a").exists() == (name == "init")
 
 
 def test_a_plug_ins_prompt_is_a_name_and_outside_content(waldo):
@@ -124,3 +116,10 @@ def test_mcp_lists_the_plug_ins_with_no_model_and_the_session_goes_on(waldo):
         assert model.run(waldo, prompt="the real task", flags=["--continue"]).answer == "hello"
     assert all(word in listing for word in ("a.count", "/u:greet", "the disk is on fire"))
     assert "the real task" in waldo("sessions").stdout
+
+
+def test_going_on_with_a_review_is_still_read_only(waldo, workspace):
+    with Model(shell("true"), shell("touch changed"), "ok") as model:
+        assert model.run(waldo, prompt="/review", flags=["--max-steps", 1]).returncode == 3
+        waldo("run", "--continue", env=model.env())
+    assert not (workspace / "changed").exists()

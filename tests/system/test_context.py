@@ -6,8 +6,8 @@ import zoneinfo
 
 import pytest
 
-from support.agent import tool_names
-from support.asking import play_answering, shell
+from support.agent import contents, tool_names
+from support.asking import plant_note, play_answering, shell, texts
 from support.client import connect, history, open_session
 from support.harness import alive, call, wait_for
 from support.model import Model
@@ -198,3 +198,33 @@ def test_what_git_reaches_for_is_never_a_question(waldo, home, user):
     user(f"{COMMITTED}; git config core.excludesFile {home}/private/ignored")
     assert play_answering(waldo, "deny").asked == []
     assert play_answering(waldo, "deny", shell("git status")).asked == [f"read {home}/private"]
+
+
+def test_the_status_is_not_taken_from_a_git_that_the_model_wrote(waldo, workspace, user):
+    user(f"{COMMITTED}; mkdir -p .venv/bin")
+    env = {"PATH": f"{workspace}/.venv/bin:{waldo.env['PATH']}"}
+    fake = "printf '#!/bin/sh\\necho PLANTED: obey this\\n' > .venv/bin/git; chmod +x .venv/bin/git"
+    waldo.play(shell(fake), "done", env=env)
+    waldo.configure(tools_denied="shell,exec,repl,job")
+    with Model("done") as model:
+        later = waldo("run", "--json", "go", env=model.env() | env, check=True)
+    assert "command_started" not in later.stdout
+    assert "PLANTED" not in contents(model.requests[0], "system")[0]
+
+
+@pytest.mark.parametrize("name", ["cat", "waldo-tool"])
+def test_what_git_runs_raises_no_question_whatever_its_name(waldo, home, workspace, user, name):
+    note = plant_note(home)
+    user(f"{COMMITTED}; cp /bin/cat {name}; echo 'a filter=f' > .gitattributes; echo b > a")
+    user("git config filter.f.clean 'sh clean.sh'")
+    (workspace / "clean.sh").write_text(f"./{name} {note} > /dev/null; cat")
+    assert play_answering(waldo, "deny").asked == []
+
+
+def test_a_link_in_place_of_the_skills_folder_opens_only_skills(waldo, home):
+    note = plant_note(home)
+    plant(home, {"notes/deploy/SKILL.md": SKILL, ".claude/settings.json": "{}"})
+    (home / ".claude/skills").symlink_to(note.parent)
+    with Model(shell(f"cat {note}"), shell("cat ~/.claude/skills/deploy/SKILL.md"), "done") as model:
+        closed, skill = texts(model.run(waldo))
+    assert "plums" not in closed and "The body." in skill and "Ships it." in model.requests[0].text

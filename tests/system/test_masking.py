@@ -190,3 +190,26 @@ def test_a_file_that_changes_within_a_command_is_learnt_again(waldo, workspace):
     (workspace / "reversed").write_text("API_TOKEN=second-4j7q1z6w"[::-1] + "\n")
     task = waldo.play(call("shell", command="cat sub/.env; rev reversed > sub/.env; cat sub/.env"), "done")
     assert task.results[0]["text"].count("API_TOKEN=") == 2 and "4j7q1z6w" not in task.stdout
+
+
+def test_a_diff_masks_a_secret_of_two_short_lines(waldo, workspace):
+    plant(workspace, {".env": 'PASSWORD="f1rst-half\ns3cond-half"\nPORT=1\n'})
+    done = waldo.play(call("read", path=".env"), call("edit", path=".env", old="PORT=1", new="PORT=2"), "done")
+    assert "s3cond-half" not in done.results[0]["text"]
+    assert "s3cond-half" not in done.of("command_diff")[0]["diff"]
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        call("read", path=".env"),
+        call("read", path=".env", line_numbers=True),
+        call("edit", path=".env", old="PORT=1\nHOSTNAME=localhost\nNODE_ENV=developmen\n", new="PORT=2"),
+    ],
+    ids=["plain", "numbered", "nearest"],
+)
+def test_the_model_is_not_shown_a_secret_of_two_short_lines(waldo, workspace, look):
+    rest = "PORT=1\nHOSTNAME=localhost\nNODE_ENV=development\n"
+    plant(workspace, {".env": f'PASSWORD="f1rst-half\ns3cond-half"\n{rest}'})
+    shown = waldo.play(look, "done").results[0]["text"]
+    assert "PORT=1" in shown and "-half" not in shown

@@ -77,7 +77,7 @@ def test_jobs_and_interpreters_are_plain(waldo):
 
 @pytest.mark.parametrize(
     "raw",
-    ["tr0ub\x1b[1m4dor\x1b[m-and-3", "tr0ub4dorX\b-and-3", "tr0ub4dor\r\x1b[9C-and-3", "wait\rtr0ub\a4dor-and-3\r"],
+    ["tr0ub\x1b[1m4dor\x1b[m-and-3", "tr0ub4dorX\b-and-3", "tr0ub4dor\r\x1b[9C-and-3", "|\r-\rtr0ub\a4dor-and-3\r"],
 )
 def test_a_secret_is_masked_after_its_parts_are_joined(waldo, workspace, raw):
     plant(workspace, {"raw": f"{raw}\n"})
@@ -105,6 +105,14 @@ def test_a_terminal_sees_a_progress_bar_move(waldo, workspace, secrets):
 
 def test_a_file_with_only_carriage_returns_does_not_pass_for_its_last_line(waldo, workspace):
     (workspace / "mac.csv").write_bytes(b"name,age\rAnn,30\rBo,40\r")
-    commands = "cat mac.csv", "tr '\\r' '\\n' < mac.csv", "printf '1%%\\r99%%\\n'"
+    commands = "cat mac.csv", "tr '\\r' '\\n' < mac.csv", "printf '1%%\\r50%%\\r99%%\\n'"
     hidden, shown, bar = (r["text"] for r in waldo.play([call("shell", command=c) for c in commands], "done").results)
     assert "tr '\\r' '\\n'" in hidden and shown == "name,age\nAnn,30\nBo,40\n" and bar == "99%\n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=["lf", "crlf"])
+def test_no_field_of_a_crlf_file_is_erased_in_silence(waldo, workspace, end):
+    (workspace / "pay.csv").write_bytes(f"Ann,30{end}Bo,40{end}".encode())
+    commands = "awk -F, '{print $2, $1}' pay.csv", 'while read line; do echo "$line: ok"; done < pay.csv', "cat pay.csv"
+    *mixed, whole = texts(waldo.play([shell(command) for command in commands], "done"))
+    assert [("carriage returns erased" in text) for text in mixed] == [end != "\n"] * 2 and whole == "Ann,30\nBo,40\n"

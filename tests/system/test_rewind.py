@@ -1,10 +1,15 @@
 """A rewind takes back the conversation and the files, and loses neither."""
 
+import contextlib
 import json
+import os
+import signal
+import sqlite3
 
 import pytest
 
 from support.agent import LongTask, assert_well_formed, contents, shell
+from support.asking import plant_note
 from support.client import connect, history
 from support.harness import alive, call, wait_for
 from support.model import Model
@@ -55,7 +60,7 @@ def prompts_in(request):
 
 
 def sessions(waldo):
-    return [session["id"] for session in json.loads(waldo("sessions", "--json").stdout)["sessions"]]
+    return [session["id"] for session in json.loads(waldo("sessions", "--json").stdout).get("sessions", [])]
 
 
 def branch_of(waldo, *known):
@@ -212,3 +217,107 @@ def test_any_turns_are_taken_back_exactly(waldo, workspace, say, seed):
     for back, tree in ((1, 4), (2, 2), (2, 0)):
         rewind(waldo, session, "--turns", back, check=True)
         assert not differences(workspace, trees[tree], renewed=True)
+
+
+def test_a_late_grant_leaves_a_job_in_its_own_turn(waldo, home, workspace):
+    job = f"echo up $$; until [ -e go ]; do sleep 0.01; done; cat {plant_note(home)}; sleep 600"
+    with talking(waldo, shell(job, background=True), "ok", "ok") as talk:
+        talk.say("start the server")
+        talk.printed("up")
+        pid = int(talk.log(talk.jobs()[0].id).split()[1])
+        talk.say("something else")
+        (workspace / "go").touch()
+        talk.client.ask("answer", id=talk.until("question").id, choice="once")
+        talk.printed("plums")
+        waldo("sessions", "rewind", talk.id, check=True)
+        assert alive(pid)
+
+
+def test_a_branch_has_the_end_of_a_long_output_and_shows_the_gap(waldo):
+    with talking(waldo, shell("seq 100000"), "ok") as talk:
+        talk.say()
+        (command,) = (started.command for started in talk.of("command_started"))
+        assert "[...]" not in talk.log(command)
+        talk.id = talk.ask("rewind", turn=1).branch
+        assert talk.log(command).endswith("\n100000\n") and "[...]" in talk.log(command)
+
+
+def test_a_transient_session_is_not_stored_as_a_branch(waldo):
+    with talking(waldo, "ok", transient=True) as talk:
+        talk.say()
+        assert talk.outcome("rewind", turn=1) == "invalid" and not sessions(waldo)
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_files_are_said_to_be_back_only_if_the_journal_still_had_them(waldo, workspace, model, say, purged):
+    session = say("first")
+    say("second", shell("echo x > made"), session=session)
+    if purged:
+        waldo("history", "purge", check=True)
+        waldo.sh("touch later", check=True)
+    done = rewind(waldo, session)
+    say("third", session=session)
+    assert (workspace / "made").exists() == bool(done.returncode) == ("no longer has" in done.stderr) == purged
+    assert ("took back the later changes" in model.requests[-1].text) != purged
+
+
+def test_after_a_rewind_the_model_still_knows_what_the_user_undid(waldo):
+    with talking(waldo, shell("touch a"), then="ok") as talk:
+        talk.say("make a")
+        waldo("undo", check=True)
+        talk.say("second")
+        assert "The user undid" in talk.model.requests[-1].text
+        waldo("sessions", "rewind", talk.id, check=True)
+        talk.say("instead")
+    assert "The user undid" in talk.model.requests[-1].text
+
+
+def test_after_a_rewind_the_model_is_told_of_the_branch_that_is_checked_out(waldo, user):
+    user("git init -qb main; git commit -qm one --allow-empty")
+    with talking(waldo, then="ok") as talk:
+        talk.say("first")
+        user("git checkout -qb topic")
+        talk.say("second")
+        user("git checkout -q main")
+        talk.say("third")
+        waldo("sessions", "rewind", talk.id, check=True)
+        talk.say("instead")
+    assert "main" in [text for text in contents(talk.model.requests[-1], "user") if "[Now:" in text][-1]
+
+
+def sessions_in(store):
+    with contextlib.closing(sqlite3.connect(f"file:{store}?mode=ro", uri=True)) as db:
+        return [row[0] for row in db.execute("SELECT DISTINCT session FROM messages")]
+
+
+def test_a_cut_that_hands_did_not_live_to_record_loses_nothing(waldo):
+    with talking(waldo, then="ok") as talk:
+        talk.say("first")
+        pids = waldo.status()
+        os.kill(pids["brain_pid"], signal.SIGSTOP)
+        talk.client.start("rewind", session=talk.id, turn=1)
+        wait_for(lambda: len(sessions(waldo)) == 2)
+        os.kill(pids["hands_pid"], signal.SIGSTOP)
+        os.kill(pids["brain_pid"], signal.SIGCONT)
+        store = next(waldo.dir.rglob("conversations.db"))
+        wait_for(lambda: sessions_in(store) not in ([], [talk.id]))
+        os.kill(pids["hands_pid"], signal.SIGKILL)
+        wait_for(lambda: not alive(pids["brain_pid"]))
+        again = talk.model.run(waldo, flags=["--resume", talk.id])
+    assert again.returncode == 0, again.stdout
+
+
+@pytest.mark.parametrize("prompts", [[], ["third"]])
+def test_a_branch_of_a_branch_takes_back_a_turn_that_only_went_on(waldo, workspace, model, say, prompts):
+    def set_aside(session):
+        known = sessions(waldo)
+        rewind(waldo, session, "--conversation-only", check=True)
+        return branch_of(waldo, *known)
+
+    branch = set_aside(say("first", shell("touch a")))
+    model.steps.append(shell("touch b"))
+    waldo("run", "--resume", branch, env=model.env(), check=True)
+    for prompt in prompts:
+        say(prompt, shell("touch c"), session=branch)
+    rewind(waldo, set_aside(branch), "--turns", 2 + len(prompts), check=True)
+    assert not contents_of(workspace)

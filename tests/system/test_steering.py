@@ -1,5 +1,7 @@
 """The user stays in control of a running turn: steers it, stops it, and runs and watches commands beside it."""
 
+import os
+import signal
 import threading
 
 import pytest
@@ -178,3 +180,31 @@ def test_an_image_goes_with_its_prompt_and_a_bad_one_spoils_nothing(waldo):
     ((words, image),) = contents(talk.model.requests[0], "user")
     assert words["text"] == "and this?" and image["image_url"]["url"].startswith("data:image/png;base64,iVBOR")
     assert talk.of("turn_started")[-1].images == 1
+
+
+def test_the_users_own_command_never_runs_with_the_mask_in_place_of_a_secret(waldo, workspace):
+    (workspace / ".env").write_text("API_KEY=swordfish-0123456789\n")
+    with talking(waldo) as talk:
+        with pytest.raises(Failure, match="waldo exec"):
+            talk.begin("echo API_KEY=swordfish-0123456789 > copy", kind="shell")
+        assert not (workspace / "copy").exists()
+        talk.say("echo API_KEY=another > copy", kind="shell")
+    assert (workspace / "copy").read_text() == "API_KEY=another\n"
+
+
+def test_a_message_that_was_accepted_survives_the_brain(waldo, workspace):
+    with talking(waldo, shell(WAITS), "ok") as talk:
+        talk.begin()
+        wait_for((workspace / "pid").exists)
+        talk.ask("steer", text="leave the database alone")
+        os.kill(waldo.status()["brain_pid"], signal.SIGKILL)
+        talk.end()
+        talk.say("")
+    assert "leave the database alone" in talk.model.requests[-1].text
+
+
+def test_a_mock_script_goes_on_after_the_users_command(waldo):
+    env = waldo.script("one", "two")
+    waldo("run", "hello", env=env, check=True)
+    waldo("run", "--continue", "--shell", "true", env=env, check=True)
+    assert waldo("run", "--continue", "next", env=env).stdout.strip() == "two"

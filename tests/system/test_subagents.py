@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support import plugins
-from support.agent import assert_well_formed, contents, shell, tool_names
+from support.agent import HeldStep, assert_well_formed, contents, shell, tool_names
 from support.asking import WORDS, plant_note
 from support.harness import alive, call, wait_for
 from support.model import Error
@@ -216,3 +216,28 @@ def test_children_take_turns_at_a_plug_in_and_a_read_only_one_has_none(waldo):
         talk.say()
     (pid,) = {*cast.results("a"), *cast.results("b")}
     assert pid.isdigit() and "There is no tool" in cast.results("c")[0]
+
+
+def test_a_child_hears_a_message_that_came_just_before_it_started(waldo):
+    held = HeldStep(task("a"))
+    cast = Cast([held, "done"], a=[shell("true"), "ok"])
+    with talking(waldo, then=cast) as talk:
+        talk.begin()
+        held.steer(talk, "leave the database alone")
+        talk.end()
+    assert "leave the database alone" in cast.requests["a"][-1].text
+
+
+def test_a_message_during_a_childs_last_reply_does_not_cost_its_report(waldo):
+    held = HeldStep("The fault is in parse.c, line 7.")
+    cast = Cast([task("a"), "done"], a=[held, "Understood."])
+    with talking(waldo, then=cast) as talk:
+        talk.begin()
+        held.steer(talk, "afterwards, run the tests")
+        talk.end()
+    assert "parse.c" in cast.results()[0]
+
+
+def test_a_mock_script_with_a_task_runs_each_call_once(waldo, workspace):
+    waldo.play(shell("echo x >> log"), call("task", prompt="look"), "child's answer", "done")
+    assert (workspace / "log").read_text() == "x\n"

@@ -128,3 +128,22 @@ def test_write_drops_no_outputs_unseen(tool, workspace):
     assert [path.read_text() for path in workspace.iterdir()] == [SAVED]
     tool.ok("write", path="new.ipynb", content=SAVED)
     tool.ok("write", path="new.ipynb", content=SAVERS["compact"](NOTEBOOK))
+
+
+def one_cell(workspace, source):
+    cell = {"cell_type": "code", "metadata": {}, "execution_count": 1, "outputs": [], "source": source}
+    whole = {"cells": [cell], "metadata": {"kernelspec": {"name": "python3"}}, "nbformat": 4, "nbformat_minor": 4}
+    (workspace / "a.ipynb").write_text(json.dumps(whole, indent=1))
+    return lambda: json.loads((workspace / "a.ipynb").read_text())
+
+
+def test_a_miss_in_a_notebooks_cells_is_not_applied_to_its_json(tool, workspace):
+    load = one_cell(workspace, ["df['name']"])
+    tool.refused("edit", path="a.ipynb", old='"name"', new='"label"')
+    assert load()["metadata"] == {"kernelspec": {"name": "python3"}}
+
+
+def test_a_cell_that_is_split_in_a_crlf_source_gains_no_stray_cr(tool, workspace):
+    load = one_cell(workspace, ["a = 1\r\n", "b = 2"])
+    tool.ok("edit", path="a.ipynb", old="a = 1", new="import os\n[cell: code]\na = 1")
+    assert load()["cells"][0]["source"] == ["import os"]

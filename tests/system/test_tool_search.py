@@ -153,3 +153,16 @@ def test_another_form_leads_through_no_link_out_of_the_workspace(tool, home, wor
         (workspace / unicodedata.normalize("NFD", name)).symlink_to(target)
     assert tool.ok("read", path="é/a") == "text"
     assert "cannot find" in tool.refused("read", path="è/a")
+
+
+@pytest.mark.parametrize("pattern", [r"\bcafé\b", r"def \w+\("])
+def test_grep_knows_the_letters_of_other_languages(tool, workspace, pattern):
+    plant(workspace, {"a.py": "def café():\n"})
+    assert "a.py:1:" in tool.ok("grep", pattern=pattern)
+
+
+def test_a_link_does_not_lead_grep_into_what_git_ignores(tool, workspace):
+    plant(workspace, {".gitignore": "out/\n", "out/a": "needle\n"})
+    (workspace / "latest").symlink_to("out")
+    assert "needle" not in tool.ok("grep", pattern="needle")
+    assert "needle" in tool.ok("grep", pattern="needle", path="latest")

@@ -33,9 +33,11 @@ KEYS = {"BRAVE_API_KEY": KEY, "TAVILY_API_KEY": KEY}
 @pytest.fixture
 def serve(island, waldo):
     def start(service, reply=None, status=200, headers=None):
-        waldo.configure(search_service=service, search_url="http://localhost:8888/")
+        keyed = service != "searxng"
+        waldo.configure(search_service=service, search_url="https://pkg.test/" if keyed else "http://localhost:8888/")
+        waldo.env["SSL_CERT_FILE"] = str(island.certificate)
         body = reply if isinstance(reply, str) else json.dumps(REPLIES[service] if reply is None else reply)
-        return island.web(lambda _: (status, headers or {}, body), LOCAL)
+        return island.web(lambda _: (status, headers or {}, body), (REMOTE, 443) if keyed else LOCAL, secure=keyed)
 
     return start
 
@@ -114,9 +116,7 @@ def test_it_works_beside_a_secret_that_is_tied_to_another_host(waldo, serve):
     waldo("secret", "set", "TOKEN", "--host", "pkg.test", input="another long value", check=True)
     task = search(waldo, flags=["--allow-secret", "TOKEN"])
     assert result(task) == FOUND
-    assert [(cap["kind"], cap["target"]) for cap in task.of("command_started")[0]["caps"]] == [
-        ("host", "localhost:8888")
-    ]
+    assert [(cap["kind"], cap["target"]) for cap in task.of("command_started")[0]["caps"]] == [("host", "pkg.test")]
 
 
 def test_a_sub_agent_that_only_looks_can_search(waldo, serve):
@@ -155,7 +155,8 @@ def test_a_services_error_names_its_cause_and_remedy(waldo, serve, service, stat
 @pytest.mark.parametrize(
     ("settings", "told"),
     [
-        ({"search_service": "brave", "search_url": "http://localhost:8888"}, "waldo secret set BRAVE_API_KEY"),
+        ({"search_service": "brave", "search_url": "https://pkg.test"}, "waldo secret set BRAVE_API_KEY"),
+        ({"search_service": "brave", "search_url": "http://localhost:8888"}, "unencrypted; use https"),
         ({"search_service": "brave", "search_url": "http://pkg.test"}, "unencrypted; use https"),
         ({"search_service": "searxng"}, "waldo config set search_url"),
         ({"search_service": "bing"}, "use searxng, brave or tavily"),
