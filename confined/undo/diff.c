@@ -88,7 +88,7 @@ static bool is_shown(const struct differ *differ, const struct effect *effect, b
 {
 	const struct node *node = effect->after ? effect->after : effect->before;
 
-	return differ->paths.n || (!strstr(effect->file.path, "/.git/") && (node->object->precious || all_rebuildable));
+	return differ->paths.n || (!effect_is_gits(effect) && (node->object->precious || all_rebuildable));
 }
 
 static void add_effects(struct differ *differ)

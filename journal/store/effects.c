@@ -204,18 +204,29 @@ bool effect_carries(const struct effect *effect, struct strs paths)
 	return false;
 }
 
+bool effect_is_gits(const struct effect *effect)
+{
+	return strstr(effect->file.path, "/.git/");
+}
+
 int64_t effects_list(struct effects effects, struct strs paths, size_t max, struct arena *arena,
                      struct file_effect_list *files)
 {
 	int64_t more = 0;
 
-	FOR_EACH (effect, effects) {
-		if (effect->implied || !(effect_within(effect, paths) || effect_carries(effect, paths)))
-			continue;
-		if (files->n < max)
-			MSG_COPY(file_effect, LIST_PUSH(arena, *files), &effect->file, arena);
-		else
-			more++;
+	for (int late = 0; late < 2; late++) {
+		FOR_EACH (effect, effects) {
+			bool drowns =
+			        effect_is_gits(effect) || !(is_precious(effect->before) || is_precious(effect->after));
+
+			if (drowns != late || effect->implied ||
+			    !(effect_within(effect, paths) || effect_carries(effect, paths)))
+				continue;
+			if (files->n < max)
+				MSG_COPY(file_effect, LIST_PUSH(arena, *files), &effect->file, arena);
+			else
+				more++;
+		}
 	}
 	return more;
 }

@@ -34,6 +34,9 @@ bool path_chosen(const char *path, struct strs paths);
 /* Whether it is the move of a folder that one of `paths` lies in, before or after. */
 bool effect_carries(const struct effect *effect, struct strs paths);
 
-/* For a report, copies up to `max` of those that concern or carry `paths`. Returns how many more there are. */
+bool effect_is_gits(const struct effect *effect); /* in a .git folder */
+
+/* For a report, copies up to `max` of those that concern or carry `paths`, with git's own and rebuildable ones last.
+ * Returns how many more there are. */
 int64_t effects_list(struct effects effects, struct strs paths, size_t max, struct arena *arena,
                      struct file_effect_list *files);

@@ -321,3 +321,15 @@ def test_a_branch_of_a_branch_takes_back_a_turn_that_only_went_on(waldo, workspa
         say(prompt, shell("touch c"), session=branch)
     rewind(waldo, set_aside(branch), "--turns", 2 + len(prompts), check=True)
     assert not contents_of(workspace)
+
+
+def test_a_commit_goes_back_too_and_the_users_files_are_listed_before_gits(waldo, user, say):
+    user("git init -q; git commit -qm one --allow-empty")
+    session = say(
+        "commit", shell("mkdir src; for n in $(seq 9); do echo $n > src/$n; done; git add .; git commit -qm two")
+    )
+    listed = [
+        line.split()[1] for line in rewind(waldo, session, check=True).stdout.split("\n") if line.startswith("  ")
+    ]
+    assert listed[:9] == [f"src/{n}" for n in range(1, 10)] and listed[9].startswith(".git/")
+    assert user("git log --format=%s; git status -s") == "one\n"
