@@ -139,3 +139,14 @@ def test_an_unread_file_and_a_masked_secret_are_kept(waldo, workspace):
     )
     assert "you have not read" in task.results[0]["text"] and "was put back" in task.results[2]["text"]
     assert (workspace / ".env").read_bytes() == before
+
+
+def test_sub_agents_work_and_a_rewind_takes_their_changes_back(waldo, workspace):
+    (workspace / "notes.txt").write_text("one\n")
+    make = call("exec", argv=[ACTOR, "write", "made.txt", "new"])
+    looking = call("task", prompt="look", read_only=True), call("read", path="notes.txt"), make, "seen"
+    task = waldo.play(*looking, call("task", prompt="make"), make, "made", "done")
+    assert [result["failed"] for result in task.results] == [False, True, False, False, False]
+    assert task.answer == "done" and (workspace / "made.txt").exists()
+    waldo("sessions", "rewind", task.session, check=True)
+    assert [path.name for path in workspace.iterdir()] == ["notes.txt"]
