@@ -6,6 +6,7 @@
 /* A rewind voids the facts whose names start with "told ". Failing to store one only makes a note come twice. */
 #define TOLD_SURROUNDINGS "told surroundings"
 #define TOLD_FILES "told files"
+#define NEW_FOLDERS_MAX 64 /* in one step */
 
 bool briefing_take(struct conversation *conversation, const struct tool_output *output, struct buf *note,
                    struct err *err)
@@ -55,24 +56,46 @@ static const char *folder_of(const char *path, bool is_file, const char *workspa
 	return end == path || str_eq(path, ".") ? NULL : arena_copy(arena, path, (size_t)(end - path));
 }
 
+static void visit(const struct scope *scope, const char *path, bool is_file, struct strs *folders, struct arena *arena)
+{
+	json_t *visited = scope->session->conversation->visited;
+	const char *folder = path ? folder_of(path, is_file, scope->think.workspace, arena) : NULL;
+
+	if (!folder || folders->n >= NEW_FOLDERS_MAX || json_object_get(visited, folder))
+		return;
+	json_object_set_new(visited, folder, json_true());
+	strs_add(arena, folders, folder);
+}
+
+/* Only a guess, and a wrong one costs no more than a look. A bare word is not worth that, unless it follows `cd`. */
+static void visit_words(const struct scope *scope, const char *line, struct strs *folders, struct arena *arena)
+{
+	struct strs words = strs_split(line, " \t\r\n;&|<>()=\"'`", arena);
+
+	FOR_EACH (word, words) {
+		bool entered = word > words.at && str_eq(word[-1], "cd");
+		bool elsewhere = strchr("/~$-", **word) && !str_starts(*word, scope->think.workspace);
+
+		if (!elsewhere && !strstr(*word, "://") && (entered || strchr(*word, '/')))
+			visit(scope, *word, !entered, folders, arena);
+	}
+}
+
 struct strs briefing_new_folders(const struct scope *scope, const json_t *calls, struct arena *arena)
 {
-	struct conversation *conversation = scope->session->conversation;
 	struct strs folders = {0};
 
 	EACH_ITEM (call, calls) {
 		const char *name = member_bytes(call, "name").at;
-		OWNED(json) json_t *arguments = json_parse(member_bytes(call, "arguments"), IGNORED);
-		const char *path = json_text_at(arguments, "path") ?: json_text_at(arguments, "cwd");
-		const char *folder = path && builtin_named(name)
-		                             ? folder_of(path, strs_has(STRS("read", "write", "edit"), name),
-		                                         scope->think.workspace, arena)
-		                             : NULL;
+		OWNED(json)
+		json_t *arguments = builtin_named(name) ? json_parse(member_bytes(call, "arguments"), IGNORED) : NULL;
 
-		if (!folder || json_object_get(conversation->visited, folder))
-			continue;
-		json_object_set_new(conversation->visited, folder, json_true());
-		strs_add(arena, &folders, folder);
+		visit(scope, json_text_at(arguments, "path"), strs_has(STRS("read", "write", "edit"), name), &folders,
+		      arena);
+		visit(scope, json_text_at(arguments, "cwd"), false, &folders, arena);
+		visit_words(scope, json_text_at(arguments, "command"), &folders, arena);
+		EACH_ITEM (word, json_object_get(arguments, "argv"))
+			visit_words(scope, json_string_value(word), &folders, arena);
 	}
 	return folders;
 }

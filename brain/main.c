@@ -191,7 +191,7 @@ static void on_steer(struct service *service, struct call *call)
 		            request.session);
 		return;
 	}
-	turn_hear(session->turn, request.text, false);
+	turn_hear(session->turn, request.text);
 	call_reply(call, MSG(ok));
 }
 
@@ -286,7 +286,7 @@ static void on_event(void *arg, struct frame *event)
 	}
 	if (MSG_TAKE(event->message, user_said, &said, &arena) && (session = find_session(arg, said.session)) &&
 	    session->turn)
-		turn_hear(session->turn, said.text, true);
+		turn_hear_refusal(session->turn, said.text, said.task);
 }
 
 static void on_closed(void *arg, UNUSED const struct err *why)

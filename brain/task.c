@@ -46,6 +46,8 @@ void task_answer(struct open_turn *child, enum ending ending, const char *reason
 		use_remark(use, "the task did not finish: %s. Its last steps follow", reason);
 		context_digest(&use->text, messages, json_array_size(messages), DIGEST_TOKENS);
 	}
+	FOR_EACH (job, child->scope.jobs)
+		use_remark(use, "it started job %s, which may still run", *job);
 	use->stopped = ending != ENDING_DONE && !child->scope.agent.looks_only;
 	release(use);
 	use_finish(use, ending != ENDING_DONE);
@@ -80,12 +82,13 @@ static struct open_turn *child_of(struct use *use)
 	*child = (struct open_turn){parent->scope, parent->brain, {.scope = &child->scope, .arg = child}, .task = use};
 	child->scope.session = session;
 	child->scope.turn = child;
+	child->scope.jobs = (struct strs){0};
 	child->scope.call_prefix = arena_format(&use->arena, "%s/", use->id);
 	child->scope.agent.task = choose_name(use);
 	child->scope.agent.looks_only |= use_flag(use, "read_only");
 	briefing_inherit(session->conversation, above->conversation);
 	EACH_ITEM (message, parent->said)
-		turn_hear(child, member_bytes(message, "text").at, false);
+		turn_hear(child, member_bytes(message, "text").at);
 	LINK(parent->tasks, child);
 	return child;
 }

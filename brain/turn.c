@@ -26,23 +26,37 @@ static void remember_said(struct open_turn *turn)
 }
 
 /* A message of its own, since a command could forge any wording inside a tool's result. */
-void turn_hear(struct open_turn *turn, const char *text, bool instead)
+static void add_said(struct open_turn *turn, const char *note, const char *text)
 {
-	OWNED(mem)
-	char *relayed =
-	        turn->task ? xformat("[The user says this to you and to the agent that gave you your job.]\n%s", text)
-	                   : NULL;
-	json_t *message = message_from_user(relayed ?: text);
+	OWNED(mem) char *both = xformat("%s%s", note, text);
+	json_t *message = message_from_user(both);
 
 	json_object_set_new(message, "steer", json_true());
 	turn->said = turn->said ?: json_array();
 	json_array_append_new(turn->said, message);
-	turn->shared.messages++;
 	remember_said(turn);
-	if (turn->batch && instead)
+}
+
+void turn_hear(struct open_turn *turn, const char *text)
+{
+	add_said(turn, turn->task ? "[The user says this to you and to the agent that gave you your job.]\n" : "",
+	         text);
+	turn->shared.messages++;
+	EACH_LINKED (child, turn->tasks)
+		turn_hear(child, text);
+}
+
+void turn_hear_refusal(struct open_turn *turn, const char *text, const char *task)
+{
+	OWNED(mem)
+	char *note = task ? xformat("[The user said this to the sub-agent \"%s\", and not to you.]\n", task) : NULL;
+
+	add_said(turn, note ?: "", text);
+	if (turn->batch)
 		batch_overrule(turn->batch);
 	EACH_LINKED (child, turn->tasks)
-		turn_hear(child, text, instead);
+		if (str_eq(child->scope.agent.task, task))
+			turn_hear_refusal(child, text, NULL);
 }
 
 bool turn_listens(const struct open_turn *turn)

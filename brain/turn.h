@@ -54,9 +54,12 @@ struct open_turn {
 /* Answers the call when the turn ends, which may be at once. */
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think);
 
-/* Takes words of the user's, for it and its sub-agents. With `instead`, they came with a refusal: changes that have not
- * started were planned without them, and are not made. */
-void turn_hear(struct open_turn *turn, const char *text, bool instead);
+/* Takes words of the user's, for it and its sub-agents. */
+void turn_hear(struct open_turn *turn, const char *text);
+
+/* Those that came with a refusal are for whoever asked: this sub-agent, or with NULL the turn itself. Changes that have
+ * not started were planned without them, and are not made. */
+void turn_hear_refusal(struct open_turn *turn, const char *text, const char *task);
 
 /* Whether the model will be given what it hears. */
 bool turn_listens(const struct open_turn *turn);

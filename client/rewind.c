@@ -25,10 +25,10 @@ struct rewinder {
 
 	struct prompt_listing prompts;
 	struct job_listing jobs;
-	struct turn_span_list spans;
+	struct ancestor_list ancestors;
 	struct rewound rewound;
 	int64_t replayed_turn, first_step; /* the oldest step of the turns that go; 0 if they have none */
-	bool first_step_is_gone;
+	bool first_step_is_gone, saved_notes;
 	int64_t give_up_ms;
 	struct rewind_result result;
 };
@@ -90,6 +90,9 @@ static void finish(struct rewinder *rewinder)
 {
 	struct undo_report *files = &rewinder->result.files;
 
+	if (rewinder->saved_notes)
+		strs_add(rewinder->arena, &files->notes,
+		         "the notes that those turns saved stay; `waldo memory` lists them");
 	if (rewinder->first_step_is_gone) {
 		files->workspace = files->workspace ?: rewinder->result.workspace;
 		files->lost++;
@@ -110,8 +113,11 @@ static void ask_undo(struct rewinder *rewinder, bool dry_run, stage_fn *next)
 		next(rewinder);
 	else
 		ASK(rewinder,
-		    MSG(undo, rewinder->result.workspace, {.spans = rewinder->spans}, dry_run, order->force,
-		        order->skip_conflicts),
+		    MSG(undo, rewinder->result.workspace,
+		        {.session_id = rewinder->result.session,
+		         .ancestors = rewinder->ancestors,
+		         .from_turn = rewinder->result.prompt.turn},
+		        dry_run, order->force, order->skip_conflicts),
 		    undo_report, &rewinder->result.files, next);
 }
 
@@ -215,10 +221,11 @@ static void list_jobs(struct rewinder *rewinder)
 static void note_step(void *arg, const struct client_event *event)
 {
 	struct rewinder *rewinder = arg;
+	const char *session = event->history_step ? event->history_step->info.session : NULL;
 
-	FOR_EACH (span, rewinder->spans)
-		if (event->history_step && str_eq(event->history_step->info.session, span->session))
-			rewinder->first_step_is_gone = false;
+	rewinder->first_step_is_gone &= !str_eq(session, rewinder->result.session);
+	FOR_EACH (ancestor, rewinder->ancestors)
+		rewinder->first_step_is_gone &= !str_eq(session, ancestor->session);
 }
 
 static void on_history_event(void *rewinder, struct frame *event)
@@ -240,6 +247,9 @@ static void note_event(void *arg, const struct client_event *event)
 
 	if (event->turn_started)
 		rewinder->replayed_turn = event->turn_started->turn;
+	if (event->notice && str_eq(event->notice->kind, "note") &&
+	    rewinder->replayed_turn >= rewinder->result.prompt.turn)
+		rewinder->saved_notes = true;
 	if (event->command_ended && !event->command_ended->changes.rebuildable && !rewinder->first_step &&
 	    rewinder->replayed_turn >= rewinder->result.prompt.turn)
 		rewinder->first_step = event->command_ended->changes.step;
@@ -255,25 +265,25 @@ static void on_replayed(void *arg, UNUSED struct frame *response, const struct e
 {
 	struct rewinder *rewinder = arg;
 
-	rewinder->first_step_is_gone = rewinder->first_step;
+	rewinder->first_step_is_gone = rewinder->first_step && !rewinder->order.keep_files;
 	if (failure)
 		give_up(rewinder, *failure);
-	else if (!rewinder->first_step)
+	else if (!rewinder->first_step_is_gone)
 		list_jobs(rewinder);
 	else
 		conn_request(rewinder->conn, MSG(history, rewinder->result.workspace, .step = rewinder->first_step),
 		             (struct expect){on_history, on_history_event, rewinder});
 }
 
-/* A branch's early turns were run in the session that it came from, which has gone on since. */
-static void add_spans(struct rewinder *rewinder, struct prompt_info_list going)
+struct ancestor_list ancestors_of(struct prompt_info_list prompts, struct arena *arena)
 {
-	FOR_EACH (prompt, going)
+	struct ancestor_list ancestors = {0};
+
+	FOR_EACH (prompt, prompts)
 		if (prompt->last_turn && prompt->session &&
-		    (prompt == going.at || !str_eq(prompt[-1].session, prompt->session)))
-			*LIST_PUSH(rewinder->arena, rewinder->spans) =
-			        (struct turn_span){prompt->session, going.at->turn, prompt->last_turn};
-	*LIST_PUSH(rewinder->arena, rewinder->spans) = (struct turn_span){rewinder->result.session, going.at->turn};
+		    (prompt == prompts.at || !str_eq(prompt[-1].session, prompt->session)))
+			*LIST_PUSH(arena, ancestors) = (struct ancestor){prompt->session, prompt->last_turn};
+	return ancestors;
 }
 
 static void after_prompts(struct rewinder *rewinder)
@@ -293,12 +303,9 @@ static void after_prompts(struct rewinder *rewinder)
 		struct prompt_info_list going = {all.at + all.n - back, (size_t)back};
 
 		rewinder->result = (struct rewind_result){session->id, session->workspace, *going.at, back};
-		add_spans(rewinder, going);
-		if (rewinder->order.keep_files)
-			list_jobs(rewinder);
-		else
-			conn_request(rewinder->conn, MSG(subscribe, session->id, .history_only = true),
-			             (struct expect){on_replayed, on_replayed_event, rewinder});
+		rewinder->ancestors = ancestors_of(all, rewinder->arena);
+		conn_request(rewinder->conn, MSG(subscribe, session->id, .history_only = true),
+		             (struct expect){on_replayed, on_replayed_event, rewinder});
 	}
 }
 

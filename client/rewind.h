@@ -34,3 +34,6 @@ json_t *rewind_to_json(const struct rewind_result *result);
 /* The same for a program that waits. NULL on failure. */
 const struct rewind_result *rewind_wait(struct conn *conn, struct rewind_order order, struct arena *arena,
                                         struct err *err);
+
+/* The sessions that a branch with these prompts came from, for the journal. */
+struct ancestor_list ancestors_of(struct prompt_info_list prompts, struct arena *arena);

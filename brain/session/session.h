@@ -37,6 +37,7 @@ struct scope {
 	struct shared *shared;
 	struct agent agent;
 	const char *call_prefix; /* of the IDs that hands and the user are given */
+	struct strs jobs;        /* the numbers of those that it started */
 	int64_t heard;           /* how many of the user's messages its model has been given */
 };
 

@@ -17,6 +17,9 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 	if (!USE_READ(use, response, err, result, &result))
 		return;
 	report_output(use, &result);
+	if (result.job)
+		strs_add(&use->scope->call->arena, &use->scope->jobs,
+		         arena_format(&use->scope->call->arena, "%" PRId64, result.job));
 	if (result.running && !use_flag(use, "background") && !use_flag(use, "terminal"))
 		use_remark(use, "the user sent it to the background, so that you can go on with other work");
 

@@ -1,6 +1,8 @@
 /* The table of tools, and what a call must pass before it runs. */
 #include "brain/tools/tools.h"
 
+#include <strings.h>
+
 #include "brain/plugins/plugins.h"
 #include "brain/schema/schema.h"
 #include "common/text.h"
@@ -88,6 +90,20 @@ bool tools_overlap(const char *name, const char *other)
 	return str_eq(name, "task") ? str_eq(other, "task") : tools_only_look(name) && tools_only_look(other);
 }
 
+/* Models bring the names that they were trained with. */
+static const char *likely_tool(const char *name, struct strs known)
+{
+	static const char *const habits[][2] = {
+	        {"bash", "shell"},     {"glob", "list"},        {"ls", "list"},        {"agent", "task"},
+	        {"webfetch", "fetch"}, {"websearch", "search"}, {"multiedit", "edit"}, {"apply_patch", "edit"},
+	        {"todowrite", "plan"}, {"update_plan", "plan"}};
+
+	for (size_t i = 0; i < countof(habits); i++)
+		if (strcasecmp(habits[i][0], name) == 0 && strs_has(known, habits[i][1]))
+			return habits[i][1];
+	return text_closest(name, known);
+}
+
 static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
 {
 	struct strs known = {0};
@@ -97,7 +113,7 @@ static bool explain_absence(struct use *use, const json_t *offered, struct err *
 		strs_add(&use->arena, &known, json_text_at(definition, "name"));
 
 	const char *all = known.n ? strs_join(known, ", ", &use->arena) : "none";
-	const char *closest = use->name[shown] ? NULL : text_closest(use->name, known);
+	const char *closest = use->name[shown] ? NULL : likely_tool(use->name, known);
 
 	if (built_in_tool(use->name) && !suits(use->scope, use->name))
 		return err_set(err, ERR_DENIED, "This task does not have the tool `%s`. The tools are: %s.", use->name,

@@ -107,7 +107,7 @@ static const struct slash {
         {"rewind", "", "go back to an earlier prompt, files and all", slash_rewind},
         {"diff", "[STEP]", "show what the last turn changed", slash_diff},
         {"undo", "[STEP]", "take back what the last turn did to files", slash_undo},
-        {"redo", "", "take back this conversation's last undo", slash_redo},
+        {"redo", "[STEP]", "take back this conversation's last undo", slash_redo},
         {"history", "[PATH]", "list the steps that changed files", slash_history},
         {"compact", "", "summarise the conversation, to free context", slash_compact},
         {"new", "", "start a new conversation", slash_new},
@@ -194,5 +194,8 @@ bool slash_run(struct chat *chat, const char *line, struct err *err)
 	n += strspn(line + n, " \t\n");
 	while (end > n && strchr(" \t\n", line[end - 1]))
 		end--;
+	if (end > n && !*slash->operands)
+		return err_set(err, ERR_INVALID,
+		               "/%s takes nothing after it, so it was not run; Up brings the text back", slash->name);
 	return slash->run(chat, arena_copy(&arena, line + n, end - n), err);
 }

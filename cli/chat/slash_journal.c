@@ -7,19 +7,8 @@
 /* What it is about, unless the line names steps, paths or a session. */
 enum scope { ALL_STEPS, OWN_STEPS, OWN_TURN };
 
-/* Until a branch has a prompt of its own, the undo to take back is the rewind's, of the steps that it came with. */
-static const char *session_for(struct chat *chat, enum scope scope, struct arena *arena)
-{
-	struct prompt_listing listing = {0};
-
-	if (scope == OWN_STEPS && chat->used &&
-	    CHAT_ASK(chat, MSG(prompts, chat->session.id), prompt_listing, &listing, arena, IGNORED) &&
-	    listing.prompts.n)
-		return listing.prompts.at[listing.prompts.n - 1].session ?: chat->session.id;
-	return chat->session.id;
-}
-
-static void add_scope(struct chat *chat, enum scope scope, struct strs words, struct arena *arena, struct strs *argv)
+static void add_scope(const struct chat *chat, enum scope scope, struct strs words, struct arena *arena,
+                      struct strs *argv)
 {
 	OWNED(cli) struct cli parsed = {.paths = chat->cli->paths};
 	struct step_choice choice;
@@ -29,13 +18,13 @@ static void add_scope(struct chat *chat, enum scope scope, struct strs words, st
 	    !choice_read(&parsed, chat->session.workspace, &choice, &left_to_the_program))
 		return;
 	if (!choice.steps.n && !choice.session_id)
-		strs_add(arena, argv, arena_format(arena, "--in=%s", session_for(chat, scope, arena)));
+		strs_add(arena, argv, arena_format(arena, "--in=%s", chat->session.id));
 	if (scope == OWN_TURN && !parsed.operands.n && !choice.session && !choice.snapshot)
 		strs_add(arena, argv, "--turn");
 }
 
 /* The added flags go after a command's second word, and before any "--". */
-static struct strs program_argv(struct chat *chat, const char *name, enum scope scope, const char *rest,
+static struct strs program_argv(const struct chat *chat, const char *name, enum scope scope, const char *rest,
                                 struct arena *arena)
 {
 	struct strs words = slash_words(arena_format(arena, "%s %s", name, rest), arena), argv = {0};

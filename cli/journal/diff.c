@@ -29,6 +29,7 @@ static bool request_diff(struct cli *cli, const struct diff *request, struct dif
 	if (choice->paths.n && !choice->steps.n && !choice->turn && !choice->session && !choice->snapshot &&
 	    !strchr(cli->operands.at[0], '/')) {
 		since.choice = (struct step_choice){.session_id = choice->session_id,
+		                                    .ancestors = choice->ancestors,
 		                                    .snapshot = cli->operands.at[0],
 		                                    .paths = {choice->paths.at + 1, choice->paths.n - 1}};
 		if (client_ask(&cli->client, MSG_OF(diff, &since), awaited, err))
@@ -45,8 +46,10 @@ int cmd_diff(struct cli *cli)
 	struct diff request = {cli_workspace(cli, &err)};
 	struct diff_info info;
 
-	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err) ||
-	    !request_diff(cli, &request, &info, &err))
+	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err))
+		return cli_misuse_if(cli, ERR_INVALID, &err);
+	choice_add_ancestors(cli, &request.choice);
+	if (!request_diff(cli, &request, &info, &err))
 		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (info.hidden)
 		complain("not shown: %" PRId64 " in .git or rebuildable folders; name a path to see those",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/terminal/report.h"
+#include "client/rewind.h"
 #include "common/os/file.h"
 #include "common/text.h"
 
@@ -68,6 +69,17 @@ static void add_cut(struct buf *out, const struct buf *text, size_t width)
 {
 	buf_add(out, buf_text(text), text_cut(buf_bytes(text), width));
 	buf_puts(out, text->n > width ? "..." : "");
+}
+
+/* A session that is no stored conversation has none, and the journal says if it has no steps either. */
+void choice_add_ancestors(struct cli *cli, struct step_choice *choice)
+{
+	struct prompt_listing listing;
+
+	if (!choice->session_id || !CLI_ASK(cli, MSG(prompts, choice->session_id), prompt_listing, &listing, IGNORED))
+		return;
+	choice->session_id = listing.session.id;
+	choice->ancestors = ancestors_of(listing.prompts, &cli->arena);
 }
 
 void add_line(struct buf *out, const char *line, size_t width)

@@ -9,6 +9,9 @@ bool choice_add(struct cli *cli, const char *folder, const char *operand, struct
 /* From the operands and from --turn, --session and --to. */
 bool choice_read(struct cli *cli, const char *folder, struct step_choice *choice, struct err *err);
 
+/* If it names a branch, the steps that came with that count too. */
+void choice_add_ancestors(struct cli *cli, struct step_choice *choice);
+
 /* Each appends safe text with no line end. A line or a command is cut to about `width` bytes. */
 void add_line(struct buf *out, const char *line, size_t width);
 void add_argv(struct buf *out, struct strs argv, size_t width);

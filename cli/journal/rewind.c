@@ -10,10 +10,11 @@
 
 #define LINE_WIDTH 70
 
-/* It starts no command, so the session needs none of a turn's grants or keys. */
+/* It starts no command, so the session needs no sandbox, and none of a turn's grants or keys. */
 static const struct rewind_result *carry_out(struct cli *cli, struct rewind_order order, struct err *err)
 {
-	struct session_open options = {.env = cli->env, .resume = cli->operands.at[0]};
+	struct session_open options = {
+	        .env = cli->env, .settings = STRS("sandbox=host"), .resume = cli->operands.at[0]};
 	struct session_info session;
 
 	if (!session_start(&cli->client, &options, &session, &cli->arena, err))
@@ -58,6 +59,14 @@ static void show_way_back(const struct rewind_result *result, const char *here)
 	print_bytes(OS_STDOUT, buf_bytes(&out));
 }
 
+static void show_no_files(const struct rewind_order *order, const struct undo_report *files)
+{
+	FOR_EACH (note, files->notes)
+		complain("%s", *note);
+	if (!order->keep_files)
+		print(OS_STDOUT, "No file needs changing.\n");
+}
+
 static void show(struct cli *cli, const struct rewind_order *order, const struct rewind_result *result)
 {
 	const char *here = cli_workspace(cli, IGNORED) ?: "";
@@ -66,8 +75,8 @@ static void show(struct cli *cli, const struct rewind_order *order, const struct
 		show_prompt(order, result);
 	if (result->files.step_count || result->files.lost || result->refused)
 		undo_show(cli, &result->files, here, true);
-	else if (!order->keep_files)
-		print(OS_STDOUT, "No file needs changing.\n");
+	else
+		show_no_files(order, &result->files);
 	if (result->refused)
 		complain("the conversation stays as it is");
 	show_way_back(result, here);

@@ -184,6 +184,7 @@ int cmd_undo(struct cli *cli)
 
 	if (!request.folder || !choice_read(cli, request.folder, &request.choice, &err))
 		return cli_misuse_if(cli, ERR_INVALID, &err);
+	choice_add_ancestors(cli, &request.choice);
 	return run(cli, MSG_OF(undo, &request), request.folder);
 }
 
@@ -198,7 +199,9 @@ int cmd_redo(struct cli *cli)
 		return cli_misuse_if(cli, ERR_INVALID, &err);
 	if (choice.paths.n || (choice.session && !choice.session_id))
 		return cli_misuse(cli, "redo takes a step's number, or --session and an ID");
+	choice_add_ancestors(cli, &choice);
 	request.session_id = choice.session_id;
+	request.ancestors = choice.ancestors;
 	request.step = choice.steps.n ? choice.steps.at[0].step : 0;
 	return run(cli, MSG_OF(redo, &request), request.folder);
 }

@@ -81,7 +81,7 @@ static bool concerns_paths(struct chooser *chooser, struct step_info *step, stru
 
 static bool stands(const struct chooser *chooser, const struct step_info *step)
 {
-	return step->kind == STEP_COMMAND && !step->undone && in_session(step, chooser->choice->session_id);
+	return step->kind == STEP_COMMAND && !step->undone && is_sessions(step, chooser->choice);
 }
 
 static int latest_change_first(const void *a, const void *b)
@@ -195,17 +195,18 @@ static bool choose_latest(struct chooser *chooser, struct err *err)
 }
 
 /* Through redos too: an undo of a redo takes back that redo's commands. */
-static bool takes_back(const struct catalog *catalog, const struct step_info *step, int64_t number, const char *session)
+static bool takes_back(const struct catalog *catalog, const struct step_info *step, int64_t number,
+                       const struct step_choice *choice)
 {
 	if (step->kind == STEP_COMMAND)
-		return (!number || step->step == number) && in_session(step, session);
+		return (!number || step->step == number) && is_sessions(step, choice);
 	FOR_EACH (ref, step->reverts) {
 		const struct step_info *reverted = catalog_find(catalog, ref->step);
 
-		if (reverted && reverted != step && takes_back(catalog, reverted, number, session))
+		if (reverted && reverted != step && takes_back(catalog, reverted, number, choice))
 			return true;
 	}
-	return !number && !session;
+	return !number && !choice->session_id;
 }
 
 static bool choose_named(struct chooser *chooser, struct err *err)
@@ -225,7 +226,7 @@ static bool choose_named(struct chooser *chooser, struct err *err)
 			return err_set(err, ERR_CONFLICT,
 			               "step %" PRId64 " is an undo; `waldo redo %" PRId64 "` brings back what it took",
 			               ref->step, ref->step);
-		if (!takes_back(&chooser->journal->catalog, step, 0, chooser->choice->session_id))
+		if (!takes_back(&chooser->journal->catalog, step, 0, chooser->choice))
 			return err_set(err, ERR_NOT_FOUND, "step %" PRId64 " is of another session", ref->step);
 		table_set(&named, ref->step, NULL, step);
 	}
@@ -251,7 +252,7 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 
 		if ((!later && step->ended && step->ended <= snapshot->time) ||
 		    (!chooser->choice->paths.n && step_bearing(journal, step) == BEARS_NOT) ||
-		    !takes_back(&journal->catalog, step, 0, chooser->choice->session_id))
+		    !takes_back(&journal->catalog, step, 0, chooser->choice))
 			continue;
 		if (!later)
 			note(chooser, step,
@@ -263,15 +264,10 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 	return true;
 }
 
-static bool choose_spans(struct chooser *chooser)
+static bool choose_from_turn(struct chooser *chooser)
 {
 	FOR_EACH (step, chooser->journal->catalog.steps) {
-		bool within = false;
-
-		FOR_EACH (span, chooser->choice->spans)
-			within |= str_eq(step->session, span->session) && step->turn >= span->first &&
-			          (!span->last || step->turn <= span->last);
-		if (!within || !stands(chooser, step))
+		if (step->turn < chooser->choice->from_turn || !stands(chooser, step))
 			continue;
 		if (step->ended || !chooser->to_undo)
 			take(chooser, step);
@@ -300,14 +296,14 @@ bool choose_steps(struct journal *journal, struct step_choice *choice, bool to_u
 {
 	struct chooser chooser = {journal, choice, to_undo, chosen};
 
-	if ((choice->steps.n > 0) + (choice->snapshot != NULL) + (choice->spans.n > 0) + choice->turn +
+	if ((choice->steps.n > 0) + (choice->snapshot != NULL) + (choice->from_turn > 0) + choice->turn +
 	            choice->session >
 	    1)
 		return err_set(err, ERR_INVALID, "name steps, a turn, a session or a snapshot, but only one of them");
 	if (choice->steps.n)
 		return choose_named(&chooser, err);
-	if (choice->spans.n)
-		return choose_spans(&chooser);
+	if (choice->from_turn > 0 && choice->session_id)
+		return choose_from_turn(&chooser);
 	if (!(choice->snapshot ? choose_since(&chooser, err) : choose_latest(&chooser, err)))
 		return false;
 	keep_to_scope(&chooser);
@@ -339,7 +335,7 @@ struct step_info *choose_redo(struct journal *journal, const struct step_choice 
 		struct step_info *step = journal->order.at[i];
 
 		if (step->kind != STEP_UNDO || step->undone || (!number && step->final) ||
-		    !takes_back(&journal->catalog, step, step == named ? 0 : number, choice->session_id))
+		    !takes_back(&journal->catalog, step, step == named ? 0 : number, choice))
 			continue;
 		if (number || choice->session_id)
 			return step;

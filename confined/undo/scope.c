@@ -130,32 +130,37 @@ static struct place_refs concerned(struct journal *journal, const struct step_ch
 	return places;
 }
 
-bool in_session(const struct step_info *step, const char *start)
+bool is_sessions(const struct step_info *step, const struct step_choice *choice)
 {
-	return !start || (step->session && str_starts(step->session, start));
+	FOR_EACH (ancestor, choice->ancestors)
+		if (str_eq(step->session, ancestor->session) && step->turn <= ancestor->last_turn)
+			return true;
+	return !choice->session_id || (step->session && str_starts(step->session, choice->session_id));
 }
 
-static int64_t last_of_session(const struct atlas *atlas, const struct known_place *place, const char *session)
+static int64_t last_of_session(const struct atlas *atlas, const struct known_place *place,
+                               const struct step_choice *choice)
 {
 	OWNED(arena) struct arena arena = {0};
 	struct catalog catalog = peek(store_folder(atlas->journals, place->name, &arena), &arena);
 	int64_t last = 0;
 
 	FOR_EACH (step, catalog.steps)
-		last = in_session(step, session) ? step->started : last;
+		last = is_sessions(step, choice) ? step->started : last;
 	return last;
 }
 
-static const struct known_place *place_of_session(const struct atlas *atlas, const char *folder, const char *session)
+static const struct known_place *place_of_session(const struct atlas *atlas, const char *folder,
+                                                  const struct step_choice *choice)
 {
 	const struct known_place *found = scope_workspace(atlas, folder);
 	int64_t latest = 0;
 
-	if (found && last_of_session(atlas, found, session))
+	if (found && last_of_session(atlas, found, choice))
 		return found;
 	found = NULL;
 	FOR_EACH (place, atlas->places) {
-		int64_t last = place->number ? last_of_session(atlas, place, session) : 0;
+		int64_t last = place->number ? last_of_session(atlas, place, choice) : 0;
 
 		found = last > latest ? place : found;
 		latest = last > latest ? last : latest;
@@ -219,7 +224,7 @@ bool journal_find(struct journal *journal, const char *folder, const struct step
 			return err_set(err, ERR_INVALID, "%s is not an absolute path", *path);
 	if (!path_is_absolute(folder))
 		return err_set(err, ERR_INVALID, "%s is not an absolute path", folder);
-	if (choice->session_id && !(own = place_of_session(journal->atlas, folder, choice->session_id)))
+	if (choice->session_id && !(own = place_of_session(journal->atlas, folder, choice)))
 		return err_set(err, ERR_NOT_FOUND, "no session %s has changed any files", choice->session_id);
 	if (!own && !check_not_moved(journal->atlas, folder, err))
 		return false;

@@ -28,4 +28,4 @@ bool scope_snapshots(struct journal *journal, struct snapshot_info_list *snapsho
 /* "", or words to end an error with, if the scope may be a workspace that came from another disk. */
 const char *scope_hint(struct journal *journal);
 
-bool in_session(const struct step_info *step, const char *start); /* true if `start` is NULL */
+bool is_sessions(const struct step_info *step, const struct step_choice *choice); /* true if it names none */

@@ -226,7 +226,7 @@ static bool is_partial(const struct reversal *reversal)
 	return reversal->step.only.n || reversal->step.skipped || reversal->report.failed || reversal->report.damaged.n;
 }
 
-static void tell_session(struct reversal *reversal, const char *session)
+static void tell_session(struct reversal *reversal, const struct step_choice *whose)
 {
 	OWNED(buf) struct buf text = {0};
 	size_t count = 0;
@@ -235,7 +235,7 @@ static void tell_session(struct reversal *reversal, const char *session)
 	           reversal->step.kind == STEP_REDO ? "restored (redo)" : "undid",
 	           is_partial(reversal) ? "some of the " : "the ");
 	FOR_EACH (step, reversal->commands) {
-		if (!str_eq((*step)->session, session) || count++ >= TOLD_MAX_ITEMS)
+		if (!is_sessions(*step, whose) || count++ >= TOLD_MAX_ITEMS)
 			continue;
 		buf_puts(&text, count > 1 ? ", `" : " `");
 		text_quote_argv(&text, (*step)->argv);
@@ -245,18 +245,23 @@ static void tell_session(struct reversal *reversal, const char *session)
 		buf_printf(&text, " and %zu more commands", count - TOLD_MAX_ITEMS);
 	buf_puts(&text, ".");
 	add_files(&text, &reversal->report);
-	call_emit(reversal->worker->call, MSG(undone, .session = session, .text = buf_text(&text)));
+	call_emit(reversal->worker->call, MSG(undone, .session = whose->session_id, .text = buf_text(&text)));
 }
 
 static void tell_sessions(struct reversal *reversal)
 {
 	OWNED(table) struct table told = {0};
+	const struct step_choice *choice = &reversal->request.choice;
 
+	if (choice->ancestors.n && choice->session_id && reversal->commands.n) {
+		table_set(&told, 0, choice->session_id, reversal);
+		tell_session(reversal, choice);
+	}
 	FOR_EACH (step, reversal->commands) {
 		if (!(*step)->session || table_get(&told, 0, (*step)->session))
 			continue;
 		table_set(&told, 0, (*step)->session, *step);
-		tell_session(reversal, (*step)->session);
+		tell_session(reversal, &(struct step_choice){.session_id = (*step)->session});
 	}
 }
 
@@ -388,6 +393,7 @@ bool serve_redo(struct worker *worker, struct err *err)
 	reversal.request = (struct undo){.folder = redo.folder,
 	                                 .choice.steps = {&(struct step_ref){redo.step}, redo.step != 0},
 	                                 .choice.session_id = redo.session_id,
+	                                 .choice.ancestors = redo.ancestors,
 	                                 .dry_run = redo.dry_run,
 	                                 .force = redo.force,
 	                                 .skip_conflicts = redo.skip_conflicts,

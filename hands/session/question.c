@@ -213,7 +213,8 @@ static void deny(struct asking *asking, const char *instead)
 	if (!str_empty(instead)) {
 		asking->instead = session_masked(asking->caller.session, bytes_of(instead), &asking->arena);
 		turn_pass_on(asking->caller.session,
-		             arena_format(&asking->arena, "I said no to your request. Instead: %s", asking->instead));
+		             arena_format(&asking->arena, "I said no to your request. Instead: %s", asking->instead),
+		             asking->question.task);
 	}
 	close_question(asking, CHOICE_DENY, NULL, &(struct err){ERR_DENIED, "the user said no"});
 }

@@ -60,14 +60,14 @@ bool turn_count_effect(struct open_turn *turn, struct err *err)
 	return !turn->limit || err_set(err, ERR_LIMIT, "%s", turn->limit);
 }
 
-void turn_pass_on(struct session *session, const char *text)
+void turn_pass_on(struct session *session, const char *text, const char *task)
 {
 	const struct open_turn *turn = session->turn;
 	const char *id = session->record.info.id;
 	struct err err;
 
 	if (turn && turn->brain && *turn->token)
-		conn_notify(turn->brain, MSG(user_said, id, text));
+		conn_notify(turn->brain, MSG(user_said, id, text, task));
 	else if (!store_add_note(session->hands, id, text, &err))
 		events_warn_unstored(session, &err);
 }

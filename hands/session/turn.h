@@ -41,7 +41,7 @@ void turn_count_reply(struct open_turn *turn, const struct usage *usage);
 bool turn_count_effect(struct open_turn *turn, struct err *err);
 
 /* Gives the model words of the user's: before its next step, or with no turn open, at the start of the next. */
-void turn_pass_on(struct session *session, const char *text);
+void turn_pass_on(struct session *session, const char *text, const char *task);
 
 void turn_count_changes(struct session *session, const struct changes *changes);
 void turn_count_undone(struct session *session, const struct undo_report *report); /* of one step */

@@ -72,6 +72,7 @@ def test_many_sessions_at_once_do_not_cross(waldo):
 
 
 BAD_CALLS = [
+    (call("Bash", command="ls"), "Did you mean `shell`?"),
     (call("shel", command="touch ran"), "Did you mean `shell`?"),
     (call("teleport"), "The tools are: shell, exec"),
     ({"name": "shell", "arguments": '{"command": "touch ran'}, "valid JSON"),

@@ -29,8 +29,15 @@ def test_the_date_and_gits_state_are_told_and_news_of_them_leaves_the_cache_alon
 
 @pytest.mark.parametrize(
     "work",
-    [call("read", path="pkg/web/a.js"), call("list", path="pkg/web"), shell("ls", cwd="./pkg/web/")],
-    ids=["read", "list", "shell"],
+    [
+        call("read", path="pkg/web/a.js"),
+        call("list", path="pkg/web"),
+        shell("ls", cwd="./pkg/web/"),
+        shell("sed -n 1p 'pkg/web/a.js'|cat"),
+        shell("cd pkg/web && ls"),
+        call("exec", argv=["cat", "pkg/web/a.js"]),
+    ],
+    ids=["read", "list", "cwd", "word", "cd", "argv"],
 )
 def test_a_subfolders_instructions_come_once_when_the_model_first_works_there(waldo, workspace, work):
     files = {"pkg/AGENTS.md": "Outer rule.", "pkg/web/CLAUDE.md": "Inner rule.", "other/AGENTS.md": "Far rule."}

@@ -333,3 +333,22 @@ def test_a_commit_goes_back_too_and_the_users_files_are_listed_before_gits(waldo
     ]
     assert listed[:9] == [f"src/{n}" for n in range(1, 10)] and listed[9].startswith(".git/")
     assert user("git log --format=%s; git status -s") == "one\n"
+
+
+def test_the_user_is_told_of_notes_that_stay(waldo, say):
+    session = say("first", call("remember", text="kept"))
+    say("second", session=session)
+    assert ["waldo memory" in rewind(waldo, session, check=True).stderr for _ in range(2)] == [False, True]
+
+
+def test_a_branch_owns_the_steps_that_it_came_with_and_no_later_ones(waldo, workspace, model, say, three):
+    rewind(waldo, three, check=True)
+    branch = branch_of(waldo, three)
+    say("in the trunk", shell("echo t > trunk"), session=three)
+    waldo("redo", "--in", branch, check=True)
+    assert contents_of(workspace) == AFTER_THREE | {"trunk": b"t\n"}
+    assert "+three" in waldo("diff", "--turn", "--in", branch, check=True).stdout
+    waldo("undo", "--turn", "--in", branch[:6], check=True)
+    say("and now?", session=branch)
+    assert contents_of(workspace) == {"notes": b"zero\none\n", "new": b"two", "trunk": b"t\n"}
+    assert "The user undid" in contents(model.requests[-1], "user")[-1]

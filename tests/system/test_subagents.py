@@ -241,3 +241,23 @@ def test_a_message_during_a_childs_last_reply_does_not_cost_its_report(waldo):
 def test_a_mock_script_with_a_task_runs_each_call_once(waldo, workspace):
     waldo.play(shell("echo x >> log"), call("task", prompt="look"), "child's answer", "done")
     assert (workspace / "log").read_text() == "x\n"
+
+
+def test_a_refusal_is_addressed_only_to_the_child_that_asked(waldo, home, workspace):
+    builds = [shell("until [ -e go ]; do sleep 0.01; done"), shell("touch built")]
+    cast = Cast([[task("a"), task("b")], "done"], a=[shell(f"cat {plant_note(home)}"), "skipped"], b=[builds, "built"])
+    with talking(waldo, then=cast) as talk:
+        talk.begin()
+        talk.client.ask("answer", id=talk.until("question").id, choice="deny", instead="skip my notes")
+        (workspace / "go").touch()
+        talk.end()
+    assert contents(cast.requests["a"][-1], "user")[-1].startswith("I said no to your request")
+    assert "skip my notes" not in cast.requests["b"][-1].text and (workspace / "built").exists()
+    assert 'to the sub-agent "a"' in contents(cast.requests[None][-1], "user")[-1]
+
+
+def test_the_parent_learns_of_a_job_that_its_child_started(waldo):
+    cast = Cast([task("a"), "done"], a=[shell("sleep 600", background=True), "serving"])
+    with talking(waldo, then=cast) as talk:
+        talk.say()
+        assert cast.results() == [f"serving\n[it started job {talk.jobs()[0].id}, which may still run]\n"]

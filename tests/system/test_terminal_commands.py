@@ -189,3 +189,11 @@ def test_rewind_overwrites_the_users_own_work_only_by_force(waldo, workspace, wa
         pick(terminal, "Take back what?", way)
         terminal.expect("› make two", 2)
     assert sorted(os.listdir(workspace)) == left
+
+
+def test_a_command_does_not_swallow_the_words_after_it(waldo):
+    with Model("alpha", "beta") as model, chat(waldo, model) as terminal:
+        say(terminal, "one", "alpha")
+        say(terminal, "/clear and then more", "takes nothing after it")
+        say(terminal, "two", "beta")
+    assert "alpha" in model.requests[-1].text
