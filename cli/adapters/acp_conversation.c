@@ -111,11 +111,12 @@ static void end_turn(struct conversation *conversation, const struct turn_ended 
 static void keep_commands(struct conversation *conversation, struct named_prompts skills,
                           struct named_prompts announced)
 {
-	OWNED(arena) struct arena former = conversation->arena;
+	struct arena former = conversation->arena;
 
 	conversation->arena = (struct arena){0};
 	MSG_COPY(named_prompts, &conversation->skills, &skills, &conversation->arena);
 	MSG_COPY(named_prompts, &conversation->announced, &announced, &conversation->arena);
+	arena_release(&former);
 	if (!conversation->following.replaying)
 		send_update(conversation, acp_commands(conversation->skills.prompts, conversation->announced.prompts));
 }

@@ -224,7 +224,7 @@ static bool check_query(const char *query, struct err *err)
 struct tool_output search_run(const struct tool *tool, struct strs env, struct arena *arena)
 {
 	struct exchange exchange = {.arena = arena, .service = &tool->service};
-	OWNED(web) CURL *easy = exchange.easy = web_handle(env, exchange.error);
+	OWNED(web) UNUSED CURL *easy = exchange.easy = web_handle(env, exchange.error);
 	OWNED(buf) struct buf text = {0};
 	struct err err;
 
