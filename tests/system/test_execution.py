@@ -159,7 +159,8 @@ def test_a_killed_idle_warden_costs_no_command(waldo):
         idle = [pid for pid in children(waldo.status()["launcher_pid"]) if name_of(pid) == "waldo-warden"]
         for pid in idle:
             os.kill(pid, signal.SIGKILL)
-        wait_for(lambda: not any(map(alive, idle)))
+        # A warden is a zombie once its first thread has ended, but its socket is open until the last has.
+        wait_for(lambda: not any(os.path.exists(f"/proc/{pid}") for pid in idle))
 
     assert len(set(wardens_of_steps(waldo, kill_all, kill_all))) == 2
 
