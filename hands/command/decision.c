@@ -53,7 +53,7 @@ bool decision_may_have(const struct decision *decision, const struct cap *cap)
 {
 	const struct request *request = decision->request;
 
-	if (!request->caller.looks_only || cap->level == LEVEL_A)
+	if (!request->caller.looks_only || (cap->level == LEVEL_A && cap->kind != CAP_WRITE))
 		return true;
 	if (cap->kind == CAP_UNCONFINED && cap->level == LEVEL_B)
 		return request->kind == REQUEST_TOOL && builtin_named(request->exec.tool)->reach != REACH_WRITE;

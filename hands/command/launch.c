@@ -160,6 +160,19 @@ static struct launch spell_out(const struct decision *decision, struct policy *p
 	return launch;
 }
 
+/* NULL where the session's serves. A read-only task must not plant what its parent will run; no plug-in has that name.
+ */
+static struct policy *own_policy(const struct request *request)
+{
+	const struct authority *authority = request->caller.authority;
+
+	if (request->configured)
+		return policy_apart(authority->policy, authority->standing, request->exec.tool);
+	return request->caller.looks_only && request->kind == REQUEST_PLAIN
+	               ? policy_aside(authority->policy, "read.only")
+	               : NULL;
+}
+
 bool launch_prepare(const struct permit *permit, const struct network *network, struct arena *arena,
                     struct launch *launch, struct err *err)
 {
@@ -171,8 +184,7 @@ bool launch_prepare(const struct permit *permit, const struct network *network, 
 	    !caller_check_place(&request->caller, err) || !decision_check_secrets(decision, err))
 		return false;
 
-	struct policy *apart =
-	        request->configured ? policy_apart(authority->policy, authority->standing, request->exec.tool) : NULL;
+	struct policy *apart = own_policy(request);
 
 	*launch = spell_out(decision, apart ?: authority->policy, network, arena);
 	if (apart)

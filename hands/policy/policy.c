@@ -66,17 +66,24 @@ struct policy *policy_new(const struct policy_spec *spec, struct err *err)
 	return NULL;
 }
 
-struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name)
+struct policy *policy_aside(const struct policy *session, const char *name)
 {
 	const struct policy_spec *spec = &session->spec;
 	struct policy *policy = make(spec);
 	struct arena *arena = &policy->arena;
 
-	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, arena);
 	policy->tool_cache =
 	        tool_cache_of(spec, arena_format(arena, "%s:%s", name, spec->name ?: spec->workspace), arena);
 	policy->temporary = arena_format(arena, "%s/tmp-%s", spec->scratch, name);
 	folder_make(policy->temporary, IGNORED); /* a program that needs the folder says so */
+	return policy;
+}
+
+struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name)
+{
+	struct policy *policy = policy_aside(session, name);
+
+	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, &policy->arena);
 	return policy;
 }
 

@@ -21,8 +21,11 @@ struct policy_spec {
 struct policy *policy_new(const struct policy_spec *spec, struct err *err);
 void policy_free(struct policy *policy);
 
-/* For a plug-in that holds more than the session's commands, and so must load nothing that they wrote. Its caches and
- * TMPDIR are its own, and its variables name no place that level A or `standing` may write. */
+/* Its caches, its TMPDIR and its entries in /tmp are its own, so it neither loads nor changes the session's. */
+struct policy *policy_aside(const struct policy *session, const char *name);
+
+/* The same for a plug-in that holds more than the session's commands, and so must load nothing that they wrote: its
+ * variables also name no place that level A or `standing` may write. */
 struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name);
 
 /* Only a request's are shown to the user first. So the others fail on a path that a link in the workspace or in /tmp

@@ -261,3 +261,25 @@ def test_the_parent_learns_of_a_job_that_its_child_started(waldo):
     with talking(waldo, then=cast) as talk:
         talk.say()
         assert cast.results() == [f"serving\n[it started job {talk.jobs()[0].id}, which may still run]\n"]
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_read_only_child_cannot_change_what_its_parent_will_run_from_scratch_folders(waldo, workspace, read_only):
+    made = "for d in $TMPDIR $WALDO_CACHES $(mktemp -dp /tmp); do echo mine > $d/script; echo $d/script; done > made"
+
+    def named(_):
+        scripts = (workspace / "made").read_text().split()
+        return shell("echo named >> $(head -n 1 made)", needs={"write": scripts[:1]})
+
+    child = [
+        shell("for f in $(cat made); do echo planted >> $f; done; true"),
+        named,
+        shell("echo own > $TMPDIR/own && echo own > $WALDO_CACHES/own && cat $TMPDIR/own"),
+        "tried",
+    ]
+    check = shell("cat $(cat made); rm -r $(dirname $(tail -n 1 made))")
+    cast = Cast([shell(made), task("a", read_only=read_only), check, "done"], a=child)
+    with talking(waldo, then=cast, can_ask=False) as talk:
+        talk.say()
+    changed = ["mine", "planted", "named", "mine", "planted", "mine", "planted"]
+    assert cast.results()[-1].split() == (["mine"] * 3 if read_only else changed) and cast.results("a")[-1] == "own\n"
