@@ -84,6 +84,8 @@ def test_parallel_commands_are_undone_together(waldo, workspace, seed, times):
     for command in [waldo.spawn("exec", "--", *churn_command(f"{seed}.{n}", 150)) for n in range(3)]:
         command.communicate()
         assert command.returncode == 0
+    # One command can give a file's mode to the folder that another has just put in the file's place.
+    waldo.exec("find", ".", "-type", "d", "!", "-perm", "-u+x", "-exec", "chmod", "u+x", "{}", ";", check=True)
     end = fingerprint(workspace)
     assert end != start
     waldo("undo", "--to", "start", *times, check=True)
