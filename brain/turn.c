@@ -345,7 +345,6 @@ static void on_instructions(void *arg, struct frame *response, const struct err 
 		scope_notice(&turn->scope, "warning", "AGENTS.md and skills were not read: %.*s", (int)output->text.n,
 		             output->text.at ?: "");
 	} else {
-		MSG_COPY(tool_output, output, output, arena);
 		turn->briefing = output;
 	}
 	ready_plugins(turn);

@@ -47,19 +47,12 @@ static void give_up(struct rewinder *rewinder, struct err why)
 static void on_answer(void *arg, struct frame *response, const struct err *failure)
 {
 	struct rewinder *rewinder = arg;
-	OWNED(buf) struct buf packed = {0};
-	struct message copy;
 	struct err err;
-
-	if (response)
-		message_pack(response->message, &packed);
 
 	/* A workspace has no journal until something in it has changed. */
 	if (failure && !(failure->code == ERR_NOT_FOUND && rewinder->shape == undo_report_shape()))
 		give_up(rewinder, *failure);
-	else if (response && !(message_parse(response->message.type, arena_bytes(rewinder->arena, buf_bytes(&packed)),
-	                                     rewinder->arena, &copy, &err) &&
-	                       message_read(copy, rewinder->shape, rewinder->answer, rewinder->arena, &err)))
+	else if (response && !message_read(response->message, rewinder->shape, rewinder->answer, rewinder->arena, &err))
 		give_up(rewinder, err);
 	else
 		rewinder->next(rewinder);
@@ -300,9 +293,8 @@ static void after_prompts(struct rewinder *rewinder)
 		fail(rewinder, ERR_NOT_FOUND, "there is no such prompt to go back before; this conversation has %zu",
 		     all.n);
 	} else {
-		struct prompt_info_list going = {all.at + all.n - back, (size_t)back};
-
-		rewinder->result = (struct rewind_result){session->id, session->workspace, *going.at, back};
+		rewinder->result =
+		        (struct rewind_result){session->id, session->workspace, all.at[all.n - (size_t)back], back};
 		rewinder->ancestors = ancestors_of(all, rewinder->arena);
 		conn_request(rewinder->conn, MSG(subscribe, session->id, .history_only = true),
 		             (struct expect){on_replayed, on_replayed_event, rewinder});

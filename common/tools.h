@@ -3,9 +3,6 @@
 
 #include "common/base.h"
 
-/* Those that every provider takes. */
-#define IMAGE_TYPES STRS("image/png", "image/jpeg", "image/gif", "image/webp")
-
 #define STEP_MAX_CALLS 512 /* in one reply of a model */
 
 /* What a call reaches for. REACH_READ and REACH_WRITE are of its `path`, if it takes one. */

@@ -5,9 +5,9 @@
 
 #include "brain/schema/schema.h"
 #include "brain/session/message.h"
+#include "common/image.h"
 #include "common/text.h"
 #include "common/tool_name.h"
-#include "common/tools.h"
 
 #define STATELESS_REVISION "2026-07-28"
 #define HANDSHAKE_REVISIONS STRS("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")

@@ -45,9 +45,7 @@ static bool suits(const struct scope *scope, const char *name)
 
 	if (str_eq(name, "task") && !turn_uses_model(scope->think.kind))
 		return false;
-	if (agent.task && strs_has(STRS("task", "plan", "repl", "remember"), name))
-		return false;
-	return !agent.task || may_use(agent, name);
+	return !agent.task || (!strs_has(STRS("task", "plan", "repl", "remember"), name) && may_use(agent, name));
 }
 
 json_t *tools_offered(const struct scope *scope, const json_t *built_in)

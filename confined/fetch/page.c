@@ -1,10 +1,10 @@
 /* The `fetch` tool. The sandbox decides what can be reached. */
 #include "confined/fetch/page.h"
 
+#include "common/image.h"
 #include "common/os/encoding.h"
 #include "common/os/os.h"
 #include "common/text.h"
-#include "common/tools.h"
 #include "confined/fetch/charset.h"
 #include "confined/fetch/html.h"
 #include "confined/fetch/web.h"
