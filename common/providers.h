@@ -22,6 +22,7 @@ struct model_service {
 	const char *provider, *base_url;
 	const char *model; /* NULL if the user must name one */
 	const char *key_variables[2];
+	const char *name; /* as models.dev has it */
 };
 
 /* With no provider named, the first whose key is set wins. With one named, its first row applies. */

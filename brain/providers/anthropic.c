@@ -111,12 +111,15 @@ static void read_block(struct draft *draft, int64_t index, json_t *block)
 static void read_usage(struct model_usage *total, const json_t *usage)
 {
 	int64_t cached = wire_count(usage, "cache_read_input_tokens");
-	int64_t input = wire_count(usage, "input_tokens") + wire_count(usage, "cache_creation_input_tokens") + cached;
+	int64_t written = wire_count(usage, "cache_creation_input_tokens");
+	int64_t input = wire_count(usage, "input_tokens") + written + cached;
 
 	if (input > total->input)
 		total->input = input;
 	if (cached > total->cached)
 		total->cached = cached;
+	if (written > total->cache_written)
+		total->cache_written = written;
 	if (wire_at(usage, "output_tokens"))
 		total->output = wire_count(usage, "output_tokens");
 }

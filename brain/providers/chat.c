@@ -3,6 +3,8 @@
 
 /* A message's `reasoning` is {"fields": the members to send back with it, "extras": each call's extra_content}. */
 
+#define MAX_COST 1e6
+
 static const char *const thought_fields[] = {"reasoning_content", "reasoning"};
 
 static const struct stop_reason stops[] = {
@@ -209,9 +211,31 @@ static void read_delta(struct draft *draft, const json_t *delta)
 			read_call(draft, item);
 }
 
+/* DeepSeek and Kimi have names of their own for the cached part. xAI counts reasoning only in the total. With a key of
+ * the user's own behind OpenRouter, its cost is only the fee. */
+static void read_usage(struct draft *draft, const json_t *usage)
+{
+	int64_t input = wire_count(usage, "prompt_tokens"), output = wire_count(usage, "completion_tokens");
+	int64_t rest = wire_count(usage, "total_tokens") - input;
+	double cost = json_number_value(wire_at(usage, "cost"));
+
+	if (json_is_true(wire_at(usage, "is_byok")))
+		cost += json_number_value(wire_at(usage, "cost_details.upstream_inference_cost"));
+	if (input > 0)
+		draft->usage = (struct model_usage){
+		        input,
+		        wire_count(usage, "prompt_tokens_details.cached_tokens")
+		                ?: wire_count(usage, "prompt_cache_hit_tokens")
+		                ?: wire_count(usage, "cached_tokens"),
+		        rest > output ? rest : output,
+		        wire_count(usage, "prompt_tokens_details.cache_write_tokens"),
+		        json_is_number(wire_at(usage, "cost")) && cost >= 0 && cost < MAX_COST,
+		        cost};
+}
+
 static void chat_read(struct draft *draft, json_t *event)
 {
-	json_t *choice = wire_at(event, "choices.0"), *usage = wire_at(event, "usage");
+	json_t *choice = wire_at(event, "choices.0");
 
 	fault_from_event(&draft->fault, choice);
 	if (wire_at(choice, "delta"))
@@ -219,10 +243,7 @@ static void chat_read(struct draft *draft, json_t *event)
 	else if (draft->size == 0)
 		read_delta(draft, wire_at(choice, "message"));
 	draft_finish(draft, wire_text(choice, "finish_reason"), stops);
-	if (wire_count(usage, "prompt_tokens") > 0)
-		draft->usage = (struct model_usage){wire_count(usage, "prompt_tokens"),
-		                                    wire_count(usage, "prompt_tokens_details.cached_tokens"),
-		                                    wire_count(usage, "completion_tokens")};
+	read_usage(draft, wire_at(event, "usage") ?: wire_at(choice, "usage") ?: wire_at(event, "x_groq.usage"));
 }
 
 /* OpenRouter streams a block of text in fragments, and the signature with the last holds for them all. */

@@ -214,6 +214,7 @@ static const struct remedy {
 } remedies[FAULT_KINDS] = {
         [FAULT_PASSING] = {ERR_UNAVAILABLE, "Try again later with --continue, or set fallback_model"},
         [FAULT_UNREACHABLE] = {ERR_UNAVAILABLE, "Check that the server is running, and base_url and any HTTPS_PROXY"},
+        [FAULT_STALLED] = {ERR_UNAVAILABLE},
         [FAULT_OVERFLOW] = {ERR_LIMIT, "Set context_tokens to the model's window, or give the server a larger one"},
         [FAULT_KEY] = {ERR_DENIED},
         [FAULT_QUOTA] = {ERR_LIMIT,

@@ -7,6 +7,7 @@ enum fault_kind {
 	FAULT_NONE,
 	FAULT_PASSING,     /* worth another try */
 	FAULT_UNREACHABLE, /* no connection; worth a few */
+	FAULT_STALLED,
 	FAULT_OVERFLOW,
 	FAULT_KEY,
 	FAULT_QUOTA,

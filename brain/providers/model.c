@@ -4,20 +4,7 @@
 #include <sodium.h>
 
 #include "brain/providers/attempt.h"
-#include "brain/providers/retry.h"
-
-/* Of each endpoint that a turn has named. */
-struct record {
-	const char *name;
-	struct breaker breaker;
-	struct record *next;
-};
-
-struct model_pool {
-	struct http http;
-	struct arena arena;
-	struct record *records;
-};
+#include "brain/providers/pool.h"
 
 /* An endpoint, and what this turn has learnt about it. */
 struct target {
@@ -25,6 +12,7 @@ struct target {
 	const struct provider *provider;
 	struct breaker *breaker;
 	struct dialogue_reader reader;
+	struct model_facts facts;
 	int64_t window;
 	bool says_completion_tokens, answered;
 	struct playback playback;
@@ -58,6 +46,7 @@ struct model {
 	struct model_attempt attempt;
 	int64_t retries;
 	struct request_body body;
+	bool outdated; /* that body is; a transfer may still be reading it */
 };
 
 static void request_body_release(struct request_body *body)
@@ -95,34 +84,6 @@ static void request_body_extend(struct request_body *body, const struct provider
 	body->has_reasoning |= prompt.dialogue.has_reasoning;
 }
 
-struct model_pool *model_pool_new(struct loop *loop, struct conn *hands)
-{
-	struct model_pool *pool = xalloc(sizeof(*pool));
-
-	pool->http = http_open(loop, hands);
-	return pool;
-}
-
-void model_pool_free(struct model_pool *pool)
-{
-	multi_free(pool->http.multi);
-	arena_release(&pool->arena);
-	free(pool);
-}
-
-static struct breaker *breaker_named(struct model_pool *pool, const char *name)
-{
-	EACH_LINKED (known, pool->records)
-		if (str_eq(known->name, name))
-			return &known->breaker;
-
-	struct record *record = arena_alloc(&pool->arena, sizeof(*record));
-
-	record->name = arena_text(&pool->arena, name);
-	LINK(pool->records, record);
-	return &record->breaker;
-}
-
 int64_t model_window(const struct model *model)
 {
 	return model->target->window;
@@ -131,10 +92,21 @@ int64_t model_window(const struct model *model)
 int64_t model_reply_room(const struct model *model)
 {
 	int64_t set = model->settings->reply_tokens;
-	int64_t wanted = set > 0 ? set : model->target->provider->usual_reply;
+	int64_t wanted = set > 0 ? set : model->target->facts.reply ?: model->target->provider->usual_reply;
 	int64_t most = model->target->window / (set > 0 ? 2 : 4);
 
 	return wanted < most ? wanted : most;
+}
+
+void model_know(struct model *model, size_t endpoint, const struct model_facts *facts)
+{
+	struct target *target = &model->targets.at[endpoint];
+
+	target->facts = *facts;
+	target->reader.no_images |= facts->no_images;
+	if (facts->window > 0 && model->settings->context_tokens == 0)
+		target->window = facts->window;
+	model->outdated = true;
 }
 
 static void model_cancel(struct model *model)
@@ -156,7 +128,8 @@ static void succeed(struct model *model)
 {
 	const struct draft *draft = &model->attempt.reader.draft;
 	struct target *target = model->target;
-	struct model_reply reply = {draft->stop, draft_message(draft, target->reader.origin), draft->usage};
+	struct model_reply reply = {draft->stop, draft_message(draft, target->reader.origin), draft->usage,
+	                            .endpoint = (size_t)(target - model->targets.at)};
 
 	*target->breaker = (struct breaker){0};
 	if (target->reader.no_reasoning)
@@ -289,23 +262,24 @@ static bool begin(struct model *model, struct err *err)
 	                        dialogue,
 	                        target->window,
 	                        model_reply_room(model),
-	                        settings->reasoning,
+	                        target->facts.no_reasoning ? NULL : settings->reasoning,
 	                        target->says_completion_tokens};
 
 	model->body.covered = json_array_size(model->messages);
-	model->attempt =
-	        (struct model_attempt){&model->pool->http,
-	                               {model->turn->token, target - model->targets.at},
-	                               on_attempt_done,
-	                               model,
-	                               .stall_ms = settings->model_stall_seconds * 1000,
-	                               .reader = {target->provider, {model->messages, &model->ops, model->arg}}};
+	model->attempt = (struct model_attempt){on_attempt_done,
+	                                        model,
+	                                        settings->model_stall_seconds * 1000,
+	                                        {target->provider, {model->messages, &model->ops, model->arg}},
+	                                        {&model->pool->http, {model->turn->token, target - model->targets.at}}};
 	if (target->provider->play)
 		return target->provider->play(
 		        &prompt, &(model->parent ?: model)->targets.at[target - model->targets.at].playback,
 		        &model->attempt.reader.draft, err);
 	request_body_extend(&model->body, target->provider, prompt);
-	attempt_start(&model->attempt, target->endpoint, buf_bytes(&model->body.text));
+	attempt_start(&model->attempt, target->endpoint,
+	              &(struct http_request){provider_url(target->provider, target->endpoint, &arena),
+	                                     provider_headers(target->provider, target->endpoint, &arena),
+	                                     buf_bytes(&model->body.text)});
 	return true;
 }
 
@@ -321,7 +295,7 @@ static void on_next_try(void *arg)
 	}
 	if (!begin(model, &failure.err))
 		deliver(model, &failure);
-	else if (!model->attempt.easy)
+	else if (!model->attempt.transfer.easy)
 		succeed(model);
 }
 
@@ -330,10 +304,11 @@ void model_ask(struct model *model, const struct model_request *request, const s
 	model_cancel(model);
 
 	/* Providers merge neighbours of one role, and pair results with calls. Neither crosses the start of a reply. */
-	if (!request->continues ||
+	if (!request->continues || model->outdated ||
 	    !wire_is(json_array_get(request->messages, model->body.covered), "role", "assistant") ||
 	    wire_is(json_array_get(request->messages, model->body.covered - 1), "role", "assistant"))
 		request_body_release(&model->body);
+	model->outdated = false;
 	model->system = request->system;
 	model->tools = json_array_size(request->tools) > 0 ? request->tools : NULL;
 	model->messages = json_incref(request->messages);
@@ -356,8 +331,7 @@ static bool add_target(struct model *model, const struct endpoint *endpoint, str
 	*LIST_PUSH(&model->arena, model->targets) = (struct target){
 	        .endpoint = endpoint,
 	        .provider = provider,
-	        .breaker = breaker_named(model->pool,
-	                                 arena_format(&model->arena, "%s %s", origin, endpoint->base_url ?: "")),
+	        .breaker = &model_pool_record(model->pool, endpoint)->breaker,
 	        .reader = {origin},
 	        .window = window > 0 ? window : provider->usual_window,
 	};
@@ -369,11 +343,13 @@ struct model *model_open(struct model_pool *pool, const struct think *turn, cons
                          struct err *err)
 {
 	struct model *model = xalloc(sizeof(*model));
-	bool ok = turn->endpoints.n > 0 || err_set(err, ERR_INVALID, "the turn names no model");
+	bool ok = (turn->endpoints.n > 0 && turn->endpoints.at->provider) ||
+	          err_set(err, ERR_INVALID, "the turn names no model");
 
 	*model = (struct model){pool, turn, settings, .next_try = timer_new(pool->http.loop, on_next_try, model)};
 	FOR_EACH (endpoint, turn->endpoints)
-		ok = ok && add_target(model, endpoint, err);
+		if (endpoint->provider)
+			ok = ok && add_target(model, endpoint, err);
 	if (ok)
 		return model;
 	model_close(model);
@@ -384,8 +360,11 @@ struct model *model_open_child(struct model *parent, struct err *err)
 {
 	struct model *model = model_open(parent->pool, parent->turn, parent->settings, err);
 
-	if (model)
-		model->parent = parent;
+	if (!model)
+		return NULL;
+	model->parent = parent;
+	for (size_t i = 0; i < parent->targets.n; i++)
+		model_know(model, i, &parent->targets.at[i].facts);
 	return model;
 }
 

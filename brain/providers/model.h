@@ -36,6 +36,15 @@ struct model *model_open(struct model_pool *pool, const struct think *turn, cons
 struct model *model_open_child(struct model *parent, struct err *err); /* for a sub-agent, which asks at its own pace */
 void model_close(struct model *model);                                 /* cancels; NULL is fine */
 
+/* What a listing says of a model. Zero and false are "not known". */
+struct model_facts {
+	int64_t window, reply; /* in tokens; the settings outrank both */
+	bool no_images, no_reasoning;
+};
+
+/* Of one of the turn's endpoints that has a provider. It counts from the next request, and for later sub-agents. */
+void model_know(struct model *model, size_t endpoint, const struct model_facts *facts);
+
 /* In tokens: the window, and how much of it a request must leave for the reply. Either can shrink after an
  * overflow or a fallback. */
 int64_t model_window(const struct model *model);
@@ -48,9 +57,12 @@ struct model_request {
 	bool continues;   /* since the last request, messages were appended and nothing else changed */
 };
 
-/* Zero where the server did not say. `input` includes `cached`, and `output` includes reasoning. */
+/* Zero where the server did not say. `input` includes `cached`, which was read from the provider's cache, and
+ * `cache_written`. `output` includes reasoning. */
 struct model_usage {
-	int64_t input, cached, output;
+	int64_t input, cached, output, cache_written;
+	bool has_cost;
+	double cost; /* in dollars, as the provider reported it */
 };
 
 enum model_stop {
@@ -65,7 +77,8 @@ struct model_reply {
 	enum model_stop stop;
 	json_t *message; /* the assistant's, NULL after OVERFLOW and FAILED; json_incref to keep it */
 	struct model_usage usage;
-	struct err err; /* after OVERFLOW and FAILED: the cause and the remedy */
+	size_t endpoint; /* which of the turn's answered */
+	struct err err;  /* after OVERFLOW and FAILED: the cause and the remedy */
 };
 
 /* Callbacks run from the loop, never from model_ask. All but `done` are optional. Only `done` may call
@@ -80,3 +93,18 @@ struct model_ops {
 
 /* One request at a time. It takes a reference to the messages and borrows the rest. None may change until `done`. */
 void model_ask(struct model *model, const struct model_request *request, const struct model_ops *ops, void *arg);
+
+/* A document of an endpoint's, such as its list of models. It is asked for once, with the endpoint's key. */
+struct model_get;
+
+struct model_get_spec {
+	size_t endpoint;    /* which of the turn's; it must have a host */
+	const char *path;   /* below the base URL, which may already end with a leading part of it; "" is that URL */
+	const json_t *body; /* makes it a POST */
+	size_t max_bytes;
+	void (*done)(void *arg, struct bytes body, const struct err *err); /* from the loop; it may free the request */
+	void *arg;
+};
+
+struct model_get *model_get(struct model_pool *pool, const struct think *turn, const struct model_get_spec *spec);
+void model_get_free(struct model_get *get); /* cancels; NULL is fine */

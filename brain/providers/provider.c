@@ -24,6 +24,23 @@ static size_t overlap(const char *base, const char *path)
 	return 0;
 }
 
+const char *provider_url_below(const struct endpoint *endpoint, const char *path, struct arena *arena)
+{
+	return arena_format(arena, "%s%s", endpoint->base_url, path + overlap(endpoint->base_url, path));
+}
+
+struct strs provider_headers(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena)
+{
+	struct strs headers = {0};
+
+	strs_add(arena, &headers, "Content-Type: application/json");
+	if (provider && provider->header)
+		strs_add(arena, &headers, provider->header);
+	if (provider && !str_empty(endpoint->key))
+		strs_add(arena, &headers, arena_format(arena, "%s%s", provider->key_header, endpoint->key));
+	return headers;
+}
+
 const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena)
 {
 	OWNED(buf) struct buf url = {0};

@@ -46,6 +46,8 @@ const struct provider *provider_named(const char *name);
 
 /* A base URL may already end with any leading part of the path, such as "/v1". */
 const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
+const char *provider_url_below(const struct endpoint *endpoint, const char *path, struct arena *arena);
+struct strs provider_headers(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
 
 #define PROVIDER_DECLARED(name, wire) extern const struct provider wire##_provider;
 PROVIDERS(PROVIDER_DECLARED, , )

@@ -5,14 +5,18 @@ static const char DONE[] = "[DONE]";
 
 static void take_json(struct reader *reader, json_t *event)
 {
+	reader->progress += !strs_has(STRS("ping", "keepalive"), wire_text(event, "type"));
 	fault_from_event(&reader->draft.fault, event);
 	if (!reader->draft.fault.kind)
 		reader->provider->read(&reader->draft, event);
 }
 
 /* An event that cannot be read may have been part of a call, so skipping it is not safe. */
-static void take_other(struct draft *draft, struct bytes data)
+static void take_other(struct reader *reader, struct bytes data)
 {
+	struct draft *draft = &reader->draft;
+
+	reader->progress += data.n > 0;
 	if (data.n >= strlen(DONE) && memcmp(data.at, DONE, strlen(DONE)) == 0)
 		draft->finished = true;
 	else if (data.n > 0 && !draft->finished)
@@ -33,7 +37,7 @@ static void take_lines(struct reader *reader, struct bytes data)
 		if (json)
 			take_json(reader, json);
 		else
-			take_other(&reader->draft, line);
+			take_other(reader, line);
 	}
 }
 
@@ -67,10 +71,12 @@ bool reader_feed(struct reader *reader, struct bytes bytes)
 		reader->sse = (struct sse){on_event, reader, reader->provider->bare_lines};
 	if (reader->received > READER_MAX_BYTES || reader->plain.n > SSE_MAX_EVENT)
 		return fault_set(fault, FAULT_FATAL, "the reply does not end");
-	if (reader->plain.n > 0 || (first && bytes.at[0] == '{' && !reader->provider->bare_lines))
+	if (reader->plain.n > 0 || (first && bytes.at[0] == '{' && !reader->provider->bare_lines)) {
 		buf_add(&reader->plain, bytes.at, bytes.n);
-	else if (!fault->kind && !sse_feed(&reader->sse, bytes, &err))
+		reader->progress++;
+	} else if (!fault->kind && !sse_feed(&reader->sse, bytes, &err)) {
 		fault_set(fault, FAULT_FATAL, "%s", err.text);
+	}
 	return !fault->kind;
 }
 

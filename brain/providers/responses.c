@@ -105,7 +105,8 @@ static void read_end(struct draft *draft, json_t *response, bool incomplete)
 	draft->finished = true;
 	draft->usage = (struct model_usage){wire_count(response, "usage.input_tokens"),
 	                                    wire_count(response, "usage.input_tokens_details.cached_tokens"),
-	                                    wire_count(response, "usage.output_tokens")};
+	                                    wire_count(response, "usage.output_tokens"),
+	                                    wire_count(response, "usage.input_tokens_details.cache_write_tokens")};
 }
 
 static void responses_read(struct draft *draft, json_t *event)

@@ -210,6 +210,7 @@ static bool resolve(const struct client *client, const struct pick *pick, struct
 	if (hosted && !is_secure(endpoint->base_url))
 		return err_set(err, ERR_INVALID, "%sbase_url would send a key to %s unencrypted; use https",
 		               pick->prefix, host.name);
+	endpoint->service = hosted ? hosted->name : NULL;
 	endpoint->provider = named ? named->provider : (hosted ? hosted->provider : "openai");
 	return resolve_key(client, pick, hosted, endpoint, err) && resolve_model(pick, hosted, endpoint, err) &&
 	       resolve_route(client, host, endpoint, err);
@@ -260,4 +261,17 @@ bool endpoints_resolve(struct hands *hands, const struct authority *authority, s
 		second.key_variable = second.key_variable ? second.key_variable : first.key_variable;
 	}
 	return resolve(&client, &second, LIST_PUSH(arena, *endpoints), err) || err_context(err, "the fallback model");
+}
+
+bool endpoint_of_url(struct hands *hands, const struct authority *authority, const char *url, struct arena *arena,
+                     struct endpoint *endpoint, struct err *err)
+{
+	OWNED(parser) struct parser parser = {hands};
+	const struct client client = {&authority->settings, authority->request.env,
+	                              .workspace = authority->site.workspace, .parser = &parser, .arena = arena};
+	struct bytes credentials;
+	struct host host;
+
+	*endpoint = (struct endpoint){.base_url = arena_text(arena, url)};
+	return url_authority(url, &credentials, &host, err) && resolve_route(&client, host, endpoint, err);
 }
