@@ -30,6 +30,13 @@ json_t *json_of_text(const char *text);
 /* Parses one value; a leading BOM is skipped. The error names the line. */
 json_t *json_parse(struct bytes text, struct err *err);
 
+/* For a file that people write. Appends `text` with spaces for what JSON lacks, so that all else keeps its place: a
+ * BOM, comments, trailing commas, no-break spaces and a Markdown fence. */
+void json_blank_extras(struct bytes text, struct buf *out);
+
+/* Parses what that gave. Nothing at all is an empty object, and a repeated member is an error, which quotes no value. */
+json_t *json_parse_blanked(const struct buf *text, struct err *err);
+
 /* Appends the compact form. */
 void json_append(struct buf *out, const json_t *json);
 

@@ -316,9 +316,14 @@ static bool names_tool(struct strs patterns, const char *name)
 	return false;
 }
 
+bool tools_allow(struct strs only, struct strs denied, const char *name)
+{
+	return (!only.n || names_tool(only, name)) && !names_tool(denied, name);
+}
+
 bool settings_allow_tool(const struct settings *settings, const char *name)
 {
 	if (str_eq(name, "search") && !settings->search_service && !settings->search_url)
 		return false;
-	return (!settings->tools.n || names_tool(settings->tools, name)) && !names_tool(settings->tools_denied, name);
+	return tools_allow(settings->tools, settings->tools_denied, name);
 }

@@ -6,8 +6,8 @@
 #include "common/err.h"
 #include "common/providers.h"
 
-/* COUNT is a whole number. SIZE is bytes, written 512K, 64M or 2G. LIST is separated by commas,
- * and repeated lines add up. An empty TEXT is NULL. */
+/* COUNT is a whole number; one whose name ends in _tokens may be written 128k. SIZE is bytes, written 512K, 64M or
+ * 1.5G. LIST is separated by commas, and repeated lines add up. An empty TEXT is NULL. */
 typedef const char *setting_TEXT;
 typedef int64_t setting_COUNT;
 typedef int64_t setting_SIZE;
@@ -55,5 +55,8 @@ void settings_show(const struct settings *settings, const struct setting *settin
 /* Those that differ from their defaults, as `flags` for another process's settings_load. */
 struct strs settings_changed(const struct settings *settings, struct arena *arena);
 
-/* By `tools` and `tools_denied`, whose names ignore case and may end with a '*'. `search` needs a service too. */
+/* The names in both lists ignore case and may end with a '*'. An empty `only` is all. */
+bool tools_allow(struct strs only, struct strs denied, const char *name);
+
+/* By `tools` and `tools_denied`. `search` needs a service too. */
 bool settings_allow_tool(const struct settings *settings, const char *name);

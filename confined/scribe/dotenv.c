@@ -1,7 +1,9 @@
 /* The variables in a .env file, or in a script that sets them. */
 #include <strings.h>
 
+#include "common/os/encoding.h"
 #include "confined/scribe/harvest.h"
+#include "confined/scribe/reading.h"
 
 #define BLANKS " \t"
 #define LINE_ENDS "\r\n"
@@ -67,10 +69,14 @@ static const char *past_keywords(const char *at)
 	return strncasecmp(at, "$env:", strlen("$env:")) == 0 ? at + strlen("$env:") : at;
 }
 
-/* A line that is commented out counts too: that is where last month's key is kept. */
-static void take_line(struct harvest *harvest, const char **rest)
+struct assignment {
+	const char *name, *value; /* `value` as it is written, less its quotes */
+	struct bytes lead;        /* from the name to the value */
+	bool commented;
+};
+
+static bool take_line(const char **rest, struct arena *arena, struct assignment *line)
 {
-	struct arena *arena = harvest->arena;
 	bool commented = **rest == '#';
 	const char *start = *rest + strspn(*rest, "#" BLANKS), *name = past_keywords(start);
 	bool set = name > start;
@@ -82,23 +88,54 @@ static void take_line(struct harvest *harvest, const char **rest)
 	bool has_sign = *sign == '=' || (*sign == ':' && !commented);
 
 	if (!n || (!has_sign && (!set || commented)))
-		return;
+		return false;
 	*rest = sign + has_sign + strspn(sign + has_sign, BLANKS);
-
-	const char *plain = arena_copy(arena, name, n);
-	struct bytes lead = {name, (size_t)(*rest - name) + (**rest && strchr("\"'`", **rest))};
-	const char *value = take_value(rest, commented, arena);
-
-	harvest_setting(harvest, plain, lead, value);
-	if (is_common(bytes_of(value)) && lead.n > n + 1) /* as `env` prints it */
-		harvest_setting(harvest, plain, bytes_of(arena_format(arena, "%s=", plain)), value);
-	if (strchr(value, '\\'))
-		harvest_setting(harvest, plain, lead, unescaped(value, arena));
+	line->name = arena_copy(arena, name, n);
+	line->lead = (struct bytes){name, (size_t)(*rest - name) + (**rest && strchr("\"'`", **rest))};
+	line->value = take_value(rest, commented, arena);
+	line->commented = commented;
+	return true;
 }
 
-/* Each secret as it is written, and also as a program reads it where that differs. */
+static bool next_assignment(const char **rest, struct arena *arena, struct assignment *line)
+{
+	bool found = false;
+
+	for (; !found && *(*rest += strspn(*rest, BLANKS LINE_ENDS)); *rest += strcspn(*rest, LINE_ENDS))
+		found = take_line(rest, arena, line);
+	return found;
+}
+
+/* Each secret as it is written, and also as a program reads it where that differs. A line that is commented out counts
+ * too: that is where last month's key is kept. */
 void harvest_dotenv(struct harvest *harvest, const char *text)
 {
-	for (; *(text += strspn(text, BLANKS LINE_ENDS)); text += strcspn(text, LINE_ENDS))
-		take_line(harvest, &text);
+	struct arena *arena = harvest->arena;
+
+	for (struct assignment line; next_assignment(&text, arena, &line);) {
+		harvest_setting(harvest, line.name, line.lead, line.value);
+		if (is_common(bytes_of(line.value)) && line.lead.n > strlen(line.name) + 1) /* as `env` prints it */
+			harvest_setting(harvest, line.name, bytes_of(arena_format(arena, "%s=", line.name)), line.value);
+		if (strchr(line.value, '\\'))
+			harvest_setting(harvest, line.name, line.lead, unescaped(line.value, arena));
+	}
+}
+
+bool read_variables(const struct read_text *request, struct arena *arena, struct text_read *reading, struct err *err)
+{
+	OWNED(buf) struct buf decoded = {0};
+
+	encoding_decode_file(request->text, &decoded);
+
+	const char *text = buf_text(&decoded);
+
+	if (strlen(text) != decoded.n)
+		return err_set(err, ERR_INVALID, "this is not text; save it as UTF-8");
+	for (struct assignment line; next_assignment(&text, arena, &line);) {
+		const char *value = line.lead.at[line.lead.n - 1] == '"' ? unescaped(line.value, arena) : line.value;
+
+		if (!line.commented)
+			strs_add(arena, &reading->values, arena_format(arena, "%s=%s", line.name, value));
+	}
+	return true;
 }

@@ -81,6 +81,7 @@ bool read_text(const struct read_text *request, struct arena *arena, struct text
 	        [TEXT_GIT] = read_git,
 	        [TEXT_TOOL_SETTINGS] = read_tool_settings,
 	        [TEXT_SERVERS] = read_servers,
+	        [TEXT_VARIABLES] = read_variables,
 	        [TEXT_PLUGIN_INPUT] = read_plugin_input,
 	        [TEXT_CERTIFICATES] = read_certificates,
 	        [TEXT_MOCK_SCRIPT] = read_mock_script,

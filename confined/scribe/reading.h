@@ -8,5 +8,6 @@ typedef bool read_fn(const struct read_text *request, struct arena *arena, struc
 
 read_fn read_text;
 read_fn read_secrets;      /* stores.c */
+read_fn read_variables;    /* dotenv.c */
 read_fn read_servers;      /* servers.c */
 read_fn read_plugin_input; /* plugin_input.c */

@@ -43,6 +43,8 @@ static bool check_plugin_input(const struct run *plugin, const struct caller *ca
 		OWNED(buf) struct buf name = {0};
 
 		tool_name_for_model(&name, plugin->request->exec.tool, *own);
+		if (!tools_allow(plugin->request->tools.only, plugin->request->tools.denied, *own))
+			return err_set(err, ERR_DENIED, "%s is switched off in the list of servers", name.at);
 		if (!turn_allows_tool(session->turn, name.at, err) || !turn_count_effect(session->turn, err))
 			return false;
 	}

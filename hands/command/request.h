@@ -20,6 +20,8 @@ struct request {
 	bool unwatched;  /* waldo's own reading of instructions in the host tier, which takes no question */
 	bool configured; /* a plug-in of the user's own config, which grants its needs up to level B */
 
+	struct tool_filter tools; /* a plug-in's, as its list last had them */
+
 	/* Set by request_accept. */
 	int64_t id;
 	struct strs label; /* `shown`, with secrets masked */
