@@ -302,6 +302,11 @@ static void compact(struct open_turn *turn)
 	window_fit(&turn->window, PRESSURE_ALL);
 }
 
+static void refuse_kind(struct open_turn *turn)
+{
+	turn_end(turn, ENDING_FAILED, "this kind of turn is not supported");
+}
+
 static const struct kind {
 	void (*run)(struct open_turn *turn);
 	bool uses_plugins, uses_history;
@@ -314,6 +319,7 @@ static const struct kind {
         [TURN_TOOLS] = {list_tools, .uses_plugins = true},
         [TURN_CALL] = {call_tool, .uses_plugins = true},
         [TURN_CHECK] = {check_model},
+        [TURN_MODELS] = {refuse_kind},
 };
 
 static void run(void *arg)

@@ -9,6 +9,9 @@
 /* ERR_LIMIT if they are too many, or too large together, for one prompt. */
 bool images_fit(struct image_list images, struct err *err);
 
+/* A cost that is negative counts as unknown, and the sum stops at the greatest number. */
+void bill_add(struct bill *bill, const struct usage *usage);
+
 /* The model works on it, step by step. */
 static inline bool turn_is_task(enum turn_kind kind)
 {
@@ -28,5 +31,5 @@ static inline bool turn_runs_tools(enum turn_kind kind)
 
 static inline bool turn_uses_model(enum turn_kind kind)
 {
-	return turn_is_task(kind) || kind == TURN_COMPACT || kind == TURN_CHECK;
+	return turn_is_task(kind) || kind == TURN_COMPACT || kind == TURN_CHECK || kind == TURN_MODELS;
 }

@@ -171,6 +171,7 @@ void turn_settle(struct session *session)
 
 	struct caller caller = caller_in_turn(session);
 
+	turn->ended.total = session->record.info.total;
 	events_publish(session, MSG_OF(turn_ended, &turn->ended));
 	if (!turn->owner && !events_watched(session) && turn->ended.ending != ENDING_CANCELLED)
 		notify_user(&caller, turn->ended.ending == ENDING_DONE ? "has finished" : "has stopped",
@@ -213,6 +214,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	        .grants = grants_standing(&caller, arena),
 	        .withheld = withheld_names(&signs, authority->request.env, arena),
 	        .has_plugins = plugins_configured(&caller),
+	        .total = info->total,
 	};
 	if (request->kind == TURN_SHELL && request->prompt && !str_eq(think->prompt, request->prompt))
 		return err_set(err, ERR_INVALID,

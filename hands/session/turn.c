@@ -33,7 +33,7 @@ static void exceed_steps(struct open_turn *turn)
 }
 
 /* The brain stops by itself before it gets here. The calls of the reply that reaches a limit still run. */
-void turn_count_reply(struct open_turn *turn, const struct usage *usage)
+void turn_count_reply(struct open_turn *turn, struct usage *usage)
 {
 	const struct settings *settings = &turn->authority->settings;
 	struct spending *spent = &turn->spent;
@@ -45,6 +45,9 @@ void turn_count_reply(struct open_turn *turn, const struct usage *usage)
 	if (usage->context_used > 0)
 		spent->tokens += usage->context_used < REPLY_MAX_TOKENS ? usage->context_used : REPLY_MAX_TOKENS;
 	spent->replied = true;
+	bill_add(&turn->ended.bill, usage);
+	bill_add(&turn->session->record.info.total, usage);
+	usage->total = turn->session->record.info.total;
 }
 
 /* A brain that reports no reply still gets no more than its steps could have asked for. */

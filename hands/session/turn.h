@@ -37,7 +37,7 @@ struct open_turn {
 bool turn_allows_tool(const struct open_turn *turn, const char *tool, struct err *err);
 
 /* The brain reports a reply of the model; and it asks for a command or an input, which fails past a limit. */
-void turn_count_reply(struct open_turn *turn, const struct usage *usage);
+void turn_count_reply(struct open_turn *turn, struct usage *usage); /* it gets its total */
 bool turn_count_effect(struct open_turn *turn, struct err *err);
 
 /* Gives the model words of the user's: before its next step, or with no turn open, at the start of the next. */
