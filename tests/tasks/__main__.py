@@ -1,11 +1,13 @@
 """Prints the scorecard. Stdin has the model's environment as JSON, or {} for the scripted solutions."""
 
 import argparse
+import contextlib
 import json
 import sys
+from pathlib import Path
 
-from support.harness import running_waldo, temporary_home
-from tasks.catalog import CATEGORIES
+from support.harness import HOMES, running_waldo, temporary_home
+from tasks.catalog import BASICS, CATEGORIES, TASKS, parts
 from tasks.runner import attempt
 from tasks.user import NoTurn
 
@@ -23,6 +25,29 @@ def printable(text):
     return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
 
 
+def choose(options):
+    """Pairs of a category and a task."""
+    categories = {"basics": BASICS} if options.basics else CATEGORIES
+    category_of = {kind: category for category, kinds in categories.items() for kind in kinds}
+    kinds = BASICS if options.basics else TASKS
+    return [
+        (category_of[kind], kind)
+        for kind in (parts(kinds)[options.part] if options.part else kinds)
+        if any(word == category_of[kind] or word in kind.name() for word in options.words or [""])
+    ][: options.first]
+
+
+@contextlib.contextmanager
+def home_named(name):
+    """The prompt names the workspace, so only with one name can a server reuse its work from task to task."""
+    with temporary_home() as home:
+        top = home.parent.rename(Path(HOMES).resolve() / name) if name else home.parent
+        try:
+            yield top / home.name
+        finally:
+            top.rename(home.parent)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="make tasks")
     parser.add_argument("words", nargs="*", help="categories, or parts of tasks' names")
@@ -30,14 +55,12 @@ def main():
     parser.add_argument("--timeout", type=int, default=900, help="seconds for each turn")
     parser.add_argument("--seed", type=int, default=1, help="varies the fixtures")
     parser.add_argument("--verbose", action="store_true", help="print what each task did")
+    parser.add_argument("--basics", action="store_true", help="the simple tasks, in place of the fifty")
+    parser.add_argument("--part", choices=("tuning", "held-out"), help="a fixed third of the tasks, or the rest")
+    parser.add_argument("--first", type=int, help="at most this many tasks")
+    parser.add_argument("--home", help="one name for the folder of every task's home")
     options = parser.parse_args()
-    chosen = [
-        (category, kind)
-        for category, kinds in CATEGORIES.items()
-        for kind in kinds
-        if any(word == category or word in kind.name() for word in options.words or [""])
-    ]
-    if not chosen:
+    if not (chosen := choose(options)):
         parser.error(f"no task matches; the categories are {', '.join(CATEGORIES)}")
 
     if not (settings := sys.stdin.read()):
@@ -54,7 +77,7 @@ def main():
         flush=True,
     )
     for category, kind in chosen:
-        with temporary_home() as home, running_waldo(home) as waldo:
+        with home_named(options.home) as home, running_waldo(home) as waldo:
             scores.append(score := attempt(kind, waldo, model=model, seed=options.seed, flags=flags))
         fault = printable(score.fault).replace("\n", " ")[:100]
         print_row(category, kind.name(), "FAIL" if score.fault else "pass", [score], fault)

@@ -1,6 +1,8 @@
 """All the tasks, by category."""
 
-from tasks import approvals, diagnosis, files, installs, research, scripting, servers, survival
+import hashlib
+
+from tasks import approvals, basics, diagnosis, files, installs, research, scripting, servers, survival
 from tasks.task import Task
 
 
@@ -13,3 +15,10 @@ CATEGORIES = {
     for module in (files, diagnosis, installs, scripting, servers, research, survival, approvals)
 }
 TASKS = [kind for kinds in CATEGORIES.values() for kind in kinds]
+BASICS = defined_in(basics)
+
+
+def parts(kinds):
+    """In the order of their names' hashes, every third task is for tuning, and the others are held out."""
+    ordered = sorted(kinds, key=lambda kind: hashlib.sha256(kind.name().encode()).digest())
+    return {"tuning": ordered[::3], "held-out": [kind for kind in ordered if kind not in ordered[::3]]}
