@@ -194,7 +194,7 @@ static bool check_items(struct check *check, const json_t *schema, const json_t 
 	return good;
 }
 
-static bool is_required(const json_t *schema, const char *name)
+bool schema_requires(const json_t *schema, const char *name)
 {
 	EACH_ITEM (required, json_object_get(schema, "required"))
 		if (str_eq(json_string_value(required), name))
@@ -228,7 +228,7 @@ static bool check_member(struct check *check, const json_t *schema, const json_t
 	const json_t *own = json_object_get(properties, name);
 
 	if (own && json_is_null(value) && check->objects != SCHEMA_OF_SCHEMA &&
-	    spend(check, json_array_size(json_object_get(schema, "required"))) && !is_required(schema, name)) {
+	    spend(check, json_array_size(json_object_get(schema, "required"))) && !schema_requires(schema, name)) {
 		if (check->drops_nulls && !check->trials && !fits(check, own, value))
 			json_object_del((json_t *)object, name);
 		return true;
@@ -287,8 +287,7 @@ static bool check_alternatives(struct check *check, const json_t *forms, const j
 	return false;
 }
 
-/* Follows a JSON pointer such as "#/$defs/a~1b". NULL if it leads elsewhere. */
-static const json_t *resolve(const json_t *root, const char *pointer)
+const json_t *schema_resolve(const json_t *root, const char *pointer)
 {
 	OWNED(buf) struct buf name = {0};
 
@@ -311,8 +310,8 @@ static bool check_combined(struct check *check, const json_t *schema, const json
 {
 	const json_t *all = json_object_get(schema, "allOf");
 	const char *reference = json_text_at(schema, "$ref");
-	bool good =
-	        spend(check, bytes_of(reference).n / 16) && check_value(check, resolve(check->root, reference), value);
+	bool good = spend(check, bytes_of(reference).n / 16) &&
+	            check_value(check, schema_resolve(check->root, reference), value);
 
 	for (size_t i = 0; i < json_array_size(all) && !check->exhausted; i++)
 		good &= check_value(check, json_array_get(all, i), value);
@@ -356,6 +355,16 @@ bool schema_check(const json_t *schema, const json_t *value, enum schema_objects
 		err_set(err, ERR_INVALID, "%.*s", (int)text_cut(buf_bytes(&check.report), sizeof(err->text) - 1),
 		        buf_text(&check.report));
 	return good;
+}
+
+bool schema_fits(struct schema_trial *trial, const json_t *part, const json_t *value)
+{
+	OWNED(check)
+	struct check check = {.root = trial->root, .objects = trial->objects, .trials = 1, .work = trial->work};
+	bool good = check_value(&check, part, value);
+
+	trial->work = check.exhausted ? SCHEMA_MAX_WORK + 1 : check.work;
+	return good && !check.exhausted;
 }
 
 void schema_drop_nulls(const json_t *schema, json_t *value)

@@ -16,6 +16,20 @@ enum schema_objects {
  * left to the tool. A null for an optional member counts as leaving it out. */
 bool schema_check(const json_t *schema, const json_t *value, enum schema_objects objects, struct err *err);
 
+struct schema_trial {
+	const json_t *root;
+	enum schema_objects objects;
+	int64_t work; /* of all its checks together; past SCHEMA_MAX_WORK nothing fits */
+};
+
+/* As schema_check, for a part of the root and with no complaint. */
+bool schema_fits(struct schema_trial *trial, const json_t *part, const json_t *value);
+
+/* Follows a JSON pointer such as "#/$defs/a~1b". NULL if it leads elsewhere. */
+const json_t *schema_resolve(const json_t *root, const char *pointer);
+
+bool schema_requires(const json_t *schema, const char *name);
+
 /* Removes those nulls, at any depth, from a value that passed. One that its own schema admits stays. */
 void schema_drop_nulls(const json_t *schema, json_t *value);
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "brain/plugins/plugins.h"
+#include "brain/schema/mend.h"
 #include "brain/schema/schema.h"
 #include "common/text.h"
 #include "common/tools.h"
@@ -161,7 +162,7 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 		return explain_absence(use, offered, err);
 	if (!may_use(use->scope->agent, use->name))
 		return err_set(err, ERR_DENIED, "This request is read-only, so `%s` cannot be used.", use->name);
-	use->arguments = json_parse(arguments, err);
+	use->arguments = mend_arguments(schema, arguments, own ? SCHEMA_CLOSED : SCHEMA_OPEN, err);
 	if (!use->arguments)
 		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",
 		                   use->name);

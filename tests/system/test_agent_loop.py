@@ -83,7 +83,7 @@ BAD_CALLS = [
     (shell("touch ran", needs={"host": ["a"]}), "`needs.host` is unknown (did you mean `hosts`?)"),
     (shell("touch ran\0; true"), "`command` must not hold a NUL"),
     (call("exec", argv=[]), "`argv` must have at least 1"),
-    (call("exec", argv=["touch", "ran", 1]), "`argv[2]` must be of type string"),
+    (call("exec", argv=["touch", "ran", 1.5]), "`argv[2]` must be of type string"),
     (call("repl", language="ruby", code="1"), 'must be one of ["python","javascript"]'),
 ]
 

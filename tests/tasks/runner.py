@@ -28,7 +28,11 @@ class Score:
     def transcript(self):
         shown = {"turn_started": "prompt", "tool_call": "arguments", "tool_result": "text", "question": "text"}
         shown |= {"notice": "text"}
-        told = (f"[{e.get('name', e['type'])}] {e.get(shown[e['type']], '')[:1500]}" for e in self.events if e["type"] in shown)
+        told = (
+            f"[{e.get('name', e['type'])}] {e.get(shown[e['type']], '')[:1500]}"
+            for e in self.events
+            if e["type"] in shown
+        )
         return "\n".join([*told, f"[answer] {self.answer}", f"[check] {self.fault or 'passed'}"])
 
 
