@@ -1,6 +1,7 @@
 #include "cli/adapters/acp_updates.h"
 
 #include "cli/terminal/report.h"
+#include "common/os/paths.h"
 #include "common/text.h"
 #include "common/tools.h"
 
@@ -80,15 +81,41 @@ static json_t *asked_diffs(struct strs argv, const char *diff)
 	return !str_empty(diff) && argv.n >= 2 ? diffs_of(argv.at[1], diff, !str_eq(argv.at[0], "edit")) : NULL;
 }
 
+static json_t *location(const char *path, int64_t line)
+{
+	return json_pack("[{so so*}]", "path", json_of_text(path), "line",
+	                 line > 0 && line < INT32_MAX ? json_integer(line) : NULL);
+}
+
+/* A file tool's argv is its name, for grep the pattern, and its resolved path. */
+static json_t *location_of(const char *tool, struct strs argv, int64_t line)
+{
+	const struct builtin *builtin = builtin_named(tool);
+	bool on_a_file = builtin && builtin->program && (builtin->reach == REACH_READ || builtin->reach == REACH_WRITE);
+	size_t at = str_eq(tool, "grep") ? 2 : 1;
+
+	return on_a_file && argv.n > at && path_is_absolute(argv.at[at]) ? location(argv.at[at], line) : NULL;
+}
+
+int64_t acp_first_line(const struct tool_call *call)
+{
+	if (!str_eq(call->name, "read"))
+		return 0;
+
+	OWNED(json) json_t *arguments = json_parse(bytes_of(call->arguments ?: ""), IGNORED);
+
+	return json_integer_value(json_object_get(arguments, "offset"));
+}
+
 json_t *acp_changed(const struct command_diff *changed, const char *path)
 {
 	const char *place = str_starts(changed->diff, "@@") ? strchr(changed->diff, '+') : NULL;
 	long line = place ? strtol(place, NULL, 10) : 0;
 
-	return json_pack("{ss so so s[{so si}]}", "sessionUpdate", "tool_call_update", "toolCallId",
+	return json_pack("{ss so so so}", "sessionUpdate", "tool_call_update", "toolCallId",
 	                 json_of_text(changed->call), "content",
-	                 diffs_of(path, changed->diff, str_starts(changed->diff, "@@ -0,0 ")), "locations", "path",
-	                 json_of_text(path), "line", line > 0 && line < INT32_MAX ? (int)line : 1);
+	                 diffs_of(path, changed->diff, str_starts(changed->diff, "@@ -0,0 ")), "locations",
+	                 location(path, line ?: 1));
 }
 
 /* A sub-agent's name goes first. */
@@ -140,14 +167,15 @@ static json_t *of_tool_call(const struct tool_call *call)
 	                 "title", title_in(call->task, call->name), "kind", kind_of(call->name), "status", "pending");
 }
 
-/* The title and the diff are hands' word for what runs, not the model's. */
-static json_t *of_command(const struct command_started *command)
+/* The title, the path and the diff are hands' word for what runs, not the model's. */
+json_t *acp_started(const struct command_started *command, int64_t line)
 {
 	struct strs argv = {command->argv.at, str_eq(command->tool, "repl") ? 1 : command->argv.n};
 
-	return json_pack("{ss so so ss so*}", "sessionUpdate", "tool_call_update", "toolCallId",
+	return json_pack("{ss so so ss so* so*}", "sessionUpdate", "tool_call_update", "toolCallId",
 	                 json_of_text(command->call), "title", title_of(command->task, argv), "status", "in_progress",
-	                 "content", asked_diffs(argv, command->diff));
+	                 "content", asked_diffs(argv, command->diff), "locations",
+	                 location_of(command->tool, argv, line));
 }
 
 static json_t *of_task(const struct task_started *task)
@@ -212,10 +240,16 @@ static json_t *of_plan(const struct plan *plan)
 	return json_pack("{ss so}", "sessionUpdate", "plan", "entries", entries);
 }
 
+/* ACP's cost is the whole session's, and has no way to say that a part of it is unknown. */
 static json_t *of_usage(const struct usage *usage)
 {
-	return json_pack("{ss sI sI}", "sessionUpdate", "usage_update", "used", (json_int_t)usage->context_used, "size",
-	                 (json_int_t)usage->context_size);
+	const struct bill *total = &usage->total;
+	json_t *cost = total->priced_replies && !total->unpriced_replies
+	                       ? json_pack("{sf ss}", "amount", (double)total->cost / 1e6, "currency", "USD")
+	                       : NULL;
+
+	return json_pack("{ss sI sI so*}", "sessionUpdate", "usage_update", "used", (json_int_t)usage->context_used,
+	                 "size", (json_int_t)usage->context_size, "cost", cost);
 }
 
 json_t *acp_ending(const struct turn_ended *ended, const char *session)
@@ -250,8 +284,6 @@ json_t *acp_update(const struct client_event *event)
 		return of_notice(event->notice);
 	if (event->tool_call)
 		return of_tool_call(event->tool_call);
-	if (event->command_started && event->command_started->call)
-		return of_command(event->command_started);
 	if (event->tool_result)
 		return of_tool_result(event->tool_result);
 	if (event->plan)

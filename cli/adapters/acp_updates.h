@@ -7,6 +7,10 @@
 json_t *acp_update(const struct client_event *event);
 json_t *acp_ending(const struct turn_ended *ended, const char *session);
 
+/* That a call's command runs. `line` is what acp_first_line gave for the call: where it starts to read, if above 0. */
+json_t *acp_started(const struct command_started *command, int64_t line);
+int64_t acp_first_line(const struct tool_call *call);
+
 /* What an edit or a write did to the file at `path`. */
 json_t *acp_changed(const struct command_diff *changed, const char *path);
 
