@@ -34,7 +34,8 @@ json_t *json_parse(struct bytes text, struct err *err);
  * BOM, comments, trailing commas, no-break spaces and a Markdown fence. */
 void json_blank_extras(struct bytes text, struct buf *out);
 
-/* Parses what that gave. Nothing at all is an empty object, and a repeated member is an error, which quotes no value. */
+/* Parses what that gave. Nothing at all is an empty object, and a repeated member is an error, which quotes no value.
+ */
 json_t *json_parse_blanked(const struct buf *text, struct err *err);
 
 /* Appends the compact form. */

@@ -1,192 +1,298 @@
 /* waldo mcp: the tools, for another agent. Each request is a turn with no model in it. Nothing here
  * can answer a question, so the other agent cannot either. */
-#include "cli/adapters/rpc.h"
+#include "cli/adapters/mcp_shapes.h"
+#include "cli/adapters/mcp_workspace.h"
 #include "cli/terminal/print.h"
-#include "cli/terminal/report.h"
 #include "rules/instructions.h"
 
-#define MODERN_VERSION "2026-07-28"
-#define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
-#define UNSUPPORTED_VERSION (-32022)
 #define WAITING_MAX 64
+#define PROGRESS_MS 1000
+#define ROOTS_PATIENCE_MS 10000
 
-extern const char cli_adapters_data_mcp_instructions_txt[];
+struct request {
+	json_t *id; /* NULL once it is cancelled, for then it is not answered */
+	json_t *params;
+	bool lists;
+	int64_t progress;
+};
 
 struct mcp {
 	struct rpc rpc;
-	struct client *client;
-	struct following following;
-	json_t *waiting; /* {id, modern, call}; the first is in its turn, and has no `call` if it lists */
+	struct mcp_workspace workspace;
+	struct timer *tick;
+
+	struct request waiting[WAITING_MAX];
+	size_t n;
+	bool in_turn; /* the first of them is */
+	int64_t questions;
+
+	/* Of a client that began with `initialize`. */
+	bool has_roots;
+	json_t *roots;          /* NULL until it has told them, and when they have changed */
+	int64_t roots_request;  /* the ID of the latest */
+	int64_t roots_deadline; /* 0 until that is sent */
 };
 
-static struct strs handshake_versions(void)
+static void drop(struct mcp *mcp, size_t index)
 {
-	static const char *versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+	struct request *request = &mcp->waiting[index];
 
-	return (struct strs){versions, countof(versions)};
+	json_decref(request->id);
+	json_decref(request->params);
+	memmove(request, request + 1, (--mcp->n - index) * sizeof(*request));
+	if (!index)
+		mcp->in_turn = false;
 }
 
-static const char *version_of(const json_t *params)
+/* A client's time limit starts afresh with each, so it outlasts a long command, or a user who is away. */
+static void tell_progress(struct mcp *mcp, size_t index)
 {
-	return json_text_at(json_object_get(params, "_meta"), VERSION_KEY);
+	struct request *request = &mcp->waiting[index];
+	json_t *token = json_object_get(json_object_get(request->params, "_meta"), "progressToken");
+	const char *state = mcp->questions ? "waiting for the user's approval: run `waldo approve`"
+	                    : index        ? "waiting for an earlier call"
+	                                   : "running";
+
+	if (request->id && (json_is_string(token) || json_is_number(token)))
+		rpc_send(&mcp->rpc, NULL, "notifications/progress",
+		         json_pack("{sO sI ss}", "progressToken", token, "progress", (json_int_t)++request->progress,
+		                   "message", state));
 }
 
-static json_t *server_info(void)
+static void on_tick(void *arg)
 {
-	return json_pack("{ss ss}", "name", "waldo", "version", WALDO_RELEASE);
+	struct mcp *mcp = arg;
+
+	for (size_t i = 0; i < mcp->n; i++)
+		tell_progress(mcp, i);
+	if (mcp->n)
+		timer_set(mcp->tick, PROGRESS_MS);
 }
 
-static void reply(const struct mcp *mcp, json_t *id, bool modern, bool cacheable, json_t *result)
+/* Answers the first request. */
+static void finish(struct mcp *mcp, const char *text, bool failed)
 {
-	if (modern)
-		json_object_update_new(result, json_pack("{ss s{so}}", "resultType", "complete", "_meta",
-		                                         "io.modelcontextprotocol/serverInfo", server_info()));
-	if (modern && cacheable)
-		json_object_update_new(result, json_pack("{si ss}", "ttlMs", 0, "cacheScope", "private"));
-	rpc_reply(&mcp->rpc, id, result);
+	const struct request *request = mcp->waiting;
+	bool is_unknown = failed && !request->lists && !mcp_may_be_tool(json_text_at(request->params, "name"));
+
+	if (request->id && failed && (request->lists || is_unknown))
+		rpc_fail(&mcp->rpc, request->id, is_unknown ? RPC_INVALID_PARAMS : RPC_INTERNAL_ERROR, text, NULL);
+	else if (request->id)
+		mcp_reply(&mcp->rpc, request->id, request->params,
+		          request->lists ? mcp_listing(request->params, text) : mcp_result(text, failed));
+	drop(mcp, 0);
+}
+
+static void on_refused(void *arg, const struct err *why)
+{
+	struct mcp *mcp = arg;
+
+	if (mcp->in_turn)
+		finish(mcp, why->text, true);
+}
+
+static void end_turn(struct mcp *mcp, const struct turn_ended *ended)
+{
+	OWNED(arena) struct arena arena = {0};
+	bool done = ended->ending == ENDING_DONE;
+	const char *text = (done || !str_empty(ended->answer) ? ended->answer : ended->reason) ?: "";
+	const char *warning = instructions_warning(&ended->changes, &arena);
+
+	finish(mcp, warning ? arena_format(&arena, "%s\n[Tell the user: %s]", text, warning) : text, !done);
+}
+
+static void on_event(void *arg, const struct client_event *event)
+{
+	struct mcp *mcp = arg;
+
+	if (event->question)
+		complain("a call is waiting for your approval; run `waldo approve`");
+	mcp->questions += (event->question != NULL) - (event->question_closed && mcp->questions);
+	if (mcp->in_turn && (event->question || event->question_closed || event->turn_started))
+		tell_progress(mcp, 0);
+	if (mcp->in_turn && event->turn_ended)
+		end_turn(mcp, event->turn_ended);
+}
+
+/* Whether they are on their way. */
+static bool await_roots(struct mcp *mcp)
+{
+	if (!mcp->has_roots || mcp->roots || mcp->rpc.input_ended)
+		return false;
+	if (!mcp->roots_deadline) {
+		OWNED(json) json_t *id = json_integer(++mcp->roots_request);
+
+		mcp->roots_deadline = clock_ms() + ROOTS_PATIENCE_MS;
+		rpc_send(&mcp->rpc, id, "roots/list", json_object());
+	}
+	return clock_ms() < mcp->roots_deadline;
+}
+
+/* A failure names no root. */
+static void on_roots(void *arg, json_t *id, json_t *result)
+{
+	struct mcp *mcp = arg;
+
+	if (mcp->roots_deadline && !mcp->roots && json_integer_value(id) == mcp->roots_request)
+		mcp->roots = json_incref(result ?: json_null());
+}
+
+static void on_roots_changed(void *arg, UNUSED json_t *id, UNUSED json_t *params)
+{
+	struct mcp *mcp = arg;
+
+	json_release(&mcp->roots);
+	mcp->roots_deadline = 0;
+}
+
+static bool find_workspace(struct mcp *mcp, const struct request *request, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct mcp_workspace *workspace = &mcp->workspace;
+	bool stateless = mcp_is_stateless(request->params);
+	struct strs roots = mcp_root_paths(stateless ? mcp_roots_given(request->params) : mcp->roots, &arena);
+
+	/* A stateless listing comes with no roots, and must not end the jobs of the workspace that is in use. */
+	if (workspace->is_fixed || (request->lists && !roots.n && workspace->path))
+		return true;
+
+	const char *former = arena_text(&arena, workspace->path);
+	bool found =
+	        mcp_workspace_choose(workspace, roots, err) || (request->lists && mcp_workspace_vacate(workspace, err));
+
+	if (!str_eq(former, workspace->path))
+		mcp->questions = 0;
+	return found;
+}
+
+static void start_turn(struct mcp *mcp, const struct request *request)
+{
+	OWNED(buf) struct buf prompt = {0};
+	OWNED(json)
+	json_t *call = json_pack("{sO* sO*}", "name", json_object_get(request->params, "name"), "arguments",
+	                         json_object_get(request->params, "arguments"));
+
+	if (!request->lists)
+		json_append(&prompt, call);
+	mcp->in_turn = true;
+	follow_start_turn(&mcp->workspace.following, request->lists ? TURN_TOOLS : TURN_CALL, prompt.at);
+}
+
+static bool work(void *arg)
+{
+	struct mcp *mcp = arg;
+	struct err err;
+
+	while (mcp->n && !mcp->in_turn && !mcp->workspace.cli->client.closed) {
+		if (!mcp->workspace.is_fixed && !mcp_is_stateless(mcp->waiting->params) && await_roots(mcp))
+			break;
+		if (find_workspace(mcp, mcp->waiting, &err))
+			start_turn(mcp, mcp->waiting);
+		else
+			finish(mcp, err.text, true);
+	}
+	return mcp->n > 0;
+}
+
+static void enqueue(struct mcp *mcp, json_t *id, json_t *params, bool lists)
+{
+	if (mcp->n == WAITING_MAX) {
+		rpc_fail(&mcp->rpc, id, RPC_INTERNAL_ERROR, "64 requests are waiting already; send this one later",
+		         NULL);
+		return;
+	}
+	mcp->waiting[mcp->n++] = (struct request){json_incref(id), json_incref(params), lists};
+	if (!timer_pending(mcp->tick))
+		timer_set(mcp->tick, PROGRESS_MS);
 }
 
 static void on_initialize(void *arg, json_t *id, json_t *params)
 {
-	const char *asked = json_text_at(params, "protocolVersion");
+	struct mcp *mcp = arg;
 
-	reply(arg, id, false, false,
-	      json_pack("{ss s{s{}} so ss}", "protocolVersion",
-	                strs_has(handshake_versions(), asked) ? asked : handshake_versions().at[0], "capabilities",
-	                "tools", "serverInfo", server_info(), "instructions", cli_adapters_data_mcp_instructions_txt));
-}
-
-static void on_discover(void *arg, json_t *id, UNUSED json_t *params)
-{
-	reply(arg, id, true, true,
-	      json_pack("{s[s] s{s{}} ss}", "supportedVersions", MODERN_VERSION, "capabilities", "tools",
-	                "instructions", cli_adapters_data_mcp_instructions_txt));
-}
-
-static void on_ping(void *arg, json_t *id, UNUSED json_t *params)
-{
-	reply(arg, id, false, false, json_object());
-}
-
-/* `plan` shows a model's steps in waldo's own terminal, and is no use to another agent. */
-static json_t *tool_listing(const char *definitions)
-{
-	OWNED(json) json_t *tools = json_parse(bytes_of(definitions), IGNORED);
-	json_t *listed = json_array();
-
-	EACH_ITEM (tool, tools)
-		if (!str_eq(json_text_at(tool, "name"), "plan"))
-			json_array_append_new(listed, json_pack("{sO sO* sO}", "name", json_object_get(tool, "name"),
-			                                        "description", json_object_get(tool, "description"),
-			                                        "inputSchema", json_object_get(tool, "parameters")));
-	return json_pack("{so}", "tools", listed);
-}
-
-static void start_next(struct mcp *mcp)
-{
-	const json_t *request = json_array_get(mcp->waiting, 0), *call = json_object_get(request, "call");
-	OWNED(buf) struct buf prompt = {0};
-
-	if (!request || mcp->client->closed)
+	if (!mcp_admit(&mcp->rpc, id, params, ERA_HANDSHAKE))
 		return;
-	if (call)
-		json_append(&prompt, call);
-	follow_start_turn(&mcp->following, call ? TURN_CALL : TURN_TOOLS, prompt.at);
+	mcp->has_roots = json_is_object(json_object_get(json_object_get(params, "capabilities"), "roots"));
+	rpc_reply(&mcp->rpc, id, mcp_initialized(params));
 }
 
-static void finish(struct mcp *mcp, const struct turn_ended *ended)
+static void on_discover(void *arg, json_t *id, json_t *params)
 {
-	OWNED(json) json_t *request = json_incref(json_array_get(mcp->waiting, 0));
-	json_t *id = json_object_get(request, "id");
-	bool modern = json_is_true(json_object_get(request, "modern")), done = ended->ending == ENDING_DONE;
-	const char *text = done || !str_empty(ended->answer) ? ended->answer : ended->reason;
-	OWNED(arena) struct arena arena = {0};
-	const char *warning = instructions_warning(&ended->changes, &arena);
+	const struct mcp *mcp = arg;
 
-	if (warning)
-		text = arena_format(&arena, "%s\n[Tell the user: %s]", text ?: "", warning);
-	json_array_remove(mcp->waiting, 0);
-	if (id && json_object_get(request, "call"))
-		reply(mcp, id, modern, false,
-		      json_pack("{s[{ss so}] sb}", "content", "type", "text", "text", json_of_text(text), "isError",
-		                !done));
-	else if (id && done)
-		reply(mcp, id, modern, true, tool_listing(text));
-	else if (id)
-		rpc_fail(&mcp->rpc, id, RPC_INTERNAL_ERROR, text, NULL);
-	start_next(mcp);
+	if (mcp_admit(&mcp->rpc, id, params, ERA_STATELESS))
+		mcp_reply(&mcp->rpc, id, params, mcp_discovered());
 }
 
-static void on_refused(void *mcp, const struct err *why)
+static void on_ping(void *arg, json_t *id, json_t *params)
 {
-	finish(mcp, &(struct turn_ended){.ending = ENDING_FAILED, .reason = why->text});
+	const struct mcp *mcp = arg;
+
+	if (mcp_admit(&mcp->rpc, id, params, ERA_HANDSHAKE))
+		rpc_reply(&mcp->rpc, id, json_object());
 }
 
-static void on_event(void *mcp, const struct client_event *event)
+static void on_list(void *arg, json_t *id, json_t *params)
 {
-	if (event->question)
-		complain("a call is waiting for your approval; run `waldo approve`");
-	if (event->turn_ended)
-		finish(mcp, event->turn_ended);
-}
+	struct mcp *mcp = arg;
 
-/* Takes over `call`. */
-static void enqueue(struct mcp *mcp, json_t *id, const json_t *params, json_t *call)
-{
-	const char *version = version_of(params);
-	OWNED(json) json_t *request = json_pack("{sO sb so*}", "id", id, "modern", version != NULL, "call", call);
-
-	if (version && !str_eq(version, MODERN_VERSION)) {
-		rpc_fail(&mcp->rpc, id, UNSUPPORTED_VERSION, "unsupported protocol version",
-		         json_pack("{s[s] ss}", "supported", MODERN_VERSION, "requested", version));
-	} else if (json_array_size(mcp->waiting) >= WAITING_MAX) {
-		rpc_fail(&mcp->rpc, id, RPC_INTERNAL_ERROR, "64 requests are waiting already; send this one later",
-		         NULL);
-	} else {
-		json_array_append(mcp->waiting, request);
-		if (json_array_size(mcp->waiting) == 1)
-			start_next(mcp);
-	}
-}
-
-static void on_list(void *mcp, json_t *id, json_t *params)
-{
-	enqueue(mcp, id, params, NULL);
+	if (!mcp_admit(&mcp->rpc, id, params, ERA_ANY))
+		return;
+	if (!str_empty(json_text_at(params, "cursor")))
+		rpc_fail(&mcp->rpc, id, RPC_INVALID_PARAMS, "waldo gave no such cursor; its list has one page", NULL);
+	else
+		enqueue(mcp, id, params, true);
 }
 
 static void on_call(void *arg, json_t *id, json_t *params)
 {
 	struct mcp *mcp = arg;
+	const json_t *arguments = json_object_get(params, "arguments");
+	bool has_roots = json_is_object(json_object_get(mcp_capabilities(params), "roots"));
 
-	if (!json_text_at(params, "name"))
-		rpc_fail(&mcp->rpc, id, RPC_INVALID_PARAMS, "a call needs the tool's name", NULL);
+	if (!mcp_admit(&mcp->rpc, id, params, ERA_ANY))
+		return;
+	if (!json_text_at(params, "name") || (arguments && !json_is_object(arguments) && !json_is_null(arguments)))
+		rpc_fail(&mcp->rpc, id, RPC_INVALID_PARAMS, "a call has the tool's name, and an object of arguments",
+		         NULL);
+	else if (!mcp->workspace.is_fixed && has_roots && !mcp_roots_given(params))
+		mcp_reply(&mcp->rpc, id, params, mcp_roots_wanted());
 	else
-		enqueue(mcp, id, params,
-		        json_pack("{sO sO*}", "name", json_object_get(params, "name"), "arguments",
-		                  json_object_get(params, "arguments")));
+		enqueue(mcp, id, params, false);
 }
 
-/* A cancelled request is not answered. */
 static void on_cancelled(void *arg, UNUSED json_t *id, json_t *params)
 {
 	struct mcp *mcp = arg;
 
-	EACH_ITEM (request, mcp->waiting) {
-		if (!json_equal(json_object_get(request, "id"), json_object_get(params, "requestId")))
+	for (size_t i = 0; i < mcp->n; i++) {
+		if (!json_equal(mcp->waiting[i].id, json_object_get(params, "requestId")))
 			continue;
-		if (request_index) {
-			json_array_remove(mcp->waiting, request_index);
+		if (i || !mcp->in_turn) {
+			drop(mcp, i);
 		} else {
-			json_object_del(request, "id");
-			follow_cancel_turn(&mcp->following);
+			json_decref(mcp->waiting->id);
+			mcp->waiting->id = NULL;
+			follow_cancel_turn(&mcp->workspace.following);
 		}
 		return;
 	}
 }
 
-static bool is_busy(void *arg)
+static int serve(struct mcp *mcp, struct client *client)
 {
-	return json_array_size(((struct mcp *)arg)->waiting) > 0;
+	mcp->tick = timer_new(client->loop, on_tick, mcp);
+
+	int status = rpc_serve(&mcp->rpc, client);
+
+	while (mcp->n)
+		finish(mcp,
+		       mcp->in_turn ? "waldo was stopped during this call, which may have run"
+		                    : "Nothing was run: waldo was stopped.",
+		       true);
+	timer_free(mcp->tick);
+	json_decref(mcp->roots);
+	return status;
 }
 
 int cmd_mcp(struct cli *cli)
@@ -198,22 +304,16 @@ int cmd_mcp(struct cli *cli)
 	        {"tools/list", on_list},
 	        {"tools/call", on_call},
 	        {"notifications/cancelled", on_cancelled, .notification = true},
+	        {"notifications/roots/list_changed", on_roots_changed, .notification = true},
 	        {0},
 	};
-	struct mcp mcp = {
-	        {methods, .arg = &mcp, .is_busy = is_busy}, &cli->client, {on_event, &mcp, .refused = on_refused}};
-	struct session_info session;
+	struct mcp mcp = {{methods, on_roots, &mcp, .work = work, .omits_null_id = true},
+	                  {cli, {on_event, &mcp, .refused = on_refused}}};
 	struct err err;
+	int status = mcp_workspace_start(&mcp.workspace, &err) ? serve(&mcp, &cli->client)
+	                                                       : cli_misuse_if(cli, ERR_GRANT, &err);
 
-	if (!cli_open_session(cli, &(struct session_open){.can_ask = true}, &session, &err))
-		return cli_misuse_if(cli, ERR_GRANT, &err);
-	print(OS_STDERR, "%s\n", report_banner(&session, &cli->arena));
-	mcp.waiting = json_array();
-	follow_session(&mcp.following, cli->client.conn, (struct subscribe){session.id}, false);
-
-	int status = rpc_serve(&mcp.rpc, &cli->client);
-
-	json_release(&mcp.waiting);
 	client_release(&cli->client);
+	arena_release(&mcp.workspace.arena);
 	return status;
 }

@@ -28,8 +28,8 @@ void rpc_reply(const struct rpc *rpc, json_t *id, json_t *result)
 
 void rpc_fail(const struct rpc *rpc, json_t *id, int code, const char *text, json_t *data)
 {
-	send_message(rpc, json_pack("{sO? s{si so so*}}", "id", id, "error", "code", code, "message",
-	                            json_of_text(text), "data", data));
+	send_message(rpc, json_pack("{sO* s{si so so*}}", "id", id || rpc->omits_null_id ? id : json_null(), "error",
+	                            "code", code, "message", json_of_text(text), "data", data));
 }
 
 void rpc_send(const struct rpc *rpc, json_t *id, const char *method, json_t *params)
@@ -114,9 +114,9 @@ static void write_stdout(struct bytes line)
 	print_bytes(OS_STDOUT, line);
 }
 
-static bool owes(const struct rpc *rpc)
+static bool work(const struct rpc *rpc)
 {
-	return rpc->is_busy && rpc->is_busy(rpc->arg);
+	return rpc->work && rpc->work(rpc->arg);
 }
 
 /* Lines are handled between turns of the loop, so that a method may wait on hands. */
@@ -124,6 +124,7 @@ int rpc_serve(struct rpc *rpc, struct client *client)
 {
 	struct inbox input = {0};
 	struct reader *reader = reader_new(client->loop, on_input, &input);
+	bool owes = false;
 
 	rpc->write = write_stdout;
 	while (!input.ended && !client->closed) {
@@ -137,13 +138,15 @@ int rpc_serve(struct rpc *rpc, struct client *client)
 		if (input.ended)
 			buf_puts(&fresh, "\n");
 		rpc_feed(rpc, buf_bytes(&fresh));
+		rpc->input_ended = input.ended;
+		owes = work(rpc);
 	}
 	reader_free(reader);
 	buf_release(&input.bytes);
 	buf_release(&rpc->line);
-	while (owes(rpc) && !client->closed)
+	for (; owes && !client->closed; owes = work(rpc))
 		loop_once(client->loop);
-	if (input.ended && !owes(rpc))
+	if (input.ended && !owes)
 		return EXIT_DONE;
 	return cli_fail(&(struct err){ERR_CLOSED, "waldo was stopped; start this again"});
 }

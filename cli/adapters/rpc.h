@@ -24,11 +24,13 @@ struct rpc {
 	void (*responded)(void *arg, json_t *id, json_t *result); /* optional; `result` is NULL for an error */
 	void *arg;
 	void (*write)(struct bytes line);
-	bool (*is_busy)(void *arg); /* optional: whether there is work to finish although stdin has ended */
-	size_t max_bytes;           /* of a message; 0 is 8 MiB */
+	/* Optional. It runs between turns of the loop, and says whether there is work left to finish before an exit. */
+	bool (*work)(void *arg);
+	size_t max_bytes;   /* of a message; 0 is 8 MiB */
+	bool omits_null_id; /* from an error, as MCP has it */
 
 	struct buf line;
-	bool overlong;
+	bool overlong, input_ended;
 };
 
 /* Handles each line that `bytes` complete. */

@@ -115,7 +115,8 @@ void harvest_dotenv(struct harvest *harvest, const char *text)
 	for (struct assignment line; next_assignment(&text, arena, &line);) {
 		harvest_setting(harvest, line.name, line.lead, line.value);
 		if (is_common(bytes_of(line.value)) && line.lead.n > strlen(line.name) + 1) /* as `env` prints it */
-			harvest_setting(harvest, line.name, bytes_of(arena_format(arena, "%s=", line.name)), line.value);
+			harvest_setting(harvest, line.name, bytes_of(arena_format(arena, "%s=", line.name)),
+			                line.value);
 		if (strchr(line.value, '\\'))
 			harvest_setting(harvest, line.name, line.lead, unescaped(line.value, arena));
 	}

@@ -1,18 +1,27 @@
-"""Checks the messages on stdin against the ACP schema that argv names. Schemathesis's Python runs it."""
+"""Checks an agent's messages against the ACP schema that argv names. Schemathesis's Python runs it.
 
+Stdin has the editor's messages, an empty line, and the agent's."""
+
+import functools
 import json
 import sys
 from pathlib import Path
 
 import jsonschema_rs
 
-TYPES = {"session/update": "SessionNotification", "session/request_permission": "RequestPermissionRequest"}
-
 definitions = json.loads(Path(sys.argv[1]).read_text())["$defs"]
-validators = {
-    method: jsonschema_rs.Draft202012Validator({"$defs": definitions, "$ref": f"#/$defs/{name}"})
-    for method, name in TYPES.items()
-}
-for message in map(json.loads, sys.stdin.buffer):
+types = {(shape.get("x-method"), name.endswith("Response")): name for name, shape in definitions.items()}
+
+
+@functools.cache
+def validator(method, is_response):
+    return jsonschema_rs.Draft202012Validator({"$defs": definitions, "$ref": f"#/$defs/{types[method, is_response]}"})
+
+
+editors, agents = (map(json.loads, side.splitlines()) for side in sys.stdin.buffer.read().split(b"\n\n"))
+asked = {message.get("id"): message["method"] for message in editors if "method" in message}
+for message in agents:
     if "method" in message:
-        validators[message["method"]].validate(message["params"])
+        validator(message["method"], False).validate(message["params"])
+    elif "result" in message:
+        validator(asked[message["id"]], True).validate(message["result"])

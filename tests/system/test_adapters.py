@@ -1,103 +1,21 @@
-"""waldo mcp and waldo acp, driven by each protocol's official client."""
+"""The turns of waldo acp, driven by the protocol's official client, and the lines that it and waldo mcp read."""
 
 import base64
+import functools
 import json
-import shutil
 import subprocess
 
 import pytest
 
+from support.adapters import calls_in, drive_editor, of_kind, said
 from support.asking import WORDS, plant_note
-from support.harness import CACHE, ROOT, call, wait_for
+from support.harness import CACHE, call, wait_for
 from support.model import PNG, Model
 
 
 @pytest.fixture
-def node(waldo, home):
-    """Starts one of the client scripts, beside the packages that it imports."""
-    folder = home.parent / "clients"
-    folder.mkdir()
-    (folder / "node_modules").symlink_to(CACHE / "clients/node_modules")
-
-    def start(script, *args, env=None):
-        argv = ["node", shutil.copy(ROOT / "tests/support" / script, folder), *args]
-        return subprocess.Popen(argv, env={**waldo.env, **(env or {})}, cwd=waldo.workspace, stdout=subprocess.PIPE)
-
-    return start
-
-
-def seen_by(client):
-    out, _ = client.communicate(timeout=120)
-    assert client.returncode == 0
-    return json.loads(out)
-
-
-def check_against_schema(wire):
-    schema = CACHE / "clients/node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
-    argv = [CACHE / "web/bin/python", "-I", ROOT / "tests/support/acp_schema.py", schema]
-    subprocess.run(argv, input=wire.encode(), check=True)
-
-
-@pytest.fixture
-def editor(waldo, node, home):
-    def drive(*steps, env=None, **plan):
-        (path := home.parent / "plan.json").write_text(json.dumps(plan))
-        seen = seen_by(node("acp_client.mjs", path, env=env or waldo.script(*steps)))
-        check_against_schema(seen["wire"])
-        return seen
-
-    return drive
-
-
-def of_kind(seen, kind):
-    return [update for update in seen["updates"] if update["sessionUpdate"] == kind]
-
-
-def calls_in(seen):
-    """Each call as the editor shows it in the end."""
-    calls = {}
-    for update in seen["updates"]:
-        if "toolCallId" in update:
-            calls.setdefault((update["in"], update["toolCallId"]), {}).update(update)
-    return list(calls.values())
-
-
-def said(seen, kind="agent_message_chunk"):
-    return "".join(update["content"]["text"] for update in seen["updates"] if update["sessionUpdate"] == kind)
-
-
-@pytest.mark.parametrize("revision", ["legacy", "2026-07-28"])
-def test_another_agent_gains_the_sandbox_the_audit_and_undo(waldo, node, home, workspace, revision):
-    waldo.configure(approval_seconds=1)
-    (workspace / "a.txt").write_text("one\n")
-    calls = [
-        call("shell", command="echo two >>a.txt; wc -l <a.txt"),
-        call("shell", command="touch ../outside"),
-        call("read"),
-    ]
-    seen = seen_by(node("mcp_client.mjs", revision, json.dumps(calls)))
-    counted, escaped, malformed = seen["results"]
-    assert {"shell", "read", "edit"} <= {tool["name"] for tool in seen["tools"]}
-    assert "2" in counted["content"][0]["text"] and not counted["isError"]
-    assert "denied" in escaped["content"][0]["text"] and not (home / "outside").exists()
-    assert malformed["isError"] and "path" in malformed["content"][0]["text"]
-    assert "echo two" in waldo("audit").stdout
-    waldo("undo", check=True)
-    assert (workspace / "a.txt").read_text() == "one\n"
-
-
-@pytest.mark.parametrize("answer", ["--once", "--deny", "--instead=ask Ada"])
-def test_the_user_answers_for_another_agent(waldo, node, home, answer):
-    (home / "other").mkdir()
-    calls = [call("shell", command="touch ../other/f", needs={"write": ["../other"]})]
-    waldo("start", check=True)
-    client = node("mcp_client.mjs", "legacy", json.dumps(calls))
-    (question,) = wait_for(lambda: json.loads(waldo("approve", "--json").stdout)["questions"])
-    waldo("approve", question["id"], answer, check=True)
-    result = seen_by(client)["results"][0]
-    assert result["isError"] == (answer != "--once")
-    assert ("The user says" in json.dumps(result) and "ask Ada" in json.dumps(result)) == ("Ada" in answer)
-    assert (home / "other/f").exists() == (answer == "--once")
+def editor(waldo):
+    return functools.partial(drive_editor, waldo)
 
 
 @pytest.mark.parametrize("command", ["mcp", "acp"])
@@ -114,26 +32,6 @@ def test_a_bad_line_is_answered_and_the_next_is_served(waldo, command):
     ]
     replies = [json.loads(line) for line in waldo(command, input="\n".join(lines), check=True).stdout.splitlines()]
     assert [reply.get("error", {}).get("code") for reply in replies] == [-32700, -32600, -32600, -32601, None]
-
-
-def test_calls_that_arrived_are_finished_after_stdin_ends(waldo, workspace):
-    calls = [{"id": n, "method": "tools/call", "params": call("shell", command=f"echo {n} >>log")} for n in range(3)]
-    replies = waldo("mcp", input="\n".join(map(json.dumps, calls)), check=True).stdout.splitlines()
-    assert [json.loads(reply)["id"] for reply in replies] == [0, 1, 2]
-    assert (workspace / "log").read_text() == "0\n1\n2\n"
-
-
-def test_a_cancelled_call_is_stopped_and_not_answered(waldo, workspace):
-    with waldo.spawn("mcp", stdin=subprocess.PIPE) as server:
-
-        def send(**message):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-
-        send(id=1, method="tools/call", params=call("shell", command="touch begun; sleep 600"))
-        send(id=2, method="tools/call", params=call("shell", command="echo next"))
-        wait_for((workspace / "begun").exists)
-        send(method="notifications/cancelled", params={"requestId": 1})
-        assert json.loads(server.stdout.readline())["id"] == 2
 
 
 def test_an_editor_completes_a_task_and_is_shown_the_plan_and_the_diff(editor, workspace):

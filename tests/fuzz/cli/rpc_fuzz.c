@@ -1,7 +1,8 @@
 /* What another agent or an editor sends: every reply must be one line of JSON. */
 #include "cli/adapters/acp_input.h"
 #include "cli/adapters/acp_updates.h"
-#include "cli/adapters/rpc.h"
+#include "cli/adapters/mcp_shapes.h"
+#include "common/os/paths.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -29,9 +30,21 @@ static void on_prompt(void *rpc, json_t *id, json_t *params)
 	          acp_permission(&(struct question){.text = text.at, .diff = text.at, .argv = STRS("edit", "a")}));
 }
 
+static void on_call(void *rpc, json_t *id, json_t *params)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs roots = mcp_root_paths(mcp_roots_given(params), &arena);
+
+	FOR_EACH (root, roots)
+		if (!path_is_absolute(*root))
+			die("a root is not absolute");
+	if (mcp_admit(rpc, id, params, ERA_ANY))
+		mcp_reply(rpc, id, params, mcp_result(strs_join(roots, " ", &arena), false));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct rpc_method methods[] = {{"p", on_prompt}, {0}};
+	static const struct rpc_method methods[] = {{"p", on_prompt}, {"c", on_call}, {0}};
 	struct rpc rpc = {methods, .arg = &rpc, .write = check_reply};
 
 	rpc_feed(&rpc, (struct bytes){(const char *)data, size / 2});
