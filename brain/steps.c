@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "brain/briefing.h"
+#include "brain/misfire.h"
 #include "brain/tools/batch.h"
 #include "brain/turn.h"
 
@@ -9,10 +10,29 @@
 #define REPEATS_WARN 3 /* rounds of a cycle: the same steps, with the same results */
 #define REPEATS_STOP 5
 
-static const char cut_note[] =
-        "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from "
-        "there. Write a large file in several smaller calls.]";
-static const char empty_note[] = "[Your reply was empty. Call a tool, or give your answer.]";
+/* A reply that is neither an answer nor a call: what the model is told, and why the turn ends if it keeps on. */
+struct lapse {
+	const char *note, *reason;
+	enum ending ending;
+};
+
+static const struct lapse cut_off = {
+        "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from there. Write a large "
+        "file in several smaller calls.]",
+        "replies in a row were cut off by the model's output limit", ENDING_LIMIT};
+static const struct lapse empty = {"[Your reply was empty. Call a tool, or give your answer.]",
+                                   "empty replies in a row came from the model", ENDING_FAILED};
+static const struct lapse written_call = {
+        "[You wrote a tool call as text, so nothing was run. Make it a real tool call. If that text was your answer, "
+        "give it again with a sentence before it, in a code block.]",
+        "tool calls in a row came as text, and none was run. Check that the server is set up for this model's tool "
+        "calls (llama-server needs --jinja, and vLLM --tool-call-parser)",
+        ENDING_FAILED};
+static const struct lapse garbled = {
+        "[The server could not parse your tool call, so nothing was run. Make one call, with valid JSON arguments. "
+        "Write a large file in several smaller calls.]",
+        "tool calls in a row could not be parsed by the server", ENDING_FAILED};
+
 static const char loop_note[] =
         "[You are repeating the same calls and getting the same results. Try something different, "
         "or stop and say what blocks you. If you repeat them, you will be stopped.]";
@@ -148,15 +168,15 @@ static void run_calls(struct open_turn *turn, json_t *calls)
 	batch_run(turn->batch);
 }
 
-static void on_unfinished(struct open_turn *turn, bool cut)
+/* `detail` may be empty. */
+static void on_lapse(struct open_turn *turn, const struct lapse *lapse, const char *detail)
 {
+	OWNED(mem) char *aside = xformat(*detail ? " (%s)" : "%s", detail), *note = xformat("%s%s", lapse->note, aside);
+
 	if (++turn->unfinished_replies < MAX_UNFINISHED_REPLIES)
-		go_on_after(turn, cut ? cut_note : empty_note);
-	else if (cut)
-		turn_stop(turn, ENDING_LIMIT, "%d replies in a row were cut off by the model's output limit",
-		          MAX_UNFINISHED_REPLIES);
+		go_on_after(turn, note);
 	else
-		turn_stop(turn, ENDING_FAILED, "the model gave %d empty replies in a row", MAX_UNFINISHED_REPLIES);
+		turn_stop(turn, lapse->ending, "%d %s%s", MAX_UNFINISHED_REPLIES, lapse->reason, aside);
 }
 
 /* The user has seen the first answer, but a sub-agent's parent has not. */
@@ -173,20 +193,26 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 {
 	struct bytes text = member_bytes(reply->message, "text");
 	json_t *calls = message_calls(reply->message);
-	bool blank = strspn(text.at, " \t\r\n") == text.n;
+	enum misfire misfire = misfire_of(text, reply->stop == MODEL_COMPLETE ? turn->window.tools : NULL);
 
 	turn->overflowed = false;
 	window_observe(&turn->window, reply);
-	if ((!blank || json_array_size(calls)) && !record(turn, reply->message))
+	if ((misfire != MISFIRE_EMPTY || json_array_size(calls)) && !record(turn, reply->message))
 		return;
-	if (!blank)
+	if (misfire == MISFIRE_NONE)
 		buf_add(&turn->answer, text.at, text.n);
+	else if (misfire == MISFIRE_WRITTEN_CALL && !json_array_size(calls))
+		scope_notice(&turn->scope, "warning", "The model wrote a tool call as text. It was not run.");
 	if (reply->stop == MODEL_REFUSED)
 		turn_end(turn, ENDING_FAILED, "the provider's filter refused to answer");
 	else if (json_array_size(calls))
 		run_calls(turn, calls);
-	else if (reply->stop == MODEL_CUT || blank)
-		on_unfinished(turn, reply->stop == MODEL_CUT);
+	else if (reply->stop == MODEL_CUT)
+		on_lapse(turn, &cut_off, "");
+	else if (reply->stop == MODEL_GARBLED)
+		on_lapse(turn, &garbled, reply->err.text);
+	else if (misfire != MISFIRE_NONE)
+		on_lapse(turn, misfire == MISFIRE_EMPTY ? &empty : &written_call, "");
 	else if (turn->said)
 		answer_again(turn);
 	else

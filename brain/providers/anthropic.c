@@ -56,12 +56,14 @@ static json_t *messages_of(struct dialogue dialogue)
 	return messages;
 }
 
-static void add_effort(json_t *body, const char *effort)
+void anthropic_add_effort(json_t *body, const struct prompt *prompt)
 {
+	const char *effort = prompt->effort, *display = prompt->manners & MANNER_NO_SUMMARY ? NULL : "summarized";
+
 	if (str_eq(effort, "none")) {
 		json_object_set_new(body, "thinking", WIRE("{ss}", "type", "disabled"));
 	} else if (effort) {
-		json_object_set_new(body, "thinking", WIRE("{ss ss}", "type", "adaptive", "display", "summarized"));
+		json_object_set_new(body, "thinking", WIRE("{ss ss*}", "type", "adaptive", "display", display));
 		json_object_set_new(body, "output_config",
 		                    WIRE("{ss}", "effort", str_eq(effort, "minimal") ? "low" : effort));
 	}
@@ -70,16 +72,16 @@ static void add_effort(json_t *body, const char *effort)
 /* Two cache marks: after the system prompt, which other sessions share, and at the end of the conversation. */
 static json_t *anthropic_write(const struct prompt *prompt)
 {
-	json_t *body =
-	        WIRE("{so sI so so* sb s{ss}}", "model", json_of_text(prompt->endpoint->model), "max_tokens",
-	             (json_int_t)prompt->reply_room, "messages", messages_of(prompt->dialogue), "tools",
-	             wire_tools(prompt->tools, "input_schema"), "stream", true, "cache_control", "type", "ephemeral");
+	OWNED(json) json_t *mark = prompt->manners & MANNER_NO_CACHE_HINTS ? NULL : WIRE("{ss}", "type", "ephemeral");
+	json_t *body = WIRE("{so sI so so* sb sO*}", "model", json_of_text(prompt->endpoint->model), "max_tokens",
+	                    (json_int_t)prompt->reply_room, "messages", messages_of(prompt->dialogue), "tools",
+	                    wire_tools(prompt->tools, "input_schema"), "stream", true, "cache_control", mark);
 
 	if (!str_empty(prompt->system))
 		json_object_set_new(body, "system",
-		                    WIRE("[{ss so s{ss}}]", "type", "text", "text", json_of_text(prompt->system),
-		                         "cache_control", "type", "ephemeral"));
-	add_effort(body, prompt->effort);
+		                    WIRE("[{ss so sO*}]", "type", "text", "text", json_of_text(prompt->system),
+		                         "cache_control", mark));
+	anthropic_add_effort(body, prompt);
 	return body;
 }
 
@@ -92,7 +94,7 @@ static void read_pieces(struct draft *draft, struct part *part, const json_t *fr
 		return;
 	draft_add(draft, &part->body, wire_bytes(from, "text"));
 	draft_add(draft, &part->body, wire_bytes(from, "thinking"));
-	draft_add(draft, &part->body, wire_bytes(from, "partial_json"));
+	draft_arguments(draft, part, wire_at(from, "partial_json"));
 	draft_add(draft, &part->signature, wire_bytes(from, "signature"));
 }
 

@@ -3,7 +3,8 @@
 
 #define LINGER_MS 1000 /* for usage and the response's end, once the reply is whole */
 
-/* Only an event restarts the clock: a gateway sends comments and pings for as long as the model behind it hangs. */
+/* Only an event restarts the clock: a gateway sends comments for as long as the model behind it hangs. A ping is an
+ * event, since Anthropic sends nothing else while a model thinks unseen or writes one long argument. */
 static bool on_data(void *arg, struct bytes piece)
 {
 	struct model_attempt *attempt = arg;

@@ -12,6 +12,12 @@ static const struct stop_reason stops[] = {
         {"model_length", MODEL_CUT},
         {"max_tokens", MODEL_CUT},
         {"content_filter", MODEL_REFUSED},
+        {"sensitive", MODEL_REFUSED},
+        {"model_context_window_exceeded", MODEL_OVERFLOW},
+        {"malformed_function_call", MODEL_GARBLED},
+        {"function_call_filter: MALFORMED_FUNCTION_CALL", MODEL_GARBLED},
+        {"insufficient_system_resource", MODEL_FAILED},
+        {"network_error", MODEL_FAILED},
         {"error", MODEL_FAILED},
         {"abort", MODEL_FAILED},
         {0},
@@ -39,7 +45,7 @@ static json_t *user_message(struct said said)
 	return WIRE("{ss so}", "role", "user", "content", content);
 }
 
-static json_t *assistant_message(const struct dialogue_entry *entry)
+static json_t *assistant_message(const struct dialogue_entry *entry, unsigned manners)
 {
 	json_t *calls = entry->calls.n > 0 ? json_array() : NULL;
 	json_t *extras = wire_at(entry->reasoning, "extras");
@@ -51,7 +57,12 @@ static json_t *assistant_message(const struct dialogue_entry *entry)
 
 	json_t *message = WIRE("{ss ss so*}", "role", "assistant", "content", entry->said.text, "tool_calls", calls);
 
+	if (manners & MANNER_THOUGHT_NEVER)
+		return message;
 	json_object_update(message, wire_at(entry->reasoning, "fields"));
+	if (calls && manners & MANNER_THOUGHT_ALWAYS && !*wire_text(message, "reasoning_content"))
+		json_object_set_new(message, "reasoning_content",
+		                    json_string(manners & MANNER_THOUGHT_FILLED ? " " : ""));
 	return message;
 }
 
@@ -66,19 +77,21 @@ static void add_results(json_t *messages, const struct dialogue_entry *entry)
 		json_array_extend(images, call->result.images);
 	}
 	if (json_array_size(images) > 0)
-		json_array_append_new(messages, user_message((struct said){"The images from those results:", images}));
+		json_array_append_new(messages, user_message((struct said){RESULT_IMAGES, images}));
 }
 
 static void add_options(json_t *body, const struct prompt *prompt)
 {
-	bool openai = str_starts(prompt->endpoint->base_url, "https://api.openai.com/");
-	bool openrouter = str_starts(prompt->endpoint->base_url, "https://openrouter.ai/");
+	bool openrouter = str_eq(prompt->endpoint->service, "openrouter");
+	bool hints = !(prompt->manners & MANNER_NO_CACHE_HINTS);
 
-	json_object_set_new(body, openai || prompt->says_completion_tokens ? "max_completion_tokens" : "max_tokens",
+	json_object_set_new(body, prompt->manners & MANNER_COMPLETION_TOKENS ? "max_completion_tokens" : "max_tokens",
 	                    json_integer(prompt->reply_room));
-	if (openai)
+	if (!(prompt->manners & MANNER_NO_STREAM_OPTIONS))
+		json_object_set_new(body, "stream_options", WIRE("{sb}", "include_usage", true));
+	if (hints && str_eq(prompt->endpoint->service, "openai"))
 		json_object_set_new(body, "prompt_cache_key", json_string(prompt->session));
-	if (openrouter)
+	if (hints && openrouter)
 		json_object_set_new(body, "cache_control", WIRE("{ss}", "type", "ephemeral"));
 	if (prompt->effort && openrouter)
 		json_object_set_new(body, "reasoning", WIRE("{ss}", "effort", prompt->effort));
@@ -94,14 +107,13 @@ static json_t *chat_write(const struct prompt *prompt)
 		json_array_append_new(messages,
 		                      WIRE("{ss so}", "role", "system", "content", json_of_text(prompt->system)));
 	FOR_EACH (entry, prompt->dialogue) {
-		json_array_append_new(messages,
-		                      entry->assistant ? assistant_message(entry) : user_message(entry->said));
+		json_array_append_new(messages, entry->assistant ? assistant_message(entry, prompt->manners)
+		                                                 : user_message(entry->said));
 		add_results(messages, entry);
 	}
 
-	json_t *body =
-	        WIRE("{so so so* sb s{sb}}", "model", json_of_text(prompt->endpoint->model), "messages", messages,
-	             "tools", chat_tools(prompt->tools), "stream", true, "stream_options", "include_usage", true);
+	json_t *body = WIRE("{so so so* sb}", "model", json_of_text(prompt->endpoint->model), "messages", messages,
+	                    "tools", chat_tools(prompt->tools), "stream", true);
 
 	add_options(body, prompt);
 	return body;
@@ -200,8 +212,11 @@ static void read_delta(struct draft *draft, const json_t *delta)
 
 	read_thought(draft, delta);
 	draft_tagged_text(draft, wire_bytes(content, ""));
-	EACH_ITEM (item, content)
+	EACH_ITEM (item, content) {
+		EACH_ITEM (thought, wire_at(item, "thinking"))
+			draft_thought(draft, wire_bytes(thought, "text"));
 		draft_tagged_text(draft, wire_bytes(item, "text"));
+	}
 	if (wire_bytes(delta, "refusal").n > 0) {
 		draft_text(draft, wire_bytes(delta, "refusal"));
 		draft->stop = MODEL_REFUSED;

@@ -47,9 +47,8 @@ static struct said said_in(struct builder *builder, json_t *message, const char 
 		said.text = if_blank;
 	if (json_array_size(said.images) == 0)
 		return (struct said){said.text};
-	if (builder->reader->no_images)
+	if (builder->reader->manners & MANNER_NO_IMAGES)
 		return (struct said){arena_format(builder->arena, "%s\n(This model cannot see images.)", said.text)};
-	builder->dialogue.has_images = true;
 	return said;
 }
 
@@ -104,9 +103,45 @@ static struct dialogue_entry assistant_entry(struct builder *builder, json_t *me
 	EACH_ITEM (call, calls)
 		*LIST_PUSH(builder->arena, entry.calls) =
 		        past_call(builder, call, result_of(messages, index, wire_text(call, "id")), own);
-	if (entry.reasoning)
-		builder->dialogue.has_reasoning = true;
 	return entry;
+}
+
+static json_t *joined_images(struct builder *builder, json_t *first, json_t *second)
+{
+	if (!first || !second)
+		return first ?: second;
+
+	json_t *both = json_copy(first);
+
+	json_array_extend(both, second);
+	builder->dialogue.lists = builder->dialogue.lists ?: json_array();
+	json_array_append_new(builder->dialogue.lists, both);
+	return both;
+}
+
+/* The user's messages are joined. Elsewhere a word is put in the mouth of whoever should have spoken. */
+static void add_alternating(struct builder *builder, struct dialogue_entry entry, bool from_start)
+{
+	struct dialogue *dialogue = &builder->dialogue;
+	struct dialogue_entry *last = dialogue->n > 0 ? &dialogue->at[dialogue->n - 1] : NULL;
+	json_t *images = NULL;
+
+	if (!entry.assistant && last && !last->assistant) {
+		last->said = (struct said){arena_format(builder->arena, "%s\n\n%s", last->said.text, entry.said.text),
+		                           joined_images(builder, last->said.images, entry.said.images)};
+		return;
+	}
+	if (!entry.assistant && last && last->calls.n > 0)
+		*LIST_PUSH(builder->arena, *dialogue) = (struct dialogue_entry){true, .said = {"I have the results."}};
+	else if (entry.assistant && (last ? last->assistant && last->calls.n == 0 : from_start))
+		*LIST_PUSH(builder->arena, *dialogue) = (struct dialogue_entry){.said = {"Go on."}};
+	FOR_EACH (call, entry.calls) {
+		images = joined_images(builder, images, call->result.images);
+		call->result.images = NULL;
+	}
+	*LIST_PUSH(builder->arena, *dialogue) = entry;
+	if (images)
+		add_alternating(builder, (struct dialogue_entry){.said = {RESULT_IMAGES, images}}, from_start);
 }
 
 struct dialogue dialogue_build(json_t *messages, size_t from, const struct dialogue_reader *reader, struct arena *arena)
@@ -122,12 +157,16 @@ struct dialogue dialogue_build(json_t *messages, size_t from, const struct dialo
 		struct dialogue_entry entry = {0};
 
 		if (wire_is(message, "role", "assistant"))
-			entry = assistant_entry(&builder, messages, i, i >= fresh && !reader->no_reasoning);
+			entry = assistant_entry(&builder, messages, i,
+			                        i >= fresh && !(reader->manners & MANNER_NO_OLD_REASONING));
 		else if (wire_is(message, "role", "user"))
 			entry.said = said_in(&builder, message, "(no text)");
 		else
 			continue;
-		*LIST_PUSH(arena, builder.dialogue) = entry;
+		if (reader->manners & MANNER_ALTERNATE)
+			add_alternating(&builder, entry, from == 0);
+		else
+			*LIST_PUSH(arena, builder.dialogue) = entry;
 	}
 	return builder.dialogue;
 }
@@ -137,4 +176,5 @@ void dialogue_release(struct dialogue *dialogue)
 	FOR_EACH (entry, *dialogue)
 		FOR_EACH (call, entry->calls)
 			json_decref(call->input);
+	json_decref(dialogue->lists);
 }

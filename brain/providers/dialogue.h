@@ -1,11 +1,15 @@
 /* A stored conversation, made into one that a given provider accepts. Pure. */
 #pragma once
 
+#include "brain/providers/manners.h"
 #include "brain/providers/wire.h"
 #include "common/arena.h"
 
 /* The one shape of id that every provider takes: nine letters or digits. */
 #define CALL_ID_SIZE 10
+
+/* Where a result can hold only text, its images follow as the user's, after these words. */
+#define RESULT_IMAGES "The images from those results:"
 
 struct said {
 	const char *text; /* never empty, unless calls go with it */
@@ -35,12 +39,12 @@ struct dialogue_entry {
 struct dialogue {
 	struct dialogue_entry *at;
 	size_t n;
-	bool has_images, has_reasoning;
+	json_t *lists; /* owned: those of images that were joined */
 };
 
 struct dialogue_reader {
 	const char *origin;
-	bool no_images, no_reasoning; /* the server has refused them */
+	unsigned manners;
 };
 
 /* Borrows from `messages`, starting at index `from`. Reasoning before a message marked "fresh" was refused once, and is

@@ -52,7 +52,11 @@ static void seek_opening(struct draft *draft)
 	if (str_starts(start, THINK_OPEN)) {
 		buf_drop(&draft->held, (size_t)(start - draft->held.at) + strlen(THINK_OPEN));
 		draft->think = THINK_INSIDE;
-	} else if (!str_starts(THINK_OPEN, start) || draft->held.n > 2 * sizeof(THINK_OPEN)) {
+	} else if (str_starts(start, THINK_CLOSE)) { /* the template opened the block, and the model left it empty */
+		buf_drop(&draft->held, (size_t)(start - draft->held.at) + strlen(THINK_CLOSE));
+		draft->think = THINK_AFTER;
+	} else if ((!str_starts(THINK_OPEN, start) && !str_starts(THINK_CLOSE, start)) ||
+	           draft->held.n > 2 * sizeof(THINK_OPEN)) {
 		draft->think = THINK_OVER;
 	}
 }
@@ -103,6 +107,7 @@ struct part *draft_part(struct draft *draft, int64_t index)
 	struct part *part = arena_alloc(&draft->arena, sizeof(*part));
 
 	part->index = index;
+	part->event = draft->events;
 	*LIST_PUSH(&draft->arena, draft->parts) = part;
 	return part;
 }
@@ -151,6 +156,7 @@ struct part *draft_find(const struct draft *draft, int64_t index)
 void draft_arguments(struct draft *draft, struct part *call, const json_t *arguments)
 {
 	OWNED(buf) struct buf text = {0};
+	size_t before = call->body.n;
 
 	if (json_is_string(arguments)) {
 		draft_add(draft, &call->body, wire_bytes(arguments, ""));
@@ -158,6 +164,10 @@ void draft_arguments(struct draft *draft, struct part *call, const json_t *argum
 		json_append(&text, arguments);
 		draft_add(draft, &call->body, buf_bytes(&text));
 	}
+	if (call->body.n > before)
+		call->last_piece = before;
+	if (before == 0)
+		call->first_piece = call->body.n;
 }
 
 json_t *draft_reasoning(struct draft *draft)
@@ -175,8 +185,16 @@ void draft_finish(struct draft *draft, const char *reason, const struct stop_rea
 	for (; table->reason; table++)
 		if (str_eq(table->reason, reason))
 			draft->stop = table->stop;
-	if (draft->stop == MODEL_FAILED)
-		fault_set(&draft->fault, FAULT_PASSING, "the reply ended with %s", reason);
+	if (draft->stop == MODEL_FAILED || draft->stop == MODEL_GARBLED || draft->stop == MODEL_OVERFLOW) {
+		OWNED(buf) struct buf shown = {0};
+
+		text_visible_line(&shown, bytes_of(reason));
+		fault_set(&draft->fault,
+		          draft->stop == MODEL_FAILED    ? FAULT_PASSING
+		          : draft->stop == MODEL_GARBLED ? FAULT_GARBLED
+		                                         : FAULT_OVERFLOW,
+		          "the reply ended with %s", shown.at);
+	}
 }
 
 static json_t *calls_of(const struct draft *draft)
@@ -205,14 +223,18 @@ json_t *draft_message(const struct draft *draft, const char *origin)
 	            whole ? draft->reasoning : NULL);
 }
 
+void part_release(struct part *part)
+{
+	buf_release(&part->name);
+	buf_release(&part->body);
+	buf_release(&part->signature);
+	json_release(&part->native);
+}
+
 void draft_release(struct draft *draft)
 {
-	FOR_EACH (part, draft->parts) {
-		buf_release(&(*part)->name);
-		buf_release(&(*part)->body);
-		buf_release(&(*part)->signature);
-		json_decref((*part)->native);
-	}
+	FOR_EACH (part, draft->parts)
+		part_release(*part);
 	buf_release(&draft->text);
 	buf_release(&draft->thought);
 	buf_release(&draft->held);

@@ -13,7 +13,9 @@ struct part {
 	const char *id;      /* a call's, unique in the conversation; else NULL */
 	const char *wire_id; /* as the server gave it */
 	struct buf name;
-	struct buf body; /* a call's arguments, or a block's text */
+	struct buf body;                /* a call's arguments, or a block's text */
+	size_t first_piece, last_piece; /* of the arguments: where the one ends, and where the other starts */
+	int64_t event;                  /* the one that began it */
 	struct buf signature;
 	json_t *native; /* owned: the provider's own form */
 };
@@ -40,6 +42,7 @@ struct draft {
 	enum think_state think;
 	struct buf held; /* text that the parser cannot place yet */
 	size_t size;
+	int64_t events;
 	struct arena arena;
 };
 
@@ -53,6 +56,8 @@ void draft_flush(struct draft *draft);
 /* Never NULL, but past the limit they set the fault. A missing or repeated id is replaced. */
 struct part *draft_part(struct draft *draft, int64_t index);
 struct part *draft_call(struct draft *draft, int64_t index, const char *wire_id, const char *name);
+
+void part_release(struct part *part);
 
 /* The latest part with that index, or NULL. */
 struct part *draft_find(const struct draft *draft, int64_t index);

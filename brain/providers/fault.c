@@ -19,6 +19,15 @@ static const struct sign {
 	const char *words;
 	enum fault_kind kind;
 } signs[] = {
+        /* These quote the model, which may have written anything. */
+        {"error parsing tool call", FAULT_GARBLED},
+        {"failed to parse tool call", FAULT_GARBLED},
+        {"failed to parse input at pos", FAULT_GARBLED},
+        {"xml syntax error", FAULT_GARBLED},
+        {"tool_use_failed", FAULT_GARBLED},
+        {"output_parse_failed", FAULT_GARBLED},
+        {"invalid sequence as part of tooluse", FAULT_GARBLED},
+
         {"insufficient_quota", FAULT_QUOTA},
         {"credit_balance_exhausted", FAULT_QUOTA},
         {"spend_limit", FAULT_QUOTA},
@@ -27,34 +36,81 @@ static const struct sign {
         {"api usage limits", FAULT_QUOTA},
         {"credit balance", FAULT_QUOTA},
         {"credits are depleted", FAULT_QUOTA},
+        {"insufficient balance", FAULT_QUOTA},
         {"perday", FAULT_QUOTA},
+
         {"invalid_api_key", FAULT_KEY},
         {"api_key_invalid", FAULT_KEY},
         {"authentication_error", FAULT_KEY},
+
+        {"invalid_prompt", FAULT_POLICY},
+        {"_policy\"", FAULT_POLICY},
+        {"policy_violation", FAULT_POLICY},
+        {"policyviolation", FAULT_POLICY},
+        {"usage policy", FAULT_POLICY},
+        {"content_filter", FAULT_POLICY},
+        {"content filtering policy", FAULT_POLICY},
+        {"requires moderation", FAULT_POLICY},
+        {"content exists risk", FAULT_POLICY},
+        {"data_inspection_failed", FAULT_POLICY},
+
+        {"reduce your message size", FAULT_OVERFLOW}, /* one request is over a minute's tokens */
         {"rate_limit", FAULT_PASSING},
+        {"rate limit", FAULT_PASSING},
+        {"throttling", FAULT_PASSING},
+
         {"context_length_exceeded", FAULT_OVERFLOW},
+        {"context_window_exceeded", FAULT_OVERFLOW},
         {"exceed_context_size", FAULT_OVERFLOW},
         {"context length", FAULT_OVERFLOW},
         {"context window", FAULT_OVERFLOW},
-        {"exceed context limit", FAULT_OVERFLOW},
+        {"context limit", FAULT_OVERFLOW},
+        {"context size", FAULT_OVERFLOW},
         {"exceeds the available context", FAULT_OVERFLOW},
         {"exceeds the maximum number of tokens", FAULT_OVERFLOW},
+        {"exceeds the maximum allowed input length", FAULT_OVERFLOW},
+        {"exceed the configured limit", FAULT_OVERFLOW},
         {"prompt is too long", FAULT_OVERFLOW},
+        {"prompt too long", FAULT_OVERFLOW},
+        {"prompt exceeds max length", FAULT_OVERFLOW},
+        {"prompt token count of", FAULT_OVERFLOW},
+        {"input is too long", FAULT_OVERFLOW},
+        {"maximum prompt length", FAULT_OVERFLOW},
+        {"maximum input length", FAULT_OVERFLOW},
+        {"maximum model length", FAULT_OVERFLOW},
+        {"range of input length", FAULT_OVERFLOW},
+        {"reduce the length of the", FAULT_OVERFLOW},
+        {"exceeded model token limit", FAULT_OVERFLOW},
+        {"token limit exceeded", FAULT_OVERFLOW},
+        {"too many tokens", FAULT_OVERFLOW},
+        {"too many input tokens", FAULT_OVERFLOW},
+        {"tokens + `max_new_tokens`", FAULT_OVERFLOW},
+        {"request payload size exceeds", FAULT_OVERFLOW},
         {"request_too_large", FAULT_OVERFLOW},
-        {"bound to a different conversation", FAULT_REASONING},
-        {"`signature` in `thinking`", FAULT_REASONING},
-        {"invalid_encrypted_content", FAULT_REASONING},
-        {"thought signature", FAULT_REASONING},
-        {"use 'max_completion_tokens'", FAULT_MAX_TOKENS},
+
         {"/v1/responses", FAULT_NEEDS_RESPONSES},
-        {"image", FAULT_IMAGES},
-        {"multimodal", FAULT_IMAGES},
 };
 
 /* In an overflow's message, the window's size follows one of these. */
 static const char *const before_window[] = {
-        "\"n_ctx\":", "maximum context length is ", "available context size (",
-        " tokens > ", "tokens allowed (",           "context length of only ",
+        "\"n_ctx\":",
+        "maximum context length is ",
+        "maximum context length of ",
+        "maximum prompt length is ",
+        "maximum model length of ",
+        "available context size (",
+        " tokens > ",
+        "tokens allowed (",
+        "context length of only ",
+        "model's context length (",
+        "too large for model with ",
+        "model token limit: ",
+        "exceeds the limit of ",
+        "configured limit of ",
+        "while limit is ",
+        "input length should be [1, ",
+        "`max_new_tokens` must be <= ",
+        "(tpm): limit ",
 };
 
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *fmt, ...)
@@ -120,20 +176,29 @@ static enum fault_kind kind_of_status(int64_t status)
 
 /* A sign outranks the status, with two exceptions. A 429 is about rates or quota, whatever else it mentions.
  * A page that is not JSON comes from something in between, and its words mean nothing unless it is a 400. */
-static enum fault_kind kind_of(int64_t status, const char *lowered, bool is_json)
+static void classify(struct fault *fault, int64_t status, const char *lowered, bool is_json)
 {
-	for (size_t i = 0; i < countof(signs) && (is_json || status == 400); i++)
-		if (strstr(lowered, signs[i].words) && (status != 429 || signs[i].kind == FAULT_QUOTA))
-			return signs[i].kind;
-	return kind_of_status(status);
+	bool heeded = is_json || status == 400;
+
+	for (size_t i = 0; i < countof(signs) && heeded; i++) {
+		if (strstr(lowered, signs[i].words) && (status != 429 || signs[i].kind == FAULT_QUOTA)) {
+			fault->kind = signs[i].kind;
+			return;
+		}
+	}
+	fault->kind = kind_of_status(status);
+	if (heeded && status != 429 && status != 401)
+		snprintf(fault->complaint, sizeof(fault->complaint), "%s", lowered);
 }
 
 static int64_t window_in(const char *lowered)
 {
 	for (size_t i = 0; i < countof(before_window); i++) {
-		const char *at = strstr(lowered, before_window[i]);
-		int64_t window = at ? strtoll(at + strlen(before_window[i]), NULL, 10) : 0;
+		char *at = strstr(lowered, before_window[i]);
+		int64_t window = at ? strtoll(at + strlen(before_window[i]), &at, 10) : 0;
 
+		while (window > 0 && window < INT32_MAX && *at == ',' && strspn(at + 1, "0123456789") == 3)
+			window = window * 1000 + strtoll(at + 1, &at, 10);
 		if (window >= MIN_WINDOW)
 			return window;
 	}
@@ -142,7 +207,7 @@ static int64_t window_in(const char *lowered)
 
 static struct bytes message_in(const json_t *json, struct bytes whole)
 {
-	static const char *const places[] = {"error.message", "error", "message", "detail"};
+	static const char *const places[] = {"error.message", "error", "message", "Message", "detail"};
 
 	for (size_t i = 0; i < countof(places); i++)
 		if (wire_bytes(json, places[i]).n > 0)
@@ -160,8 +225,8 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 	while (message.n > 0 && isspace((unsigned char)message.at[message.n - 1]))
 		message.n--;
 	text_visible_line(&quoted, (struct bytes){message.at, text_cut(message, MAX_QUOTED)});
-	fault_set(fault, kind_of(status, buf_text(&lowered), json), "%s%s%s", label, quoted.n > 0 ? ": " : "",
-	          buf_text(&quoted));
+	fault_set(fault, FAULT_FATAL, "%s%s%s", label, quoted.n > 0 ? ": " : "", buf_text(&quoted));
+	classify(fault, status, buf_text(&lowered), json);
 	if (fault->kind == FAULT_OVERFLOW)
 		fault->window = window_in(buf_text(&lowered));
 	EACH_ITEM (detail, wire_at(json, "error.details"))
@@ -169,13 +234,44 @@ static void describe(struct fault *fault, int64_t status, const char *label, con
 			fault->wait_ms = wait_of(strtod(wire_text(detail, "retryDelay"), NULL) * 1000);
 }
 
+/* A validator's error quotes the request, whose words would pass for signs. */
+static void drop_quotations(json_t *json)
+{
+	json_object_del(json, "input");
+	json_object_del(json, "flagged_input");
+	EACH_ITEM (item, json)
+		drop_quotations(item);
+	EACH_MEMBER (name, member, json)
+		drop_quotations(member);
+}
+
+/* OpenRouter says only "Provider returned error". What that provider said is beside it, as text. */
+static void lift_cause(json_t *error)
+{
+	json_t *raw = wire_at(error, "metadata.raw");
+	OWNED(json) json_t *inner = wire_parse(wire_bytes(raw, "")) ?: json_incref(raw);
+	const char *provider = wire_text(error, "metadata.provider_name");
+	struct bytes cause = message_in(wire_at(inner, "0") ?: inner, wire_bytes(raw, ""));
+
+	if (cause.n == 0)
+		return;
+
+	OWNED(mem) char *message = xformat("%s%s%s", provider, *provider ? ": " : "", cause.at);
+
+	json_object_set_new(error, "message", json_of_text(message));
+	json_object_set(wire_at(error, "metadata"), "raw", inner);
+}
+
 /* Written out afresh, so that the signs need not allow for a server's spacing and escapes. */
 static void describe_json(struct fault *fault, int64_t status, const char *label, const json_t *json)
 {
+	OWNED(json) json_t *own = json_deep_copy(wire_at(json, "0") ?: json);
 	OWNED(buf) struct buf whole = {0};
 
-	json_append(&whole, json);
-	describe(fault, status, label, json_is_array(json) ? wire_at(json, "0") : json, buf_bytes(&whole));
+	lift_cause(wire_at(own, "error"));
+	drop_quotations(own);
+	json_append(&whole, own);
+	describe(fault, status, label, own, buf_bytes(&whole));
 }
 
 void fault_from_response(struct fault *fault, int64_t status, struct advice advice, struct bytes body)
@@ -193,6 +289,12 @@ void fault_from_response(struct fault *fault, int64_t status, struct advice advi
 		fault->kind = advice.verdict == ADVICE_RETRY ? FAULT_PASSING : FAULT_FATAL;
 }
 
+static bool blames_request(const json_t *error)
+{
+	return str_starts(wire_text(error, "type"), "invalid_request") || wire_is(error, "type", "BadRequestError") ||
+	       str_starts(wire_text(error, "code"), "invalid_") || wire_is(error, "code", "data_residency_mismatch");
+}
+
 void fault_from_event(struct fault *fault, const json_t *event)
 {
 	json_t *error = wire_at(event, "error");
@@ -204,7 +306,7 @@ void fault_from_event(struct fault *fault, const json_t *event)
 	    !wire_is(event, "object", "error"))
 		return;
 	if (status < 400 || status > 599)
-		status = wire_is(error, "type", "invalid_request_error") ? 400 : 500;
+		status = blames_request(error) || blames_request(event) ? 400 : 500;
 	describe_json(fault, status, "an error in the stream", event);
 }
 
@@ -221,6 +323,8 @@ static const struct remedy {
                          "The account's quota is used up: add credit or raise its limit, or use another model"},
         [FAULT_NOT_FOUND] = {ERR_NOT_FOUND, "Check the settings model, provider and base_url, which often ends in /v1"},
         [FAULT_TLS] = {ERR_DENIED, "If the server has a private authority, name its certificate in SSL_CERT_FILE"},
+        [FAULT_POLICY] = {ERR_DENIED, "The provider's policy blocks this conversation: take the last message back with "
+                                      "`waldo sessions rewind`, or use another model"},
         [FAULT_NEEDS_RESPONSES] = {ERR_INVALID, "Set provider to openai-responses for this model"},
 };
 
@@ -264,4 +368,12 @@ void fault_explain(const struct fault *fault, const struct endpoint *endpoint, b
 	if (remedy)
 		add_remedy(&text, fault, endpoint);
 	err_set(err, remedies[fault->kind].code, "%s: %s", endpoint->base_url, buf_text(&text));
+}
+
+void fault_quote(const struct fault *fault, const struct endpoint *endpoint, struct err *err)
+{
+	OWNED(buf) struct buf text = {0};
+
+	add_without_key(&text, fault->text, endpoint->key);
+	err_set(err, ERR_INVALID, "%s", buf_text(&text));
 }

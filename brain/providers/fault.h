@@ -14,13 +14,9 @@ enum fault_kind {
 	FAULT_NOT_FOUND,
 	FAULT_TLS,
 	FAULT_NEEDS_RESPONSES, /* OpenAI's newer models take tools only there */
+	FAULT_POLICY,
+	FAULT_GARBLED, /* the server could not parse the model's own call */
 	FAULT_FATAL,
-
-	/* Fatal, unless the request can be written another way. */
-	FAULT_REASONING,
-	FAULT_IMAGES,
-	FAULT_MAX_TOKENS,
-
 	FAULT_KINDS,
 };
 
@@ -29,6 +25,7 @@ struct fault {
 	int64_t wait_ms; /* what the server asked for, or 0 */
 	int64_t window;  /* what an overflow gave as the size, or 0 */
 	char text[640];
+	char complaint[2048]; /* its words in lower case, if writing the request another way may help */
 };
 
 /* What a response's headers say about trying again. */
@@ -52,3 +49,6 @@ void fault_from_event(struct fault *fault, const json_t *event);
 /* For the user: the endpoint, the fault with any echo of the key removed, and with `remedy`, what to do. */
 struct endpoint;
 void fault_explain(const struct fault *fault, const struct endpoint *endpoint, bool remedy, struct err *err);
+
+/* For the model: the fault alone, with no key. */
+void fault_quote(const struct fault *fault, const struct endpoint *endpoint, struct err *err);

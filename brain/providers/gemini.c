@@ -8,9 +8,20 @@ static const struct stop_reason stops[] = {
         {"STOP", MODEL_COMPLETE},
         {"MAX_TOKENS", MODEL_CUT},
         {"CONTINUATION", MODEL_CUT},
-        {"MALFORMED_FUNCTION_CALL", MODEL_FAILED},
-        {"UNEXPECTED_TOOL_CALL", MODEL_FAILED},
-        {"OTHER", MODEL_FAILED},
+        {"MALFORMED_FUNCTION_CALL", MODEL_GARBLED},
+        {"MALFORMED_RESPONSE", MODEL_GARBLED},
+        {"UNEXPECTED_TOOL_CALL", MODEL_GARBLED},
+        {"TOO_MANY_TOOL_CALLS", MODEL_GARBLED},
+        {"SAFETY", MODEL_REFUSED},
+        {"RECITATION", MODEL_REFUSED},
+        {"LANGUAGE", MODEL_REFUSED},
+        {"BLOCKLIST", MODEL_REFUSED},
+        {"PROHIBITED_CONTENT", MODEL_REFUSED},
+        {"SPII", MODEL_REFUSED},
+        {"MODEL_ARMOR", MODEL_REFUSED},
+        {"IMAGE_SAFETY", MODEL_REFUSED},
+        {"IMAGE_PROHIBITED_CONTENT", MODEL_REFUSED},
+        {"IMAGE_RECITATION", MODEL_REFUSED},
         {0},
 };
 
@@ -108,9 +119,13 @@ static void read_part(struct draft *draft, json_t *part)
 	bool thought = json_is_true(wire_at(part, "thought"));
 
 	(thought ? draft_thought : draft_text)(draft, wire_bytes(part, "text"));
-	if (call)
-		draft_arguments(draft, draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "name")),
-		                wire_at(call, "args"));
+	if (call) {
+		struct part *own = draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "name"));
+
+		draft_arguments(draft, own, wire_at(call, "args"));
+		json_decref(own->native);
+		own->native = json_incref(part);
+	}
 	if (call || wire_at(part, "thoughtSignature")) {
 		keep_held_text(draft);
 		json_array_append(draft_reasoning(draft), part);
@@ -126,11 +141,12 @@ static void gemini_read(struct draft *draft, json_t *event)
 
 	EACH_ITEM (part, wire_at(event, "candidates.0.content.parts"))
 		read_part(draft, part);
-	if (!*reason || str_eq(reason, "FINISH_REASON_UNSPECIFIED"))
-		reason = wire_at(event, "promptFeedback.blockReason") ? "blocked" : "";
-	if (*reason)
-		draft->stop = MODEL_REFUSED; /* the filters have many names, and gain more */
-	draft_finish(draft, reason, stops);
+	if (*reason && !str_eq(reason, "FINISH_REASON_UNSPECIFIED")) {
+		draft->stop = MODEL_FAILED; /* unless the table knows it */
+		draft_finish(draft, reason, stops);
+	} else if (wire_at(event, "promptFeedback.blockReason")) {
+		draft_finish(draft, "SAFETY", stops);
+	}
 	if (wire_count(usage, "promptTokenCount") > 0)
 		draft->usage = (struct model_usage){
 		        wire_count(usage, "promptTokenCount"), wire_count(usage, "cachedContentTokenCount"),

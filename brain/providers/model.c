@@ -4,26 +4,27 @@
 #include <sodium.h>
 
 #include "brain/providers/attempt.h"
+#include "brain/providers/body.h"
 #include "brain/providers/pool.h"
+
+#define MANNERS_KEPT_MS ((int64_t)60 * 60 * 1000)
+#define MAX_MENDS 12 /* for one request; two complaints can undo each other */
+
+/* Ollama sends nothing while it loads a model, reads the prompt or waits for the end of a call. */
+#define OLLAMA_PATIENCE 12
+#define OLLAMA_PORT 11434
 
 /* An endpoint, and what this turn has learnt about it. */
 struct target {
 	const struct endpoint *endpoint;
 	const struct provider *provider;
-	struct breaker *breaker;
-	struct dialogue_reader reader;
+	struct model_record *record;
+	const char *origin;
+	struct manners manners;
 	struct model_facts facts;
 	int64_t window;
-	bool says_completion_tokens, answered;
+	bool answered;
 	struct playback playback;
-};
-
-/* Writing a whole conversation out at each step would cost more than the rest of the step, so the last request's JSON
- * is kept and extended. Its list of messages is written as the last member, so that it can be reopened. */
-struct request_body {
-	struct buf text;
-	size_t covered; /* how many stored messages it holds */
-	bool has_images, has_reasoning;
 };
 
 struct model {
@@ -44,58 +45,33 @@ struct model {
 	void *arg;
 	struct timer *next_try;
 	struct model_attempt attempt;
-	int64_t retries;
+	int64_t retries, mends;
 	struct request_body body;
 	bool outdated; /* that body is; a transfer may still be reading it */
 };
-
-static void request_body_release(struct request_body *body)
-{
-	buf_release(&body->text);
-	*body = (struct request_body){0};
-}
-
-/* The prompt's dialogue is of the messages past those covered. */
-static void request_body_extend(struct request_body *body, const struct provider *provider, struct prompt prompt)
-{
-	static const char closing[] = "]}";
-	struct buf *text = &body->text;
-
-	if (text->n > 0) {
-		prompt.system = NULL;
-		prompt.tools = NULL;
-	}
-
-	OWNED(json) json_t *whole = provider->write(&prompt);
-	OWNED(json) json_t *list = json_incref(json_object_get(whole, provider->list));
-
-	if (text->n == 0) {
-		json_object_del(whole, provider->list);
-		json_object_set_new(whole, provider->list, json_array());
-		json_append(text, whole);
-	}
-	buf_truncate(text, text->n - strlen(closing));
-	EACH_ITEM (item, list) {
-		buf_puts(text, text->at[text->n - 1] == '[' ? "" : ",");
-		json_append(text, item);
-	}
-	buf_puts(text, closing);
-	body->has_images |= prompt.dialogue.has_images;
-	body->has_reasoning |= prompt.dialogue.has_reasoning;
-}
 
 int64_t model_window(const struct model *model)
 {
 	return model->target->window;
 }
 
+static int64_t least(int64_t value, int64_t limit)
+{
+	return limit > 0 && limit < value ? limit : value;
+}
+
+static int64_t reply_room(const struct model *model, const struct manners *manners)
+{
+	const struct target *target = model->target;
+	int64_t set = model->settings->reply_tokens;
+	int64_t wanted = set > 0 ? set : target->facts.reply ?: target->provider->usual_reply;
+
+	return least(least(wanted, target->window / (set > 0 ? 2 : 4)), manners->most_reply);
+}
+
 int64_t model_reply_room(const struct model *model)
 {
-	int64_t set = model->settings->reply_tokens;
-	int64_t wanted = set > 0 ? set : model->target->facts.reply ?: model->target->provider->usual_reply;
-	int64_t most = model->target->window / (set > 0 ? 2 : 4);
-
-	return wanted < most ? wanted : most;
+	return reply_room(model, &model->target->manners);
 }
 
 void model_know(struct model *model, size_t endpoint, const struct model_facts *facts)
@@ -103,7 +79,8 @@ void model_know(struct model *model, size_t endpoint, const struct model_facts *
 	struct target *target = &model->targets.at[endpoint];
 
 	target->facts = *facts;
-	target->reader.no_images |= facts->no_images;
+	if (facts->no_images)
+		target->manners.flags |= MANNER_NO_IMAGES;
 	if (facts->window > 0 && model->settings->context_tokens == 0)
 		target->window = facts->window;
 	model->outdated = true;
@@ -128,13 +105,18 @@ static void succeed(struct model *model)
 {
 	const struct draft *draft = &model->attempt.reader.draft;
 	struct target *target = model->target;
-	struct model_reply reply = {draft->stop, draft_message(draft, target->reader.origin), draft->usage,
+	struct model_reply reply = {draft->stop, draft_message(draft, target->origin), draft->usage,
 	                            .endpoint = (size_t)(target - model->targets.at)};
 
-	*target->breaker = (struct breaker){0};
-	if (target->reader.no_reasoning)
+	if (target->manners.flags & MANNER_NO_OLD_REASONING)
 		json_object_set_new(reply.message, "fresh", json_true());
-	target->reader.no_reasoning = false;
+	target->manners.flags &= ~(unsigned)MANNER_NO_OLD_REASONING;
+	target->record->breaker = (struct breaker){0};
+	if (model->mends > 0) {
+		target->record->manners = target->manners;
+		target->record->manners.flags &= ~(unsigned)MANNERS_OF_A_TURN;
+		target->record->manners_until = clock_ms() + MANNERS_KEPT_MS;
+	}
 	target->answered = true;
 	deliver(model, &reply);
 }
@@ -168,40 +150,73 @@ static void fall_back(struct model *model, const char *cause)
 {
 	model->target++;
 	request_body_release(&model->body);
-	model->retries = 0;
-	notify(model, "fallback", cause, "moving to %s", model->target->reader.origin);
+	model->retries = model->mends = 0;
+	notify(model, "fallback", cause, "moving to %s", model->target->origin);
 }
 
-/* Changes how the request is written, at most once in each way. Returns what it did, or NULL. */
-static const char *mend(struct model *model, enum fault_kind kind)
+static const char *wanted_effort(const struct model *model)
 {
-	struct target *target = model->target;
+	return model->target->facts.no_reasoning ? NULL : model->settings->reasoning;
+}
 
-	if (kind == FAULT_REASONING && model->body.has_reasoning) {
-		target->reader.no_reasoning = true;
-		return "trying again without the earlier reasoning";
+/* The caller releases its dialogue, which is of the messages past `from`. */
+static struct prompt prompt_of(const struct model *model, const struct manners *manners, size_t from,
+                               struct arena *arena)
+{
+	const struct target *target = model->target;
+	struct dialogue_reader reader = {target->origin, manners->flags};
+
+	return (struct prompt){target->endpoint,
+	                       model->turn->session,
+	                       model->system,
+	                       model->tools,
+	                       dialogue_build(model->messages, from, &reader, arena),
+	                       target->window,
+	                       reply_room(model, manners),
+	                       manners_effort(manners, wanted_effort(model)),
+	                       manners->flags};
+}
+
+static json_t *written_in(const struct model *model, const struct manners *manners)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct prompt prompt = prompt_of(model, manners, 0, &arena);
+	json_t *written = model->target->provider->write(&prompt);
+
+	dialogue_release(&prompt.dialogue);
+	return written;
+}
+
+static bool manners_matter(void *arg, const struct manners *manners)
+{
+	const struct model *model = arg;
+	OWNED(json) json_t *now = written_in(model, &model->target->manners), *then = written_in(model, manners);
+
+	return !json_equal(now, then);
+}
+
+/* Whether the request is now written in another way, which the server may take. */
+static bool mend(struct model *model, const struct fault *fault, const char *cause)
+{
+	struct complaint complaint = {fault->complaint, wanted_effort(model), model_reply_room(model)};
+	const char *done = model->mends < MAX_MENDS
+	                           ? manners_mend(&model->target->manners, &complaint, manners_matter, model)
+	                           : NULL;
+
+	if (done) {
+		model->mends++;
+		notify(model, "retry", cause, "trying again %s", done);
 	}
-	if (kind == FAULT_IMAGES && model->body.has_images) {
-		target->reader.no_images = true;
-		return "trying again without images";
-	}
-	if (kind == FAULT_MAX_TOKENS && !target->says_completion_tokens) {
-		target->says_completion_tokens = true;
-		return "trying again with that";
-	}
-	return NULL;
+	return done != NULL;
 }
 
 /* The wait before the next try, on this endpoint or the next, or -1 if there is to be none. */
 static int64_t recover(struct model *model, const struct fault *fault, const char *cause)
 {
 	const struct settings *settings = model->settings;
-	const char *mended = mend(model, fault->kind);
 
-	if (mended) {
-		notify(model, "retry", cause, "%s", mended);
+	if (mend(model, fault, cause))
 		return 0;
-	}
 	if (fault->kind != FAULT_PASSING && fault->kind != FAULT_UNREACHABLE)
 		return -1;
 
@@ -210,7 +225,7 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 	int64_t wait = retry_wait(fault, &state, randombytes_random());
 
 	if (has_fallback(model)) {
-		struct breaker *breaker = model->target->breaker;
+		struct breaker *breaker = &model->target->record->breaker;
 
 		breaker_fail(breaker, clock_ms());
 		if (wait < 0 || breaker_is_open(breaker, clock_ms())) {
@@ -225,6 +240,17 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 	return wait;
 }
 
+/* The same request would often garble the same way, so the model is told instead. */
+static void hand_back(struct model *model, const struct fault *fault, const char *cause)
+{
+	struct model_reply reply = {MODEL_GARBLED, WIRE("{ss ss}", "role", "assistant", "text", ""),
+	                            model->attempt.reader.draft.usage, (size_t)(model->target - model->targets.at)};
+
+	fault_quote(fault, model->target->endpoint, &reply.err);
+	notify(model, "retry", cause, "telling the model");
+	deliver(model, &reply);
+}
+
 static void on_attempt_done(void *arg)
 {
 	struct model *model = arg;
@@ -235,8 +261,12 @@ static void on_attempt_done(void *arg)
 		succeed(model);
 		return;
 	}
-	attempt_release(&model->attempt);
 	fault_explain(&fault, model->target->endpoint, false, &cause);
+	if (fault.kind == FAULT_GARBLED) {
+		hand_back(model, &fault, cause.text);
+		return;
+	}
+	attempt_release(&model->attempt);
 
 	int64_t wait = recover(model, &fault, cause.text);
 
@@ -247,34 +277,31 @@ static void on_attempt_done(void *arg)
 		timer_set(model->next_try, wait);
 }
 
+static int64_t stall_ms(const struct model *model)
+{
+	bool ollama = model->target->provider == &ollama_provider || model->target->endpoint->port == OLLAMA_PORT;
+
+	return model->settings->model_stall_seconds * 1000 * (ollama ? OLLAMA_PATIENCE : 1);
+}
+
 /* False with `err` set if a script failed; true with no transfer if one played. */
 static bool begin(struct model *model, struct err *err)
 {
-	struct target *target = model->target;
-	const struct settings *settings = model->settings;
 	OWNED(arena) struct arena arena = {0};
-	OWNED(dialogue)
-	struct dialogue dialogue = dialogue_build(model->messages, model->body.covered, &target->reader, &arena);
-	struct prompt prompt = {target->endpoint,
-	                        model->turn->session,
-	                        model->system,
-	                        model->tools,
-	                        dialogue,
-	                        target->window,
-	                        model_reply_room(model),
-	                        target->facts.no_reasoning ? NULL : settings->reasoning,
-	                        target->says_completion_tokens};
+	struct target *target = model->target;
+	int64_t index = target - model->targets.at;
+	struct prompt prompt = prompt_of(model, &target->manners, model->body.covered, &arena);
+	OWNED(dialogue) struct dialogue dialogue = prompt.dialogue;
 
 	model->body.covered = json_array_size(model->messages);
 	model->attempt = (struct model_attempt){on_attempt_done,
 	                                        model,
-	                                        settings->model_stall_seconds * 1000,
+	                                        stall_ms(model),
 	                                        {target->provider, {model->messages, &model->ops, model->arg}},
-	                                        {&model->pool->http, {model->turn->token, target - model->targets.at}}};
+	                                        {&model->pool->http, {model->turn->token, index}}};
 	if (target->provider->play)
-		return target->provider->play(
-		        &prompt, &(model->parent ?: model)->targets.at[target - model->targets.at].playback,
-		        &model->attempt.reader.draft, err);
+		return target->provider->play(&prompt, &(model->parent ?: model)->targets.at[index].playback,
+		                              &model->attempt.reader.draft, err);
 	request_body_extend(&model->body, target->provider, prompt);
 	attempt_start(&model->attempt, target->endpoint,
 	              &(struct http_request){provider_url(target->provider, target->endpoint, &arena),
@@ -288,7 +315,7 @@ static void on_next_try(void *arg)
 	struct model *model = arg;
 	struct model_reply failure = {MODEL_FAILED};
 
-	if (has_fallback(model) && breaker_is_open(model->target->breaker, clock_ms())) {
+	if (has_fallback(model) && breaker_is_open(&model->target->record->breaker, clock_ms())) {
 		OWNED(mem) char *cause = xformat("%s has been failing", model->target->endpoint->base_url);
 
 		fall_back(model, cause);
@@ -314,7 +341,7 @@ void model_ask(struct model *model, const struct model_request *request, const s
 	model->messages = json_incref(request->messages);
 	model->ops = *ops;
 	model->arg = arg;
-	model->retries = 0;
+	model->retries = model->mends = 0;
 	timer_set(model->next_try, 0);
 }
 
@@ -326,13 +353,15 @@ static bool add_target(struct model *model, const struct endpoint *endpoint, str
 	if (!provider || !endpoint->model || (!provider->play && (!endpoint->base_url || !endpoint->host)))
 		return err_set(err, ERR_INVALID, "the turn's endpoint is incomplete, or its provider is unknown");
 
-	const char *origin = arena_format(&model->arena, "%s/%s", endpoint->provider, endpoint->model);
+	struct model_record *record = model_pool_record(model->pool, endpoint);
 
 	*LIST_PUSH(&model->arena, model->targets) = (struct target){
 	        .endpoint = endpoint,
 	        .provider = provider,
-	        .breaker = &model_pool_record(model->pool, endpoint)->breaker,
-	        .reader = {origin},
+	        .record = record,
+	        .origin = arena_format(&model->arena, "%s/%s", endpoint->provider, endpoint->model),
+	        .manners = clock_ms() < record->manners_until ? record->manners
+	                                                      : manners_known(endpoint->service, endpoint->model),
 	        .window = window > 0 ? window : provider->usual_window,
 	};
 	model->target = model->targets.at;

@@ -69,6 +69,7 @@ enum model_stop {
 	MODEL_COMPLETE, /* an answer, or calls; both may be empty */
 	MODEL_CUT,      /* by the output limit; the message has no calls, since one may be incomplete */
 	MODEL_REFUSED,  /* by the provider's filter; the message has no calls */
+	MODEL_GARBLED,  /* the server could not parse the model's call; the message is empty */
 	MODEL_OVERFLOW, /* the request does not fit the window: compact, and ask again */
 	MODEL_FAILED,   /* for good, after any retries and fallback */
 };
@@ -78,7 +79,7 @@ struct model_reply {
 	json_t *message; /* the assistant's, NULL after OVERFLOW and FAILED; json_incref to keep it */
 	struct model_usage usage;
 	size_t endpoint; /* which of the turn's answered */
-	struct err err;  /* after OVERFLOW and FAILED: the cause and the remedy */
+	struct err err;  /* after OVERFLOW and FAILED, the cause and the remedy; after GARBLED, the server's words */
 };
 
 /* Callbacks run from the loop, never from model_ask. All but `done` are optional. Only `done` may call

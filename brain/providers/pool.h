@@ -1,6 +1,7 @@
 /* What outlives a turn. */
 #pragma once
 
+#include "brain/providers/manners.h"
 #include "brain/providers/model.h"
 #include "brain/providers/retry.h"
 #include "brain/providers/transfer.h"
@@ -10,6 +11,8 @@
 struct model_record {
 	const char *name;
 	struct breaker breaker;
+	struct manners manners; /* those of its last request that was answered */
+	int64_t manners_until;  /* a server may change */
 	struct model_record *next;
 };
 

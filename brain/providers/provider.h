@@ -13,8 +13,8 @@ struct prompt {
 	json_t *tools; /* NULL when there are none */
 	struct dialogue dialogue;
 	int64_t window, reply_room;
-	const char *effort;          /* NULL leaves it to the model */
-	bool says_completion_tokens; /* the server asked for that name instead of max_tokens */
+	const char *effort; /* NULL leaves it to the model */
+	unsigned manners;
 };
 
 /* How far a turn has come in a script. */
@@ -54,3 +54,6 @@ PROVIDERS(PROVIDER_DECLARED, , )
 
 /* Ollama takes tools as Chat Completions does. */
 json_t *chat_tools(json_t *tools);
+
+/* Bedrock passes these members on to Anthropic's models. */
+void anthropic_add_effort(json_t *body, const struct prompt *prompt);

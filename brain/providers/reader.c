@@ -1,22 +1,21 @@
 /* What all providers' streams have in common: framing, JSON, errors and the end. */
 #include "brain/providers/reader.h"
 
+#include "brain/providers/calls.h"
+
 static const char DONE[] = "[DONE]";
 
 static void take_json(struct reader *reader, json_t *event)
 {
-	reader->progress += !strs_has(STRS("ping", "keepalive"), wire_text(event, "type"));
+	reader->draft.events++;
 	fault_from_event(&reader->draft.fault, event);
 	if (!reader->draft.fault.kind)
 		reader->provider->read(&reader->draft, event);
 }
 
 /* An event that cannot be read may have been part of a call, so skipping it is not safe. */
-static void take_other(struct reader *reader, struct bytes data)
+static void take_other(struct draft *draft, struct bytes data)
 {
-	struct draft *draft = &reader->draft;
-
-	reader->progress += data.n > 0;
 	if (data.n >= strlen(DONE) && memcmp(data.at, DONE, strlen(DONE)) == 0)
 		draft->finished = true;
 	else if (data.n > 0 && !draft->finished)
@@ -37,7 +36,7 @@ static void take_lines(struct reader *reader, struct bytes data)
 		if (json)
 			take_json(reader, json);
 		else
-			take_other(reader, line);
+			take_other(&reader->draft, line);
 	}
 }
 
@@ -46,6 +45,7 @@ static bool on_event(void *arg, const struct sse_event *event, UNUSED struct err
 	struct reader *reader = arg;
 	OWNED(json) json_t *json = wire_parse(event->data);
 
+	reader->progress++;
 	if (str_eq(event->name, "error") && !wire_at(json, "error")) {
 		OWNED(json)
 		json_t *wrapped = WIRE("{ss so}", "type", "error", "error",
@@ -89,9 +89,12 @@ bool reader_finish(struct reader *reader)
 		on_event(reader, &(struct sse_event){"", "", buf_bytes(&reader->plain)}, &err);
 	else if (reader->received > 0 && !draft->fault.kind)
 		sse_finish(&reader->sse, &err);
-	if (draft->finished && !draft->fault.kind && reader->provider->finish)
+	if (!draft->finished || draft->fault.kind)
+		return false;
+	calls_settle(draft);
+	if (reader->provider->finish)
 		reader->provider->finish(draft);
-	return draft->finished && !draft->fault.kind;
+	return !draft->fault.kind;
 }
 
 void reader_release(struct reader *reader)

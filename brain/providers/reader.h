@@ -14,7 +14,7 @@ struct reader {
 	struct sse sse;
 	struct buf plain; /* the body of a server that answers with one JSON value in place of a stream */
 	int64_t received;
-	int64_t progress; /* grows with all but comments and pings */
+	int64_t progress; /* grows with all but comments */
 };
 
 /* False once the draft has a fault. */

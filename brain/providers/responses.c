@@ -64,15 +64,19 @@ static json_t *responses_write(const struct prompt *prompt)
 	EACH_ITEM (tool, tools)
 		json_object_update_new(tool, WIRE("{ss sb}", "type", "function", "strict", false));
 
-	json_t *body = WIRE("{so so so* sb sb sI ss s[s]}", "model", json_of_text(prompt->endpoint->model), "input",
-	                    input, "tools", tools, "stream", true, "store", false, "max_output_tokens",
-	                    (json_int_t)prompt->reply_room, "prompt_cache_key", prompt->session, "include",
-	                    "reasoning.encrypted_content");
+	json_t *body = WIRE("{so so so* sb sb sI ss*}", "model", json_of_text(prompt->endpoint->model), "input", input,
+	                    "tools", tools, "stream", true, "store", false, "max_output_tokens",
+	                    (json_int_t)prompt->reply_room, "prompt_cache_key",
+	                    prompt->manners & MANNER_NO_CACHE_HINTS ? NULL : prompt->session);
 
+	if (!(prompt->manners & MANNER_NO_SEALED_THOUGHT))
+		json_object_set_new(body, "include", WIRE("[s]", "reasoning.encrypted_content"));
 	if (!str_empty(prompt->system))
 		json_object_set_new(body, "instructions", json_of_text(prompt->system));
 	if (prompt->effort)
-		json_object_set_new(body, "reasoning", WIRE("{ss ss}", "effort", prompt->effort, "summary", "auto"));
+		json_object_set_new(body, "reasoning",
+		                    WIRE("{ss ss*}", "effort", prompt->effort, "summary",
+		                         prompt->manners & MANNER_NO_SUMMARY ? NULL : "auto"));
 	return body;
 }
 

@@ -7,21 +7,22 @@
 
 #define JSON(...) #__VA_ARGS__
 
-static json_t *request_for(const char *base_url, const char *messages_text)
+static json_t *request_for(const char *service, const char *messages_text)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(json) json_t *messages = wire_parse(bytes_of(messages_text));
 	OWNED(dialogue)
 	struct dialogue dialogue = dialogue_build(messages, 0, &(struct dialogue_reader){"own"}, &arena);
-	struct endpoint endpoint = {.base_url = base_url, .model = "m"};
+	struct endpoint endpoint = {.service = service, .model = "m"};
 
-	return chat_provider.write(&(struct prompt){&endpoint, "session", "", NULL, dialogue, 1000, 100, "low"});
+	return chat_provider.write(&(struct prompt){&endpoint, "session", "", NULL, dialogue, 1000, 100, "low",
+	                                            manners_known(service, "m").flags});
 }
 
 static void hosted_services_get_their_own_options(UNUSED void **state)
 {
-	OWNED(json) json_t *openai = request_for("https://api.openai.com/v1", "[]");
-	OWNED(json) json_t *router = request_for("https://openrouter.ai/api/v1", "[]");
+	OWNED(json) json_t *openai = request_for("openai", "[]");
+	OWNED(json) json_t *router = request_for("openrouter", "[]");
 
 	assert_int_equal(wire_count(openai, "max_completion_tokens"), 100);
 	assert_null(wire_at(openai, "max_tokens"));
@@ -35,7 +36,7 @@ static void hosted_services_get_their_own_options(UNUSED void **state)
 static void every_call_gets_a_result_in_order(UNUSED void **state)
 {
 	/* clang-format off */
-	OWNED(json) json_t *body = request_for("http://localhost", JSON([
+	OWNED(json) json_t *body = request_for(NULL, JSON([
 		{"role": "assistant", "origin": "own", "calls": [{"id": "a", "name": "no such.tool", "arguments": "[1"},
 		                                                 {"id": "b", "name": ""}, {"id": "c", "name": "ok"}]},
 		{"role": "tool", "call": "c", "text": "third"}, {"role": "tool", "call": "stray", "text": "dropped"},
