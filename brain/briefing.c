@@ -22,10 +22,17 @@ bool briefing_take(struct conversation *conversation, const struct tool_output *
 	return conversation_remember(conversation, TOLD_SURROUNDINGS, bytes_of(now), err);
 }
 
+void briefing_set_plugins(struct conversation *conversation, struct bytes text)
+{
+	if (!str_eq(member_bytes(conversation->facts, "plugins").at, text.at))
+		conversation_remember(conversation, "plugins", text, IGNORED);
+}
+
 void briefing_add_start(struct buf *system, const struct conversation *conversation)
 {
 	const char *surroundings = conversation_recall(conversation, "surroundings");
 
+	buf_puts(system, member_bytes(conversation->facts, "plugins").at);
 	if (!str_empty(surroundings))
 		buf_printf(system, "\n\nWhen this conversation began:\n%s", surroundings);
 }

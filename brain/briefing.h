@@ -8,6 +8,9 @@
 bool briefing_take(struct conversation *conversation, const struct tool_output *output, struct buf *note,
                    struct err *err);
 
+/* What the system prompt says of the plug-ins. It changes only when they do, as their tools would. */
+void briefing_set_plugins(struct conversation *conversation, struct bytes text);
+
 void briefing_add_start(struct buf *system, const struct conversation *conversation);
 
 /* A sub-agent starts with what its parent's system prompt has. */

@@ -1,5 +1,6 @@
 #include "brain/named.h"
 
+#include "brain/plugins/content.h"
 #include "brain/plugins/plugins.h"
 #include "common/prompts.h"
 #include "common/text.h"
@@ -95,7 +96,8 @@ static void describe_server(struct buf *out, const struct server *server, struct
 	struct strs tools = {0}, prompts = {0};
 
 	EACH_MEMBER (name, own, server->own_names)
-		strs_add(arena, &tools, json_string_value(own));
+		if (json_is_string(own))
+			strs_add(arena, &tools, json_string_value(own));
 	EACH_ITEM (prompt, server->prompts)
 		strs_add(arena, &prompts, name_of(server, prompt, arena));
 	if (server->problem)
@@ -103,6 +105,8 @@ static void describe_server(struct buf *out, const struct server *server, struct
 	else if (server->job)
 		buf_printf(out, "- **%s** has %zu tool%s%s%s\n", server->name, tools.n, tools.n == 1 ? "" : "s",
 		           tools.n ? ": " : "", tools.n ? strs_join(tools, ", ", arena) : "");
+	if (tools.n < json_object_size(server->own_names))
+		buf_puts(out, "  - resources, which the model can list and read\n");
 	if (prompts.n)
 		buf_printf(out, "  - prompts: /%s\n", strs_join(prompts, ", /", arena));
 }
@@ -164,9 +168,11 @@ static bool expand_skill(struct namer *namer)
 static void on_prompt_got(void *arg, const json_t *result, const struct err *err)
 {
 	OWNED(buf) struct buf text = {0};
+	OWNED(json) json_t *images = json_array();
 	struct namer *namer = arg;
 
-	mcp_prompt_text(result, &text);
+	content_of_prompt(result, &text, images);
+	namer->images = images;
 	if (text.n)
 		finish(namer, NAMED_PROMPT, "%s", text.at);
 	else
@@ -198,7 +204,10 @@ static void get_prompt(struct namer *namer, struct server *server, const json_t 
 			        json_of_bytes(quoted ? (struct bytes){rest + 1, n - 2} : (struct bytes){rest, n}));
 		rest += n + strspn(rest + n, SPACE);
 	}
-	server_get_prompt(server, namer->scope, member_bytes(prompt, "name").at, given, on_prompt_got, namer);
+	server_ask(server, namer->scope,
+	           &(struct server_request){"prompts/get", json_pack("{sO sO}", "name", json_object_get(prompt, "name"),
+	                                                             "arguments", given)},
+	           on_prompt_got, namer);
 }
 
 /* The server's name may be left out. */

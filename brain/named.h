@@ -19,6 +19,7 @@ struct namer {
 
 	const char *name, *operands;
 	const struct named_prompt *skill;
+	json_t *images;  /* of a plug-in's prompt, while `done` runs */
 	int64_t request; /* to hands; the owner forgets it if the turn ends first */
 };
 

@@ -1,6 +1,7 @@
 /* A turn's first message: the user's words and images, after waldo's notes. */
 #include "brain/briefing.h"
 #include "brain/grants_note.h"
+#include "brain/prefix.h"
 #include "brain/session/rewind.h"
 #include "brain/turn.h"
 #include "common/image.h"
@@ -35,7 +36,7 @@ static const char *typed(const struct think *think)
 }
 
 /* One that a provider refuses would fail every later request of the conversation. */
-static bool add_images(json_t *message, struct image_list images, struct arena *arena, struct err *err)
+static bool add_images(json_t *message, struct image_list images, json_t *checked, struct arena *arena, struct err *err)
 {
 	OWNED(json) json_t *list = json_array();
 
@@ -48,7 +49,8 @@ static bool add_images(json_t *message, struct image_list images, struct arena *
 		json_array_append_new(list,
 		                      json_pack("{ss ss}", "type", type, "data", arena_base64(arena, image->data)));
 	}
-	if (images.n)
+	json_array_extend(list, checked);
+	if (json_array_size(list))
 		json_object_set(message, "images", list);
 	return true;
 }
@@ -57,7 +59,7 @@ static bool admits(struct open_turn *turn, const char *text, struct err *err)
 {
 	if (!turn->window.model)
 		return true;
-	window_set_prefix(&turn->window, turn_tools(turn));
+	prefix_set(turn);
 	return window_admits(&turn->window, text, err);
 }
 
@@ -87,8 +89,8 @@ static bool store(struct open_turn *turn, const char *words, struct err *err)
 
 	if (is_new && think->kind != TURN_SHELL)
 		json_object_set_new(message, "prompt", json_true());
-	turn->prompt_stored = add_images(message, think->images, &arena, err) && admits(turn, text, err) &&
-	                      conversation_add(conversation, message, err);
+	turn->prompt_stored = add_images(message, think->images, turn->namer.images, &arena, err) &&
+	                      admits(turn, text, err) && conversation_add(conversation, message, err);
 	return turn->prompt_stored && grants_note_told(conversation, grants, err) &&
 	       (was_review == turn->scope.agent.looks_only ||
 	        conversation_remember(conversation, REVIEWING, bytes_of(was_review ? "" : "yes"), err)) &&
@@ -115,7 +117,7 @@ static void converse(struct open_turn *turn, const char *words)
 
 	ready = ready && (!turn->briefing || briefing_take(conversation, turn->briefing, &turn->notes, &err)) &&
 	        (turn->notes.n == before || conversation_reword(conversation, text_of(turn, words), &err));
-	window_set_prefix(&turn->window, turn_tools(turn));
+	prefix_set(turn);
 	if (ready && window_adopt_prefix(&turn->window, &err))
 		steps_start(turn);
 	else

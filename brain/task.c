@@ -3,6 +3,7 @@
 #include "brain/briefing.h"
 #include "brain/context.h"
 #include "brain/grants_note.h"
+#include "brain/prefix.h"
 #include "brain/tools/batch.h"
 #include "brain/tools/tool.h"
 #include "brain/turn.h"
@@ -108,7 +109,7 @@ static bool give_job(struct open_turn *child, const char *prompt, struct err *er
 	json_object_set_new(message, "prompt", json_true());
 	if (!(child->window.model = model_open_child(child->task->scope->turn->window.model, err)))
 		return false;
-	window_set_prefix(&child->window, turn_tools(child));
+	prefix_set(child);
 	return window_admits(&child->window, text, err) && conversation_add(scope->session->conversation, message, err);
 }
 

@@ -10,6 +10,14 @@ bool tool_name_valid(struct bytes own)
 	return own.n && own.n <= TOOL_NAME_MAX_OWN && strspn(own.at, PLAIN "./") == own.n;
 }
 
+bool prompt_name_valid(struct bytes own)
+{
+	for (size_t i = 0; i < own.n; i++)
+		if ((unsigned char)own.at[i] < ' ')
+			return false;
+	return own.n && own.n <= TOOL_NAME_MAX_OWN;
+}
+
 void tool_name_for_model(struct buf *name, const char *server, const char *own)
 {
 	static const unsigned char key[crypto_shorthash_KEYBYTES];

@@ -5,15 +5,16 @@
 
 #include "brain/schema/schema.h"
 #include "brain/session/message.h"
-#include "common/image.h"
 #include "common/text.h"
 #include "common/tool_name.h"
 
 #define STATELESS_REVISION "2026-07-28"
 #define HANDSHAKE_REVISIONS STRS("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 #define METHOD_NOT_FOUND (-32601)
-#define MAX_IMAGE_BYTES (5 * MIB)
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define UNSUPPORTED_REVISION (-32022)
+#define UNAUTHORIZED 401 /* from waldo-fetch */
+
+extern const char brain_plugins_data_resources_json[];
 
 static void queue(struct mcp *mcp, json_t *taken)
 {
@@ -54,24 +55,42 @@ void mcp_initialize(struct mcp *mcp)
 	                      client_info()));
 }
 
+void mcp_discover(struct mcp *mcp)
+{
+	mcp->stateless = true;
+	mcp_request(mcp, "server/discover", NULL);
+}
+
 void mcp_cancel(struct mcp *mcp)
 {
 	mcp_notify(mcp, "notifications/cancelled", json_pack("{sI}", "requestId", (json_int_t)mcp->id));
 }
 
+static bool has_stateless(const json_t *revisions)
+{
+	EACH_ITEM (revision, revisions)
+		if (str_eq(json_string_value(revision), STATELESS_REVISION))
+			return true;
+	return false;
+}
+
 bool mcp_agree(struct mcp *mcp, const json_t *result, struct err *err)
 {
 	const char *chosen = json_text_at(result, "protocolVersion");
+	const json_t *capabilities = json_object_get(result, "capabilities");
+	struct bytes instructions = member_bytes(result, "instructions");
 
-	mcp->has_prompts = json_is_object(json_object_get(json_object_get(result, "capabilities"), "prompts"));
+	mcp->has_prompts = json_is_object(json_object_get(capabilities, "prompts"));
+	mcp->has_resources = json_is_object(json_object_get(capabilities, "resources"));
+	free(mcp->instructions);
+	mcp->instructions = xformat("%.*s%s", (int)text_cut(instructions, MCP_MAX_INSTRUCTIONS), instructions.at,
+	                            instructions.n > MCP_MAX_INSTRUCTIONS ? " [...]" : "");
 	if (!mcp->stateless && chosen && strs_has(HANDSHAKE_REVISIONS, chosen)) {
 		mcp_notify(mcp, "notifications/initialized", NULL);
 		return true;
 	}
-	EACH_ITEM (version, json_object_get(result, "supportedVersions"))
-		if (mcp->stateless && str_eq(json_string_value(version), STATELESS_REVISION))
-			return true;
-	return err_set(err, ERR_INVALID, "it speaks no revision of MCP that waldo knows");
+	return (mcp->stateless && has_stateless(json_object_get(result, "supportedVersions"))) ||
+	       err_set(err, ERR_INVALID, "it speaks no revision of MCP that waldo knows");
 }
 
 static void answer_server(struct mcp *mcp, json_t *id, const char *method)
@@ -120,6 +139,18 @@ bool mcp_receive(struct mcp *mcp, struct bytes output, json_t **response, struct
 	       err_set(err, ERR_LIMIT, "it flooded waldo with output, and did not answer");
 }
 
+static json_int_t error_code(const json_t *response)
+{
+	return json_integer_value(json_object_get(json_object_get(response, "error"), "code"));
+}
+
+bool mcp_offers_stateless(const json_t *response)
+{
+	const json_t *data = json_object_get(json_object_get(response, "error"), "data");
+
+	return error_code(response) == UNSUPPORTED_REVISION && has_stateless(json_object_get(data, "supported"));
+}
+
 const json_t *mcp_result(const json_t *response, struct err *err)
 {
 	const json_t *result = json_object_get(response, "result");
@@ -130,21 +161,29 @@ const json_t *mcp_result(const json_t *response, struct err *err)
 	else if (json_is_object(result))
 		return result;
 	else if (message.n)
-		err_set(err, ERR_FAILED, "%.*s", (int)text_cut(message, sizeof(err->text) - 128), message.at);
+		err_set(err, error_code(response) == UNAUTHORIZED ? ERR_DENIED : ERR_FAILED, "%.*s",
+		        (int)text_cut(message, sizeof(err->text) - 128), message.at);
 	else
 		err_set(err, ERR_INVALID, "its answer has neither a result nor an error");
 	return NULL;
 }
 
-static bool made_of(struct bytes text, const char *allowed)
+/* Servers leave the type out beside anyOf, and write an empty member as null or, in PHP, as a list. */
+static json_t *tidied(const json_t *given)
 {
-	return text.n && strspn(text.at, allowed) == text.n;
+	json_t *schema = json_is_object(given) ? json_pack("{ss s{}}", "type", "object", "properties") : NULL;
+
+	EACH_MEMBER (key, value, given)
+		if (!str_eq(key, "$schema") && !json_is_null(value) &&
+		    !(json_is_array(value) && !json_array_size(value)))
+			json_object_set(schema, key, value);
+	return schema;
 }
 
 json_t *mcp_definition(const char *server, const json_t *tool, struct err *err)
 {
 	struct bytes name = member_bytes(tool, "name"), description = member_bytes(tool, "description");
-	OWNED(json) json_t *schema = json_copy(json_object_get(tool, "inputSchema"));
+	OWNED(json) json_t *schema = tidied(json_object_get(tool, "inputSchema"));
 	OWNED(buf) struct buf for_model = {0};
 
 	if (!tool_name_valid(name)) {
@@ -157,66 +196,24 @@ json_t *mcp_definition(const char *server, const json_t *tool, struct err *err)
 		err_context(err, "%s", name.at);
 		return NULL;
 	}
-	json_object_del(schema, "$schema");
-	if (!json_object_get(schema, "properties")) /* some providers insist */
-		json_object_set_new(schema, "properties", json_object());
 	description.n = text_cut(description, MCP_MAX_DESCRIPTION);
 	tool_name_for_model(&for_model, server, name.at);
 	return json_pack("{ss so sO}", "name", for_model.at, "description", json_of_bytes(description), "parameters",
 	                 schema);
 }
 
-/* An image that a provider refuses would fail every later request of the conversation. */
-static bool add_image(json_t *images, const json_t *block)
+json_t *mcp_resources_tool(void)
 {
-	const char *type = member_bytes(block, "mimeType").at;
-	struct bytes data = member_bytes(block, "data");
+	json_t *tool = xchecked(json_parse(bytes_of(brain_plugins_data_resources_json), IGNORED));
 
-	if (!images || !strs_has(IMAGE_TYPES, type) || data.n > MAX_IMAGE_BYTES || data.n % 4 ||
-	    !made_of(data, ALPHANUMERIC "+/=") || json_array_size(images) >= MCP_MAX_IMAGES)
-		return false;
-	json_array_append_new(images, json_pack("{ss ss}", "type", type, "data", data.at));
-	return true;
-}
-
-static void add_block(const json_t *block, struct buf *text, json_t *images)
-{
-	const char *type = member_bytes(block, "type").at;
-	const json_t *inner = json_object_get(block, "resource") ?: block;
-
-	if (text->n)
-		buf_puts(text, "\n");
-	if (json_text_at(inner, "text"))
-		text_repair(text, member_bytes(inner, "text"));
-	else if (str_eq(type, "image") && add_image(images, block))
-		buf_puts(text, "[image]");
-	else if (str_eq(type, "resource_link"))
-		buf_printf(text, "[link: %s %s]", member_bytes(block, "name").at, member_bytes(block, "uri").at);
-	else
-		buf_printf(text, "[%s content of type %s cannot be shown]", type,
-		           json_text_at(inner, "mimeType") ?: "unknown");
-}
-
-bool mcp_content(const json_t *result, struct buf *text, json_t *images)
-{
-	const json_t *content = json_object_get(result, "content"),
-	             *structured = json_object_get(result, "structuredContent");
-
-	for (size_t i = 0; i < json_array_size(content); i++)
-		add_block(json_array_get(content, i), text, images);
-	if (structured && !json_array_size(content))
-		json_append(text, structured);
-	return json_is_true(json_object_get(result, "isError"));
-}
-
-void mcp_prompt_text(const json_t *result, struct buf *text)
-{
-	EACH_ITEM (message, json_object_get(result, "messages"))
-		add_block(json_object_get(message, "content"), text, NULL);
+	json_object_set_new(tool, "name", json_string(RESOURCES_TOOL));
+	return tool;
 }
 
 void mcp_release(struct mcp *mcp)
 {
 	buf_release(&mcp->outbox);
 	buf_release(&mcp->partial);
+	free(mcp->instructions);
+	mcp->instructions = NULL;
 }

@@ -3,6 +3,7 @@
 
 struct plugin_set {
 	struct server *servers; /* in the order that they were first listed, so that the tools' order is stable */
+	json_t *kept;
 
 	/* A refresh that is under way. */
 	struct scope *scope;
@@ -59,6 +60,8 @@ static void refresh_server(struct plugin_set *plugins, struct server *server, co
 	free(server->problem);
 	server->problem = NULL;
 	server_attach(server, info ? info->job : 0);
+	if (info)
+		server_configure(server, info);
 	if (!server->job) {
 		leave_out(server, plugins->scope, info ? info->problem ?: "it did not start" : NULL);
 	} else if (server->state != SERVER_READY || server->mcp.tools_changed) {
@@ -91,7 +94,7 @@ void plugins_refresh(struct scope *scope, loop_fn *done, void *arg)
 {
 	struct plugin_set *plugins = scope->session->plugins = scope->session->plugins ?: xalloc(sizeof(*plugins));
 
-	*plugins = (struct plugin_set){plugins->servers, scope, .waiting = 1, .done = done, .arg = arg};
+	*plugins = (struct plugin_set){plugins->servers, plugins->kept, scope, .waiting = 1, .done = done, .arg = arg};
 	plugins->request = conn_request(scope->hands, MSG(plugins, .token = scope->think.token),
 	                                (struct expect){.done = on_listing, .arg = plugins});
 }
@@ -118,13 +121,9 @@ bool plugins_have_job(const struct plugin_set *plugins, int64_t job)
 	return false;
 }
 
-/* Two servers' names can spell the same tool's; the first has it. */
-void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions)
+json_t *plugins_kept(struct plugin_set *plugins)
 {
-	EACH_LINKED (server, plugins_servers(plugins))
-		EACH_ITEM (definition, server->tools)
-			if (plugins_owner(plugins, json_text_at(definition, "name")) == server)
-				json_array_append(definitions, definition);
+	return plugins ? plugins->kept = plugins->kept ?: json_object() : NULL;
 }
 
 void plugins_abandon(struct plugin_set *plugins)
@@ -142,6 +141,8 @@ void plugins_free(struct plugin_set *plugins)
 {
 	EACH_LINKED (server, plugins_servers(plugins))
 		server_free(server);
+	if (plugins)
+		json_decref(plugins->kept);
 	free(plugins);
 }
 

@@ -10,15 +10,15 @@ void plugins_refresh(struct scope *scope, loop_fn *done, void *arg);
 /* The first of a list, or NULL. */
 struct server *plugins_servers(const struct plugin_set *plugins);
 
-/* Appends the tools' definitions to an array. */
-void plugins_add_tools(const struct plugin_set *plugins, json_t *definitions);
-
 /* The server that has a tool of this name, or NULL. */
 struct server *plugins_owner(const struct plugin_set *plugins, const char *name);
 
 /* Takes a listing from the middle of a turn. Returns why `wanted` is still down, or NULL. */
 const char *plugins_reattach(struct plugin_set *plugins, const struct plugin_listing *listing,
                              const struct server *wanted);
+
+/* For kept.h. */
+json_t *plugins_kept(struct plugin_set *plugins);
 
 bool plugins_have_job(const struct plugin_set *plugins, int64_t job);
 

@@ -8,6 +8,7 @@
 
 #define BRIEF_WAIT_MS 1000
 #define MAX_PAGES 64
+#define MAX_PROMPTS 256
 #define LAST_WORDS_BYTES 400
 
 struct server *server_new(const char *name)
@@ -26,6 +27,7 @@ void server_free(struct server *server)
 	json_decref(server->tools);
 	json_decref(server->own_names);
 	json_decref(server->prompts);
+	arena_release(&server->arena);
 	free(server->problem);
 	free(server->name);
 	free(server);
@@ -41,6 +43,34 @@ void server_attach(struct server *server, int64_t job)
 	server->mcp = (struct mcp){.id = clock_unix_ms() % 1000000000};
 	server->job = job;
 	server->state = job ? SERVER_NEW : SERVER_DOWN;
+}
+
+static struct strs copy_of(struct strs names, struct strs had, bool *changed, struct arena *arena)
+{
+	struct strs copy = {0};
+
+	*changed |= names.n != had.n;
+	FOR_EACH (name, names) {
+		*changed |= !strs_has(had, *name);
+		strs_add(arena, &copy, arena_text(arena, *name));
+	}
+	return copy;
+}
+
+void server_configure(struct server *server, const struct plugin_info *info)
+{
+	OWNED(arena) struct arena old = server->arena;
+	struct tool_filter *filter = &server->filter;
+
+	server->http = info->http;
+	server->arena = (struct arena){0};
+	filter->only = copy_of(info->tools.only, filter->only, &server->mcp.tools_changed, &server->arena);
+	filter->denied = copy_of(info->tools.denied, filter->denied, &server->mcp.tools_changed, &server->arena);
+}
+
+static bool is_wanted(const struct server *server, const json_t *tool)
+{
+	return tools_allow(server->filter.only, server->filter.denied, member_bytes(tool, "name").at);
 }
 
 static void kill_server(struct server *server)
@@ -115,6 +145,17 @@ static bool take_output(struct server *server, struct frame *response, json_t **
 	       err_set(why, ERR_TIMEOUT, "it did not answer within %" PRId64 " s", server->allowed_ms / 1000);
 }
 
+static void take_answer(struct server *server, const json_t *answer)
+{
+	struct err why = {0};
+	const json_t *result = mcp_result(answer, &why);
+
+	if (why.code == ERR_DENIED && server->call)
+		scope_notice(server->scope, "warning", "The plug-in %s failed: %s", server->name, why.text);
+	server->offers_stateless = mcp_offers_stateless(answer);
+	server->step(server, result, &why);
+}
+
 static void on_output(void *arg, struct frame *response, const struct err *err)
 {
 	struct server *server = arg;
@@ -127,7 +168,7 @@ static void on_output(void *arg, struct frame *response, const struct err *err)
 	if (!response || !take_output(server, response, &answer, &why))
 		server->step(server, NULL, &why);
 	else if (answer)
-		server->step(server, mcp_result(answer, &why), &why);
+		take_answer(server, answer);
 	else
 		exchange(server);
 }
@@ -161,6 +202,9 @@ static void fail_to_connect(struct server *server, const struct err *err)
 
 static bool add_tool(struct server *server, const json_t *tool, struct err *err)
 {
+	if (!is_wanted(server, tool))
+		return true;
+
 	OWNED(json) json_t *definition = mcp_definition(server->name, tool, err);
 	const char *name = json_text_at(definition, "name");
 
@@ -205,8 +249,22 @@ static void ask_first_page(struct server *server, const char *method, server_ste
 	await(server, method, step);
 }
 
+/* A tool of the server's own that has the name keeps it. */
+static void add_resources(struct server *server)
+{
+	OWNED(json) json_t *tool = mcp_resources_tool();
+	size_t place = json_array_size(server->tools);
+
+	add_tool(server, tool, IGNORED);
+	if (json_array_size(server->tools) > place)
+		json_object_set_new(server->own_names, json_text_at(json_array_get(server->tools, place), "name"),
+		                    json_null());
+}
+
 static void finish_connecting(struct server *server)
 {
+	if (server->mcp.has_resources)
+		add_resources(server);
 	server->slow = false;
 	server->done(server->arg, server->tools, NULL);
 }
@@ -215,18 +273,19 @@ static void finish_connecting(struct server *server)
 static void on_prompts_listed(struct server *server, const json_t *result, const struct err *err)
 {
 	EACH_ITEM (prompt, json_object_get(result, "prompts"))
-		if (tool_name_valid(member_bytes(prompt, "name")) && json_array_size(server->prompts) < MCP_MAX_TOOLS)
+		if (prompt_name_valid(member_bytes(prompt, "name")) && is_wanted(server, prompt) &&
+		    json_array_size(server->prompts) < MAX_PROMPTS)
 			json_array_append(server->prompts, prompt);
-	if (!result && !server->job)
+	if (!result && (!server->job || err->code == ERR_DENIED))
 		fail_to_connect(server, err);
 	else if (!ask_next_page(server, result, "prompts/list", on_prompts_listed))
 		finish_connecting(server);
 }
 
-/* One that has only prompts need not know of tools. */
+/* One that has only prompts or resources need not know of tools. */
 static void on_listed(struct server *server, const json_t *result, const struct err *err)
 {
-	if (!result && !(err->code == ERR_FAILED && server->mcp.has_prompts)) {
+	if (!result && !(err->code == ERR_FAILED && (server->mcp.has_prompts || server->mcp.has_resources))) {
 		server->mcp.tools_changed = true;
 		fail_to_connect(server, err);
 		return;
@@ -246,24 +305,44 @@ static void on_listed(struct server *server, const json_t *result, const struct 
 		finish_connecting(server);
 }
 
-/* Servers of the older revisions may ignore, or die of, anything before `initialize`. So that goes
+static void on_agreed(struct server *server)
+{
+	server->state = SERVER_READY;
+	ask_first_page(server, "tools/list", on_listed);
+}
+
+/* On stdio, servers of the older revisions may ignore, or die of, anything before `initialize`. So that goes
  * first, and only a server that refuses it is asked whether it is stateless. */
 static void on_greeted(struct server *server, const json_t *result, const struct err *err)
 {
 	struct err disagreement;
 
-	if (!result && err->code == ERR_FAILED && !server->mcp.stateless) {
+	if (!result && err->code == ERR_FAILED && !server->mcp.stateless && !server->http) {
 		server->refusal = *err;
-		server->mcp.stateless = true;
-		mcp_request(&server->mcp, "server/discover", NULL);
+		mcp_discover(&server->mcp);
 		await(server, "server/discover", on_greeted);
 	} else if (!result) {
 		fail_to_connect(server, server->mcp.stateless && err->code == ERR_FAILED ? &server->refusal : err);
 	} else if (!mcp_agree(&server->mcp, result, &disagreement)) {
 		fail_to_connect(server, &disagreement);
 	} else {
-		server->state = SERVER_READY;
-		ask_first_page(server, "tools/list", on_listed);
+		on_agreed(server);
+	}
+}
+
+/* Over HTTP every request is answered, so the stateless revision is tried first. */
+static void on_discovered(struct server *server, const json_t *result, const struct err *err)
+{
+	if (result && mcp_agree(&server->mcp, result, IGNORED)) {
+		on_agreed(server);
+	} else if (!result && err->code != ERR_FAILED && err->code != ERR_INVALID) {
+		fail_to_connect(server, err);
+	} else if (server->offers_stateless && !server->pages++) {
+		mcp_discover(&server->mcp);
+		await(server, "server/discover", on_discovered);
+	} else {
+		mcp_initialize(&server->mcp);
+		await(server, "initialize", on_greeted);
 	}
 }
 
@@ -275,9 +354,13 @@ void server_connect(struct server *server, struct scope *scope, server_fn *done,
 		return;
 	}
 	if (server->state == SERVER_NEW)
-		mcp_initialize(&server->mcp);
+		(server->http ? mcp_discover : mcp_initialize)(&server->mcp);
 	server->state = SERVER_GREETED;
-	await(server, "initialize", on_greeted);
+	server->pages = 0;
+	if (server->http && server->mcp.stateless)
+		await(server, "server/discover", on_discovered);
+	else
+		await(server, "initialize", on_greeted);
 }
 
 static void on_called(struct server *server, const json_t *result, const struct err *err)
@@ -287,23 +370,14 @@ static void on_called(struct server *server, const json_t *result, const struct 
 	server->done(server->arg, result, err);
 }
 
-void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done, void *arg)
+void server_ask(struct server *server, struct scope *scope, const struct server_request *request, server_fn *done,
+                void *arg)
 {
 	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
-	server->call = call->id;
-	server->news = call->news;
-	mcp_request(&server->mcp, "tools/call",
-	            json_pack("{sO sO}", "name", json_object_get(server->own_names, call->name), "arguments",
-	                      call->arguments));
-	await(server, call->name, on_called);
-}
-
-void server_get_prompt(struct server *server, struct scope *scope, const char *name, json_t *arguments, server_fn *done,
-                       void *arg)
-{
-	begin(server, scope, limit_ms(scope->settings.plugin_seconds), done, arg);
-	mcp_request(&server->mcp, "prompts/get", json_pack("{ss sO}", "name", name, "arguments", arguments));
-	await(server, "prompts/get", on_called);
+	server->call = request->call;
+	server->news = request->news;
+	mcp_request(&server->mcp, request->method, request->params);
+	await(server, request->label ?: request->method, on_called);
 }
 
 /* An answer may be on its way to the forgotten request, so an unfinished start begins again. */

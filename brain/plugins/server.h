@@ -23,9 +23,12 @@ struct server {
 	char *name;
 	int64_t job;
 	enum server_state state;
-	bool slow;         /* it failed to start in time before, so a turn waits for it only briefly */
+	bool slow; /* it failed to start in time before, so a turn waits for it only briefly */
+	bool http;
+	struct tool_filter filter; /* from its entry, in `arena` */
+	struct arena arena;
 	json_t *tools;     /* their definitions, for the model */
-	json_t *own_names; /* for each definition's name, the server's */
+	json_t *own_names; /* for each definition's name, the server's; null for that of its resources */
 	json_t *prompts;   /* as it lists them */
 	char *problem;     /* why it was left out, or NULL */
 	struct use *queue; /* the calls of its tools; the first is under way */
@@ -40,6 +43,7 @@ struct server {
 	const char *call, *label;
 	int64_t request, deadline, allowed_ms;
 	int pages;
+	bool offers_stateless; /* in its latest answer */
 	news_fn *news;         /* of the call, or NULL */
 	struct err refusal;    /* of `initialize` */
 	struct buf last_words; /* the end of its stderr */
@@ -51,23 +55,23 @@ void server_free(struct server *server);
 /* The job that hands says it is; 0 for none. A different one must be greeted anew. */
 void server_attach(struct server *server, int64_t job);
 
+/* Takes what its entry says. With another filter, its tools are listed again. */
+void server_configure(struct server *server, const struct plugin_info *info);
+
 /* Greets a new server, and lists its tools and prompts. */
 void server_connect(struct server *server, struct scope *scope, server_fn *done, void *arg);
 
 /* The strings are borrowed until `done`. */
-struct server_call {
-	const char *id;   /* the model's */
-	const char *name; /* of one of `tools` */
-	json_t *arguments;
-	news_fn *news; /* is told what hands reports of the job meanwhile */
+struct server_request {
+	const char *method;
+	json_t *params;    /* taken; may be NULL */
+	const char *call;  /* the model's ID, if it is for a call of a tool */
+	const char *label; /* what the audit calls it, if not by its method */
+	news_fn *news;     /* is told what hands reports of the job meanwhile */
 };
 
-void server_call(struct server *server, struct scope *scope, const struct server_call *call, server_fn *done,
-                 void *arg);
-
-/* `name` is of one of `prompts`. */
-void server_get_prompt(struct server *server, struct scope *scope, const char *name, json_t *arguments, server_fn *done,
-                       void *arg);
+void server_ask(struct server *server, struct scope *scope, const struct server_request *request, server_fn *done,
+                void *arg);
 
 /* `done` will not run. Harmless if it is doing nothing. */
 void server_abandon(struct server *server);

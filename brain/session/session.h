@@ -10,6 +10,7 @@ struct session {
 	struct plugin_set *plugins; /* NULL until a turn has some */
 	struct open_turn *turn;     /* NULL between turns */
 	double token_scale;         /* what the model counts for each token that we estimate; at least 1 */
+	int64_t window_tokens;      /* of its latest model, to which the plug-ins' share of a request is fitted */
 	int64_t polled_job;         /* the last job that was polled, and for how long it has been silent */
 	int silent_polls;
 	uint64_t named_hash; /* of the named prompts that were last announced */

@@ -1,6 +1,7 @@
 /* Runs the tool calls of one reply, in their order; only sub-agents, and those that change nothing, overlap. */
 #include "brain/tools/batch.h"
 
+#include "brain/tools/catalogue.h"
 #include "brain/tools/tools.h"
 
 #define MAX_EVENT_BYTES (4 * MIB) /* of arguments, so that the event fits a frame */
@@ -37,8 +38,12 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
 
 		*use = (struct use){scope, .name = member_bytes(call, "name").at, .batch = batch};
 		use->id = arena_format(&use->arena, "%s%s", scope->call_prefix ?: "", member_bytes(call, "id").at);
-		if (!tools_prepare(use, offered, member_bytes(call, "arguments"), &err))
+		use->given = member_bytes(call, "arguments");
+		catalogue_resolve(use);
+		if (!tools_prepare(use, offered, use->given, &err)) {
 			buf_puts(&use->text, err.text);
+			catalogue_advise(use, offered);
+		}
 	}
 	return batch;
 }
@@ -53,7 +58,7 @@ static uint64_t hash_of(const struct use *use)
 	OWNED(mem) char *sorted = use->start ? json_dumps(use->arguments, JSON_SORT_KEYS | JSON_COMPACT) : NULL;
 	uint64_t hash = hash_more(0, bytes_of(use->name));
 
-	hash = hash_more(hash, sorted ? bytes_of(sorted) : member_bytes(call_of(use), "arguments"));
+	hash = hash_more(hash, sorted ? bytes_of(sorted) : use->given);
 	hash = hash_more(hash, member_bytes(json_array_get(use->images, 0), "data"));
 	return hash_more(hash, buf_bytes(&use->text));
 }
@@ -124,7 +129,7 @@ static void start(struct use *use)
 	struct batch *batch = use->batch;
 	OWNED(buf) struct buf arguments = {0};
 
-	text_abridge(&arguments, member_bytes(call_of(use), "arguments"), MAX_EVENT_BYTES);
+	text_abridge(&arguments, use->given, MAX_EVENT_BYTES);
 	call_emit(batch->scope->call, MSG(tool_call, .call = use->id, .name = use->name,
 	                                  .arguments = buf_text(&arguments), .task = batch->scope->agent.task));
 	if (!use->start) {

@@ -14,6 +14,7 @@ struct use {
 	struct scope *scope;
 	start_fn *start;
 	const char *id, *name;
+	struct bytes given; /* the text of the arguments */
 	json_t *arguments;
 	struct server *plugin; /* whose tool it is, or NULL */
 	struct arena arena;

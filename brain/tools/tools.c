@@ -6,6 +6,7 @@
 #include "brain/plugins/plugins.h"
 #include "brain/schema/mend.h"
 #include "brain/schema/schema.h"
+#include "brain/tools/catalogue.h"
 #include "common/text.h"
 #include "common/tools.h"
 #include "proto/turns.h"
@@ -51,15 +52,13 @@ static bool suits(const struct scope *scope, const char *name)
 
 json_t *tools_offered(const struct scope *scope, const json_t *built_in)
 {
-	OWNED(json) json_t *all = json_copy((json_t *)built_in);
 	json_t *offered = json_array();
 
-	if (scope->think.has_plugins)
-		plugins_add_tools(scope->session->plugins, all);
-	EACH_ITEM (definition, all)
+	EACH_ITEM (definition, built_in)
 		if (settings_allow_tool(&scope->settings, json_text_at(definition, "name")) &&
 		    suits(scope, json_text_at(definition, "name")))
 			json_array_append(offered, definition);
+	catalogue_offer(scope, offered);
 	return offered;
 }
 
@@ -81,7 +80,8 @@ bool tools_only_look(const char *name)
 {
 	const struct builtin *tool = built_in_tool(name);
 
-	return tool && (str_eq(name, "plan") || tool->reach == REACH_READ || tool->reach == REACH_URL);
+	return strs_has(STRS("plan", FIND_TOOLS, MORE_OUTPUT), name) ||
+	       (tool && (tool->reach == REACH_READ || tool->reach == REACH_URL));
 }
 
 bool tools_overlap(const char *name, const char *other)
@@ -155,18 +155,20 @@ static bool check_no_nul(json_t *arguments, struct err *err)
 
 bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err)
 {
-	const json_t *schema = find_schema(offered, use->name);
+	const json_t *plugins = catalogue_find(use->scope, use->name); /* as the server has it, not as it is offered */
+	const json_t *schema = json_object_get(plugins, "parameters") ?: find_schema(offered, use->name);
+	enum schema_objects objects = plugins ? SCHEMA_OPEN : SCHEMA_CLOSED;
 	const struct builtin *own = built_in_tool(use->name);
 
 	if (!schema)
 		return explain_absence(use, offered, err);
 	if (!may_use(use->scope->agent, use->name))
 		return err_set(err, ERR_DENIED, "This request is read-only, so `%s` cannot be used.", use->name);
-	use->arguments = mend_arguments(schema, arguments, own ? SCHEMA_CLOSED : SCHEMA_OPEN, err);
+	use->arguments = mend_arguments(schema, arguments, objects, err);
 	if (!use->arguments)
 		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",
 		                   use->name);
-	if (!schema_check(schema, use->arguments, own ? SCHEMA_CLOSED : SCHEMA_OPEN, err) ||
+	if (!schema_check(schema, use->arguments, objects, err) ||
 	    (own && !check_no_nul(use->arguments, err)))
 		return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
 	schema_drop_nulls(schema, use->arguments);

@@ -6,7 +6,7 @@
 /* The built-in definitions, as a new array. */
 json_t *tools_built_in(void);
 
-/* Those of `built_in` and of the session's plug-ins that the settings allow, as a new array. */
+/* Those of `built_in` that the settings allow, and what the catalogue offers of the plug-ins', as a new array. */
 json_t *tools_offered(const struct scope *scope, const json_t *built_in);
 
 /* False for a name that is not built in: what a plug-in says of its own tools is not relied on. */

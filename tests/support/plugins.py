@@ -18,3 +18,20 @@ def unruly(waldo, start="normal"):
 
 def use(name, server="u", **arguments):
     return call(f"mcp__{server}__{name}", **arguments)
+
+
+def scripted(waldo, name="u", **script):
+    """The entry of a server that offers what `script` lists; see mcp_scripted.py."""
+    shutil.copy(ROOT / "tests/support/mcp_scripted.py", waldo.workspace)
+    (waldo.workspace / f"{name}.json").write_text(json.dumps(script))
+    return {"command": "python3", "args": ["-SI", "mcp_scripted.py", f"{name}.json"], "cwd": "."}
+
+
+def requests_to(waldo, method, name="u"):
+    """The parameters of each such request that a scripted server got."""
+    messages = map(json.loads, (waldo.workspace / f"{name}.log").read_text().splitlines())
+    return [message.get("params") for message in messages if message["method"] == method]
+
+
+def tool(name, description="", schema=None, **more):
+    return {"name": name, "description": description, "inputSchema": schema or {"type": "object"}, **more}

@@ -113,7 +113,7 @@ def test_noise_requests_errors_and_long_results_are_taken_in_stride(waldo):
     ping, sampling = map(json.loads, asked.splitlines())
     assert babbled == "babble {}" and ping["result"] == {} and sampling["error"]["code"] == -32601
     assert "not on Fridays" in refused
-    assert long.startswith("starté") and long.endswith("éend") and len(long.encode()) < 17_000
+    assert long.startswith("starté") and "more_output" in long and len(long.encode()) < 17_000
 
 
 FAULTS = [("hang", "did not answer within"), ("die", "the disk is on fire"), ("flood", "flood"), ("chatter", "flood")]

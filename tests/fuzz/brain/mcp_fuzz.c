@@ -1,4 +1,5 @@
 /* A server's output means the same however it is split, and whatever it lists is fit for a model. */
+#include "brain/plugins/content.h"
 #include "brain/plugins/mcp.h"
 #include "brain/session/message.h"
 #include "common/text.h"
@@ -15,8 +16,11 @@ static void use_result(struct mcp *mcp, const json_t *result)
 	size_t i;
 
 	mcp_agree(mcp, result, &err);
-	mcp_content(result, &text, images);
-	if (!text_valid(buf_bytes(&text)) || json_array_size(images) > MCP_MAX_IMAGES)
+	content_of_call(result, &text, images);
+	content_of_prompt(result, &text, images);
+	content_of_resource(result, &text, images);
+	content_of_listing(result, &text);
+	if (!text_valid(buf_bytes(&text)) || json_array_size(images) > CONTENT_MAX_IMAGES)
 		abort();
 	json_array_foreach (json_object_get(result, "tools"), i, tool) {
 		OWNED(json) json_t *definition = mcp_definition("server", tool, &err);
