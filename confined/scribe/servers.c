@@ -1,118 +1,145 @@
-/* An `mcpServers` file, read into the commands that start its servers. */
-#include <strings.h>
+/* A list of MCP servers, as any tool writes it, read into the commands that start them. */
+#include "confined/scribe/servers.h"
 
-#include "common/json.h"
+#include "common/os/encoding.h"
 #include "confined/scribe/reading.h"
 #include "rules/host.h"
 
-/* In any letter case. A null is as good as none. */
-static json_t *member(json_t *object, const char *name)
+enum member { COMMAND, ARGS, ENV, ENV_FILE, CWD, URL, HEADERS, TYPE, NEEDS, MEMBERS };
+
+#define IS_TEXT (1 << JSON_STRING)
+#define IS_ARRAY (1 << JSON_ARRAY)
+#define IS_OBJECT (1 << JSON_OBJECT)
+
+static const struct {
+	const char *names, *expected;
+	int types;
+} members[MEMBERS] = {
+        [COMMAND] = {"command", "a string", IS_TEXT | IS_ARRAY},
+        [ARGS] = {"args arguments", "an array", IS_ARRAY},
+        [ENV] = {"env environment", "an object", IS_OBJECT},
+        [ENV_FILE] = {"envFile", "a string", IS_TEXT},
+        [CWD] = {"cwd workingDirectory", "a string", IS_TEXT},
+        [URL] = {"url httpUrl serverUrl", "a string", IS_TEXT},
+        [HEADERS] = {"headers httpHeaders", "an object", IS_OBJECT},
+        [TYPE] = {"type transport transportType", "a string", IS_TEXT},
+        [NEEDS] = {"needs", "an object", IS_OBJECT},
+};
+
+#define SWITCHES MEMBER_OFF " " MEMBER_ON " " MEMBER_ONLY " " MEMBER_DENIED
+
+/* Other tools' members that turn nothing off. */
+#define IGNORED_MEMBERS \
+	"oauth auth name description comment trust alwaysAllow autoApprove timeout toolTimeoutSec startupTimeoutSec " \
+	"required dev gallery version source sandboxEnabled alwaysLoad debug meta"
+
+struct entry {
+	json_t *member[MEMBERS];
+	const struct servers_context *context;
+	struct arena *arena;
+	struct mcp_server *server;
+};
+
+/* A null is as good as none. */
+static bool sort_member(struct entry *entry, const char *key, json_t *value, struct err *err)
 {
-	EACH_MEMBER (key, value, object)
-		if (strcasecmp(key, name) == 0 && !json_is_null(value))
-			return value;
-	return NULL;
-}
-
-static bool check_types(json_t *entry, struct err *err)
-{
-	static const struct {
-		const char *name, *expected;
-		json_type type;
-	} members[] = {
-	        {"args", "an array", JSON_ARRAY},
-	        {"env", "an object", JSON_OBJECT},
-	        {"headers", "an object", JSON_OBJECT},
-	        {"disabled", "true or false", JSON_FALSE},
-	};
-
-	for (size_t i = 0; i < countof(members); i++)
-		if (member(entry, members[i].name) && json_typeof(member(entry, members[i].name)) != members[i].type)
-			return err_set(err, ERR_INVALID, "%s must be %s", members[i].name, members[i].expected);
-	return member(entry, "command") || member(entry, "url") ||
-	       err_set(err, ERR_INVALID, "a server needs a command or a url");
-}
-
-/* ${NAME} and ${NAME:-default}, as other agents' files spell them. */
-static const char *expand(const json_t *value, const struct servers_context *context, struct arena *arena,
-                          struct err *err)
-{
-	OWNED(buf) struct buf out = {0};
-	const char *text = json_string_value(value), *open, *close;
-
-	if (!text) {
-		err_set(err, ERR_INVALID, "command, url, cwd, and each of args, env and headers must be a string");
-		return NULL;
+	if (json_is_null(value) || member_is(key, SWITCHES " " IGNORED_MEMBERS))
+		return true;
+	for (enum member i = 0; i < MEMBERS; i++) {
+		if (!member_is(key, members[i].names))
+			continue;
+		if (!(members[i].types & 1 << json_typeof(value)))
+			return err_set(err, ERR_INVALID, "%s must be %s", key, members[i].expected);
+		if (entry->member[i] && i != TYPE && !json_equal(entry->member[i], value))
+			return err_set(err, ERR_INVALID, "%s is given twice, under two names; remove one", key);
+		entry->member[i] = value;
+		return true;
 	}
-	for (; (open = strstr(text, "${")) && (close = strchr(open, '}')); text = close + 1) {
-		char *name = arena_copy(arena, open + 2, (size_t)(close - open - 2)), *fallback = strstr(name, ":-");
-
-		if (fallback)
-			*fallback = '\0';
-
-		const char *found = str_eq(name, "workspaceFolder")
-		                            ? context->workspace
-		                            : env_get(context->secrets, name) ?: env_get(context->env, name);
-
-		if (!found && !fallback) {
-			err_set(err, ERR_NOT_FOUND, "${%s} has no value here", name);
-			return NULL;
-		}
-		buf_add(&out, text, (size_t)(open - text));
-		buf_puts(&out, found ? found : fallback + 2);
-	}
-	return arena_format(arena, "%s%s", buf_text(&out), text);
+	return switches_check_unknown(key, value, err);
 }
 
-/* Any user can read a process's argv, so the vault is not offered there. */
-static const char *expand_public(const json_t *value, const struct servers_context *context, struct arena *arena,
-                                 struct err *err)
+static const char *value_of(const struct entry *entry, const json_t *value, enum value_place place, struct err *err)
 {
-	return expand(value, &(struct servers_context){.workspace = context->workspace, .env = context->env}, arena,
-	              err);
+	return server_value(value, place, entry->context, entry->arena, err);
 }
 
-static bool add_word(const json_t *value, const struct servers_context *context, struct arena *arena, struct strs *argv,
-                     struct err *err)
+static bool add_word(struct entry *entry, const json_t *value, struct err *err)
 {
-	const char *word = expand_public(value, context, arena, err);
+	const char *word = value_of(entry, value, VALUE_PUBLIC, err);
 
-	strs_add(arena, argv, word);
+	strs_add(entry->arena, &entry->server->argv, word);
 	return word;
 }
 
-static bool read_program(json_t *entry, const struct servers_context *context, struct arena *arena,
-                         struct mcp_server *server, struct err *err)
+/* OpenCode has all the words in `command`, and Cursor takes a line such as "npx -y server". */
+static json_t *command_words(const struct entry *entry)
 {
-	if (!add_word(member(entry, "command"), context, arena, &server->argv, err))
-		return false;
-	EACH_ITEM (value, member(entry, "args"))
-		if (!add_word(value, context, arena, &server->argv, err))
+	json_t *command = entry->member[COMMAND], *words = json_array();
+	const char *line = json_string_value(command);
+
+	if (!line) {
+		json_array_extend(words, command);
+	} else if (json_array_size(entry->member[ARGS]) || strcspn(line, "/\\$") < strcspn(line, " ") ||
+	           strpbrk(line, "\"'")) {
+		json_array_append(words, command);
+	} else {
+		struct strs parts = strs_split(line, " ", entry->arena);
+
+		FOR_EACH (part, parts)
+			json_array_append_new(words, json_string(*part));
+	}
+	return words;
+}
+
+static bool read_path(const struct entry *entry, enum member member, const char **path, struct err *err)
+{
+	return !json_string_length(entry->member[member]) ||
+	       (*path = value_of(entry, entry->member[member], VALUE_PUBLIC, err));
+}
+
+static bool read_program(struct entry *entry, struct err *err)
+{
+	OWNED(json) json_t *words = command_words(entry);
+	struct mcp_server *server = entry->server;
+
+	if (!json_string_length(json_array_get(words, 0)))
+		return err_set(err, ERR_INVALID, "a server needs a command or a url");
+	json_array_extend(words, entry->member[ARGS]);
+	EACH_ITEM (word, words)
+		if (!add_word(entry, word, err))
 			return false;
-	EACH_MEMBER (name, value, member(entry, "env")) {
-		const char *text = expand(value, context, arena, err);
+	EACH_MEMBER (name, value, entry->member[ENV]) {
+		if (json_is_null(value))
+			continue;
+
+		const char *text = value_of(entry, value, VALUE_PRIVATE, err);
 
 		if (!text)
 			return false;
-		strs_add(arena, &server->env, arena_format(arena, "%s=%s", name, text));
+		if (!*name || strchr(name, '='))
+			return err_set(err, ERR_INVALID, "env is {\"NAME\": \"value\"}, and a name holds no =");
+		strs_add(entry->arena, &server->env, arena_format(entry->arena, "%s=%s", name, text));
 	}
-	return !member(entry, "cwd") || (server->cwd = expand_public(member(entry, "cwd"), context, arena, err));
+	return read_path(entry, CWD, &server->cwd, err) && read_path(entry, ENV_FILE, &server->env_file, err);
 }
 
-static bool read_url(json_t *entry, const struct servers_context *context, struct arena *arena,
-                     struct mcp_server *server, struct err *err)
+static bool read_url(struct entry *entry, struct err *err)
 {
 	OWNED(buf) struct buf headers = {0};
+	struct mcp_server *server = entry->server;
+	struct arena *arena = entry->arena;
 	const char *host;
 
-	strs_add(arena, &server->argv, context->bridge);
+	strs_add(arena, &server->argv, entry->context->bridge);
 	strs_add(arena, &server->argv, "mcp");
-	if (!add_word(member(entry, "url"), context, arena, &server->argv, err) ||
-	    !(host = host_of_url(server->argv.at[2], arena, err)))
+	if (!add_word(entry, entry->member[URL], err) || !(host = host_of_url(server->argv.at[2], arena, err)))
 		return false;
 	strs_add(arena, &server->needs.hosts, host);
-	EACH_MEMBER (name, value, member(entry, "headers")) {
-		const char *text = expand(value, context, arena, err);
+	EACH_MEMBER (name, value, entry->member[HEADERS]) {
+		if (json_is_null(value))
+			continue;
+
+		const char *text = value_of(entry, value, VALUE_PRIVATE, err);
 
 		if (!text)
 			return false;
@@ -124,43 +151,51 @@ static bool read_url(json_t *entry, const struct servers_context *context, struc
 	return true;
 }
 
-static bool read_server(json_t *entry, const struct servers_context *context, struct arena *arena,
-                        struct mcp_server *server, struct err *err)
+static bool read_server(json_t *written, struct entry *entry, struct err *err)
 {
-	const json_t *needs = member(entry, "needs");
-	struct message message;
+	json_t **member = entry->member;
+	struct message needs;
 
-	if (!check_types(entry, err))
+	EACH_MEMBER (key, value, written)
+		if (!sort_member(entry, key, value, err))
+			return false;
+	if (member[NEEDS] && (!message_from_json("needs", member[NEEDS], entry->arena, &needs, err) ||
+	                      !MSG_READ(needs, needs, &entry->server->needs, entry->arena, err)))
 		return false;
-	if (needs && (!message_from_json("needs", needs, arena, &message, err) ||
-	              !MSG_READ(message, needs, &server->needs, arena, err)))
-		return false;
-	if (str_eq(json_string_value(member(entry, "type")), "sse"))
+	if (member[TYPE] && member_is(json_string_value(member[TYPE]), "sse"))
 		return err_set(err, ERR_INVALID,
 		               "the old SSE transport is not spoken; use the server's streamable HTTP address");
-	return (member(entry, "url") ? read_url : read_program)(entry, context, arena, server, err);
+	return json_string_length(member[URL]) ? read_url(entry, err) : read_program(entry, err);
+}
+
+static json_t *parse_file(struct bytes contents, struct err *err)
+{
+	OWNED(buf) struct buf text = {0}, blanked = {0};
+
+	encoding_decode_file(contents, &text);
+	json_blank_extras(buf_bytes(&text), &blanked);
+	return json_parse_blanked(&blanked, err);
 }
 
 bool read_servers(const struct read_text *request, struct arena *arena, struct text_read *reading, struct err *err)
 {
-	OWNED(json) json_t *file = json_parse(request->text, err);
-	json_t *entries = member(file, "mcpServers");
+	OWNED(json) json_t *file = parse_file(request->text, err);
+	struct server_list list;
 
-	if (!file)
+	if (!file || !servers_find(file, arena, &list, err) || !switches_check_file(file, err))
 		return false;
-	if (!json_is_object(entries))
-		return err_set(err, ERR_INVALID, "expected {\"mcpServers\": {...}}");
-	EACH_MEMBER (name, entry, entries) {
+	FOR_EACH (listed, list) {
+		struct mcp_server *server = LIST_PUSH(arena, reading->servers);
+		struct entry entry = {.context = &request->context, .arena = arena, .server = server};
 		struct err problem;
 
-		if (json_is_true(member(entry, "disabled")))
-			continue;
-
-		struct mcp_server *server = LIST_PUSH(arena, reading->servers);
-
-		server->name = arena_text(arena, name);
-		if (!read_server(entry, &request->context, arena, server, &problem))
-			server->problem = arena_text(arena, problem.text);
+		server->name = listed->name;
+		server->written = arena_text(arena, listed->written);
+		server->disabled = switches_turn_off(file, listed);
+		if (!server->disabled && !(switches_read(file, listed, arena, &server->tools, &problem) &&
+		                           read_server(listed->entry, &entry, &problem)))
+			*server = (struct mcp_server){server->name, server->written,
+			                              .problem = arena_text(arena, problem.text)};
 	}
 	return true;
 }

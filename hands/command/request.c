@@ -80,6 +80,7 @@ bool request_accept(struct request *request, struct arena *arena, struct err *er
 
 	request->id = ++session->last_command;
 	MSG_COPY(exec, &request->exec, &request->exec, arena);
+	MSG_COPY(tool_filter, &request->tools, &request->tools, arena);
 	request->caller = caller_narrowed(request->caller, request->exec.agent);
 	request->diff = arena_text(arena, request->diff);
 	request->shown = masked_words(session->secrets->own, shown, arena);

@@ -2,25 +2,26 @@
 #include "common/digest.h"
 #include "common/os/file.h"
 #include "hands/command/command.h"
+#include "hands/serve/env_file.h"
 #include "hands/serve/serve.h"
 #include "hands/session/describe.h"
+#include "hands/session/events.h"
 #include "hands/session/grants.h"
 #include "hands/session/question.h"
 #include "hands/session/secrets.h"
 #include "hands/session/turn.h"
+#include "rules/servers.h"
 #include "rules/system.h"
 
-#define NAME_MAX_LENGTH 32
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define SERVERS_MAX 32
-#define SERVERS_MAX_BYTES (256 * KIB)
 
 struct startup {
 	struct caller caller;
 	struct call *call;
 	struct mcp_server_list servers;
-	size_t users_own; /* how many of them; the rest are the workspace's */
-	struct plugin_info_list problems;
+	struct strs sources; /* of each */
+	size_t users_own;    /* how many of them; the rest are the workspace's */
+	struct plugin_info_list problems, held;
 	const char *fingerprint;
 	size_t waiting;
 };
@@ -49,29 +50,76 @@ bool plugins_configured(const struct caller *caller)
 	       file_info(workspaces_list(caller, &arena)).kind == FILE_REGULAR;
 }
 
+static bool is_users_own(const struct startup *startup, const struct mcp_server *server)
+{
+	return (size_t)(server - startup->servers.at) < startup->users_own;
+}
+
+static bool is_live_plugin(const struct command *command)
+{
+	return command->request.kind == REQUEST_PLUGIN && command->run && command_is_alive(command);
+}
+
 /* Its job, or 0. */
 static int64_t running(const struct startup *startup, const struct mcp_server *server)
 {
 	EACH_LINKED (command, startup->caller.session->commands)
-		if (command->request.kind == REQUEST_PLUGIN && command->run && command_is_alive(command) &&
-		    str_eq(command->request.exec.tool, server->name))
+		if (is_live_plugin(command) && str_eq(command->request.exec.tool, server->name))
 			return command->request.id;
 	return 0;
 }
 
+/* A server that runs takes its tools from the list as it is now, and ends if that no longer wants it. */
+static void follow_lists(const struct startup *startup)
+{
+	EACH_LINKED (command, startup->caller.session->commands) {
+		struct request *request = &command->request;
+		const struct mcp_server *listed = NULL;
+
+		if (!is_live_plugin(command))
+			continue;
+		FOR_EACH (server, startup->servers)
+			if (str_eq(server->name, request->exec.tool) &&
+			    is_users_own(startup, server) == request->configured)
+				listed = server;
+		if (listed && !listed->problem)
+			MSG_COPY(tool_filter, &request->tools, &listed->tools, &command->arena);
+		else
+			command_cancel(command);
+	}
+}
+
+static void hold(struct startup *startup, const struct mcp_server *server, const char *source, enum plugin_hold why)
+{
+	*LIST_PUSH(&startup->call->arena, startup->held) =
+	        (struct plugin_info){server->name, .written = server->written, .source = source, .hold = why};
+}
+
 static void count_down(struct startup *startup)
 {
+	struct session *session = startup->caller.session;
 	struct plugin_info_list listing = startup->problems;
+	struct arena *arena = &startup->call->arena;
 
 	if (--startup->waiting)
 		return;
 	FOR_EACH (server, startup->servers) {
 		int64_t job = server->problem ? 0 : running(startup, server);
+		const char *problem = job ? NULL : server->problem ?: "it ended at once";
 
-		*LIST_PUSH(&startup->call->arena, listing) =
-		        (struct plugin_info){server->name, job, job ? NULL : server->problem ?: "it ended at once"};
+		*LIST_PUSH(arena, listing) =
+		        (struct plugin_info){server->name,    job,
+		                             problem,         server->tools,
+		                             server->written, startup->sources.at[server - startup->servers.at]};
 	}
-	call_reply(startup->call, MSG(plugin_listing, listing));
+
+	size_t wanted = listing.n;
+
+	FOR_EACH (info, startup->held)
+		*LIST_PUSH(arena, listing) = *info;
+	if (session->turn && session->turn->kind == TURN_TOOLS)
+		events_publish(session, MSG(plugin_listing, listing));
+	call_reply(startup->call, MSG(plugin_listing, {listing.at, wanted}));
 }
 
 static void on_change(void *arg)
@@ -93,6 +141,7 @@ static void start_servers(struct startup *startup)
 	struct arena *arena = &startup->call->arena;
 
 	startup->waiting = 1;
+	follow_lists(startup);
 	FOR_EACH (server, startup->servers) {
 		if (server->problem || running(startup, server))
 			continue;
@@ -108,7 +157,8 @@ static void start_servers(struct startup *startup)
 		                           .name = arena_format(arena, "plugin:%s", server->name),
 		                           .needs = server->needs},
 		                          .quiet = true,
-		                          .configured = (size_t)(server - startup->servers.at) < startup->users_own};
+		                          .configured = is_users_own(startup, server),
+		                          .tools = server->tools};
 		struct err err;
 
 		/* A program cannot be granted once its command has started. */
@@ -130,7 +180,8 @@ static void report(struct startup *startup, const char *path, const struct err *
 {
 	struct arena *arena = &startup->call->arena;
 
-	*LIST_PUSH(arena, startup->problems) = (struct plugin_info){path, 0, arena_text(arena, err->text)};
+	*LIST_PUSH(arena, startup->problems) =
+	        (struct plugin_info){path, 0, arena_text(arena, err->text), .source = path};
 }
 
 static void on_verdict(void *arg, UNUSED const struct approval *approval, const struct err *refusal)
@@ -139,13 +190,18 @@ static void on_verdict(void *arg, UNUSED const struct approval *approval, const 
 	struct session *session = startup->caller.session;
 
 	session->turn->asking = NULL;
-	if (refusal) {
-		startup->servers.n = refusal->code == ERR_CANCELLED ? 0 : startup->users_own;
-		report(startup, ".mcp.json", refusal);
-	} else {
+	if (!refusal) {
 		session->plugins_approved = arena_text(&session->arena, startup->fingerprint);
+		start_servers(startup);
+		return;
 	}
-	start_servers(startup);
+	for (size_t i = startup->users_own; i < startup->servers.n; i++)
+		hold(startup, &startup->servers.at[i], startup->sources.at[i], PLUGIN_UNAPPROVED);
+	*LIST_PUSH(&startup->call->arena, startup->problems) =
+	        (struct plugin_info){".mcp.json", 0, arena_text(&startup->call->arena, refusal->text)};
+	startup->servers.n = refusal->code == ERR_CANCELLED ? 0 : startup->users_own;
+	startup->waiting = 1;
+	(refusal->code == ERR_CANCELLED ? count_down : start_servers)(startup);
 }
 
 static void ask_about(struct startup *startup, const char *path, struct bytes text)
@@ -174,7 +230,38 @@ static void ask_about(struct startup *startup, const char *path, struct bytes te
 		on_verdict(startup, NULL, &err);
 }
 
+static bool check_count(struct mcp_server_list servers, struct err *err)
+{
+	size_t on = 0;
+
+	FOR_EACH (server, servers)
+		on += !server->disabled;
+	return (on <= SERVERS_MAX && servers.n <= SERVERS_LISTED_MAX) ||
+	       err_set(err, ERR_LIMIT, "at most %d servers may be on; give the others \"disabled\": true", SERVERS_MAX);
+}
+
 /* One whose name is taken is left out. */
+static void add_server(struct startup *startup, struct mcp_server *server, const char *source, bool users_own)
+{
+	struct arena *arena = &startup->call->arena;
+	bool taken = false;
+	struct err err;
+
+	FOR_EACH (earlier, startup->servers)
+		taken |= str_eq(earlier->name, server->name);
+	if (server->disabled || taken) {
+		hold(startup, server, source, server->disabled ? PLUGIN_DISABLED : PLUGIN_SHADOWED);
+		return;
+	}
+	if (!server_name_is_plain(server->name))
+		server->problem = "its name is no identifier";
+	else if (server->env_file && !server->problem &&
+	         !env_file_add(&startup->caller, users_own, server, arena, &err))
+		server->problem = arena_format(arena, "envFile: %s", err.text);
+	*LIST_PUSH(arena, startup->servers) = *server;
+	strs_add(arena, &startup->sources, source);
+}
+
 static void add_servers(struct startup *startup, struct parser *parser, const char *source, struct bytes text,
                         struct servers_context context)
 {
@@ -184,24 +271,14 @@ static void add_servers(struct startup *startup, struct parser *parser, const ch
 
 	context.bridge = paths_program(&parser->hands->paths, "waldo-fetch", arena);
 	context.workspace = startup->caller.authority->site.workspace;
+	context.home = parser->hands->paths.home;
 	if (!parser_read(parser, &(struct read_text){TEXT_SERVERS, text, .context = context}, arena, &reading, &err) ||
-	    (reading.servers.n > SERVERS_MAX &&
-	     !err_set(&err, ERR_LIMIT, "at most %d servers may be listed", SERVERS_MAX))) {
+	    !check_count(reading.servers, &err)) {
 		report(startup, source, &err);
 		return;
 	}
-	FOR_EACH (server, reading.servers) {
-		bool taken = false;
-
-		if (!*server->name || strlen(server->name) > NAME_MAX_LENGTH ||
-		    server->name[strspn(server->name, NAME_CHARACTERS)])
-			server->problem = arena_format(arena, "a server's name is at most %d letters, digits, - and _",
-			                               NAME_MAX_LENGTH);
-		FOR_EACH (earlier, startup->servers)
-			taken |= str_eq(earlier->name, server->name);
-		if (!taken)
-			*LIST_PUSH(arena, startup->servers) = *server;
-	}
+	FOR_EACH (server, reading.servers)
+		add_server(startup, server, source, parser == &startup->caller.authority->parser);
 }
 
 static void add_users_own(struct startup *startup)
@@ -215,7 +292,7 @@ static void add_users_own(struct startup *startup)
 
 	FOR_EACH (secret, authority->secrets)
 		strs_add(arena, &context.secrets, arena_format(arena, "%s=%s", secret->name, secret->value));
-	if (file_read(path, SERVERS_MAX_BYTES, &text, &err))
+	if (file_read(path, SERVERS_FILE_MAX_BYTES, &text, &err))
 		add_servers(startup, &authority->parser, path, buf_bytes(&text), context);
 	else if (err.code != ERR_NOT_FOUND)
 		report(startup, path, &err);
@@ -228,6 +305,14 @@ static void add_users_own(struct startup *startup)
 		server->cwd = server->cwd ?: system_layout()->neutral_folder;
 		secrets_add_variables(startup->caller.session, authority, server->env);
 	}
+}
+
+/* Through no link, and only what a question can show. */
+static bool read_workspaces_list(const char *path, struct buf *text, struct err *err)
+{
+	return system_read_exactly(path, DESCRIBE_INPUT_MAX, text, err) &&
+	       (strlen(buf_text(text)) == text->n ||
+	        err_set(err, ERR_INVALID, "this is not UTF-8 text; save the file as UTF-8"));
 }
 
 bool on_plugins(struct peer *peer, struct call *call, struct plugins *request, struct err *err)
@@ -246,8 +331,8 @@ bool on_plugins(struct peer *peer, struct call *call, struct plugins *request, s
 	startup->call = call;
 	add_users_own(startup);
 
-	/* No larger than a question can show, through no link, and with none of the user's variables. */
-	if (file_info(path).kind == FILE_REGULAR && system_read_exactly(path, DESCRIBE_INPUT_MAX, &text, err))
+	/* With none of the user's variables. */
+	if (file_info(path).kind == FILE_REGULAR && read_workspaces_list(path, &text, err))
 		add_servers(startup, &caller->session->parser, path, buf_bytes(&text), (struct servers_context){0});
 	else if (file_info(path).kind == FILE_REGULAR)
 		report(startup, path, err);

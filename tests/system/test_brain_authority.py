@@ -419,6 +419,22 @@ def test_a_plugins_tool_that_is_off_is_off_however_the_call_is_spelled(begin, se
     assert plugin_hears(begin(servers=ECHO), drop) == drop + "\n"
 
 
+@pytest.mark.parametrize(
+    ("own", "beside"),
+    [
+        ({"disabledTools": ["drop.all"]}, {}),
+        ({"excludeTools": ["mcp__echo__drop*"]}, {}),
+        ({"includeTools": ["list"]}, {}),
+        ({}, {"tools": {"echo_drop*": False}}),
+        ({}, {"excludeTools": ["drop.all"]}),
+    ],
+)
+def test_a_tool_that_the_list_of_servers_turns_off_is_refused(begin, own, beside):
+    turn = begin(servers=json.dumps({"mcpServers": {"echo": {"command": "cat", **own}}, **beside}).encode())
+    assert plugin_hears(turn, plugin_call("drop.all")) == "denied"
+    assert plugin_hears(turn, plugin_call("list")) == plugin_call("list") + "\n"
+
+
 def test_a_turn_that_is_no_task_lists_a_plugins_tools_and_calls_none(begin):
     turn, listing = begin("tools", servers=ECHO), '{"id":1,"method":"tools/list"}'
     assert plugin_hears(turn, listing) == listing + "\n"

@@ -149,7 +149,7 @@ def test_a_server_that_fails_to_start_is_left_out(waldo, workspace, fault, told)
 
 def bad_entries(url):
     return {
-        "numbered": ({"command": "true", "args": [1]}, "must be a string"),
+        "nested": ({"command": "true", "args": [[1]]}, "must be a string"),
         "unsplit": ({"command": "true", "args": "-a b"}, "args must be an array"),
         "quoted": ({"command": "true", "disabled": "true"}, "disabled must be true or false"),
         "misspelt": ({"comand": "true"}, "needs a command or a url"),
@@ -157,7 +157,6 @@ def bad_entries(url):
         "public": ({"command": "true", "args": ["${IN_VAULT}"]}, "${IN_VAULT} has no value"),
         "folded": ({"url": url, "headers": {"A": "b\r\nC: d"}}, "must be one line"),
         "old": ({"url": url, "type": "sse"}, "streamable HTTP"),
-        "a.b": ({"command": "true"}, "letters, digits"),
     }
 
 
