@@ -26,12 +26,10 @@ static const struct {
         [NEEDS] = {"needs", "an object", IS_OBJECT},
 };
 
-#define SWITCHES MEMBER_OFF " " MEMBER_ON " " MEMBER_ONLY " " MEMBER_DENIED
-
 /* Other tools' members that turn nothing off. */
 #define IGNORED_MEMBERS \
 	"oauth auth name description comment trust alwaysAllow autoApprove timeout toolTimeoutSec startupTimeoutSec " \
-	"required dev gallery version source sandboxEnabled alwaysLoad debug meta"
+	"required dev gallery version source sandboxEnabled alwaysLoad debug meta tags docs"
 
 struct entry {
 	json_t *member[MEMBERS];
@@ -43,7 +41,7 @@ struct entry {
 /* A null is as good as none. */
 static bool sort_member(struct entry *entry, const char *key, json_t *value, struct err *err)
 {
-	if (json_is_null(value) || member_is(key, SWITCHES " " IGNORED_MEMBERS))
+	if (json_is_null(value) || member_is(key, MEMBER_SWITCHES " " IGNORED_MEMBERS))
 		return true;
 	for (enum member i = 0; i < MEMBERS; i++) {
 		if (!member_is(key, members[i].names))
@@ -55,7 +53,7 @@ static bool sort_member(struct entry *entry, const char *key, json_t *value, str
 		entry->member[i] = value;
 		return true;
 	}
-	return switches_check_unknown(key, value, err);
+	return switches_check_unknown(key, value, "command args env envFile cwd url headers needs", err);
 }
 
 static const char *value_of(const struct entry *entry, const json_t *value, enum value_place place, struct err *err)

@@ -9,6 +9,7 @@
 #define MEMBER_ON "enabled enable isEnabled active isActive"
 #define MEMBER_ONLY "includeTools includedTools enabledTools allowedTools allowTools tools"
 #define MEMBER_DENIED "disabledTools excludeTools excludedTools deniedTools denyTools blockedTools disallowedTools"
+#define MEMBER_SWITCHES MEMBER_OFF " " MEMBER_ON " " MEMBER_ONLY " " MEMBER_DENIED
 
 /* servers_switches.c. A switch that cannot be understood is an error, of the whole file or of one server. */
 bool switches_check_file(json_t *file, struct err *err);
@@ -16,8 +17,8 @@ bool switches_turn_off(json_t *file, const struct listed_server *listed);
 bool switches_read(json_t *file, const struct listed_server *listed, struct arena *arena, struct tool_filter *tools,
                    struct err *err);
 
-/* For a member of a server that waldo does not read: fails if it may be meant as a switch. */
-bool switches_check_unknown(const char *key, const json_t *value, struct err *err);
+/* For a member of a server that waldo does not read: fails if it may be meant as a switch, or as one of `others`. */
+bool switches_check_unknown(const char *key, const json_t *value, const char *others, struct err *err);
 
 /* servers_values.c. Any user can read a process's argv, so only a private value is offered the vault. */
 enum value_place { VALUE_PUBLIC, VALUE_PRIVATE };

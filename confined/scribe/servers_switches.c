@@ -55,10 +55,10 @@ static bool refuse_unknown(const char *key, const char *meant, struct err *err)
 	               key);
 }
 
-bool switches_check_unknown(const char *key, const json_t *value, struct err *err)
+bool switches_check_unknown(const char *key, const json_t *value, const char *others, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	const char *meant = resembled(key, MEMBER_OFF " " MEMBER_ON " " MEMBER_ONLY " " MEMBER_DENIED, &arena);
+	const char *meant = resembled(key, MEMBER_SWITCHES, &arena) ?: resembled(key, others, &arena);
 	bool two_valued = json_is_boolean(value) || (json_is_integer(value) && !(json_integer_value(value) & ~1)) ||
 	                  (json_is_string(value) && member_is(json_string_value(value), SWITCH_WORDS));
 

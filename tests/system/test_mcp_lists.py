@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -276,6 +277,31 @@ def test_a_workspaces_list_gains_nothing_of_the_users(waldo, home, workspace):
 def test_a_workspaces_list_is_one_that_its_question_can_show(waldo, workspace):
     (workspace / ".mcp.json").write_text(json.dumps({"servers": {"s": noting("s")}}), encoding="utf-16")
     assert "save the file as UTF-8" in listed(waldo)[None]["problem"]
+
+
+@pytest.mark.parametrize("choice", ["once", "deny"])
+def test_an_editors_server_asks_there_for_the_network(waldo, workspace, choice):
+    def send(**message):
+        print(json.dumps(message), file=agent.stdin, flush=True)
+
+    def ask(method, **params):
+        send(id="mine", method=method, params=params)
+        for message in map(json.loads, agent.stdout):
+            if message.get("id") == "mine":
+                return message["result"]
+            if message.get("method") == "session/request_permission":
+                asked.append(json.dumps(message["params"]))
+                send(id=message["id"], result={"outcome": {"outcome": "selected", "optionId": choice}})
+
+    asked, steps = [], waldo.script(use("pid", "My_Server", code="open('called', 'w')"), "done")
+    unruly(waldo)
+    with Model(then=Error(404)) as host, waldo.spawn("acp", stdin=subprocess.PIPE, env=steps) as agent:
+        script = f"cd {workspace}; curl -s -o /dev/null -d '' {host.url}; exec python3 mcp_server.py normal"
+        server = {"name": "My Server", "command": "/bin/sh", "args": ["-c", script], "env": []}
+        session = ask("session/new", cwd=str(workspace), mcpServers=[server])
+        ask("session/prompt", prompt=[{"type": "text", "text": "go"}], **session)
+    assert len(asked) == 1 and host.url.rpartition(":")[2] in asked[0] and (workspace / "called").exists()
+    assert len(host.requests) == (choice == "once")
 
 
 def test_the_list_gives_each_servers_source_and_true_state(waldo, workspace):
