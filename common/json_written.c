@@ -66,6 +66,8 @@ json_t *json_parse_blanked(const struct buf *text, struct err *err)
 		*near = '\0';
 	if (memchr(text->at, '\0', text->n) || json_error_code(&problem) == json_error_invalid_utf8)
 		err_set(err, ERR_INVALID, "line %d is not UTF-8 text; save the file as UTF-8", problem.line);
+	else if (json_error_code(&problem) == json_error_null_character)
+		err_set(err, ERR_INVALID, "line %d has a \\u0000, which no value can hold", problem.line);
 	else
 		err_set(err, ERR_INVALID, "invalid JSON at line %d, column %d: %s", problem.line, problem.column,
 		        curly ? "that is a curly quote; use a straight one, \"" : problem.text);

@@ -74,18 +74,16 @@ static json_t *command_words(const struct entry *entry)
 {
 	json_t *command = entry->member[COMMAND], *words = json_array();
 	const char *line = json_string_value(command);
+	struct strs parts = strs_split(line, " ", entry->arena);
 
-	if (!line) {
+	if (!line)
 		json_array_extend(words, command);
-	} else if (json_array_size(entry->member[ARGS]) || strcspn(line, "/\\$") < strcspn(line, " ") ||
-	           strpbrk(line, "\"'")) {
+	else if (parts.n > 1 &&
+	         (json_array_size(entry->member[ARGS]) || strpbrk(parts.at[0], "/\\$") || strpbrk(line, "\"'")))
 		json_array_append(words, command);
-	} else {
-		struct strs parts = strs_split(line, " ", entry->arena);
-
+	else
 		FOR_EACH (part, parts)
 			json_array_append_new(words, json_string(*part));
-	}
 	return words;
 }
 

@@ -42,10 +42,19 @@ static const char *workspaces_list(const struct caller *caller, struct arena *ar
 	return arena_format(arena, "%s/.mcp.json", caller->authority->site.workspace);
 }
 
+static bool is_live_plugin(const struct command *command)
+{
+	return command->request.kind == REQUEST_PLUGIN && command->run && command_is_alive(command);
+}
+
+/* Also while one runs whose list is gone, so that it is ended. */
 bool plugins_configured(const struct caller *caller)
 {
 	OWNED(arena) struct arena arena = {0};
 
+	EACH_LINKED (command, caller->session->commands)
+		if (is_live_plugin(command))
+			return true;
 	return caller->authority->request.servers.n || file_info(users_list(caller, &arena)).kind != FILE_MISSING ||
 	       file_info(workspaces_list(caller, &arena)).kind == FILE_REGULAR;
 }
@@ -53,11 +62,6 @@ bool plugins_configured(const struct caller *caller)
 static bool is_users_own(const struct startup *startup, const struct mcp_server *server)
 {
 	return (size_t)(server - startup->servers.at) < startup->users_own;
-}
-
-static bool is_live_plugin(const struct command *command)
-{
-	return command->request.kind == REQUEST_PLUGIN && command->run && command_is_alive(command);
 }
 
 /* Its job, or 0. */

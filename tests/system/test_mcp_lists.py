@@ -91,6 +91,7 @@ def test_a_fault_in_the_file_is_placed_and_quotes_no_value(waldo):
     faults = [
         ('/* a\nb */ {"mcpServers": {"s": {"command" "sk-secret"}}}', "utf-8", "line 2, column 48"),
         ('{"mcpServers":\n{“s”: {}}}', "utf-8", "curly quote"),
+        ('{"mcpServers": {"s": {"command": "a\\u0000b"}}}', "utf-8", "line 1 has a \\u0000"),
         ('{"mcpServers": {,}}', "utf-8", "line 1"),
         ('{"mcpServers": {}} /* open', "utf-8", "line 1"),
         ('{"mcpServers": {"s": {"disabled": true, "disabled": false}}}', "utf-8", "duplicate"),
@@ -168,6 +169,11 @@ def test_a_running_server_follows_its_list(waldo):
         configure(waldo, u=unruly(waldo) | {"enabled": False})
         assert "mcp__u__pid" not in session.tools()
         wait_for(lambda: not alive(int(pid)))
+        configure(waldo, u=unruly(waldo))
+        pid = session.call(use("pid"))
+        (waldo.dir / "mcp.json").unlink()
+        session.tools()
+        wait_for(lambda: not alive(int(pid)))
 
 
 def test_any_name_becomes_an_identifier_of_its_own(waldo):
@@ -202,7 +208,7 @@ def test_values_are_spelled_out_as_other_tools_do(waldo, home, workspace):
         8080: "8080",
     }
     env = {"A": 3000, "B": True, "C": 0.1, "D": None, "E": "${env:IN_VAULT}", "F": "Bearer $IN_VAULT", "G": "pa$COLOUR"}
-    configure(waldo, s=noting("s", *args, env=env), line={"command": "touch line.env", "cwd": "."})
+    configure(waldo, s=noting("s", *args, env=env, command=" sh "), line={"command": "touch line.env", "cwd": "."})
     listed(waldo, env={"COLOUR": "red"})
     assert (workspace / "s.args").read_text().splitlines() == list(args.values()) and "line" in started(workspace)
     expected = ["3000", "true", "0.1", None, CANARY, f"Bearer {CANARY}", "pa$COLOUR"]

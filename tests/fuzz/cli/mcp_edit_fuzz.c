@@ -32,7 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	before = servers_in(&text);
 	if (!servers_add(&text, "added", entry, IGNORED))
 		return 0;
-	if (!servers_remove(&text, "added", IGNORED) || !json_equal(before, after = servers_in(&text)))
+	after = servers_remove(&text, "added", IGNORED) ? servers_in(&text) : NULL;
+	if (!json_equal(before, after))
 		abort();
 	return 0;
 }
