@@ -8,7 +8,7 @@ import subprocess
 from support.harness import CACHE, ROOT
 
 
-def start_client(waldo, script, plan, env=None):
+def start_client(waldo, script, plan, env=None, preexec_fn=None):
     """The script runs beside the packages that it imports."""
     folder = waldo.home.parent / "clients"
     if not folder.exists():
@@ -16,7 +16,9 @@ def start_client(waldo, script, plan, env=None):
         (folder / "node_modules").symlink_to(CACHE / "clients/node_modules")
     (path := folder / "plan.json").write_text(json.dumps(plan, default=str))
     argv = ["node", shutil.copy(ROOT / "tests/support" / script, folder), path]
-    return subprocess.Popen(argv, env={**waldo.env, **(env or {})}, cwd=waldo.workspace, stdout=subprocess.PIPE)
+    return subprocess.Popen(
+        argv, env={**waldo.env, **(env or {})}, cwd=waldo.workspace, stdout=subprocess.PIPE, preexec_fn=preexec_fn
+    )
 
 
 def seen_by(client):
@@ -29,9 +31,9 @@ def start_agent(waldo, *calls, revision="legacy", **plan):
     return start_client(waldo, "mcp_client.mjs", {"revision": revision, "calls": calls, **plan})
 
 
-def drive_editor(waldo, *steps, env=None, **plan):
+def drive_editor(waldo, *steps, env=None, preexec_fn=None, **plan):
     """All that waldo sent is checked against the schema."""
-    seen = seen_by(start_client(waldo, "acp_client.mjs", plan, env or waldo.script(*steps)))
+    seen = seen_by(start_client(waldo, "acp_client.mjs", plan, env or waldo.script(*steps), preexec_fn))
     schema = CACHE / "clients/node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
     argv = [CACHE / "web/bin/python", "-I", ROOT / "tests/support/acp_schema.py", schema]
     subprocess.run(argv, input=f"{seen['sent']}\n{seen['wire']}".encode(), check=True)
