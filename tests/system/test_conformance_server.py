@@ -24,7 +24,7 @@ pytestmark = pytest.mark.skipif(not NODE.exists(), reason="tests/setup/conforman
 STAND_INS = {
     "test_simple_text": call("shell", command="echo text"),
     "test_error_handling": call("read", path="missing"),
-    "test_tool_with_progress": call("shell", command="sleep 2.5"),
+    "test_tool_with_progress": call("shell", command="sleep 4"),
     "test_streaming_elicitation": call("list"),
     "test_logging_tool": call("list"),
 }
