@@ -1,7 +1,6 @@
 #include "cli/adapters/mcp_shapes.h"
 
 #include "cli/core/address.h"
-#include "common/tools.h"
 
 #define STATELESS_VERSION "2026-07-28"
 #define KEY(name) "io.modelcontextprotocol/" name
@@ -30,7 +29,16 @@ static const struct hints {
         {"fetch", "Fetch a web page", LOOKS | REPEATABLE | OPEN_WORLD},
         {"search", "Search the web", LOOKS | REPEATABLE | OPEN_WORLD},
         {"remember", "Save a note", 0},
+        {"more_output", "Read on in a plug-in's long result", LOOKS | REPEATABLE},
 };
+
+static const struct hints *hints_of(const char *name)
+{
+	for (size_t i = 0; i < countof(hints); i++)
+		if (str_eq(hints[i].name, name))
+			return &hints[i];
+	return NULL;
+}
 
 static json_t *meta(const json_t *params, const char *key)
 {
@@ -116,10 +124,10 @@ static json_t *listed(const json_t *definition)
 	json_t *tool = json_pack("{sO sO* sO}", "name", json_object_get(definition, "name"), "description",
 	                         json_object_get(definition, "description"), "inputSchema",
 	                         json_object_get(definition, "parameters"));
+	const struct hints *own = hints_of(json_text_at(tool, "name"));
 
-	for (size_t i = 0; i < countof(hints); i++)
-		if (str_eq(hints[i].name, json_text_at(tool, "name")))
-			json_object_update_new(tool, annotated(&hints[i]));
+	if (own)
+		json_object_update_new(tool, annotated(own));
 	return tool;
 }
 
@@ -142,7 +150,7 @@ json_t *mcp_result(const char *text, bool failed)
 
 bool mcp_may_be_tool(const char *name)
 {
-	return builtin_named(name) || str_starts(name, "mcp__");
+	return hints_of(name) || str_starts(name, "mcp__");
 }
 
 json_t *mcp_roots_wanted(void)

@@ -6,6 +6,7 @@ import pytest
 
 from support.adapters import peer_of, seen_by, start_agent
 from support.harness import call, wait_for
+from support.plugins import configure, unruly, use
 
 VERSION, CAPABILITIES = (f"io.modelcontextprotocol/{key}" for key in ("protocolVersion", "clientCapabilities"))
 STATELESS = {VERSION: "2026-07-28", CAPABILITIES: {}}
@@ -181,6 +182,13 @@ def test_a_call_is_answered_though_the_client_never_gives_its_roots(waldo, endin
         else:
             server.process.stdin.close()
         assert "cannot be a workspace" in text_of(server.reply("call")["result"])
+
+
+def test_only_a_plug_ins_tools_have_no_hints_and_their_failures_are_results(waldo):
+    configure(waldo, u=unruly(waldo))
+    seen = seen_by(start_agent(waldo, use("fail"), call("more_output", id="none")))
+    assert {tool["name"].startswith("mcp__") == ("annotations" not in tool) for tool in seen["tools"]} == {True}
+    assert [result["isError"] for result in seen["results"]] == [True, True]
 
 
 def test_a_flag_that_cannot_be_granted_still_keeps_it_from_starting(waldo):
