@@ -265,10 +265,10 @@ static void on_fitted(void *arg, const struct err *failure)
 	struct model_request request = window_request(&turn->window);
 	struct err err;
 
-	/* The user may have spoken during a summary. */
+	/* The user may have spoken during a summary, and it has its cost. */
 	if (failure || !turn_store_said(turn, &err))
 		turn_end(turn, ENDING_FAILED, (failure ?: &err)->text);
-	else
+	else if (turn_may_spend(turn))
 		model_ask(turn->window.model, &request, turn->task ? &silent : &aloud, turn);
 }
 
@@ -285,7 +285,7 @@ static void next_step(struct open_turn *turn)
 	} else if (settings->turn_tokens > 0 && turn->scope.shared->tokens >= settings->turn_tokens) {
 		turn_stop(turn, ENDING_LIMIT, "the limit of %" PRId64 " tokens was reached (turn_tokens)",
 		          settings->turn_tokens);
-	} else {
+	} else if (turn_may_spend(turn)) {
 		turn->scope.shared->steps++;
 		window_fit(&turn->window, PRESSURE_USUAL);
 	}

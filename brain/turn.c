@@ -6,6 +6,7 @@
 #include "brain/plugins/plugins.h"
 #include "brain/session/rewind.h"
 #include "brain/tools/batch.h"
+#include "brain/tools/tool.h"
 #include "brain/tools/tools.h"
 #include "common/store/notices.h"
 #include "common/text.h"
@@ -90,6 +91,8 @@ static void tell_notices(struct open_turn *turn)
 
 void turn_free(struct open_turn *turn)
 {
+	meter_close(turn->meter);
+	survey_free(turn->survey);
 	model_close(turn->window.model);
 	batch_free(turn->batch);
 	if (turn->request)
@@ -151,6 +154,23 @@ void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...)
 
 	BUF_ADD_FORMATTED(&reason, fmt);
 	turn_end(turn, ending, buf_text(&reason));
+}
+
+struct meter *turn_meter(const struct open_turn *turn)
+{
+	while (turn->task)
+		turn = turn->task->scope->turn;
+	return turn->meter;
+}
+
+bool turn_may_spend(struct open_turn *turn)
+{
+	struct err err;
+
+	if (meter_allows(turn_meter(turn), &err))
+		return true;
+	turn_end(turn, err.code == ERR_LIMIT ? ENDING_LIMIT : ENDING_FAILED, err.text);
+	return false;
 }
 
 void turn_interrupt(struct open_turn *turn)
@@ -297,14 +317,29 @@ static void on_compacted(void *arg, const struct err *failure)
 
 static void compact(struct open_turn *turn)
 {
+	if (!turn_may_spend(turn))
+		return;
 	turn->window.fitted = on_compacted;
 	window_set_prefix(&turn->window, turn_tools(turn));
 	window_fit(&turn->window, PRESSURE_ALL);
 }
 
-static void refuse_kind(struct open_turn *turn)
+static struct source_means means_of(const struct open_turn *turn)
 {
-	turn_end(turn, ENDING_FAILED, "this kind of turn is not supported");
+	return (struct source_means){turn->brain->pool, &turn->scope.think, &turn->brain->store.db};
+}
+
+static void on_surveyed(void *arg)
+{
+	struct open_turn *turn = arg;
+
+	survey_report(turn->survey, turn->window.model, &turn->answer);
+	turn_end(turn, ENDING_DONE, NULL);
+}
+
+static void list_models(struct open_turn *turn)
+{
+	turn->survey = survey_start(turn->brain->loop, means_of(turn), &turn->scope.settings, on_surveyed, turn);
 }
 
 static const struct kind {
@@ -319,7 +354,7 @@ static const struct kind {
         [TURN_TOOLS] = {list_tools, .uses_plugins = true},
         [TURN_CALL] = {call_tool, .uses_plugins = true},
         [TURN_CHECK] = {check_model},
-        [TURN_MODELS] = {refuse_kind},
+        [TURN_MODELS] = {list_models},
 };
 
 static void run(void *arg)
@@ -384,18 +419,51 @@ static bool repair_history(struct open_turn *turn, struct err *err)
 	return turn_store_said(turn, err);
 }
 
-static bool prepare(struct open_turn *turn, struct err *err)
+static bool open_model(struct open_turn *turn, struct err *err)
 {
 	struct scope *scope = &turn->scope;
-	const struct kind *kind = &kinds[scope->think.kind];
+	bool learns = kinds[scope->think.kind].uses_history;
 
-	if (!settings_load(&scope->settings, NULL, (struct strs){0}, scope->think.settings, &scope->call->arena, err))
-		return false;
-	if (turn_uses_model(scope->think.kind) &&
-	    !(turn->window.model = model_open(turn->brain->pool, &scope->think, &scope->settings, err)))
-		return false;
-	return (!kind->uses_history || repair_history(turn, err)) &&
-	       (!turn_has_prompt(scope->think.kind) || prompt_store(turn, err));
+	return (turn->window.model = model_open(turn->brain->pool, &scope->think, &scope->settings, err)) &&
+	       (turn->meter = meter_open(means_of(turn), &scope->settings, turn->window.model, learns, err));
+}
+
+static void ask_for_instructions(void *arg)
+{
+	struct open_turn *turn = arg;
+	const struct think *think = &turn->scope.think;
+
+	if (turn_is_task(think->kind))
+		turn->request = conn_request(turn->brain->hands,
+		                             MSG(tool, .token = think->token, .name = "instructions",
+		                                 .max_bytes = window_instruction_bytes(&turn->window)),
+		                             (struct expect){.done = on_instructions, .arg = turn});
+	else
+		ready_plugins(turn);
+}
+
+static void take_prompt(void *arg)
+{
+	struct open_turn *turn = arg;
+	enum turn_kind kind = turn->scope.think.kind;
+	struct err err;
+
+	if ((kinds[kind].uses_history && !repair_history(turn, &err)) ||
+	    (turn_has_prompt(kind) && !prompt_store(turn, &err)))
+		turn_end(turn, ENDING_FAILED, err.text);
+	else if (turn->meter && meter_lacks_price(turn->meter))
+		meter_await(turn->meter, ask_for_instructions, turn);
+	else
+		ask_for_instructions(turn);
+}
+
+/* Such a turn waits for a listing that is on its way, rather than be refused or summarised for a guessed window. */
+static bool may_outgrow_window(const struct open_turn *turn)
+{
+	int64_t tokens = text_tokens(bytes_of(turn->scope.think.prompt)) +
+	                 messages_tokens(turn->scope.session->conversation->context);
+
+	return tokens > model_window(turn->window.model) / 2;
 }
 
 void turn_start(struct brain *brain, struct session *session, struct call *call, const struct think *think)
@@ -409,13 +477,11 @@ void turn_start(struct brain *brain, struct session *session, struct call *call,
 	turn->window = (struct window){.scope = &turn->scope, .arg = turn};
 	call->on_cancel = on_cancel;
 	call->arg = turn;
-	if (!prepare(turn, &err))
+	if (!settings_load(&turn->scope.settings, NULL, (struct strs){0}, think->settings, &call->arena, &err) ||
+	    (turn_uses_model(think->kind) && !open_model(turn, &err)))
 		turn_end(turn, ENDING_FAILED, err.text);
-	else if (turn_is_task(think->kind))
-		turn->request = conn_request(brain->hands,
-		                             MSG(tool, .token = think->token, .name = "instructions",
-		                                 .max_bytes = window_instruction_bytes(&turn->window)),
-		                             (struct expect){.done = on_instructions, .arg = turn});
+	else if (turn->meter && may_outgrow_window(turn))
+		meter_await(turn->meter, take_prompt, turn);
 	else
-		ready_plugins(turn);
+		take_prompt(turn);
 }

@@ -2,6 +2,8 @@
  * is the agent loop, and task.c runs a sub-agent as a turn within it. */
 #pragma once
 
+#include "brain/models/meter.h"
+#include "brain/models/survey.h"
 #include "brain/named.h"
 #include "brain/window.h"
 
@@ -31,6 +33,8 @@ struct open_turn {
 	struct window window;
 	int64_t request; /* for the instructions */
 	struct batch *batch;
+	struct meter *meter; /* NULL with no model, and in a sub-agent */
+	struct survey *survey;
 
 	const struct tool_output *briefing; /* NULL if it could not be had */
 	struct namer namer;
@@ -73,6 +77,12 @@ bool turn_store_said(struct open_turn *turn, struct err *err);
 /* These free the turn. Calls that are still open get a result, so the conversation can go on later. */
 void turn_end(struct open_turn *turn, enum ending ending, const char *reason);
 void turn_stop(struct open_turn *turn, enum ending ending, const char *fmt, ...) PRINTF(3, 4);
+
+/* Its own, or in a sub-agent that of the turn itself. */
+struct meter *turn_meter(const struct open_turn *turn);
+
+/* Ends the turn, and returns false, if a spending limit forbids another request. */
+bool turn_may_spend(struct open_turn *turn);
 
 /* Frees it, and tells nobody. */
 void turn_free(struct open_turn *turn);

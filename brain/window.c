@@ -7,6 +7,7 @@
 #include "brain/briefing.h"
 #include "brain/context.h"
 #include "brain/grants_note.h"
+#include "brain/turn.h"
 #include "common/text.h"
 #include "common/tools.h"
 
@@ -151,10 +152,14 @@ static void account(struct window *window, const struct model_reply *reply, int6
 	struct usage usage = {.input_tokens = reply->usage.input,
 	                      .cached_tokens = reply->usage.cached,
 	                      .output_tokens = reply->usage.output,
-	                      .context_size = model_window(window->model)};
+	                      .context_size = model_window(window->model),
+	                      .cache_write_tokens = reply->usage.cache_written};
+	struct model_usage counted = reply->usage;
 
-	usage.context_used = (usage.input_tokens > 0 ? usage.input_tokens : estimate) +
-	                     (usage.output_tokens > 0 ? usage.output_tokens : message_tokens(copy));
+	counted.input = counted.input ?: estimate;
+	counted.output = counted.output ?: message_tokens(copy);
+	usage.context_used = counted.input + counted.output;
+	meter_charge(turn_meter(window->scope->turn), reply->endpoint, counted, &usage);
 	usage.task = window->scope->agent.task;
 	window->scope->shared->tokens += usage.context_used;
 	call_emit(window->scope->call, MSG_OF(usage, &usage));

@@ -192,6 +192,7 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 	struct arena *arena = &turn->arena;
 	struct think *think = &turn->think;
 	struct secret_signs signs = secret_signs(arena);
+	const char *catalogue = authority->settings.catalogue_url;
 	bool uses_model = turn_uses_model(request->kind);
 
 	if (!secrets_learn(&caller, (struct cap_list){0}, err))
@@ -226,6 +227,9 @@ static bool brief_brain(struct open_turn *turn, const struct turn *request, stru
 			strs_add(arena, &think->secrets, secret->name);
 	if (uses_model && !endpoints_resolve(session->hands, authority, arena, &think->endpoints, err))
 		return false;
+	if (request->kind == TURN_MODELS && catalogue &&
+	    !endpoint_of_url(session->hands, authority, catalogue, arena, LIST_PUSH(arena, think->endpoints), err))
+		return err_context(err, "catalogue_url");
 	if (!session->transient && turn_has_prompt(request->kind))
 		think->notes = store_take_notes(session->hands, info->id, arena);
 	return true;

@@ -22,6 +22,13 @@ static const char schema_1[] =
 
 static const char schema_2[] = "ALTER TABLE sessions ADD messages INTEGER NOT NULL DEFAULT 0";
 
+/* The replies of earlier releases have no price. */
+static const char schema_3[] =
+        "ALTER TABLE sessions ADD cost INTEGER NOT NULL DEFAULT 0;"
+        "ALTER TABLE sessions ADD priced INTEGER NOT NULL DEFAULT 0;"
+        "ALTER TABLE sessions ADD unpriced INTEGER NOT NULL DEFAULT 0;"
+        "UPDATE sessions SET unpriced = max(messages > 1, (SELECT count(*) FROM events WHERE session = id AND type = 'usage'))";
+
 /* last_seq is saved only at the edges of a turn, and events may be trimmed, so both count. So is `messages`, but a
  * model that has answered was sent one. */
 #define SELECT_SESSIONS \
@@ -29,7 +36,7 @@ static const char schema_2[] = "ALTER TABLE sessions ADD messages INTEGER NOT NU
 	"  max(last_seq, coalesce((SELECT max(seq) FROM events WHERE session = id), 0))," \
 	"  turn_seq, created, updated, outside," \
 	"  max(messages, title IS NOT NULL AND" \
-	"   EXISTS (SELECT 1 FROM events WHERE session = id AND type = 'usage')) FROM sessions "
+	"   EXISTS (SELECT 1 FROM events WHERE session = id AND type = 'usage')), cost, priced, unpriced FROM sessions "
 
 static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_record *record)
 {
@@ -46,6 +53,7 @@ static void read_session(sqlite3_stmt *row, struct arena *arena, struct session_
 	        .turn_seq = sqlite3_column_int64(row, 8),
 	        .created = sqlite3_column_int64(row, 9),
 	        .updated = sqlite3_column_int64(row, 10),
+	        .total = {sqlite3_column_int64(row, 13), sqlite3_column_int64(row, 14), sqlite3_column_int64(row, 15)},
 	};
 	record->name = record->info.workspace;
 	record->messages = sqlite3_column_int64(row, 12);
@@ -63,12 +71,29 @@ static bool has_open_turn(struct hands *hands, const struct session_info *info)
 	return info->last_seq > info->turn_seq && !db_row(query);
 }
 
+/* The total is saved at a turn's end, so that of a turn which never ended is in its last `usage`. */
+static void recover_total(struct hands *hands, struct session_info *info)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(query)
+	sqlite3_stmt *query =
+	        db_query(hands->store,
+	                 "SELECT body FROM events WHERE session = ? AND seq > ? AND type = 'usage' ORDER BY seq DESC",
+	                 "ti", info->id, info->turn_seq);
+	struct usage usage;
+
+	if (db_row(query) && MSG_UNPACK(db_bytes(query, 0), usage, &usage, &arena, IGNORED) &&
+	    (usage.total.priced_replies || usage.total.unpriced_replies))
+		info->total = usage.total;
+}
+
 static bool add_ending(struct hands *hands, struct session_info *info, struct err *err)
 {
 	OWNED(buf) struct buf body = {0};
 
 	message_pack(MSG(turn_ended, info->turns, ENDING_FAILED,
-	                 .reason = "waldo was killed during this turn; resume the session to go on"),
+	                 .reason = "waldo was killed during this turn; resume the session to go on",
+	                 .total = info->total),
 	             &body);
 
 	struct numbered_event event = {++info->last_seq, clock_unix_ms(), turn_ended_shape()->name, buf_bytes(&body)};
@@ -90,6 +115,7 @@ static void end_abandoned_turns(struct hands *hands)
 		read_session(query, &arena, &record);
 		query_release(&query);
 		record.info.running = false;
+		recover_total(hands, &record.info);
 		if ((has_open_turn(hands, &record.info) && !add_ending(hands, &record.info, &err)) ||
 		    !store_save_session(hands, &record, &err)) {
 			log_line("hands", "%s", err.text);
@@ -103,7 +129,7 @@ struct db *store_db(struct hands *hands, struct err *err)
 	if (!hands->store) {
 		OWNED(mem) char *path = xformat("%s/hands.db", hands->paths.state);
 
-		hands->store = db_open(path, STRS(schema_1, schema_2), err);
+		hands->store = db_open(path, STRS(schema_1, schema_2, schema_3), err);
 		if (hands->store)
 			end_abandoned_turns(hands);
 	}
@@ -162,12 +188,14 @@ bool store_save_session(struct hands *hands, const struct session_record *record
 	return db &&
 	       db_run(db_query(
 	                      db,
-	                      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?) ON CONFLICT DO UPDATE SET"
+	                      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
 	                      " title = ?3, tier = ?4, read_only = ?5, running = ?6, turns = ?7, last_seq = ?8,"
-	                      " turn_seq = ?9, updated = ?11, outside = ?12, messages = ?13",
-	                      "ttttiiiiiiiti", info->id, record->name, info->title, info->tier,
+	                      " turn_seq = ?9, updated = ?11, outside = ?12, messages = ?13,"
+	                      " cost = ?14, priced = ?15, unpriced = ?16",
+	                      "ttttiiiiiiitiiii", info->id, record->name, info->title, info->tier,
 	                      (int64_t)info->read_only, (int64_t)info->running, info->turns, info->last_seq,
-	                      info->turn_seq, info->created, info->updated, record->outside, record->messages),
+	                      info->turn_seq, info->created, info->updated, record->outside, record->messages,
+	                      info->total.cost, info->total.priced_replies, info->total.unpriced_replies),
 	              err);
 }
 

@@ -127,8 +127,11 @@ def read_head(source):
 
 
 class Model(Server):
-    def __init__(self, *steps, then=None, tls=None, address="127.0.0.1"):
-        """`tls` is a server's ssl.SSLContext."""
+    def __init__(self, *steps, then=None, tls=None, address="127.0.0.1", documents=None):
+        """`tls` is a server's ssl.SSLContext. `documents` has what is not a reply, such as a listing, by its path with
+        no query: a JSON value, bytes, an Error, or a function from the Request to one. Those take no step."""
+        self.documents = documents or {}
+        self.fetched = []
         self.steps = list(steps)
         self.then = then or Error(400, "the test's script has ended")
         self.tls = tls
@@ -156,12 +159,21 @@ class Model(Server):
             while (head := read_head(source))[0]:
                 body = source.read(int(head[1].get("content-length", 0)))
                 request = Request(head[0][1], head[1], body, number, time.monotonic())
+                if head[0][0] == "GET" or request.path == "/api/show":
+                    peer.sendall(self.document(request))
+                    continue
                 with self.lock:
                     serial = len(self.requests)
                     self.requests.append(request)
                     step = self.steps.pop(0) if self.steps else self.then
                 if not self.answer(peer, request, step(request) if callable(step) else step, serial):
                     return
+
+    def document(self, request):
+        self.fetched.append(request)
+        found = self.documents.get(request.path.partition("?")[0], Error(404, "no such path"))
+        found = found(request) if callable(found) else found
+        return self.error(found if isinstance(found, Error) else Error(200, found))
 
     def answer(self, peer, request, step, serial):
         """Whether the connection stays open."""
