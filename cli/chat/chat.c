@@ -3,6 +3,7 @@
 #include "cli/chat/attach.h"
 #include "cli/chat/setup.h"
 #include "cli/chat/slash.h"
+#include "cli/commands/follow.h"
 #include "cli/os/terminal.h"
 #include "cli/terminal/layout.h"
 #include "cli/terminal/print.h"
@@ -121,6 +122,7 @@ static void join_session(struct chat *chat, int64_t replayed)
 	chat->view.running = session->running;
 	chat->partly_replayed |= replayed && after;
 	chat->view.started_ms = clock_ms();
+	view_take_total(&chat->view, session->total);
 	follow_session(&chat->following, chat->cli->client.conn,
 	               (struct subscribe){session->id, after, .can_ask = true}, chat->view.shows_prompts);
 	chat->jobs = 0;
@@ -297,6 +299,8 @@ int cmd_chat(struct cli *cli)
 
 	if (!handle_is_terminal(os_stdio(OS_STDIN)) || !terminal_present())
 		return cmd_run(cli);
+	if (!follow_check_limits(cli, &err))
+		return cli_misuse(cli, "%s", err.text);
 	if (!begin(&chat, &err))
 		return cli_misuse_if(cli, ERR_GRANT, &err);
 	while (!chat.leaving) {

@@ -47,7 +47,7 @@ static void paint_turn(struct chat *chat, struct canvas *canvas)
 
 static void add_standing(const struct chat *chat, size_t columns, struct buf *line)
 {
-	OWNED(buf) struct buf tokens = {0};
+	OWNED(buf) struct buf tokens = {0}, cost = {0};
 	int left = view_context_left(&chat->view);
 
 	buf_puts(line, "/help");
@@ -58,10 +58,14 @@ static void add_standing(const struct chat *chat, size_t columns, struct buf *li
 		text_visible_line(line, bytes_of(chat->model));
 	}
 	view_usage(&chat->view, &tokens);
-	if (layout_width(buf_bytes(line)) + layout_width(buf_bytes(&tokens)) <= columns)
+	if (layout_width(buf_bytes(line)) + layout_width(buf_bytes(&tokens)) <= columns) {
 		buf_puts(line, buf_text(&tokens));
-	else if (left >= 0)
+		return;
+	}
+	if (left >= 0)
 		buf_printf(line, " · %d%% left", left);
+	view_cost(&chat->view, &cost);
+	add_if_room(line, buf_text(&cost), columns);
 }
 
 /* What Enter would do with the draft, where that is more than to send it. */

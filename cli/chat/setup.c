@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "cli/commands/models.h"
 #include "cli/core/config_file.h"
 #include "cli/records/secret.h"
 #include "cli/terminal/print.h"
@@ -156,6 +157,25 @@ static bool save(struct cli *cli, const struct answers *answers, struct err *err
 	return true;
 }
 
+/* The catalogue is a third party, so it takes a yes. All is saved by now, whatever the answer. */
+static void offer_catalogue(struct cli *cli)
+{
+	struct settings settings;
+	const char *answer = "";
+
+	if (!cli_settings(cli, &settings, IGNORED) || !settings.catalogue_url)
+		return;
+
+	const char *question = arena_format(&cli->arena, "Look up the models' prices and limits at %s? [y/N] ",
+	                                    text_cell(&cli->arena, settings.catalogue_url));
+
+	if (ask(cli, question, false, &answer, IGNORED) && tolower((unsigned char)*answer) == 'y')
+		models_learn(cli);
+	else
+		print(OS_STDERR, "`waldo models` does that later.\n");
+	print(OS_STDERR, "\n");
+}
+
 bool setup_walk(struct cli *cli, struct err *err)
 {
 	static const struct flag tour = {"tour", "NAME", .setting = "provider"};
@@ -172,8 +192,12 @@ bool setup_walk(struct cli *cli, struct err *err)
 	if (is_own_server(answers.offer) ||
 	    !str_eq(answers.offer->base_url, model_service_of(answers.offer->provider)->base_url))
 		answers.base_url = answers.offer->base_url;
-	return ask_address(cli, &answers, err) && ask_model(cli, &answers, err) && ask_key(cli, &answers, err) &&
-	       save(cli, &answers, err);
+	if (!ask_address(cli, &answers, err) || !ask_model(cli, &answers, err) || !ask_key(cli, &answers, err) ||
+	    !save(cli, &answers, err))
+		return false;
+	if (!is_own_server(answers.offer))
+		offer_catalogue(cli);
+	return true;
 }
 
 int cmd_setup(struct cli *cli)

@@ -97,7 +97,7 @@ static const struct slash {
 } slashes[] = {
         {"help", "", "list the commands and keys", slash_help, true},
         {"status", "", "show the model, folder, sandbox and context", slash_status, true},
-        {"cost", "", "show the tokens used", slash_cost, true},
+        {"cost", "", "show the tokens used, and what they cost", slash_cost, true},
         {"output", "", "open all that a step printed or changed", slash_output, true},
         {"jobs", "", "list, show and stop background commands", slash_jobs, true},
         {"plan", "TASK", "only look and plan; the workspace is read-only", slash_plan},

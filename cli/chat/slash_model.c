@@ -1,6 +1,7 @@
 /* /model. */
 #include "cli/chat/setup.h"
 #include "cli/chat/slash.h"
+#include "cli/commands/models.h"
 
 #define SESSIONS_LOOKED_AT 30
 #define LOOK_MS 2000
@@ -15,7 +16,8 @@ struct choosing {
 	struct arena *arena;
 	struct settings configured, present;
 	struct secret_list secrets;
-	struct offers offers;
+	struct picker picker;
+	struct model_query query;
 };
 
 /* One provider's server must not get another's key, so the three change together. */
@@ -60,22 +62,50 @@ static const char *provider_of(const struct choosing *choosing, const struct set
 	return settings->base_url ? "openai" : NULL;
 }
 
+static bool is_elsewhere(const struct choosing *choosing, struct model_choice choice)
+{
+	const struct settings *present = &choosing->present;
+
+	return choice.provider && !(str_eq(choice.provider, present->provider ?: "") &&
+	                            str_eq(choice.base_url ?: "", present->base_url ?: ""));
+}
+
+/* A name that is typed is meant for the present server, so a model at another is taken only when it is chosen. */
 static void offer(struct choosing *choosing, struct model_choice choice, const char *why)
 {
 	const struct model_service *service = model_service_of(choice.provider);
 	const char *server = choice.base_url ?: service ? service->base_url : NULL;
+	struct offers *offers = &choosing->picker.all;
+	bool elsewhere = is_elsewhere(choosing, choice);
 
 	if (str_empty(choice.model))
 		return;
-	FOR_EACH (other, choosing->offers)
-		if (str_eq(((const struct model_choice *)other->value)->model, choice.model))
+	FOR_EACH (other, *offers)
+		if (str_eq(((const struct model_choice *)other->value)->model, choice.model) &&
+		    (elsewhere || !other->after_typed))
 			return;
 
 	struct model_choice *kept = arena_alloc(choosing->arena, sizeof(*kept));
 
 	*kept = choice;
-	offers_add(choosing->arena, &choosing->offers, choice.model,
+	offers_add(choosing->arena, offers, choice.model,
 	           server ? arena_format(choosing->arena, "%s · at %s", why, server) : why, kept);
+	offers->at[offers->n - 1].after_typed = elsewhere;
+}
+
+/* The list is open meanwhile, since a server may be slow to answer. */
+static void on_listed(void *arg)
+{
+	struct choosing *choosing = arg;
+
+	EACH_ITEM (model, json_object_get(choosing->query.answer, "models"))
+		if (!json_is_false(json_object_get(model, "tools")))
+			offer(choosing, (struct model_choice){json_text_at(model, "id")},
+			      model_summary(model, choosing->arena));
+	if (choosing->chat->picker != &choosing->picker || choosing->picker.over)
+		return;
+	picker_renew(&choosing->picker);
+	console_refresh(choosing->chat->console);
 }
 
 static struct model_choice as_configured(const struct choosing *choosing, const char *model)
@@ -168,23 +198,31 @@ static bool gather(struct choosing *choosing, struct err *err)
 	return true;
 }
 
+static void choosing_release(struct choosing *choosing)
+{
+	model_query_release(&choosing->query);
+	picker_release(&choosing->picker);
+}
+
 bool slash_model(struct chat *chat, const char *rest, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(picker) struct picker picker = {"Which model? Any name will do, or PROVIDER NAME", .takes_typed = true};
-	struct choosing choosing = {chat, &arena};
+	OWNED(choosing)
+	struct choosing choosing = {chat, &arena,
+	                            .picker = {"Which model? Any name will do, or PROVIDER NAME", .takes_typed = true},
+	                            .query = {chat->cli, on_listed, &choosing}};
 
 	if (*rest)
 		return change_as_typed(chat, rest, &arena, err);
 	if (!gather(&choosing, err))
 		return false;
-	picker.all = choosing.offers;
+	model_query_start(&choosing.query, chat->request, "quick", IGNORED);
 
-	const struct offer *taken = chat_pick(chat, &picker);
+	const struct offer *taken = chat_pick(chat, &choosing.picker);
 
 	if (!taken)
 		chat_say(chat, "The model is %s.", chat->model ?: "the provider's default");
 	else if (!taken->value)
-		return change_as_typed(chat, buf_text(&picker.typed.text), &arena, err);
+		return change_as_typed(chat, buf_text(&choosing.picker.typed.text), &arena, err);
 	return !taken || change(chat, *(const struct model_choice *)taken->value, err);
 }

@@ -5,6 +5,7 @@
 #include "cli/terminal/layout.h"
 #include "cli/terminal/report.h"
 #include "cli/terminal/table.h"
+#include "common/settings/money.h"
 #include "common/text.h"
 
 #define NAME_COLUMNS 9
@@ -98,27 +99,54 @@ bool slash_status(struct chat *chat, UNUSED const char *rest, struct err *err)
 static void add_spending(struct arena *arena, struct strs *cells, const char *name, struct spending spent)
 {
 	table_row(arena, cells,
-	          STRS(name, counted(spent.input, arena), counted(spent.cached, arena), counted(spent.output, arena)));
+	          STRS(name, counted(spent.input, arena), counted(spent.cached, arena), counted(spent.output, arena),
+	               text_bill_cell(arena, spent.bill)));
 }
 
-bool slash_cost(struct chat *chat, UNUSED const char *rest, UNUSED struct err *err)
+static bool tell_limit(struct chat *chat, const char *setting, const char *value, const char *what, struct err *err)
+{
+	OWNED(buf) struct buf amount = {0};
+	int64_t limit;
+
+	if (!money_limit(setting, value, &limit, err))
+		return false;
+	money_show(&amount, limit);
+	if (limit != MONEY_NO_LIMIT)
+		chat_say(chat, "%s stops at %s (%s).", what, amount.at, setting);
+	return true;
+}
+
+static bool tell_limits(struct chat *chat, struct arena *arena, struct err *err)
+{
+	struct settings settings;
+
+	return settings_load(&settings, chat->cli->paths.config, chat->cli->env, chat->request.settings, arena, err) &&
+	       tell_limit(chat, "max_cost", settings.max_cost, "A turn", err) &&
+	       tell_limit(chat, "max_conversation_cost", settings.max_conversation_cost, "The conversation", err);
+}
+
+bool slash_cost(struct chat *chat, UNUSED const char *rest, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
 	OWNED(buf) struct buf out = {0};
 	const struct view *view = &chat->view;
-	struct strs cells = {0}, headings = STRS("TOKENS", "IN", "CACHED", "OUT");
+	struct strs cells = {0}, headings = STRS("TOKENS", "IN", "CACHED", "OUT", "COST");
+	struct spending all = view->spent;
 
 	table_row(&arena, &cells, headings);
 	add_spending(&arena, &cells, view->running && view->turn_has_spent ? "this turn" : "last turn",
 	             view->spent_last);
-	add_spending(&arena, &cells, "conversation", view->spent);
+	all.bill = view->total;
+	add_spending(&arena, &cells, "conversation", all);
 	if (view->spent_by_agents.input || view->spent_by_agents.output)
 		add_spending(&arena, &cells, "  sub-agents", view->spent_by_agents);
 	text_table(&out, cells, headings.n, view->palette);
 	chat_show(chat, buf_bytes(&out));
 	if (chat->partly_replayed)
-		chat_say(chat, "The conversation's earliest turns are not counted.");
-	return true;
+		chat_say(chat, "The tokens of the conversation's earliest turns are not counted.");
+	if (view->spent_last.bill.unpriced_replies)
+		chat_say(chat, "`waldo models` looks up a price that is unknown, and the setting `prices` states one.");
+	return tell_limits(chat, &arena, err);
 }
 
 static const char *grant_label(const struct chat *chat, const struct grant_info *grant, struct arena *arena)

@@ -7,6 +7,7 @@
 #include "cli/terminal/report.h"
 #include "cli/terminal/view.h"
 #include "common/json.h"
+#include "common/settings/money.h"
 #include "common/text.h"
 
 #define TICK_MS 100
@@ -315,4 +316,15 @@ int follow_turn(struct cli *cli, const struct session_info *session, const struc
 	close_outputs(&f);
 	client_release(client);
 	return conclude(&f, answer_shown);
+}
+
+bool follow_check_limits(const struct cli *cli, struct err *err)
+{
+	struct strs flags = STRS("--max-cost", "--max-conversation-cost");
+	int64_t limit;
+
+	FOR_EACH (flag, flags)
+		if (!money_limit(*flag, cli_value(cli, *flag + strlen("--")), &limit, err))
+			return false;
+	return true;
 }

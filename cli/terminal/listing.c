@@ -12,7 +12,7 @@ void listing_of_sessions(struct buf *out, struct session_info_list sessions, con
                          const struct palette *palette)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct strs cells = {0}, headings = STRS("ID", "USED", "STATE", "TURNS", "TITLE", "WORKSPACE");
+	struct strs cells = {0}, headings = STRS("ID", "USED", "STATE", "TURNS", "COST", "TITLE", "WORKSPACE");
 
 	headings.n -= !home;
 	table_row(&arena, &cells, headings);
@@ -26,7 +26,8 @@ void listing_of_sessions(struct buf *out, struct session_info_list sessions, con
 		                       session->waiting   ? "asking"
 		                       : session->running ? "running"
 		                                          : "idle",
-		                       arena_format(&arena, "%" PRId64, session->turns), title.at, workspace.at);
+		                       arena_format(&arena, "%" PRId64, session->turns),
+		                       text_bill_cell(&arena, session->total), title.at, workspace.at);
 
 		table_row(&arena, &cells, (struct strs){row.at, headings.n});
 	}

@@ -96,10 +96,11 @@ static enum match match_of(const struct offer *offer, const char *typed)
 	return MATCH_WORDS;
 }
 
-static void add_matches(struct picker *picker, enum match match)
+static void add_matches(struct picker *picker, enum match match, bool after_typed)
 {
 	FOR_EACH (offer, picker->all)
-		if (match_of(offer, buf_text(&picker->typed.text)) == match)
+		if ((offer->after_typed && picker->typed.text.n) == after_typed &&
+		    match_of(offer, buf_text(&picker->typed.text)) == match)
 			*LIST_PUSH(&picker->arena, picker->shown) = *offer;
 }
 
@@ -111,15 +112,28 @@ void picker_start(struct picker *picker)
 	arena_release(&picker->arena);
 	picker->shown = (struct offers){0};
 	picker->chosen = 0;
-	add_matches(picker, MATCH_WHOLE);
+	add_matches(picker, MATCH_WHOLE, false);
 
 	bool is_listed = picker->shown.n;
 
-	add_matches(picker, MATCH_WORDS);
+	add_matches(picker, MATCH_WORDS, false);
 	if (picker->takes_typed && !is_listed && typed[strspn(typed, " \t\n")])
 		offers_add(&picker->arena, &picker->shown, typed, "as typed", NULL);
+	add_matches(picker, MATCH_WHOLE, true);
+	add_matches(picker, MATCH_WORDS, true);
 	if (!picker->shown.n)
-		add_matches(picker, MATCH_LETTERS);
+		add_matches(picker, MATCH_LETTERS, false);
+}
+
+void picker_renew(struct picker *picker)
+{
+	bool had_any = picker->shown.n;
+	const void *chosen = had_any ? picker->shown.at[picker->chosen].value : NULL;
+
+	picker_start(picker);
+	for (size_t i = 0; had_any && i < picker->shown.n; i++)
+		if (picker->shown.at[i].value == chosen)
+			picker->chosen = i;
 }
 
 void picker_key(struct picker *picker, struct key key)

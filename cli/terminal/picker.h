@@ -11,6 +11,7 @@ struct offers {
 	struct offer {
 		const char *label, *detail;
 		const void *value;
+		bool after_typed; /* it means more than its label says, so what is typed comes before it */
 	} * at;
 	size_t n;
 };
@@ -40,6 +41,7 @@ struct picker {
 };
 
 void picker_start(struct picker *picker);
+void picker_renew(struct picker *picker); /* after more were offered: the same one stays chosen */
 void picker_key(struct picker *picker, struct key key);
 void picker_paint(const struct picker *picker, const struct palette *palette, struct canvas *canvas);
 

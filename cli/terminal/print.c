@@ -1,5 +1,7 @@
 #include "cli/terminal/print.h"
 
+#include <float.h>
+
 #include "common/text.h"
 
 #define EXIT_BROKEN_PIPE 141
@@ -35,8 +37,8 @@ void print(enum os_stdio to, const char *fmt, ...)
 /* JSON need not escape C1 controls or direction overrides, which a terminal would obey. */
 char *json_line(json_t *json)
 {
-	size_t flags =
-	        JSON_COMPACT | JSON_ENCODE_ANY | (handle_is_terminal(os_stdio(OS_STDOUT)) ? JSON_ENSURE_ASCII : 0);
+	size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG) |
+	               (handle_is_terminal(os_stdio(OS_STDOUT)) ? JSON_ENSURE_ASCII : 0);
 	OWNED(mem) char *text = xchecked(json_dumps(json, flags));
 
 	json_decref(json);

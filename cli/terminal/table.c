@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/terminal/layout.h"
+#include "common/settings/money.h"
 #include "common/text.h"
 
 void text_duration(struct buf *out, int64_t ms)
@@ -37,6 +38,19 @@ const char *text_age_cell(struct arena *arena, int64_t unix_ms)
 		return arena_format(arena, "%" PRId64 " min ago", minutes);
 	return hours < 48 ? arena_format(arena, "%" PRId64 " h ago", hours)
 	                  : arena_format(arena, "%" PRId64 " days ago", hours / 24);
+}
+
+const char *text_bill_cell(struct arena *arena, struct bill bill)
+{
+	OWNED(buf) struct buf text = {0};
+
+	if (bill.cost <= 0 && bill.unpriced_replies)
+		return "unknown";
+	if (!bill.priced_replies)
+		return "-";
+	buf_puts(&text, bill.unpriced_replies ? "at least " : "");
+	money_show(&text, bill.cost);
+	return arena_text(arena, text.at);
 }
 
 void table_row(struct arena *arena, struct strs *cells, struct strs row)

@@ -4,8 +4,10 @@
 
 #include "cli/terminal/layout.h"
 #include "cli/terminal/report.h"
+#include "cli/terminal/table.h"
 #include "cli/terminal/view_parts.h"
 #include "common/text.h"
+#include "proto/turns.h"
 
 #define FILE_COLUMNS 200
 #define SPIN_MS 100
@@ -210,6 +212,14 @@ static void add_usage(struct spending *spending, const struct usage *usage)
 	add_count(&spending->input, usage->input_tokens);
 	add_count(&spending->cached, usage->cached_tokens);
 	add_count(&spending->output, usage->output_tokens);
+	bill_add(&spending->bill, usage);
+}
+
+void view_take_total(struct view *view, struct bill total)
+{
+	if (total.priced_replies >= view->total.priced_replies &&
+	    total.unpriced_replies >= view->total.unpriced_replies)
+		view->total = total;
 }
 
 static void on_usage(struct view *view, const struct usage *usage)
@@ -219,6 +229,7 @@ static void on_usage(struct view *view, const struct usage *usage)
 	view->turn_has_spent = true;
 	add_usage(&view->spent_last, usage);
 	add_usage(&view->spent, usage);
+	view_take_total(view, usage->total);
 	if (usage->task) {
 		add_usage(&view->spent_by_agents, usage);
 		return;
@@ -236,6 +247,20 @@ static void on_notice(struct view *view, const struct notice *notice)
 	view_note(view, view->palette->yellow, "! %s", notice->text);
 }
 
+static void show_bill(struct view *view, const struct turn_ended *ended)
+{
+	OWNED(arena) struct arena arena = {0};
+	const char *turn = text_bill_cell(&arena, ended->bill), *total = text_bill_cell(&arena, ended->total);
+
+	view_take_total(view, ended->total);
+	if (ended->bill.cost <= 0)
+		return;
+	if (str_eq(turn, total))
+		view_note(view, view->palette->dim, "This turn cost %s.", turn);
+	else
+		view_note(view, view->palette->dim, "This turn cost %s, and the conversation %s.", turn, total);
+}
+
 static void on_turn_ended(struct view *view, const struct turn_ended *ended)
 {
 	OWNED(buf) struct buf changes = {0};
@@ -250,6 +275,7 @@ static void on_turn_ended(struct view *view, const struct turn_ended *ended)
 	report_changes(&changes, &ended->changes, view->undo);
 	if (changes.n)
 		view_note(view, view->palette->magenta, "%s", changes.at);
+	show_bill(view, ended);
 }
 
 void view_event(struct view *view, const struct client_event *event, int64_t now_ms)
@@ -357,9 +383,18 @@ void view_tokens(const struct view *view, struct buf *out)
 	buf_puts(out, " tokens");
 }
 
+void view_cost(const struct view *view, struct buf *out)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	if (view->total.cost > 0)
+		buf_printf(out, " · %s", text_bill_cell(&arena, view->total));
+}
+
 void view_usage(const struct view *view, struct buf *out)
 {
 	view_tokens(view, out);
+	view_cost(view, out);
 	if (view_context_left(view) >= 0)
 		buf_printf(out, " · %d%% of context left", view_context_left(view));
 }
@@ -367,6 +402,7 @@ void view_usage(const struct view *view, struct buf *out)
 void view_forget(struct view *view)
 {
 	view->spent = view->spent_last = view->spent_by_agents = (struct spending){0};
+	view->total = (struct bill){0};
 	view->context_size = 0;
 	EACH_LINKED (step, view->past)
 		step_free(step);

@@ -8,9 +8,10 @@
 /* What the transcript ends with, which decides whether a blank line comes next. */
 enum view_part { PART_NOTHING, PART_PROMPT, PART_TEXT, PART_STEP, PART_PLAN, PART_NOTE };
 
-/* Tokens. Those that were cached count as input too. */
+/* Tokens, and their cost. Those that were cached count as input too. */
 struct spending {
 	int64_t input, cached, output;
+	struct bill bill;
 };
 
 /* Set the first members and zero the rest. */
@@ -29,7 +30,8 @@ struct view {
 	enum turn_kind kind;
 	struct spending spent, spent_by_agents; /* in all turns seen */
 	struct spending spent_last;             /* in the last that used a model */
-	struct step *past;                      /* the latest steps, from the last back */
+	struct bill total; /* the conversation's, with the turns that were not seen or were rewound */
+	struct step *past; /* the latest steps, from the last back */
 	int64_t context_used, context_size;
 
 	enum view_part last;
@@ -42,6 +44,9 @@ struct view {
 };
 
 void view_event(struct view *view, const struct client_event *event, int64_t now_ms);
+
+/* Takes the conversation's total, unless it knows a later one. */
+void view_take_total(struct view *view, struct bill total);
 
 /* Adds a line of the front end's own, made safe; lines that are safe already; and a prompt. */
 void view_note(struct view *view, const char *colour, const char *fmt, ...) PRINTF(3, 4);
@@ -56,10 +61,11 @@ const char *view_mark_of(enum turn_kind kind);
 /* Appends the text and the steps that are not final. */
 void view_live(const struct view *view, int64_t now_ms, struct buf *out);
 
-/* These append part of a line: "⠹ working 3 s", and " · 12.0k tokens · 91% of context left". */
+/* These append part of a line: "⠹ working 3 s", and " · 12.0k tokens · $0.04 · 91% of context left". */
 void view_activity(const struct view *view, int64_t now_ms, struct buf *out);
 void view_usage(const struct view *view, struct buf *out);
-void view_tokens(const struct view *view, struct buf *out); /* the first half of that */
+void view_tokens(const struct view *view, struct buf *out); /* the first part of that */
+void view_cost(const struct view *view, struct buf *out);   /* the second, unless nothing is known to be spent */
 void view_count(struct buf *out, int64_t count);            /* "12.0k" */
 
 int view_context_left(const struct view *view); /* in per cent; -1 if it is not known */

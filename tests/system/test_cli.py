@@ -220,7 +220,7 @@ def test_sessions_are_listed_exported_and_deleted(waldo, home):
     second = waldo.play("ok", prompt="second \x1b[31m", cwd=home / "elsewhere").session
     assert [session["id"] for session in listed(waldo, "sessions")] == [second, first]
     assert [session["id"] for session in listed(waldo, "sessions", "--here")] == [first]
-    assert re.search(rf"{second} +just now +idle +1 +second \\x1b\[31m +~/elsewhere", waldo("sessions").stdout)
+    assert re.search(rf"{second} +just now +idle +1 +\$0.00 +second \\x1b\[31m +~/elsewhere", waldo("sessions").stdout)
     assert "the reply" in json.dumps(json.loads(waldo("sessions", "export", first).stdout))
     assert waldo("sessions", "delete", "nonesuch", first).returncode == 1
     assert [session["id"] for session in listed(waldo, "sessions")] == [second]

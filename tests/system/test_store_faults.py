@@ -104,10 +104,13 @@ def test_sessions_of_the_first_format_resume_and_notice_a_loss(waldo):
     for lost in (False, True):
         waldo("stop", check=True)
         with contextlib.closing(sqlite3.connect(waldo.dir / "hands.db")) as store:
-            store.executescript("ALTER TABLE sessions DROP messages; PRAGMA user_version = 1")
+            for column in "messages", "cost", "priced", "unpriced":
+                store.execute(f"ALTER TABLE sessions DROP {column}")
+            store.execute("PRAGMA user_version = 1")
         if lost:
             (waldo.dir / "brain/conversations.db").unlink()
         assert waldo.play("two", flags=["--continue"]).returncode == lost
+        assert "unknown" in waldo("sessions").stdout  # what its first turn cost
 
 
 def test_a_damaged_register_of_workspaces_is_named_and_kept(waldo, workspace):

@@ -431,6 +431,9 @@ def test_setup_saves_nothing_until_all_is_answered(waldo):
             for question, keys in (("Choose 1", "1\r"), ("name", "\r"), ("API key", last_keys)):
                 terminal.expect(question)
                 terminal.type(keys)
+            if not status:
+                terminal.expect("Look up the models' prices")
+                terminal.enter("")
             assert terminal.wait() == status
     assert waldo("config", "get", "provider").stdout == "anthropic\n"
     assert "ANTHROPIC_API_KEY" in waldo("secret", "list").stdout

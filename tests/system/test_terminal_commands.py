@@ -75,7 +75,8 @@ def test_status_and_cost(waldo):
     with Model(*steps) as model, chat(waldo, model, "--read-only") as terminal:
         say(terminal, "one", "a1")
         say(terminal, "two", "b2")
-        assert re.search(r"last turn +400 +200 +7\nconversation +600 +300 +14", say(terminal, "/cost", "CACHED"))
+        costs = say(terminal, "/cost", "CACHED")
+        assert re.search(r"last turn +400 +200 +7 +unknown\nconversation +600 +300 +14", costs)
         text = say(terminal, "/status", "grants")
     session = json.loads(waldo("sessions", "--json").stdout)["sessions"][0]["id"]
     for row in (

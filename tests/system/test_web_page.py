@@ -405,6 +405,17 @@ def test_a_sub_agents_steps_are_under_its_name_and_its_context_is_its_own(waldo,
         page.expect("#state", "50% of context left")
 
 
+def test_the_page_and_the_api_say_what_a_conversation_has_cost(waldo, page):
+    waldo.configure(prices="scripted 1000 10000")
+    with Model(then="answered") as model, serving(waldo, env=model.env()) as server:
+        page.open(server.link)
+        for total in "$0.17", "$0.34":
+            page.type("begin", Keys.ENTER)
+            page.expect("#state", f"scripted · {total} · ")
+        assert page.text("#log").count("This turn cost $0.17.") == 2
+        assert server.get("sessions")["sessions"][0]["total"]["cost"] == 340_000
+
+
 def test_an_edit_shows_what_it_did_and_a_rewind_takes_it_out_of_the_log(waldo, workspace, page):
     (workspace / "a.txt").write_text("above\none\n")
     with serving(waldo, call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="two")) as server:

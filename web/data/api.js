@@ -1,6 +1,7 @@
 // The server: signing in, REST, and the events' WebSocket. The types are those of openapi.json.
 
 /** @typedef {{id: string, title?: string, running: boolean, waiting: boolean}} Session */
+/** @typedef {{cost: number, priced_replies: number, unpriced_replies: number}} Bill */
 /** @typedef {{step: number, added: number, changed: number, removed: number}} Changes */
 /** @typedef {{kind: string, path: string, from?: string, folder: boolean}} FileEffect */
 /**
@@ -22,14 +23,14 @@
 /**
  * @typedef {{seq: number, session: string, task?: string} & (
  *   | {type: "turn_started", prompt?: string, kind: string, model?: string, images: number}
- *   | {type: "turn_ended", ending: string, reason?: string}
+ *   | {type: "turn_ended", ending: string, reason?: string, bill?: Bill, total?: Bill}
  *   | {type: "text" | "reasoning" | "steered", text: string}
  *   | {type: "rewound", prompt?: string}
  *   | {type: "task_started", call?: string, prompt?: string, read_only: boolean}
  *   | {type: "command_diff", command: number, diff: string}
  *   | {type: "notice", kind?: string, text: string}
  *   | {type: "plan", steps: {text?: string, status?: string}[]}
- *   | {type: "usage", context_used: number, context_size: number}
+ *   | {type: "usage", context_used: number, context_size: number, total?: Bill}
  *   | {type: "tool_result", call?: string, failed: boolean, text?: string}
  *   | {type: "command_started", command: number, call?: string, argv: string[], cwd?: string, diff?: string}
  *   | {type: "command_output", command: number, data: string}

@@ -39,8 +39,8 @@ function complain(error) {
 }
 
 function showState() {
-  const { running, model, contextLeft } = conversation;
-  const state = running ? "Working…" : [model, contextLeft].filter(Boolean).join(" · ");
+  const { running, model, cost, contextLeft } = conversation;
+  const state = (running ? ["Working…", cost] : [model, cost, contextLeft]).filter(Boolean).join(" · ");
   const element = find("#state", HTMLElement);
   if (element.textContent !== state) element.textContent = state;
   if (!running && document.activeElement === stop) prompt.focus();

@@ -28,10 +28,19 @@ function typed({ kind, prompt, images }) {
   return [words, attached].filter(Boolean).join("\n") || `(${kind === "prompt" || kind === "plan" ? "go on" : kind})`;
 }
 
+/** Empty unless something is known to be spent. @param {import("./api.js").Bill} [bill] */
+function dollars(bill) {
+  if (!bill?.cost) return "";
+  const digits = bill.cost < 1e5 && bill.cost % 1e4 ? 4 : 2;
+  const amount = bill.cost < 100 ? "<$0.0001" : `$${(bill.cost / 1e6).toFixed(digits)}`;
+  return bill.unpriced_replies ? `at least ${amount}` : amount;
+}
+
 export class Conversation {
   running = false;
   model = "";
   contextLeft = "";
+  cost = "";
 
   /** @type {Map<number | string, Command>} by hands' number, and by the model's call */
   #commands = new Map();
@@ -75,7 +84,8 @@ export class Conversation {
         return this.#startTask(event);
       case "turn_ended":
         this.running = false;
-        return event.ending === "done" ? undefined : this.#note("bad", event.reason ?? event.ending);
+        if (event.ending !== "done") this.#note("bad", event.reason ?? event.ending);
+        return event.bill?.cost ? this.#note("", `This turn cost ${dollars(event.bill)}.`) : undefined;
       case "question":
         return this.#hold(event);
       case "question_closed":
@@ -83,6 +93,7 @@ export class Conversation {
         this.#held.delete(event.id);
         return event.instead ? this.#log.append(make("p", "prompt", plain(event.instead))) : undefined;
       case "usage":
+        this.cost = dollars(event.total);
         if (event.task) return;
         this.#unconfirmed = [];
         if (!event.context_size) return;
