@@ -168,8 +168,7 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 	if (!use->arguments)
 		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",
 		                   use->name);
-	if (!schema_check(schema, use->arguments, objects, err) ||
-	    (own && !check_no_nul(use->arguments, err)))
+	if (!schema_check(schema, use->arguments, objects, err) || (own && !check_no_nul(use->arguments, err)))
 		return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
 	schema_drop_nulls(schema, use->arguments);
 	use->start = own ? start_of(own) : plugin_call_start;

@@ -4,6 +4,7 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/table.h"
 #include "common/json.h"
+#include "common/settings/settings_text.h"
 #include "rules/list_settings.h"
 
 static const char *shown(struct cli *cli, const struct settings *settings, const struct setting *setting)
@@ -50,7 +51,8 @@ static void print_settings(struct cli *cli, const struct settings *settings)
 	FOR_EACH (setting, table) {
 		const char *value = shown(cli, settings, setting), *from = origin(cli, setting, value);
 		bool changed = !str_eq(from, "default");
-		const char *line = arena_format(&cli->arena, "%s = %s", setting->name, text_cell(&cli->arena, value));
+		const char *line = arena_format(&cli->arena, "%s = %s", setting->name,
+		                                text_cell(&cli->arena, value_spelled(value, &cli->arena) ?: value));
 
 		print(OS_STDOUT, "%s%-34s%s %s; %s%s%s%s\n", changed ? palette->bold : "", line, palette->reset,
 		      palette->dim, changed ? arena_format(&cli->arena, "from %s", from) : "", changed ? ": " : "",

@@ -9,8 +9,8 @@ struct config_change {
 	const char *name, *value;
 };
 
-/* Appends `text` with the change made. Pure. */
+/* Appends `text`, which has no BOM, with the change made. The value is written as it is. Pure. */
 void config_edit(const char *text, struct config_change change, struct buf *out);
 
-/* Makes all of the changes or none. A value is refused unless it would be read back as it was given. */
+/* Makes all of the changes or none. A value gets quotes if it needs them, and the file keeps its encoding. */
 bool config_save(const struct paths *paths, const struct config_change *changes, size_t n, struct err *err);

@@ -38,6 +38,7 @@ def test_the_environment_comes_before_the_file(waldo, config):
         ("  model = a\nmax_steps = 3\nmodel = c\n", "  model = b\nmax_steps = 3\n"),
         ("model = ; none yet\n", "model = b ; none yet\n"),
         ("model = a  # cheap\n", "model = b  # cheap\n"),
+        ("model\u00a0= 'a # b'\u00a0# it's cheap\n", "model\u00a0= b\u00a0# it's cheap\n"),
         ("", "model = b\n"),
     ],
 )
@@ -57,8 +58,8 @@ def test_set_writes_through_a_link(waldo, config, home):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("max_steps", "many"), ("model", "a\nsandbox = host"), ("model", "a ; b"), ("model", "x" * 5000), ("modle", "a")],
-    ids=["type", "two lines", "comment", "long", "name"],
+    [("max_steps", "many"), ("model", "a\nsandbox = host"), ("model", "a\" it's ; b"), ("modle", "a")],
+    ids=["type", "two lines", "comment", "name"],
 )
 def test_a_value_that_would_not_read_back_is_refused(waldo, config, name, value):
     config.write_text("model = kept\n")
@@ -80,6 +81,81 @@ def test_a_pasted_no_break_space_is_a_space_and_bare_carriage_returns_are_refuse
     assert waldo("config", "get", "tools_denied").stdout == "fetch, repl\n"
     config.write_bytes(b"# mine\rread_home = no\r")
     assert "CR alone" in waldo("config").stderr
+    assert "CR alone" in waldo("config", "set", "model", "a").stderr and b"model" not in config.read_bytes()
+
+
+TYPED = {
+    'model = "a # b ; c"  # why': "a # b ; c",
+    "model = “a # b” ; why": "a # b",
+    "model = ‘a’": "a",
+    "model = „a“": "a",
+    "model = Ann's # it's hers": "Ann's",
+    "model = 'tis # Ann's": "'tis",
+    'model = "a" # not "b"': "a",
+    "model = a#b;c": "a#b;c",
+    "model =#a": "#a",
+    'model = "a': '"a',
+    "\u00a0 model: a\u00a0# why": "a",
+    "vault_key_command = pass show 'key #1' --at=\"a ; b\" # why": "pass show 'key #1' --at=\"a ; b\"",
+    "guarded = “a #1”, 'b' # why": "a #1, b",
+    f"model = {'x' * 5000} # {'y' * 5000}": "x" * 5000,
+    "journal_size = 1.5G": "1536M",
+    "journal_size = 0.25 GiB": "256M",
+    "journal_size = 1,048,576": "1M",
+    "max_memory = 0.0001K": "1",
+    "context_tokens = 128k": "128000",
+    "context_tokens = 1.5M": "1500000",
+    "context_tokens = 128,000": "128000",
+    "turn_tokens = 1 000\u00a0000": "1000000",
+    "max_steps = 1_000": "1000",
+    "max_steps = 007": "7",
+}
+
+
+def test_values_are_read_as_people_type_them(waldo, config):
+    for line, value in TYPED.items():
+        config.write_text(f"provider = mock\n{line}\n")
+        assert waldo("config", "get", re.search(r"\w+", line)[0]).stdout == value + "\n", line
+
+
+def test_a_number_with_two_meanings_is_refused(waldo, config):
+    for name, values in {
+        "context_tokens": [
+            "128.000",
+            "1,5k",
+            "1,500k",
+            "12,80",
+            "0,128",
+            "1234,567",
+            "128kb",
+            "3G",
+            "2148M",
+            "1.",
+            "k",
+        ],
+        "journal_size": ["1,5G", "1,500G", "1.5", "1.5.1G", "-1G", "9999999T", "1e3"],
+        "turn_seconds": ["10m", "1k", "1.5", "9" * 30],
+    }.items():
+        for value in values:
+            config.write_text(f"{name} = {value}\n")
+            assert re.search(f'line 1: {name} takes .*, not "{re.escape(value)}"', waldo("config").stderr), value
+
+
+@pytest.mark.parametrize("value", ["a ; b", '#"a"', "x" * 5000], ids=["comment", "quotes", "long"])
+def test_set_quotes_what_needs_it(waldo, config, value):
+    config.write_text("model = a # why\n")
+    waldo("config", "set", "model", value, check=True)
+    assert waldo("config", "get", "model").stdout == value + "\n" and config.read_text().endswith(" # why\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_by_hands_too_and_kept_by_set(waldo, config, encoding):
+    config.write_bytes("\ufeffmodel = a\r\n# é\r\nmax_file_size = 1.5K\r\n".encode(encoding))
+    waldo("config", "set", "model", "ü", check=True)
+    assert config.read_bytes().decode(encoding) == "\ufeffmodel = ü\r\n# é\r\nmax_file_size = 1.5K\r\n"
+    assert waldo.sh("head -c 9999 /dev/zero >f; wc -c <f").stdout == "1536\n"
+    config.write_bytes("model = a\n".encode(encoding))
+    assert "save the file as UTF-8" in waldo("config").stderr
 
 
 def test_changes_at_the_same_moment_all_stay(waldo):
@@ -90,7 +166,7 @@ def test_changes_at_the_same_moment_all_stay(waldo):
 
 
 def test_the_listing_is_a_config_file(waldo, config):
-    waldo.configure(model="a", tools="read, grep", journal_size="2G")
+    waldo.configure(model="'a # b'", tools="read, grep", journal_size="2G")
     before = settings(waldo)
     config.write_text(waldo("config").stdout)
     assert settings(waldo) == before
