@@ -4,6 +4,10 @@
 #include "cli/terminal/print.h"
 #include "cli/terminal/table.h"
 
+/* How the brain's warnings begin. */
+#define LEFT_OUT "The plug-in %s is left out: "
+#define ALL_LEFT_OUT "The plug-ins are left out: "
+
 struct survey {
 	struct cli *cli;
 	struct following following;
@@ -24,6 +28,23 @@ static void on_over(void *arg, const struct err *why)
 	loop_stop(survey->cli->client.loop);
 }
 
+/* What the table will not say is passed on, such as a denial or a tool with a bad schema. */
+static void take_notice(struct survey *survey, const char *text)
+{
+	struct arena *arena = &survey->cli->arena;
+
+	FOR_EACH (info, survey->listing.plugins) {
+		if (str_starts(text, arena_format(arena, LEFT_OUT, info->name))) {
+			strs_add(arena, &survey->warnings, arena_text(arena, text));
+			return;
+		}
+	}
+	if (str_starts(text, ALL_LEFT_OUT))
+		err_set(&survey->failure, ERR_UNAVAILABLE, "%s", text + strlen(ALL_LEFT_OUT));
+	else
+		complain("%s", text);
+}
+
 static void on_event(void *arg, const struct client_event *event)
 {
 	struct survey *survey = arg;
@@ -34,10 +55,10 @@ static void on_event(void *arg, const struct client_event *event)
 	if (MSG_TAKE(event->frame->message, plugin_listing, &listing, arena))
 		MSG_COPY(plugin_listing, &survey->listing, &listing, arena);
 	if (event->notice)
-		strs_add(arena, &survey->warnings, arena_text(arena, event->notice->text));
-	if (ended && ended->ending == ENDING_DONE)
+		take_notice(survey, event->notice->text);
+	if (ended && ended->ending == ENDING_DONE && !survey->failure.text[0])
 		survey->definitions = json_parse(bytes_of(ended->answer), &survey->failure);
-	else if (ended)
+	else if (ended && !survey->failure.text[0])
 		err_set(&survey->failure, ERR_UNAVAILABLE, "%s", ended->reason ?: "the servers were not started");
 	if (ended)
 		on_over(survey, NULL);
@@ -73,7 +94,7 @@ static json_t *tools_of(const struct survey *survey, const struct plugin_info *i
 
 static const char *problem_of(const struct survey *survey, const struct plugin_info *info)
 {
-	const char *start = arena_format(&survey->cli->arena, "The plug-in %s is left out: ", info->name);
+	const char *start = arena_format(&survey->cli->arena, LEFT_OUT, info->name);
 
 	FOR_EACH (warning, survey->warnings)
 		if (info->job && str_starts(*warning, start))

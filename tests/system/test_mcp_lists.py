@@ -327,6 +327,14 @@ def test_the_list_gives_each_servers_source_and_true_state(waldo, workspace):
     assert not waldo("sessions").stdout
 
 
+def test_the_list_passes_on_what_a_server_was_denied(waldo):
+    with Model(then=Error(404)) as host:
+        configure(waldo, s={"command": "curl", "args": ["-sd", "x", host.url]}, u=unruly(waldo, "sloppy"))
+        done = waldo("mcp", "list")
+    assert host.url.rpartition(":")[2] in done.stderr + done.stdout and not host.requests
+    assert "4 tools that waldo left out" in done.stderr
+
+
 def test_an_added_server_starts(waldo, home, workspace):
     plant(home, {"tools/notes": ""})
     shutil.copy(ROOT / "tests/support/mcp_server.py", home / "tools")
