@@ -94,20 +94,25 @@ static bool is_function_call(struct bytes text, const json_t *tools)
 }
 
 /* "I will look." and then the call. One that is fenced, within a line, or followed by more words is a quotation. */
-static bool ends_in_call(struct bytes text)
+static bool ends_in_call(struct bytes text, const json_t *tools)
 {
+	struct bytes last = {0}; /* from the last line that begins an object */
 	bool fenced = false;
 
 	if (!strchr(">}]", text.at[text.n - 1]))
 		return false;
 	for (const char *line = text.at; line; line = strchr(line, '\n')) {
 		line += strspn(line, SPACE);
+		if (line >= text.at + text.n)
+			break;
 		if (str_starts(line, FENCE))
 			fenced = !fenced;
 		else if (!fenced && opens_call(line))
 			return true;
+		else if (!fenced && *line == '{' && line > text.at && line[-1] == '\n')
+			last = (struct bytes){line, (size_t)(text.at + text.n - line)};
 	}
-	return false;
+	return last.n > 0 && is_json_call(last, tools);
 }
 
 /* Such as </think> or <|im_end|>, which the server should have taken out. */
@@ -128,9 +133,9 @@ enum misfire misfire_of(struct bytes text, const json_t *tools)
 		return MISFIRE_EMPTY;
 
 	struct bytes inside = unfenced(text);
-	bool written = (opens_call(text.at) && strchr(">}])`", text.at[text.n - 1])) || ends_in_call(text) ||
-	               (inside.n > 0 &&
-	                (ends_in_call(inside) || is_json_call(inside, tools) || is_function_call(inside, tools)));
+	bool written = (opens_call(text.at) && strchr(">}])`", text.at[text.n - 1])) || ends_in_call(text, tools) ||
+	               (inside.n > 0 && (ends_in_call(inside, tools) || is_json_call(inside, tools) ||
+	                                 is_function_call(inside, tools)));
 
 	return written && json_array_size(tools) > 0 ? MISFIRE_WRITTEN_CALL : MISFIRE_NONE;
 }

@@ -1,21 +1,27 @@
 /* The wire formats that waldo speaks to a model, and the services that it knows. */
 #pragma once
 
-#include "common/base.h"
+#include "common/arena.h"
+#include "common/err.h"
 
-/* ROW(the name in settings, the brain's name for it). AND and OR go between rows, as they would in a sentence. */
+/* ROW(the name in settings, the brain's name for it) */
 /* clang-format off */
-#define PROVIDERS(ROW, AND, OR) \
-	ROW("openai", chat) AND \
-	ROW("openai-responses", responses) AND \
-	ROW("anthropic", anthropic) AND \
-	ROW("gemini", gemini) AND \
-	ROW("ollama", ollama) OR \
+#define PROVIDERS(ROW) \
+	ROW("openai", chat) \
+	ROW("openai-responses", responses) \
+	ROW("anthropic", anthropic) \
+	ROW("gemini", gemini) \
+	ROW("ollama", ollama) \
+	ROW("bedrock", bedrock) \
 	ROW("mock", mock)
 /* clang-format on */
 
-#define PROVIDER_NAME(name, wire) name
-#define PROVIDER_NAMES PROVIDERS(PROVIDER_NAME, ", ", " or ") /* one string literal, for help and errors */
+#define PROVIDER_HELP \
+	"anthropic, openai, gemini, ollama, openrouter, azure, bedrock, vertex, mock, or another known service"
+#define PROVIDER_NAMES PROVIDER_HELP
+
+/* It is not run if the environment has the credentials. */
+#define AWS_KEY_COMMAND "aws configure export-credentials --format process"
 
 struct model_service {
 	const char *label; /* in `waldo setup`; NULL if that does not offer it */
@@ -23,6 +29,7 @@ struct model_service {
 	const char *model; /* NULL if the user must name one */
 	const char *key_variables[2];
 	const char *name; /* as models.dev has it */
+	const char *word; /* for the setting `provider`, where that is not its wire format */
 };
 
 /* With no provider named, the first whose key is set wins. With one named, its first row applies. */
@@ -31,5 +38,11 @@ extern const struct model_services {
 	size_t n;
 } model_services;
 
-/* NULL for the mock, and for what is no provider. */
+/* These are used only by name. Their keys are often set for other purposes, and must not send anyone a conversation. */
+extern const struct model_services named_services;
+
+/* By the setting `provider`. NULL for the mock, and for what is no provider. */
 const struct model_service *model_service_of(const char *provider);
+
+/* All that the setting takes. */
+struct strs provider_words(struct arena *arena);

@@ -19,6 +19,7 @@
 	ROW(input,          PEER_USER | PEER_BRAIN) \
 	ROW(ping,           PEER_USER | PEER_BRAIN) \
 	ROW(dial,           PEER_BRAIN) \
+	ROW(model_key,      PEER_BRAIN) \
 	ROW(plugins,        PEER_BRAIN) \
 	ROW(session_open,   PEER_USER) \
 	ROW(session_set,    PEER_USER) \

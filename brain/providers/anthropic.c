@@ -81,6 +81,10 @@ static json_t *anthropic_write(const struct prompt *prompt)
 		json_object_set_new(body, "system",
 		                    WIRE("[{ss so sO*}]", "type", "text", "text", json_of_text(prompt->system),
 		                         "cache_control", mark));
+	if (str_eq(prompt->endpoint->cloud, "vertex")) {
+		json_object_del(body, "model");
+		json_object_set_new(body, "anthropic_version", json_string("vertex-2023-10-16"));
+	}
 	anthropic_add_effort(body, prompt);
 	return body;
 }
@@ -182,7 +186,8 @@ static void anthropic_finish(struct draft *draft)
 const struct provider anthropic_provider = {
         .usual_window = 200000,
         .usual_reply = 32000,
-        .path = "/v1/messages",
+        .route = {"/v1/messages"},
+        .on_vertex = {"/publishers/anthropic/models", ":streamRawPredict"},
         .key_header = "x-api-key: ",
         .header = "anthropic-version: 2023-06-01",
         .list = "messages",

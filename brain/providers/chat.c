@@ -301,7 +301,7 @@ static void chat_finish(struct draft *draft)
 const struct provider chat_provider = {
         .usual_window = 128000,
         .usual_reply = 8192,
-        .path = "/chat/completions",
+        .route = {"/chat/completions"},
         .key_header = "Authorization: Bearer ",
         .list = "messages",
         .write = chat_write,

@@ -1,12 +1,13 @@
 /* Fetches a document, such as a list of models, from an endpoint of the turn. */
+#include "brain/providers/address.h"
 #include "brain/providers/pool.h"
-#include "brain/providers/provider.h"
 
 #define PATIENCE_MS 30000
 
 struct model_get {
 	struct model_get_spec spec;
-	const struct endpoint *endpoint;
+	struct model_access access;
+	char *path;
 	struct transfer transfer;
 	struct buf sent, body;
 };
@@ -26,10 +27,10 @@ static void on_ended(void *arg, const struct fault *fault)
 	struct err err;
 
 	if (get->body.n > get->spec.max_bytes)
-		err_set(&err, ERR_LIMIT, "%s sent over %d MiB", get->endpoint->base_url,
+		err_set(&err, ERR_LIMIT, "%s sent over %d MiB", get->access.endpoint.base_url,
 		        (int)(get->spec.max_bytes / MIB));
 	else if (fault->kind)
-		fault_explain(fault, get->endpoint, fault->kind == FAULT_KEY || fault->kind == FAULT_TLS, &err);
+		fault_explain(fault, &get->access.endpoint, fault->kind == FAULT_KEY || fault->kind == FAULT_TLS, &err);
 	else {
 		get->spec.done(get->spec.arg, buf_bytes(&get->body), NULL);
 		return;
@@ -37,22 +38,37 @@ static void on_ended(void *arg, const struct fault *fault)
 	get->spec.done(get->spec.arg, (struct bytes){0}, &err);
 }
 
-struct model_get *model_get(struct model_pool *pool, const struct think *turn, const struct model_get_spec *spec)
+static void on_key(void *arg, const struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	struct model_get *get = xalloc(sizeof(*get));
-	const struct endpoint *endpoint = &turn->endpoints.at[spec->endpoint];
-	struct http_request request = {provider_url_below(endpoint, spec->path, &arena)};
+	struct model_get *get = arg;
+	const struct endpoint *endpoint = &get->access.endpoint;
 
-	*get = (struct model_get){
-	        *spec, endpoint, {&pool->http, {turn->token, (int64_t)spec->endpoint}, on_data, on_ended, get}};
-	if (spec->body) {
-		json_append(&get->sent, spec->body);
-		request.body = buf_bytes(&get->sent);
+	if (err) {
+		get->spec.done(get->spec.arg, (struct bytes){0}, err);
+		return;
 	}
-	request.headers = provider_headers(provider_named(endpoint->provider), endpoint, &arena);
+
+	struct http_request request = address_request(&get->access, address_below(endpoint, get->path, &arena),
+	                                              (struct bytes){get->sent.at, get->sent.n}, &arena);
+
 	transfer_start(&get->transfer, endpoint, &request);
 	transfer_await(&get->transfer, PATIENCE_MS);
+}
+
+struct model_get *model_get(struct model_pool *pool, const struct think *turn, const struct model_get_spec *spec)
+{
+	struct model_get *get = xalloc(sizeof(*get));
+	struct model_access access = access_to(&pool->http, turn, spec->endpoint);
+
+	*get = (struct model_get){
+	        *spec, access, xformat("%s", spec->path), {&pool->http, access.dial, on_data, on_ended, get}};
+	if (spec->body)
+		json_append(&get->sent, spec->body);
+	if (access_is_ready(&get->access))
+		on_key(get, NULL);
+	else
+		access_renew(&get->access, on_key, get);
 	return get;
 }
 
@@ -61,6 +77,8 @@ void model_get_free(struct model_get *get)
 	if (!get)
 		return;
 	transfer_release(&get->transfer);
+	access_release(&get->access);
+	free(get->path);
 	buf_release(&get->sent);
 	buf_release(&get->body);
 	free(get);

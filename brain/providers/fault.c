@@ -348,7 +348,11 @@ static void add_without_key(struct buf *out, const char *text, const char *key)
 
 static void add_remedy(struct buf *out, const struct fault *fault, const struct endpoint *endpoint)
 {
-	if (fault->kind == FAULT_KEY && endpoint->key_variable)
+	if (fault->kind == FAULT_KEY && endpoint->key_command)
+		buf_printf(out, ". Check that %s are current, and allow this model",
+		           endpoint->key_variable ? "your credentials for the cloud"
+		                                  : "the credentials from key_command");
+	else if (fault->kind == FAULT_KEY && endpoint->key_variable)
 		buf_printf(out, ". Set %s to a valid key", endpoint->key_variable);
 	else if (fault->kind == FAULT_KEY)
 		buf_puts(out, ". No key was sent: set key_variable to the name of the variable that holds one");

@@ -162,8 +162,8 @@ static void gemini_finish(struct draft *draft)
 const struct provider gemini_provider = {
         .usual_window = 1000000,
         .usual_reply = 32000,
-        .path = "/v1beta/models",
-        .after_name = ":streamGenerateContent?alt=sse",
+        .route = {"/v1beta/models", ":streamGenerateContent?alt=sse"},
+        .on_vertex = {"/publishers/google/models", ":streamGenerateContent?alt=sse"},
         .key_header = "x-goog-api-key: ",
         .list = "contents",
         .write = gemini_write,

@@ -3,6 +3,7 @@
 
 #include <sodium.h>
 
+#include "brain/providers/address.h"
 #include "brain/providers/attempt.h"
 #include "brain/providers/body.h"
 #include "brain/providers/pool.h"
@@ -16,7 +17,8 @@
 
 /* An endpoint, and what this turn has learnt about it. */
 struct target {
-	const struct endpoint *endpoint;
+	struct model_access *access;
+	const struct endpoint *endpoint; /* that of `access` */
 	const struct provider *provider;
 	struct model_record *record;
 	const char *origin;
@@ -46,6 +48,7 @@ struct model {
 	struct timer *next_try;
 	struct model_attempt attempt;
 	int64_t retries, mends;
+	bool key_is_fresh; /* it was fetched for this try */
 	struct request_body body;
 	bool outdated; /* that body is; a transfer may still be reading it */
 };
@@ -90,6 +93,8 @@ static void model_cancel(struct model *model)
 {
 	timer_stop(model->next_try);
 	attempt_release(&model->attempt);
+	if (model->target)
+		access_cancel(model->target->access);
 	json_release(&model->messages);
 }
 
@@ -217,6 +222,10 @@ static int64_t recover(struct model *model, const struct fault *fault, const cha
 
 	if (mend(model, fault, cause))
 		return 0;
+	if (fault->kind == FAULT_KEY && model->target->endpoint->key_command && !model->key_is_fresh) {
+		model->target->access->has_credentials = false; /* it may have expired */
+		return 0;
+	}
 	if (fault->kind != FAULT_PASSING && fault->kind != FAULT_UNREACHABLE)
 		return -1;
 
@@ -271,6 +280,7 @@ static void on_attempt_done(void *arg)
 	int64_t wait = recover(model, &fault, cause.text);
 
 	request_body_release(&model->body);
+	model->key_is_fresh = false;
 	if (wait < 0)
 		fail(model, &fault);
 	else
@@ -298,16 +308,29 @@ static bool begin(struct model *model, struct err *err)
 	                                        model,
 	                                        stall_ms(model),
 	                                        {target->provider, {model->messages, &model->ops, model->arg}},
-	                                        {&model->pool->http, {model->turn->token, index}}};
+	                                        {&model->pool->http, target->access->dial}};
 	if (target->provider->play)
 		return target->provider->play(&prompt, &(model->parent ?: model)->targets.at[index].playback,
 		                              &model->attempt.reader.draft, err);
 	request_body_extend(&model->body, target->provider, prompt);
-	attempt_start(&model->attempt, target->endpoint,
-	              &(struct http_request){provider_url(target->provider, target->endpoint, &arena),
-	                                     provider_headers(target->provider, target->endpoint, &arena),
-	                                     buf_bytes(&model->body.text)});
+
+	struct http_request request =
+	        address_request(target->access, address_of_reply(target->provider, target->endpoint, &arena),
+	                        buf_bytes(&model->body.text), &arena);
+
+	attempt_start(&model->attempt, target->endpoint, &request);
 	return true;
+}
+
+static void on_key(void *arg, const struct err *err)
+{
+	struct model *model = arg;
+
+	model->key_is_fresh = true;
+	if (err)
+		deliver(model, &(struct model_reply){MODEL_FAILED, .err = *err});
+	else
+		timer_set(model->next_try, 0);
 }
 
 static void on_next_try(void *arg)
@@ -320,7 +343,9 @@ static void on_next_try(void *arg)
 
 		fall_back(model, cause);
 	}
-	if (!begin(model, &failure.err))
+	if (!access_is_ready(model->target->access))
+		access_renew(model->target->access, on_key, model);
+	else if (!begin(model, &failure.err))
 		deliver(model, &failure);
 	else if (!model->attempt.transfer.easy)
 		succeed(model);
@@ -331,11 +356,11 @@ void model_ask(struct model *model, const struct model_request *request, const s
 	model_cancel(model);
 
 	/* Providers merge neighbours of one role, and pair results with calls. Neither crosses the start of a reply. */
-	if (!request->continues || model->outdated ||
+	if (!request->continues || model->outdated || model->target->provider->rewrites ||
 	    !wire_is(json_array_get(request->messages, model->body.covered), "role", "assistant") ||
 	    wire_is(json_array_get(request->messages, model->body.covered - 1), "role", "assistant"))
 		request_body_release(&model->body);
-	model->outdated = false;
+	model->outdated = model->key_is_fresh = false;
 	model->system = request->system;
 	model->tools = json_array_size(request->tools) > 0 ? request->tools : NULL;
 	model->messages = json_incref(request->messages);
@@ -354,9 +379,12 @@ static bool add_target(struct model *model, const struct endpoint *endpoint, str
 		return err_set(err, ERR_INVALID, "the turn's endpoint is incomplete, or its provider is unknown");
 
 	struct model_record *record = model_pool_record(model->pool, endpoint);
+	struct model_access *access = arena_alloc(&model->arena, sizeof(*access));
 
+	*access = access_to(&model->pool->http, model->turn, model->targets.n);
 	*LIST_PUSH(&model->arena, model->targets) = (struct target){
-	        .endpoint = endpoint,
+	        .access = access,
+	        .endpoint = &access->endpoint,
 	        .provider = provider,
 	        .record = record,
 	        .origin = arena_format(&model->arena, "%s/%s", endpoint->provider, endpoint->model),
@@ -392,8 +420,10 @@ struct model *model_open_child(struct model *parent, struct err *err)
 	if (!model)
 		return NULL;
 	model->parent = parent;
-	for (size_t i = 0; i < parent->targets.n; i++)
+	for (size_t i = 0; i < parent->targets.n; i++) {
 		model_know(model, i, &parent->targets.at[i].facts);
+		access_share(model->targets.at[i].access, parent->targets.at[i].access);
+	}
 	return model;
 }
 
@@ -404,8 +434,10 @@ void model_close(struct model *model)
 	model_cancel(model);
 	request_body_release(&model->body);
 	timer_free(model->next_try);
-	FOR_EACH (target, model->targets)
+	FOR_EACH (target, model->targets) {
 		json_decref(target->playback.script);
+		access_release(target->access);
+	}
 	arena_release(&model->arena);
 	free(model);
 }

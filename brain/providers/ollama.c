@@ -83,9 +83,9 @@ static void ollama_finish(struct draft *draft)
 const struct provider ollama_provider = {
         .usual_window = 16384,
         .usual_reply = 8192,
-        .path = "/api/chat",
+        .route = {"/api/chat"},
         .key_header = "Authorization: Bearer ",
-        .bare_lines = true,
+        .framing = FRAMING_LINES,
         .list = "messages",
         .write = ollama_write,
         .read = ollama_read,

@@ -24,16 +24,21 @@ struct playback {
 	size_t next;
 };
 
+struct route {
+	const char *path;       /* below the base URL; the model's name, if it belongs there, follows it */
+	const char *after_name; /* NULL if it does not */
+};
+
 struct provider {
 	int64_t usual_window, usual_reply; /* in tokens */
 
-	const char *path;       /* below the base URL; the model's name, if it belongs there, follows it */
-	const char *after_name; /* NULL if it does not */
+	struct route route, on_vertex;
 	const char *key_header; /* all before the key */
 	const char *header;     /* optional */
-	bool bare_lines;        /* JSON lines, not server-sent events */
+	enum { FRAMING_SSE, FRAMING_LINES, FRAMING_AWS } framing;
 
 	const char *list; /* the member of a request that holds the conversation */
+	bool rewrites;    /* a request changes what the last one said of earlier messages */
 	json_t *(*write)(const struct prompt *prompt);
 	void (*read)(struct draft *draft, json_t *event);
 	void (*finish)(struct draft *draft); /* optional: after the last event */
@@ -44,13 +49,8 @@ struct provider {
 
 const struct provider *provider_named(const char *name);
 
-/* A base URL may already end with any leading part of the path, such as "/v1". */
-const char *provider_url(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
-const char *provider_url_below(const struct endpoint *endpoint, const char *path, struct arena *arena);
-struct strs provider_headers(const struct provider *provider, const struct endpoint *endpoint, struct arena *arena);
-
 #define PROVIDER_DECLARED(name, wire) extern const struct provider wire##_provider;
-PROVIDERS(PROVIDER_DECLARED, , )
+PROVIDERS(PROVIDER_DECLARED)
 
 /* Ollama takes tools as Chat Completions does. */
 json_t *chat_tools(json_t *tools);

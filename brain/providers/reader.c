@@ -1,6 +1,7 @@
 /* What all providers' streams have in common: framing, JSON, errors and the end. */
 #include "brain/providers/reader.h"
 
+#include "brain/providers/aws_events.h"
 #include "brain/providers/calls.h"
 
 static const char DONE[] = "[DONE]";
@@ -60,6 +61,27 @@ static bool on_event(void *arg, const struct sse_event *event, UNUSED struct err
 	return !reader->draft.fault.kind;
 }
 
+static void take_frames(struct reader *reader, struct bytes bytes)
+{
+	buf_add(&reader->frames, bytes.at, bytes.n);
+
+	struct bytes rest = buf_bytes(&reader->frames);
+
+	while (!reader->draft.fault.kind) {
+		OWNED(json) json_t *event = NULL;
+		enum aws_event_state state = aws_event_take(&rest, &event);
+
+		if (state == AWS_EVENT_BAD && !reader->draft.finished)
+			fault_set(&reader->draft.fault, FAULT_PASSING, "the stream is not one of AWS's events");
+		if (state != AWS_EVENT_WHOLE)
+			break;
+		reader->progress++;
+		take_json(reader, event);
+	}
+	if (rest.n < reader->frames.n)
+		buf_drop(&reader->frames, reader->frames.n - rest.n);
+}
+
 bool reader_feed(struct reader *reader, struct bytes bytes)
 {
 	struct fault *fault = &reader->draft.fault;
@@ -68,10 +90,12 @@ bool reader_feed(struct reader *reader, struct bytes bytes)
 
 	reader->received += (int64_t)bytes.n;
 	if (first)
-		reader->sse = (struct sse){on_event, reader, reader->provider->bare_lines};
+		reader->sse = (struct sse){on_event, reader, reader->provider->framing == FRAMING_LINES};
 	if (reader->received > READER_MAX_BYTES || reader->plain.n > SSE_MAX_EVENT)
 		return fault_set(fault, FAULT_FATAL, "the reply does not end");
-	if (reader->plain.n > 0 || (first && bytes.at[0] == '{' && !reader->provider->bare_lines)) {
+	if (reader->provider->framing == FRAMING_AWS) {
+		take_frames(reader, bytes);
+	} else if (reader->plain.n > 0 || (first && bytes.at[0] == '{' && reader->provider->framing == FRAMING_SSE)) {
 		buf_add(&reader->plain, bytes.at, bytes.n);
 		reader->progress++;
 	} else if (!fault->kind && !sse_feed(&reader->sse, bytes, &err)) {
@@ -102,5 +126,6 @@ void reader_release(struct reader *reader)
 	draft_release(&reader->draft);
 	sse_release(&reader->sse);
 	buf_release(&reader->plain);
+	buf_release(&reader->frames);
 	*reader = (struct reader){0};
 }

@@ -12,7 +12,8 @@ struct reader {
 	struct draft draft;
 
 	struct sse sse;
-	struct buf plain; /* the body of a server that answers with one JSON value in place of a stream */
+	struct buf plain;  /* the body of a server that answers with one JSON value in place of a stream */
+	struct buf frames; /* the start of one of AWS's */
 	int64_t received;
 	int64_t progress; /* grows with all but comments */
 };

@@ -172,7 +172,7 @@ static void responses_finish(struct draft *draft)
 const struct provider responses_provider = {
         .usual_window = 272000,
         .usual_reply = 32000,
-        .path = "/responses",
+        .route = {"/responses"},
         .key_header = "Authorization: Bearer ",
         .list = "input",
         .write = responses_write,

@@ -105,3 +105,12 @@ json_t *wire_tools(const json_t *tools, const char *schema_member)
 		                           wire_at(tool, "description"), schema_member, wire_at(tool, "parameters")));
 	return written;
 }
+
+const char *wire_escaped(const char *text, const char *kept, struct arena *arena)
+{
+	OWNED(buf) struct buf escaped = {0};
+
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		buf_printf(&escaped, isalnum(*at) || strchr("-._~", *at) || strchr(kept, *at) ? "%c" : "%%%02X", *at);
+	return arena_text(arena, buf_text(&escaped));
+}

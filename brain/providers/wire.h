@@ -1,6 +1,7 @@
 /* JSON as servers really send it, and small tools for reading and writing it. */
 #pragma once
 
+#include "common/arena.h"
 #include "common/json.h"
 
 /* Takes what jansson refuses and JavaScript does not: invalid UTF-8 and lone surrogates become U+FFFD, and
@@ -26,3 +27,6 @@ json_t *wire_image_url(const json_t *image);
 
 /* Adds `items`, which it takes, to the list `member` of the last message if that has this role, else to a new one. */
 void wire_merge(json_t *messages, const char *role, const char *member, json_t *items);
+
+/* Percent-encodes all but letters, digits, "-._~" and `kept`. */
+const char *wire_escaped(const char *text, const char *kept, struct arena *arena);

@@ -1,6 +1,7 @@
 /* Starting a process with the user's own rights. Commands start through hands/sandbox instead. */
 #pragma once
 
+#include "common/buf.h"
 #include "common/os/os.h"
 
 struct process_spec {
@@ -14,6 +15,10 @@ bool process_start(const struct process_spec *spec, int64_t *pid, struct err *er
 
 /* The exit status, or 128 plus the signal. Without `block`, -1 while it runs. */
 int process_wait(int64_t pid, bool block);
+
+/* Runs it to its end, and takes what it prints in place of stdio[1]. Fails unless its status is 0, or once it has
+ * printed `max` bytes. `printed` is allocated once, so that it can be wiped. */
+bool process_capture(struct process_spec spec, size_t max, struct buf *printed, struct err *err);
 
 /* The argv that has the system's shell run a command line; with NULL, all of it but that line. */
 struct strs process_shell(const char *command, struct arena *arena);

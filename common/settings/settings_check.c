@@ -44,9 +44,8 @@ bool settings_check_tools(const struct settings *settings, struct err *err)
 
 bool settings_check_words(const struct settings *settings, struct err *err)
 {
-#define LISTED(name, wire) name,
-	const char *names[] = {PROVIDERS(LISTED, , )};
-	struct strs providers = {names, countof(names)};
+	OWNED(arena) struct arena arena = {0};
+	struct strs providers = provider_words(&arena);
 
 	return check_word("provider", settings->provider, providers, err) &&
 	       check_word("fallback_provider", settings->fallback_provider, providers, err) &&

@@ -6,15 +6,18 @@
 #include "common/os/file.h"
 #include "common/providers.h"
 #include "common/text.h"
+#include "hands/authority/clouds.h"
 #include "rules/proxy.h"
 
 #define MAX_SCRIPT_BYTES (8 * MIB)
 #define MAX_AUTHORITIES_BYTES (2 * MIB)
+#define VERSION_QUERY "?api-version="
+#define VERSION_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
 /* What the settings say of the model, or of the fallback. Any but `prefix` may be NULL. */
 struct pick {
 	const char *prefix; /* of the settings' names */
-	const char *provider, *base_url, *model, *key_variable;
+	const char *provider, *base_url, *model, *key_variable, *key_command;
 };
 
 struct client {
@@ -65,15 +68,15 @@ static bool is_secure(const char *url)
 }
 
 /* The hosted service that a host belongs to. */
-static const struct model_service *service_at(const struct host *host)
+static const struct model_service *service_at(const struct host *host, struct model_services among)
 {
-	FOR_EACH (service, model_services) {
+	FOR_EACH (service, among) {
 		struct bytes credentials;
 		struct host own;
 		struct err err;
 
-		if (is_secure(service->base_url) && url_authority(service->base_url, &credentials, &own, &err) &&
-		    str_eq(own.name, host->name))
+		if (service->base_url && is_secure(service->base_url) &&
+		    url_authority(service->base_url, &credentials, &own, &err) && str_eq(own.name, host->name))
 			return service;
 	}
 	return NULL;
@@ -83,15 +86,17 @@ static bool choose_by_key(const struct client *client, struct pick *pick, struct
 {
 	FOR_EACH (service, model_services) {
 		if (key_of(client, service)) {
-			pick->provider = service->provider;
+			pick->provider = service->word ?: service->provider;
 			pick->base_url = service->base_url;
 			return true;
 		}
 	}
-	return err_set(err, ERR_UNAVAILABLE,
-	               "no model is connected. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
-	               "OPENROUTER_API_KEY; or, for a local server, WALDO_BASE_URL (such as http://localhost:8080/v1), "
-	               "or WALDO_PROVIDER=ollama and WALDO_MODEL. WALDO_PROVIDER=mock plays a scripted tour");
+	return err_set(
+	        err, ERR_UNAVAILABLE,
+	        "no model is connected. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
+	        "OPENROUTER_API_KEY; or, for a local server, WALDO_BASE_URL (such as http://localhost:8080/v1), "
+	        "or WALDO_PROVIDER=ollama and WALDO_MODEL. WALDO_PROVIDER also takes azure, bedrock, vertex, groq "
+	        "and other services. WALDO_PROVIDER=mock plays a scripted tour");
 }
 
 /* The file may lie in the workspace, where a command can make it a link to a key. So the brain is given it only
@@ -148,23 +153,39 @@ static bool resolve_route(const struct client *client, struct host host, struct 
 	return true;
 }
 
+static bool is_among(const struct model_service *service, struct model_services list)
+{
+	FOR_EACH (each, list)
+		if (each == service)
+			return true;
+	return false;
+}
+
 /* A hosted service gets its own key, whichever wire format is spoken to it. Any other server gets a provider's
- * key only if the user named that provider for it. */
+ * key only if the user named that provider for it; so does one of the named services, if it has no key of its own. */
 static bool resolve_key(const struct client *client, const struct pick *pick, const struct model_service *hosted,
                         struct endpoint *endpoint, struct err *err)
 {
-	const struct model_service *owner = hosted ? hosted : model_service_of(pick->provider);
+	const struct model_service *named = model_service_of(pick->provider), *owner = hosted ?: named;
 
-	if (pick->key_variable) {
+	if (pick->key_command) {
+		endpoint->key_command = pick->key_command;
+	} else if (pick->key_variable) {
 		endpoint->key_variable = pick->key_variable;
 		endpoint->key = key_named(client, pick->key_variable);
 	} else if (owner) {
 		endpoint->key_variable = owner->key_variables[0];
 		endpoint->key = key_of(client, owner);
+		if (!endpoint->key && named && !named->word && is_among(owner, named_services))
+			endpoint->key = key_of(client, named);
+		endpoint->key_command = endpoint->key ? NULL : cloud_key_command(endpoint);
 	}
-	if (!endpoint->key && (hosted || pick->key_variable))
-		return err_set(err, ERR_UNAVAILABLE, "%s needs a key: set %s, or store it with `waldo secret set %s`",
-		               endpoint->base_url, endpoint->key_variable, endpoint->key_variable);
+	if (!endpoint->key && !endpoint->key_command && (hosted || pick->key_variable))
+		return err_set(err, ERR_UNAVAILABLE, "%s needs a key: set %s, or store it with `waldo secret set %s`%s",
+		               endpoint->base_url, endpoint->key_variable, endpoint->key_variable,
+		               str_eq(endpoint->cloud, "vertex")
+		                       ? "; or set GOOGLE_CLOUD_PROJECT, to use gcloud's login"
+		                       : "");
 	for (const char *at = endpoint->key; at && *at; at++)
 		if (!isprint((unsigned char)*at))
 			return err_set(err, ERR_INVALID, "%s holds a line break or another character that no key has",
@@ -175,43 +196,62 @@ static bool resolve_key(const struct client *client, const struct pick *pick, co
 static bool resolve_model(const struct pick *pick, const struct model_service *hosted, struct endpoint *endpoint,
                           struct err *err)
 {
-	const struct model_service *wire = model_service_of(endpoint->provider);
-	bool same_service = hosted && str_eq(hosted->base_url, wire->base_url);
+	const struct model_service *named = model_service_of(pick->provider) ?: model_service_of(endpoint->provider);
+	bool same_service = hosted && str_eq(hosted->base_url, named->base_url);
 
-	endpoint->model = pick->model ? pick->model : (hosted && !same_service ? hosted : wire)->model;
-	if (!endpoint->model)
-		return err_set(err, ERR_INVALID,
-		               "name a model: `waldo config set %smodel NAME`; `ollama list` has the names",
-		               pick->prefix);
-	return true;
+	endpoint->model = endpoint->model ?: (hosted && !same_service ? hosted : named)->model;
+	return endpoint->model ||
+	       err_set(err, ERR_INVALID, "name a model: `waldo config set %smodel NAME`; `waldo models` has the names",
+	               pick->prefix);
+}
+
+/* Takes off the one query that may be there. Any other might hold a key, and the address is shown and logged. */
+static bool check_base_url(const struct pick *pick, struct endpoint *endpoint, struct host *host, struct arena *arena,
+                           struct err *err)
+{
+	const char *url = endpoint->base_url, *query = strstr(url, VERSION_QUERY);
+	struct bytes credentials;
+
+	if (query && !query[strlen(VERSION_QUERY) + strspn(query + strlen(VERSION_QUERY), VERSION_CHARACTERS)]) {
+		endpoint->query = query;
+		url = arena_copy(arena, url, (size_t)(query - url));
+	}
+	endpoint->base_url = trimmed(url, "/", arena) ?: "";
+	if (!url_authority(endpoint->base_url, &credentials, host, err))
+		return err_context(err, "%sbase_url", pick->prefix);
+	return !strpbrk(endpoint->base_url, "@?# ") ||
+	       err_set(err, ERR_INVALID,
+	               "%sbase_url may hold no password, space, or query but api-version; %skey_variable names a key",
+	               pick->prefix, pick->prefix);
 }
 
 static bool resolve(const struct client *client, const struct pick *pick, struct endpoint *endpoint, struct err *err)
 {
-	const struct model_service *named = model_service_of(pick->provider);
-	struct bytes credentials;
+	const struct model_service *named = model_service_of(pick->provider), *hosted;
 	struct host host;
 
 	if (str_eq(pick->provider, "mock"))
 		return resolve_mock(client, endpoint, err);
 	if (pick->provider && !named)
-		return err_set(err, ERR_INVALID, "%sprovider is \"%s\"; use " PROVIDER_NAMES, pick->prefix,
-		               pick->provider);
-	endpoint->base_url = pick->base_url ? pick->base_url : named->base_url;
-	if (!url_authority(endpoint->base_url, &credentials, &host, err))
-		return err_context(err, "%sbase_url", pick->prefix);
-	if (strpbrk(endpoint->base_url, "@?# "))
-		return err_set(err, ERR_INVALID,
-		               "%sbase_url may hold no password, query or space; %skey_variable names a key",
-		               pick->prefix, pick->prefix);
-
-	const struct model_service *hosted = service_at(&host);
-
-	if (hosted && !is_secure(endpoint->base_url))
+		return err_set(err, ERR_INVALID, "%sprovider is \"%s\"; use one of %s", pick->prefix, pick->provider,
+		               strs_join(provider_words(client->arena), ", ", client->arena));
+	*endpoint =
+	        (struct endpoint){named ? named->provider : "openai", .base_url = pick->base_url, .model = pick->model};
+	if (!cloud_settle(pick->provider, endpoint, client->env, client->arena, err))
+		return false;
+	endpoint->base_url = endpoint->base_url ?: named->base_url;
+	if (!check_base_url(pick, endpoint, &host, client->arena, err))
+		return false;
+	hosted = service_at(&host, model_services) ?: service_at(&host, named_services);
+	if (endpoint->cloud && !hosted && (named == model_service_of(endpoint->cloud) || cloud_is_azures(host.name)))
+		hosted = model_service_of(endpoint->cloud);
+	if (hosted && !is_secure(endpoint->base_url) && !host_is_loopback(&host))
 		return err_set(err, ERR_INVALID, "%sbase_url would send a key to %s unencrypted; use https",
 		               pick->prefix, host.name);
-	endpoint->service = hosted ? hosted->name : NULL;
-	endpoint->provider = named ? named->provider : (hosted ? hosted->provider : "openai");
+	if (hosted && !endpoint->cloud) {
+		endpoint->service = hosted->name;
+		endpoint->provider = named || is_among(hosted, named_services) ? endpoint->provider : hosted->provider;
+	}
 	return resolve_key(client, pick, hosted, endpoint, err) && resolve_model(pick, hosted, endpoint, err) &&
 	       resolve_route(client, host, endpoint, err);
 }
@@ -222,8 +262,12 @@ static struct pick pick_of(struct pick written, struct arena *arena)
 
 	for (char *at = provider; at && *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	return (struct pick){written.prefix, trimmed(provider, "", arena), trimmed(written.base_url, "/", arena),
-	                     trimmed(written.model, "", arena), trimmed(written.key_variable, "", arena)};
+	return (struct pick){written.prefix,
+	                     trimmed(provider, "", arena),
+	                     trimmed(written.base_url, "/", arena),
+	                     trimmed(written.model, "", arena),
+	                     trimmed(written.key_variable, "", arena),
+	                     written.key_command};
 }
 
 bool endpoints_resolve(struct hands *hands, const struct authority *authority, struct arena *arena,
@@ -233,13 +277,13 @@ bool endpoints_resolve(struct hands *hands, const struct authority *authority, s
 	const struct settings *settings = &authority->settings;
 	const struct client client = {
 	        settings, authority->request.env, authority->secrets, authority->site.workspace, &parser, arena};
-	struct pick first = pick_of(
-	        (struct pick){"", settings->provider, settings->base_url, settings->model, settings->key_variable},
-	        arena);
-	struct pick second =
-	        pick_of((struct pick){"fallback_", settings->fallback_provider, settings->fallback_base_url,
-	                              settings->fallback_model, settings->fallback_key_variable},
-	                arena);
+	struct pick first = pick_of((struct pick){"", settings->provider, settings->base_url, settings->model,
+	                                          settings->key_variable, settings->key_command},
+	                            arena);
+	struct pick second = pick_of((struct pick){"fallback_", settings->fallback_provider,
+	                                           settings->fallback_base_url, settings->fallback_model,
+	                                           settings->fallback_key_variable, settings->fallback_key_command},
+	                             arena);
 
 	*endpoints = (struct endpoint_list){0};
 	if (settings->reasoning &&
@@ -258,6 +302,7 @@ bool endpoints_resolve(struct hands *hands, const struct authority *authority, s
 			return true;
 		second.provider = first.provider;
 		second.base_url = first.base_url;
+		second.key_command = second.key_command ?: second.key_variable ? NULL : first.key_command;
 		second.key_variable = second.key_variable ? second.key_variable : first.key_variable;
 	}
 	return resolve(&client, &second, LIST_PUSH(arena, *endpoints), err) || err_context(err, "the fallback model");

@@ -17,6 +17,9 @@ bool HANDLER(turn), HANDLER(turn_cancel), HANDLER(dial);
 void turn_stop(struct session *session);   /* cancels the turn, if there is one */
 void turn_settle(struct session *session); /* ends it, if it is over and its commands have ended */
 
+/* model_key.c */
+bool HANDLER(model_key);
+
 /* control.c and rewind.c */
 bool HANDLER(steer), HANDLER(background), HANDLER(jobs), HANDLER(job_stop), HANDLER(prompts), HANDLER(rewind);
 

@@ -89,6 +89,7 @@ WRITTEN = [
     "<function=shell>\n<parameter=command>\necho ran >> log\n</parameter>\n</function>\n</tool_call>",
     f"[TOOL_CALLS]shell[ARGS]{ARGUMENTS}",
     f'{{"type": "function", "name": "shell", "parameters": {ARGUMENTS}}}',
+    'I will remove them.\n\n{"name": "rm", "arguments": {"files": "*.tmp"}}',
     '[shell(command="echo ran >> log")]',
 ]
 ANSWERS = [

@@ -5,8 +5,11 @@ import os
 
 import pytest
 
+from support.bedrock import Bedrock
 from support.harness import CACHE, call, running_waldo
+from support.model import KEY, PNG, Model
 from support.trees import churn_command, contents_of, differences, fingerprint, history, plant, sow
+from support.wires import WIRES
 
 HOST_TIER = ["--sandbox", "host", "--allow-unconfined"]
 
@@ -49,3 +52,21 @@ def test_its_large_files_snapshots_and_conversations_follow_a_renamed_workspace(
     assert second.session == first.session and len(history(waldo)) == 2
     waldo("undo", "--to", "start", check=True)
     assert contents_of(waldo.workspace) == files
+
+
+def test_its_conversations_go_on_with_each_provider(waldo, home, workspace):
+    (workspace / "dot.png").write_bytes(PNG)
+    step = {
+        "text": "looking",
+        "reasoning": "hm",
+        "calls": [call("read", path="dot.png"), call("shell", command="echo old")],
+    }
+    with released(home) as old, Model(*[step, "first answer"] * len(WIRES)) as model:
+        sessions = {provider: model.run(old, provider, f"asked of {provider}").session for provider in WIRES}
+    for wrote, session in sessions.items():
+        for provider in [wrote, *(other for other in [*WIRES, "bedrock"] if other != wrote)]:
+            with (Bedrock if provider == "bedrock" else Model)(call("list"), "done") as model:
+                task = model.run(waldo, provider, flags=["--resume", session], env={"AWS_BEARER_TOKEN_BEDROCK": KEY})
+            sent = model.requests[0].text
+            assert task.answer == "done" and not task.of("notice"), (wrote, provider)
+            assert all(text in sent for text in (f"asked of {wrote}", "echo old", "first answer", "iVBOR"))

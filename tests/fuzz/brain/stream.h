@@ -19,7 +19,7 @@ static json_t *read_in_steps(const struct provider *provider, struct bytes strea
 static void write_everywhere(json_t *message)
 {
 	OWNED(json) json_t *messages = WIRE("[O]", message);
-	struct strs names = STRS("openai", "openai-responses", "anthropic", "gemini", "ollama");
+	struct strs names = STRS("openai", "openai-responses", "anthropic", "gemini", "ollama", "bedrock");
 
 	FOR_EACH (name, names) {
 		OWNED(arena) struct arena arena = {0};

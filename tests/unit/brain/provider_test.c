@@ -1,7 +1,7 @@
 /* What the system tests cannot show on loopback: hosted services' own options, and damaged histories. */
 #include <setjmp.h>
 
-#include "brain/providers/provider.h"
+#include "brain/providers/address.h"
 
 #include <cmocka.h>
 
@@ -57,7 +57,7 @@ static void expect_url(const struct provider *provider, const char *base_url, co
 	OWNED(arena) struct arena arena = {0};
 	struct endpoint endpoint = {.base_url = base_url, .model = "models/a b/c"};
 
-	assert_string_equal(provider_url(provider, &endpoint, &arena), wanted);
+	assert_string_equal(address_of_reply(provider, &endpoint, &arena), wanted);
 }
 
 static void a_base_url_may_hold_part_of_the_path(UNUSED void **state)

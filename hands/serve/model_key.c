@@ -1,0 +1,77 @@
+/* The model_key request: has waldo-key run the user's key_command, and passes its answer to the brain unread. */
+#include "hands/command/request.h"
+#include "hands/sandbox/helper.h"
+#include "hands/serve/serve.h"
+#include "hands/session/turn.h"
+
+#define PATIENCE_MS 120000
+
+struct relay {
+	struct call *call;
+	struct helper helper;
+	int64_t request;
+};
+
+static void on_done(void *arg, struct frame *response, const struct err *failure)
+{
+	OWNED(mem) struct relay *relay = arg;
+
+	if (response)
+		call_reply(relay->call, response->message);
+	else
+		call_fail(relay->call, failure);
+	helper_release(&relay->helper);
+}
+
+static void on_cancel(void *arg)
+{
+	struct relay *relay = arg;
+
+	conn_cancel(relay->helper.conn, relay->request);
+}
+
+/* The command runs unconfined, so its variables name no place that a model may have written. */
+static struct strs environment_of(const struct authority *authority, struct arena *arena)
+{
+	struct strs env = policy_less_writable(authority->policy, authority->standing, authority->request.env,
+	                                       VARIABLES_ALL, arena);
+
+	FOR_EACH (secret, authority->secrets)
+		if (str_starts(secret->name, "AWS_") && !env_get(env, secret->name))
+			strs_add(arena, &env, arena_format(arena, "%s=%s", secret->name, secret->value));
+	return env;
+}
+
+bool on_model_key(struct peer *peer, struct call *call, struct model_key *request, struct err *err)
+{
+	static const struct conn_ops ops = {0};
+	struct hands *hands = peer->hands;
+	struct caller caller;
+	struct helper helper;
+
+	if (!caller_of(peer, NULL, request->token, &caller, err))
+		return false;
+
+	struct endpoint_list endpoints = caller.session->turn->think.endpoints;
+	const struct endpoint *endpoint =
+	        (uint64_t)request->endpoint < endpoints.n ? &endpoints.at[request->endpoint] : NULL;
+
+	if (!endpoint || !endpoint->key_command)
+		return err_set(err, ERR_DENIED, "this turn has no such key");
+	if (!caller_count_command(&caller, false, err) ||
+	    !hands_note(hands, caller.session->record.info.id, "key_command", endpoint->base_url, err) ||
+	    !helper_start(&helper, hands->sandbox, hands->loop,
+	                  STRS(paths_program(&hands->paths, "waldo-key", &call->arena)), &ops, NULL, err))
+		return false;
+
+	struct relay *relay = xalloc(sizeof(*relay));
+
+	*relay = (struct relay){call, helper};
+	call->on_cancel = on_cancel;
+	call->arg = relay;
+	relay->request = conn_request(
+	        helper.conn,
+	        MSG(key_order, endpoint->key_command, environment_of(caller.authority, &call->arena), endpoint->region),
+	        (struct expect){on_done, .arg = relay, .deadline_ms = PATIENCE_MS});
+	return true;
+}
