@@ -1,6 +1,7 @@
 /* Settings whose value is one of a few words. */
 #include <strings.h>
 
+#include "common/settings/money.h"
 #include "common/settings/settings.h"
 #include "common/text.h"
 #include "common/tools.h"
@@ -51,5 +52,5 @@ bool settings_check_words(const struct settings *settings, struct err *err)
 	       check_word("fallback_provider", settings->fallback_provider, providers, err) &&
 	       check_word("sandbox", settings->sandbox, STRS("linux", "appcontainer", "host"), err) &&
 	       check_word("search_service", settings->search_service, STRS("searxng", "brave", "tavily"), err) &&
-	       settings_check_tools(settings, err);
+	       settings_check_tools(settings, err) && money_check_settings(settings, err);
 }

@@ -4,13 +4,19 @@
 #include "rules/host.h"
 #include "rules/lists.h"
 
+#define PASTED " \t\r\n\"'"
 #define WORD "abcdefghijklmnopqrstuvwxyz0123456789-"
 
-static const char *first_set(struct strs env, struct strs names)
+/* Without the white space and the quotes that come with a pasted value. */
+static const char *first_set(struct strs env, struct strs names, struct arena *arena)
 {
-	FOR_EACH (name, names)
-		if (!str_empty(env_get(env, *name)))
-			return env_get(env, *name);
+	FOR_EACH (name, names) {
+		const char *value = env_get(env, *name) ?: "";
+
+		value += strspn(value, PASTED);
+		if (*value)
+			return arena_copy(arena, value, strcspn(value, PASTED));
+	}
 	return NULL;
 }
 
@@ -24,7 +30,7 @@ static bool check_region(const char *region, const char *variable, struct err *e
 /* The variable is also where the server listens, so it may be a bare host, a bare port, or every address. */
 static bool settle_ollama(struct endpoint *endpoint, struct strs env, struct arena *arena, UNUSED struct err *err)
 {
-	const char *given = first_set(env, STRS("OLLAMA_HOST"));
+	const char *given = first_set(env, STRS("OLLAMA_HOST"), arena);
 
 	if (endpoint->base_url || !given)
 		return true;
@@ -49,7 +55,7 @@ static bool settle_ollama(struct endpoint *endpoint, struct strs env, struct are
 /* The portal shows a resource's address, or a deployment's with a version. The v1 API needs none. */
 static bool settle_azure(struct endpoint *endpoint, struct strs env, struct arena *arena, struct err *err)
 {
-	const char *url = endpoint->base_url ?: first_set(env, STRS("AZURE_OPENAI_ENDPOINT"));
+	const char *url = endpoint->base_url ?: first_set(env, STRS("AZURE_OPENAI_ENDPOINT"), arena);
 
 	if (!url || !strstr(url, "://"))
 		return err_set(err, ERR_INVALID,
@@ -76,11 +82,11 @@ static bool settle_azure(struct endpoint *endpoint, struct strs env, struct aren
 
 static bool settle_bedrock(struct endpoint *endpoint, struct strs env, struct arena *arena, struct err *err)
 {
-	const char *url = endpoint->base_url ?: first_set(env, STRS("AWS_ENDPOINT_URL_BEDROCK_RUNTIME"));
+	const char *url = endpoint->base_url ?: first_set(env, STRS("AWS_ENDPOINT_URL_BEDROCK_RUNTIME"), arena);
 	const char *own = url ? strstr(url, "bedrock-runtime") : NULL, *region = own ? strchr(own, '.') : NULL;
 
 	endpoint->region = region ? arena_copy(arena, region + 1, strspn(region + 1, WORD))
-	                          : first_set(env, STRS("AWS_REGION", "AWS_DEFAULT_REGION"));
+	                          : first_set(env, STRS("AWS_REGION", "AWS_DEFAULT_REGION"), arena);
 	if (!endpoint->region)
 		return err_set(err, ERR_INVALID, "set AWS_REGION to the region of Bedrock to use, such as us-east-1");
 	endpoint->base_url = url ?: arena_format(arena, "https://bedrock-runtime.%s.amazonaws.com", endpoint->region);
@@ -89,8 +95,8 @@ static bool settle_bedrock(struct endpoint *endpoint, struct strs env, struct ar
 
 static bool settle_vertex(struct endpoint *endpoint, struct strs env, struct arena *arena, struct err *err)
 {
-	const char *project = first_set(env, STRS("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"));
-	const char *region = first_set(env, STRS("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION")) ?: "global";
+	const char *project = first_set(env, STRS("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"), arena);
+	const char *region = first_set(env, STRS("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"), arena) ?: "global";
 	const char *host = str_eq(region, "global") ? "aiplatform"
 	                   : strchr(region, '-')    ? arena_format(arena, "%s-aiplatform", region)
 	                                            : arena_format(arena, "aiplatform.%s.rep", region);

@@ -99,9 +99,53 @@ static void values_as_people_paste_them_work(UNUSED void **state)
 	       "WALDO_BASE_URL=http://LocalHost:1/v1/\r");
 }
 
+static void a_service_is_known_by_name_or_by_address(UNUSED void **state)
+{
+	EXPECT("openai m q api.groq.com:443;", ALL_KEYS, "GROQ_API_KEY=q", "WALDO_PROVIDER=groq");
+	EXPECT("openai m q api.groq.com:443;", ALL_KEYS, "GROQ_API_KEY=q",
+	       "WALDO_BASE_URL=https://api.groq.com/openai/v1");
+	EXPECT("set GROQ_API_KEY", ALL_KEYS, "WALDO_BASE_URL=https://api.groq.com/openai/v1");
+	EXPECT("openai m o api.groq.com:443;", ALL_KEYS, "WALDO_PROVIDER=openai",
+	       "WALDO_BASE_URL=https://api.groq.com/openai/v1");
+	EXPECT("set GROQ_API_KEY", "XAI_API_KEY=x", "WALDO_PROVIDER=xai",
+	       "WALDO_BASE_URL=https://api.groq.com/openai/v1");
+	EXPECT("openai m r openrouter.ai:443;", ALL_KEYS, "WALDO_PROVIDER=openrouter");
+	EXPECT("openai m - localhost:1234;", ALL_KEYS, "WALDO_PROVIDER=lmstudio");
+}
+
+static void a_cloud_is_found_by_its_own_variables(UNUSED void **state)
+{
+	EXPECT("openai-responses m z mine.openai.azure.com:443;", ALL_KEYS, "WALDO_PROVIDER=azure",
+	       "AZURE_OPENAI_API_KEY=z", "AZURE_OPENAI_ENDPOINT=https://mine.openai.azure.com/");
+	EXPECT("set AZURE_OPENAI_API_KEY", ALL_KEYS, "WALDO_BASE_URL=https://mine.openai.azure.com");
+	EXPECT("unencrypted", "WALDO_PROVIDER=azure", "WALDO_BASE_URL=http://mine.openai.azure.com");
+	EXPECT("set AZURE_OPENAI_ENDPOINT", "WALDO_PROVIDER=azure");
+	EXPECT("bedrock m - bedrock-runtime.eu-west-3.amazonaws.com:443;", "WALDO_PROVIDER=bedrock",
+	       "AWS_REGION=eu-west-3");
+	EXPECT("set AWS_REGION", "WALDO_PROVIDER=bedrock");
+	EXPECT("gemini m - aiplatform.googleapis.com:443;", ALL_KEYS, "WALDO_PROVIDER=vertex",
+	       "GOOGLE_CLOUD_PROJECT=p");
+	EXPECT(" us-east5-aiplatform.googleapis.com:443;", "WALDO_PROVIDER=vertex", "GOOGLE_CLOUD_PROJECT=p",
+	       "CLOUD_ML_REGION=us-east5");
+	EXPECT("or set GOOGLE_CLOUD_PROJECT", ALL_KEYS, "WALDO_PROVIDER=vertex");
+}
+
+static void ollamas_variable_is_read_as_ollama_reads_it(UNUSED void **state)
+{
+	EXPECT(" box:11434;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=box");
+	EXPECT(" box:80;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=http://box");
+	EXPECT(" box:443;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=https://box/below");
+	EXPECT(" localhost:11434;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=0.0.0.0");
+	EXPECT(" localhost:7;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=[::]:7");
+	EXPECT(" ::1:11434;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=::1");
+	EXPECT(" box:7;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST= \"box:7\"\r");
+	EXPECT("ollama m l ollama.com:443;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=ollama.com", "OLLAMA_API_KEY=l");
+	EXPECT(" other:1;", "WALDO_PROVIDER=ollama", "OLLAMA_HOST=box", "WALDO_BASE_URL=http://other:1");
+}
+
 static void bad_values_are_named(UNUSED void **state)
 {
-	EXPECT("provider is \"opnai\"; use openai", "WALDO_PROVIDER=opnai");
+	EXPECT("provider is \"opnai\"; use one of anthropic", "WALDO_PROVIDER=opnai");
 	EXPECT("base_url: a URL must begin with http", "WALDO_BASE_URL=localhost:1");
 	EXPECT("base_url may hold no password", "WALDO_BASE_URL=http://me:word@localhost:1");
 	EXPECT("ANTHROPIC_API_KEY holds a line break", "ANTHROPIC_API_KEY=a\r\nX-Other: b");
@@ -120,6 +164,9 @@ int main(void)
 	        cmocka_unit_test(a_fallback_shares_a_key_only_with_the_same_server),
 	        cmocka_unit_test(only_tls_goes_through_a_proxy),
 	        cmocka_unit_test(values_as_people_paste_them_work),
+	        cmocka_unit_test(a_service_is_known_by_name_or_by_address),
+	        cmocka_unit_test(a_cloud_is_found_by_its_own_variables),
+	        cmocka_unit_test(ollamas_variable_is_read_as_ollama_reads_it),
 	        cmocka_unit_test(bad_values_are_named),
 	};
 
