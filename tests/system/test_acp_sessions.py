@@ -154,3 +154,15 @@ def test_a_call_on_a_file_says_where_it_is(editor, workspace):
         None,
         None,
     ]
+
+
+def test_an_editor_is_told_what_the_whole_conversation_has_cost_unless_a_part_is_unknown(editor):
+    def costs(seen):
+        return [update.get("cost") for update in of_kind(seen, "usage_update")]
+
+    priced = ["--set", "prices=scripted 2 10"]
+    with Model(then={"text": "ok", "usage": {"input": 1000, "cached": 0, "output": 100}}) as model:
+        seen = editor(env=model.env(), prompts=["one", "two"], flags=priced)
+        later = editor(env=model.env(), load=seen["session"])
+    assert costs(seen) == [{"amount": 0.003, "currency": "USD"}, {"amount": 0.006, "currency": "USD"}]
+    assert costs(later) == [*costs(seen), None]

@@ -43,7 +43,8 @@ def test_a_server_with_a_space_in_its_name_asks_the_editor_for_the_network(edito
 def test_the_values_that_an_editor_passes_are_literal(waldo, editor, island, workspace):
     waldo("secret", "set", "TOKEN", input=TOKEN, check=True)
     requests = island.web(lambda _: (404, {}, ""))
-    code = f"json.dump([sys.argv[2:], [os.environ[f'V{{n}}'] for n in range({len(VALUES)})]], open('{workspace}/got', 'w'))"
+    got = f"[sys.argv[2:], [os.environ[f'V{{n}}'] for n in range({len(VALUES)})]]"
+    code = f"json.dump({got}, open('{workspace}/got', 'w'))"
     servers = [
         stdio_server("local", args=VALUES, env=pairs(VALUES)),
         {"name": "remote", "type": "http", "url": f"http://{REMOTE}/~/$TOKEN", "headers": pairs(VALUES)},
