@@ -47,8 +47,11 @@ static bool take_line(struct sse *sse, struct bytes line, struct err *err)
 		buf_puts(&sse->data, "\n");
 	} else if (take_field(&line, "event")) {
 		replace(&sse->name, line);
-	} else if (take_field(&line, "id") && !memchr(line.at, 0, line.n)) {
-		replace(&sse->id, line);
+	} else if (take_field(&line, "id")) {
+		if (!memchr(line.at, 0, line.n))
+			replace(&sse->id, line);
+	} else if (take_field(&line, "retry") && line.n && strspn(line.at, "0123456789") == line.n) {
+		sse->retry_ms = strtoll(line.at, NULL, 10);
 	}
 	return !sse->bare_lines || dispatch(sse, err);
 }

@@ -21,6 +21,7 @@ struct sse {
 	void *arg;
 	bool bare_lines; /* each line that is not blank is an event's data */
 
+	int64_t retry_ms; /* how long the stream last said to wait before connecting again, or 0 */
 	struct buf line, name, id, data;
 	bool begun, after_cr;
 };
