@@ -8,6 +8,7 @@
 #define SERVERS_LISTED_MAX 256
 #define SERVER_NAME_MAX 32
 #define SERVER_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define HTTP_TOKEN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
 
 static inline bool server_name_is_plain(const char *name)
 {

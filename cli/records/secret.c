@@ -31,7 +31,7 @@ static bool open_vault(struct cli *cli, struct opened *vault, struct err *err)
 
 	return cli_settings(cli, &settings, err) && vault_fetch_key_to_save(&settings, &cli->arena, &vault->key, err) &&
 	       vault_lock(&cli->paths, &vault->lock, err) &&
-	       vault_load(&cli->paths, vault->key, &cli->arena, &vault->secrets, err);
+	       vault_load_all(&cli->paths, vault->key, &cli->arena, &vault->secrets, err);
 }
 
 bool secret_store(struct cli *cli, struct secret *secret, bool *replaced, struct err *err)
@@ -105,7 +105,8 @@ static bool unknown_secret(struct cli *cli, struct secret_list secrets, const ch
 	struct strs names = {0};
 
 	FOR_EACH (secret, secrets)
-		strs_add(&cli->arena, &names, secret->name);
+		if (!vault_is_login(secret))
+			strs_add(&cli->arena, &names, secret->name);
 
 	const char *meant = text_closest(name, names);
 
@@ -128,6 +129,21 @@ static bool remove_secrets(struct cli *cli, struct err *err)
 		if (!strs_has(cli->operands, secret->name))
 			*LIST_PUSH(&cli->arena, kept) = *secret;
 	return vault_save(&cli->paths, vault.key, kept, err);
+}
+
+bool secret_forget_logins(struct cli *cli, const char *server, struct err *err)
+{
+	OWNED(opened) struct opened vault = {NO_HANDLE};
+	const char *any_address = arena_format(&cli->arena, VAULT_LOGIN, server, "");
+	struct secret_list kept = {0};
+
+	if (!open_vault(cli, &vault, err))
+		return false;
+	FOR_EACH (secret, vault.secrets)
+		if (!str_starts(secret->name, any_address))
+			*LIST_PUSH(&cli->arena, kept) = *secret;
+	return kept.n < vault.secrets.n ? vault_save(&cli->paths, vault.key, kept, err)
+	                                : err_set(err, ERR_NOT_FOUND, "you are not logged in to %s", server);
 }
 
 int cmd_secret_rm(struct cli *cli)

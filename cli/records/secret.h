@@ -6,3 +6,6 @@
 
 /* A secret that replaces another, and names no hosts, is given the other's. */
 bool secret_store(struct cli *cli, struct secret *secret, bool *replaced, struct err *err);
+
+/* Those of the MCP server of that name, at whatever address. ERR_NOT_FOUND if there is none. */
+bool secret_forget_logins(struct cli *cli, const char *server, struct err *err);

@@ -71,8 +71,8 @@ static bool unseal(const struct paths *paths, struct bytes given, struct bytes s
 	return true;
 }
 
-bool vault_load(const struct paths *paths, struct bytes key, struct arena *arena, struct secret_list *secrets,
-                struct err *err)
+bool vault_load_all(const struct paths *paths, struct bytes key, struct arena *arena, struct secret_list *secrets,
+                    struct err *err)
 {
 	OWNED(mem) char *path = xformat("%s/vault", paths->state);
 	OWNED(buf) struct buf sealed = {0};
@@ -85,6 +85,19 @@ bool vault_load(const struct paths *paths, struct bytes key, struct arena *arena
 		return err_context(err, "cannot open the vault %s", path);
 	read_secrets(buf_bytes(&plain), arena, secrets);
 	return true;
+}
+
+bool vault_load(const struct paths *paths, struct bytes key, struct arena *arena, struct secret_list *secrets,
+                struct err *err)
+{
+	struct secret_list all;
+	bool loaded = vault_load_all(paths, key, arena, &all, err);
+
+	*secrets = (struct secret_list){0};
+	FOR_EACH (secret, all)
+		if (!vault_is_login(secret))
+			*LIST_PUSH(arena, *secrets) = *secret;
+	return loaded;
 }
 
 const struct secret *vault_find(struct secret_list secrets, const char *name)

@@ -8,8 +8,11 @@
 #define VAULT_MAX_VALUE (64 * KIB)
 #define VAULT_MAX_BYTES (4 * MIB)
 
+/* The name of a login to an MCP server, from that server's name and address. No variable has such a name. */
+#define VAULT_LOGIN "login %s %s"
+
 struct secret {
-	const char *name; /* an environment variable's */
+	const char *name; /* an environment variable's, or VAULT_LOGIN */
 	const char *value;
 	struct strs hosts; /* the only ones that a command holding it may reach */
 };
@@ -30,8 +33,16 @@ bool vault_fetch_key_to_save(const struct settings *settings, struct arena *aren
 /* Held from a load to its save, so that two changes at once lose nothing. */
 bool vault_lock(const struct paths *paths, os_handle *lock, struct err *err);
 
-/* An empty `key` means the key file. With no vault, the list is empty. */
+/* An empty `key` means the key file. With no vault, the list is empty. Only vault_load_all gives the logins too, and
+ * what is saved must have come from that. */
 bool vault_load(const struct paths *paths, struct bytes key, struct arena *arena, struct secret_list *secrets,
                 struct err *err);
+bool vault_load_all(const struct paths *paths, struct bytes key, struct arena *arena, struct secret_list *secrets,
+                    struct err *err);
 bool vault_save(const struct paths *paths, struct bytes key, struct secret_list secrets, struct err *err);
 const struct secret *vault_find(struct secret_list secrets, const char *name);
+
+static inline bool vault_is_login(const struct secret *secret)
+{
+	return strchr(secret->name, ' ');
+}

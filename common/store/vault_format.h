@@ -1,4 +1,4 @@
-/* What opening the vault and changing it share. Hands only opens it. */
+/* What opening the vault and changing it share. */
 #pragma once
 
 #include <sodium.h>

@@ -1,10 +1,12 @@
 /* waldo-fetch runs as a confined command. With no arguments it turns a packed `tool` on stdin into a
- * packed `tool_output`; `waldo-fetch mcp URL` stands in for a plug-in that speaks HTTP. */
+ * packed `tool_output`; `waldo-fetch mcp URL` stands in for a plug-in that speaks HTTP, and `login URL` logs in to it.
+ */
 #include <curl/curl.h>
 
 #include "common/os/file.h"
 #include "common/os/log.h"
 #include "confined/fetch/bridge.h"
+#include "confined/fetch/login.h"
 #include "confined/fetch/page.h"
 #include "confined/fetch/search.h"
 
@@ -30,14 +32,17 @@ int main(int argc, char **argv)
 {
 	struct strs args = os_init(argc, argv);
 	bool bridging = args.n == 3 && str_eq(args.at[1], "mcp");
+	bool logging_in = args.n == 3 && str_eq(args.at[1], "login");
 	struct err err;
 
-	if (!bridging && args.n != 1) {
-		log_line("fetch", "usage: waldo-fetch [mcp URL]");
+	if (!bridging && !logging_in && args.n != 1) {
+		log_line("fetch", "usage: waldo-fetch [mcp URL | login URL]");
 		return 2;
 	}
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		die("libcurl cannot start");
+	if (logging_in)
+		return !login_run(args.at[2], os_environment());
 	if (bridging ? bridge_run(args.at[2], os_environment(), &err) : run_tool(&err))
 		return 0;
 	log_line("fetch", "%s", err.text);

@@ -7,6 +7,9 @@
 /* The revision that the message names for itself, or NULL: earlier ones agree on it in a handshake. */
 const char *mcp_revision(const json_t *message);
 
+/* Removes from a tools/list result each tool with an x-mcp-header that the revision forbids, and says if it had any. */
+bool mcp_drop_unsendable(json_t *result);
+
 /* Adds the tools of a tools/list result to `schemas`, by name. */
 void mcp_learn_tools(json_t *schemas, const json_t *result);
 
@@ -19,3 +22,4 @@ void mcp_header(const char *name, struct bytes value, struct arena *arena, struc
 
 /* Appends the user's own "Name: value" lines. An error never repeats one, since they hold keys. */
 bool mcp_parse_headers(const char *lines, struct arena *arena, struct strs *headers, struct err *err);
+bool mcp_has_authorization(struct strs headers);

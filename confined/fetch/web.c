@@ -34,6 +34,15 @@ void web_release(CURL **easy)
 	*easy = NULL;
 }
 
+struct curl_slist *web_headers(struct strs lines)
+{
+	struct curl_slist *list = xchecked(curl_slist_append(NULL, "Expect:"));
+
+	FOR_EACH (line, lines)
+		list = xchecked(curl_slist_append(list, *line));
+	return list;
+}
+
 long web_status(CURL *easy)
 {
 	long status = 0;

@@ -12,6 +12,9 @@ CURL *web_handle(struct strs env, char error[CURL_ERROR_SIZE]);
 /* For OWNED(web). */
 void web_release(CURL **easy);
 
+/* For CURLOPT_HTTPHEADER; the caller frees it. */
+struct curl_slist *web_headers(struct strs lines);
+
 long web_status(CURL *easy);
 
 /* Where the response redirects to, or NULL. Borrowed until the handle is used again. */

@@ -5,7 +5,7 @@
 #include "confined/scribe/reading.h"
 #include "rules/host.h"
 
-enum member { COMMAND, ARGS, ENV, ENV_FILE, CWD, URL, HEADERS, TYPE, NEEDS, MEMBERS };
+enum member { COMMAND, ARGS, ENV, ENV_FILE, CWD, URL, HEADERS, TYPE, NEEDS, OAUTH, MEMBERS };
 
 #define IS_TEXT (1 << JSON_STRING)
 #define IS_ARRAY (1 << JSON_ARRAY)
@@ -24,11 +24,12 @@ static const struct {
         [HEADERS] = {"headers httpHeaders", "an object", IS_OBJECT},
         [TYPE] = {"type transport transportType", "a string", IS_TEXT},
         [NEEDS] = {"needs", "an object", IS_OBJECT},
+        [OAUTH] = {"oauth auth", "an object", ~0}, /* other tools put a word or a switch there too */
 };
 
 /* Other tools' members that turn nothing off. */
 #define IGNORED_MEMBERS \
-	"oauth auth name description comment trust alwaysAllow autoApprove timeout toolTimeoutSec startupTimeoutSec " \
+	"name description comment trust alwaysAllow autoApprove timeout toolTimeoutSec startupTimeoutSec " \
 	"required dev gallery version source sandboxEnabled alwaysLoad debug meta tags docs"
 
 struct entry {
@@ -130,6 +131,7 @@ static bool read_url(struct entry *entry, struct err *err)
 	strs_add(arena, &server->argv, "mcp");
 	if (!add_word(entry, entry->member[URL], err) || !(host = host_of_url(server->argv.at[2], arena, err)))
 		return false;
+	server->url = server->argv.at[2];
 	strs_add(arena, &server->needs.hosts, host);
 	EACH_MEMBER (name, value, entry->member[HEADERS]) {
 		if (json_is_null(value))
@@ -139,12 +141,12 @@ static bool read_url(struct entry *entry, struct err *err)
 
 		if (!text)
 			return false;
-		if (strpbrk(name, ":\r\n") || strpbrk(text, "\r\n"))
-			return err_set(err, ERR_INVALID, "a header must be one line");
+		if (!*name || name[strspn(name, HTTP_TOKEN_CHARACTERS)] || strpbrk(text, "\r\n"))
+			return err_set(err, ERR_INVALID, "a header must be one line, and its name one word");
 		buf_printf(&headers, "%s: %s\n", name, text);
 	}
 	strs_add(arena, &server->env, arena_format(arena, "WALDO_MCP_HEADERS=%s", buf_text(&headers)));
-	return true;
+	return oauth_variables(entry->member[OAUTH], entry->context, arena, &server->env, err);
 }
 
 static bool read_server(json_t *written, struct entry *entry, struct err *err)

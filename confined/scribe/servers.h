@@ -26,3 +26,7 @@ enum value_place { VALUE_PUBLIC, VALUE_PRIVATE };
 /* A string with its variables spelled out, or a number or a boolean as text. */
 const char *server_value(const json_t *value, enum value_place place, const struct servers_context *context,
                          struct arena *arena, struct err *err);
+
+/* servers_oauth.c */
+bool oauth_variables(json_t *oauth, const struct servers_context *context, struct arena *arena, struct strs *env,
+                     struct err *err);

@@ -341,6 +341,14 @@ static void on_timeout(void *arg)
 	child_kill(run->child);
 }
 
+static void on_login_changed(void *arg)
+{
+	struct run *run = arg;
+
+	if (run->child && run->outcome.news.cancelled)
+		child_kill(run->child);
+}
+
 struct run *run_start(const struct permit *permit, const struct launch *launch, os_handle pipes[2],
                       const struct run_ops *ops, void *arg, struct arena *arena, struct err *err)
 {
@@ -371,11 +379,15 @@ struct run *run_start(const struct permit *permit, const struct launch *launch, 
 	                    .log = run_log_new(request),
 	                    .keeper = {&run->outcome, advance, run},
 	                    .outcome = {permit, arena, .news.exit_code = -1}};
+	if (exec->login && !login_open(&run->login, &run->outcome, on_login_changed, run, &stdio[OS_STDERR], err))
+		return NULL;
 	pipes[0] = pipes[1] = NO_HANDLE;
 	run->child = sandbox_run(session->hands->sandbox, launch, stdio, &child_ops, run, err);
 	run->launch.password = NULL;
-	if (!run->child)
+	if (!run->child) {
+		login_release(&run->login);
 		return NULL;
+	}
 	run->late = (struct late){&run->outcome, &run->launch, run->child, on_late, run};
 	for (int stream = OS_STDIN; stream <= (relayed ? OS_STDERR : OS_STDIN); stream++)
 		if (stdio[stream] != NO_HANDLE)
@@ -401,6 +413,7 @@ void run_release(struct run *run)
 	timer_free(run->timeout);
 	run_log_release(&run->log);
 	late_release(&run->late);
+	login_release(&run->login);
 	outcome_release(&run->outcome);
 }
 
@@ -409,7 +422,8 @@ void run_cancel(struct run *run)
 	if (!run->child || run->outcome.news.cancelled)
 		return;
 	run->outcome.news.cancelled = true;
-	child_kill(run->child);
+	if (!login_is_changing(&run->login))
+		child_kill(run->child);
 }
 
 void run_become_job(struct run *run)

@@ -3,6 +3,7 @@
 
 #include "hands/command/keeper.h"
 #include "hands/command/late.h"
+#include "hands/command/login.h"
 #include "hands/command/run_log.h"
 
 enum run_state {
@@ -41,6 +42,7 @@ struct run {
 	struct run_log log;
 	struct late late;
 	struct keeper keeper;
+	struct login login;
 	struct run_outcome outcome;
 };
 

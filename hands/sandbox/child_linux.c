@@ -229,7 +229,7 @@ static bool open_pipes(bool merged, os_handle ours[3], os_handle theirs[3], stru
 	return (theirs[0] != NO_HANDLE || ipc_pipe(&theirs[0], &ours[0], err)) &&
 	       (theirs[1] != NO_HANDLE || ipc_pipe(&ours[1], &theirs[1], err)) &&
 	       (merged ? (theirs[2] = duplicate(theirs[1])) >= 0 || err_system(err, "sharing a pipe")
-	               : ipc_pipe(&ours[2], &theirs[2], err));
+	               : theirs[2] != NO_HANDLE || ipc_pipe(&ours[2], &theirs[2], err));
 }
 
 /* An idle warden says nothing, so one that is readable has died. */
@@ -316,7 +316,7 @@ struct child *child_start(struct sandbox *sandbox, struct warden_start *order, o
                           const struct child_ops *ops, void *arg, struct err *err)
 {
 	OWNED(arena) struct arena arena = {0};
-	os_handle theirs[3] = {stdio[0], stdio[1], NO_HANDLE};
+	os_handle theirs[3] = {stdio[0], stdio[1], stdio[2]};
 
 	order->run = sandbox->run;
 	order->admin = paths_program(sandbox->paths, "waldo-admin", &arena);

@@ -364,11 +364,13 @@ static bool make_pipes(struct child *child, os_handle ours[3], struct err *err)
 	               child->launch.argv.n > 1 && str_eq(child->launch.argv.at[1], "mcp");
 
 	theirs[OS_STDOUT] = ours[OS_STDOUT];
-	ours[OS_STDOUT] = NO_HANDLE;
+	theirs[OS_STDERR] = ours[OS_STDERR];
+	ours[OS_STDOUT] = ours[OS_STDERR] = NO_HANDLE;
 	return pipe_make(PIPE_FROM_US, is_ours, &ours[OS_STDIN], &theirs[OS_STDIN], err) &&
 	       (theirs[OS_STDOUT] != NO_HANDLE ||
 	        pipe_make(PIPE_TO_US, false, &ours[OS_STDOUT], &theirs[OS_STDOUT], err)) &&
-	       (child->launch.terminal || pipe_make(PIPE_TO_US, false, &ours[OS_STDERR], &theirs[OS_STDERR], err)) &&
+	       (child->launch.terminal || theirs[OS_STDERR] != NO_HANDLE ||
+	        pipe_make(PIPE_TO_US, false, &ours[OS_STDERR], &theirs[OS_STDERR], err)) &&
 	       (child->launch.isolation != ISOLATION_ADMIN ||
 	        pipe_make(PIPE_FROM_US, false, &child->leash[0], &child->leash[1], err));
 }

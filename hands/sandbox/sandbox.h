@@ -64,7 +64,7 @@ struct child_ops {
 	loop_fn *outgrown;
 };
 
-/* `stdio` comes in all NO_HANDLE, but that the first two may be a client's pipes for the command, which
+/* `stdio` comes in all NO_HANDLE, but for any that the command is to have, which
  * are taken. It goes out with hands' ends of the others: with a terminal, stdio[2] is NO_HANDLE. */
 struct child *sandbox_run(struct sandbox *sandbox, const struct launch *launch, os_handle stdio[3],
                           const struct child_ops *ops, void *arg, struct err *err);

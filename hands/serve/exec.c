@@ -110,7 +110,7 @@ bool on_exec(struct peer *peer, struct call *call, struct exec *exec, struct err
 	struct request request = {.exec = *exec};
 
 	if (!caller_of(peer, exec->session, exec->token, &request.caller, err) ||
-	    !check_request(&request, &call->frame, err))
+	    !check_request(&request, &call->frame, err) || (exec->login && !plugins_prepare_login(call, &request, err)))
 		return false;
 
 	struct execution *execution = arena_alloc(&call->arena, sizeof(*execution));

@@ -111,10 +111,13 @@ static void count_down(struct startup *startup)
 		int64_t job = server->problem ? 0 : running(startup, server);
 		const char *problem = job ? NULL : server->problem ?: "it ended at once";
 
-		*LIST_PUSH(arena, listing) =
-		        (struct plugin_info){server->name,    job,
-		                             problem,         server->tools,
-		                             server->written, startup->sources.at[server - startup->servers.at]};
+		*LIST_PUSH(arena, listing) = (struct plugin_info){server->name,
+		                                                  job,
+		                                                  problem,
+		                                                  server->tools,
+		                                                  server->written,
+		                                                  startup->sources.at[server - startup->servers.at],
+		                                                  .http = server->url != NULL};
 	}
 
 	size_t wanted = listing.n;
@@ -137,6 +140,17 @@ static void on_change(void *arg)
 		starting->server->problem = arena_text(&starting->startup->call->arena, command_failure(command)->text);
 	command_unfollow(command);
 	count_down(starting->startup);
+}
+
+static void attach_login(const struct mcp_server *server, struct arena *arena, struct request *request)
+{
+	struct secret login;
+
+	request->exec.login = arena_format(arena, VAULT_LOGIN, server->name, server->url);
+	strs_add(arena, &request->exec.env, arena_format(arena, "WALDO_MCP_LOGIN=%s", server->name));
+	login_find(&request->caller, request->exec.login, arena, &login, IGNORED);
+	FOR_EACH (host, login.hosts)
+		strs_add(arena, &request->exec.needs.hosts, *host);
 }
 
 /* The needs in a workspace's list are asked for like a model's: a file there widens nothing. */
@@ -164,6 +178,9 @@ static void start_servers(struct startup *startup)
 		                          .configured = is_users_own(startup, server),
 		                          .tools = server->tools};
 		struct err err;
+
+		if (server->url && request.configured)
+			attach_login(server, arena, &request);
 
 		/* A program cannot be granted once its command has started. */
 		if (server->argv.n && path_is_absolute(server->argv.at[0]))
@@ -309,6 +326,50 @@ static void add_users_own(struct startup *startup)
 		server->cwd = server->cwd ?: system_layout()->neutral_folder;
 		secrets_add_variables(startup->caller.session, authority, server->env);
 	}
+}
+
+static const struct mcp_server *find_server(const struct startup *startup, const char *name, struct err *err)
+{
+	FOR_EACH (server, startup->servers)
+		if (str_eq(server->name, name) || str_eq(server->written, name))
+			return server;
+	if (startup->problems.n)
+		err_set(err, ERR_CONFIG, "%s: %s", startup->problems.at->name, startup->problems.at->problem);
+	else
+		err_set(err, ERR_NOT_FOUND, "your mcp.json has no such server, or it is off; see `waldo mcp add`");
+	return NULL;
+}
+
+bool plugins_prepare_login(struct call *call, struct request *request, struct err *err)
+{
+	struct startup startup = {request->caller, call};
+	struct exec given = request->exec;
+
+	if (request->caller.is_brain)
+		return err_set(err, ERR_DENIED, "only the user logs in");
+	add_users_own(&startup);
+
+	const struct mcp_server *server = find_server(&startup, given.login, err);
+
+	if (!server)
+		return false;
+	if (!server->url)
+		return err_set(err, ERR_CONFIG, "%s", server->problem ?: "only a server with a url has a login");
+	server->argv.at[1] = "login";
+	request->configured = true;
+	request->exec = (struct exec){.tool = server->name,
+	                              .argv = server->argv,
+	                              .cwd = server->cwd,
+	                              .env = server->env,
+	                              .more_input = true,
+	                              .streamed = true,
+	                              .timeout_ms = given.timeout_ms,
+	                              .needs = server->needs};
+	FOR_EACH (variable, given.env)
+		strs_add(&call->arena, &request->exec.env, *variable);
+	strs_add(&call->arena, &request->exec.needs.read, server->argv.at[0]);
+	attach_login(server, &call->arena, request);
+	return true;
 }
 
 /* Through no link, and only what a question can show. */

@@ -26,3 +26,7 @@ bool HANDLER(steer), HANDLER(background), HANDLER(jobs), HANDLER(job_stop), HAND
 /* exec.c, tool.c, job.c and plugins.c */
 bool HANDLER(exec), HANDLER(input), HANDLER(tool), HANDLER(job), HANDLER(plugins);
 bool plugins_configured(const struct caller *caller);
+
+/* Makes an exec with `login` into the command that logs in to that server of the user's own. */
+struct request;
+bool plugins_prepare_login(struct call *call, struct request *request, struct err *err);

@@ -11,6 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	OWNED(json)
 	json_t *message = json_parse((struct bytes){(const char *)data, size}, &err), *schemas = json_object();
 
+	mcp_drop_unsendable(message);
 	mcp_learn_tools(schemas, message);
 	mcp_mirror(message, schemas, &arena, &headers);
 	mcp_parse_headers(arena_copy(&arena, data, size), &arena, &headers, &err);

@@ -120,7 +120,8 @@ def test_cancelling_closes_the_stream(island):
     ("reply", "says"),
     [
         (None, "connect"),
-        ((401, {}, "no"), "HTTP 401; check the plug-in's headers"),
+        ((401, {}, "no"), "waldo mcp login"),
+        ((403, {}, "no"), "HTTP 403; check the plug-in's headers"),
         ((200, {}, "<html>"), "not JSON-RPC"),
         ((200, EVENTS, ": nothing\n\n"), "without a response"),
         ((200, JSON, [b" " * 2**20] * 17), "16 MiB"),
@@ -136,3 +137,19 @@ def test_every_request_gets_an_answer(island, reply, says):
 def test_a_redirect_within_the_origin_is_followed(island):
     island.web(lambda r: (307, {"Location": "/mcp/"}, "") if r.path == "/mcp" else (200, JSON, result(r)))
     assert Bridge(island).ask("tools/list")["result"] == {}
+
+
+def test_a_tool_with_a_header_that_cannot_be_sent_is_left_out(island):
+    def marked(kind="string", name="A"):
+        return {"type": kind, "x-mcp-header": name}
+
+    sound = {
+        "nested": {"a": {"properties": {"b": marked(["integer", "null"])}}},
+        "named": {"x-mcp-header": {"type": "object", "default": marked(name="")}},
+    }
+    unsound = {"in_list": {"a": {"items": marked()}}, "twice": {"a": marked(), "b": marked(name="a")}}
+    tools = [{"name": name, "inputSchema": {"properties": each}} for name, each in (sound | unsound).items()]
+    island.web(lambda request: (200, JSON, result(request, tools=tools)))
+    bridge = Bridge(island)
+    assert bridge.ask("tools/list", _meta=META)["result"]["tools"] == tools[:2]
+    assert bridge.ask("tools/list")["result"]["tools"] == tools
