@@ -121,9 +121,11 @@ void meter_close(struct meter *meter)
 
 void meter_await(struct meter *meter, void (*ready)(void *arg), void *arg)
 {
-	meter->ready = is_learning(meter, NULL) ? ready : NULL;
+	bool waits = is_learning(meter, NULL);
+
+	meter->ready = waits ? ready : NULL;
 	meter->arg = arg;
-	if (!meter->ready)
+	if (!waits)
 		ready(arg);
 }
 

@@ -281,6 +281,18 @@ def test_the_brain_dials_the_turns_endpoint_and_nothing_else(begin, endpoint):
             other.accept()
 
 
+def test_the_brain_dials_the_catalogue_only_in_a_turn_that_lists_models(begin, endpoint):
+    with socket.create_server(("127.0.0.1", 0)) as catalogue:
+        url = f"http://127.0.0.1:{catalogue.getsockname()[1]}/api.json"
+        turn = begin(env=model_at(endpoint) | {"WALDO_CATALOGUE_URL": url})
+        assert turn.start("dial", endpoint=1).outcome() == "denied"
+        turn = turn.next("models")
+        (handle,) = turn.start("dial", endpoint=1).wait().handles
+        with socket.socket(fileno=handle) as dialled:
+            assert dialled.getpeername() == catalogue.getsockname()
+        assert turn.start("tool", name="list", path=".").outcome() == "denied"
+
+
 # Secrets.
 
 

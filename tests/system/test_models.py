@@ -231,6 +231,22 @@ def test_a_listing_that_fails_is_remembered_and_stops_nothing(waldo):
         assert run(waldo, "go").answer == "asked again"
 
 
+def test_a_listing_that_never_comes_holds_up_neither_a_turn_nor_slash_model(waldo):
+    over = threading.Event()
+    documents = dict.fromkeys(DOCUMENTS, lambda _: over.wait(60) and ANTHROPIC)
+    with hosted(waldo, "ANTHROPIC_API_KEY", then="answered", documents=documents) as model, Terminal(waldo) as terminal:
+        terminal.expect("›")
+        say(terminal, "one", "answered")
+        terminal.enter("/model")
+        wait_for(lambda: "/api.json" in paths(model))
+        terminal.expect("Which model?")
+        terminal.enter("big")
+        terminal.expect("is now big")
+        say(terminal, "two", "answered", 2)
+        over.set()
+    assert model.requests[1].json["model"] == "big"
+
+
 def test_a_prompt_too_long_for_the_usual_window_waits_for_the_listing(waldo):
     with hosted(waldo, "ANTHROPIC_API_KEY", then="done", documents=DOCUMENTS):
         assert run(waldo, "-m", "big", input="word " * 250_000).answer == "done"
