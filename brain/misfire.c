@@ -19,7 +19,7 @@ static const char *const openers[] = {
         "<|start|>",         "<\uFF5Ctool\u2581call",
         "<\uFF5Cdsml\uFF5C", "<minimax:tool_call>",
         "<seed:tool_call>",  "functools[",
-        FENCE "tool_code",   FENCE "tool_call",
+        "```tool_code",      "```tool_call",
 };
 
 static bool opens_call(const char *text)

@@ -209,7 +209,7 @@ static bool resolve_model(const struct pick *pick, const struct model_service *h
 static bool check_base_url(const struct pick *pick, struct endpoint *endpoint, struct host *host, struct arena *arena,
                            struct err *err)
 {
-	const char *url = endpoint->base_url, *query = strstr(url, VERSION_QUERY);
+	const char *url = endpoint->base_url ?: "", *query = strstr(url, VERSION_QUERY);
 	struct bytes credentials;
 
 	if (query && !query[strlen(VERSION_QUERY) + strspn(query + strlen(VERSION_QUERY), VERSION_CHARACTERS)]) {
@@ -239,7 +239,8 @@ static bool resolve(const struct client *client, const struct pick *pick, struct
 	        (struct endpoint){named ? named->provider : "openai", .base_url = pick->base_url, .model = pick->model};
 	if (!cloud_settle(pick->provider, endpoint, client->env, client->arena, err))
 		return false;
-	endpoint->base_url = endpoint->base_url ?: named->base_url;
+	if (!endpoint->base_url && named)
+		endpoint->base_url = named->base_url;
 	if (!check_base_url(pick, endpoint, &host, client->arena, err))
 		return false;
 	hosted = service_at(&host, model_services) ?: service_at(&host, named_services);
