@@ -4,7 +4,7 @@
 #include "cli/terminal/report.h"
 #include "common/os/file.h"
 
-#define REMEDY "This client's MCP settings must give that folder as waldo's working directory, or as a root"
+#define REMEDY "Add --workspace and that folder's path to waldo's args, in this client's MCP settings"
 
 static void leave(struct mcp_workspace *workspace)
 {
@@ -53,11 +53,12 @@ bool mcp_workspace_start(struct mcp_workspace *workspace, struct err *err)
 	struct cli *cli = workspace->cli;
 
 	workspace->options.can_ask = true;
-	if (!cli_session_options(cli, &workspace->options, err) || !client_connect(&cli->client, err))
+	if (!cli_session_options(cli, &workspace->options, err) ||
+	    !(workspace->options.workspace = cli_workspace(cli, err)) || !client_connect(&cli->client, err))
 		return false;
 	if ((workspace->is_fixed = enter(workspace, &workspace->options, err)))
 		return true;
-	if (err->code != ERR_DENIED)
+	if (err->code != ERR_DENIED || cli_has(cli, "workspace"))
 		return false;
 
 	/* A flag can be denied too, but then it is in any folder. */

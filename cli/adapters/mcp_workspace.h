@@ -10,13 +10,13 @@ struct mcp_workspace {
 	struct following following;
 
 	struct session_open options;
-	bool is_fixed;      /* it is the folder that waldo started in */
+	bool is_fixed;      /* it is the folder that waldo started in, or was told to use */
 	const char *path;   /* of the session that is open and followed, if any */
 	struct arena arena; /* of that session */
 	struct err unfit;   /* why it is not fixed */
 };
 
-/* A folder that cannot be a workspace is no failure. */
+/* A folder that cannot be a workspace is no failure, unless a flag named it. */
 bool mcp_workspace_start(struct mcp_workspace *workspace, struct err *err);
 
 /* For one that is not fixed: moves to the first of the folders that can be a workspace. The error has the remedy. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "cli/core/address.h"
 #include "client/image.h"
 #include "common/image.h"
 #include "common/os/file.h"
@@ -35,22 +36,6 @@ static const char *after_ending(const char *dot)
 			return dot + n;
 	}
 	return NULL;
-}
-
-static const char *percent_decoded(const char *text, struct arena *arena)
-{
-	char *decoded = arena_text(arena, text), *to = decoded;
-
-	for (; *text; text++) {
-		if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
-			*to++ = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
-			text += 2;
-		} else {
-			*to++ = *text;
-		}
-	}
-	*to = '\0';
-	return decoded;
 }
 
 /* Terminals write a space as "\ ", or quote the whole and write an apostrophe as '\''. */
@@ -118,15 +103,6 @@ static bool take_path(struct search *search, const char *path)
 	return true;
 }
 
-static bool take_address(struct search *search, const char *rest)
-{
-	rest += str_starts(rest, "localhost/") ? strlen("localhost") : 0;
-
-	/* As in file:///C:/a.png */
-	return *rest == '/' &&
-	       take_path(search, percent_decoded(rest + (rest[1] != '/' && path_is_absolute(rest + 1)), search->arena));
-}
-
 static bool take_written(struct search *search, const char *start, const char *end)
 {
 	bool is_mention = *start == '@';
@@ -138,7 +114,7 @@ static bool take_written(struct search *search, const char *start, const char *e
 	const char *text = arena_copy(search->arena, start, (size_t)(end - start));
 
 	if (str_starts(text, "file://"))
-		return take_address(search, text + strlen("file://"));
+		return (text = address_path(text, search->arena)) && take_path(search, text);
 	return take_path(search, text) || (strchr(text, '\\') && take_path(search, unescaped(text, search->arena)));
 }
 

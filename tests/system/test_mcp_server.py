@@ -149,7 +149,7 @@ def test_started_in_the_root_folder_it_lists_its_tools_and_runs_none(waldo, home
     seen = seen_by(start_agent(waldo, *calls, revision=revision, cwd="/", flags=["--allow-write", home]))
     assert {"shell", "read"} <= {tool["name"] for tool in seen["tools"]}
     for result in seen["results"]:
-        assert result["isError"] and "it is the root folder" in text_of(result) and "MCP settings" in text_of(result)
+        assert result["isError"] and "it is the root folder" in text_of(result) and "--workspace" in text_of(result)
     assert not (home / "made").exists() and not json.loads(waldo("sessions", "--json").stdout)["sessions"]
 
 
@@ -164,6 +164,15 @@ def test_started_in_the_root_folder_it_works_in_the_clients_first_fit_root_and_n
     made, beyond, moved, none = seen_by(start_agent(waldo, *calls, revision=revision, cwd="/", roots=roots))["results"]
     assert [result["isError"] for result in (made, beyond, moved, none)] == [False, True, False, True]
     assert [path.name for folder in (first, second) for path in folder.iterdir()] == ["here", "here"]
+
+
+def test_a_flag_names_the_workspace_and_no_root_takes_its_place(waldo, home, workspace):
+    seen_by(
+        start_agent(waldo, call("shell", command="touch here"), cwd="/", roots=[home], flags=["--workspace", "~/work"])
+    )
+    assert (workspace / "here").exists() and not (home / "here").exists()
+    unfit = waldo("mcp", "--workspace", "/")
+    assert unfit.returncode == 1 and "cannot be a workspace" in unfit.stderr
 
 
 def test_roots_do_not_move_a_server_that_was_started_in_a_project(waldo, home, workspace):
