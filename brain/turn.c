@@ -208,6 +208,10 @@ static bool on_lone_result(void *arg, json_t *message)
 	struct open_turn *turn = arg;
 
 	buf_puts(&turn->answer, member_bytes(message, "text").at);
+	EACH_ITEM (image, json_object_get(message, "images"))
+		if (turn->scope.think.kind == TURN_CALL)
+			call_emit(turn->scope.call,
+			          MSG(tool_image, json_text_at(image, "type"), json_text_at(image, "data")));
 	return true;
 }
 

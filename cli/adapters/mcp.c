@@ -13,6 +13,7 @@ struct request {
 	json_t *id; /* NULL once it is cancelled, for then it is not answered */
 	json_t *params;
 	bool lists;
+	json_t *images;
 	int64_t progress;
 };
 
@@ -39,6 +40,7 @@ static void drop(struct mcp *mcp, size_t index)
 
 	json_decref(request->id);
 	json_decref(request->params);
+	json_decref(request->images);
 	memmove(request, request + 1, (--mcp->n - index) * sizeof(*request));
 	if (!index)
 		mcp->in_turn = false;
@@ -79,7 +81,8 @@ static void finish(struct mcp *mcp, const char *text, bool failed)
 		rpc_fail(&mcp->rpc, request->id, is_unknown ? RPC_INVALID_PARAMS : RPC_INTERNAL_ERROR, text, NULL);
 	else if (request->id)
 		mcp_reply(&mcp->rpc, request->id, request->params,
-		          request->lists ? mcp_listing(request->params, text) : mcp_result(text, failed));
+		          request->lists ? mcp_listing(request->params, text)
+		                         : mcp_result(text, request->images, failed));
 	drop(mcp, 0);
 }
 
@@ -110,6 +113,8 @@ static void on_event(void *arg, const struct client_event *event)
 	mcp->questions += (event->question != NULL) - (event->question_closed && mcp->questions);
 	if (mcp->in_turn && (event->question || event->question_closed || event->turn_started))
 		tell_progress(mcp, 0);
+	if (mcp->in_turn && event->tool_image)
+		json_array_append_new(mcp->waiting->images, mcp_image(event->tool_image));
 	if (mcp->in_turn && event->turn_ended)
 		end_turn(mcp, event->turn_ended);
 }
@@ -201,7 +206,7 @@ static void enqueue(struct mcp *mcp, json_t *id, json_t *params, bool lists)
 		         NULL);
 		return;
 	}
-	mcp->waiting[mcp->n++] = (struct request){json_incref(id), json_incref(params), lists};
+	mcp->waiting[mcp->n++] = (struct request){json_incref(id), json_incref(params), lists, json_array()};
 	if (!timer_pending(mcp->tick))
 		timer_set(mcp->tick, PROGRESS_MS);
 }

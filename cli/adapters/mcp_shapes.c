@@ -143,9 +143,18 @@ json_t *mcp_listing(const json_t *params, const char *definitions)
 	return mcp_is_stateless(params) ? uncached(listing) : listing;
 }
 
-json_t *mcp_result(const char *text, bool failed)
+json_t *mcp_result(const char *text, json_t *images, bool failed)
 {
-	return json_pack("{s[{ss so}] sb}", "content", "type", "text", "text", json_of_text(text), "isError", failed);
+	json_t *content = json_pack("[{ss so}]", "type", "text", "text", json_of_text(text));
+
+	json_array_extend(content, images);
+	return json_pack("{so sb}", "content", content, "isError", failed);
+}
+
+json_t *mcp_image(const struct tool_image *image)
+{
+	return json_pack("{ss so so}", "type", "image", "mimeType", json_of_text(image->media_type), "data",
+	                 json_of_text(image->data));
 }
 
 bool mcp_may_be_tool(const char *name)

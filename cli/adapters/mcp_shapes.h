@@ -22,7 +22,9 @@ json_t *mcp_discovered(void);
 /* From the answer of a TURN_TOOLS. */
 json_t *mcp_listing(const json_t *params, const char *definitions);
 
-json_t *mcp_result(const char *text, bool failed);
+/* `images` is an array of what mcp_image gave, or NULL. */
+json_t *mcp_result(const char *text, json_t *images, bool failed);
+json_t *mcp_image(const struct tool_image *image);
 
 /* Whether a tool of that name could exist, with other settings or plug-ins. */
 bool mcp_may_be_tool(const char *name);

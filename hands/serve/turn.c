@@ -30,7 +30,7 @@
 /* All that the brain may say to the user. It cannot forge a question, or a command that ran. */
 static const struct shape *(*const brain_events[])(void) = {
         text_shape,  reasoning_shape, tool_call_shape,    tool_result_shape,   plan_shape,
-        usage_shape, notice_shape,    task_started_shape, named_prompts_shape,
+        usage_shape, notice_shape,    task_started_shape, named_prompts_shape, tool_image_shape,
 };
 
 static void on_brain_event(void *arg, struct frame *frame)

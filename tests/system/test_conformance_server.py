@@ -13,6 +13,7 @@ import pytest
 
 from support.harness import CACHE, call
 from support.mcp_relay import relaying
+from support.model import PNG
 
 NODE = CACHE / "conformance/node/bin/node"
 SUITES = {"release": "@modelcontextprotocol/conformance", "preview": "conformance-preview"}
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.skipif(not NODE.exists(), reason="tests/setup/conforman
 # The suite calls tools that a server is to make for it. Each of these calls is turned into one of a real tool.
 STAND_INS = {
     "test_simple_text": call("shell", command="echo text"),
+    "test_image_content": call("read", path="a.png"),
     "test_error_handling": call("read", path="missing"),
     "test_tool_with_progress": call("shell", command="sleep 4"),
     "test_streaming_elicitation": call("list"),
@@ -34,6 +36,7 @@ APPLY = {
     "ping": [HANDSHAKE],
     "tools-list": [HANDSHAKE, STATELESS],
     "tools-call-simple-text": [HANDSHAKE, STATELESS],
+    "tools-call-image": [HANDSHAKE, STATELESS],
     "tools-call-error": [HANDSHAKE, STATELESS],
     "tools-call-with-progress": [HANDSHAKE, STATELESS],
     "server-stateless": [STATELESS],
@@ -68,7 +71,6 @@ DO_NOT_APPLY = {
     ],
     "they need a tool with a certain schema or kind of result, which none of waldo's has": [
         "json-schema-2020-12",
-        "tools-call-image",
         "tools-call-audio",
         "tools-call-embedded-resource",
         "tools-call-mixed-content",
@@ -121,6 +123,7 @@ def test_each_scenario_applies_or_has_a_reason_not_to(waldo, suite):
 
 @pytest.mark.parametrize(("suite", "scenario", "revision"), cases())
 def test_the_scenario_passes(waldo, home, workspace, suite, scenario, revision):
+    (workspace / "a.png").write_bytes(PNG)
     with relaying(waldo, with_stand_in) as url:
         flags = "--url", url, "--scenario", scenario, "--spec-version", revision, "--output-dir", home / "results"
         done = run_suite(waldo, suite, "server", *flags)

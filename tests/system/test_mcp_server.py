@@ -1,11 +1,13 @@
 """waldo mcp, driven by the protocol's official client."""
 
+import base64
 import json
 
 import pytest
 
 from support.adapters import peer_of, seen_by, start_agent
 from support.harness import call, wait_for
+from support.model import PNG
 from support.plugins import configure, unruly, use
 
 VERSION, CAPABILITIES = (f"io.modelcontextprotocol/{key}" for key in ("protocolVersion", "clientCapabilities"))
@@ -122,6 +124,15 @@ def test_each_tool_says_what_it_may_do_and_one_that_is_not_there_is_an_error_of_
     assert having("idempotentHint") == having("readOnlyHint") | {"write"}
     assert seen["progress"][0] == {"progress": 1, "message": "running"}
     assert seen["results"][1]["code"] == -32602 and "`read`" in seen["results"][1]["message"]
+
+
+def test_an_image_comes_as_an_image_with_its_own_call_alone(waldo, workspace):
+    (workspace / "a.png").write_bytes(largest := PNG + bytes((15 << 18) - len(PNG)))
+    read, listed = seen_by(start_agent(waldo, call("read", path="a.png"), call("list")))["results"]
+    assert read["content"][1:] == [
+        {"type": "image", "mimeType": "image/png", "data": base64.b64encode(largest).decode()}
+    ]
+    assert [block["type"] for block in listed["content"]] == ["text"]
 
 
 def test_a_malformed_request_gets_the_specifications_code(waldo):

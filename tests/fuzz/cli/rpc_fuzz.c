@@ -39,7 +39,7 @@ static void on_call(void *rpc, json_t *id, json_t *params)
 		if (!path_is_absolute(*root))
 			die("a root is not absolute");
 	if (mcp_admit(rpc, id, params, ERA_ANY))
-		mcp_reply(rpc, id, params, mcp_result(strs_join(roots, " ", &arena), false));
+		mcp_reply(rpc, id, params, mcp_result(strs_join(roots, " ", &arena), NULL, false));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
