@@ -9,6 +9,7 @@
 #define BRIEF_WAIT_MS 1000
 #define MAX_PAGES 64
 #define MAX_PROMPTS 256
+#define MAX_LISTED_BYTES (16 * MIB)
 #define LAST_WORDS_BYTES 400
 
 struct server *server_new(const char *name)
@@ -59,13 +60,14 @@ static struct strs copy_of(struct strs names, struct strs had, bool *changed, st
 
 void server_configure(struct server *server, const struct plugin_info *info)
 {
-	OWNED(arena) struct arena old = server->arena;
 	struct tool_filter *filter = &server->filter;
+	struct arena arena = {0};
 
 	server->http = info->http;
-	server->arena = (struct arena){0};
-	filter->only = copy_of(info->tools.only, filter->only, &server->mcp.tools_changed, &server->arena);
-	filter->denied = copy_of(info->tools.denied, filter->denied, &server->mcp.tools_changed, &server->arena);
+	filter->only = copy_of(info->tools.only, filter->only, &server->mcp.tools_changed, &arena);
+	filter->denied = copy_of(info->tools.denied, filter->denied, &server->mcp.tools_changed, &arena);
+	arena_release(&server->arena);
+	server->arena = arena;
 }
 
 static bool is_wanted(const struct server *server, const json_t *tool)
@@ -214,6 +216,8 @@ static bool add_tool(struct server *server, const json_t *tool, struct err *err)
 		return err_set(err, ERR_CONFLICT, "%s is listed twice", name);
 	if (json_array_size(server->tools) >= MCP_MAX_TOOLS)
 		return err_set(err, ERR_LIMIT, "a plug-in may have %d", MCP_MAX_TOOLS);
+	if ((server->listed_bytes += json_dumpb(definition, NULL, 0, JSON_COMPACT)) > MAX_LISTED_BYTES)
+		return err_set(err, ERR_LIMIT, "a plug-in's tools may take %" PRId64 " MiB", MAX_LISTED_BYTES / MIB);
 	json_object_set(server->own_names, name, json_object_get(tool, "name"));
 	json_array_append(server->tools, definition);
 	return true;
@@ -295,6 +299,7 @@ static void on_listed(struct server *server, const json_t *result, const struct 
 		json_object_clear(server->own_names);
 		json_array_clear(server->prompts);
 		server->mcp.tools_changed = false;
+		server->listed_bytes = 0;
 	}
 	add_tools(server, json_object_get(result, "tools"));
 	if (ask_next_page(server, result, "tools/list", on_listed))

@@ -43,6 +43,7 @@ struct server {
 	const char *call, *label;
 	int64_t request, deadline, allowed_ms;
 	int pages;
+	size_t listed_bytes;
 	bool offers_stateless; /* in its latest answer */
 	news_fn *news;         /* of the call, or NULL */
 	struct err refusal;    /* of `initialize` */

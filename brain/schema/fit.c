@@ -15,19 +15,17 @@
 
 #include <math.h>
 
-#include "brain/schema/schema.h"
+#include "brain/schema/flat.h"
 #include "common/arena.h"
 #include "common/text.h"
 
-#define MAX_WORK 20000 /* in one attempt, however the schema refers to itself; a unit is a member, or 16 bytes */
-#define MAX_HOPS 12    /* through references and alternatives, with no object or array between */
-#define MAX_FORMS 32
 #define MAX_CHOICES 256
 #define MAX_DESCRIPTION (2 * KIB)
 #define MAX_TOLD 300 /* bytes of one keyword's value */
 #define MAX_NAME 64
 #define NO_BOUND 9007199254740991.0 /* what Zod gives every integer */
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+#define RESERVED_NAMES STRS("", "$ref", "$defs", "anyOf", "required", "additionalProperties") /* by Kimi */
 #define TYPES STRS("string", "number", "boolean", "object", "array", "integer", "null")
 
 static const struct keyword {
@@ -60,127 +58,7 @@ static const struct keyword {
         {"deprecated", NULL, true},
 };
 
-struct fitter {
-	const json_t *root;
-	json_t *within; /* what the references that led here refer to */
-	int64_t work;
-};
-
 static json_t *fit(struct fitter *fitter, const json_t *schema, int depth, bool optional);
-
-static bool spend(struct fitter *fitter, size_t work)
-{
-	return (fitter->work += (int64_t)work) <= MAX_WORK;
-}
-
-static bool has_item(const json_t *array, const json_t *wanted)
-{
-	EACH_ITEM (item, array)
-		if (item == wanted || json_equal(item, wanted))
-			return true;
-	return false;
-}
-
-static void add_once(json_t *array, json_t *taken)
-{
-	if (json_array_size(array) < MAX_FORMS && !has_item(array, taken))
-		json_array_append(array, taken);
-	json_decref(taken);
-}
-
-/* Flattening. A flat schema has no $ref or allOf, its `required` is a set of keys, and its oneOf is anyOf. */
-
-static json_t *member_object(json_t *flat, const char *key)
-{
-	if (!json_object_get(flat, key))
-		json_object_set_new(flat, key, json_object());
-	return json_object_get(flat, key);
-}
-
-/* A property that both have becomes `how` the two. */
-static void merge_properties(struct fitter *fitter, json_t *flat, const json_t *properties, const char *how)
-{
-	EACH_MEMBER (name, schema, spend(fitter, json_object_size(properties)) ? properties : NULL) {
-		json_t *all = member_object(flat, "properties"), *known = json_object_get(all, name);
-		OWNED(json) json_t *list = json_object_size(known) == 1 ? json_copy(json_object_get(known, how)) : NULL;
-
-		spend(fitter, strlen(name) / 16 + json_array_size(list));
-		if (known && json_array_append(list, schema) != 0)
-			json_object_set_new(all, name, json_pack("{s[OO]}", how, known, schema));
-		else
-			json_object_set_new(all, name, known ? json_pack("{sO}", how, list) : json_incref(schema));
-	}
-}
-
-static void flatten(struct fitter *fitter, json_t *flat, const json_t *schema, int hops, int *depth);
-
-static void follow(struct fitter *fitter, json_t *flat, const char *reference, int hops, int *depth)
-{
-	const json_t *target = spend(fitter, strlen(reference) / 16 + json_array_size(fitter->within) / 16)
-	                               ? schema_resolve(fitter->root, reference)
-	                               : NULL;
-
-	EACH_ITEM (outer, fitter->within)
-		if (outer == target && depth)
-			*depth = 0;
-	if (target)
-		json_array_append(json_object_get(flat, "$ref"), (json_t *)target);
-	flatten(fitter, flat, target, hops + 1, depth);
-}
-
-/* The first to give a keyword has it. `depth` becomes 0 if the schema is one that it lies within. */
-static void flatten(struct fitter *fitter, json_t *flat, const json_t *schema, int hops, int *depth)
-{
-	if (hops > MAX_HOPS || !spend(fitter, 1 + json_object_size(schema)))
-		return;
-	EACH_MEMBER (key, value, schema) {
-		key = str_eq(key, "oneOf") ? "anyOf" : key;
-		if (!strs_has(STRS("properties", "required", "allOf"), key) && !json_object_get(flat, key))
-			json_object_set(flat, key, value);
-	}
-	merge_properties(fitter, flat, json_object_get(schema, "properties"), "allOf");
-	EACH_ITEM (name, json_object_get(schema, "required"))
-		if (spend(fitter, 1 + json_string_length(name) / 16) && json_is_string(name))
-			json_object_set_new(member_object(flat, "required"), json_string_value(name), json_true());
-	if (json_text_at(schema, "$ref"))
-		follow(fitter, flat, json_text_at(schema, "$ref"), hops, depth);
-	EACH_ITEM (part, json_object_get(schema, "allOf"))
-		flatten(fitter, flat, part, hops + 1, depth);
-}
-
-/* Its "$ref" lists what it was made from. */
-static json_t *flat_of(struct fitter *fitter, const json_t *schema, int *depth)
-{
-	json_t *flat = json_pack("{s[]}", "$ref");
-
-	flatten(fitter, flat, schema, 0, depth);
-	return flat;
-}
-
-/* Makes an object's alternatives into optional properties, and notes in "one of" which go together. */
-static void fold(struct fitter *fitter, json_t *flat, int hops)
-{
-	OWNED(json) json_t *forms = json_incref(json_object_get(flat, "anyOf"));
-	OWNED(json) json_t *defined = json_copy(json_object_get(flat, "properties")), *sets = json_array();
-
-	json_object_del(flat, "anyOf");
-	EACH_ITEM (form, hops < MAX_HOPS && spend(fitter, json_object_size(defined)) ? forms : NULL) {
-		OWNED(json) json_t *branch = flat_of(fitter, form, NULL), *own = json_object(), *set = json_array();
-
-		fold(fitter, branch, hops + 1);
-		EACH_MEMBER (name, schema, json_object_get(branch, "properties"))
-			if (!json_object_size(json_object_get(defined, name)))
-				json_object_set(own, name, schema);
-		merge_properties(fitter, flat, own, "anyOf");
-		EACH_MEMBER (name, yes, json_object_get(branch, "required")) {
-			json_array_append_new(set, json_string(name));
-			json_object_set_new(member_object(flat, "named"), name, json_true());
-		}
-		add_once(sets, json_incref(set));
-	}
-	if (json_object_get(flat, "named"))
-		json_object_set(flat, "one of", sets);
-}
 
 /* Descriptions. */
 
@@ -188,13 +66,13 @@ static void tell(struct fitter *fitter, struct buf *told, const char *keyword, c
 {
 	OWNED(buf) struct buf text = {0};
 
-	if (!value || json_is_null(value) || fabs(json_number_value(value)) >= NO_BOUND || !spend(fitter, 1))
+	if (!value || json_is_null(value) || fabs(json_number_value(value)) >= NO_BOUND || !fitter_spend(fitter, 1))
 		return;
 	if (json_is_real(value))
 		buf_printf(&text, "%.15g", json_real_value(value));
 	else
 		json_append(&text, value);
-	spend(fitter, text.n / 16);
+	fitter_spend(fitter, text.n / 16);
 	buf_printf(told, "%s%s: %.*s%s", told->n ? ", " : "", keyword, (int)text_cut(buf_bytes(&text), max), text.at,
 	           text.n > max ? "..." : "");
 }
@@ -219,7 +97,7 @@ static void describe(struct fitter *fitter, json_t *fitted, const char *words, c
 		        text_cut((struct bytes){words, strnlen(words, MAX_DESCRIPTION + 1)}, MAX_DESCRIPTION));
 	if (told->n)
 		buf_printf(&text, "%s(%s)", text.n ? " " : "", told->at);
-	spend(fitter, text.n / 16);
+	fitter_spend(fitter, text.n / 16);
 	if (had)
 		buf_printf(&text, "%s%s", text.n ? " " : "", had);
 	if (text.n)
@@ -227,6 +105,14 @@ static void describe(struct fitter *fitter, json_t *fitted, const char *words, c
 }
 
 /* Values of one type. */
+
+/* Zod writes "left out" as {"not": {}}. */
+static bool admits_nothing(const json_t *schema)
+{
+	const json_t *excluded = json_object_get(schema, "not");
+
+	return json_is_false(schema) || (json_is_object(excluded) && !json_object_size(excluded));
+}
 
 static const char *type_of(const json_t *value)
 {
@@ -246,8 +132,8 @@ static json_t *choices_of(struct fitter *fitter, const json_t *flat)
 
 	if (only)
 		return json_pack("[O]", only);
-	return json_is_array(choices) && spend(fitter, json_array_size(choices) / 4) ? json_incref(choices)
-	                                                                             : json_array();
+	return json_is_array(choices) && fitter_spend(fitter, json_array_size(choices) / 4) ? json_incref(choices)
+	                                                                                    : json_array();
 }
 
 /* Gemini takes only strings that are not empty, xAI none with a slash, and llama.cpp misreads escapes. */
@@ -270,7 +156,7 @@ static void fit_choices(struct fitter *fitter, json_t *fitted, const json_t *fla
 		const char *text = json_string_value(choice);
 
 		if (json_is_null(choice) || (text && json_object_get(seen, text)) ||
-		    !spend(fitter, json_string_length(choice) / 16))
+		    !fitter_spend(fitter, json_string_length(choice) / 16))
 			continue;
 		plain &= is_plain_choice(choice);
 		json_array_append(choices, choice);
@@ -293,13 +179,13 @@ static json_t *open_object(void)
 static void add_any(json_t *forms, bool arrays)
 {
 	for (size_t i = 0; i < 3; i++)
-		add_once(forms, json_pack("{ss}", "type", TYPES.at[i]));
-	add_once(forms, open_object());
+		forms_add(forms, json_pack("{ss}", "type", TYPES.at[i]));
+	forms_add(forms, open_object());
 	if (arrays) {
 		json_t *items = json_array();
 
 		add_any(items, false);
-		add_once(forms, json_pack("{ss s{so}}", "type", "array", "items", "anyOf", items));
+		forms_add(forms, json_pack("{ss s{so}}", "type", "array", "items", "anyOf", items));
 	}
 }
 
@@ -312,7 +198,7 @@ static void fit_items(struct fitter *fitter, json_t *fitted, const json_t *flat,
 		first = rest;
 		rest = json_object_get(flat, "additionalItems");
 	}
-	EACH_ITEM (item, spend(fitter, json_array_size(first)) ? first : NULL) {
+	EACH_ITEM (item, fitter_spend(fitter, json_array_size(first)) ? first : NULL) {
 		json_array_append(forms, item);
 		json_array_append_new(order, json_of_text(json_text_at(item, "type") ?: "value"));
 	}
@@ -326,23 +212,24 @@ static void fit_items(struct fitter *fitter, json_t *fitted, const json_t *flat,
 	json_object_set_new(fitted, "items", fit(fitter, depth > 0 ? items : NULL, depth - 1, false));
 }
 
-static void fit_properties(struct fitter *fitter, json_t *fitted, const json_t *flat, int depth, bool on_top)
+/* Returns the names of those that it cannot spell out, in a new array. Those on top are renamed instead. */
+static json_t *fit_properties(struct fitter *fitter, json_t *fitted, const json_t *flat, int depth, bool on_top)
 {
 	OWNED(json) json_t *all = json_object(), *properties = json_object(), *required = json_array();
-	const json_t *needed = json_object_get(flat, "required"),
-	             *others = json_object_get(flat, "additionalProperties");
-	bool open = json_is_true(others) || json_object_get(flat, "patternProperties") || depth <= 0;
+	json_t *needed = json_object_get(flat, "required"), *left_out = json_array();
 
 	json_object_update(all, json_object_get(flat, "properties"));
-	json_object_update_missing(all, (json_t *)needed);
+	json_object_update_missing(all, needed);
 	json_object_update_missing(all, json_object_get(flat, "named"));
-	EACH_MEMBER (name, schema, depth > 0 ? all : NULL) {
+	EACH_MEMBER (name, schema, all) {
 		bool is_needed = json_object_get(needed, name);
-		bool reserved = !on_top && strs_has(STRS("", "$ref", "$defs"), name); /* taken for keywords */
 
-		open |= reserved;
-		if (reserved || json_is_false(schema) || !spend(fitter, 1))
+		if (!fitter_spend(fitter, 1) || admits_nothing(schema))
 			continue;
+		if (depth <= 0 || (!on_top && strs_has(RESERVED_NAMES, name))) {
+			json_array_append_new(left_out, json_string(name));
+			continue;
+		}
 		json_object_set_new(properties, name, fit(fitter, schema, depth - 1, !is_needed));
 		if (is_needed)
 			json_array_append_new(required, json_string(name));
@@ -350,10 +237,23 @@ static void fit_properties(struct fitter *fitter, json_t *fitted, const json_t *
 	json_object_set(fitted, "properties", properties);
 	if (json_array_size(required))
 		json_object_set(fitted, "required", required);
-	if (json_object_size(others) && !open)
+	return left_out;
+}
+
+static void fit_object(struct fitter *fitter, json_t *fitted, const json_t *flat, int depth, bool on_top,
+                       struct buf *told)
+{
+	OWNED(json) json_t *left_out = fit_properties(fitter, fitted, flat, depth, on_top);
+	const json_t *others = json_object_get(flat, "additionalProperties");
+	bool open = json_is_true(others) || json_object_get(flat, "patternProperties") || json_array_size(left_out);
+
+	if (json_object_size(others) && !open && depth > 0)
 		json_object_set_new(fitted, "additionalProperties", fit(fitter, others, depth - 1, false));
 	else if (open || json_is_object(others) || (!on_top && !others && !json_object_get(flat, "properties")))
 		json_object_set_new(fitted, "additionalProperties", json_true());
+	if (json_array_size(left_out))
+		tell(fitter, told, "further properties", left_out, MAX_TOLD);
+	tell(fitter, told, "give one of these sets of properties", json_object_get(flat, "one of"), MAX_TOLD);
 }
 
 static json_t *fit_as(struct fitter *fitter, const json_t *flat, const char *type, int depth, bool on_top)
@@ -361,12 +261,10 @@ static json_t *fit_as(struct fitter *fitter, const json_t *flat, const char *typ
 	OWNED(buf) struct buf told = {0};
 	json_t *fitted = json_pack("{ss}", "type", type);
 
-	if (str_eq(type, "object")) {
-		fit_properties(fitter, fitted, flat, depth, on_top);
-		tell(fitter, &told, "give one of these sets of properties", json_object_get(flat, "one of"), MAX_TOLD);
-	} else if (str_eq(type, "array")) {
+	if (str_eq(type, "object"))
+		fit_object(fitter, fitted, flat, depth, on_top, &told);
+	else if (str_eq(type, "array"))
 		fit_items(fitter, fitted, flat, depth, &told);
-	}
 	fit_choices(fitter, fitted, flat, type, &told);
 	tell_keywords(fitter, &told, flat, type);
 	describe(fitter, fitted, NULL, &told);
@@ -378,7 +276,7 @@ static json_t *fit_as(struct fitter *fitter, const json_t *flat, const char *typ
 static void add_type(json_t *types, const char *type)
 {
 	if (type && strs_has(TYPES, type))
-		add_once(types, json_string(type));
+		forms_add(types, json_string(type));
 }
 
 /* A new array; empty if nothing tells. */
@@ -387,7 +285,7 @@ static json_t *types_of(struct fitter *fitter, const json_t *flat)
 	json_t *types = json_array(), *listed = json_object_get(flat, "type");
 
 	add_type(types, json_string_value(listed));
-	EACH_ITEM (type, spend(fitter, json_array_size(listed)) ? listed : NULL)
+	EACH_ITEM (type, fitter_spend(fitter, json_array_size(listed)) ? listed : NULL)
 		add_type(types, json_string_value(type));
 
 	OWNED(json) json_t *choices = json_array_size(types) ? NULL : choices_of(fitter, flat);
@@ -402,17 +300,6 @@ static json_t *types_of(struct fitter *fitter, const json_t *flat)
 	return types;
 }
 
-static void enter(struct fitter *fitter, const json_t *flat)
-{
-	json_array_extend(fitter->within, json_object_get(flat, "$ref"));
-}
-
-static void leave(struct fitter *fitter, const json_t *flat)
-{
-	for (size_t n = json_array_size(json_object_get(flat, "$ref")); n--;)
-		json_array_remove(fitter->within, json_array_size(fitter->within) - 1);
-}
-
 static void add_forms(struct fitter *fitter, json_t *forms, json_t *flat, int depth, int hops);
 
 /* It has what stands beside the alternatives, unless it says otherwise. */
@@ -421,41 +308,57 @@ static void add_branch(struct fitter *fitter, json_t *forms, const json_t *outer
 {
 	OWNED(json) json_t *flat = flat_of(fitter, form, &depth), *own = json_array();
 	OWNED(buf) struct buf told = {0};
-	const char *words = json_text_at(flat, "description")
-	                            ?: json_object_get(flat, "const") ? json_text_at(flat, "title")
-	                                                              : NULL;
+	const char *title = json_object_get(flat, "const") ? json_text_at(flat, "title") : NULL;
+	const char *words = json_text_at(flat, "description") ?: title;
 
-	spend(fitter, json_object_size(outer));
+	fitter_spend(fitter, json_object_size(outer));
 	EACH_MEMBER (key, value, outer)
 		if (!str_eq(key, "anyOf") && !json_object_get(flat, key))
 			json_object_set(flat, key, value);
 	add_forms(fitter, own, flat, depth, hops);
 	EACH_ITEM (fitted, own) {
 		describe(fitter, fitted, fitted_index ? NULL : words, &told);
-		add_once(forms, json_incref(fitted));
+		forms_add(forms, json_incref(fitted));
 	}
 }
 
 static void add_forms(struct fitter *fitter, json_t *forms, json_t *flat, int depth, int hops)
 {
 	if (json_object_get(flat, "properties"))
-		fold(fitter, flat, hops);
+		flat_fold(fitter, flat, hops);
 
-	const json_t *branches = hops < MAX_HOPS ? json_object_get(flat, "anyOf") : NULL;
+	const json_t *branches = hops < FLAT_MAX_HOPS ? json_object_get(flat, "anyOf") : NULL;
 	OWNED(json) json_t *types = json_array_size(branches) ? NULL : types_of(fitter, flat);
-	bool too_many = json_array_size(branches) > MAX_FORMS;
 
-	enter(fitter, flat);
+	flat_enter(fitter, flat);
 	EACH_ITEM (branch, branches)
-		if (!json_is_false(branch) && spend(fitter, 1))
+		if (!admits_nothing(branch) && fitter_spend(fitter, 1))
 			add_branch(fitter, forms, flat, branch, depth, hops + 1);
 	EACH_ITEM (type, types)
-		add_once(forms, fit_as(fitter, flat, json_string_value(type), depth, false));
-	leave(fitter, flat);
-	if (too_many || json_array_size(forms) >= MAX_FORMS)
+		forms_add(forms, fit_as(fitter, flat, json_string_value(type), depth, false));
+	flat_leave(fitter, flat);
+	if (json_array_size(forms) >= FLAT_MAX_FORMS)
 		json_array_clear(forms);
-	if (!json_array_size(forms) && spend(fitter, 16))
+	if (!json_array_size(forms) && fitter_spend(fitter, 16))
 		add_any(forms, depth >= 0);
+}
+
+/* Kimi refuses a description both beside anyOf and within it. A lone one moves out; else the first form is described.
+ */
+static json_t *part_to_describe(json_t *fitted)
+{
+	json_t *forms = json_object_get(fitted, "anyOf"), *described = NULL;
+
+	EACH_ITEM (form, forms) {
+		if (described && json_object_get(form, "description"))
+			return json_array_get(forms, 0);
+		described = json_object_get(form, "description") ? form : described;
+	}
+	if (described) {
+		json_object_set(fitted, "description", json_object_get(described, "description"));
+		json_object_del(described, "description");
+	}
+	return fitted;
 }
 
 /* A null that only means "left out" is not worth an alternative. */
@@ -474,7 +377,7 @@ static json_t *fit(struct fitter *fitter, const json_t *schema, int depth, bool 
 	        json_array_size(forms) == 1 ? json_incref(json_array_get(forms, 0)) : json_pack("{sO}", "anyOf", forms);
 
 	tell_keywords(fitter, &told, flat, NULL);
-	describe(fitter, fitted, json_text_at(flat, "description"), &told);
+	describe(fitter, part_to_describe(fitted), json_text_at(flat, "description"), &told);
 	return fitted;
 }
 
@@ -490,15 +393,15 @@ static json_t *fit_top(const json_t *schema)
 		OWNED(json) json_t *flat = flat_of(&fitter, schema, NULL);
 
 		json_array_append(within, (json_t *)schema);
-		enter(&fitter, flat);
-		fold(&fitter, flat, 0);
+		flat_enter(&fitter, flat);
+		flat_fold(&fitter, flat, 0);
 		json_object_del(flat, "enum");
 		json_object_del(flat, "const");
 
 		OWNED(json) json_t *fitted = fit_as(&fitter, flat, "object", depth, true);
 
 		describe(&fitter, fitted, json_text_at(flat, "description"), &told);
-		if (spend(&fitter, 0))
+		if (fitter_spend(&fitter, 0))
 			return json_incref(fitted);
 	}
 	return open_object();
@@ -506,7 +409,8 @@ static json_t *fit_top(const json_t *schema)
 
 static bool is_plain_name(const char *name)
 {
-	return *name && strlen(name) <= MAX_NAME && !name[strspn(name, NAME_CHARACTERS)];
+	return *name && strlen(name) <= MAX_NAME && !name[strspn(name, NAME_CHARACTERS)] &&
+	       !strs_has(RESERVED_NAMES, name);
 }
 
 /* For each name that is refused, the one that stands for it, in a new object. */

@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
-from support.agent import notices, shell, texts, tool_names
+from support.agent import contents, notices, shell, texts, tool_names
 from support.harness import CACHE, alive, call, lengthening, wait_for
 from support.held import HeldSession
 from support.model import Error, Model
@@ -324,3 +325,16 @@ def test_a_secret_that_is_spelled_out_in_a_servers_entry_is_masked(waldo):
     values = {"API_TOKEN": "canary-7f3a9c1e5b2d", "REGION": "canary-not-secret"}
     configure(waldo, s={"command": "sh", "args": ["-c", "echo $API_TOKEN $REGION >&2; read -r _"], "env": values})
     assert "[hidden secret] canary-not-secret" in notices(waldo.play("done"), "warning")[0]
+
+
+def test_a_real_servers_instructions_resources_and_structured_content_arrive(waldo, everything):
+    def read_first(request):
+        return use("mcp_resources", "all", uri=re.search(r"(?m)^\w+://\S+", contents(request, "tool")[-1])[0])
+
+    configure(waldo, all=everything)
+    weather = use("get-structured-content", "all", location="Chicago")
+    with Model(use("mcp_resources", "all"), read_first, weather, "done") as model:
+        task = model.run(waldo)
+    listed, read, structured = texts(task)
+    assert "template " in listed and len(read) > 100 and not any(result["failed"] for result in task.results)
+    assert structured.count("temperature") == 1 and "The plug-in `all` says" in model.requests[0].text
