@@ -33,9 +33,10 @@ bool redirect_listen(struct redirect *redirect, int port, struct err *err)
 	redirect_release(redirect);
 	where.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 
-	struct evconnlistener *listener = evconnlistener_new_bind(
-	        loop_base(redirect->loop), NULL, NULL,
-	        LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1, (struct sockaddr *)&where, size);
+	struct evconnlistener *listener =
+	        evconnlistener_new_bind(loop_base(redirect->loop), NULL, NULL,
+	                                LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
+	                                (struct sockaddr *)&where, sizeof(where));
 
 	if (!listener)
 		return err_system(err, "cannot listen on port %d for the browser's answer", port);

@@ -60,10 +60,12 @@ void oauth_read_challenge(const char *header, struct arena *arena, struct challe
 /* Printable ASCII, with no space. */
 static bool is_word(const char *text, size_t max)
 {
-	for (const char *at = text; at && *at; at++)
+	if (!text)
+		return false;
+	for (const char *at = text; *at; at++)
 		if (*at <= ' ' || *at > '~')
 			return false;
-	return !str_empty(text) && strlen(text) <= max;
+	return *text && strlen(text) <= max;
 }
 
 static bool is_secure(const char *url)
