@@ -8,12 +8,10 @@
 #define MAX_DOCUMENT_BYTES (16 * MIB)
 #define MAX_MODELS_SHOWN 200
 
-/* The first row that fits. With no path, there is no listing: Azure's is not of the deployments that requests name. */
+/* The first row that fits. */
 static const struct listing {
 	const char *service, *provider, *path;
 } listings[] = {
-        {"azure"},
-        {"azure-cognitive-services"},
         {"xai", "openai", "/language-models"},
         {NULL, "openai", "/models"},
         {NULL, "openai-responses", "/models"},
@@ -45,13 +43,15 @@ struct source_fetch {
 	size_t next; /* the card that it is asked for */
 };
 
+/* The clouds list their models at other addresses, if at all, and only a request to the model asks for a command's key.
+ */
 static const char *path_of(const struct endpoint *endpoint)
 {
-	if (endpoint->region || endpoint->key_command)
+	if (endpoint->cloud || endpoint->key_command)
 		return NULL;
 	for (const struct listing *row = listings; row < listings + countof(listings); row++)
 		if ((!row->service || str_eq(row->service, endpoint->service)) &&
-		    (!row->provider || str_eq(row->provider, endpoint->provider)))
+		    str_eq(row->provider, endpoint->provider))
 			return row->path;
 	return NULL;
 }

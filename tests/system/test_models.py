@@ -293,6 +293,16 @@ def test_the_catalogue_can_be_another_or_none(waldo):
     assert paths(model) == ["/v1/models"] and paths(mirror) == ["/api.json"]
 
 
+def test_a_clouds_models_come_from_the_catalogue_alone(waldo):
+    clouds = ("azure", "azure", "AZURE_OPENAI_API_KEY"), ("vertex", "google-vertex", "GOOGLE_VERTEX_API_KEY")
+    catalogue = {service: CATALOGUE["anthropic"] for _, service, _ in clouds}
+    with Model(documents={"/api.json": catalogue}) as model:
+        waldo.configure(catalogue_url=f"{model.url}/api.json", base_url=model.url, model="big")
+        for provider, _, variable in clouds:
+            assert listed(waldo, "--provider", provider, env={variable: KEY})["in_use"]["prices"]["input"] == 3
+    assert paths(model) == ["/api.json"]
+
+
 def test_requests_keep_to_an_input_limit_below_the_window(waldo):
     with hosted(waldo, "OPENAI_API_KEY", then="done", documents={"/api.json": CATALOGUE}):
         waldo("models", check=True)
