@@ -1,5 +1,7 @@
 #include "common/providers.h"
 
+#include <strings.h>
+
 /* clang-format off */
 static const struct model_service services[] = {
 	{"Anthropic", "anthropic", "https://api.anthropic.com", "claude-sonnet-5-6", {"ANTHROPIC_API_KEY"}, "anthropic"},
@@ -47,10 +49,10 @@ const struct model_services named_services = {by_name, countof(by_name)};
 const struct model_service *model_service_of(const char *provider)
 {
 	FOR_EACH (service, model_services)
-		if (str_eq(service->word ?: service->provider, provider))
+		if (strcasecmp(service->word ?: service->provider, provider ?: "") == 0)
 			return service;
 	FOR_EACH (service, named_services)
-		if (str_eq(service->word, provider))
+		if (strcasecmp(service->word, provider ?: "") == 0)
 			return service;
 	return NULL;
 }

@@ -18,7 +18,6 @@
 
 #define PROVIDER_HELP \
 	"anthropic, openai, gemini, ollama, openrouter, azure, bedrock, vertex, mock, or another known service"
-#define PROVIDER_NAMES PROVIDER_HELP
 
 /* It is not run if the environment has the credentials. */
 #define AWS_KEY_COMMAND "aws configure export-credentials --format process"

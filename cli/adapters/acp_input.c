@@ -135,43 +135,21 @@ json_t *acp_commands(struct named_prompt_list skills, struct named_prompt_list a
 	return json_pack("{ss so}", "sessionUpdate", "available_commands_update", "availableCommands", list);
 }
 
-/* An editor has spelled out its own variables, so its values are literal, and none may draw on the vault. Whatever
- * could start a variable is written as the default of one that cannot be set, as no name holds an `=`. */
-static json_t *literal(json_t *value)
-{
-	OWNED(buf) struct buf quoted = {0};
-
-	if (!json_is_string(value))
-		return json_is_number(value) || json_is_boolean(value) ? json_incref(value) : json_null();
-	for (const char *at = json_string_value(value); *at; at++) {
-		if (strchr("${~", *at))
-			buf_printf(&quoted, "${=:-%c}", *at);
-		else
-			buf_add(&quoted, at, 1);
-	}
-	return json_string(buf_text(&quoted));
-}
-
 static json_t *object_of_pairs(const json_t *pairs)
 {
 	json_t *object = json_object();
 
 	EACH_ITEM (pair, pairs)
-		json_object_set_new(object, json_text_at(pair, "name"), literal(json_object_get(pair, "value")));
+		json_object_set(object, json_text_at(pair, "name"), json_object_get(pair, "value") ?: json_null());
 	return object;
 }
 
 static json_t *entry_of(const json_t *server)
 {
-	json_t *args = json_array();
-
-	EACH_ITEM (arg, json_object_get(server, "args"))
-		json_array_append_new(args, literal(arg));
-	return json_pack("{so so so so so so}", "type", literal(json_object_get(server, "type")), "command",
-	                 literal(json_object_get(server, "command")), "args", args, "env",
-	                 object_of_pairs(json_object_get(server, "env")), "url",
-	                 literal(json_object_get(server, "url")), "headers",
-	                 object_of_pairs(json_object_get(server, "headers")));
+	return json_pack("{sO* sO* sO* so sO* so}", "type", json_object_get(server, "type"), "command",
+	                 json_object_get(server, "command"), "args", json_object_get(server, "args"), "env",
+	                 object_of_pairs(json_object_get(server, "env")), "url", json_object_get(server, "url"),
+	                 "headers", object_of_pairs(json_object_get(server, "headers")));
 }
 
 void acp_servers(const json_t *servers, struct buf *file)

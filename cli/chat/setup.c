@@ -144,7 +144,8 @@ static bool save(struct cli *cli, const struct answers *answers, struct err *err
 	const struct config_change changes[] = {{"provider", offer->provider},
 	                                        {"base_url", answers->base_url},
 	                                        {"model", answers->model},
-	                                        {"key_variable", names_key ? SERVER_KEY : NULL}};
+	                                        {"key_variable", names_key ? SERVER_KEY : NULL},
+	                                        {"key_command", NULL}};
 	struct secret key = {offer->key_variables[0], answers->key};
 	bool replaced;
 

@@ -8,7 +8,7 @@
 
 /* Where `provider` is NULL, the model is asked for at the present server. */
 struct model_choice {
-	const char *model, *provider, *base_url, *key_variable;
+	const char *model, *provider, *base_url, *key_variable, *key_command;
 };
 
 struct choosing {
@@ -20,7 +20,7 @@ struct choosing {
 	struct model_query query;
 };
 
-/* One provider's server must not get another's key, so the three change together. */
+/* One provider's server must not get another's key, so these change together. */
 static bool change(struct chat *chat, struct model_choice choice, struct err *err)
 {
 	struct arena *arena = &chat->cli->arena;
@@ -30,6 +30,7 @@ static bool change(struct chat *chat, struct model_choice choice, struct err *er
 		strs_add(arena, &changes, arena_format(arena, "provider=%s", choice.provider));
 		strs_add(arena, &changes, arena_format(arena, "base_url=%s", choice.base_url ?: ""));
 		strs_add(arena, &changes, arena_format(arena, "key_variable=%s", choice.key_variable ?: ""));
+		strs_add(arena, &changes, arena_format(arena, "key_command=%s", choice.key_command ?: ""));
 	}
 	strs_add(arena, &changes, arena_format(arena, "model=%s", choice.model));
 	if (!chat_reconnect(chat, err) || !cli_tell(chat->cli, MSG(session_set, chat->session.id, changes), err))
@@ -50,7 +51,7 @@ static bool change_as_typed(struct chat *chat, const char *typed, struct arena *
 	return change(chat, (struct model_choice){words.at[words.n - 1], words.n == 2 ? words.at[0] : NULL}, err);
 }
 
-/* The wire format that settings come to, as hands will find it. NULL if none. */
+/* The provider that settings come to, as hands will find it. NULL if none. */
 static const char *provider_of(const struct choosing *choosing, const struct settings *settings)
 {
 	if (settings->provider)
@@ -112,7 +113,8 @@ static struct model_choice as_configured(const struct choosing *choosing, const 
 {
 	const struct settings *configured = &choosing->configured;
 
-	return (struct model_choice){model, configured->provider ?: "", configured->base_url, configured->key_variable};
+	return (struct model_choice){model, configured->provider ?: "", configured->base_url, configured->key_variable,
+	                             configured->key_command};
 }
 
 static void offer_used(struct choosing *choosing, const struct turn_started *started)
@@ -187,7 +189,8 @@ static bool gather(struct choosing *choosing, struct err *err)
 	if (configured->fallback_provider || configured->fallback_base_url)
 		offer(choosing,
 		      (struct model_choice){configured->fallback_model, configured->fallback_provider ?: "",
-		                            configured->fallback_base_url, configured->fallback_key_variable},
+		                            configured->fallback_base_url, configured->fallback_key_variable,
+		                            configured->fallback_key_command},
 		      "the fallback");
 	else
 		offer(choosing, as_configured(choosing, configured->fallback_model), "the fallback");

@@ -101,6 +101,23 @@ static bool load_file(struct settings *settings, const char *file, struct arena 
 	return settings_read(settings, buf_bytes(&text), file, arena, err);
 }
 
+/* The file's address and key belong to the file's provider. When a flag or a variable names another service, that
+ * must not be sent the key. A mere wire format stays with the file's address. */
+static void leave_filed_server(struct settings *settings, const struct settings *filed)
+{
+	const struct model_service *now = model_service_of(settings->provider),
+	                           *then = model_service_of(filed->provider);
+
+	if (!now || now == then || (!then && !filed->base_url) || (then && now->name && str_eq(now->name, then->name)))
+		return;
+	if (settings->base_url == filed->base_url && now->word && (then || now->base_url))
+		settings->base_url = NULL;
+	if (!settings->base_url && settings->key_variable == filed->key_variable)
+		settings->key_variable = NULL;
+	if (!settings->base_url && settings->key_command == filed->key_command)
+		settings->key_command = NULL;
+}
+
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,
                    struct err *err)
 {
@@ -110,6 +127,9 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
 			return false;
 	if (file && !load_file(settings, file, arena, err))
 		return false;
+
+	const struct settings filed = *settings;
+
 	for (size_t i = 0; i < countof(table); i++) {
 		const char *value = table[i].variable ? env_get(env, table[i].variable) : NULL;
 
@@ -125,6 +145,7 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
 		                  equals + 1, arena, err))
 			return false;
 	}
+	leave_filed_server(settings, &filed);
 	return true;
 }
 

@@ -2,7 +2,6 @@
 #include <ctype.h>
 
 #include "common/os/file.h"
-#include "common/os/ipc.h"
 #include "common/os/process.h"
 #include "common/store/vault_format.h"
 
@@ -11,29 +10,11 @@
 
 static bool run_key_command(const char *command, struct buf *printed, struct arena *arena, struct err *err)
 {
-	OWNED(handle) os_handle from = NO_HANDLE, to = NO_HANDLE;
-	int64_t pid, n;
-
-	if (!ipc_pipe(&from, &to, err))
-		return false;
-
 	/* Piped input is meant for waldo, not for this command. */
 	os_handle input = handle_is_terminal(os_stdio(OS_STDIN)) ? os_stdio(OS_STDIN) : NO_HANDLE;
-	struct process_spec spec = {process_shell(command, arena), .stdio = {input, to, os_stdio(OS_STDERR)}};
+	struct process_spec spec = {process_shell(command, arena), .stdio = {input, NO_HANDLE, os_stdio(OS_STDERR)}};
 
-	if (!process_start(&spec, &pid, err))
-		return false;
-	handle_release(&to);
-	buf_reserve(printed, PRINTED_KEY_MAX);
-	while ((n = handle_read(from, printed->at + printed->n, PRINTED_KEY_MAX - printed->n, err)) > 0)
-		buf_commit(printed, (size_t)n);
-	handle_release(&from);
-
-	int status = process_wait(pid, true);
-
-	if (printed->n == PRINTED_KEY_MAX)
-		return err_set(err, ERR_LIMIT, "it printed too much for a key");
-	return n == 0 && (status == 0 || err_set(err, ERR_FAILED, "it ended with status %d", status));
+	return process_capture(spec, PRINTED_KEY_MAX, printed, err);
 }
 
 bool vault_fetch_key_to_save(const struct settings *settings, struct arena *arena, struct bytes *key, struct err *err)

@@ -30,7 +30,7 @@ static const struct {
 /* Other tools' members that turn nothing off. */
 #define IGNORED_MEMBERS \
 	"name description comment trust alwaysAllow autoApprove timeout toolTimeoutSec startupTimeoutSec " \
-	"required dev gallery version source sandboxEnabled alwaysLoad debug meta tags docs"
+	"required dev gallery version source sandboxEnabled alwaysLoad debug meta tags docs remote"
 
 struct entry {
 	json_t *member[MEMBERS];

@@ -8,6 +8,7 @@
 
 #define SERVERS_OFF "excluded excludeMCPServers disabledMcpServers disabledMcpjsonServers disabledServers"
 #define SERVERS_ON "allowed allowMCPServers"
+#define OTHER_SETTINGS "disabled_providers enabledMcpServers enabledMcpjsonServers" /* that only resemble those */
 #define SWITCH_WORDS "true false yes no on off 0 1 enabled disabled inactive"
 #define PATTERNS_MAX 1024
 
@@ -81,7 +82,7 @@ static bool check_beside(json_t *object, struct err *err)
 	EACH_MEMBER (key, value, object) {
 		const char *meant;
 
-		if (json_is_object(value) || json_is_null(value))
+		if (json_is_object(value) || json_is_null(value) || member_is(key, OTHER_SETTINGS))
 			continue;
 		if (member_is(key, SERVERS_OFF " " SERVERS_ON " " MEMBER_DENIED)) {
 			if (!is_list_of_text(value))

@@ -140,7 +140,9 @@ const char *server_value(const json_t *value, enum value_place place, const stru
 	struct expansion x = {place, context, arena};
 	bool fine = true;
 
-	if (json_is_string(value))
+	if (json_is_string(value) && context->literal)
+		buf_puts(&x.out, json_string_value(value));
+	else if (json_is_string(value))
 		fine = expand(&x, json_string_value(value), err);
 	else if (json_is_real(value))
 		buf_printf(&x.out, "%.15g", json_real_value(value));

@@ -318,7 +318,8 @@ static void add_users_own(struct startup *startup)
 	else if (err.code != ERR_NOT_FOUND)
 		report(startup, path, &err);
 	if (authority->request.servers.n)
-		add_servers(startup, &authority->parser, "the client's servers", authority->request.servers, context);
+		add_servers(startup, &authority->parser, "the client's servers", authority->request.servers,
+		            (struct servers_context){.literal = true});
 	startup->users_own = startup->servers.n;
 
 	/* Launchers such as npx and python -m load code from their working folder, and the folders above it. */

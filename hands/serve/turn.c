@@ -267,7 +267,10 @@ static void announce(struct open_turn *turn)
 	info->updated = clock_unix_ms();
 	session->told_unstored = false;
 	session_save(session);
-	events_publish(session, MSG(turn_started, think->turn, turn->kind, think->prompt, model->provider, model->model,
+	const struct model_service *named = model_service_of(turn->authority->settings.provider);
+	const char *provider = model->provider && named && named->word ? named->word : model->provider;
+
+	events_publish(session, MSG(turn_started, think->turn, turn->kind, think->prompt, provider, model->model,
 	                            (int64_t)think->images.n));
 	if (turn_has_prompt(turn->kind))
 		tell_notices(session);

@@ -418,7 +418,7 @@ def test_a_plugins_tool_that_is_off_is_off_however_the_call_is_spelled(begin, se
         drop: "denied",
         plugin_call("dr\\u006fp/all"): "denied",
         f"{plugin_call('list')}\n{drop}": "denied",
-        '{"id":1,"method":"resources/read"}': "denied",
+        '{"id":1,"method":"resources/subscribe"}': "denied",
         plugin_call("list\\u0000drop.all"): "invalid",
         plugin_call("list", ',"NAME":"drop.all"'): "invalid",
         drop.replace("method", "Method"): "invalid",

@@ -52,10 +52,11 @@ def test_each_tools_layout_is_read(waldo, workspace):
         {"mcpServers": {"s": server | {"disabled": False, "alwaysAllow": ["a"], "autoApprove": [], "timeout": 60}}},
         {"inputs": [], "servers": {"s": server | {"type": "stdio", "gallery": True, "remarks": "checked"}}},
         {"editor.fontSize": 12, "mcp": {"inputs": [], "servers": {"s": server}}},
-        {"$schema": "x", "mcp": {"s": words}},
+        {"$schema": "x", "disabled_providers": ["a"], "mcp": {"s": words}},
         {"theme": "dark", "mcp": {"allowed": ["s"]}, "mcpServers": {"s": server | {"trust": True, "oauth": {"a": 1}}}},
-        {"context_servers": {"s": server | {"source": "custom"}}},
+        {"context_servers": {"s": server | {"source": "custom", "remote": False}}},
         {"mcp_servers": {"//": "mine", "s": server | {"tools": ["*"], "auth": False}}},
+        {"enabledMcpjsonServers": [], "allowedTools": [], "mcpServers": {"s": server}},
         {"s": server},
     ]
     for layout in layouts:

@@ -218,3 +218,18 @@ def test_an_interrupt_ends_a_key_command_that_hangs(waldo, private):
         client.send_signal(signal.SIGINT)
         assert client.wait() == 130
         wait_for(lambda: not alive(pid))
+
+
+def test_the_files_key_and_address_stay_with_the_files_provider(waldo):
+    def seen(**env):
+        return [
+            waldo("config", "get", name, env=env).stdout.strip() for name in ("base_url", "key_variable", "key_command")
+        ]
+
+    waldo.configure(provider="openai", key_variable="WORK", key_command="work")
+    assert seen() == seen(WALDO_PROVIDER="openai-responses") == ["", "WORK", "work"]
+    assert seen(WALDO_PROVIDER="anthropic") == seen(WALDO_PROVIDER="Groq") == ["", "", ""]
+    waldo.configure(provider="openai", key_variable="WORK", key_command="work", base_url="http://gateway")
+    assert seen(WALDO_PROVIDER="anthropic") == ["http://gateway", "WORK", "work"]
+    assert seen(WALDO_PROVIDER="groq") == ["", "", ""]
+    assert "set GROQ_API_KEY" in waldo("run", "--provider", "groq", "hello", env={"WORK": KEY}).stderr
