@@ -2,69 +2,34 @@
 
 import contextlib
 import json
-import os
-import socket
-import subprocess
-import urllib.request
-from pathlib import Path
 
 import pytest
 
-from support.harness import Task, running_waldo, temporary_home, wait_for
+from live import servers
+from support.harness import Task, running_waldo
+from tasks.runner import home_named
 
-LIVE = Path(os.environ["WALDO_TEST_LIVE"])
-PROMPT = "Run the shell command: cat note.txt"  # worded like the examples in the chat templates
+PROMPT = "Run the shell command: cat note.txt"
 FORMATS = {"openai": "/v1", "openai-responses": "/v1", "anthropic": ""}
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@contextlib.contextmanager
-def serving(argv, health, env):
-    def answers():
-        assert process.poll() is None, f"{argv[0]} exited"
-        with contextlib.suppress(OSError):
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(health).status == 200
-
-    with subprocess.Popen(argv, env=env) as process:
-        try:
-            wait_for(answers, timeout=120)
-            yield
-        finally:
-            process.terminate()
+@pytest.fixture(scope="module")
+def llama_server():
+    with servers.llama_server() as url:
+        yield url
 
 
 @pytest.fixture(scope="module")
-def llama_server(tmp_path_factory):
-    port = free_port()
-    options = f"--host 127.0.0.1 --port {port} --alias live --jinja -t 1 -c 8192 -np 1 --temp 0".split()
-    argv = [LIVE / "bin/llama-server", "-m", LIVE / "model.gguf", "--chat-template-file", LIVE / "chat.jinja", *options]
-    with serving(argv, f"http://127.0.0.1:{port}/health", {"HOME": str(tmp_path_factory.mktemp("llama"))}):
-        yield f"http://127.0.0.1:{port}"
-
-
-@pytest.fixture(scope="module")
-def ollama(tmp_path_factory):
-    host = f"127.0.0.1:{free_port()}"
-    env = {
-        "HOME": str(tmp_path_factory.mktemp("ollama")),
-        "PATH": "/usr/bin:/bin",
-        "OLLAMA_HOST": host,
-        "OLLAMA_NO_CLOUD": "1",
-        "OLLAMA_CONTEXT_LENGTH": "8192",
-    }
-    with serving([LIVE / "bin/ollama", "serve"], f"http://{host}/", env):
-        subprocess.run([LIVE / "bin/ollama", "create", "live", "-f", LIVE / "Modelfile"], env=env, check=True)
-        yield f"http://{host}"
+def ollama():
+    with servers.ollama() as url:
+        yield url
 
 
 @contextlib.contextmanager
 def connected(provider, base_url, window=8192):
-    with temporary_home() as home, running_waldo(home) as waldo:
+    with home_named("waldo-live") as home, running_waldo(home) as waldo:
         waldo.configure(provider=provider, base_url=base_url, model="live", context_tokens=window, reply_tokens=96)
+        waldo.configure(tools="shell", model_stall_seconds=0)
         yield waldo
 
 

@@ -1,14 +1,12 @@
 """Prints the scorecard. Stdin has the model's environment as JSON, or {} for the scripted solutions."""
 
 import argparse
-import contextlib
 import json
 import sys
-from pathlib import Path
 
-from support.harness import HOMES, running_waldo, temporary_home
+from support.harness import running_waldo
 from tasks.catalog import BASICS, CATEGORIES, TASKS, parts
-from tasks.runner import attempt
+from tasks.runner import attempt, home_named
 from tasks.user import NoTurn
 
 ROW = "{:<10} {:<24} {:>6} {:>6} {:>9} {:>9} {:>7} {:>7}  {}"
@@ -35,17 +33,6 @@ def choose(options):
         for kind in (parts(kinds)[options.part] if options.part else kinds)
         if any(word == category_of[kind] or word in kind.name() for word in options.words or [""])
     ][: options.first]
-
-
-@contextlib.contextmanager
-def home_named(name):
-    """The prompt names the workspace, so only with one name can a server reuse its work from task to task."""
-    with temporary_home() as home:
-        top = home.parent.rename(Path(HOMES).resolve() / name) if name else home.parent
-        try:
-            yield top / home.name
-        finally:
-            top.rename(home.parent)
 
 
 def main():

@@ -1,10 +1,12 @@
 """Runs one task on a model or on a script, and scores it."""
 
+import contextlib
 import json
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
-from support.harness import call, script_step
+from support.harness import HOMES, call, script_step, temporary_home
 from support.model import Error, Model
 from tasks.user import User, WindowsUser
 
@@ -53,6 +55,17 @@ class Script(Model):
             step = call("exec", argv=["cmd", "/d", "/c", *cmd.split()])
         sent, received = (len(text) // BYTES_PER_TOKEN for text in (request.body, json.dumps(step)))
         return script_step(step) | {"usage": {"input": sent, "cached": 0, "output": received}}
+
+
+@contextlib.contextmanager
+def home_named(name):
+    """The prompt names the workspace, so only with one name can a server reuse its work from task to task."""
+    with temporary_home() as home:
+        top = home.parent.rename(Path(HOMES).resolve() / name) if name else home.parent
+        try:
+            yield top / home.name
+        finally:
+            top.rename(home.parent)
 
 
 def judge(task):
