@@ -122,7 +122,8 @@ static bool explain_absence(struct use *use, const json_t *offered, struct err *
 		               use->name, all);
 	if (closest)
 		return err_set(err, ERR_NOT_FOUND, "There is no tool `%s`. Did you mean `%s`?", use->name, closest);
-	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`. The tools are: %s.", shown, use->name, all);
+	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`.%s The tools are: %s.", shown, use->name,
+	               strs_has(known, "shell") ? " To run a program, call `shell`." : "", all);
 }
 
 static const json_t *find_schema(const json_t *offered, const char *name)
@@ -131,6 +132,30 @@ static const json_t *find_schema(const json_t *offered, const char *name)
 		if (str_eq(json_text_at(definition, "name"), name))
 			return json_object_get(definition, "parameters");
 	return NULL;
+}
+
+static bool names_all(const json_t *schema, const json_t *arguments)
+{
+	EACH_MEMBER (name, value, arguments)
+		if (!json_object_get(json_object_get(schema, "properties"), name))
+			return false;
+	return true;
+}
+
+/* Models mix up tools whose arguments are alike. */
+static bool explain_arguments(const struct use *use, const json_t *offered, struct err *err)
+{
+	bool foreign = built_in_tool(use->name) && !names_all(find_schema(offered, use->name), use->arguments);
+
+	EACH_ITEM (definition, foreign ? offered : NULL) {
+		const char *name = json_text_at(definition, "name");
+
+		if (built_in_tool(name) &&
+		    schema_check(find_schema(offered, name), use->arguments, SCHEMA_CLOSED, IGNORED))
+			return err_context(err, "Nothing was run. These arguments would suit `%s`. For `%s`", name,
+			                   use->name);
+	}
+	return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
 }
 
 static bool holds_nul(const json_t *value)
@@ -169,7 +194,7 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 		return err_context(err, "Nothing was run. Call `%s` again with one valid JSON object as its arguments",
 		                   use->name);
 	if (!schema_check(schema, use->arguments, objects, err) || (own && !check_no_nul(use->arguments, err)))
-		return err_context(err, "Nothing was run. Mend the arguments and call `%s` again", use->name);
+		return explain_arguments(use, offered, err);
 	schema_drop_nulls(schema, use->arguments);
 	use->start = own ? start_of(own) : plugin_call_start;
 	if (!own)

@@ -18,7 +18,12 @@ static const char *near_miss(struct work *work)
 	const char *parent = path_parent(work->path, work->arena) ?: work->path;
 	const char *closest = text_closest(path_name(work->path), folder_names(parent, work->arena));
 
-	return closest ? work_shown(work, path_join(parent, closest, work->arena)) : NULL;
+	if (closest)
+		return work_shown(work, path_join(parent, closest, work->arena));
+
+	const char *here = path_join(work->folder, path_name(work->path), work->arena);
+
+	return file_info(here).kind == FILE_MISSING ? NULL : work_shown(work, here);
 }
 
 bool work_expect_path(struct work *work, struct err *err)

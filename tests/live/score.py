@@ -13,4 +13,6 @@ with servers.ollama(log=subprocess.DEVNULL) as url:
     settings |= {"context_tokens": 8192, "reply_tokens": 200}
     env = json.dumps({f"WALDO_{name.upper()}": str(value) for name, value in settings.items()})
     for options in sys.argv[1:]:
-        subprocess.run([sys.executable, "-m", "tasks", *f"{LIMITS} {options}".split()], input=env, text=True, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "tasks", *f"{LIMITS} {options}".split()], input=env, text=True, check=True
+        )

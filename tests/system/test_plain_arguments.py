@@ -62,3 +62,13 @@ def test_the_file_tools_know_other_agents_names(waldo):
         "done",
     )
     assert (waldo.workspace / "ports").read_text() == "8080 8080\n"
+
+
+def test_a_mistake_is_told_with_its_remedy(waldo):
+    (waldo.workspace / "app.conf").write_text("port = 1\n")
+    calls = [call("read", pattern="port", path="."), call("write", path="a"), call("chmod", path="a")]
+    calls += [call("read", path="etc/app.conf"), call("read", path="etc/other.conf")]
+    mixed, lacking, program, misplaced, missing = (result["text"] for result in waldo.play(*calls, "done").results)
+    assert "would suit `grep`" in mixed and "`content` is required" in lacking and "would suit" not in lacking
+    assert "To run a program, call `shell`" in program
+    assert "did you mean app.conf?" in misplaced and "did you mean" not in missing
