@@ -15,6 +15,7 @@ from selenium.webdriver.common.by import By
 from support.asking import WORDS, plant_note
 from support.harness import call, wait_for
 from support.model import Model
+from support.plugins import configure, scripted, tool, use
 from support.web import serving
 
 PIN = "271828"
@@ -426,3 +427,18 @@ def test_an_edit_shows_what_it_did_and_a_rewind_takes_it_out_of_the_log(waldo, w
         assert page.js("document.querySelectorAll('#log .diff').length") == 1
         server.post(f"sessions/{session}/rewind")
         wait_for(lambda: page.text("#log") == "Rewound to before “change it”.")
+
+
+def test_a_plugins_call_is_shown_with_its_arguments_and_result(waldo, page):
+    refusal = {"isError": True, "content": [{"type": "text", "text": "no such <b>issue</b>"}]}
+    configure(waldo, u=scripted(waldo, tools=[tool("find"), tool("close", result=refusal)]))
+    with serving(waldo, use("find", words="a" * 300 + "z"), use("close", number=7)) as server:
+        page.open(server.link)
+        page.type("go", Keys.ENTER)
+        page.expect("#log", "done")
+        assert page.text(".command code").splitlines()[1] == 'mcp__u__close {"number":7}'
+        assert page.text(".command summary .faint") == "✓\nfailed"
+        assert "no such <b>issue</b>" in page.text("#log") and "az" not in page.text("#log")
+        page.click("mcp__u__find")
+        page.expect("#log", 'az"}')
+        page.picture("plugin")

@@ -31,6 +31,7 @@
  *   | {type: "notice", kind?: string, text: string}
  *   | {type: "plan", steps: {text?: string, status?: string}[]}
  *   | {type: "usage", context_used: number, context_size: number, total?: Bill}
+ *   | {type: "tool_call", call?: string, name?: string, arguments?: string}
  *   | {type: "tool_result", call?: string, failed: boolean, text?: string}
  *   | {type: "command_started", command: number, call?: string, argv: string[], cwd?: string, diff?: string}
  *   | {type: "command_output", command: number, data: string}

@@ -4,9 +4,10 @@ import { commandLine, counts, diffView, make, visible } from "./dom.js";
 import { markdown } from "./markdown.js";
 
 /** @typedef {import("./api.js").SessionEvent} SessionEvent */
-/** @typedef {{box: HTMLDetailsElement, state: HTMLElement, output: HTMLElement, edited?: boolean}} Command */
+/** @typedef {{box: HTMLDetailsElement, state: HTMLElement, output: HTMLElement, edited?: boolean, remote?: boolean}} Command */
 
 const NEAR_THE_END_PX = 60;
+const ARGUMENTS_SHOWN = 200;
 const PLAN_MARKS = new Map([["completed", "✓"], ["in_progress", "▸"]]);
 
 /** @param {string} output */
@@ -116,6 +117,8 @@ export class Conversation {
         return this.#end(event);
       case "command_refused":
         return this.#refuse(event);
+      case "tool_call":
+        return event.name?.startsWith("mcp__") ? this.#callPlugin(event) : undefined;
       case "tool_result":
         return this.#showResult(event);
     }
@@ -187,10 +190,21 @@ export class Conversation {
     const output = make("pre");
     const summary = make("summary", "", make("code", "", commandLine(argv, cwd)), state);
     const box = make("details", "command", summary, output);
+    /** @type {Command} */
     const command = { box, state, output };
     if (call) this.#commands.set(call, command);
     this.#placeOf(task).append(box);
     return command;
+  }
+
+  /** A plug-in's call starts no command. @param {Extract<SessionEvent, {type: "tool_call"}>} event */
+  #callPlugin({ name = "", arguments: given = "", call, task }) {
+    const command = this.#addCommand({ argv: [name], call, task }, "", "running…");
+    const long = given.length > ARGUMENTS_SHOWN;
+    const brief = given === "{}" ? "" : ` ${given.slice(0, ARGUMENTS_SHOWN)}${long ? "…" : ""}`;
+    command.box.querySelector("code")?.append(visible(brief));
+    if (long) command.output.before(make("pre", "faint", plain(given)));
+    command.remote = true;
   }
 
   /** @param {Extract<SessionEvent, {type: "command_started"}>} event */
@@ -237,6 +251,12 @@ export class Conversation {
 
   /** @param {Extract<SessionEvent, {type: "tool_result"}>} event */
   #showResult({ call = "", failed, text = "", task }) {
-    if (failed && !this.#commands.has(call)) this.#note("warn", text, task);
+    const command = this.#commands.get(call);
+    if (failed && !command) this.#note("warn", text, task);
+    if (!command?.remote) return;
+    command.state.className = `faint ${failed ? "bad" : "good"}`;
+    command.state.textContent = failed ? "failed" : "✓";
+    command.output.append(plain(text));
+    command.box.open = failed;
   }
 }
