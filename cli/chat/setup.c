@@ -1,15 +1,18 @@
 #include "cli/chat/setup.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "cli/commands/models.h"
 #include "cli/core/config_file.h"
 #include "cli/records/secret.h"
+#include "cli/terminal/layout.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/prompt.h"
 #include "cli/terminal/table.h"
 
 #define SERVER_KEY "WALDO_API_KEY"
+#define NAMES_COLUMNS 78
 
 /* What is offered after the services that waldo knows. */
 static const struct model_service others[] = {
@@ -68,6 +71,25 @@ static bool ask(struct cli *cli, const char *question, bool hidden, const char *
 	return line != NULL;
 }
 
+/* A cloud takes more than a key and a model's name, and a local server has its own number. */
+static bool is_offered_by_name(const struct model_service *service)
+{
+	return service->base_url && !is_own_server(service);
+}
+
+static void show_names(struct arena *arena)
+{
+	OWNED(buf) struct buf out = {0};
+	struct strs names = {0};
+
+	FOR_EACH (service, named_services)
+		if (is_offered_by_name(service))
+			strs_add(arena, &names, service->word);
+	layout_wrap(&out, bytes_of(arena_format(arena, "Or type a service's name: %s.", strs_join(names, ", ", arena))),
+	            "", "", NAMES_COLUMNS);
+	print(OS_STDERR, "\n%s\n", buf_text(&out));
+}
+
 static const struct model_service *ask_offer(struct cli *cli, struct err *err)
 {
 	const struct palette *palette = palette_for(OS_STDERR);
@@ -81,10 +103,14 @@ static const struct model_service *ask_offer(struct cli *cli, struct err *err)
 			print(OS_STDERR, "  %s%d%s  %s\n", palette->cyan, (int)n + 1, palette->reset, at[n].label);
 		n += at[n].label != NULL;
 	}
-	print(OS_STDERR, "\n");
-	for (const char *answer = ""; !number_parse(answer, n, &number) || !number;)
-		if (!ask(cli, arena_format(&cli->arena, "Choose 1 to %d: ", (int)n), false, &answer, err))
+	show_names(&cli->arena);
+	for (const char *answer = ""; !number_parse(answer, n, &number) || !number;) {
+		if (!ask(cli, arena_format(&cli->arena, "Choose 1 to %d, or a name: ", (int)n), false, &answer, err))
 			return NULL;
+		FOR_EACH (service, named_services)
+			if (is_offered_by_name(service) && strcasecmp(answer, service->word) == 0)
+				return service;
+	}
 	return &at[number - 1];
 }
 
@@ -107,10 +133,12 @@ static bool ask_address(struct cli *cli, struct answers *answers, struct err *er
 static bool ask_model(struct cli *cli, struct answers *answers, struct err *err)
 {
 	bool needed = !answers->offer->model;
+	const char *source = !needed                                      ? " [its default]"
+	                     : str_eq(answers->offer->provider, "ollama") ? ", from `ollama list`"
+	                                                                  : ", as the service spells it";
 
 	do
-		if (!ask(cli, needed ? "The model's name, from `ollama list`: " : "The model's name [its default]: ",
-		         false, &answers->model, err))
+		if (!ask(cli, arena_format(&cli->arena, "The model's name%s: ", source), false, &answers->model, err))
 			return false;
 	while (needed && !answers->model);
 	return true;
@@ -136,13 +164,21 @@ static bool ask_key(struct cli *cli, struct answers *answers, struct err *err)
 	return true;
 }
 
+/* A provider's usual address is not saved, since it would hold for another --provider too, and get that one's key. */
+static const char *address_to_save(const struct cli *cli, const struct answers *answers)
+{
+	bool is_usual = answers->offer->provider && str_eq(answers->base_url, answers->offer->base_url);
+
+	return is_usual && str_empty(env_get(cli->env, "OLLAMA_HOST")) ? NULL : answers->base_url;
+}
+
 static bool save(struct cli *cli, const struct answers *answers, struct err *err)
 {
 	const struct model_service *offer = answers->offer;
 	bool names_key = str_eq(offer->key_variables[0], SERVER_KEY) &&
 	                 (answers->key || !str_empty(env_get(cli->env, SERVER_KEY)));
-	const struct config_change changes[] = {{"provider", offer->provider},
-	                                        {"base_url", answers->base_url},
+	const struct config_change changes[] = {{"provider", offer->word ?: offer->provider},
+	                                        {"base_url", address_to_save(cli, answers)},
 	                                        {"model", answers->model},
 	                                        {"key_variable", names_key ? SERVER_KEY : NULL},
 	                                        {"key_command", NULL}};
@@ -189,9 +225,7 @@ bool setup_walk(struct cli *cli, struct err *err)
 		print(OS_STDERR, "\nNothing was saved. Any prompt plays the tour.\n\n");
 		return true;
 	}
-	/* A provider's usual address is not saved. */
-	if (is_own_server(answers.offer) ||
-	    !str_eq(answers.offer->base_url, model_service_of(answers.offer->provider)->base_url))
+	if (is_own_server(answers.offer))
 		answers.base_url = answers.offer->base_url;
 	if (!ask_address(cli, &answers, err) || !ask_model(cli, &answers, err) || !ask_key(cli, &answers, err) ||
 	    !save(cli, &answers, err))

@@ -544,3 +544,20 @@ def test_approve_lets_go_of_a_question_that_was_answered_elsewhere(waldo, home):
             assert terminal.wait() == 0 and "answered elsewhere" in terminal.text()
         assert partial.returncode == 1 and "whole ID" in partial.stderr
         task.communicate()
+
+
+def test_setup_takes_a_service_by_name_and_saves_no_usual_address(waldo):
+    waldo.configure(catalogue_url="")
+    key = ("API key", "gsk-by-name-0123456789")
+    for provider, replies in (
+        ("groq", [("fireworks, groq", "Groq"), ("as the service spells it", "kimi"), key]),
+        ("ollama", [("Choose 1", "5"), ("address", ""), ("ollama list", "kimi")]),
+    ):
+        with Terminal(waldo, "setup") as terminal:
+            for question, reply in replies:
+                terminal.expect(question)
+                terminal.enter(reply)
+            assert terminal.wait() == 0
+        saved = [waldo("config", "get", name).stdout.strip() for name in ("provider", "base_url", "model")]
+        assert saved == [provider, "", "kimi"]
+    assert "GROQ_API_KEY" in waldo("secret", "list").stdout
