@@ -48,7 +48,16 @@ static bool change_as_typed(struct chat *chat, const char *typed, struct arena *
 
 	if (!words.n || words.n > 2)
 		return err_set(err, ERR_INVALID, "expected /model NAME, or /model PROVIDER NAME");
-	return change(chat, (struct model_choice){words.at[words.n - 1], words.n == 2 ? words.at[0] : NULL}, err);
+	if (words.n == 2)
+		return settings_check_words(&(struct settings){.provider = words.at[0]}, err) &&
+		       change(chat, (struct model_choice){words.at[1], words.at[0]}, err);
+	if (!change(chat, (struct model_choice){words.at[0]}, err))
+		return false;
+	/* It may well be a model's name, as mistral is in Ollama. */
+	if (model_service_of(words.at[0]))
+		chat_say(chat, "The server is the same. For the provider of that name, use /model %s NAME.",
+		         words.at[0]);
+	return true;
 }
 
 /* The provider that settings come to, as hands will find it. NULL if none. */
@@ -117,18 +126,24 @@ static struct model_choice as_configured(const struct choosing *choosing, const 
 	                             configured->key_command};
 }
 
+/* A turn at one's own server records only the wire format. With no key for that format's usual service, it was
+ * not there. */
 static void offer_used(struct choosing *choosing, const struct turn_started *started)
 {
+	const struct model_service *usual = model_service_of(started->provider);
 	struct model_choice choice = {started->model};
 
-	if (!model_service_of(started->provider))
+	if (!usual)
 		return;
 	if (str_eq(started->provider, provider_of(choosing, &choosing->present)))
 		choice.provider = NULL;
 	else if (str_eq(started->provider, provider_of(choosing, &choosing->configured)))
 		choice = as_configured(choosing, started->model);
-	else
+	else if (usual->word || !usual->key_variables[0] ||
+	         setup_has_key(usual, choosing->chat->cli->env, choosing->secrets))
 		choice.provider = started->provider;
+	else
+		return;
 	offer(choosing, choice, "used lately");
 }
 

@@ -198,3 +198,21 @@ def test_a_command_does_not_swallow_the_words_after_it(waldo):
         say(terminal, "/clear and then more", "takes nothing after it")
         say(terminal, "two", "beta")
     assert "alpha" in model.requests[-1].text
+
+
+def test_model_tells_a_provider_from_a_name(waldo):
+    with Model(then="answered") as model, chat(waldo, model) as terminal:
+        say(terminal, "/model grok large", 'did you mean "groq"?')
+        say(terminal, "one", "answered")
+        say(terminal, "/model mistral", "use /model mistral NAME")
+        say(terminal, "two", "answered", 2)
+    assert [request.json["model"] for request in model.requests] == ["scripted", "mistral"]
+
+
+@pytest.mark.parametrize("key", [None, "sk-mine-0123456789"])
+def test_model_offers_no_local_model_at_a_service_that_you_have_no_key_for(waldo, key):
+    with Model(then="answered") as model:
+        waldo("run", "--model", "homemade", "first", env=model.env(), check=True)
+        with chat(waldo, model, env=model.env("ollama") | {"OPENAI_API_KEY": key}) as terminal:
+            terminal.enter("/model")
+            assert ("homemade" in terminal.expect("Esc cancels")) == bool(key)
