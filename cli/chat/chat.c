@@ -299,8 +299,6 @@ int cmd_chat(struct cli *cli)
 
 	if (!handle_is_terminal(os_stdio(OS_STDIN)) || !terminal_present())
 		return cmd_run(cli);
-	if (!follow_check_limits(cli, &err))
-		return cli_misuse(cli, "%s", err.text);
 	if (!begin(&chat, &err))
 		return cli_misuse_if(cli, ERR_GRANT, &err);
 	while (!chat.leaving) {
@@ -311,7 +309,7 @@ int cmd_chat(struct cli *cli)
 	asker_clear(chat.asker);
 	view_settle(&chat.view);
 	if (chat.used)
-		chat_say(&chat, "Go on later with `waldo --resume %s`%s.", chat.session.id, cli_grants_reminder(cli));
+		chat_say(&chat, "Go on later with `waldo --resume %s`%s.", chat.session.id, cli_flags_reminder(cli));
 	chat_flush(&chat);
 	return EXIT_DONE;
 }

@@ -7,7 +7,6 @@
 #include "cli/terminal/report.h"
 #include "cli/terminal/view.h"
 #include "common/json.h"
-#include "common/settings/money.h"
 #include "common/text.h"
 
 #define TICK_MS 100
@@ -204,7 +203,7 @@ static void on_failure(void *arg, const struct err *why)
 	f->err = why ? *why : (struct err){ERR_NOT_FOUND, "the events of that turn are no longer kept"};
 	if (f->err.code == ERR_CLOSED)
 		err_set(&f->err, ERR_CLOSED, "waldo-hands went away; go on with `waldo run --resume %s`%s",
-		        f->session->id, cli_grants_reminder(f->cli));
+		        f->session->id, cli_flags_reminder(f->cli));
 }
 
 static void open_outputs(struct follower *f)
@@ -279,7 +278,7 @@ static int conclude(const struct follower *f, bool answer_shown)
 			complain("the task left a job; what still runs of it is stopped with the session: %s",
 			         job->line);
 	if (outcome->ending == ENDING_LIMIT || outcome->ending == ENDING_CANCELLED)
-		complain("go on with `waldo run --resume %s`%s", f->session->id, cli_grants_reminder(f->cli));
+		complain("go on with `waldo run --resume %s`%s", f->session->id, cli_flags_reminder(f->cli));
 	if (f->rewound.branch && !f->quiet)
 		tell_of_rewind(f);
 	if (!outcome->unasked.n)
@@ -316,15 +315,4 @@ int follow_turn(struct cli *cli, const struct session_info *session, const struc
 	close_outputs(&f);
 	client_release(client);
 	return conclude(&f, answer_shown);
-}
-
-bool follow_check_limits(const struct cli *cli, struct err *err)
-{
-	struct strs flags = STRS("--max-cost", "--max-conversation-cost");
-	int64_t limit;
-
-	FOR_EACH (flag, flags)
-		if (!money_limit(*flag, cli_value(cli, *flag + strlen("--")), &limit, err))
-			return false;
-	return true;
 }

@@ -137,9 +137,6 @@ int cmd_run(struct cli *cli)
 	if (shell && (cli_has(cli, "plan") || cli_has(cli, "image") || is_blank(&prompt)))
 		return cli_misuse(cli, "--shell takes a command line as its argument, and neither --plan nor --image");
 
-	if (!follow_check_limits(cli, &err))
-		return cli_misuse(cli, "%s", err.text);
-
 	/* After a command line, what is piped in would be run. */
 	if (!load_images(cli, &turn.images, &err) ||
 	    (!shell && !cli_has(cli, "no-stdin") &&

@@ -1,5 +1,6 @@
 #include "cli/core/arguments.h"
 
+#include "common/settings/money.h"
 #include "common/text.h"
 
 static const struct flag help_flag = {"help", NULL, "show this help", 'h'};
@@ -137,8 +138,13 @@ static bool take_flag(struct cli *cli, struct flag_list flags, struct strs words
 static bool check_overrides(struct cli *cli, struct err *err)
 {
 	struct strs overrides = cli_overrides(cli);
+	struct strs amounts = STRS("--max-cost", "--max-conversation-cost");
 	struct settings checked = {0};
+	int64_t limit;
 
+	FOR_EACH (flag, amounts)
+		if (!money_limit(*flag, cli_value(cli, *flag + strlen("--")), &limit, err))
+			return false;
 	FOR_EACH (given, cli->given)
 		if (given->flag->setting && given->value &&
 		    !settings_set(&checked, given->flag->setting, given->value, &cli->arena, err))

@@ -135,12 +135,16 @@ bool cli_open_session(struct cli *cli, struct session_open *options, struct sess
 	       session_start(&cli->client, options, session, &cli->arena, err);
 }
 
-const char *cli_grants_reminder(const struct cli *cli)
+const char *cli_flags_reminder(const struct cli *cli)
 {
+	struct strs choices = STRS("provider", "model", "max-cost", "max-conversation-cost");
+	bool given = false;
+
 	for (const struct flag *flag = session_flags; flag->name; flag++)
-		if (cli_has(cli, flag->name))
-			return " and the flags that you gave now";
-	return "";
+		given |= cli_has(cli, flag->name);
+	FOR_EACH (flag, choices)
+		given |= cli_has(cli, *flag);
+	return given ? " and the flags that you gave now" : "";
 }
 
 bool cli_tell(struct cli *cli, struct message request, struct err *err)

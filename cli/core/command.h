@@ -97,9 +97,9 @@ const char *cli_workspace(struct cli *cli, struct err *err);
 bool cli_session_options(struct cli *cli, struct session_open *options, struct err *err);
 bool cli_open_session(struct cli *cli, struct session_open *options, struct session_info *session, struct err *err);
 
-/* For after a command that resumes a session: a reminder, if this invocation has grants, that they do not carry over.
- */
-const char *cli_grants_reminder(const struct cli *cli);
+/* For after a command that resumes a session: a reminder that this invocation's grants, model and spending
+ * limits do not carry over. Empty if it has none. */
+const char *cli_flags_reminder(const struct cli *cli);
 
 /* Requests to hands, which is started if need be. The response lives as long as the invocation. */
 #define CLI_ASK(cli, request, type, out, err) \

@@ -8,10 +8,12 @@ import sqlite3
 
 import pytest
 
+from support.adapters import drive_editor
 from support.harness import Task, call, wait_for
 from support.hosted import hosted
 from support.model import Broken, Error, Model, Raw
 from support.terminal import chat, say
+from support.web import serving
 from support.wires import chat_chunk, sse
 
 PRICES = {"WALDO_PRICES": "scripted 1000 10000"}
@@ -175,3 +177,24 @@ def test_an_amount_that_cannot_be_understood_is_refused(waldo):
             done = model.run(waldo, env=env)
             assert done.returncode and "takes" in done.stderr, env
     assert not model.requests
+
+
+def test_the_way_to_go_on_says_that_the_limit_must_be_given_again(waldo):
+    with Model(STEP, STEP) as model:
+        by_flag = waldo("run", "--max-cost", "0.05", "go", env=model.env() | PRICES)
+        waldo.configure(max_cost="0.05")
+        by_file = waldo("run", "go", env=model.env() | PRICES)
+    assert re.search(r"--resume \w+` and the flags that you gave now\n", by_flag.stderr)
+    assert re.search(r"--resume \w+`\n", by_file.stderr)
+
+
+def test_an_editor_and_the_server_take_the_flags_that_a_limit_names(waldo):
+    for command in "acp", "serve":
+        refused = waldo(command, "--max-cost", "much")
+        assert refused.returncode == 2 and "--max-cost takes dollars" in refused.stderr
+    with Model(STEP, STEP) as model:
+        env = model.env() | PRICES
+        assert drive_editor(waldo, env=env, flags=["--max-cost", "0.05"])["stopReason"] == "max_turn_requests"
+        with serving(waldo, env=env, flags=("--max-conversation-cost", "0.05")) as server:
+            assert server.finish(server.start())[-1]["ending"] == "limit"
+    assert len(model.requests) == 2
