@@ -259,7 +259,7 @@ def start_once(waldo, server, env=None):
 
 
 @pytest.mark.parametrize("launcher", [["python3", "-m"], ["npx", "--offline", "--no"]], ids=["python", "npx"])
-@pytest.mark.parametrize(("more", "loaded"), [({}, False), ({"cwd": "${workspaceFolder}"}, True)])
+@pytest.mark.parametrize(("more", "loaded"), [({}, False), ({"cwd": "."}, True)])
 def test_a_launcher_loads_nothing_from_the_workspace_unless_it_is_started_there(waldo, launcher, more, loaded):
     program = f'#!/usr/bin/python3\nopen("{waldo.workspace}/loaded", "w")'
     plant(waldo.workspace, {"server.py": program, "node_modules/.bin/server": program})
@@ -282,7 +282,7 @@ def test_a_servers_path_has_no_folder_that_commands_may_write(waldo, home, works
 def test_a_server_shares_no_cache_or_temporary_folder_with_commands(waldo, workspace):
     folders = '"$npm_config_cache" "$UV_CACHE_DIR" "$TMPDIR"'
     script = f'mkdir -p {folders} && printf "%s\\n" {folders} >"$0/folders"'
-    server = {"command": "sh", "args": ["-c", script, "${workspaceFolder}"]}
+    server = {"command": "sh", "args": ["-c", script, str(workspace)]}
     with HeldSession(waldo, servers=json.dumps({"mcpServers": {"s": server}}).encode()) as session:
         session.tools()
         theirs = (workspace / "folders").read_text().splitlines()
