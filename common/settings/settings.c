@@ -101,21 +101,41 @@ static bool load_file(struct settings *settings, const char *file, struct arena 
 	return settings_read(settings, buf_bytes(&text), file, arena, err);
 }
 
+/* The settings that say where a model is, and how its key is found. */
+struct server {
+	const char **provider, **base_url, **key_variable, **key_command;
+};
+
+#define SERVER_IN(of, prefix) \
+	((struct server){&(of)->prefix##provider, &(of)->prefix##base_url, &(of)->prefix##key_variable, \
+	                 &(of)->prefix##key_command})
+
 /* The file's address and key belong to the file's provider. When a flag or a variable names another service, that
  * must not be sent the key. A mere wire format stays with the file's address. */
-static void leave_filed_server(struct settings *settings, const struct settings *filed)
+static void leave_filed_service(struct server set, struct server filed)
 {
-	const struct model_service *now = model_service_of(settings->provider),
-	                           *then = model_service_of(filed->provider);
+	const struct model_service *now = model_service_of(*set.provider), *then = model_service_of(*filed.provider);
 
-	if (!now || now == then || (!then && !filed->base_url) || (then && now->name && str_eq(now->name, then->name)))
+	if (!now || now == then || (!then && !*filed.base_url) || (then && now->name && str_eq(now->name, then->name)))
 		return;
-	if (settings->base_url == filed->base_url && now->word && (then || now->base_url))
-		settings->base_url = NULL;
-	if (!settings->base_url && settings->key_variable == filed->key_variable)
-		settings->key_variable = NULL;
-	if (!settings->base_url && settings->key_command == filed->key_command)
-		settings->key_command = NULL;
+	if (*set.base_url == *filed.base_url && now->word && (then || now->base_url))
+		*set.base_url = NULL;
+	if (!*set.base_url && *set.key_variable == *filed.key_variable)
+		*set.key_variable = NULL;
+	if (!*set.base_url && *set.key_command == *filed.key_command)
+		*set.key_command = NULL;
+}
+
+/* What a command prints may open a whole account, so it follows to no other address either. */
+static void leave_filed_server(struct server set, struct server filed)
+{
+	leave_filed_service(set, filed);
+
+	bool moved = (*filed.provider || *filed.base_url) && *set.base_url && !str_eq(*set.base_url, *filed.base_url);
+	bool has_other_key = *set.key_variable && *set.key_variable != *filed.key_variable;
+
+	if (*set.key_command == *filed.key_command && (moved || has_other_key))
+		*set.key_command = NULL;
 }
 
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,
@@ -128,7 +148,7 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
 	if (file && !load_file(settings, file, arena, err))
 		return false;
 
-	const struct settings filed = *settings;
+	struct settings filed = *settings;
 
 	for (size_t i = 0; i < countof(table); i++) {
 		const char *value = table[i].variable ? env_get(env, table[i].variable) : NULL;
@@ -145,7 +165,8 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
 		                  equals + 1, arena, err))
 			return false;
 	}
-	leave_filed_server(settings, &filed);
+	leave_filed_server(SERVER_IN(settings, ), SERVER_IN(&filed, ));
+	leave_filed_server(SERVER_IN(settings, fallback_), SERVER_IN(&filed, fallback_));
 	return true;
 }
 
@@ -198,12 +219,20 @@ struct strs settings_changed(const struct settings *settings, struct arena *aren
 	return changed;
 }
 
+/* As in the model's name for a tool, which is the one that the user is shown. */
+static int folded(char c)
+{
+	return !c || c == '-' || isalnum((unsigned char)c) ? tolower((unsigned char)c) : '_';
+}
+
 static bool names_tool(struct strs patterns, const char *name)
 {
 	FOR_EACH (pattern, patterns) {
-		size_t n = strlen(*pattern);
+		const char *want = *pattern, *have = name;
 
-		if (strncasecmp(*pattern, name, n && (*pattern)[n - 1] == '*' ? n - 1 : n + 1) == 0)
+		for (; *want && !str_eq(want, "*") && folded(*want) == folded(*have); want++)
+			have++;
+		if (str_eq(want, "*") || (!*want && !*have))
 			return true;
 	}
 	return false;

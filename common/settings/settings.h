@@ -55,7 +55,8 @@ void settings_show(const struct settings *settings, const struct setting *settin
 /* Those that differ from their defaults, as `flags` for another process's settings_load. */
 struct strs settings_changed(const struct settings *settings, struct arena *arena);
 
-/* The names in both lists ignore case and may end with a '*'. An empty `only` is all. */
+/* The names in both lists ignore case, take '_' for any other sign but '-', and may end with a '*'. An empty `only` is
+ * all. */
 bool tools_allow(struct strs only, struct strs denied, const char *name);
 
 /* By `tools` and `tools_denied`. `search` needs a service too. */

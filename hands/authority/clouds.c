@@ -62,8 +62,8 @@ static bool settle_azure(struct endpoint *endpoint, struct strs env, struct aren
 		               "set AZURE_OPENAI_ENDPOINT, or base_url, to the resource's address, such as "
 		               "https://NAME.openai.azure.com");
 
-	const char *query = url + strcspn(url, "?"), *deployment = strstr(url, "/deployments/");
 	const char *host = strstr(url, "://") + strlen("://"), *path = host + strcspn(host, "/?");
+	const char *query = path + strcspn(path, "?"), *deployment = strstr(path, "/deployments/");
 	bool dated = str_starts(query, "?api-version=2");
 	bool bare = strs_has(STRS("", "/", "/openai", "/openai/"), arena_copy(arena, path, (size_t)(query - path)));
 

@@ -197,9 +197,12 @@ static bool resolve_model(const struct pick *pick, const struct model_service *h
                           struct err *err)
 {
 	const struct model_service *named = model_service_of(pick->provider) ?: model_service_of(endpoint->provider);
-	bool same_service = hosted && str_eq(hosted->base_url, named->base_url);
 
-	endpoint->model = endpoint->model ?: (hosted && !same_service ? hosted : named)->model;
+	/* A named service has no usual model, and some answer to those of the wire format that the user named. */
+	bool as_named = !hosted || str_eq(hosted->base_url, named->base_url) ||
+	                (pick->provider && is_among(hosted, named_services));
+
+	endpoint->model = endpoint->model ?: (as_named ? named : hosted)->model;
 	return endpoint->model ||
 	       err_set(err, ERR_INVALID, "name a model: `waldo config set %smodel NAME`; `waldo models` has the names",
 	               pick->prefix);

@@ -3,6 +3,8 @@
 #include "rules/rules.h"
 #include "rules/system.h"
 
+#define FILE_SCHEME_LENGTH 7
+
 /* In a shared folder a command can make what is missing, and change nothing else. */
 static bool is_writable(struct rule_list rules, const char *path, bool exists)
 {
@@ -49,6 +51,23 @@ static const char *less_writable(const char *entry, struct rule_list rules, stru
 	return kept.n ? arena_format(arena, "%.*s=%s", (int)(equals - entry), entry, kept.at) : NULL;
 }
 
+/* As in NODE_OPTIONS, RUBYOPT and LD_PRELOAD: after a space, an option or a quote, or in a file: URL. */
+static bool has_writable_word(const char *entry, struct rule_list rules, struct arena *arena)
+{
+	const char *value = strchr(entry, '=') + 1;
+
+	for (const char *at = value + (*value != '\0'); *at; at++) {
+		bool quoted = strchr("\"'", at[-1]);
+		bool starts = quoted || strchr(" \t=,", at[-1]) || at[-2] == '-' ||
+		              (at - value >= FILE_SCHEME_LENGTH && str_starts(at - FILE_SCHEME_LENGTH, "file://"));
+
+		if (starts && path_is_absolute(at) &&
+		    leads_through_writable(rules, arena_copy(arena, at, strcspn(at, quoted ? "\"'" : " \t=,")), arena))
+			return true;
+	}
+	return false;
+}
+
 struct strs policy_less_writable(const struct policy *policy, struct cap_list standing, struct strs env,
                                  enum variables which, struct arena *arena)
 {
@@ -57,12 +76,14 @@ struct strs policy_less_writable(const struct policy *policy, struct cap_list st
 
 	policy_rules(policy, standing, false, arena, &others);
 	FOR_EACH (entry, env) {
-		bool spared =
-		        !is_search_path(*entry) &&
-		        (which == VARIABLES_SEARCHED || globs_match(STRS("HOME=*", "USERPROFILE=*", "*://*"), *entry));
-		const char *rest = spared ? *entry : less_writable(*entry, others.rules, arena);
+		bool searched = is_search_path(*entry);
+		bool spared = !searched &&
+		              (which == VARIABLES_SEARCHED || globs_match(STRS("HOME=*", "USERPROFILE=*"), *entry));
+		const char *rest = spared || (!searched && strstr(*entry, "://"))
+		                           ? *entry
+		                           : less_writable(*entry, others.rules, arena);
 
-		if (rest)
+		if (rest && (spared || searched || !has_writable_word(rest, others.rules, arena)))
 			strs_add(arena, &kept, rest);
 	}
 	return kept;

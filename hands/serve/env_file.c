@@ -1,5 +1,6 @@
 #include "hands/serve/env_file.h"
 
+#include "hands/session/grants.h"
 #include "hands/session/secrets.h"
 #include "rules/lists.h"
 #include "rules/system.h"
@@ -7,14 +8,13 @@
 #define ENV_FILE_MAX_BYTES (256 * KIB)
 
 /* NODE_OPTIONS or a proxy there would hand the server's secrets and grants to the model, or to a repository. */
-static bool check_users(const struct authority *authority, const char *named, const char *path, struct arena *arena,
+static bool check_users(const struct caller *caller, const char *named, const char *path, struct arena *arena,
                         struct err *err)
 {
 	const char *variable = arena_format(arena, "PATH=%s", named);
-	struct strs kept =
-	        policy_less_writable(authority->policy, authority->standing, STRS(variable), VARIABLES_ALL, arena);
+	struct strs kept = grants_less_writable(caller, STRS(variable), arena);
 
-	return (strs_has(kept, variable) && !path_within(path, authority->site.workspace)) ||
+	return (strs_has(kept, variable) && !path_within(path, caller->authority->site.workspace)) ||
 	       err_set(err, ERR_DENIED,
 	               "commands can write %s, and so could run code in this server; move the file beside mcp.json, or "
 	               "list the server in the workspace's .mcp.json",
@@ -44,8 +44,7 @@ bool env_file_add(const struct caller *caller, bool users_own, struct mcp_server
 	struct text_read reading;
 
 	if (!path ||
-	    !(users_own ? check_users(authority, named, path, arena, err)
-	                : check_workspaces(caller, named, path, err)) ||
+	    !(users_own ? check_users(caller, named, path, arena, err) : check_workspaces(caller, named, path, err)) ||
 	    !system_read_exactly(path, ENV_FILE_MAX_BYTES, &text, err) ||
 	    !parser_read(users_own ? &authority->parser : &caller->session->parser,
 	                 &(struct read_text){TEXT_VARIABLES, buf_bytes(&text)}, arena, &reading, err))

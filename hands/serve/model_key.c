@@ -2,6 +2,7 @@
 #include "hands/command/request.h"
 #include "hands/sandbox/helper.h"
 #include "hands/serve/serve.h"
+#include "hands/session/grants.h"
 #include "hands/session/turn.h"
 
 #define PATIENCE_MS 120000
@@ -31,13 +32,12 @@ static void on_cancel(void *arg)
 }
 
 /* The command runs unconfined, so its variables name no place that a model may have written. */
-static struct strs environment_of(const struct authority *authority, struct arena *arena)
+static struct strs environment_of(const struct caller *caller, bool for_aws, struct arena *arena)
 {
-	struct strs env = policy_less_writable(authority->policy, authority->standing, authority->request.env,
-	                                       VARIABLES_ALL, arena);
+	struct strs env = grants_less_writable(caller, caller->authority->request.env, arena);
 
-	FOR_EACH (secret, authority->secrets)
-		if (str_starts(secret->name, "AWS_") && !env_get(env, secret->name))
+	FOR_EACH (secret, caller->authority->secrets)
+		if (for_aws && str_starts(secret->name, "AWS_") && !env_get(env, secret->name))
 			strs_add(arena, &env, arena_format(arena, "%s=%s", secret->name, secret->value));
 	return env;
 }
@@ -65,13 +65,12 @@ bool on_model_key(struct peer *peer, struct call *call, struct model_key *reques
 		return false;
 
 	struct relay *relay = xalloc(sizeof(*relay));
+	struct strs env = environment_of(&caller, endpoint->region != NULL, &call->arena);
 
 	*relay = (struct relay){call, helper};
 	call->on_cancel = on_cancel;
 	call->arg = relay;
-	relay->request = conn_request(
-	        helper.conn,
-	        MSG(key_order, endpoint->key_command, environment_of(caller.authority, &call->arena), endpoint->region),
-	        (struct expect){on_done, .arg = relay, .deadline_ms = PATIENCE_MS});
+	relay->request = conn_request(helper.conn, MSG(key_order, endpoint->key_command, env, endpoint->region),
+	                              (struct expect){on_done, .arg = relay, .deadline_ms = PATIENCE_MS});
 	return true;
 }

@@ -105,6 +105,12 @@ struct cap_list grants_standing(const struct caller *caller, struct arena *arena
 	return caps;
 }
 
+struct strs grants_less_writable(const struct caller *caller, struct strs env, struct arena *arena)
+{
+	return policy_less_writable(caller->authority->policy, grants_standing(caller, arena), env, VARIABLES_ALL,
+	                            arena);
+}
+
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena)
 {
 	return policy_decide(grants_for(caller, asked, arena), asked, caller->session->record.outside, arena);

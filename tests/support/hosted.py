@@ -9,6 +9,7 @@ import subprocess
 from support.model import KEY, Model, Server, read_head
 
 HOSTS = "api.anthropic.com", "api.openai.com", "openrouter.ai", "generativelanguage.googleapis.com", "models.dev"
+HOSTS += ("api.deepseek.com",)
 
 
 class Tunnel(Server):
