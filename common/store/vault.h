@@ -42,6 +42,9 @@ bool vault_load_all(const struct paths *paths, struct bytes key, struct arena *a
 bool vault_save(const struct paths *paths, struct bytes key, struct secret_list secrets, struct err *err);
 const struct secret *vault_find(struct secret_list secrets, const char *name);
 
+/* `key` if the vault is sealed with a command's, or else the empty one: a save with this changes no key. */
+struct bytes vault_present_key(const struct paths *paths, struct bytes key);
+
 static inline bool vault_is_login(const struct secret *secret)
 {
 	return strchr(secret->name, ' ');

@@ -35,6 +35,16 @@ static void seal(struct secret_list secrets, char key_source, const struct key *
 	buf_commit(sealed, plain.n + TAG_BYTES);
 }
 
+struct bytes vault_present_key(const struct paths *paths, struct bytes key)
+{
+	OWNED(mem) char *path = xformat("%s/vault", paths->state);
+	OWNED(buf) struct buf sealed = {0};
+	bool in_file = file_read(path, VAULT_MAX_BYTES, &sealed, IGNORED) && sealed.n >= sizeof(struct header) &&
+	               ((const struct header *)sealed.at)->key_source == KEY_IN_FILE;
+
+	return in_file ? (struct bytes){0} : key;
+}
+
 bool vault_save(const struct paths *paths, struct bytes key, struct secret_list secrets, struct err *err)
 {
 	OWNED(mem) char *path = xformat("%s/vault", paths->state), *key_path = xformat("%s/vault.key", paths->state);

@@ -39,6 +39,8 @@ static bool check_plugin_input(const struct run *plugin, const struct caller *ca
 		return err_set(err, ERR_LIMIT, "a call to a plug-in is at most 4 MiB");
 	if (!parser_read(&session->parser, &(struct read_text){TEXT_PLUGIN_INPUT, *input}, arena, &reading, err))
 		return false;
+	if (reading.values.n && !session->turn->lists_followed)
+		return err_set(err, ERR_DENIED, "the lists of servers have not been read in this turn");
 	FOR_EACH (own, reading.values) {
 		OWNED(buf) struct buf name = {0};
 

@@ -88,7 +88,9 @@ static bool keep(const struct login *login, const struct login_keep *given, stru
 		return err_set(err, ERR_CONFLICT, "the user has logged out, or in again");
 	}
 	entry->value = given->value;
-	return vault_save(paths, key, all, err);
+
+	/* A renewal is no act of the user's, and its session may hold a key that they have given up since. */
+	return vault_save(paths, request->kind == REQUEST_PLUGIN ? vault_present_key(paths, key) : key, all, err);
 }
 
 static void on_request(void *arg, struct call *call)

@@ -1,6 +1,7 @@
 /* The first stage: what is asked for, and by whom. */
 #pragma once
 
+#include "common/digest.h"
 #include "hands/session/session.h"
 
 enum request_kind {
@@ -20,7 +21,9 @@ struct request {
 	bool unwatched;  /* waldo's own reading of instructions in the host tier, which takes no question */
 	bool configured; /* a plug-in of the user's own config, which grants its needs up to level B */
 
-	struct tool_filter tools; /* a plug-in's, as its list last had them */
+	/* A plug-in's. */
+	struct digest entry;      /* all in its list that it was started by */
+	struct tool_filter tools; /* as that list last had them */
 
 	/* Set by request_accept. */
 	int64_t id;

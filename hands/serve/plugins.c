@@ -1,5 +1,4 @@
 /* The plugins request: starts a session's MCP servers, as jobs. */
-#include "common/digest.h"
 #include "common/os/file.h"
 #include "hands/command/command.h"
 #include "hands/serve/env_file.h"
@@ -73,9 +72,19 @@ static int64_t running(const struct startup *startup, const struct mcp_server *s
 	return 0;
 }
 
-/* A server that runs takes its tools from the list as it is now, and ends if that no longer wants it. */
+static struct digest entry_of(struct mcp_server server)
+{
+	OWNED(buf) struct buf packed = {0};
+
+	server.tools = (struct tool_filter){0};
+	message_pack(MSG_OF(mcp_server, &server), &packed);
+	return digest_of(buf_bytes(&packed));
+}
+
+/* A server that runs takes its tools from the list as it is now, and ends if all else there is not as it was. */
 static void follow_lists(const struct startup *startup)
 {
+	startup->caller.session->turn->lists_followed = true;
 	EACH_LINKED (command, startup->caller.session->commands) {
 		struct request *request = &command->request;
 		const struct mcp_server *listed = NULL;
@@ -86,7 +95,7 @@ static void follow_lists(const struct startup *startup)
 			if (str_eq(server->name, request->exec.tool) &&
 			    is_users_own(startup, server) == request->configured)
 				listed = server;
-		if (listed && !listed->problem)
+		if (listed && str_eq(entry_of(*listed).hex, request->entry.hex))
 			MSG_COPY(tool_filter, &request->tools, &listed->tools, &command->arena);
 		else
 			command_cancel(command);
@@ -142,15 +151,25 @@ static void on_change(void *arg)
 	count_down(starting->startup);
 }
 
-static void attach_login(const struct mcp_server *server, struct arena *arena, struct request *request)
+static const char *login_name(const struct mcp_server *server, struct arena *arena)
 {
-	struct secret login;
+	return server->url ? arena_format(arena, VAULT_LOGIN, server->name, server->url) : NULL;
+}
 
-	request->exec.login = arena_format(arena, VAULT_LOGIN, server->name, server->url);
-	strs_add(arena, &request->exec.env, arena_format(arena, "WALDO_MCP_LOGIN=%s", server->name));
-	login_find(&request->caller, request->exec.login, arena, &login, IGNORED);
-	FOR_EACH (host, login.hosts)
-		strs_add(arena, &request->exec.needs.hosts, *host);
+static struct exec exec_of(const struct startup *startup, const struct mcp_server *server)
+{
+	struct arena *arena = &startup->call->arena;
+	struct exec exec = {.tool = server->name,
+	                    .argv = server->argv,
+	                    .cwd = server->cwd,
+	                    .env = server->env,
+	                    .login = is_users_own(startup, server) ? login_name(server, arena) : NULL,
+	                    .needs = server->needs};
+
+	/* A program cannot be granted once its command has started. */
+	if (server->argv.n && path_is_absolute(server->argv.at[0]))
+		strs_add(arena, &exec.needs.read, server->argv.at[0]);
+	return exec;
 }
 
 /* The needs in a workspace's list are asked for like a model's: a file there widens nothing. */
@@ -167,24 +186,15 @@ static void start_servers(struct startup *startup)
 		struct starting *starting = arena_alloc(arena, sizeof(*starting));
 		struct request request = {startup->caller,
 		                          REQUEST_PLUGIN,
-		                          {.tool = server->name,
-		                           .argv = server->argv,
-		                           .cwd = server->cwd,
-		                           .env = server->env,
-		                           .background = true,
-		                           .name = arena_format(arena, "plugin:%s", server->name),
-		                           .needs = server->needs},
+		                          exec_of(startup, server),
 		                          .quiet = true,
 		                          .configured = is_users_own(startup, server),
+		                          .entry = entry_of(*server),
 		                          .tools = server->tools};
 		struct err err;
 
-		if (server->url && request.configured)
-			attach_login(server, arena, &request);
-
-		/* A program cannot be granted once its command has started. */
-		if (server->argv.n && path_is_absolute(server->argv.at[0]))
-			strs_add(arena, &request.exec.needs.read, server->argv.at[0]);
+		request.exec.background = true;
+		request.exec.name = arena_format(arena, "plugin:%s", server->name);
 		if (!request_check_size(&request, &err)) {
 			server->problem = arena_text(arena, err.text);
 			continue;
@@ -302,6 +312,17 @@ static void add_servers(struct startup *startup, struct parser *parser, const ch
 		add_server(startup, server, source, parser == &startup->caller.authority->parser);
 }
 
+/* It may reach the host where its login is renewed. */
+static void add_login(const struct caller *caller, struct mcp_server *server, struct arena *arena)
+{
+	struct secret login;
+
+	strs_add(arena, &server->env, arena_format(arena, "WALDO_MCP_LOGIN=%s", server->name));
+	login_find(caller, login_name(server, arena), arena, &login, IGNORED);
+	FOR_EACH (host, login.hosts)
+		strs_add(arena, &server->needs.hosts, *host);
+}
+
 static void add_users_own(struct startup *startup)
 {
 	OWNED(buf) struct buf text = {0};
@@ -326,6 +347,8 @@ static void add_users_own(struct startup *startup)
 	FOR_EACH (server, startup->servers) {
 		server->cwd = server->cwd ?: system_layout()->neutral_folder;
 		secrets_add_variables(startup->caller.session, authority, server->env);
+		if (server->url)
+			add_login(&startup->caller, server, arena);
 	}
 }
 
@@ -358,18 +381,11 @@ bool plugins_prepare_login(struct call *call, struct request *request, struct er
 		return err_set(err, ERR_CONFIG, "%s", server->problem ?: "only a server with a url has a login");
 	server->argv.at[1] = "login";
 	request->configured = true;
-	request->exec = (struct exec){.tool = server->name,
-	                              .argv = server->argv,
-	                              .cwd = server->cwd,
-	                              .env = server->env,
-	                              .more_input = true,
-	                              .streamed = true,
-	                              .timeout_ms = given.timeout_ms,
-	                              .needs = server->needs};
+	request->exec = exec_of(&startup, server);
+	request->exec.more_input = request->exec.streamed = true;
+	request->exec.timeout_ms = given.timeout_ms;
 	FOR_EACH (variable, given.env)
 		strs_add(&call->arena, &request->exec.env, *variable);
-	strs_add(&call->arena, &request->exec.needs.read, server->argv.at[0]);
-	attach_login(server, &call->arena, request);
 	return true;
 }
 

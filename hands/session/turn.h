@@ -24,6 +24,7 @@ struct open_turn {
 	int64_t request;
 	struct timer *patience;
 	struct asking *asking; /* about the workspace's plug-ins */
+	bool lists_followed;   /* the plug-ins are as their lists have them in this turn */
 
 	struct spending spent;
 	const char *limit;      /* the one that was reached */

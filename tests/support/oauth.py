@@ -69,7 +69,7 @@ class Service:
         self.url = f"{self.origin}/mcp"
         self.host = urlsplit(self.issuer).netloc
         self.resource, self.metadata, self.answer = {}, {}, {}  # what a test changes
-        self.lifetime = 3600
+        self.lifetime, self.greets_anyone = 3600, False
         self.on_renewal = lambda: None
         self.access, self.refresh, self.codes = {}, {}, {}
         self.issued, self.presented, self.asked, self.trades, self.reached = [], [], [], [], []
@@ -79,7 +79,7 @@ class Service:
             return 200, {}, {"resource": self.url, "authorization_servers": [self.issuer], **self.resource}
         token = headers.get("Authorization", "").removeprefix("Bearer ")
         self.presented.append(token)
-        if token not in self.access:
+        if token not in self.access and not (self.greets_anyone and "tools/call" not in body):
             return 401, {"WWW-Authenticate": 'Basic realm="a, scope=\\"b\\"", Bearer scope="read"'}, {}
         message = json.loads(body)
         tool = message.get("params", {}).get("name")

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.agent import texts, tool_names
+from support.asking import play_answering, shell
 from support.harness import ROOT, alive, wait_for
 from support.held import HeldSession
 from support.model import Error, Model
@@ -177,6 +178,32 @@ def test_a_running_server_follows_its_list(waldo):
         wait_for(lambda: not alive(int(pid)))
 
 
+def test_a_server_whose_entry_has_changed_starts_afresh(waldo, home):
+    configure(waldo, u=unruly(waldo) | {"needs": {"write": [str(home / "notes")]}})
+    (home / "notes").mkdir()
+    with HeldSession(waldo) as session:
+        pid = session.call(use("pid"))
+        configure(waldo, u=unruly(waldo))
+        assert session.call(use("pid")) != pid
+        wait_for(lambda: not alive(int(pid)))
+
+
+def test_a_server_that_is_switched_off_ends_though_the_editor_has_its_name(waldo):
+    configure(waldo, u=unruly(waldo) | {"env": {"WHOSE": "mine"}})
+    with HeldSession(waldo, servers=json.dumps({"mcpServers": {"u": unruly(waldo)}}).encode()) as session:
+        pid = session.call(use("pid"))
+        configure(waldo, u=unruly(waldo) | {"disabled": True})
+        assert session.call(use("pid")) != pid
+        wait_for(lambda: not alive(int(pid)))
+
+
+@pytest.mark.parametrize("name", ["a.count", "a_count", "mcp__u__a_count"])
+def test_a_tool_is_off_under_the_name_that_the_user_is_shown(waldo, name):
+    configure(waldo, u=unruly(waldo) | {"disabledTools": [name]}, free=unruly(waldo))
+    with HeldSession(waldo) as session:
+        assert [tool for tool in session.tools() if tool.endswith("a_count")] == ["mcp__free__a_count"]
+
+
 def test_any_name_becomes_an_identifier_of_its_own(waldo):
     names = [
         "My Notes",
@@ -257,6 +284,8 @@ def test_the_users_env_file_is_read_unless_commands_can_write_it(waldo, home, wo
     assert str(waldo.dir / "none.env") in rows["missing"]["problem"]
     listed(waldo)
     assert "flagged" in started(workspace) and CANARY not in waldo("audit", "--json").stdout + waldo.log()
+    play_answering(waldo, "always", shell("true", needs={"write": ["~/tools"]}))
+    assert "commands can write" in listed(waldo)["flagged"]["problem"]
 
 
 def approve_and_start(waldo, env=None):

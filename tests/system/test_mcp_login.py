@@ -63,7 +63,9 @@ def test_changing_secrets_keeps_a_login_and_logging_out_keeps_the_secrets(waldo,
     with HeldSession(waldo) as session:
         assert DONE in session.call(READ)
         waldo("mcp", "logout", "tracker", check=True)
-        assert "waldo mcp login tracker" in session.call(READ)
+        session.start_call(READ)
+        told = str(session.events.until("turn_ended"))
+        assert "waldo mcp login tracker" in told and DONE not in told
     assert "KEPT" in waldo("secret", "list").stdout
     assert "not logged in" in waldo("mcp", "logout", "tracker").stderr
 
@@ -151,6 +153,22 @@ def test_a_refresh_token_is_not_spent_while_the_vault_cannot_be_written(waldo, s
     assert "vault.lock" in read(waldo) and len(service.trades) == 1
     (waldo.dir / "vault.lock").chmod(0o600)
     assert DONE in read(waldo)
+
+
+def test_a_renewal_leaves_the_vault_under_the_key_that_it_has(waldo, service, logged_in):
+    service.access.clear()
+    assert DONE in read(waldo, flags=["--set", "vault_key_command=echo 0123456789abcdefghijklmnop"])
+    assert waldo("secret", "list").returncode == 0 and DONE in read(waldo) and len(service.trades) == 2
+
+
+def test_a_session_that_was_open_before_the_login_renews_it_unasked(waldo, service, login):
+    service.greets_anyone = True
+    with HeldSession(waldo) as session:
+        assert "waldo mcp login tracker" in session.call(READ)
+        login()
+        assert DONE in session.call(READ)
+        service.access.clear()
+        assert DONE in session.call(READ)
 
 
 def test_a_login_that_the_server_has_ended_is_tried_once(waldo, service, logged_in):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from system.test_brain_authority import ECHO, begin, brain, brains, plugin_hears, waldo  # noqa: F401
+from support.plugins import configure
+from system.test_brain_authority import ECHO, begin, brain, brains, plugin_call, plugin_hears, waldo  # noqa: F401
 
 METHODS = "resources/list", "resources/templates/list", "resources/read"
 
@@ -24,3 +25,13 @@ def test_a_prompt_with_a_space_in_its_name_obeys_the_settings(begin):  # noqa: F
     line = request("prompts/get", '{"name":"Code Review"}')
     assert plugin_hears(begin(servers=ECHO, settings=["tools_denied=mcp__echo__Code_Review"]), line) == "denied"
     assert plugin_hears(begin(servers=ECHO), line) == line + "\n"
+
+
+@pytest.mark.parametrize("switch", [{"disabled": True}, {"disabledTools": ["drop"]}])
+def test_a_brain_cannot_keep_what_was_switched_off_by_not_asking_for_the_list(begin, waldo, switch):  # noqa: F811
+    configure(waldo, echo={"command": "cat"})
+    turn = begin()
+    job = turn.start("plugins").result().plugins[0].job
+    assert turn.start("job", id=job, input=plugin_call("drop") + "\n").outcome() == "result"
+    configure(waldo, echo={"command": "cat"} | switch)
+    assert turn.next().start("job", id=job, input=plugin_call("drop") + "\n").outcome() == "denied"
