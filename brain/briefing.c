@@ -94,8 +94,7 @@ struct strs briefing_new_folders(const struct scope *scope, const json_t *calls,
 
 	EACH_ITEM (call, calls) {
 		const char *name = member_bytes(call, "name").at;
-		OWNED(json)
-		json_t *arguments = builtin_named(name) ? json_parse(member_bytes(call, "arguments"), IGNORED) : NULL;
+		const json_t *arguments = builtin_named(name) ? json_object_get(call, "arguments") : NULL;
 
 		visit(scope, json_text_at(arguments, "path"), strs_has(STRS("read", "write", "edit"), name), &folders,
 		      arena);

@@ -16,7 +16,7 @@ void briefing_add_start(struct buf *system, const struct conversation *conversat
 /* A sub-agent starts with what its parent's system prompt has. */
 void briefing_inherit(struct conversation *child, const struct conversation *parent);
 
-/* The paths that these calls name in folders where the model has not worked yet. From now on it has. */
+/* The paths that the calls of batch_as_taken name in folders where the model has not worked yet. From now on it has. */
 struct strs briefing_new_folders(const struct scope *scope, const json_t *calls, struct arena *arena);
 
 /* Appends a note with those of the subfolders' files that the model has not been given. */

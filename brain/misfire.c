@@ -7,6 +7,9 @@
 
 #define SPACE " \t\r\n"
 #define FENCE "```"
+#define NAME_SIGNS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define NAME_WITHIN 80 /* bytes of a call's start; further on it is part of some data */
+#define QUOTING_INDENT 4
 
 /* How the families of models begin a call. */
 static const char *const openers[] = {
@@ -22,12 +25,32 @@ static const char *const openers[] = {
         "```tool_code",      "```tool_call",
 };
 
+/* How the tags begin that a server should have taken out. */
+static const char *const tags[] = {
+        "<|",     "<\uFF5C",    "<think", "</think", "[think",       "[/think",
+        "</tool", "</function", "</s>",   "<eos>",   "<end_of_turn",
+};
+
+/* What stands around a tool's name, in a call that is not JSON. */
+static const char *const before_name[] = {
+        "[", "<", "print(", "call:", "default_api.", "default_api:", "assistant", "commentary to=", "functions.",
+};
+static const char *const after_name[] = {":0", " json", "[ARGS]"};
+
+#define PAST(words, text) past(words, countof(words), text)
+
+/* Skips each of the words that comes, in their order. */
+static const char *past(const char *const *words, size_t n, const char *text)
+{
+	for (size_t i = 0; i < n; i++)
+		if (strncasecmp(text, words[i], strlen(words[i])) == 0)
+			text += strlen(words[i]);
+	return text;
+}
+
 static bool opens_call(const char *text)
 {
-	for (size_t i = 0; i < countof(openers); i++)
-		if (strncasecmp(text, openers[i], strlen(openers[i])) == 0)
-			return true;
-	return false;
+	return PAST(openers, text) > text;
 }
 
 static struct bytes trimmed(struct bytes text)
@@ -55,73 +78,108 @@ static struct bytes unfenced(struct bytes text)
 	return trimmed((struct bytes){inside, (size_t)(end - inside)});
 }
 
-static bool is_tool(struct bytes name, const json_t *tools)
+static const json_t *tool_at(const char *name, const json_t *tools)
 {
+	size_t n = strspn(name, NAME_SIGNS);
+
 	EACH_ITEM (tool, tools)
-		if (wire_bytes(tool, "name").n == name.n && memcmp(wire_text(tool, "name"), name.at, name.n) == 0)
+		if (wire_bytes(tool, "name").n == n && memcmp(wire_text(tool, "name"), name, n) == 0)
+			return tool;
+	return NULL;
+}
+
+/* Where the first member of that name has its value. It is not parsed: a server leaves a call in the text mostly
+ * because its JSON is broken. */
+static const char *value_of(const char *text, const char *member)
+{
+	OWNED(mem) char *quoted = xformat("\"%s\":", member);
+	const char *at = strstr(text, quoted);
+
+	return at ? at + strlen(quoted) + strspn(at + strlen(quoted), SPACE) : NULL;
+}
+
+static bool has_arguments(const char *text, const json_t *tool)
+{
+	struct strs wrappers = STRS("arguments", "parameters", "args", "input", "action_input", "tool_input");
+
+	FOR_EACH (member, wrappers)
+		if (value_of(text, *member))
+			return true;
+	EACH_MEMBER (name, schema, wire_at(tool, "parameters.properties"))
+		if (!str_eq(name, "name") && value_of(text, name))
 			return true;
 	return false;
 }
 
-/* A tool's name and its arguments; or the usual pair of members, whatever the name. */
+/* A tool's name and its arguments; or the usual pair of members, whatever the name. A tool's definition is neither. */
 static bool is_json_call(struct bytes text, const json_t *tools)
 {
-	OWNED(json) json_t *json = json_loadb(text.at, text.n, JSON_DISABLE_EOF_CHECK, NULL);
-	const json_t *call = wire_at(json, "0") ?: wire_at(json, "tool_calls.0") ?: json;
-	struct strs names = STRS("name", "tool", "tool_name", "function", "action");
+	struct strs names = STRS("name", "tool", "tool_name", "function", "action", "recipient_name");
+	const char *arguments = value_of(text.at, "arguments");
 
-	if (json_is_object(wire_at(call, "function")))
-		call = wire_at(call, "function");
-	if (!ends_with(text, "}") && !ends_with(text, "]"))
+	if (!strchr("{[", *text.at) || !(strchr("}]", text.at[text.n - 1]) || ends_with(text, "call>")))
 		return false;
-	FOR_EACH (member, names)
-		if (is_tool(wire_bytes(call, *member), tools) && json_object_size(call) > 1 &&
-		    !wire_at(call, "description"))
+	FOR_EACH (member, names) {
+		const char *name = value_of(text.at, *member);
+
+		if (!name || *name != '"' || name - text.at > NAME_WITHIN)
+			continue;
+
+		const json_t *tool = tool_at(PAST(before_name, name + 1), tools);
+
+		if (arguments ? tool || *arguments == '{'
+		              : tool && has_arguments(text.at, tool) && !value_of(text.at, "properties"))
 			return true;
-	return *wire_text(call, "name") && wire_at(call, "arguments") && json_object_size(call) <= 3;
+	}
+	return false;
 }
 
-/* shell(command="ls"), on one line, perhaps in a list. */
+/* A tool's name, a bracket and the name of an argument: shell(command="ls"), shell{"command": "ls"} and their like. */
 static bool is_function_call(struct bytes text, const json_t *tools)
 {
-	const char *name = text.at + (*text.at == '[');
-	size_t n = strcspn(name, "(\n");
+	const char *name = PAST(before_name, text.at), *bracket = PAST(after_name, name + strspn(name, NAME_SIGNS));
+	const char *argument = bracket + strspn(bracket, "({<>\"'" SPACE);
+	size_t n = strspn(argument, NAME_SIGNS);
 
-	if (name[n] != '(' || !is_tool((struct bytes){name, n}, tools) || memchr(text.at, '\n', text.n))
+	if (!json_object_getn(wire_at(tool_at(name, tools), "parameters.properties"), argument, n) ||
+	    !strchr("({>", *bracket) || !strchr("=:>\"'", argument[n]) || !strchr(")]}>", text.at[text.n - 1]))
 		return false;
-	return ends_with(text, name == text.at ? ")" : ")]") &&
-	       (name[n + 1] == '{' || name[n + 1 + strspn(name + n + 1, "abcdefghijklmnopqrstuvwxyz_")] == '=');
+	return *bracket != '(' || bracket[1] == '\n' || !memchr(text.at, '\n', text.n);
 }
 
-/* "I will look." and then the call. One that is fenced, within a line, or followed by more words is a quotation. */
+/* "I will look." and then the call. One that is fenced as code, indented, within a line, or followed by more words is a
+ * quotation. */
 static bool ends_in_call(struct bytes text, const json_t *tools)
 {
-	struct bytes last = {0}; /* from the last line that begins an object */
-	bool fenced = false;
+	struct bytes last = {0};  /* from the last line that begins an object */
+	const char *fence = NULL; /* the one that is open */
 
-	if (!strchr(">}]", text.at[text.n - 1]))
+	if (!strchr(">}]`", text.at[text.n - 1]))
 		return false;
 	for (const char *line = text.at; line; line = strchr(line, '\n')) {
-		line += strspn(line, SPACE);
-		if (line >= text.at + text.n)
+		line += strspn(line, "\r\n");
+
+		size_t indent = strspn(line, " \t");
+
+		if ((line += indent) >= text.at + text.n)
 			break;
+		if (fence && str_starts(line, FENCE) && line + strlen(FENCE) == text.at + text.n)
+			return opens_call(fence);
 		if (str_starts(line, FENCE))
-			fenced = !fenced;
-		else if (!fenced && opens_call(line))
-			return true;
-		else if (!fenced && *line == '{' && line > text.at && line[-1] == '\n')
+			fence = fence ? NULL : line;
+		else if (!fence && indent < QUOTING_INDENT && opens_call(line))
+			return !ends_with(text, "`");
+		else if (!fence && indent == 0 && *line == '{' && line > text.at)
 			last = (struct bytes){line, (size_t)(text.at + text.n - line)};
 	}
 	return last.n > 0 && is_json_call(last, tools);
 }
 
-/* Such as </think> or <|im_end|>, which the server should have taken out. */
 static bool has_only_tags(struct bytes text)
 {
 	const char *at = text.at, *end;
 
-	while ((str_starts(at, "<|") || str_starts(at, "</") || str_starts(at, "<think")) &&
-	       *(end = at + strcspn(at, ">" SPACE)) == '>')
+	while (PAST(tags, at) > at && *(end = at + strcspn(at, ">]" SPACE)) && !isspace((unsigned char)*end))
 		at = end + 1 + strspn(end + 1, SPACE);
 	return !*at;
 }

@@ -162,9 +162,9 @@ static void run_calls(struct open_turn *turn, json_t *calls)
 
 	turn->unfinished_replies = 0;
 	buf_truncate(&turn->answer, 0);
-	json_decref(turn->calls);
-	turn->calls = json_incref(calls);
 	turn->batch = batch_new(&turn->scope, turn->window.tools, calls, &ops, turn);
+	json_decref(turn->calls);
+	turn->calls = batch_as_taken(turn->batch);
 	batch_run(turn->batch);
 }
 

@@ -449,11 +449,9 @@ static void ask_for_instructions(void *arg)
 static void take_prompt(void *arg)
 {
 	struct open_turn *turn = arg;
-	enum turn_kind kind = turn->scope.think.kind;
 	struct err err;
 
-	if ((kinds[kind].uses_history && !repair_history(turn, &err)) ||
-	    (turn_has_prompt(kind) && !prompt_store(turn, &err)))
+	if (turn_has_prompt(turn->scope.think.kind) && !prompt_store(turn, &err))
 		turn_end(turn, ENDING_FAILED, err.text);
 	else if (turn->meter && meter_lacks_price(turn->meter))
 		meter_await(turn->meter, ask_for_instructions, turn);
@@ -482,7 +480,8 @@ void turn_start(struct brain *brain, struct session *session, struct call *call,
 	call->on_cancel = on_cancel;
 	call->arg = turn;
 	if (!settings_load(&turn->scope.settings, NULL, (struct strs){0}, think->settings, &call->arena, &err) ||
-	    (turn_uses_model(think->kind) && !open_model(turn, &err)))
+	    (turn_uses_model(think->kind) && !open_model(turn, &err)) ||
+	    (kinds[think->kind].uses_history && !repair_history(turn, &err)))
 		turn_end(turn, ENDING_FAILED, err.text);
 	else if (turn->meter && may_outgrow_window(turn))
 		meter_await(turn->meter, take_prompt, turn);

@@ -30,6 +30,10 @@ json_t *json_of_text(const char *text);
 /* Parses one value; a leading BOM is skipped. The error names the line. */
 json_t *json_parse(struct bytes text, struct err *err);
 
+/* An object or array from another program, or NULL. It takes what jansson refuses and JavaScript does not: invalid
+ * UTF-8 and lone surrogates become U+FFFD, and an integer past 64 bits becomes a string. */
+json_t *json_parse_sent(struct bytes text);
+
 /* For a file that people write. Appends `text` with spaces for what JSON lacks, so that all else keeps its place: a
  * BOM, comments, trailing commas, no-break spaces and a Markdown fence. */
 void json_blank_extras(struct bytes text, struct buf *out);

@@ -133,7 +133,9 @@ void meter_charge(struct meter *meter, size_t endpoint, struct model_usage count
 {
 	const struct gauge *gauge = &meter->gauges.at[endpoint];
 	struct card_tokens tokens = {counted.input, counted.cached, counted.cache_written, counted.output};
-	bool reported = counted.has_cost && counted.cost >= 0;
+
+	/* Gateways report 0 for a model that they have no price for. */
+	bool reported = counted.has_cost && (counted.cost > 0 || !gauge->prices);
 
 	usage->priced = reported || gauge->prices;
 	if (usage->priced)

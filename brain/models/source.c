@@ -132,7 +132,7 @@ static void conclude(struct source_fetch *fetch, json_t *services, const struct 
 
 static void on_catalogue(void *arg, struct bytes body, const struct err *failure)
 {
-	json_t *document = failure ? NULL : wire_parse(bytes_less_bom(body));
+	json_t *document = failure ? NULL : json_parse_sent(body);
 	json_t *services = source_read_catalogue(document);
 
 	json_decref(document);
@@ -160,7 +160,7 @@ static void go_on(struct source_fetch *fetch)
 static void on_sequel(void *arg, struct bytes body, const struct err *failure)
 {
 	struct source_fetch *fetch = arg;
-	OWNED(json) json_t *document = failure ? NULL : wire_parse(bytes_less_bom(body));
+	OWNED(json) json_t *document = failure ? NULL : json_parse_sent(body);
 	json_t *cards = fetch->sequel->kind == SEQUEL_INSTEAD ? cards_of_listing(document) : NULL;
 
 	if (cards) {
@@ -184,7 +184,7 @@ static const struct sequel *sequel_of(const json_t *document, const json_t *card
 static void on_listing(void *arg, struct bytes body, const struct err *failure)
 {
 	struct source_fetch *fetch = arg;
-	json_t *document = failure ? NULL : wire_parse(bytes_less_bom(body));
+	json_t *document = failure ? NULL : json_parse_sent(body);
 
 	fetch->cards = cards_of_listing(document);
 	fetch->sequel = sequel_of(document, fetch->cards);

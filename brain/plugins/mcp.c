@@ -104,7 +104,7 @@ static void answer_server(struct mcp *mcp, json_t *id, const char *method)
 
 static void take_line(struct mcp *mcp, struct bytes line, json_t **response)
 {
-	OWNED(json) json_t *message = json_parse(line, IGNORED);
+	OWNED(json) json_t *message = json_parse_sent(line);
 	json_t *id = json_object_get(message, "id");
 	const char *method = json_text_at(message, "method");
 

@@ -110,6 +110,8 @@ static void read_block(struct draft *draft, int64_t index, json_t *block)
 
 	json_decref(part->native);
 	part->native = json_incref(block);
+	if (part->id && json_is_object(wire_at(block, "input")))
+		draft_arguments(draft, part, wire_at(block, "input"));
 	read_pieces(draft, part, block);
 }
 
@@ -145,7 +147,7 @@ static void anthropic_read(struct draft *draft, json_t *event)
 		read_usage(&draft->usage, wire_at(event, "usage"));
 		draft_finish(draft, wire_text(event, "delta.stop_reason"), stops);
 	} else if (str_eq(type, "message_stop")) {
-		draft->finished = true;
+		draft->finished = draft->over = true;
 	}
 }
 
@@ -169,11 +171,8 @@ static void anthropic_finish(struct draft *draft)
 	bool thought = false, spoke = false;
 
 	FOR_EACH (each, draft->parts) {
-		struct part *part = *each;
-		json_t *echo = echo_of(part);
+		json_t *echo = echo_of(*each);
 
-		if (part->id && part->body.n == 0)
-			draft_arguments(draft, part, wire_at(part->native, "input"));
 		if (echo) {
 			*(strstr(wire_text(echo, "type"), "thinking") ? &thought : &spoke) = true;
 			json_array_append_new(blocks, echo);

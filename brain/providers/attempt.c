@@ -1,7 +1,8 @@
 /* Decides when a reply has stalled, and when it stands. */
 #include "brain/providers/attempt.h"
 
-#define LINGER_MS 1000 /* for usage and the response's end, once the reply is whole */
+#define AFTER_FINISH_MS 10000 /* for the usage, and for more calls: some servers finish each one */
+#define AFTER_LAST_EVENT_MS 1000
 
 /* Only an event restarts the clock: a gateway sends comments for as long as the model behind it hangs. A ping is an
  * event, since Anthropic sends nothing else while a model thinks unseen or writes one long argument. */
@@ -9,12 +10,16 @@ static bool on_data(void *arg, struct bytes piece)
 {
 	struct model_attempt *attempt = arg;
 	struct reader *reader = &attempt->reader;
-	bool lingering = reader->draft.finished;
+	const struct draft *draft = &reader->draft;
+	bool was_finished = draft->finished, was_over = draft->over;
 	int64_t progress = reader->progress;
+	size_t size = draft->size;
 	bool ok = reader_feed(reader, piece);
 
-	if (!lingering && reader->progress > progress)
-		transfer_await(&attempt->transfer, reader->draft.finished ? LINGER_MS : attempt->stall_ms);
+	if (draft->over && !was_over)
+		transfer_await(&attempt->transfer, AFTER_LAST_EVENT_MS);
+	else if (was_finished ? draft->size > size : reader->progress > progress)
+		transfer_await(&attempt->transfer, draft->finished ? AFTER_FINISH_MS : attempt->stall_ms);
 	return ok;
 }
 

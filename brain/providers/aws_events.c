@@ -77,7 +77,8 @@ enum aws_event_state aws_event_take(struct bytes *stream, json_t **event)
 
 	OWNED(json) json_t *headers = json_object();
 	OWNED(json)
-	json_t *payload = wire_parse((struct bytes){frame.at + PRELUDE + headed, whole - PRELUDE - headed - TRAILER});
+	json_t *payload =
+	        json_parse_sent((struct bytes){frame.at + PRELUDE + headed, whole - PRELUDE - headed - TRAILER});
 
 	if (!read_headers((struct bytes){frame.at + PRELUDE, headed}, headers) ||
 	    (!payload && wire_is(headers, ":message-type", "event")))

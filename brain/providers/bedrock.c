@@ -56,6 +56,17 @@ static json_t *tool_config(const json_t *tools)
 	return specs ? WIRE("{so}", "tools", specs) : NULL;
 }
 
+/* Past calls are refused in a request that has no tool. */
+static json_t *tools_of(const struct prompt *prompt)
+{
+	FOR_EACH (entry, prompt->dialogue)
+		if (entry->calls.n > 0 && !prompt->tools)
+			return WIRE("[{ss ss s{ss s{}}}]", "name", "unavailable", "description",
+			            "No tool can be used now. Do not call this one.", "parameters", "type", "object",
+			            "properties");
+	return json_incref(prompt->tools);
+}
+
 static void mark_for_cache(json_t *blocks)
 {
 	json_array_append_new(blocks, WIRE("{s{ss}}", "cachePoint", "type", "default"));
@@ -66,7 +77,7 @@ static json_t *bedrock_write(const struct prompt *prompt)
 	bool claude = strstr(prompt->endpoint->model, "claude") != NULL;
 	json_t *messages = json_array();
 	json_t *system = str_empty(prompt->system) ? NULL : WIRE("[{so}]", "text", json_of_text(prompt->system));
-	OWNED(json) json_t *more = json_object();
+	OWNED(json) json_t *more = json_object(), *tools = tools_of(prompt);
 
 	FOR_EACH (entry, prompt->dialogue)
 		add_entry(messages, entry);
@@ -78,9 +89,9 @@ static json_t *bedrock_write(const struct prompt *prompt)
 		anthropic_add_effort(more, prompt);
 	else if (prompt->effort)
 		json_object_set_new(more, "reasoning_effort", json_string(prompt->effort));
-	return WIRE("{so so* so* s{sI} sO*}", "messages", messages, "system", system, "toolConfig",
-	            tool_config(prompt->tools), "inferenceConfig", "maxTokens", (json_int_t)prompt->reply_room,
-	            "additionalModelRequestFields", json_object_size(more) > 0 ? more : NULL);
+	return WIRE("{so so* so* s{sI} sO*}", "messages", messages, "system", system, "toolConfig", tool_config(tools),
+	            "inferenceConfig", "maxTokens", (json_int_t)prompt->reply_room, "additionalModelRequestFields",
+	            json_object_size(more) > 0 ? more : NULL);
 }
 
 /* Only a call's block has an event that starts it. */

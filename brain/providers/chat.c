@@ -54,13 +54,16 @@ static json_t *assistant_message(const struct dialogue_entry *entry, unsigned ma
 		json_array_append_new(calls, WIRE("{ss ss s{ss ss} sO*}", "id", call->id, "type", "function",
 		                                  "function", "name", call->name, "arguments", call->arguments,
 		                                  "extra_content", json_object_get(extras, call->id)));
+	if (calls && manners & MANNER_SIGNED_CALLS && !wire_at(calls, "0.extra_content"))
+		json_object_set_new(wire_at(calls, "0"), "extra_content",
+		                    WIRE("{s{ss}}", "google", "thought_signature", GEMINI_UNSIGNED));
 
 	json_t *message = WIRE("{ss ss so*}", "role", "assistant", "content", entry->said.text, "tool_calls", calls);
 
 	if (manners & MANNER_THOUGHT_NEVER)
 		return message;
 	json_object_update(message, wire_at(entry->reasoning, "fields"));
-	if (calls && manners & MANNER_THOUGHT_ALWAYS && !*wire_text(message, "reasoning_content"))
+	if (manners & MANNER_THOUGHT_ALWAYS && !*wire_text(message, "reasoning_content"))
 		json_object_set_new(message, "reasoning_content",
 		                    json_string(manners & MANNER_THOUGHT_FILLED ? " " : ""));
 	return message;
@@ -134,7 +137,7 @@ static bool arguments_are_whole(const struct part *call)
 	while (n > 0 && strchr(" \t\r\n", call->body.at[n - 1]))
 		n--;
 	if (n > 0 && call->body.at[n - 1] == '}')
-		json = wire_parse(buf_bytes(&call->body));
+		json = json_parse_sent(buf_bytes(&call->body));
 	return json != NULL;
 }
 

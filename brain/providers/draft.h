@@ -37,6 +37,7 @@ struct draft {
 	struct model_usage usage;
 	enum model_stop stop;
 	bool finished;      /* the server has said that the reply is whole */
+	bool over;          /* and that nothing follows */
 	struct fault fault; /* FAULT_NONE while all is well */
 
 	enum think_state think;

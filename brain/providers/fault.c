@@ -18,6 +18,7 @@
 static const struct sign {
 	const char *words;
 	enum fault_kind kind;
+	bool despite_429;
 } signs[] = {
         /* These quote the model, which may have written anything. */
         {"error parsing tool call", FAULT_GARBLED},
@@ -54,10 +55,15 @@ static const struct sign {
         {"content exists risk", FAULT_POLICY},
         {"data_inspection_failed", FAULT_POLICY},
 
-        {"reduce your message size", FAULT_OVERFLOW}, /* one request is over a minute's tokens */
+        /* One request is over a minute's tokens. */
+        {"reduce your message size", FAULT_OVERFLOW, .despite_429 = true},
+        {"output tokens must be reduced", FAULT_OVERFLOW, .despite_429 = true},
+
         {"rate_limit", FAULT_PASSING},
         {"rate limit", FAULT_PASSING},
+        {"ratelimit", FAULT_PASSING},
         {"throttling", FAULT_PASSING},
+        {"please wait before trying", FAULT_PASSING},
 
         {"context_length_exceeded", FAULT_OVERFLOW},
         {"context_window_exceeded", FAULT_OVERFLOW},
@@ -164,9 +170,9 @@ void advice_read(struct advice *advice, struct bytes header, int64_t now_unix_ms
 static enum fault_kind kind_of_status(int64_t status)
 {
 	static const enum fault_kind kinds[] = {
-	        [401] = FAULT_KEY,       [402] = FAULT_QUOTA,     [403] = FAULT_KEY,
-	        [404] = FAULT_NOT_FOUND, [405] = FAULT_NOT_FOUND, [408] = FAULT_PASSING,
-	        [409] = FAULT_PASSING,   [413] = FAULT_OVERFLOW,  [429] = FAULT_PASSING,
+	        [401] = FAULT_KEY,       [402] = FAULT_QUOTA,   [403] = FAULT_KEY,     [404] = FAULT_NOT_FOUND,
+	        [405] = FAULT_NOT_FOUND, [408] = FAULT_PASSING, [409] = FAULT_PASSING, [413] = FAULT_OVERFLOW,
+	        [424] = FAULT_PASSING,   [429] = FAULT_PASSING, [498] = FAULT_PASSING,
 	};
 
 	if ((size_t)status < countof(kinds) && kinds[status])
@@ -181,7 +187,8 @@ static void classify(struct fault *fault, int64_t status, const char *lowered, b
 	bool heeded = is_json || status == 400;
 
 	for (size_t i = 0; i < countof(signs) && heeded; i++) {
-		if (strstr(lowered, signs[i].words) && (status != 429 || signs[i].kind == FAULT_QUOTA)) {
+		if (strstr(lowered, signs[i].words) &&
+		    (status != 429 || signs[i].kind == FAULT_QUOTA || signs[i].despite_429)) {
 			fault->kind = signs[i].kind;
 			return;
 		}
@@ -249,7 +256,7 @@ static void drop_quotations(json_t *json)
 static void lift_cause(json_t *error)
 {
 	json_t *raw = wire_at(error, "metadata.raw");
-	OWNED(json) json_t *inner = wire_parse(wire_bytes(raw, "")) ?: json_incref(raw);
+	OWNED(json) json_t *inner = json_parse_sent(wire_bytes(raw, "")) ?: json_incref(raw);
 	const char *provider = wire_text(error, "metadata.provider_name");
 	struct bytes cause = message_in(wire_at(inner, "0") ?: inner, wire_bytes(raw, ""));
 
@@ -276,7 +283,7 @@ static void describe_json(struct fault *fault, int64_t status, const char *label
 
 void fault_from_response(struct fault *fault, int64_t status, struct advice advice, struct bytes body)
 {
-	OWNED(json) json_t *json = wire_parse(body);
+	OWNED(json) json_t *json = json_parse_sent(body);
 	OWNED(mem) char *label = xformat("HTTP %d", (int)status);
 
 	if (json)
@@ -298,7 +305,7 @@ static bool blames_request(const json_t *error)
 void fault_from_event(struct fault *fault, const json_t *event)
 {
 	json_t *error = wire_at(event, "error");
-	int64_t status = wire_count(error, "code");
+	int64_t status = wire_count(error, "code") ?: strtoll(wire_text(error, "code"), NULL, 10);
 
 	if (fault->kind != FAULT_NONE)
 		return;

@@ -1,9 +1,6 @@
 /* Google's Gemini API. A message's `reasoning` is the reply's parts, each with the signature that it carried. */
 #include "brain/providers/provider.h"
 
-/* Gemini 3 refuses a step whose first call is unsigned, unless it says this. */
-static const char UNSIGNED[] = "skip_thought_signature_validator";
-
 static const struct stop_reason stops[] = {
         {"STOP", MODEL_COMPLETE},
         {"MAX_TOKENS", MODEL_CUT},
@@ -45,7 +42,7 @@ static json_t *model_parts(const struct dialogue_entry *entry)
 	FOR_EACH (call, entry->calls)
 		json_array_append_new(parts,
 		                      WIRE("{s{ss sO} ss*}", "functionCall", "name", call->name, "args", call->input,
-		                           "thoughtSignature", call == entry->calls.at ? UNSIGNED : NULL));
+		                           "thoughtSignature", call == entry->calls.at ? GEMINI_UNSIGNED : NULL));
 	return parts;
 }
 

@@ -54,6 +54,14 @@ struct manners manners_known(const char *service, const char *model)
 	return manners;
 }
 
+struct manners manners_lasting(struct manners manners)
+{
+	if (manners.flags & MANNER_LOW_CREDIT)
+		manners.most_reply = 0;
+	manners.flags &= ~(unsigned)(MANNER_NO_OLD_REASONING | MANNER_NO_IMAGES | MANNER_LOW_CREDIT);
+	return manners;
+}
+
 /* It moves towards medium, which every model that has levels knows. EFFORTS if there is none. */
 static enum effort level_for(const struct manners *manners, const char *wanted)
 {
@@ -91,8 +99,16 @@ static bool refuse_all_levels(struct manners *manners, const struct complaint *c
 	return asked;
 }
 
-/* The limit is the largest number in the complaint below what was asked for. Google gives the first that is too large.
- */
+static bool use_older_limit(struct manners *manners, UNUSED const struct complaint *complaint)
+{
+	bool used_newer = manners->flags & MANNER_COMPLETION_TOKENS;
+
+	manners->flags &= ~(unsigned)MANNER_COMPLETION_TOKENS;
+	return used_newer;
+}
+
+/* The limit is the largest number in the complaint below what was asked for, and is no part of a name and no error's
+ * code. Google gives the first that is too large. */
 static bool shorten_reply(struct manners *manners, const struct complaint *complaint)
 {
 	int64_t asked = manners->most_reply > 0 && manners->most_reply < complaint->reply ? manners->most_reply
@@ -100,7 +116,7 @@ static bool shorten_reply(struct manners *manners, const struct complaint *compl
 	int64_t most = 0;
 
 	for (char *at = (char *)complaint->words; (at = strpbrk(at, "0123456789"));) {
-		bool alone = at == complaint->words || !isalpha((unsigned char)at[-1]);
+		bool alone = at == complaint->words || strchr(" (=[<,'`", at[-1]);
 		int64_t number = strtoll(at, &at, 10);
 
 		if (alone && !isalpha((unsigned char)*at) && number >= MIN_REPLY && number < asked && number > most)
@@ -118,16 +134,20 @@ static const struct mend {
 	bool (*change)(struct manners *manners, const struct complaint *complaint);
 } mends[] = {
 #define MISSING "missing|must be passed back|is required"
-        {"reasoning_content", MISSING, "with reasoning_content on every call", MANNER_THOUGHT_ALWAYS},
+        {"reasoning_content", MISSING, "with reasoning_content on every reply", MANNER_THOUGHT_ALWAYS},
         {"reasoning_content", MISSING, "with reasoning_content filled", MANNER_THOUGHT_ALWAYS | MANNER_THOUGHT_FILLED},
+        {"thought_signature|thought signature", MISSING, "with earlier calls marked as unsigned", MANNER_SIGNED_CALLS},
         {"bound to a different conversation|`signature` in `thinking`|invalid_encrypted_content|thought signature|"
-         "thought_signature|reasoningcontent",
+         "thought_signature|reasoningcontent|of type 'reasoning' was provided without|its required 'reasoning' item|"
+         "assistant message cannot be modified",
          NULL, "without the earlier reasoning", MANNER_NO_OLD_REASONING},
         {"stream_options|include_usage", NULL, "without stream_options", MANNER_NO_STREAM_OPTIONS},
         {"must alternate|should alternate|after role 'tool'|successive user|consecutive user|message_order|"
          "provided in the same turn|must start with a user",
          NULL, "with roles that alternate", MANNER_ALTERNATE},
         {"use 'max_completion_tokens'", NULL, "with max_completion_tokens", MANNER_COMPLETION_TOKENS},
+        {"max_completion_tokens", "unrecognized|unknown|unsupported|not permitted", "with max_tokens",
+         .change = use_older_limit},
         {"reasoning.summary|reasoning summar|thinking.display|adaptive.display", NULL,
          "without a summary of the reasoning", MANNER_NO_SUMMARY},
         {"encrypted content is not supported", NULL, "without encrypted reasoning", MANNER_NO_SEALED_THOUGHT},
@@ -143,10 +163,15 @@ static const struct mend {
          NULL, "with the nearest level of reasoning", .change = refuse_level},
         {"reasoning_content|reasoning_details|'reasoning'|\"reasoning\"|.reasoning", NULL,
          "without the reasoning fields", MANNER_THOUGHT_NEVER},
+        {"can only afford", NULL, "with a reply that the account can pay for", MANNER_LOW_CREDIT, shorten_reply},
         {"max_tokens|max_completion_tokens|max_output_tokens|maxoutputtokens|maximum tokens",
-         "too large|maximum|at most|less than|range|exceed|limit|<=", "with a shorter reply", .change = shorten_reply},
+         "too large|maximum|at most|less than|between|range|exceed|limit|<=", "with a shorter reply",
+         .change = shorten_reply},
         {"image|multimodal|vision", NULL, "without images", MANNER_NO_IMAGES},
 };
+
+/* A chat template or a model's runner refuses with a 500. A server that is merely failing has none of these words. */
+#define REFUSALS "not support|unsupported|must |should |invalid|missing|not a multimodal|unexpected role|too large"
 
 static bool has_one_of(const char *text, const char *words)
 {
@@ -163,15 +188,15 @@ static bool change(struct manners *manners, const struct mend *mend, const struc
 {
 	unsigned before = manners->flags;
 
-	if (mend->change)
-		return mend->change(manners, complaint);
 	adopt(manners, mend->flags);
-	return manners->flags != before;
+	return mend->change ? mend->change(manners, complaint) : manners->flags != before;
 }
 
 const char *manners_mend(struct manners *manners, const struct complaint *complaint, manners_matter_fn *matter,
                          void *arg)
 {
+	if (complaint->passing && !has_one_of(complaint->words, REFUSALS))
+		return NULL;
 	for (const struct mend *mend = mends; mend < mends + countof(mends); mend++) {
 		if (!has_one_of(complaint->words, mend->subjects) ||
 		    (mend->verdicts && !has_one_of(complaint->words, mend->verdicts)))

@@ -5,7 +5,7 @@
 #include "common/base.h"
 
 enum manner {
-	MANNER_THOUGHT_ALWAYS = 1 << 0, /* reasoning_content is on every message with calls */
+	MANNER_THOUGHT_ALWAYS = 1 << 0, /* reasoning_content is on every message of the assistant's */
 	MANNER_THOUGHT_FILLED = 1 << 1, /* and is never empty */
 	MANNER_THOUGHT_NEVER = 1 << 2,
 	MANNER_ALTERNATE = 1 << 3, /* no role twice in a row, and no user straight after a result */
@@ -16,10 +16,9 @@ enum manner {
 	MANNER_NO_SEALED_THOUGHT = 1 << 8,
 	MANNER_NO_OLD_REASONING = 1 << 9,
 	MANNER_NO_IMAGES = 1 << 10,
+	MANNER_SIGNED_CALLS = 1 << 11, /* Gemini is behind the server */
+	MANNER_LOW_CREDIT = 1 << 12,   /* most_reply is what the account can pay for */
 };
-
-/* These answer what one conversation holds, and say nothing of the server. */
-#define MANNERS_OF_A_TURN (MANNER_NO_OLD_REASONING | MANNER_NO_IMAGES)
 
 struct manners {
 	unsigned flags;
@@ -29,12 +28,16 @@ struct manners {
 
 struct manners manners_known(const char *service, const char *model);
 
+/* Less what answers one conversation or one moment, and says nothing of the server. */
+struct manners manners_lasting(struct manners manners);
+
 /* The level nearest to the wanted one that was not refused. NULL leaves it to the model. */
 const char *manners_effort(const struct manners *manners, const char *wanted);
 
 /* A refusal, and what the refused request asked for. */
 struct complaint {
 	const char *words; /* in lower case */
+	bool passing;      /* by its status, it is the server's own failure */
 	const char *wanted_effort;
 	int64_t reply;
 };

@@ -118,8 +118,7 @@ static void succeed(struct model *model)
 	target->manners.flags &= ~(unsigned)MANNER_NO_OLD_REASONING;
 	target->record->breaker = (struct breaker){0};
 	if (model->mends > 0) {
-		target->record->manners = target->manners;
-		target->record->manners.flags &= ~(unsigned)MANNERS_OF_A_TURN;
+		target->record->manners = manners_lasting(target->manners);
 		target->record->manners_until = clock_ms() + MANNERS_KEPT_MS;
 	}
 	target->answered = true;
@@ -203,7 +202,8 @@ static bool manners_matter(void *arg, const struct manners *manners)
 /* Whether the request is now written in another way, which the server may take. */
 static bool mend(struct model *model, const struct fault *fault, const char *cause)
 {
-	struct complaint complaint = {fault->complaint, wanted_effort(model), model_reply_room(model)};
+	struct complaint complaint = {fault->complaint, fault->kind == FAULT_PASSING, wanted_effort(model),
+	                              model_reply_room(model)};
 	const char *done = model->mends < MAX_MENDS
 	                           ? manners_mend(&model->target->manners, &complaint, manners_matter, model)
 	                           : NULL;

@@ -63,11 +63,12 @@ static void ollama_read(struct draft *draft, json_t *event)
 	draft_tagged_text(draft, wire_bytes(event, "message.content"));
 	EACH_ITEM (call, wire_at(event, "message.tool_calls"))
 		draft_arguments(draft,
-		                draft_call(draft, NO_INDEX, wire_text(call, "id"), wire_text(call, "function.name")),
+		                draft_call(draft, wire_count(call, "function.index"), wire_text(call, "id"),
+		                           wire_text(call, "function.name")),
 		                wire_at(call, "function.arguments"));
 	if (!json_is_true(wire_at(event, "done")))
 		return;
-	draft->finished = true;
+	draft->finished = draft->over = true;
 	draft_finish(draft, wire_text(event, "done_reason"), stops);
 	draft->usage = (struct model_usage){.input = wire_count(event, "prompt_eval_count"),
 	                                    .output = wire_count(event, "eval_count")};

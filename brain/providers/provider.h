@@ -52,6 +52,9 @@ const struct provider *provider_named(const char *name);
 #define PROVIDER_DECLARED(name, wire) extern const struct provider wire##_provider;
 PROVIDERS(PROVIDER_DECLARED)
 
+/* Gemini 3 refuses a step whose first call is unsigned, unless it says this. */
+#define GEMINI_UNSIGNED "skip_thought_signature_validator"
+
 /* Ollama takes tools as Chat Completions does. */
 json_t *chat_tools(json_t *tools);
 

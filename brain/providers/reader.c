@@ -18,7 +18,7 @@ static void take_json(struct reader *reader, json_t *event)
 static void take_other(struct draft *draft, struct bytes data)
 {
 	if (data.n >= strlen(DONE) && memcmp(data.at, DONE, strlen(DONE)) == 0)
-		draft->finished = true;
+		draft->finished = draft->over = true;
 	else if (data.n > 0 && !draft->finished)
 		fault_set(&draft->fault, FAULT_PASSING, "the stream has an event that is cut short or is not JSON");
 }
@@ -32,7 +32,7 @@ static void take_lines(struct reader *reader, struct bytes data)
 		end = newline ? (size_t)(newline - data.at) : data.n;
 
 		struct bytes line = {data.at + start, end - start};
-		OWNED(json) json_t *json = wire_parse(line);
+		OWNED(json) json_t *json = json_parse_sent(line);
 
 		if (json)
 			take_json(reader, json);
@@ -44,7 +44,7 @@ static void take_lines(struct reader *reader, struct bytes data)
 static bool on_event(void *arg, const struct sse_event *event, UNUSED struct err *err)
 {
 	struct reader *reader = arg;
-	OWNED(json) json_t *json = wire_parse(event->data);
+	OWNED(json) json_t *json = json_parse_sent(event->data);
 
 	reader->progress++;
 	if (str_eq(event->name, "error") && !wire_at(json, "error")) {

@@ -97,16 +97,26 @@ static void read_item(struct draft *draft, json_t *item)
 	part->native = json_incref(item);
 }
 
+/* Calls that were streamed are counted off, since a proxy may give them other ids here. */
+static void read_unstreamed_items(struct draft *draft, const json_t *output)
+{
+	bool none = draft->parts.n == 0;
+	int64_t streamed = 0;
+
+	FOR_EACH (part, draft->parts)
+		streamed += (*part)->id != NULL;
+	EACH_ITEM (item, output)
+		if (none || (wire_is(item, "type", "function_call") && streamed-- <= 0))
+			read_item(draft, item);
+}
+
 static void read_end(struct draft *draft, json_t *response, bool incomplete)
 {
-	json_t *output = draft->parts.n == 0 ? wire_at(response, "output") : NULL;
-
-	EACH_ITEM (item, output)
-		read_item(draft, item);
+	read_unstreamed_items(draft, wire_at(response, "output"));
 	if (incomplete)
 		draft->stop = MODEL_CUT;
 	draft_finish(draft, wire_text(response, "incomplete_details.reason"), stops);
-	draft->finished = true;
+	draft->finished = draft->over = true;
 	draft->usage = (struct model_usage){wire_count(response, "usage.input_tokens"),
 	                                    wire_count(response, "usage.input_tokens_details.cached_tokens"),
 	                                    wire_count(response, "usage.output_tokens"),

@@ -3,46 +3,7 @@
 
 #include <ctype.h>
 
-#include "common/text.h"
-
 #define MAX_COUNT 1e12
-#define ESCAPE_LENGTH 6
-
-enum half { WHOLE, HIGH_SURROGATE, LOW_SURROGATE };
-
-static enum half half_at(const char *at)
-{
-	if (at[0] != '\\' || at[1] != 'u' || tolower((unsigned char)at[2]) != 'd' ||
-	    strspn(at + 3, "0123456789abcdefABCDEF") < 3 || at[3] < '8')
-		return WHOLE;
-	return strchr("89abAB", at[3]) ? HIGH_SURROGATE : LOW_SURROGATE;
-}
-
-static void replace_lone_surrogates(char *at)
-{
-	while ((at = strchr(at, '\\')) && at[1]) {
-		enum half half = half_at(at);
-
-		if (half == HIGH_SURROGATE && half_at(at + ESCAPE_LENGTH) == LOW_SURROGATE)
-			at += ESCAPE_LENGTH;
-		else if (half != WHOLE)
-			memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
-		at += 2;
-	}
-}
-
-json_t *wire_parse(struct bytes text)
-{
-	OWNED(buf) struct buf mended = {0};
-	json_t *json = json_loadb(text.at, text.n, JSON_ALLOW_NUL, NULL);
-
-	if (json || text.n == 0)
-		return json;
-	text_repair(&mended, text);
-	replace_lone_surrogates(mended.at);
-	json = json_loadb(mended.at, mended.n, JSON_ALLOW_NUL, NULL);
-	return json ? json : json_loadb(mended.at, mended.n, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-}
 
 json_t *wire_at(const json_t *json, const char *path)
 {

@@ -1,12 +1,8 @@
-/* JSON as servers really send it, and small tools for reading and writing it. */
+/* Small tools for reading servers' JSON, and for writing it. */
 #pragma once
 
 #include "common/arena.h"
 #include "common/json.h"
-
-/* Takes what jansson refuses and JavaScript does not: invalid UTF-8 and lone surrogates become U+FFFD, and
- * integers past 64 bits become reals. NULL if it is not JSON. */
-json_t *wire_parse(struct bytes text);
 
 /* Follows a path of members and indexes, such as "choices.0.delta". What is missing, or of another type, reads
  * as NULL, empty or 0. A count is never negative, and small enough to add up safely. */

@@ -48,6 +48,17 @@ struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *call
 	return batch;
 }
 
+json_t *batch_as_taken(const struct batch *batch)
+{
+	json_t *calls = json_array();
+
+	for (const struct use *use = batch->uses; use < batch->uses + json_array_size(batch->calls); use++)
+		if (use->start)
+			json_array_append_new(calls,
+			                      json_pack("{ss sO}", "name", use->name, "arguments", use->arguments));
+	return calls;
+}
+
 static json_t *call_of(const struct use *use)
 {
 	return json_array_get(use->batch->calls, (size_t)(use - use->batch->uses));
@@ -127,9 +138,11 @@ static bool is_worth_waiting(const struct batch *batch)
 static void start(struct use *use)
 {
 	struct batch *batch = use->batch;
-	OWNED(buf) struct buf arguments = {0};
+	OWNED(buf) struct buf taken = {0}, arguments = {0};
 
-	text_abridge(&arguments, use->given, MAX_EVENT_BYTES);
+	if (use->start)
+		json_append(&taken, use->arguments);
+	text_abridge(&arguments, use->start ? buf_bytes(&taken) : use->given, MAX_EVENT_BYTES);
 	call_emit(batch->scope->call, MSG(tool_call, .call = use->id, .name = use->name,
 	                                  .arguments = buf_text(&arguments), .task = batch->scope->agent.task));
 	if (!use->start) {

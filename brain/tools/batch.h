@@ -23,6 +23,10 @@ struct batch_ops {
 struct batch *batch_new(struct scope *scope, const json_t *offered, json_t *calls, const struct batch_ops *ops,
                         void *arg);
 
+/* Before batch_run: the calls that can run, as a new array. Each has its `name`, and its `arguments` as an object in
+ * the tool's own terms. */
+json_t *batch_as_taken(const struct batch *batch);
+
 /* The callbacks may run before it returns. */
 void batch_run(struct batch *batch);
 

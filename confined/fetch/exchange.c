@@ -61,7 +61,7 @@ static void learn(struct exchange *exchange, const json_t *result)
 
 static bool deliver(struct exchange *exchange, struct bytes text, struct err *err)
 {
-	OWNED(json) json_t *message = json_parse(text, err);
+	OWNED(json) json_t *message = json_parse_sent(text);
 
 	if (!json_is_object(message))
 		return err_set(err, ERR_INVALID, "the server sent something that is not JSON-RPC");

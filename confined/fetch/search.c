@@ -202,7 +202,7 @@ static bool explain_emptiness(const struct exchange *exchange, const json_t *rep
 
 static bool present(const struct exchange *exchange, size_t room, struct buf *out, struct err *err)
 {
-	OWNED(json) json_t *reply = json_parse(buf_bytes(&exchange->body), IGNORED);
+	OWNED(json) json_t *reply = json_parse_sent(buf_bytes(&exchange->body));
 	const char *section = exchange->api->section;
 	const json_t *results = json_object_get(section ? json_object_get(reply, section) : reply, "results");
 

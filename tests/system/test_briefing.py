@@ -36,8 +36,9 @@ def test_the_date_and_gits_state_are_told_and_news_of_them_leaves_the_cache_alon
         shell("sed -n 1p 'pkg/web/a.js'|cat"),
         shell("cd pkg/web && ls"),
         call("exec", argv=["cat", "pkg/web/a.js"]),
+        call("read", file_path="pkg/web/a.js"),
     ],
-    ids=["read", "list", "cwd", "word", "cd", "argv"],
+    ids=["read", "list", "cwd", "word", "cd", "argv", "mended"],
 )
 def test_a_subfolders_instructions_come_once_when_the_model_first_works_there(waldo, workspace, work):
     files = {"pkg/AGENTS.md": "Outer rule.", "pkg/web/CLAUDE.md": "Inner rule.", "other/AGENTS.md": "Far rule."}

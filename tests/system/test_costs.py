@@ -81,6 +81,12 @@ def test_a_reported_cost_wins_and_an_unknown_price_is_not_zero(waldo):
     assert " unknown " in waldo("sessions").stdout and "$0.00" not in waldo("sessions").stdout
 
 
+def test_a_gateway_that_reports_no_cost_does_not_lift_a_limit(waldo):
+    with Model(then=reporting(0)) as model:
+        assert ended(model.run(waldo, env=PRICES))["bill"] == bill(100_000, 1)
+        assert ended(model.run(waldo))["bill"] == bill(0, 1)
+
+
 def test_sub_agents_summaries_and_the_fallback_are_counted_at_their_prices(waldo):
     task = {"calls": [call("task", prompt="look")], **DIME}
     with Model(task, DONE, DONE, DONE, Error(503)) as model, Model(DONE) as spare:

@@ -253,6 +253,20 @@ def test_a_prompt_too_long_for_the_usual_window_waits_for_the_listing(waldo):
         assert "room for" in run(waldo, "-m", "not-listed", input="word " * 250_000).stderr
 
 
+def test_what_is_said_while_a_turn_waits_for_the_listing_follows_the_prompt(waldo):
+    sent = threading.Event()
+    documents = {"/v1/models": lambda _: sent.wait(30) and ANTHROPIC}
+    waldo.configure(context_tokens=40_000, reply_tokens=1000)
+    with hosted(waldo, "ANTHROPIC_API_KEY", then="done", documents=documents) as model:
+        with waldo.spawn("run", "--json", "-m", "big", "word " * 17_000) as running:
+            wait_for(lambda: model.fetched)
+            session = json.loads(waldo("sessions", "--json").stdout)["sessions"][0]["id"]
+            waldo("send", session, "use tabs", check=True)
+            sent.set()
+            running.communicate()
+    assert model.requests[0].text.index("word word") < model.requests[0].text.index("use tabs")
+
+
 def test_models_joins_the_sources_and_gives_the_catalogue_no_key(waldo):
     with hosted(waldo, "ANTHROPIC_API_KEY", "done", documents=DOCUMENTS) as model:
         waldo.configure(model="big")

@@ -44,6 +44,16 @@ def test_structured_content_reaches_the_model_once(waldo):
     assert texts(waldo.play([use(each["name"]) for each in tools], "done")) == [row[2] for row in STRUCTURED]
 
 
+def test_half_an_emoji_and_an_integer_of_64_bits_do_not_lose_a_message(waldo):
+    schema = {"type": "object", "properties": {"n": {"type": "integer", "maximum": 2**64 - 1}}}
+    tools = [answering("cut", text("so \ud83d")) | {"inputSchema": schema}]
+    tools += [answering("big", structuredContent={"id": 2**64 - 1, "n": -(2**63), "s": "18446744073709551615"})]
+    waldo.configure(plugin_start_seconds=5, plugin_seconds=5)
+    configure(waldo, u=scripted(waldo, tools=tools))
+    cut, big = texts(waldo.play([use("cut", n=1), use("big")], "done"))
+    assert cut == "so \ufffd" and json.loads(big) == {"id": str(2**64 - 1), "n": -(2**63), "s": str(2**64 - 1)}
+
+
 def test_an_image_is_sent_as_what_its_bytes_are_or_not_at_all(waldo):
     mislabelled = {"type": "image", "mimeType": "image/jpeg", "data": IMAGE[:40] + "\n" + IMAGE[40:]}
     false = {"type": "image", "mimeType": "image/png", "data": "AAAA"}

@@ -149,6 +149,16 @@ def test_bedrock_gets_signed_requests_that_awss_library_would_send(waldo, home, 
     assert not files_holding(home, SECRET) and not files_holding(home, KEY)
 
 
+def test_bedrock_is_told_of_a_tool_whenever_the_conversation_has_calls(waldo):
+    with Bedrock(call("list"), then="done") as model:
+        model.run(waldo, env=AWS)
+        for flags in ["--continue"], []:
+            assert model.run(waldo, flags=[*flags, "--set", "tools_denied=*"], env=AWS).answer == "done"
+        resumed, fresh = (request.json for request in model.requests[2:])
+        model.client().converse_stream(modelId=model.MODEL, **resumed)["stream"].close()
+    assert len(resumed["toolConfig"]["tools"]) == 1 and "toolConfig" not in fresh
+
+
 def test_bedrock_takes_a_key_or_the_credentials_of_the_aws_command(waldo, program):
     printed = json.dumps({"Version": 1, "AccessKeyId": "ASIAOTHER", "SecretAccessKey": SECRET})
     with Bedrock(then="done") as model:

@@ -28,7 +28,8 @@ def calling(body):
 
 
 def deepseek(body):
-    return any("reasoning_content" not in message for message in calling(body)) and (
+    replies = [message for message in body["messages"] if message["role"] == "assistant"]
+    return any("reasoning_content" not in message for message in replies) and (
         "The `reasoning_content` in the thinking mode must be passed back to the API."
     )
 
@@ -63,10 +64,20 @@ def short(body):
     return body["max_tokens"] > 4096 and f"max_tokens is too large: {body['max_tokens']}. It supports at most 4096"
 
 
+def between(body):
+    return body["max_tokens"] > 4000 and f"max_tokens (current value: {body['max_tokens']}) must be between 0 and 4000"
+
+
+def google(body):
+    return any("extra_content" not in message["tool_calls"][0] for message in calling(body)) and (
+        "Function call is missing a thought_signature in functionCall parts. This is required for tools to work."
+    )
+
+
 STEPS = [{"reasoning": "hm", "calls": [call("list")]}, call("read", path="dot.png"), "", "", "done"]
 
 
-@pytest.mark.parametrize("objection", [deepseek, kimi, cerebras, strict, mistral, short])
+@pytest.mark.parametrize("objection", [deepseek, kimi, cerebras, strict, mistral, short, between, google])
 def test_a_server_gets_requests_its_way(waldo, workspace, objection):
     (workspace / "dot.png").write_bytes(PNG)
     with Fussy(objection, *STEPS, *STEPS) as model:
@@ -81,6 +92,52 @@ def test_a_server_gets_requests_its_way(waldo, workspace, objection):
 def test_a_template_may_refuse_with_a_500(waldo):
     with Fussy(mistral, "", "done", status=500) as model:
         assert model.run(waldo).answer == "done"
+    assert len(model.refused) == 1
+
+
+def test_an_older_azure_gets_the_older_name_of_the_limit(waldo):
+    words = "Unrecognized request argument supplied: max_completion_tokens"
+    with Fussy(lambda body: "max_completion_tokens" in body and words) as model:
+        env = {"WALDO_PROVIDER": "azure", "WALDO_BASE_URL": f"{model.url}/openai/deployments/m?api-version=2024-06-01"}
+        assert model.run(waldo, env=env | {"AZURE_API_KEY": "key"}).answer == "done"
+    assert model.taken[0]["max_tokens"] == model.refused[0]["max_completion_tokens"]
+
+
+def test_a_low_balance_shortens_replies_for_that_turn_alone(waldo):
+    words = "This request requires more credits, or fewer max_tokens. You requested up to 8192 tokens, but can only "
+    with Model(Error(402, words + "afford 3919."), then="done") as model:
+        assert model.run(waldo).answer == model.run(waldo).answer == "done"
+    assert [request.json["max_tokens"] for request in model.requests] == [8192, 3912, 8192]
+
+
+def test_a_number_in_a_name_or_a_code_is_no_limit(waldo):
+    with Model(Error(400, {"code": 1210, "message": "max_tokens is too large for large-2411"}), "done") as model:
+        model.run(waldo)
+    assert model.requests[1].json["max_tokens"] == 4096
+
+
+def test_a_passing_fault_changes_nothing_in_the_request(waldo, workspace):
+    (workspace / "dot.png").write_bytes(PNG)
+    faults = [
+        Error(500, "The provisioned deployment of this revision failed"),
+        Error(500, "The server had an error while it ran llama-11b-vision"),
+        Error(503, "Capacity is on a best-effort basis. Try later, or with fewer images"),
+    ]
+    with Model(call("read", path="dot.png"), *faults, "done") as model:
+        assert model.run(waldo, flags=["--set", "reasoning=high", "--set", "model_retry_ms=0"]).answer == "done"
+    assert len({request.body for request in model.requests[1:]}) == 1
+
+
+@pytest.mark.parametrize(
+    ("provider", "words"),
+    [
+        ("openai-responses", "Item 'rs_1' of type 'reasoning' was provided without its required following item."),
+        ("anthropic", "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified."),
+    ],
+)
+def test_earlier_reasoning_that_is_refused_is_left_out(waldo, provider, words):
+    with Fussy(lambda body: "sealed0" in str(body) and words, STEPS[0]) as model:
+        assert model.run(waldo, provider).answer == "done"
     assert len(model.refused) == 1
 
 

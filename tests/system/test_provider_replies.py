@@ -43,6 +43,12 @@ ONCE = {
     "again as an object": [*FIRST, piece(json.loads(ARGUMENTS), "shell", index=0, id="a")],
     "again with neither": [*streamed(), piece(ARGUMENTS, "shell")],
     "the name again": [*FIRST, piece("", "shell", index=0, id="a")],
+    "the name again with no id": [*FIRST, piece("", "shell", index=0, id="")],
+    "the name again with a line end": [*FIRST, piece("\n", "shell", index=0)],
+    "an empty piece at the next index": [*FIRST, piece("", index=1, id="")],
+    "growing from index to index": [
+        piece(text, "shell", index=index, id="a") for index, text in enumerate(["{}", ARGUMENTS[:14], ARGUMENTS])
+    ],
     "the arguments again": [*FIRST, piece(ARGUMENTS, index=0)],
     "the arguments again in pieces": [*FIRST, piece(ARGUMENTS[:4], index=0), piece(ARGUMENTS[4:], index=0)],
     "spaced otherwise": [*FIRST, piece(ARGUMENTS.replace(": ", ":"), index=0)],
@@ -74,6 +80,67 @@ def test_a_call_that_the_model_makes_twice_runs_twice(waldo, workspace, provider
     assert (workspace / "log").read_text() == "ran\nran\n"
 
 
+def whole(provider, command, **fields):
+    """One call in an event of its own, with no id."""
+    function = {"name": "shell", "arguments": {"command": f"echo {command} >> log"}}
+    if provider == "gemini":
+        part = {"functionCall": {"name": "shell", "args": function["arguments"]}}
+        return sse({"candidates": [{"content": {"parts": [part]}}]})
+    if provider == "ollama":
+        return json.dumps({"message": {"tool_calls": [{"function": function | fields}]}}) + "\n"
+    return chunk({"tool_calls": [{"index": 0, "function": function}]})
+
+
+@pytest.mark.parametrize("provider", ["openai", "gemini", "ollama"])
+def test_a_call_after_another_is_a_repeat_only_if_that_comes_again_too(waldo, workspace, provider):
+    for sent, run in ("aba", "aba"), ("abab", "ab"):
+        with Model(Raw([*(whole(provider, each) for each in sent), *render(provider, {})]), "done") as model:
+            model.run(waldo, provider)
+        assert (workspace / "log").read_text().split() == list(run)
+        (workspace / "log").unlink()
+
+
+def test_ollamas_index_tells_two_calls_apart(waldo, workspace):
+    with Model(Raw([whole("ollama", "a"), whole("ollama", "a", index=1), *render("ollama", {})]), "done") as model:
+        model.run(waldo, "ollama")
+    assert (workspace / "log").read_text() == "a\na\n"
+
+
+def test_a_call_that_is_only_in_the_finished_response_runs(waldo, workspace):
+    stream = render("openai-responses", {"text": "I will run it.", "calls": [APPEND]})
+    with Model(Raw([each for each in stream if '"output_index": 1' not in each]), "done") as model:
+        assert model.run(waldo, "openai-responses").answer == "done"
+    assert (workspace / "log").read_text() == "ran\n"
+
+
+def test_calls_whose_input_is_in_their_start_are_compared_by_it(waldo, workspace):
+    blocks = [{"type": "tool_use", "id": "a", "name": "shell", "input": {"command": f"echo {n} >> log"}} for n in "ab"]
+    events = [{"type": "content_block_start", "index": n, "content_block": each} for n, each in enumerate(blocks)]
+    with Model(Raw([*map(sse, events), sse({"type": "message_stop"})]), "done") as model:
+        model.run(waldo, "anthropic")
+    assert (workspace / "log").read_text() == "a\nb\n"
+
+
+class Pausing(Model):
+    """Its first reply rests after the first finish reason."""
+
+    def answer(self, peer, request, step, serial):
+        if serial > 0:
+            return super().answer(peer, request, step, serial)
+        peer.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunked([*FIRST, END[0]]))
+        time.sleep(1.5)
+        peer.sendall(chunked(step.pieces) + b"0\r\n\r\n")
+        return True
+
+
+def test_a_call_and_the_cost_may_come_long_after_a_finish_reason(waldo, workspace):
+    usage = chunk(usage={"prompt_tokens": 50, "completion_tokens": 5, "cost": 0.25})
+    second = piece('{"command": "echo late >> log"}', "shell", index=1, id="b")
+    with Pausing(Raw([second, END[0], usage, END[1]]), "done") as model:
+        assert model.run(waldo).of("usage")[0]["cost"] == 250_000
+    assert (workspace / "log").read_text() == "ran\nlate\n"
+
+
 def test_two_calls_that_ran_together_are_not_taken_for_one(waldo, workspace):
     with Model(Raw([*FIRST, piece('{"command": "echo other >> log"}', index=0), *END]), "done") as model:
         assert model.run(waldo).results[0]["failed"]
@@ -91,6 +158,7 @@ WRITTEN = [
     f'{{"type": "function", "name": "shell", "parameters": {ARGUMENTS}}}',
     'I will remove them.\n\n{"name": "rm", "arguments": {"files": "*.tmp"}}',
     '[shell(command="echo ran >> log")]',
+    '{"tool": "shell", "command": "echo ran >> log"}',
 ]
 ANSWERS = [
     f"A call looks like this:\n```\n<tool_call>\n{AS_JSON}\n</tool_call>\n```",

@@ -25,7 +25,7 @@ static void check(json_t *cards)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	OWNED(json) json_t *document = wire_parse((struct bytes){(const char *)data, size});
+	OWNED(json) json_t *document = json_parse_sent((struct bytes){(const char *)data, size});
 	OWNED(json) json_t *cards = cards_of_listing(document);
 	OWNED(json) json_t *services = source_read_catalogue(document);
 

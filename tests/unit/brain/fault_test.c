@@ -42,6 +42,12 @@ static const struct sample {
 	{413, FAULT_OVERFLOW, 6000, 0, JSON({"error": {"message": "on tokens per minute (TPM): Limit 6000, Requested 9000, please reduce your message size", "code": "rate_limit_exceeded"}})},
 	{400, FAULT_OVERFLOW, 200000, 0, JSON({"error": {"message": "Provider returned error", "metadata": {"raw": "{\"error\": {\"message\": \"prompt is too long: 200251 tokens \\u003e 200000 maximum\"}}"}}})},
 	{429, FAULT_PASSING, 0, 0, JSON({"message": "Too many tokens, please wait before trying again."})},
+	{429, FAULT_OVERFLOW, 30000, 0, JSON({"error": {"message": "Request too large on tokens per min (TPM): Limit 30000, Requested 45000. The input or output tokens must be reduced", "code": "rate_limit_exceeded"}})},
+	{429, FAULT_PASSING, 0, 0, JSON({"error": {"message": "Rate limit reached on tokens per min (TPM): Limit 30000, Used 28000, Requested 4000."}})},
+	{500, FAULT_PASSING, 0, 0, JSON({"error": {"message": "litellm.RateLimitError: BedrockException - Too many tokens"}})},
+	{400, FAULT_PASSING, 0, 0, JSON({"message": "Too many tokens, please wait before trying again."})},
+	{424, FAULT_PASSING, 0, 0, JSON({"message": "The system encountered an unexpected error during processing."})},
+	{498, FAULT_PASSING, 0, 0, JSON({"error": {"code": "capacity_exceeded"}})},
 	{422, FAULT_FATAL, 0, 0, JSON({"detail": [{"msg": "Extra inputs are not permitted", "input": "what is a context window?"}]})},
 	{500, FAULT_GARBLED, 0, 0, JSON({"error": "error parsing tool call: raw='the context length', err=invalid character"})},
 	{400, FAULT_GARBLED, 0, 0, JSON({"error": {"code": "tool_use_failed", "failed_generation": "<function="}})},
@@ -75,6 +81,15 @@ static void errors_are_sorted_by_what_can_be_done(UNUSED void **state)
 		if (fault.kind != sample->kind || fault.window != sample->window || fault.wait_ms != sample->wait_ms)
 			fail_msg("%d %s gave kind %d", sample->status, sample->body, fault.kind);
 	}
+}
+
+static void a_status_in_a_stream_may_be_text(UNUSED void **state)
+{
+	OWNED(json) json_t *event = json_pack("{s{ss ss}}", "error", "code", "429", "message", "too many tokens");
+	struct fault fault = {0};
+
+	fault_from_event(&fault, event);
+	assert_int_equal(fault.kind, FAULT_PASSING);
 }
 
 static struct fault advised(int status, const char *body, struct strs headers)
@@ -154,6 +169,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(errors_are_sorted_by_what_can_be_done),
+	        cmocka_unit_test(a_status_in_a_stream_may_be_text),
 	        cmocka_unit_test(headers_say_how_long_to_wait),
 	        cmocka_unit_test(a_header_overrides_the_status_but_not_a_quota),
 	        cmocka_unit_test(an_explanation_has_no_key_and_no_controls),

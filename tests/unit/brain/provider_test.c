@@ -10,7 +10,7 @@
 static json_t *request_for(const char *service, const char *messages_text)
 {
 	OWNED(arena) struct arena arena = {0};
-	OWNED(json) json_t *messages = wire_parse(bytes_of(messages_text));
+	OWNED(json) json_t *messages = json_parse_sent(bytes_of(messages_text));
 	OWNED(dialogue)
 	struct dialogue dialogue = dialogue_build(messages, 0, &(struct dialogue_reader){"own"}, &arena);
 	struct endpoint endpoint = {.service = service, .model = "m"};
@@ -74,12 +74,13 @@ static void a_base_url_may_hold_part_of_the_path(UNUSED void **state)
 static void json_that_javascript_writes_is_taken(UNUSED void **state)
 {
 	OWNED(json)
-	json_t *json = wire_parse(
-	        bytes_of("[\"\\ud83d \\ud83d\\ude00 \\\\ud83d \\uDE00 \xff\", 123456789012345678901234567890]"));
+	json_t *json = json_parse_sent(
+	        bytes_of("[\"\\ud83d \\ud83d\\ude00 \\\\ud83d \\uDE00 \xff\", 123456789012345678901234567890, 7]"));
 
 	assert_string_equal(wire_text(json, "0"), "\uFFFD \U0001F600 \\ud83d \uFFFD \uFFFD");
-	assert_true(json_is_real(wire_at(json, "1")));
-	assert_null(wire_parse(bytes_of("[\"\\ud8")));
+	assert_string_equal(wire_text(json, "1"), "123456789012345678901234567890");
+	assert_true(json_is_integer(wire_at(json, "2")));
+	assert_null(json_parse_sent(bytes_of("[\"\\ud8")));
 }
 
 int main(void)
