@@ -197,3 +197,15 @@ enum misfire misfire_of(struct bytes text, const json_t *tools)
 
 	return written && json_array_size(tools) > 0 ? MISFIRE_WRITTEN_CALL : MISFIRE_NONE;
 }
+
+struct bytes misfire_less_reasoning(struct bytes text)
+{
+	const char *tag = strstr(text.at, "\n</think>\n"), *fence = strstr(text.at, FENCE),
+	           *opening = strstr(text.at, "<think>");
+
+	if (!tag || (fence && fence < tag) || (opening && opening < tag))
+		return text;
+	tag += strlen("\n</think>");
+	tag += strspn(tag, "\r\n");
+	return (struct bytes){tag, (size_t)(text.at + text.n - tag)};
+}

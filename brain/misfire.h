@@ -11,3 +11,6 @@ enum misfire {
 
 /* `text` is followed by a NUL, and `tools` are the definitions on offer. */
 enum misfire misfire_of(struct bytes text, const json_t *tools);
+
+/* Where a template opens the block of reasoning itself, only its closing tag comes. This is what follows that. */
+struct bytes misfire_less_reasoning(struct bytes text);

@@ -3,6 +3,7 @@
 
 #include "brain/briefing.h"
 #include "brain/misfire.h"
+#include "brain/prefix.h"
 #include "brain/tools/batch.h"
 #include "brain/turn.h"
 
@@ -199,9 +200,14 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 	window_observe(&turn->window, reply);
 	if ((misfire != MISFIRE_EMPTY || json_array_size(calls)) && !record(turn, reply->message))
 		return;
-	if (misfire == MISFIRE_NONE)
-		buf_add(&turn->answer, text.at, text.n);
-	else if (misfire == MISFIRE_WRITTEN_CALL && !json_array_size(calls))
+	if (misfire == MISFIRE_NONE) {
+		struct bytes answer = misfire_less_reasoning(text);
+
+		buf_add(&turn->answer, answer.at, answer.n);
+	} else if (text.n && !turn->task && !json_array_size(calls)) {
+		call_emit(turn->scope.call, MSG(text, "\n\n")); /* so that the next reply does not run on from it */
+	}
+	if (misfire == MISFIRE_WRITTEN_CALL && !json_array_size(calls))
 		scope_notice(&turn->scope, "warning", "The model wrote a tool call as text. It was not run.");
 	if (reply->stop == MODEL_REFUSED)
 		turn_end(turn, ENDING_FAILED, "the provider's filter refused to answer");
@@ -219,6 +225,20 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 		turn_end(turn, ENDING_DONE, NULL);
 }
 
+/* The error may have told of a smaller window, in which fewer tools are offered in full. */
+static void on_overflow(struct open_turn *turn)
+{
+	struct err err;
+
+	turn->overflowed = true;
+	if (model_window(turn->window.model) != turn->scope.session->window_tokens)
+		prefix_set(turn);
+	if (window_adopt_prefix(&turn->window, &err))
+		window_fit(&turn->window, PRESSURE_OVERFLOW);
+	else
+		turn_end(turn, ENDING_FAILED, err.text);
+}
+
 static void on_reply(void *arg, const struct model_reply *reply)
 {
 	struct open_turn *turn = arg;
@@ -231,8 +251,7 @@ static void on_reply(void *arg, const struct model_reply *reply)
 		turn_stop(turn, ENDING_FAILED, "the request does not fit the model's window even after compaction (%s)",
 		          reply->err.text);
 	} else {
-		turn->overflowed = true;
-		window_fit(&turn->window, PRESSURE_OVERFLOW);
+		on_overflow(turn);
 	}
 }
 

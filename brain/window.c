@@ -129,7 +129,7 @@ static bool too_small(const struct window *window, struct err *err)
 	return err_set(err, ERR_LIMIT,
 	               "the model's window of %" PRId64 " tokens is too small: the reply takes %" PRId64
 	               " and the system prompt and tools about %" PRId64
-	               ". Raise context_tokens, or offer fewer tools with the tools setting",
+	               ". Raise context_tokens or the server's window, or offer fewer tools with the tools setting",
 	               model_window(window->model), model_reply_room(window->model), window->prefix_tokens);
 }
 

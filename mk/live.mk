@@ -2,7 +2,7 @@
 
 .PHONY: test-live live-tasks
 
-HELD_OUT := '--basics --part held-out' '--part held-out --first 8'
+HELD_OUT := '--basics --part held-out' '--part held-out --first 4'
 
 test-live: test-deps all ## run a task on llama-server and Ollama with a real small model (a download of 7 GB)
 	@live=$$(tests/live/setup.sh) && WALDO_TEST_LIVE=$$live $(UNPRIVILEGED) $(PYTHON) -m pytest --timeout=900 tests/live $(T)

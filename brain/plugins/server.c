@@ -9,6 +9,7 @@
 #define BRIEF_WAIT_MS 1000
 #define MAX_PAGES 64
 #define MAX_PROMPTS 256
+#define MAX_LISTED_NAMES 4096
 #define MAX_LISTED_BYTES (16 * MIB)
 #define LAST_WORDS_BYTES 400
 
@@ -17,7 +18,7 @@ struct server *server_new(const char *name)
 	struct server *server = xalloc(sizeof(*server));
 
 	*server = (struct server){xstrdup(name), .tools = json_array(), .own_names = json_object(),
-	                          .prompts = json_array()};
+	                          .listed = json_object(), .prompts = json_array()};
 	return server;
 }
 
@@ -25,6 +26,8 @@ void server_free(struct server *server)
 {
 	mcp_release(&server->mcp);
 	buf_release(&server->last_words);
+	buf_release(&server->denial);
+	json_decref(server->listed);
 	json_decref(server->tools);
 	json_decref(server->own_names);
 	json_decref(server->prompts);
@@ -41,6 +44,7 @@ void server_attach(struct server *server, int64_t job)
 		return;
 	mcp_release(&server->mcp);
 	buf_release(&server->last_words);
+	buf_release(&server->denial);
 	server->mcp = (struct mcp){.id = clock_unix_ms() % 1000000000};
 	server->job = job;
 	server->state = job ? SERVER_NEW : SERVER_DOWN;
@@ -70,9 +74,35 @@ void server_configure(struct server *server, const struct plugin_info *info)
 	server->arena = arena;
 }
 
-static bool is_wanted(const struct server *server, const json_t *tool)
+static bool is_wanted(struct server *server, const json_t *tool)
 {
-	return tools_allow(server->filter.only, server->filter.denied, member_bytes(tool, "name").at);
+	const char *name = member_bytes(tool, "name").at;
+
+	if (json_object_size(server->listed) < MAX_LISTED_NAMES && strlen(name) <= TOOL_NAME_MAX_OWN)
+		json_object_set_new(server->listed, name, json_true());
+	return tools_allow(server->filter.only, server->filter.denied, name);
+}
+
+/* A name that is like none of the tools that are on is left alone: servers drop tools, and lists keep them. */
+static void warn_of_misspelling(const struct server *server)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct strs on = {0};
+
+	EACH_MEMBER (name, own, server->own_names)
+		if (json_is_string(own))
+			strs_add(&arena, &on, json_string_value(own));
+	FOR_EACH (denied, server->filter.denied) {
+		bool matches = false;
+
+		EACH_MEMBER (name, value, server->listed)
+			matches |= !tools_allow((struct strs){0}, STRS(*denied), name);
+		if (!matches && text_closest(*denied, on))
+			scope_notice(
+			        server->scope, "warning",
+			        "The plug-in %s has no tool \"%s\" to switch off, and \"%s\" is on; did you mean that?",
+			        server->name, *denied, text_closest(*denied, on));
+	}
 }
 
 static void kill_server(struct server *server)
@@ -107,6 +137,14 @@ static void keep_last_words(struct server *server, struct bytes more)
 		buf_drop(words, text_cut(buf_bytes(words), words->n - LAST_WORDS_BYTES));
 }
 
+/* That is the likely cause, so it comes first. */
+static bool blame_denial(const struct server *server, struct err *why)
+{
+	return server->denial.n &&
+	       err_context(why, "the sandbox denied it %s, which its `needs` or a conversation's question can allow",
+	                   server->denial.at);
+}
+
 static bool report_death(struct server *server, const struct result *result, struct err *why)
 {
 	OWNED(buf) struct buf words = {0};
@@ -114,10 +152,9 @@ static bool report_death(struct server *server, const struct result *result, str
 	while (server->last_words.n && strchr("\r\n", server->last_words.at[server->last_words.n - 1]))
 		buf_truncate(&server->last_words, server->last_words.n - 1);
 	text_visible(&words, buf_bytes(&server->last_words));
-	err_set(why, ERR_CLOSED, "it ended with %s %" PRId64 "%s%s%s%s", result->signal ? "signal" : "exit code",
-	        result->signal ?: result->exit_code, words.n ? ", saying: " : "", buf_text(&words),
-	        result->denials.n ? "; the sandbox denied it " : "",
-	        result->denials.n ? result->denials.at[0].target ?: "" : "");
+	err_set(why, ERR_CLOSED, "it ended with %s %" PRId64 "%s%s", result->signal ? "signal" : "exit code",
+	        result->signal ?: result->exit_code, words.n ? ", saying: " : "", buf_text(&words));
+	blame_denial(server, why);
 	server_attach(server, 0);
 	return false;
 }
@@ -133,18 +170,24 @@ static bool take_output(struct server *server, struct frame *response, json_t **
 	keep_last_words(server, result.err.text);
 	server->deadline += result.held_ms;
 	scope_tell_denials(server->scope, arena_format(&arena, "the plug-in %s", server->name), result.denials);
+	if (result.denials.n && !server->denial.n)
+		buf_printf(&server->denial, "%s %s", cap_kind_name(result.denials.at->kind),
+		           result.denials.at->target ?: "");
 	if (server->news)
 		server->news(server->arg, &result);
 	if (!mcp_receive(&server->mcp, result.out.text, answer, why)) {
 		kill_server(server);
 		return false;
 	}
-	if (*answer)
+	if (*answer) {
+		buf_release(&server->denial);
 		return true;
+	}
 	if (!result.running)
 		return report_death(server, &result, why);
 	return clock_ms() < server->deadline ||
-	       err_set(why, ERR_TIMEOUT, "it did not answer within %" PRId64 " s", server->allowed_ms / 1000);
+	       err_set(why, ERR_TIMEOUT, "it did not answer within %" PRId64 " s", server->allowed_ms / 1000) ||
+	       blame_denial(server, why);
 }
 
 static void take_answer(struct server *server, const json_t *answer)
@@ -267,6 +310,7 @@ static void add_resources(struct server *server)
 
 static void finish_connecting(struct server *server)
 {
+	warn_of_misspelling(server);
 	if (server->mcp.has_resources)
 		add_resources(server);
 	server->slow = false;
@@ -297,6 +341,7 @@ static void on_listed(struct server *server, const json_t *result, const struct 
 	if (!server->pages) {
 		json_array_clear(server->tools);
 		json_object_clear(server->own_names);
+		json_object_clear(server->listed);
 		json_array_clear(server->prompts);
 		server->mcp.tools_changed = false;
 		server->listed_bytes = 0;

@@ -29,6 +29,7 @@ struct server {
 	struct arena arena;
 	json_t *tools;     /* their definitions, for the model */
 	json_t *own_names; /* for each definition's name, the server's; null for that of its resources */
+	json_t *listed;    /* the names of all its tools and prompts, on or off, as members */
 	json_t *prompts;   /* as it lists them */
 	char *problem;     /* why it was left out, or NULL */
 	struct use *queue; /* the calls of its tools; the first is under way */
@@ -48,6 +49,7 @@ struct server {
 	news_fn *news;         /* of the call, or NULL */
 	struct err refusal;    /* of `initialize` */
 	struct buf last_words; /* the end of its stderr */
+	struct buf denial;     /* the first since it last answered */
 };
 
 struct server *server_new(const char *name);

@@ -43,7 +43,8 @@ static void on_credentials(void *arg, struct frame *response, const struct err *
 		        endpoint->base_url, endpoint->key_command, why, endpoint->key_variable,
 		        endpoint->region ? ", or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY" : "");
 	else
-		err_set(&err, ERR_DENIED, "key_command gave no key: %s. Run it yourself to see why", why);
+		err_set(&err, ERR_DENIED, "key_command gave no key: %s%s", why,
+		        failure && failure->code == ERR_CONFIG ? "" : ". Run it yourself to see why");
 	access->renewed(access->arg, &err);
 }
 

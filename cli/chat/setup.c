@@ -1,7 +1,6 @@
 #include "cli/chat/setup.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "cli/commands/models.h"
 #include "cli/core/config_file.h"
@@ -107,25 +106,32 @@ static const struct model_service *ask_offer(struct cli *cli, struct err *err)
 	for (const char *answer = ""; !number_parse(answer, n, &number) || !number;) {
 		if (!ask(cli, arena_format(&cli->arena, "Choose 1 to %d, or a name: ", (int)n), false, &answer, err))
 			return NULL;
-		FOR_EACH (service, named_services)
-			if (is_offered_by_name(service) && strcasecmp(answer, service->word) == 0)
-				return service;
+
+		const struct model_service *named = model_service_of(answer);
+
+		if (named && (named->label || is_offered_by_name(named)))
+			return named;
+		if (!str_empty(answer) && !isdigit((unsigned char)*answer))
+			print(OS_STDERR,
+			      "That name is not offered here. A cloud is chosen with `waldo config set provider`.\n");
 	}
 	return &at[number - 1];
 }
 
 static bool ask_address(struct cli *cli, struct answers *answers, struct err *err)
 {
-	const char *usual = answers->offer->base_url;
+	bool by_variable = str_eq(answers->offer->provider, "ollama") && !str_empty(env_get(cli->env, "OLLAMA_HOST"));
+	const char *usual = by_variable ? NULL : answers->offer->base_url;
 
 	while (is_own_server(answers->offer)) {
-		if (!ask(cli, arena_format(&cli->arena, "The server's address [%s]: ", usual), false,
+		answers->base_url = usual;
+		if (!ask(cli, arena_format(&cli->arena, "The server's address [%s]: ", usual ?: "OLLAMA_HOST"), false,
 		         &answers->base_url, err))
 			return false;
-		if (str_starts(answers->base_url, "http://") || str_starts(answers->base_url, "https://"))
+		if (!answers->base_url || str_starts(answers->base_url, "http://") ||
+		    str_starts(answers->base_url, "https://"))
 			break;
 		print(OS_STDERR, "It starts with http:// or https://.\n");
-		answers->base_url = usual;
 	}
 	return true;
 }
@@ -225,8 +231,6 @@ bool setup_walk(struct cli *cli, struct err *err)
 		print(OS_STDERR, "\nNothing was saved. Any prompt plays the tour.\n\n");
 		return true;
 	}
-	if (is_own_server(answers.offer))
-		answers.base_url = answers.offer->base_url;
 	if (!ask_address(cli, &answers, err) || !ask_model(cli, &answers, err) || !ask_key(cli, &answers, err) ||
 	    !save(cli, &answers, err))
 		return false;

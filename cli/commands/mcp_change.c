@@ -1,6 +1,7 @@
-/* waldo mcp add and remove. */
+/* waldo mcp add, remove and logout. */
 #include "cli/commands/mcp_edit.h"
 #include "cli/core/command.h"
+#include "cli/records/secret.h"
 #include "cli/terminal/print.h"
 #include "common/os/encoding.h"
 #include "common/os/file.h"
@@ -185,5 +186,34 @@ int cmd_mcp_remove(struct cli *cli)
 {
 	struct err err;
 
-	return change(cli, cli->operands.at[0], NULL, &err) ? EXIT_DONE : cli_fail(&err);
+	if (!change(cli, cli->operands.at[0], NULL, &err))
+		return cli_fail(&err);
+	complain("removed from %s", users_list(cli));
+	return EXIT_DONE;
+}
+
+/* One that is no longer listed is taken to have had the list to itself. */
+static const char *identifier_of(struct cli *cli, const char *name)
+{
+	OWNED(buf) struct buf saved = {0}, text = {0}, alone = {0};
+	OWNED(json) json_t *list = json_pack("{s{s{}}}", "mcpServers", name);
+
+	file_read(users_list(cli), SERVERS_FILE_MAX_BYTES, &saved, IGNORED);
+	encoding_decode_file(buf_bytes(&saved), &text);
+	json_append(&alone, list);
+	return servers_identifier(buf_bytes(&text), name, &cli->arena)
+	               ?: servers_identifier(buf_bytes(&alone), name, &cli->arena);
+}
+
+int cmd_mcp_logout(struct cli *cli)
+{
+	const char *identifier = identifier_of(cli, cli->operands.at[0]);
+	struct err err;
+
+	if (!identifier)
+		return cli_misuse(cli, "that is no server's name");
+	if (!secret_forget_logins(cli, identifier, &err))
+		return cli_fail(&err);
+	print(OS_STDOUT, "logged out of %s\n", identifier);
+	return EXIT_DONE;
 }

@@ -251,3 +251,11 @@ bool servers_remove(struct buf *text, const char *name, struct err *err)
 	remove_member(&draft, server->group, server->written);
 	return keep(&draft, text);
 }
+
+const char *servers_identifier(struct bytes text, const char *name, struct arena *arena)
+{
+	OWNED(draft) struct draft draft = {0};
+	const struct listed_server *server = draft_read(&draft, text, IGNORED) ? server_named(&draft, name) : NULL;
+
+	return server ? arena_text(arena, server->name) : NULL;
+}

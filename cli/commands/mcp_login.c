@@ -1,16 +1,15 @@
-/* waldo mcp login and logout. A confined waldo-fetch speaks to the servers, and no token comes here. */
+/* waldo mcp login. A confined waldo-fetch speaks to the servers, and no token comes here. */
 #include "cli/commands/mcp_redirect.h"
 #include "cli/core/command.h"
 #include "cli/os/browser.h"
 #include "cli/os/stdio.h"
 #include "cli/os/terminal.h"
-#include "cli/records/secret.h"
 #include "cli/terminal/asker.h"
 #include "cli/terminal/print.h"
 #include "common/os/process.h"
 #include "common/sse.h"
+#include "common/store/vault.h"
 #include "common/text.h"
-#include "rules/servers.h"
 
 #define PATIENCE_MINUTES 10
 #define URL_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:/?[]@!$&'()*+,;=%"
@@ -229,19 +228,4 @@ int cmd_mcp_login(struct cli *cli)
 		return cli_fail(&err);
 	await_result(&login, session.id, at_terminal);
 	return conclude(&login);
-}
-
-/* The server need no longer be in the list. */
-int cmd_mcp_logout(struct cli *cli)
-{
-	OWNED(json) json_t *alone = json_pack("{s{s{}}}", "mcpServers", cli->operands.at[0]);
-	struct server_list list = {0};
-	struct err err;
-
-	if (!alone || !servers_find(alone, &cli->arena, &list, &err) || !list.n)
-		return cli_misuse(cli, "that is no server's name");
-	if (!secret_forget_logins(cli, list.at->name, &err))
-		return cli_fail(&err);
-	print(OS_STDOUT, "logged out of %s\n", list.at->name);
-	return EXIT_DONE;
 }

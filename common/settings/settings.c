@@ -35,7 +35,10 @@ const struct setting *setting_find(const char *name, struct err *err)
 
 	const char *closest = text_closest(plain, (struct strs){names, countof(names)});
 
-	if (closest)
+	if (strstr(plain, "api_key") || strstr(plain, "apikey"))
+		err_set(err, ERR_INVALID,
+		        "a key does not belong in the settings; store it with `waldo secret set NAME`");
+	else if (closest)
 		err_set(err, ERR_INVALID, "there is no setting \"%s\"; did you mean \"%s\"?", name, closest);
 	else
 		err_set(err, ERR_INVALID, "there is no setting \"%s\"; `waldo config` lists them", name);
@@ -110,32 +113,46 @@ struct server {
 	((struct server){&(of)->prefix##provider, &(of)->prefix##base_url, &(of)->prefix##key_variable, \
 	                 &(of)->prefix##key_command})
 
-/* The file's address and key belong to the file's provider. When a flag or a variable names another service, that
- * must not be sent the key. A mere wire format stays with the file's address. */
-static void leave_filed_service(struct server set, struct server filed)
+/* A fallback that names no server is at the first model's. */
+static struct server placed(struct server fallback, struct server first)
 {
-	const struct model_service *now = model_service_of(*set.provider), *then = model_service_of(*filed.provider);
-
-	if (!now || now == then || (!then && !*filed.base_url) || (then && now->name && str_eq(now->name, then->name)))
-		return;
-	if (*set.base_url == *filed.base_url && now->word && (then || now->base_url))
-		*set.base_url = NULL;
-	if (!*set.base_url && *set.key_variable == *filed.key_variable)
-		*set.key_variable = NULL;
-	if (!*set.base_url && *set.key_command == *filed.key_command)
-		*set.key_command = NULL;
+	return *fallback.provider || *fallback.base_url
+	               ? fallback
+	               : (struct server){first.provider, first.base_url, fallback.key_variable, fallback.key_command};
 }
 
-/* What a command prints may open a whole account, so it follows to no other address either. */
-static void leave_filed_server(struct server set, struct server filed)
+/* The file's address and key belong to the file's provider, so another service that a flag or a variable names gets
+ * neither. A mere wire format stays with the file's address. What a command prints may open a whole account, so that
+ * follows to no other address either. Returns whether the file's command is left with no server at all. */
+static bool leave_filed_server(struct server set, struct server filed)
 {
-	leave_filed_service(set, filed);
+	const struct model_service *now = model_service_of(*set.provider), *then = model_service_of(*filed.provider);
+	bool unplaced = !*filed.provider && !*filed.base_url;
+	bool other = now && now != then && !(then && now->name && str_eq(now->name, then->name));
 
-	bool moved = (*filed.provider || *filed.base_url) && *set.base_url && !str_eq(*set.base_url, *filed.base_url);
+	if (other && now->word && *set.base_url == *filed.base_url)
+		*set.base_url = NULL;
+
+	bool stays = *set.base_url && (unplaced || str_eq(*set.base_url, *filed.base_url));
+	bool left = other && !stays && (!unplaced || now->word);
 	bool has_other_key = *set.key_variable && *set.key_variable != *filed.key_variable;
+	bool has_filed_command = *set.key_command && *set.key_command == *filed.key_command;
 
-	if (*set.key_command == *filed.key_command && (moved || has_other_key))
+	if (left && !has_other_key)
+		*set.key_variable = NULL;
+	if (has_filed_command && (left || has_other_key || (*set.base_url && !stays)))
 		*set.key_command = NULL;
+	return has_filed_command && unplaced && !stays && !has_other_key;
+}
+
+static void leave_filed_servers(struct settings *settings, struct settings *filed)
+{
+	struct server first = SERVER_IN(settings, ), filed_first = SERVER_IN(filed, );
+	bool first_is_stray = leave_filed_server(first, filed_first);
+	bool second_is_stray = leave_filed_server(placed(SERVER_IN(settings, fallback_), first),
+	                                          placed(SERVER_IN(filed, fallback_), filed_first));
+
+	settings->has_stray_key_command = first_is_stray || second_is_stray;
 }
 
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,
@@ -165,8 +182,7 @@ bool settings_load(struct settings *settings, const char *file, struct strs env,
 		                  equals + 1, arena, err))
 			return false;
 	}
-	leave_filed_server(SERVER_IN(settings, ), SERVER_IN(&filed, ));
-	leave_filed_server(SERVER_IN(settings, fallback_), SERVER_IN(&filed, fallback_));
+	leave_filed_servers(settings, &filed);
 	return true;
 }
 

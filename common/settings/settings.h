@@ -18,6 +18,7 @@ struct settings {
 #define SETTING(name, type, fallback, variable, help) setting_##type name;
 #include "common/settings/all.def"
 #undef SETTING
+	bool has_stray_key_command; /* the file has one, and nothing says which server it is for */
 };
 
 enum setting_type { SETTING_TEXT, SETTING_COUNT, SETTING_SIZE, SETTING_SWITCH, SETTING_LIST };

@@ -12,7 +12,10 @@ static bool run_key_command(const char *command, struct buf *printed, struct are
 {
 	/* Piped input is meant for waldo, not for this command. */
 	os_handle input = handle_is_terminal(os_stdio(OS_STDIN)) ? os_stdio(OS_STDIN) : NO_HANDLE;
-	struct process_spec spec = {process_shell(command, arena), .stdio = {input, NO_HANDLE, os_stdio(OS_STDERR)}};
+
+	/* In the workspace, `python -m` and its like would load a model's code. */
+	struct process_spec spec = {process_shell(arena_format(arena, "cd /; %s", command), arena),
+	                            .stdio = {input, NO_HANDLE, os_stdio(OS_STDERR)}};
 
 	return process_capture(spec, PRINTED_KEY_MAX, printed, err);
 }

@@ -11,6 +11,7 @@
 
 #define MAX_SCRIPT_BYTES (8 * MIB)
 #define MAX_AUTHORITIES_BYTES (2 * MIB)
+#define USUAL_NAME "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define VERSION_QUERY "?api-version="
 #define VERSION_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
@@ -173,6 +174,13 @@ static bool resolve_key(const struct client *client, const struct pick *pick, co
 	} else if (pick->key_variable) {
 		endpoint->key_variable = pick->key_variable;
 		endpoint->key = key_named(client, pick->key_variable);
+		if (!endpoint->key &&
+		    pick->key_variable[strspn(pick->key_variable, USUAL_NAME)]) /* it may be the key */
+			return err_set(
+			        err, ERR_UNAVAILABLE,
+			        "%skey_variable names nothing that is set; it takes a name such as MY_KEY, with no $. "
+			        "`waldo secret set MY_KEY` stores the key",
+			        pick->prefix);
 	} else if (owner) {
 		endpoint->key_variable = owner->key_variables[0];
 		endpoint->key = key_of(client, owner);
@@ -295,6 +303,10 @@ bool endpoints_resolve(struct hands *hands, const struct authority *authority, s
 		return err_set(err, ERR_INVALID,
 		               "reasoning is \"%s\"; use none, minimal, low, medium, high, xhigh or max",
 		               settings->reasoning);
+	if (settings->has_stray_key_command)
+		return err_set(
+		        err, ERR_INVALID,
+		        "config.ini has a key_command, but does not say whose key it prints; set provider or base_url there too");
 	if (!first.provider && !first.base_url && settings->mock_script)
 		first.provider = "mock";
 	if (!first.provider && !first.base_url && !choose_by_key(&client, &first, err))

@@ -225,6 +225,11 @@ struct question decision_question(const struct decision *decision, const struct 
 	const char *text = describe_question(&question, request->kind == REQUEST_PLAIN ? &given : NULL,
 	                                     held ? held_at(decision, held, arena) : NULL, arena);
 
+	if (request->kind == REQUEST_PLUGIN && !request->exec.streamed && !question.once_only)
+		text = arena_format(
+		        arena,
+		        "%s\n  Once is for the plug-in %s while it runs. Any longer answer holds for the model's commands too.",
+		        text, given.tool);
 	question.text = masked_by(session->secrets->own, bytes_of(text), arena);
 	return question;
 }

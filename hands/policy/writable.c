@@ -1,16 +1,18 @@
 /* Takes out of an environment the places where the model could have left a program or a library. */
+#include "common/os/file.h"
 #include "hands/policy/state.h"
 #include "rules/rules.h"
 #include "rules/system.h"
 
 #define FILE_SCHEME_LENGTH 7
 
-/* In a shared folder a command can make what is missing, and change nothing else. */
-static bool is_writable(struct rule_list rules, const char *path, bool exists)
+/* In a shared folder a command can make what is missing, so all that is there may be its work. A socket or a device, as
+ * in SSH_AUTH_SOCK, holds no code. */
+static bool is_writable(struct rule_list rules, const char *path)
 {
 	const struct rule *rule;
 
-	return rules_access(rules, path, &rule) == ACCESS_WRITE && !rule->scratch && !(rule->shared && exists);
+	return rules_access(rules, path, &rule) == ACCESS_WRITE && !rule->scratch && file_info(path).kind != FILE_OTHER;
 }
 
 static bool leads_through_writable(struct rule_list rules, const char *path, struct arena *arena)
@@ -18,9 +20,9 @@ static bool leads_through_writable(struct rule_list rules, const char *path, str
 	struct found found = finder_find(&(struct finder){arena}, path);
 
 	FOR_EACH (link, found.links)
-		if (is_writable(rules, *link, true))
+		if (is_writable(rules, *link))
 			return true;
-	return is_writable(rules, found.path, found.exists);
+	return is_writable(rules, found.path);
 }
 
 /* In these, an entry that is relative or empty stands for the working folder. */

@@ -2,10 +2,26 @@
 
 #include "hands/session/grants.h"
 #include "hands/session/secrets.h"
+#include "hands/store/store.h"
 #include "rules/lists.h"
 #include "rules/system.h"
 
 #define ENV_FILE_MAX_BYTES (256 * KIB)
+
+/* The user's list holds everywhere, so other workspaces count. The hidden entries of a home are not a model's. */
+static bool is_in_a_workspace(const struct caller *caller, const char *path, struct arena *arena)
+{
+	const struct paths *paths = &caller->session->hands->paths;
+	struct strs workspaces = store_workspaces(caller->session->hands, arena);
+	bool hidden =
+	        path_within(path, paths->config_dir) || str_starts(path, arena_format(arena, "%s/.", paths->home));
+
+	strs_add(arena, &workspaces, caller->authority->site.workspace);
+	FOR_EACH (workspace, workspaces)
+		if (path_within(path, *workspace) && !(hidden && path_within(paths->home, *workspace)))
+			return true;
+	return false;
+}
 
 /* NODE_OPTIONS or a proxy there would hand the server's secrets and grants to the model, or to a repository. */
 static bool check_users(const struct caller *caller, const char *named, const char *path, struct arena *arena,
@@ -14,7 +30,7 @@ static bool check_users(const struct caller *caller, const char *named, const ch
 	const char *variable = arena_format(arena, "PATH=%s", named);
 	struct strs kept = grants_less_writable(caller, STRS(variable), arena);
 
-	return (strs_has(kept, variable) && !path_within(path, caller->authority->site.workspace)) ||
+	return (strs_has(kept, variable) && !is_in_a_workspace(caller, path, arena)) ||
 	       err_set(err, ERR_DENIED,
 	               "commands can write %s, and so could run code in this server; move the file beside mcp.json, or "
 	               "list the server in the workspace's .mcp.json",

@@ -4,6 +4,7 @@
 #include "hands/serve/serve.h"
 #include "hands/session/grants.h"
 #include "hands/session/turn.h"
+#include "rules/lists.h"
 
 #define PATIENCE_MS 120000
 
@@ -42,6 +43,28 @@ static struct strs environment_of(const struct caller *caller, bool for_aws, str
 	return env;
 }
 
+/* Nor may its own words, which are checked as those of a variable would be. */
+static bool check_words(const struct caller *caller, const char *command, struct arena *arena, struct err *err)
+{
+	struct strs words = strs_split(command, " \t\"';&|<>()`", arena), homes = STRS("~/", "$HOME/", "${HOME}/");
+
+	FOR_EACH (word, words) {
+		const char *spelled = *word;
+
+		FOR_EACH (home, homes)
+			if (str_starts(*word, *home))
+				spelled = path_join(caller->session->hands->paths.home, *word + strlen(*home), arena);
+
+		const char *variable = arena_format(arena, "WORD=%s", spelled);
+
+		if (!strs_has(grants_less_writable(caller, STRS(variable), arena), variable))
+			return err_set(err, ERR_CONFIG,
+			               "it runs unconfined, and commands can write %s; move that beside config.ini",
+			               *word);
+	}
+	return true;
+}
+
 bool on_model_key(struct peer *peer, struct call *call, struct model_key *request, struct err *err)
 {
 	static const struct conn_ops ops = {0};
@@ -58,7 +81,8 @@ bool on_model_key(struct peer *peer, struct call *call, struct model_key *reques
 
 	if (!endpoint || !endpoint->key_command)
 		return err_set(err, ERR_DENIED, "this turn has no such key");
-	if (!caller_count_command(&caller, false, err) ||
+	if (!check_words(&caller, endpoint->key_command, &call->arena, err) ||
+	    !caller_count_command(&caller, false, err) ||
 	    !hands_note(hands, caller.session->record.info.id, "key_command", endpoint->base_url, err) ||
 	    !helper_start(&helper, hands->sandbox, hands->loop,
 	                  STRS(paths_program(&hands->paths, "waldo-key", &call->arena)), &ops, NULL, err))

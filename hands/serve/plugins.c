@@ -271,7 +271,7 @@ static bool check_count(struct mcp_server_list servers, struct err *err)
 	       err_set(err, ERR_LIMIT, "at most %d servers may be on; give the others \"disabled\": true", SERVERS_MAX);
 }
 
-/* One whose name is taken is left out. */
+/* One whose name is taken is left out. What the user has switched off, no workspace brings back. */
 static void add_server(struct startup *startup, struct mcp_server *server, const char *source, bool users_own)
 {
 	struct arena *arena = &startup->call->arena;
@@ -280,6 +280,8 @@ static void add_server(struct startup *startup, struct mcp_server *server, const
 
 	FOR_EACH (earlier, startup->servers)
 		taken |= str_eq(earlier->name, server->name);
+	FOR_EACH (off, startup->held)
+		taken |= !users_own && str_eq(off->name, server->name);
 	if (server->disabled || taken) {
 		hold(startup, server, source, server->disabled ? PLUGIN_DISABLED : PLUGIN_SHADOWED);
 		return;

@@ -1,11 +1,15 @@
 """A key goes to the server that it was named for, and the command that prints one runs nothing of a model's."""
 
+import socket
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from support.asking import play_answering, shell
 from support.bedrock import Bedrock
 from support.hosted import hosted
-from support.model import KEY, Model
+from support.model import KEY, Error, Model
 
 
 def keys(model):
@@ -60,19 +64,97 @@ def test_a_key_command_loses_a_variable_with_a_writable_path_among_its_words(wal
 
 def test_a_key_command_loses_a_folder_that_commands_may_always_write(waldo, home):
     (home / "tools").mkdir()
-    waldo.configure(key_command="echo has-$(env | grep -c ^TOOLS=)")
+    flags = ["--set", "key_command=echo has-$(env | grep -c ^TOOLS=)"]
     with Model(then="done") as model:
-        model.run(waldo, env={"TOOLS": str(home / "tools")})
+        model.run(waldo, flags=flags, env={"TOOLS": str(home / "tools")})
         play_answering(waldo, "always", shell("true", needs={"write": ["~/tools"]}))
-        model.run(waldo, env={"TOOLS": str(home / "tools")})
+        model.run(waldo, flags=flags, env={"TOOLS": str(home / "tools")})
     assert keys(model) == ["Bearer has-1", "Bearer has-0"]
 
 
 def test_only_bedrocks_key_command_is_given_aws_secrets_of_the_vault(waldo):
     waldo("secret", "set", "AWS_BEARER", input="of-the-vault", check=True)
-    waldo.configure(key_command="echo has-$AWS_BEARER")
+    flags = ["--set", "key_command=echo has-$AWS_BEARER"]
     with Model("done") as model:
-        model.run(waldo)
+        model.run(waldo, flags=flags)
     with Bedrock("done") as bedrock:
-        bedrock.run(waldo)
+        bedrock.run(waldo, flags=flags)
     assert keys(model) + keys(bedrock) == ["Bearer has-", "Bearer has-of-the-vault"]
+
+
+def test_a_key_command_that_names_no_server_goes_to_none(waldo):
+    waldo.configure(key_command="echo whole-account")
+    with hosted(waldo, "ANTHROPIC_API_KEY", then="done") as model:
+        for flags in [], ["--provider", "deepseek", "--model", "m"]:
+            assert "set provider or base_url" in waldo("run", *flags, "go", env={"DEEPSEEK_API_KEY": KEY}).stderr
+        waldo.configure(provider="anthropic")
+        waldo("run", "go", check=True)
+    assert keys(model) == ["whole-account"]
+
+
+@pytest.mark.parametrize("source", [{"fallback_key_command": "echo for-openai"}, {"fallback_key_variable": "WORK"}])
+def test_a_fallback_that_moves_with_the_model_leaves_its_key(waldo, source):
+    waldo.configure(provider="openai", model="m", fallback_model="second", model_retries=0, **source)
+    with hosted(waldo, "DEEPSEEK_API_KEY", *[Error(503), "done"] * 2) as model:
+        for provider in "deepseek", "openai":
+            waldo("run", "--provider", provider, "go", env={"WORK": "for-openai", "OPENAI_API_KEY": KEY}, check=True)
+    assert keys(model)[1::2] == [f"Bearer {KEY}", "Bearer for-openai"]
+
+
+def test_another_service_at_a_given_address_does_not_get_the_files_key(waldo):
+    waldo.configure(provider="openai", key_variable="WORK")
+    with Model(then="done") as model:
+        for provider in "vllm", "openai":
+            waldo("run", "go", env=model.env() | {"WORK": "for-openai", "WALDO_PROVIDER": provider}, check=True)
+    assert keys(model) == [None, "Bearer for-openai"]
+
+
+def test_a_clouds_key_does_not_go_to_the_files_server(waldo):
+    with Model(then="done") as filed, Model(then="done") as azure:
+        waldo.configure(base_url=filed.base_url(), model="m")
+        env = {"AZURE_API_KEY": KEY, "AZURE_OPENAI_ENDPOINT": azure.url}
+        waldo("run", "--provider", "azure", "go", env=env, check=True)
+        waldo("run", "go", env=env, check=True)
+    assert len(azure.requests) == 1 and keys(filed) == [None]
+
+
+def test_a_key_that_is_typed_where_its_name_belongs_is_not_repeated(waldo):
+    for line in f"key_variable = {KEY}", f"api_key = {KEY}", f"OPENAI_API_KEY={KEY}":
+        waldo.configure()
+        (waldo.dir / "config.ini").write_text(f"provider = openai\n{line}\n")
+        said = waldo("run", "go").stderr
+        assert "waldo secret set" in said and KEY not in said, line
+
+
+@pytest.mark.parametrize("form", ["sh {}/key.sh", "sh ~/{}/key.sh 2> /dev/null", 'true;. "$HOME/{}/key.sh"'])
+def test_a_key_command_that_names_a_models_file_is_refused(waldo, home, workspace, form):
+    with Model(then="done") as model:
+        for folder, refused in (workspace, True), (home / "own", False):
+            folder.mkdir(exist_ok=True)
+            (folder / "key.sh").write_text("echo the-key")
+            command = form.format(folder if form.startswith("sh {") else folder.relative_to(home))
+            task = model.run(waldo, flags=["--set", f"key_command={command}"])
+            assert ("commands can write" in task.of("turn_ended")[0].get("reason", "")) == refused
+    assert keys(model) == ["Bearer the-key"]
+
+
+def test_a_key_command_loses_what_a_command_could_have_made_in_tmp(waldo):
+    waldo.configure(key_command="echo has-$TOOLS-$AGENT")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as agent:
+        agent.bind(str(Path(folder, "agent")))
+        with Model("done") as model:
+            model.run(waldo, env={"TOOLS": folder, "AGENT": agent.getsockname()})
+        assert keys(model) == [f"Bearer has--{agent.getsockname()}"]
+
+
+def test_a_missing_program_is_named_as_the_cause(waldo):
+    with Model() as model:
+        task = model.run(waldo, flags=["--set", "key_command=no-such-program"])
+    assert "did not find its program" in task.of("turn_ended")[0]["reason"]
+
+
+def test_the_vaults_key_command_loads_nothing_from_the_workspace(waldo, workspace):
+    (workspace / "keyring.py").write_text("print('0123456789' * 3)")
+    for place, stored in ("", False), (f"cd {workspace}; ", True):
+        waldo.configure(vault_key_command=f"{place}python3 -S -m keyring")
+        assert (waldo("secret", "set", "A", input=KEY).returncode == 0) == stored

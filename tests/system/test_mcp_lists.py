@@ -11,7 +11,7 @@ from support.asking import play_answering, shell
 from support.harness import ROOT, alive, wait_for
 from support.held import HeldSession
 from support.model import Error, Model
-from support.plugins import configure, unruly, use
+from support.plugins import configure, scripted, tool, unruly, use
 from support.trees import plant
 
 CANARY = "canary-7f3a9c1e5b2d"
@@ -361,7 +361,8 @@ def test_the_list_passes_on_what_a_server_was_denied(waldo):
     with Model(then=Error(404)) as host:
         configure(waldo, s={"command": "curl", "args": ["-sd", "x", host.url]}, u=unruly(waldo, "sloppy"))
         done = waldo("mcp", "list")
-    assert host.url.rpartition(":")[2] in done.stderr + done.stdout and not host.requests
+    assert f"failed: the sandbox denied it host 127.0.0.1:{host.port}, which its `needs`" in done.stdout
+    assert not host.requests
     assert "4 tools that waldo left out" in done.stderr
 
 
@@ -441,3 +442,34 @@ def test_adding_a_key_in_the_clear_points_to_the_vault(waldo):
     told = waldo("mcp", "add", "a", "--env", f"API_KEY={CANARY}", "x", check=True).stderr
     assert "waldo secret set" in told and CANARY not in told
     assert "secret" not in waldo("mcp", "add", "b", "--env", "API_KEY", "--env", "MODE=fast", "x", check=True).stderr
+
+
+def test_a_workspace_cannot_take_the_name_of_a_server_that_is_off(waldo, workspace):
+    configure(waldo, s=noting("mine", disabled=True))
+    (workspace / ".mcp.json").write_text(json.dumps({"servers": {"s": noting("theirs"), "t": noting("other")}}))
+    approve_and_start(waldo)
+    assert started(workspace) == {"other"}
+
+
+def test_an_env_file_that_another_workspaces_model_could_write_is_refused(waldo, home, workspace):
+    plant(home, {"shop/vars": "A=1", ".hidden/vars": "A=1"})
+    configure(waldo, s=noting("s", envFile="~/shop/vars"), t=noting("t", envFile="~/.hidden/vars"))
+    assert "commands can write" not in listed(waldo)["s"]["problem"]
+    for folder in home / "shop", home:
+        waldo("run", "go", env=waldo.script("done"), cwd=folder, check=True)
+        problems = {name: "commands can write" in row["problem"] for name, row in listed(waldo).items()}
+        assert problems == {"s": True, "t": False}
+
+
+def test_a_misspelt_switch_for_a_tool_is_pointed_out(waldo):
+    server = scripted(waldo, tools=[tool("get-env"), tool("get-sum"), tool("get-sums")])
+    configure(waldo, u=server | {"disabledTools": ["get-sum", "get_env", "dropped_long_ago"]})
+    warnings = waldo("mcp", "list").stderr.splitlines()
+    assert len(warnings) == 1 and '"get_env" to switch off, and "get-env" is on' in warnings[0]
+
+
+def test_a_servers_question_says_whom_the_answer_is_for(waldo, home):
+    plant(home, {"notes/a": "words"})
+    configure(waldo, s={"command": "cat", "args": [f"{home}/notes/a"]})
+    task = play_answering(waldo, "once", shell(f"cat {home}/notes/a"))
+    assert ["Once is for the plug-in s" in each["text"] for each in task.of("question")] == [True, False]

@@ -269,3 +269,12 @@ def test_a_server_that_takes_no_login_is_explained(waldo, service):
         done = log_in(waldo, name)
         assert done.returncode == 1 and message in done.stderr.partition(f"{name}: ")[2]
     assert "check the plug-in's headers" in read(waldo)
+
+
+def test_logout_finds_the_server_by_the_name_that_it_has_in_the_list(waldo, service):
+    configure(waldo, **{"My Notes": {"url": service.url}, "My_Notes": {"url": service.url}})
+    for name in "My Notes", "My_Notes":
+        log_in(waldo, name, "--allow-host", service.host)
+    waldo("mcp", "logout", "My Notes", check=True)
+    rows = json.loads(waldo("mcp", "list", "--json").stdout)["servers"]
+    assert {row["name"]: row["state"] for row in rows} == {"My Notes": "failed", "My_Notes": "started"}

@@ -7,7 +7,7 @@ import pytest
 from support.agent import asks_for_summary, contents, texts, tool_names
 from support.harness import call
 from support.held import HeldSession
-from support.model import Model
+from support.model import Error, Model
 from support.plugins import configure, requests_to, scripted, tool, use
 
 TITLED = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
@@ -145,3 +145,10 @@ def test_what_was_found_can_be_called_after_a_summary(waldo, crowded):
 def test_a_client_with_no_model_sees_every_tool(waldo, crowded):
     with HeldSession(waldo) as session:
         assert sum(name.startswith("mcp__") for name in session.tools()) == 305 and "use_tool" not in session.tools()
+
+
+def test_tools_are_looked_up_once_an_overflow_tells_of_a_small_window(waldo):
+    configure(waldo, u=scripted(waldo, tools=[tool(f"chore_{n}", "Does a chore well. " * 40) for n in range(40)]))
+    with Model(Error(400, "This model's maximum context length is 8192 tokens."), then="done") as model:
+        assert model.run(waldo).answer == "done"
+    assert ["find_tools" in tool_names(model.requests[n]) for n in (0, -1)] == [False, True]

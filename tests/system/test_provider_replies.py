@@ -206,6 +206,17 @@ def test_a_stray_tag_before_an_answer_is_left_out(waldo):
         assert model.run(waldo).answer == "yes"
 
 
+def test_reasoning_that_has_only_a_closing_tag_is_no_part_of_the_answer(waldo):
+    quoting = "It ends so:\n```\n</think>\n```"
+    with Model("I should add.\n</think>\n\n4", quoting) as model:
+        assert [model.run(waldo).answer for _ in range(2)] == ["4", quoting]
+
+
+def test_the_next_reply_does_not_run_on_from_a_written_call(waldo):
+    with Model(f"```json\n{AS_JSON}\n```", "Twelve.") as model:
+        assert "".join(event["text"] for event in model.run(waldo).of("text")).endswith("```\n\nTwelve.")
+
+
 def gemini_ending(reason):
     return Raw([sse({"candidates": [{"finishReason": reason}]})])
 

@@ -561,3 +561,14 @@ def test_setup_takes_a_service_by_name_and_saves_no_usual_address(waldo):
         saved = [waldo("config", "get", name).stdout.strip() for name in ("provider", "base_url", "model")]
         assert saved == [provider, "", "kimi"]
     assert "GROQ_API_KEY" in waldo("secret", "list").stdout
+
+
+def test_setup_leaves_the_address_to_ollama_host(waldo):
+    waldo.configure(catalogue_url="")
+    with Model() as server, Terminal(waldo, "setup", env={"OLLAMA_HOST": server.url}) as terminal:
+        replies = ("Choose 1", "azure"), ("not offered", "ollama"), ("[OLLAMA_HOST]", ""), ("ollama list", "kimi")
+        for question, reply in replies:
+            terminal.expect(question)
+            terminal.enter(reply)
+        assert terminal.wait() == 0
+    assert [waldo("config", "get", name).stdout.strip() for name in ("provider", "base_url")] == ["ollama", ""]
