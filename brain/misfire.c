@@ -10,6 +10,8 @@
 #define NAME_SIGNS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define NAME_WITHIN 80 /* bytes of a call's start; further on it is part of some data */
 #define QUOTING_INDENT 4
+#define MAX_NAME 64
+#define OBJECTS_TRIED 4
 
 /* How the families of models begin a call. */
 static const char *const openers[] = {
@@ -147,19 +149,27 @@ static bool is_function_call(struct bytes text, const json_t *tools)
 	return *bracket != '(' || bracket[1] == '\n' || !memchr(text.at, '\n', text.n);
 }
 
-/* "I will look." and then the call. One that is fenced as code, indented, within a line, or followed by more words is a
- * quotation. */
-static bool ends_in_call(struct bytes text, const json_t *tools)
+static bool is_call_on_one_line(const char *start, const json_t *tools)
+{
+	OWNED(mem) char *copy = xformat("%.*s", (int)strcspn(start, "\n"), start);
+	struct bytes line = trimmed(bytes_of(copy));
+
+	return opens_call(copy) ? strchr(">}]", line.at[line.n - 1]) != NULL
+	                        : *copy == '{' && is_json_call(line, tools);
+}
+
+/* Words may come before the call, and a made-up result after it. One that is fenced as code, indented, or within a line
+ * is a quotation. */
+static bool has_call(struct bytes text, const json_t *tools)
 {
 	struct bytes last = {0};  /* from the last line that begins an object */
 	const char *fence = NULL; /* the one that is open */
 
-	if (!strchr(">}]`", text.at[text.n - 1]))
-		return false;
 	for (const char *line = text.at; line; line = strchr(line, '\n')) {
 		line += strspn(line, "\r\n");
 
 		size_t indent = strspn(line, " \t");
+		bool bare = !fence && indent < QUOTING_INDENT;
 
 		if ((line += indent) >= text.at + text.n)
 			break;
@@ -167,9 +177,10 @@ static bool ends_in_call(struct bytes text, const json_t *tools)
 			return opens_call(fence);
 		if (str_starts(line, FENCE))
 			fence = fence ? NULL : line;
-		else if (!fence && indent < QUOTING_INDENT && opens_call(line))
-			return !ends_with(text, "`");
-		else if (!fence && indent == 0 && *line == '{' && line > text.at)
+		else if (bare && ((opens_call(line) && strchr(">}]", text.at[text.n - 1])) ||
+		                  (indent == 0 && is_call_on_one_line(line, tools))))
+			return true;
+		else if (bare && indent == 0 && *line == '{')
 			last = (struct bytes){line, (size_t)(text.at + text.n - line)};
 	}
 	return last.n > 0 && is_json_call(last, tools);
@@ -191,9 +202,9 @@ enum misfire misfire_of(struct bytes text, const json_t *tools)
 		return MISFIRE_EMPTY;
 
 	struct bytes inside = unfenced(text);
-	bool written = (opens_call(text.at) && strchr(">}])`", text.at[text.n - 1])) || ends_in_call(text, tools) ||
-	               (inside.n > 0 && (ends_in_call(inside, tools) || is_json_call(inside, tools) ||
-	                                 is_function_call(inside, tools)));
+	bool written = (opens_call(text.at) && strchr(">}])`", text.at[text.n - 1])) || has_call(text, tools) ||
+	               (inside.n > 0 &&
+	                (has_call(inside, tools) || is_json_call(inside, tools) || is_function_call(inside, tools)));
 
 	return written && json_array_size(tools) > 0 ? MISFIRE_WRITTEN_CALL : MISFIRE_NONE;
 }
@@ -208,4 +219,23 @@ struct bytes misfire_less_reasoning(struct bytes text)
 	tag += strlen("\n</think>");
 	tag += strspn(tag, "\r\n");
 	return (struct bytes){tag, (size_t)(text.at + text.n - tag)};
+}
+
+json_t *misfire_call(struct bytes text)
+{
+	const char *at = text.at;
+
+	for (int i = 0; i < OBJECTS_TRIED && (at = strchr(at, '{')); i++, at++) {
+		OWNED(json)
+		json_t *json = json_loadb(at, (size_t)(text.at + text.n - at), JSON_DISABLE_EOF_CHECK, NULL);
+		json_t *arguments = wire_at(json, "arguments") ?: wire_at(json, "parameters");
+		size_t n = strlen(wire_text(json, "name"));
+		OWNED(buf) struct buf written = {0};
+
+		if (n == 0 || n > MAX_NAME || !json_is_object(arguments))
+			continue;
+		json_append(&written, arguments);
+		return WIRE("{ss ss}", "name", wire_text(json, "name"), "arguments", written.at);
+	}
+	return NULL;
 }

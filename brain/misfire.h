@@ -14,3 +14,6 @@ enum misfire misfire_of(struct bytes text, const json_t *tools);
 
 /* Where a template opens the block of reasoning itself, only its closing tag comes. This is what follows that. */
 struct bytes misfire_less_reasoning(struct bytes text);
+
+/* A written call's `name` and `arguments`, as in a message. NULL unless it is plain JSON. */
+json_t *misfire_call(struct bytes text);

@@ -5,6 +5,7 @@
 #include "brain/misfire.h"
 #include "brain/prefix.h"
 #include "brain/tools/batch.h"
+#include "brain/tools/tools.h"
 #include "brain/turn.h"
 
 #define MAX_UNFINISHED_REPLIES 3
@@ -18,20 +19,19 @@ struct lapse {
 };
 
 static const struct lapse cut_off = {
-        "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from there. Write a large "
-        "file in several smaller calls.]",
+        "[Your reply was cut off by the output limit, and no tool call in it was run. Go on from there. If a call was "
+        "too long, make several smaller calls.]",
         "replies in a row were cut off by the model's output limit", ENDING_LIMIT};
 static const struct lapse empty = {"[Your reply was empty. Call a tool, or give your answer.]",
                                    "empty replies in a row came from the model", ENDING_FAILED};
 static const struct lapse written_call = {
-        "[You wrote a tool call as text, so nothing was run. Make it a real tool call. If that text was your answer, "
-        "give it again with a sentence before it, in a code block.]",
+        "[Not run: you wrote this call as text. Make it again, as a tool call.]",
         "tool calls in a row came as text, and none was run. Check that the server is set up for this model's tool "
         "calls (llama-server needs --jinja, and vLLM --tool-call-parser)",
         ENDING_FAILED};
 static const struct lapse garbled = {
         "[The server could not parse your tool call, so nothing was run. Make one call, with valid JSON arguments. "
-        "Write a large file in several smaller calls.]",
+        "If it was long, make several smaller calls.]",
         "tool calls in a row could not be parsed by the server", ENDING_FAILED};
 
 static const char loop_note[] =
@@ -169,15 +169,59 @@ static void run_calls(struct open_turn *turn, json_t *calls)
 	batch_run(turn->batch);
 }
 
+/* Ends the turn at the last one. `aside` may be empty. */
+static bool allow_lapse(struct open_turn *turn, const struct lapse *lapse, const char *aside)
+{
+	if (++turn->unfinished_replies < MAX_UNFINISHED_REPLIES)
+		return true;
+	turn_stop(turn, lapse->ending, "%d %s%s", MAX_UNFINISHED_REPLIES, lapse->reason, aside);
+	return false;
+}
+
 /* `detail` may be empty. */
 static void on_lapse(struct open_turn *turn, const struct lapse *lapse, const char *detail)
 {
 	OWNED(mem) char *aside = xformat(*detail ? " (%s)" : "%s", detail), *note = xformat("%s%s", lapse->note, aside);
 
-	if (++turn->unfinished_replies < MAX_UNFINISHED_REPLIES)
+	if (allow_lapse(turn, lapse, aside))
 		go_on_after(turn, note);
-	else
-		turn_stop(turn, lapse->ending, "%d %s%s", MAX_UNFINISHED_REPLIES, lapse->reason, aside);
+}
+
+/* Ollama drops a call of a tool that does not exist, and leaves the reply empty. */
+static void on_empty(struct open_turn *turn)
+{
+	OWNED(buf) struct buf note = {0};
+
+	buf_puts(&note, empty.note);
+	tools_add_choice(&note, turn->window.tools);
+	if (allow_lapse(turn, &empty, ""))
+		go_on_after(turn, note.at);
+}
+
+/* Told in words, a small model writes the same text again. So the call is stored as a real one that failed: the
+ * server's template then shows the model the form that it should have had. */
+static void on_written_call(struct open_turn *turn, json_t *message)
+{
+	OWNED(json) json_t *call = misfire_call(member_bytes(message, "text"));
+	OWNED(buf) struct buf why = {0};
+	char id[10];
+
+	scope_notice(&turn->scope, "warning", "The model wrote a tool call as text. It was not run.");
+	if (!call) {
+		if (record(turn, message))
+			on_lapse(turn, &written_call, "");
+		return;
+	}
+	random_hex(id, sizeof(id));
+	json_object_set_new(call, "id", json_string(id));
+	if (!tools_tell_absence(&why, &turn->scope, turn->window.tools, json_text_at(call, "name")))
+		buf_puts(&why, written_call.note);
+
+	OWNED(json) json_t *made = json_pack("{ss ss s[O]}", "role", "assistant", "text", "", "calls", call);
+	OWNED(json) json_t *result = message_answering(call, true, buf_bytes(&why));
+
+	if (record(turn, made) && record(turn, result) && allow_lapse(turn, &written_call, ""))
+		next_step(turn);
 }
 
 /* The user has seen the first answer, but a sub-agent's parent has not. */
@@ -198,7 +242,7 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 
 	turn->overflowed = false;
 	window_observe(&turn->window, reply);
-	if ((misfire != MISFIRE_EMPTY || json_array_size(calls)) && !record(turn, reply->message))
+	if ((misfire == MISFIRE_NONE || json_array_size(calls)) && !record(turn, reply->message))
 		return;
 	if (misfire == MISFIRE_NONE) {
 		struct bytes answer = misfire_less_reasoning(text);
@@ -207,8 +251,6 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 	} else if (text.n && !turn->task && !json_array_size(calls)) {
 		call_emit(turn->scope.call, MSG(text, "\n\n")); /* so that the next reply does not run on from it */
 	}
-	if (misfire == MISFIRE_WRITTEN_CALL && !json_array_size(calls))
-		scope_notice(&turn->scope, "warning", "The model wrote a tool call as text. It was not run.");
 	if (reply->stop == MODEL_REFUSED)
 		turn_end(turn, ENDING_FAILED, "the provider's filter refused to answer");
 	else if (json_array_size(calls))
@@ -217,8 +259,10 @@ static void on_message(struct open_turn *turn, const struct model_reply *reply)
 		on_lapse(turn, &cut_off, "");
 	else if (reply->stop == MODEL_GARBLED)
 		on_lapse(turn, &garbled, reply->err.text);
-	else if (misfire != MISFIRE_NONE)
-		on_lapse(turn, misfire == MISFIRE_EMPTY ? &empty : &written_call, "");
+	else if (misfire == MISFIRE_EMPTY)
+		on_empty(turn);
+	else if (misfire == MISFIRE_WRITTEN_CALL)
+		on_written_call(turn, reply->message);
 	else if (turn->said)
 		answer_again(turn);
 	else

@@ -301,7 +301,7 @@ static bool begin(struct model *model, struct err *err)
 	struct target *target = model->target;
 	int64_t index = target - model->targets.at;
 	struct prompt prompt = prompt_of(model, &target->manners, model->body.covered, &arena);
-	OWNED(dialogue) struct dialogue dialogue = prompt.dialogue;
+	UNUSED OWNED(dialogue) struct dialogue dialogue = prompt.dialogue;
 
 	model->body.covered = json_array_size(model->messages);
 	model->attempt = (struct model_attempt){on_attempt_done,

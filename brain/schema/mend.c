@@ -158,7 +158,7 @@ static bool is_blank(const json_t *value)
 /* Takes the reference. */
 static void offer(struct mender *mender, struct choice *choice, const json_t *schema, json_t *reading)
 {
-	OWNED(json) json_t *owned = reading;
+	UNUSED OWNED(json) json_t *owned = reading;
 
 	if (!reading || !schema_fits(&mender->trial, schema, reading))
 		return;

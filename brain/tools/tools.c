@@ -103,27 +103,47 @@ static const char *likely_tool(const char *name, struct strs known)
 	return text_closest(name, known);
 }
 
-static bool explain_absence(struct use *use, const json_t *offered, struct err *err)
+static struct strs names_of(const json_t *offered, struct arena *arena)
 {
 	struct strs known = {0};
-	int shown = (int)text_cut(bytes_of(use->name), MAX_NAME_SHOWN);
 
 	EACH_ITEM (definition, offered)
-		strs_add(&use->arena, &known, json_text_at(definition, "name"));
+		strs_add(arena, &known, json_text_at(definition, "name"));
+	return known;
+}
 
-	const char *all = known.n ? strs_join(known, ", ", &use->arena) : "none";
-	const char *closest = use->name[shown] ? NULL : likely_tool(use->name, known);
+static const char *list_of(const json_t *offered, struct arena *arena)
+{
+	struct strs known = names_of(offered, arena);
 
-	if (built_in_tool(use->name) && !suits(use->scope, use->name))
-		return err_set(err, ERR_DENIED, "This task does not have the tool `%s`. The tools are: %s.", use->name,
-		               all);
-	if (built_in_tool(use->name))
-		return err_set(err, ERR_DENIED, "The user's settings do not allow the tool `%s`. The tools are: %s.",
-		               use->name, all);
+	return arena_format(arena, " The tools are: %s.", known.n ? strs_join(known, ", ", arena) : "none");
+}
+
+void tools_add_choice(struct buf *out, const json_t *offered)
+{
+	OWNED(arena) struct arena arena = {0};
+
+	if (strs_has(names_of(offered, &arena), "shell"))
+		buf_puts(out, " To run a program, call `shell`.");
+	buf_puts(out, list_of(offered, &arena));
+}
+
+static bool explain_absence(const struct scope *scope, const json_t *offered, const char *name, struct err *err)
+{
+	OWNED(arena) struct arena arena = {0};
+	OWNED(buf) struct buf choice = {0};
+	int shown = (int)text_cut(bytes_of(name), MAX_NAME_SHOWN);
+	const char *closest = name[shown] ? NULL : likely_tool(name, names_of(offered, &arena));
+	const char *list = list_of(offered, &arena);
+
+	tools_add_choice(&choice, offered);
+	if (built_in_tool(name) && !suits(scope, name))
+		return err_set(err, ERR_DENIED, "This task does not have the tool `%s`.%s", name, list);
+	if (built_in_tool(name))
+		return err_set(err, ERR_DENIED, "The user's settings do not allow the tool `%s`.%s", name, list);
 	if (closest)
-		return err_set(err, ERR_NOT_FOUND, "There is no tool `%s`. Did you mean `%s`?", use->name, closest);
-	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`.%s The tools are: %s.", shown, use->name,
-	               strs_has(known, "shell") ? " To run a program, call `shell`." : "", all);
+		return err_set(err, ERR_NOT_FOUND, "There is no tool `%s`. Did you mean `%s`?", name, closest);
+	return err_set(err, ERR_NOT_FOUND, "There is no tool `%.*s`.%s", shown, name, choice.at);
 }
 
 static const json_t *find_schema(const json_t *offered, const char *name)
@@ -132,6 +152,17 @@ static const json_t *find_schema(const json_t *offered, const char *name)
 		if (str_eq(json_text_at(definition, "name"), name))
 			return json_object_get(definition, "parameters");
 	return NULL;
+}
+
+bool tools_tell_absence(struct buf *out, const struct scope *scope, const json_t *offered, const char *name)
+{
+	struct err err;
+
+	if (find_schema(offered, name) || catalogue_find(scope, name))
+		return false;
+	explain_absence(scope, offered, name, &err);
+	buf_puts(out, err.text);
+	return true;
 }
 
 static bool names_all(const json_t *schema, const json_t *arguments)
@@ -186,7 +217,7 @@ bool tools_prepare(struct use *use, const json_t *offered, struct bytes argument
 	const struct builtin *own = built_in_tool(use->name);
 
 	if (!schema)
-		return explain_absence(use, offered, err);
+		return explain_absence(use->scope, offered, use->name, err);
 	if (!may_use(use->scope->agent, use->name))
 		return err_set(err, ERR_DENIED, "This request is read-only, so `%s` cannot be used.", use->name);
 	use->arguments = mend_arguments(schema, arguments, objects, err);

@@ -17,3 +17,8 @@ bool tools_overlap(const char *name, const char *other);
 
 /* Finds the use's tool by its name, and parses and checks its arguments. The error is for the model. */
 bool tools_prepare(struct use *use, const json_t *offered, struct bytes arguments, struct err *err);
+
+/* For a model that has called no tool that exists: these append what there is. The second does nothing, and returns
+ * false, if there is one of that name. */
+void tools_add_choice(struct buf *out, const json_t *offered);
+bool tools_tell_absence(struct buf *out, const struct scope *scope, const json_t *offered, const char *name);

@@ -55,8 +55,9 @@ static char *next_line(char *line, int size, void *arg)
 
 	const char *text = past_blanks(spaced((struct bytes){start, n}, parse->arena));
 	size_t name = strcspn(text, "=:"), given = *text && strchr("#;", *text) ? 0 : name + (text[name] != '\0');
+	const char *cr = strchr(text, '\r'); /* not past a NUL, where it may be UTF-16 */
 
-	if (n > 2 && memchr(start, '\r', n - 2) && !memchr(start, '\0', n))
+	if (cr && cr[1] && cr[1] != '\n')
 		return fail_line(parse, "a line ends with CR alone; save the file with LF or CRLF line ends");
 	if (memchr(start, '\0', n) && (given || !*text))
 		return fail_line(parse, "this is not UTF-8 text; save the file as UTF-8");

@@ -1,6 +1,7 @@
 """What servers and models really send: repeated calls, calls as text, and errors that are the model's own."""
 
 import json
+import re
 import time
 
 import pytest
@@ -159,6 +160,8 @@ WRITTEN = [
     'I will remove them.\n\n{"name": "rm", "arguments": {"files": "*.tmp"}}',
     '[shell(command="echo ran >> log")]',
     '{"tool": "shell", "command": "echo ran >> log"}',
+    f"{AS_JSON}\n\nThe log has been written.",
+    "Here it is:\n\n<tools>\n{'name': 'shell'}\n</tools>\n\nThat will do it.",
 ]
 ANSWERS = [
     f"A call looks like this:\n```\n<tool_call>\n{AS_JSON}\n</tool_call>\n```",
@@ -176,8 +179,17 @@ def test_a_call_written_as_text_is_no_answer_and_never_runs(waldo, workspace):
         with Model(text, APPEND, "done") as model:
             task = model.run(waldo)
         assert (task.answer, len(task.results)) == ("done", 1), text
-        assert "as text" in model.requests[1].json["messages"][-1]["content"]
+        assert re.search("as text|no tool `rm`", model.requests[1].json["messages"][-1]["content"])
     assert (workspace / "log").read_text() == "ran\n" * len(WRITTEN)
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic", "gemini", "ollama"])
+def test_a_written_call_is_shown_to_the_model_in_the_form_of_a_real_one(waldo, workspace, provider):
+    with Model(f"{AS_JSON}\n\nIt is finished.", "done") as model:
+        assert model.run(waldo, provider).answer == "done"
+    sent = model.requests[1].text
+    assert "echo ran" in sent and "Not run" in sent and "It is finished" not in sent
+    assert not (workspace / "log").exists()
 
 
 def test_an_answer_may_quote_a_call(waldo, workspace):

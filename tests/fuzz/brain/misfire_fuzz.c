@@ -5,7 +5,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	OWNED(json) json_t *tools = json_pack("[{ss}]", "name", "shell");
+	OWNED(json)
+	json_t *tools = json_pack("[{ss s{s{s{}}}}]", "name", "shell", "parameters", "properties", "command");
 	OWNED(buf) struct buf text = {0};
 
 	buf_add(&text, data, size);
@@ -13,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct bytes whole = {buf_text(&text), text.n};
 
 	misfire_of(whole, tools);
+	misfire_less_reasoning(whole);
+	json_decref(misfire_call(whole));
 	if (misfire_of(whole, NULL) == MISFIRE_WRITTEN_CALL)
 		abort();
 	return 0;

@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	config_edit(buf_text(&once), change, &twice);
 	if (once.n != twice.n || memcmp(once.at, twice.at, once.n) != 0)
 		abort();
-	if (settings_read(&before, buf_bytes(&text), "", &arena, IGNORED) && !encoding_of(buf_bytes(&text)).bom &&
+	if (strlen(buf_text(&text)) == text.n && /* config_save refuses any other */
+	    settings_read(&before, buf_bytes(&text), "", &arena, IGNORED) && !encoding_of(buf_bytes(&text)).bom &&
 	    (!settings_read(&after, buf_bytes(&once), "", &arena, IGNORED) || after.max_steps != 7))
 		abort();
 	return 0;

@@ -41,7 +41,7 @@ static const char *const answers[] = {
 	"</body>\n</html>",
 	JSON({"name": "search", "version": "1.0.0"}),
 	JSON([{"name": "shell", "lines": 120}, {"name": "parser", "lines": 80}]),
-	"The slowest is:\n" JSON({"function": "search", "ms": 12}),
+	"The slowest is:\n{\"function\": \"search\", \"ms\": 12}",
 	"search(query=None) is wrong.\nIt should be search(query)",
 	"shell scripts (three)",
 	"<search><input name=\"q\"></search>",
