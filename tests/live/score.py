@@ -1,4 +1,4 @@
-"""Scores the live model on the tasks. Each argument is the options of one scorecard."""
+"""Scores the live model on the tasks. The arguments are those of the scorecard."""
 
 import json
 import subprocess
@@ -12,7 +12,4 @@ with servers.ollama(log=subprocess.DEVNULL) as url:
     settings = {"provider": "ollama", "base_url": url, "model": "live"}
     settings |= {"context_tokens": 8192, "reply_tokens": 200}
     env = json.dumps({f"WALDO_{name.upper()}": str(value) for name, value in settings.items()})
-    for options in sys.argv[1:]:
-        subprocess.run(
-            [sys.executable, "-m", "tasks", *f"{LIMITS} {options}".split()], input=env, text=True, check=True
-        )
+    subprocess.run([sys.executable, "-m", "tasks", *LIMITS.split(), *sys.argv[1:]], input=env, text=True, check=True)

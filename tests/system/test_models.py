@@ -311,9 +311,10 @@ def test_a_clouds_models_come_from_the_catalogue_alone(waldo):
     clouds = ("azure", "azure", "AZURE_OPENAI_API_KEY"), ("vertex", "google-vertex", "GOOGLE_VERTEX_API_KEY")
     catalogue = {service: CATALOGUE["anthropic"] for _, service, _ in clouds}
     with Model(documents={"/api.json": catalogue}) as model:
-        waldo.configure(catalogue_url=f"{model.url}/api.json", base_url=model.url, model="big")
+        waldo.configure(catalogue_url=f"{model.url}/api.json", model="big")
         for provider, _, variable in clouds:
-            assert listed(waldo, "--provider", provider, env={variable: KEY})["in_use"]["prices"]["input"] == 3
+            env = {variable: KEY, "WALDO_BASE_URL": model.url}
+            assert listed(waldo, "--provider", provider, env=env)["in_use"]["prices"]["input"] == 3
     assert paths(model) == ["/api.json"]
 
 

@@ -11,7 +11,7 @@ import pytest
 from support.harness import BIN, ROOT, call, running_waldo, temporary_home
 from support.model import Model
 from tasks.approvals import TakeNoForAnAnswer
-from tasks.catalog import BASICS, CATEGORIES, TASKS, parts
+from tasks.catalog import BASICS, CATEGORIES, TASKS
 from tasks.files import FindDocument
 from tasks.remote import staging
 from tasks.runner import attempt
@@ -25,13 +25,7 @@ def test_the_categories_have_their_counts():
     assert len({kind.name() for kind in TASKS}) == 50 and sum(kind.windows for kind in TASKS) >= 10
 
 
-def test_the_tasks_that_were_tuned_on_are_never_held_out():
-    tuned = ["delete-scraps", "make-executable", "file-invoice", "follow-pointer", "name-files", "change-port"]
-    names = {part: [kind.name() for kind in kinds] for part, kinds in parts(BASICS).items()}
-    assert names["tuning"] == tuned and len(set(names["held-out"]) - set(tuned)) == 12
-
-
-@pytest.mark.parametrize("kind", TASKS + BASICS, ids=lambda kind: kind.name())
+@pytest.mark.parametrize("kind", TASKS + BASICS["tuning"] + BASICS["held-out"], ids=lambda kind: kind.name())
 def test_the_solution_passes_and_its_words_alone_do_not(waldo, kind):
     solved = attempt(kind, waldo, flags=["--max-steps", 30])
     assert not solved.fault and solved.questions <= 2, solved.transcript()

@@ -5,7 +5,7 @@ import json
 import sys
 
 from support.harness import running_waldo
-from tasks.catalog import BASICS, CATEGORIES, TASKS, parts
+from tasks.catalog import BASICS, CATEGORIES
 from tasks.runner import attempt, home_named
 from tasks.user import NoTurn
 
@@ -25,14 +25,13 @@ def printable(text):
 
 def choose(options):
     """Pairs of a category and a task."""
-    categories = {"basics": BASICS} if options.basics else CATEGORIES
-    category_of = {kind: category for category, kinds in categories.items() for kind in kinds}
-    kinds = BASICS if options.basics else TASKS
+    categories = {options.basics: BASICS[options.basics]} if options.basics else CATEGORIES
     return [
-        (category_of[kind], kind)
-        for kind in (parts(kinds)[options.part] if options.part else kinds)
-        if any(word == category_of[kind] or word in kind.name() for word in options.words or [""])
-    ][: options.first]
+        (category, kind)
+        for category, kinds in categories.items()
+        for kind in kinds
+        if any(word == category or word in kind.name() for word in options.words or [""])
+    ]
 
 
 def main():
@@ -42,9 +41,7 @@ def main():
     parser.add_argument("--timeout", type=int, default=900, help="seconds for each turn")
     parser.add_argument("--seed", type=int, default=1, help="varies the fixtures")
     parser.add_argument("--verbose", action="store_true", help="print what each task did")
-    parser.add_argument("--basics", action="store_true", help="the simple tasks, in place of the fifty")
-    parser.add_argument("--part", choices=("tuning", "held-out"), help="a fixed third of the tasks, or the rest")
-    parser.add_argument("--first", type=int, help="at most this many tasks")
+    parser.add_argument("--basics", choices=BASICS, help="these simple tasks, in place of the fifty")
     parser.add_argument("--home", help="one name for the folder of every task's home")
     options = parser.parse_args()
     if not (chosen := choose(options)):
