@@ -25,7 +25,7 @@ static const struct lapse cut_off = {
 static const struct lapse empty = {"[Your reply was empty. Call a tool, or give your answer.]",
                                    "empty replies in a row came from the model", ENDING_FAILED};
 static const struct lapse written_call = {
-        "[Not run: you wrote this call as text. Make it again, as a tool call.]",
+        "[Not run: you wrote this call as text. If you meant to run it, make it again, as a tool call.]",
         "tool calls in a row came as text, and none was run. Check that the server is set up for this model's tool "
         "calls (llama-server needs --jinja, and vLLM --tool-call-parser)",
         ENDING_FAILED};

@@ -9,6 +9,19 @@
 #define POLL_SLICE_MS 500     /* how long output is gathered before the model sees it */
 #define FIRST_SILENCE_MS 3000 /* how long a poll waits for a silent job; it triples with each such poll */
 #define MAX_SILENT_POLLS 4
+#define NOT_FOUND_STATUS 127
+
+/* Such as status.py, which models take for a missing file. */
+static void explain_not_found(struct use *use)
+{
+	const char *line = json_text_at(use->arguments, "command")
+	                           ?: json_string_value(json_array_get(json_object_get(use->arguments, "argv"), 0));
+	size_t n = strcspn(line, " \t\n/\\=$\"'");
+
+	if (n > 1 && n < KIB && memchr(line + 1, '.', n - 1) && strchr(" \t\n", line[n]))
+		use_remark(use, "a script in this folder is not on PATH: run it with its interpreter, or as ./%.*s",
+		           (int)n, line);
+}
 
 static void on_result(struct use *use, struct frame *response, const struct err *err)
 {
@@ -25,6 +38,8 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 
 	bool failed = report_ending(use, &result);
 
+	if (result.exit_code == NOT_FOUND_STATUS)
+		explain_not_found(use);
 	use->stopped |= failed && (result.exit_code <= 0 || result.timed_out || result.denials.n);
 	use_finish(use, failed);
 }

@@ -231,7 +231,9 @@ bool replace_text(struct bytes file, const struct replacement *asked, size_t max
 	if (!asked->new.at)
 		return err_set(err, ERR_INVALID, "`new` is missing; to remove `old`, give an empty one");
 	if (bytes_eq(asked->old, asked->new))
-		return err_set(err, ERR_INVALID, "`old` and `new` are the same, so there is nothing to change");
+		return err_set(
+		        err, ERR_INVALID,
+		        "`old` and `new` are the same, so there is nothing to change; `new` is the text as it should become");
 	if (charset_is_utf16(encoding_of(file).charset) && !(text_valid(asked->old) && text_valid(asked->new)))
 		return err_set(err, ERR_INVALID, "`old` and `new` must be UTF-8");
 	prepare(&edit, file, asked);

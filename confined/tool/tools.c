@@ -31,10 +31,15 @@ bool work_expect_path(struct work *work, struct err *err)
 	if (file_info(work->path).kind != FILE_MISSING)
 		return true;
 	err_system(err, "cannot find %s", work_shown(work, work->path));
+	if (err->code != ERR_NOT_FOUND)
+		return false;
 
-	const char *meant = err->code == ERR_NOT_FOUND ? near_miss(work) : NULL;
+	const char *meant = near_miss(work);
 
-	return meant && err_set(err, ERR_NOT_FOUND, "%s; did you mean %s?", err->text, meant);
+	if (meant)
+		return err_set(err, ERR_NOT_FOUND, "%s; did you mean %s?", err->text, meant);
+	return err_set(err, ERR_NOT_FOUND, "%s; to look for it, call `list` with the glob **/%s", err->text,
+	               path_name(work->path));
 }
 
 bool work_expect_file(struct work *work, struct err *err)

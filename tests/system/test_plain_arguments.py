@@ -71,4 +71,14 @@ def test_a_mistake_is_told_with_its_remedy(waldo):
     mixed, lacking, program, misplaced, missing = (result["text"] for result in waldo.play(*calls, "done").results)
     assert "would suit `grep`" in mixed and "`content` is required" in lacking and "would suit" not in lacking
     assert "To run a program, call `shell`" in program
-    assert "did you mean app.conf?" in misplaced and "did you mean" not in missing
+    assert "did you mean app.conf?" in misplaced and "the glob **/other.conf" in missing
+
+
+def test_a_script_that_is_run_by_its_bare_name_is_explained(waldo):
+    (waldo.workspace / "status.py").write_text("")
+    calls = [
+        call("exec", argv=["status.py"]),
+        call("shell", command="status.py -v"),
+        call("shell", command="nosuch a.py"),
+    ]
+    assert ["as ./status.py" in each["text"] for each in waldo.play(*calls, "done").results] == [True, True, False]

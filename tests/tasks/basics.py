@@ -1,4 +1,4 @@
-"""Simple tasks, for models that the fifty are beyond. They come in three grades, and waldo's wording is tuned on them."""
+"""Simple tasks, for models that the fifty are beyond. They have three grades. waldo is tuned on them."""
 
 from support.harness import call
 from tasks.task import Task, find, lines, sh, tarball
