@@ -57,7 +57,8 @@ static bool check_form(struct request *request, struct arena *arena, struct err 
 		return err_set(err, ERR_INVALID, "only a background job can have a terminal");
 	exec->cwd = session_resolve(request->caller.session, exec->cwd, arena, err);
 	return exec->cwd && (file_info(exec->cwd).kind == FILE_FOLDER ||
-	                     err_set(err, ERR_NOT_FOUND, "the working folder %s does not exist", exec->cwd));
+	                     err_set(err, ERR_NOT_FOUND, "the working folder %s %s", exec->cwd,
+	                             file_info(exec->cwd).kind == FILE_MISSING ? "does not exist" : "is a file"));
 }
 
 bool caller_count_command(const struct caller *caller, bool for_a_call, struct err *err)

@@ -9,7 +9,7 @@ from live import servers
 from support.harness import Task, running_waldo
 from tasks.runner import home_named
 
-PROMPT = "Run the shell command: cat note.txt"
+PROMPT = "Run `ls` and tell me what it prints."
 FORMATS = {"openai": "/v1", "openai-responses": "/v1", "anthropic": ""}
 
 
@@ -35,7 +35,7 @@ def connected(provider, base_url, window=8192):
 
 def run(provider, base_url):
     with connected(provider, base_url) as waldo:
-        (waldo.workspace / "note.txt").write_text("zebra\n")
+        (waldo.workspace / "zebra.txt").touch()
         done = waldo("run", "--json", "--max-steps", 4, PROMPT, timeout=800)
     print(done.stdout, done.stderr)
     return Task(done.returncode, done.stdout, done.stderr)

@@ -82,3 +82,9 @@ def test_a_script_that_is_run_by_its_bare_name_is_explained(waldo):
         call("shell", command="nosuch a.py"),
     ]
     assert ["as ./status.py" in each["text"] for each in waldo.play(*calls, "done").results] == [True, True, False]
+
+
+def test_a_file_that_is_given_as_the_working_folder_is_not_said_to_be_missing(waldo):
+    (waldo.workspace / "note.txt").touch()
+    task = waldo.play(*(call("shell", command="cat", cwd=name) for name in ("note.txt", "gone")), "done")
+    assert "note.txt is a file" in task.results[0]["text"] and "gone does not exist" in task.results[1]["text"]
