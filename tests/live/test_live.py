@@ -57,11 +57,10 @@ def test_ollama(ollama, provider):
     assert_round_trip(run(provider, ollama + FORMATS.get(provider, "")))
 
 
-@pytest.mark.parametrize(("server", "provider"), [("llama_server", "openai"), ("ollama", "ollama")])
-def test_a_server_refuses_what_does_not_fit_and_waldo_compacts(request, server, provider):
-    """waldo is told of a window twice the real one, so only the server can see the overflow."""
-    url = request.getfixturevalue(server) + FORMATS.get(provider, "")
-    with connected(provider, url, window=16384) as waldo, waldo.spawn("run", "--json", "1 2 3 " * 1500) as client:
+def test_a_server_refuses_what_does_not_fit_and_waldo_compacts(llama_server):
+    """waldo is told of a window twice the real one. Ollama would take that window from the request."""
+    url = llama_server + FORMATS["openai"]
+    with connected("openai", url, window=16384) as waldo, waldo.spawn("run", "--json", "1 2 3 " * 1500) as client:
         _started, event = (json.loads(client.stdout.readline()) for _ in range(2))
         client.terminate()
     assert (event["type"], event.get("kind")) == ("notice", "compaction")
