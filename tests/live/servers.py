@@ -31,6 +31,9 @@ def serving(argv, health, env, log=None):
             yield
         finally:
             process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()  # llama-server would first finish reading a prompt
 
 
 @contextlib.contextmanager
