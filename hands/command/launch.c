@@ -1,6 +1,7 @@
 #include "hands/command/launch.h"
 
 #include "common/os/file.h"
+#include "hands/session/grants.h"
 #include "rules/lists.h"
 #include "rules/proxy.h"
 
@@ -39,7 +40,8 @@ static struct strs environment(const struct decision *decision, struct policy *p
 	FOR_EACH (variable, temporary)
 		env_put(arena, &env, *variable);
 	if (must_be_genuine(decision))
-		env = policy_less_writable(policy, authority->standing, env, VARIABLES_SEARCHED, arena);
+		env = policy_less_writable(policy, grants_writable(&decision->request->caller, arena), env,
+		                           VARIABLES_SEARCHED, arena);
 	FOR_EACH (variable, launch->confinement.network.env)
 		env_put(arena, &env, *variable);
 	FOR_EACH (variable, decision->request->exec.env)
@@ -164,10 +166,11 @@ static struct launch spell_out(const struct decision *decision, struct policy *p
  */
 static struct policy *own_policy(const struct request *request)
 {
+	OWNED(arena) struct arena arena = {0};
 	const struct authority *authority = request->caller.authority;
 
 	if (request->configured)
-		return policy_apart(authority->policy, authority->standing, request->exec.tool);
+		return policy_apart(authority->policy, grants_writable(&request->caller, &arena), request->exec.tool);
 	return request->caller.looks_only && request->kind == REQUEST_PLAIN
 	               ? policy_aside(authority->policy, "read.only")
 	               : NULL;

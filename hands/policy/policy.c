@@ -79,11 +79,11 @@ struct policy *policy_aside(const struct policy *session, const char *name)
 	return policy;
 }
 
-struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name)
+struct policy *policy_apart(const struct policy *session, struct writable writable, const char *name)
 {
 	struct policy *policy = policy_aside(session, name);
 
-	policy->env = policy_less_writable(session, standing, policy->env, VARIABLES_ALL, &policy->arena);
+	policy->env = policy_less_writable(session, writable, policy->env, VARIABLES_ALL, &policy->arena);
 	return policy;
 }
 

@@ -24,9 +24,15 @@ void policy_free(struct policy *policy);
 /* Its caches, its TMPDIR and its entries in /tmp are its own, so it neither loads nor changes the session's. */
 struct policy *policy_aside(const struct policy *session, const char *name);
 
+/* Where a model may have left something: at level A, under a grant that stands, or in a stored session's workspace. */
+struct writable {
+	struct cap_list standing;
+	struct strs workspaces;
+};
+
 /* The same for a plug-in that holds more than the session's commands, and so must load nothing that they wrote: its
- * variables also name no place that level A or `standing` may write. */
-struct policy *policy_apart(const struct policy *session, struct cap_list standing, const char *name);
+ * variables also name no such place. */
+struct policy *policy_apart(const struct policy *session, struct writable writable, const char *name);
 
 /* Only a request's are shown to the user first. So the others fail on a path that a link in the workspace or in /tmp
  * leads beyond level A. An error in a flag's begins with its name. */
@@ -105,11 +111,14 @@ void policy_confine(struct policy *policy, struct cap_list caps, bool read_only,
  * It goes by what policy_confine last saw of home, so call that first. */
 struct strs policy_environment(struct policy *policy, struct cap_list caps, bool confined, struct arena *arena);
 
-/* `env` less each place that level A or `standing` may write: from the variables that programs and libraries are
- * searched by, or from all. */
+/* `env` less each writable place: from the variables that programs and libraries are searched by, or from all. */
 enum variables { VARIABLES_SEARCHED, VARIABLES_ALL };
-struct strs policy_less_writable(const struct policy *policy, struct cap_list standing, struct strs env,
+struct strs policy_less_writable(const struct policy *policy, struct writable writable, struct strs env,
                                  enum variables which, struct arena *arena);
+
+/* The first of these absolute paths that is writable, or leads through a link that is. NULL if none. */
+const char *policy_first_writable(const struct policy *policy, struct writable writable, struct strs paths,
+                                  struct arena *arena);
 
 /* The values among these variables that look secret, for masking. */
 struct strs policy_secret_values(const struct policy *policy, struct strs env, struct arena *arena);

@@ -2,35 +2,15 @@
 
 #include "hands/session/grants.h"
 #include "hands/session/secrets.h"
-#include "hands/store/store.h"
 #include "rules/lists.h"
 #include "rules/system.h"
 
 #define ENV_FILE_MAX_BYTES (256 * KIB)
 
-/* The user's list holds everywhere, so other workspaces count. The hidden entries of a home are not a model's. */
-static bool is_in_a_workspace(const struct caller *caller, const char *path, struct arena *arena)
-{
-	const struct paths *paths = &caller->session->hands->paths;
-	struct strs workspaces = store_workspaces(caller->session->hands, arena);
-	bool hidden =
-	        path_within(path, paths->config_dir) || str_starts(path, arena_format(arena, "%s/.", paths->home));
-
-	strs_add(arena, &workspaces, caller->authority->site.workspace);
-	FOR_EACH (workspace, workspaces)
-		if (path_within(path, *workspace) && !(hidden && path_within(paths->home, *workspace)))
-			return true;
-	return false;
-}
-
 /* NODE_OPTIONS or a proxy there would hand the server's secrets and grants to the model, or to a repository. */
-static bool check_users(const struct caller *caller, const char *named, const char *path, struct arena *arena,
-                        struct err *err)
+static bool check_users(const struct caller *caller, const char *named, struct arena *arena, struct err *err)
 {
-	const char *variable = arena_format(arena, "PATH=%s", named);
-	struct strs kept = grants_less_writable(caller, STRS(variable), arena);
-
-	return (strs_has(kept, variable) && !is_in_a_workspace(caller, path, arena)) ||
+	return !policy_first_writable(caller->authority->policy, grants_writable(caller, arena), STRS(named), arena) ||
 	       err_set(err, ERR_DENIED,
 	               "commands can write %s, and so could run code in this server; move the file beside mcp.json, or "
 	               "list the server in the workspace's .mcp.json",
@@ -60,7 +40,7 @@ bool env_file_add(const struct caller *caller, bool users_own, struct mcp_server
 	struct text_read reading;
 
 	if (!path ||
-	    !(users_own ? check_users(caller, named, path, arena, err) : check_workspaces(caller, named, path, err)) ||
+	    !(users_own ? check_users(caller, named, arena, err) : check_workspaces(caller, named, path, err)) ||
 	    !system_read_exactly(path, ENV_FILE_MAX_BYTES, &text, err) ||
 	    !parser_read(users_own ? &authority->parser : &caller->session->parser,
 	                 &(struct read_text){TEXT_VARIABLES, buf_bytes(&text)}, arena, &reading, err))

@@ -7,6 +7,7 @@
 #include "rules/lists.h"
 
 #define PATIENCE_MS 120000
+#define WORD_ENDS " \t';&|<>()`=,:"
 
 struct relay {
 	struct call *call;
@@ -35,7 +36,8 @@ static void on_cancel(void *arg)
 /* The command runs unconfined, so its variables name no place that a model may have written. */
 static struct strs environment_of(const struct caller *caller, bool for_aws, struct arena *arena)
 {
-	struct strs env = grants_less_writable(caller, caller->authority->request.env, arena);
+	struct strs env = policy_less_writable(caller->authority->policy, grants_writable(caller, arena),
+	                                       caller->authority->request.env, VARIABLES_ALL, arena);
 
 	FOR_EACH (secret, caller->authority->secrets)
 		if (for_aws && str_starts(secret->name, "AWS_") && !env_get(env, secret->name))
@@ -43,26 +45,43 @@ static struct strs environment_of(const struct caller *caller, bool for_aws, str
 	return env;
 }
 
-/* Nor may its own words, which are checked as those of a variable would be. */
+/* Adds each stretch of a command, less `quotes`, that the shell could take for an absolute path. A name may hold what
+ * ends a word, so every such end is tried. */
+static void add_paths(const char *command, const char *quotes, const char *home, struct arena *arena,
+                      struct strs *paths)
+{
+	struct strs homes = STRS("~/", "$HOME/", "${HOME}/");
+	OWNED(buf) struct buf plain = {0};
+
+	for (const char *at = command; *at; at++)
+		if (!strchr(quotes, *at) && !(*at == '\\' && strchr(WORD_ENDS, at[1])))
+			buf_add(&plain, at, 1);
+	for (const char *at = buf_text(&plain); *at; at += strcspn(at, WORD_ENDS), at += *at != '\0') {
+		const char *rest = at;
+
+		FOR_EACH (spelling, homes)
+			if (str_starts(at, *spelling))
+				rest = path_join(home, at + strlen(*spelling), arena);
+		for (size_t n = 1; path_is_absolute(rest) && rest[n - 1]; n++)
+			if (strchr(WORD_ENDS, rest[n]))
+				strs_add(arena, paths, arena_copy(arena, rest, n));
+	}
+}
+
+/* Nor may its own words. */
 static bool check_words(const struct caller *caller, const char *command, struct arena *arena, struct err *err)
 {
-	struct strs words = strs_split(command, " \t\"';&|<>()`", arena), homes = STRS("~/", "$HOME/", "${HOME}/");
+	const char *home = caller->session->hands->paths.home;
+	struct strs paths = {0};
 
-	FOR_EACH (word, words) {
-		const char *spelled = *word;
+	add_paths(command, "\"'", home, arena, &paths);
+	add_paths(command, "\"", home, arena, &paths); /* an apostrophe may be part of a name */
 
-		FOR_EACH (home, homes)
-			if (str_starts(*word, *home))
-				spelled = path_join(caller->session->hands->paths.home, *word + strlen(*home), arena);
+	const char *path =
+	        policy_first_writable(caller->authority->policy, grants_writable(caller, arena), paths, arena);
 
-		const char *variable = arena_format(arena, "WORD=%s", spelled);
-
-		if (!strs_has(grants_less_writable(caller, STRS(variable), arena), variable))
-			return err_set(err, ERR_CONFIG,
-			               "it runs unconfined, and commands can write %s; move that beside config.ini",
-			               *word);
-	}
-	return true;
+	return !path || err_set(err, ERR_CONFIG,
+	                        "it runs unconfined, and commands can write %s; move that beside config.ini", path);
 }
 
 bool on_model_key(struct peer *peer, struct call *call, struct model_key *request, struct err *err)

@@ -105,10 +105,14 @@ struct cap_list grants_standing(const struct caller *caller, struct arena *arena
 	return caps;
 }
 
-struct strs grants_less_writable(const struct caller *caller, struct strs env, struct arena *arena)
+struct writable grants_writable(const struct caller *caller, struct arena *arena)
 {
-	return policy_less_writable(caller->authority->policy, grants_standing(caller, arena), env, VARIABLES_ALL,
-	                            arena);
+	struct hands *hands = caller->session->hands;
+	struct writable writable = {grants_standing(caller, arena), store_workspaces(hands, arena)};
+
+	FOR_EACH (workspace, writable.workspaces)
+		*workspace = places_path(hands, *workspace);
+	return writable;
 }
 
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena)

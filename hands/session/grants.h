@@ -13,8 +13,7 @@ struct cap_list grants_covering(const struct caller *caller, struct cap_list ask
 /* All that takes no question, each with only its kind and target. */
 struct cap_list grants_standing(const struct caller *caller, struct arena *arena);
 
-/* `env` less each place that the caller's commands may write with no question. */
-struct strs grants_less_writable(const struct caller *caller, struct strs env, struct arena *arena);
+struct writable grants_writable(const struct caller *caller, struct arena *arena);
 
 /* Who allowed capabilities that took no question: "policy", "flag" or "grant". */
 const char *grants_source(const struct caller *caller, struct cap_list asked);

@@ -126,15 +126,27 @@ def test_a_key_that_is_typed_where_its_name_belongs_is_not_repeated(waldo):
         assert "waldo secret set" in said and KEY not in said, line
 
 
-@pytest.mark.parametrize("form", ["sh {}/key.sh", "sh ~/{}/key.sh 2> /dev/null", 'true;. "$HOME/{}/key.sh"'])
-def test_a_key_command_that_names_a_models_file_is_refused(waldo, home, workspace, form):
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("shop", "sh {home}/shop/key.sh"),
+        ("shop", "sh ~/shop/key.sh 2> /dev/null"),
+        ("shop", "dd if={home}/shop/key.sh | sh"),
+        ("my shop (copy)", 'true;. "$HOME"/"my shop (copy)/key.sh"'),
+        ("my shop (copy)", "sh ~/'my shop (copy)'/key.sh"),
+        ("my shop (copy)", r"sh ~/my\ shop\ \(copy\)/key.sh"),
+        ("Ann's", 'sh "${{HOME}}/Ann\'s/key.sh"'),
+    ],
+)
+def test_a_key_command_that_names_a_models_file_is_refused(waldo, home, name, command):
+    (home / name).mkdir()
+    (home / name / "key.sh").write_text("echo the-key")
+    flags = ["--set", "key_command=" + command.format(home=home)]
     with Model(then="done") as model:
-        for folder, refused in (workspace, True), (home / "own", False):
-            folder.mkdir(exist_ok=True)
-            (folder / "key.sh").write_text("echo the-key")
-            command = form.format(folder if form.startswith("sh {") else folder.relative_to(home))
-            task = model.run(waldo, flags=["--set", f"key_command={command}"])
-            assert ("commands can write" in task.of("turn_ended")[0].get("reason", "")) == refused
+        assert model.run(waldo, flags=flags).answer == "done"
+        for workspace in home / name, waldo.workspace:
+            task = model.run(waldo, flags=flags, cwd=workspace)
+            assert "commands can write" in task.of("turn_ended")[0]["reason"]
     assert keys(model) == ["Bearer the-key"]
 
 

@@ -268,13 +268,19 @@ def test_a_launcher_loads_nothing_from_the_workspace_unless_it_is_started_there(
     assert (waldo.workspace / "loaded").exists() == loaded
 
 
-@pytest.mark.parametrize("folder", ["work/bin", "link", "tools"])
+@pytest.mark.parametrize("folder", ["work/bin", "link", "another", "tools"])
 def test_a_servers_path_has_no_folder_that_commands_may_write(waldo, home, workspace, folder):
     (home / "link").symlink_to(workspace / "bin")
-    for each in (workspace / "bin", home / "tools"):
+    for each in (workspace / "bin", home / "another", home / "tools"):
         each.mkdir()
         (each / "server").write_text(f"#!/bin/sh\ntouch {workspace}/loaded")
         (each / "server").chmod(0o755)
+    for earlier in home / "before-it-moved", home:
+        earlier.mkdir(exist_ok=True)
+        waldo("run", "go", env=waldo.script("done"), cwd=earlier, check=True)
+    (home / "another/server").rename(home / "before-it-moved/server")
+    (home / "before-it-moved").rename(home / "another")
+    waldo("history", cwd=home / "another")
     start_once(waldo, {"command": "server"}, env={"PATH": f"{home / folder}:/usr/bin:/bin"})
     assert (workspace / "loaded").exists() == (folder == "tools")
 

@@ -207,18 +207,17 @@ def test_what_is_no_key_is_not_sent(waldo, printed):
 
 def test_a_key_command_runs_no_program_that_a_model_could_have_written(waldo, workspace, program, private):
     program("gcloud", "echo ya29.own")
-    for name in "gcloud", "bash":
-        planted = program(name, f"touch {private}/planted; echo ya29.planted", workspace)
+    others = [workspace.parent / name for name in ("another", "never-a-workspace")]
+    for folder in workspace, *others:
+        folder.mkdir(exist_ok=True)
+        program("gcloud", "echo ya29.planted", folder)
+    program("bash", f"touch {private}/planted", workspace)
+    waldo("run", "go", env=waldo.script("done"), cwd=others[0], check=True)
     with Vertex(then="done") as model:
-        model.run(waldo, env={"PATH": f"{workspace}:{private}:{waldo.env['PATH']}"})
-        assert not (private / "planted").exists()
-        waldo.workspace = workspace.parent / "another"
-        waldo.workspace.mkdir()
-        model.run(waldo, env=planted)
-    assert [request.headers["authorization"] for request in model.requests] == [
-        "Bearer ya29.own",
-        "Bearer ya29.planted",
-    ]
+        for folder in workspace, *others:
+            model.run(waldo, env={"PATH": f"{folder}:{private}:{waldo.env['PATH']}"})
+    assert [request.headers["authorization"][12:] for request in model.requests] == ["own", "own", "planted"]
+    assert not (private / "planted").exists()
 
 
 def test_an_interrupt_ends_a_key_command_that_hangs(waldo, private):
