@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from websocket import ABNF
 
-from support.harness import CACHE, ROOT, SANITIZED, call, wait_for
+from support.harness import CACHE, ROOT, SANITIZED, alive, call, wait_for
 from support.processes import peak_memory
 from support.web import receive_until, serving
 
@@ -244,6 +244,7 @@ def test_the_server_outlives_the_pair_and_a_task_outlives_the_server(waldo, work
         with server.socket() as websocket:
             waldo("stop", check=True)
             assert close_code(websocket) == 1011
+        wait_for(lambda: not alive(before))  # a process that ends closes its connections one by one
         assert server.get("status")["hands_pid"] != before
         session = server.start()
         with server.socket(f"session={session}") as websocket:
