@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/process.h"
 #include "warden/domain.h"
 #include "warden/net_copies.h"
 #include "warden/proc.h"
@@ -28,8 +29,6 @@
 #define CHILD_STACK (64 * KIB)
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define EXIT_UNSTARTED 125
-#define EXIT_NOT_RUNNABLE 126
-#define EXIT_NOT_FOUND 127
 
 struct spawn {
 	struct warden *warden;
@@ -133,7 +132,7 @@ static _Noreturn void run_program(const struct launch *launch)
 
 	if (write(STDERR_FILENO, line, (size_t)n) < 0)
 		leave(EXIT_UNSTARTED);
-	leave(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
+	leave(error == ENOENT ? STATUS_NO_PROGRAM : STATUS_NOT_RUNNABLE);
 }
 
 /* The warden waits until it is released, so nothing before that may be a call that is trapped, and nothing after it may

@@ -4,12 +4,12 @@
 
 #include "brain/plugins/plugins.h"
 #include "brain/tools/tool.h"
+#include "common/os/process.h"
 
 #define MAX_TIMEOUT_SECONDS 1e6
 #define POLL_SLICE_MS 500     /* how long output is gathered before the model sees it */
 #define FIRST_SILENCE_MS 3000 /* how long a poll waits for a silent job; it triples with each such poll */
 #define MAX_SILENT_POLLS 4
-#define NOT_FOUND_STATUS 127
 
 /* Such as status.py, which models take for a missing file. */
 static void explain_not_found(struct use *use)
@@ -38,7 +38,7 @@ static void on_result(struct use *use, struct frame *response, const struct err 
 
 	bool failed = report_ending(use, &result);
 
-	if (result.exit_code == NOT_FOUND_STATUS)
+	if (result.exit_code == STATUS_NO_PROGRAM)
 		explain_not_found(use);
 	use->stopped |= failed && (result.exit_code <= 0 || result.timed_out || result.denials.n);
 	use_finish(use, failed);

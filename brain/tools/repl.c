@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "brain/tools/tool.h"
+#include "common/os/process.h"
 #include "common/text.h"
 
 #define MARK_START "\036waldo:"
@@ -62,7 +63,7 @@ static bool handle_missing(struct use *use, const struct result *result)
 {
 	const struct evaluation *evaluation = use->state;
 
-	if (!evaluation->starts || result->running || result->exit_code != 127 || !result->err.text.n)
+	if (!evaluation->starts || result->running || result->exit_code != STATUS_NO_PROGRAM || !result->err.text.n)
 		return false;
 	if (evaluation->starts == 1)
 		start_interpreter(use);

@@ -3,9 +3,9 @@
 #include "cli/os/terminal.h"
 #include "common/os/encoding.h"
 #include "common/os/file.h"
+#include "common/os/process.h"
 
 #define AT_ONCE_MS 1000
-#define NOT_A_PROGRAM 127
 
 bool lend_run(struct chat *chat, const struct process_spec *spec, int *status, struct err *err)
 {
@@ -107,7 +107,7 @@ bool lend_to_editor(struct chat *chat, UNUSED const char *rest, struct err *err)
 	file_remove(folder, IGNORED);
 	if (ran && status)
 		return err_set(err, ERR_FAILED, "`%s` %s; the prompt is as it was. VISUAL or EDITOR names the editor",
-		               command, status == NOT_A_PROGRAM ? "was not found" : "failed");
+		               command, status == STATUS_NO_PROGRAM ? "was not found" : "failed");
 	if (ran && clock_ms() - began < AT_ONCE_MS && str_eq(before, buf_text(&chat->editor.text)))
 		buf_puts(&chat->hint,
 		         "The editor came back at once. One with a window needs its flag to wait, such as --wait.");
@@ -150,7 +150,7 @@ bool lend_to_pager(struct chat *chat, struct bytes lines, struct err *err)
 
 	if (folder)
 		file_remove(folder, IGNORED);
-	if (!paged || status == NOT_A_PROGRAM)
+	if (!paged || status == STATUS_NO_PROGRAM)
 		chat_show(chat, lines);
 	return paged || !command;
 }

@@ -2,8 +2,6 @@
 
 #include "common/os/ipc.h"
 
-#define NOT_FOUND_STATUS 127
-
 bool process_capture(struct process_spec spec, size_t max, struct buf *printed, struct err *err)
 {
 	OWNED(handle) os_handle from = NO_HANDLE, to = NO_HANDLE;
@@ -24,7 +22,7 @@ bool process_capture(struct process_spec spec, size_t max, struct buf *printed, 
 
 	if (printed->n == max)
 		return err_set(err, ERR_LIMIT, "it printed too much");
-	if (status == NOT_FOUND_STATUS)
+	if (status == STATUS_NO_PROGRAM)
 		return err_set(err, ERR_FAILED, "the shell did not find its program");
 	return n == 0 && (status == 0 || err_set(err, ERR_FAILED, "it ended with status %d", status));
 }

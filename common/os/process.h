@@ -4,6 +4,9 @@
 #include "common/buf.h"
 #include "common/os/os.h"
 
+/* As a shell has them, for a program that could not be started. */
+enum { STATUS_NOT_RUNNABLE = 126, STATUS_NO_PROGRAM = 127 };
+
 struct process_spec {
 	struct strs argv;   /* argv[0] is looked up in this process's PATH unless it has a '/' */
 	struct strs env;    /* empty: this process's own */

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "common/os/descriptor.h"
+#include "common/os/process.h"
 #include "common/os/tree.h"
 
 static int take_stdin(const char *name)
@@ -33,7 +34,7 @@ static _Noreturn void run(struct strs argv)
 	int error = errno;
 
 	fprintf(stderr, "%s: %s\n", argv.at[0], strerror(error));
-	_exit(error == ENOENT ? 127 : 126);
+	_exit(error == ENOENT ? STATUS_NO_PROGRAM : STATUS_NOT_RUNNABLE);
 }
 
 int admin_run(const char *lifeline, struct strs argv)

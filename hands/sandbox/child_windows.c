@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "common/os/process.h"
 #include "journal/scan/scan.h"
 
 #define KILLED_STATUS 1
@@ -381,7 +382,7 @@ static void choose_program(struct child *child)
 	const struct launch *launch = &child->launch;
 
 	if (!program_prepare(launch->argv, launch->env, launch->cwd, &child->arena, &child->creation, &child->err)) {
-		fail_to_start(child, child->err.code == ERR_NOT_FOUND ? 127 : 126);
+		fail_to_start(child, child->err.code == ERR_NOT_FOUND ? STATUS_NO_PROGRAM : STATUS_NOT_RUNNABLE);
 		return;
 	}
 
