@@ -16,7 +16,9 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    container: debian:12
+    container:
+      image: debian:12
+      options: --security-opt seccomp=unconfined # for setarch; see tests/support/windows.py
     timeout-minutes: 60
     defaults:
       run:

@@ -16,6 +16,10 @@ BIN = Path(os.environ.get("WALDO_WINDOWS_BIN", ROOT / "build/windows/bin"))
 PROGRAMS = ROOT / "build/windows/tests"
 ACTOR = PROGRAMS / "actor.exe"
 
+# Debian's Wine has no preloader, so a heap at a random address now and then covers the page of shared user data. That
+# process cannot start, and CreateProcess fails with error 1359. Children inherit the fixed layout.
+START_WINE = ["setarch", "--addr-no-randomize", "wine"]
+
 
 class Machine:
     """Runs Windows programs. `top` is a folder for the tests' files, on drive C: under Wine."""
@@ -45,7 +49,10 @@ class Machine:
 
     def spawn(self, program, *args, env=None, cwd=None, stdin=subprocess.DEVNULL):
         return Process(
-            [*(["wine"] if WINE else []), *self.words([program, *args])], self.environment(env), cwd or self.top, stdin
+            [*(START_WINE if WINE else []), *self.words([program, *args])],
+            self.environment(env),
+            cwd or self.top,
+            stdin,
         )
 
     def run(self, program, *args, input=None, check=False, text=True, timeout=120, **options):
@@ -160,7 +167,7 @@ def wine_prefix(top):
     quiet = {"env": env, "stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     subprocess.run(["wineserver", "--persistent=120"], check=True, **quiet)
     try:
-        subprocess.run(["wine", "winecfg", "-v", "win10"], check=True, timeout=600, **quiet)
+        subprocess.run([*START_WINE, "winecfg", "-v", "win10"], check=True, timeout=600, **quiet)
         (top / "prefix/drive_c/tests").mkdir()
         yield Machine(top / "prefix/drive_c/tests", env)
     finally:

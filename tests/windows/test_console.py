@@ -9,7 +9,7 @@ import pytest
 
 from support.harness import call, wait_for
 from support.terminal import Terminal
-from support.windows import ACTOR
+from support.windows import ACTOR, START_WINE
 
 pytestmark = pytest.mark.wine_only("the console is driven through tmux")
 
@@ -21,7 +21,7 @@ def console(waldo, machine):
     return lambda *args, env=None: Terminal(
         host,
         env=env and machine.environment(env),
-        shell=shlex.join(["wine", *machine.words([waldo.programs / "waldo.exe", *args])]),
+        shell=shlex.join([*START_WINE, *machine.words([waldo.programs / "waldo.exe", *args])]),
     )
 
 

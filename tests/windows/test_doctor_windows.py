@@ -8,7 +8,7 @@ import pytest
 
 from support.harness import wait_for
 from support.terminal import Terminal
-from support.windows import ACTOR, BIN
+from support.windows import ACTOR, BIN, START_WINE
 
 REFUSES = pytest.mark.wine_only("Windows passes the trial")
 WRITE = ["exec", "--allow-unconfined", "--", ACTOR, "write", "made.txt", "new"]
@@ -76,7 +76,9 @@ def at_a_terminal(waldo, answer):
     """The exit status of a command that writes a file, and all that was shown."""
     machine = waldo.machine
     host = SimpleNamespace(home=waldo.dir, workspace=waldo.workspace, env=machine.environment(waldo.env))
-    with Terminal(host, shell=shlex.join(["wine", *machine.words([waldo.programs / "waldo.exe", *WRITE])])) as terminal:
+    with Terminal(
+        host, shell=shlex.join([*START_WINE, *machine.words([waldo.programs / "waldo.exe", *WRITE])])
+    ) as terminal:
         if answer:
             terminal.until(lambda text: "Use the host tier?" in text, 120)
             terminal.press(answer, "Enter")
