@@ -1,9 +1,8 @@
 /* Runs elevated: takes the command's streams from hands, and ends its tree when hands lets go. */
 #include "hands/windows/windows.h"
 
+#include "common/os/process.h"
 #include "hands/admin/admin.h"
-
-#define FAILED_STATUS 126
 
 static int64_t next_number(const char **text)
 {
@@ -46,7 +45,7 @@ static DWORD WINAPI await_release(void *leash)
 	char byte;
 
 	handle_read(portable(leash), &byte, 1, IGNORED);
-	ExitProcess(FAILED_STATUS); /* which closes the job */
+	ExitProcess(STATUS_NOT_RUNNABLE); /* which closes the job */
 }
 
 int admin_run(const char *meeting, struct strs argv)
@@ -55,11 +54,11 @@ int admin_run(const char *meeting, struct strs argv)
 	OWNED(handle) os_handle hands = open_hands(next_number(&meeting));
 	OWNED(handle) os_handle job = NO_HANDLE, process = NO_HANDLE;
 	struct creation creation = {.flags = CREATE_NO_WINDOW};
-	DWORD status = FAILED_STATUS;
+	DWORD status = STATUS_NOT_RUNNABLE;
 	struct err err;
 
 	if (hands == NO_HANDLE)
-		return FAILED_STATUS;
+		return STATUS_NOT_RUNNABLE;
 	for (int stream = OS_STDIN; stream <= OS_STDERR; stream++)
 		creation.stdio[stream] = take(hands, next_number(&meeting));
 
@@ -67,14 +66,14 @@ int admin_run(const char *meeting, struct strs argv)
 
 	/* The command may have been cancelled while UAC asked. */
 	if (!is_held(leash) || !CreateThread(NULL, 0, await_release, native(leash), 0, NULL))
-		return FAILED_STATUS;
+		return STATUS_NOT_RUNNABLE;
 	if (!(next_number(&meeting) == argv_size(argv) ||
 	      err_set(&err, ERR_LIMIT, "the command is too long to pass through UAC; put it in a script")) ||
 	    !program_prepare(argv, os_environment(), meeting, &arena, &creation, &err) ||
 	    (job = job_new(&(struct limits){0}, &err)) == NO_HANDLE ||
 	    !spawn(creation, &(struct containment){0}, job, NULL, &process, &err)) {
 		handle_write(creation.stdio[OS_STDERR], bytes_of(arena_format(&arena, "waldo: %s\n", err.text)), &err);
-		return FAILED_STATUS;
+		return STATUS_NOT_RUNNABLE;
 	}
 	WaitForSingleObject(native(process), INFINITE);
 	GetExitCodeProcess(native(process), &status);

@@ -227,7 +227,7 @@ static void on_created(void *arg)
 	child->busy = false;
 	child->stage = STAGE_RUNNING;
 	if (child->failed)
-		fail_to_start(child, 126);
+		fail_to_start(child, STATUS_NOT_RUNNABLE);
 	else
 		child->waiter = waiter_new(child->sandbox->loop, native(child->process), true, on_process_end, child);
 	if (child->launch.isolation != ISOLATION_ADMIN)
@@ -391,7 +391,7 @@ static void choose_program(struct child *child)
 
 	if (objection) {
 		err_set(&child->err, ERR_DENIED, "%s; it can run unconfined, which is level C", objection);
-		fail_to_start(child, 126);
+		fail_to_start(child, STATUS_NOT_RUNNABLE);
 	}
 }
 
@@ -450,7 +450,7 @@ void child_allow_loss(struct child *child, bool allowed)
 	child->lossy = allowed;
 	child->stage = STAGE_NEW;
 	if (!allowed)
-		fail_to_start(child, 126);
+		fail_to_start(child, STATUS_NOT_RUNNABLE);
 	advance_soon(child);
 }
 
