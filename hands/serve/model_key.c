@@ -34,10 +34,11 @@ static void on_cancel(void *arg)
 }
 
 /* The command runs unconfined, so its variables name no place that a model may have written. */
-static struct strs environment_of(const struct caller *caller, bool for_aws, struct arena *arena)
+static struct strs environment_of(const struct caller *caller, struct writable writable, bool for_aws,
+                                  struct arena *arena)
 {
-	struct strs env = policy_less_writable(caller->authority->policy, grants_writable(caller, arena),
-	                                       caller->authority->request.env, VARIABLES_ALL, arena);
+	struct strs env = policy_less_writable(caller->authority->policy, writable, caller->authority->request.env,
+	                                       VARIABLES_ALL, arena);
 
 	FOR_EACH (secret, caller->authority->secrets)
 		if (for_aws && str_starts(secret->name, "AWS_") && !env_get(env, secret->name))
@@ -69,7 +70,8 @@ static void add_paths(const char *command, const char *quotes, const char *home,
 }
 
 /* Nor may its own words. */
-static bool check_words(const struct caller *caller, const char *command, struct arena *arena, struct err *err)
+static bool check_words(const struct caller *caller, struct writable writable, const char *command, struct arena *arena,
+                        struct err *err)
 {
 	const char *home = caller->session->hands->paths.home;
 	struct strs paths = {0};
@@ -77,8 +79,7 @@ static bool check_words(const struct caller *caller, const char *command, struct
 	add_paths(command, "\"'", home, arena, &paths);
 	add_paths(command, "\"", home, arena, &paths); /* an apostrophe may be part of a name */
 
-	const char *path =
-	        policy_first_writable(caller->authority->policy, grants_writable(caller, arena), paths, arena);
+	const char *path = policy_first_writable(caller->authority->policy, writable, paths, arena);
 
 	return !path || err_set(err, ERR_CONFIG,
 	                        "it runs unconfined, and commands can write %s; move that beside config.ini", path);
@@ -100,7 +101,10 @@ bool on_model_key(struct peer *peer, struct call *call, struct model_key *reques
 
 	if (!endpoint || !endpoint->key_command)
 		return err_set(err, ERR_DENIED, "this turn has no such key");
-	if (!check_words(&caller, endpoint->key_command, &call->arena, err) ||
+
+	struct writable writable = grants_writable(&caller, &call->arena);
+
+	if (!check_words(&caller, writable, endpoint->key_command, &call->arena, err) ||
 	    !caller_count_command(&caller, false, err) ||
 	    !hands_note(hands, caller.session->record.info.id, "key_command", endpoint->base_url, err) ||
 	    !helper_start(&helper, hands->sandbox, hands->loop,
@@ -108,7 +112,7 @@ bool on_model_key(struct peer *peer, struct call *call, struct model_key *reques
 		return false;
 
 	struct relay *relay = xalloc(sizeof(*relay));
-	struct strs env = environment_of(&caller, endpoint->region != NULL, &call->arena);
+	struct strs env = environment_of(&caller, writable, endpoint->region != NULL, &call->arena);
 
 	*relay = (struct relay){call, helper};
 	call->on_cancel = on_cancel;
