@@ -24,7 +24,8 @@ void policy_free(struct policy *policy);
 /* Its caches, its TMPDIR and its entries in /tmp are its own, so it neither loads nor changes the session's. */
 struct policy *policy_aside(const struct policy *session, const char *name);
 
-/* Where a model may have left something: at level A, under a grant that stands, or in a stored session's workspace. */
+/* Where a model may have left something: at level A, under a grant that stands, or in a workspace that was worked in.
+ */
 struct writable {
 	struct cap_list standing;
 	struct strs workspaces;

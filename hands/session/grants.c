@@ -107,12 +107,7 @@ struct cap_list grants_standing(const struct caller *caller, struct arena *arena
 
 struct writable grants_writable(const struct caller *caller, struct arena *arena)
 {
-	struct hands *hands = caller->session->hands;
-	struct writable writable = {grants_standing(caller, arena), store_workspaces(hands, arena)};
-
-	FOR_EACH (workspace, writable.workspaces)
-		*workspace = places_path(hands, *workspace);
-	return writable;
+	return (struct writable){grants_standing(caller, arena), places_worked_in(caller->session->hands, arena)};
 }
 
 struct verdict grants_decide(const struct caller *caller, struct cap_list asked, struct arena *arena)

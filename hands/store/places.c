@@ -1,5 +1,6 @@
 #include "hands/store/places.h"
 
+#include "common/digest.h"
 #include "common/text.h"
 #include "hands/store/register.h"
 #include "hands/store/store.h"
@@ -302,6 +303,27 @@ const char *places_path(struct hands *hands, const char *name)
 	const struct known_place *place = register_named(register_of(hands), name);
 
 	return place ? place->path : name;
+}
+
+/* A journal gets its head with the first change, and keeps it through a purge. */
+static bool has_journal(const struct hands *hands, const struct known_place *place, struct arena *arena)
+{
+	const char *head = arena_format(arena, "%s/%s/head", hands->journals, digest_of(bytes_of(place->name)).hex);
+
+	return file_info(head).kind != FILE_MISSING;
+}
+
+struct strs places_worked_in(struct hands *hands, struct arena *arena)
+{
+	const struct places *places = register_of(hands);
+	struct strs paths = store_workspaces(hands, arena);
+
+	FOR_EACH (name, paths)
+		*name = places_path(hands, *name);
+	FOR_EACH (place, places->all)
+		if ((*place)->number && !strs_has(paths, (*place)->path) && has_journal(hands, *place, arena))
+			strs_add(arena, &paths, (*place)->path);
+	return paths;
 }
 
 bool places_displaced(struct hands *hands, const char *name, const char *path)

@@ -16,6 +16,10 @@ const char *places_name(struct hands *hands, const char *path);
 /* Where the workspace was last seen. */
 const char *places_path(struct hands *hands, const char *name);
 
+/* Where each workspace was last seen that has a stored session or grant, or in which a command has changed something.
+ */
+struct strs places_worked_in(struct hands *hands, struct arena *arena);
+
 /* Whether the folder at `path` is no longer that workspace, which has moved. One look, if nothing has changed. */
 bool places_displaced(struct hands *hands, const char *name, const char *path);
 

@@ -285,6 +285,22 @@ def test_a_servers_path_has_no_folder_that_commands_may_write(waldo, home, works
     assert (workspace / "loaded").exists() == (folder == "tools")
 
 
+@pytest.mark.parametrize("by", ["the user", "a command", "a command whose history is purged"])
+def test_a_servers_path_has_no_project_that_a_command_changed_with_no_conversation(waldo, home, workspace, by):
+    project = home / "another"
+    project.mkdir()
+    (project / "server").write_text(f"#!/bin/sh\ntouch {workspace}/loaded")
+    waldo("exec", "true", cwd=project, check=True)
+    if by == "the user":
+        (project / "server").chmod(0o755)
+    else:
+        waldo("exec", "chmod", "755", "server", cwd=project, check=True)
+    if by.endswith("purged"):
+        waldo("history", "purge", cwd=project, check=True)
+    start_once(waldo, {"command": "server"}, env={"PATH": f"{project}:/usr/bin:/bin"})
+    assert (workspace / "loaded").exists() == (by == "the user")
+
+
 def test_a_server_shares_no_cache_or_temporary_folder_with_commands(waldo, workspace):
     folders = '"$npm_config_cache" "$UV_CACHE_DIR" "$TMPDIR"'
     script = f'mkdir -p {folders} && printf "%s\\n" {folders} >"$0/folders"'
