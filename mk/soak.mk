@@ -1,4 +1,4 @@
-# What is too long for CI: faults at full size, and line coverage. See docs/testing.md.
+# What is too long for CI: faults at full size, and line coverage.
 
 .PHONY: soak coverage coverage-report
 
@@ -8,6 +8,7 @@ soak: all ## kills, a full disk, a stopped client, 100,000 steps and 1,000 sched
 
 # Each program maps its counters to a file before it confines itself (%c), so they need no right to
 # write, and outlive _exit and kill -9. All runs of one program share the file (%m).
+# waldo-tool and waldo-fetch start inside the sandbox, and so count only where a test runs them directly.
 COUNTERS = $(WALDO_CACHE)/counters
 COVERAGE_FLAGS = -O0 -g0 -fprofile-instr-generate=$(COUNTERS)/%m%c.profraw -fcoverage-mapping \
 	-mllvm -runtime-counter-relocation -Wno-unused-command-line-argument

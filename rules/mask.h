@@ -1,4 +1,7 @@
-/* Known secret values, kept out of what a model, a log or the audit is given. */
+/* Known secret values, kept out of what a model, a log or the audit is given.
+ *
+ * This prevents accidents, and is no boundary. A value is missed in an encoding other than UTF-8 or UTF-16, or if a
+ * job has only half written it when its output is read. */
 #pragma once
 
 #include "common/text.h"

@@ -1,5 +1,8 @@
 /* The two Landlock domains: the warden's, and inside it the command's. hands/sandbox/rights_linux.c tells whether two
- * orders would give the same ones. */
+ * orders would give the same ones.
+ *
+ * A rule holds its file. So a removed file that had a rule of its own, as those directly in home do, frees its space
+ * only once the wardens that began before its removal have ended. */
 #pragma once
 
 #include "common/os/confine_landlock.h"

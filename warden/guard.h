@@ -1,4 +1,16 @@
-/* Guarded files: those that the user's own tools later run unconfined, without asking. */
+/* Guarded files: those that the user's own tools later run unconfined, without asking.
+ *
+ * Landlock cannot exclude a file inside a writable folder, so the warden asks the guard about each change. These
+ * gaps are known:
+ *
+ * - Editors' files are guarded at the top of the workspace. Further down, a command can replace a whole folder with a
+ *   new one that has them.
+ * - A job that is already running does not learn of hooks that the user links or configures meanwhile.
+ * - What hooks link to, what core.hooksPath names, and a hard link to a hook are guarded only inside that repository's
+ *   tree, and only while its .git is in place. A linked worktree's .git file can be taken away and put back.
+ * - A grant of .git/config covers husky's .husky/_, and a grant of .husky covers setting core.hooksPath to that.
+ * - The check and the change are one step only among the commands of one workspace. Sessions in two workspaces that
+ *   may write the same folder can race it. */
 #pragma once
 
 #include <sys/types.h>

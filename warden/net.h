@@ -1,4 +1,9 @@
-/* A command's sockets. The warden carries out bind, listen and connect itself; see docs/network.md. */
+/* A command's sockets. The warden carries out bind, listen and connect itself.
+ *
+ * A command can tell the difference. The peer of a connection through the gate is a loopback address, and the peer
+ * process of a Unix socket is the warden. A Unix datagram socket sends only by sendto, so a client that connects
+ * first, such as logger, gets EPIPE. A client that needs a name's real address, or another kind of record, needs the
+ * whole network. */
 #pragma once
 
 #include "common/buf.h"

@@ -1,5 +1,8 @@
 /* A command's sockets, where the warden may not take a caller's descriptor, as under Docker's default profile. It then
- * makes each socket itself, and keeps a copy until the socket listens, is connected or is closed. */
+ * makes each socket itself, and keeps a copy until the socket listens, is connected or is closed.
+ *
+ * So a socket that one command passes to another must by then be listening or connected, and a second listen does
+ * not change the backlog. */
 #pragma once
 
 #include "warden/trap.h"

@@ -1,4 +1,7 @@
-/* UDP between a session's commands. A command's socket can never send: the warden does that for it. */
+/* UDP between a session's commands. A command's socket can never send: the warden does that for it.
+ *
+ * That is too slow for a load test, and a closed port gives no ECONNREFUSED. Under a descriptor that is not trapped,
+ * as after dup, a socket sends only by sendto with an address, and otherwise gives EPIPE. */
 #pragma once
 
 #include "warden/net_call.h"

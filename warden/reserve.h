@@ -1,4 +1,14 @@
-/* Stops a command before it takes the last of the machine's memory, or of a file system. */
+/* Stops a command before it takes the last of the machine's memory, or of a file system.
+ *
+ * It is meant for accidents, and these get past it:
+ *
+ * - A command can use up a small reserve between two looks, or a larger one if it starts suddenly after a quiet spell.
+ * - Each new command gets its share of what is left, so many in turn can fill a disk.
+ * - Without a cgroup, pipes, sockets and detached System V memory are not counted. Nor, on a tmpfs, is what a command
+ *   writes through a mapping of a file that it has closed.
+ * - No call of an unconfined command comes to the warden, so its fallocate is seen only afterwards, and its empty files
+ *   not at all. It can also be blamed for what another program writes meanwhile. Of an admin command, only the memory
+ *   is seen. */
 #pragma once
 
 #include "warden/edit.h"

@@ -1,5 +1,8 @@
 /* A thread of the warden that is under the commands' filter, so that each command inherits that one, and not the filter
- * of the warden's other threads. */
+ * of the warden's other threads.
+ *
+ * The warden answers that filter's traps, so one that is taken over can make any call that a command can, within the
+ * warden's own Landlock domain. */
 #pragma once
 
 #include "warden/filter.h"

@@ -1,5 +1,10 @@
 /* A system call that a command made, held by its filter until the warden answers it.
- * As in the kernel, functions here fail by returning a negated errno. */
+ * As in the kernel, functions here fail by returning a negated errno.
+ *
+ * A command can tell that its calls are trapped. A signal whose handler lacks SA_RESTART can make one fail with
+ * EINTR before the warden has taken it, and after that only a fatal signal interrupts it. A Landlock domain that the
+ * command puts on itself does not bind the calls that the warden makes for it. A path longer than PATH_MAX cannot be
+ * used, and a program that may be run but not read can open nothing. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,4 +1,7 @@
-/* A warden: one command's parent and subreaper, which carries out the calls that the command may not. */
+/* A warden: one command's parent and subreaper, which carries out the calls that the command may not.
+ *
+ * If it is killed, its orphans fall to the launcher, and then to hands, which kill them. A daemon that outlives all
+ * three stays confined, and each call that would have come to the warden fails. */
 #pragma once
 
 #include <pthread.h>

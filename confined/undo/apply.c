@@ -1,5 +1,9 @@
 /* First all that is out of place leaves, deepest first; then all that is missing returns, parents
- * first; then attributes, deepest first, since a folder's mode may shut out what comes after. */
+ * first; then attributes, deepest first, since a folder's mode may shut out what comes after.
+ *
+ * Contents, mode, group, user attributes, ACLs, links, FIFOs and holes come back. Access and change times and device
+ * nodes do not, and set-ID bits only with their owner. A hard link whose other names lie outside the step's folders,
+ * or have been written to since, comes back as a separate file. */
 #include "confined/undo/plan.h"
 #include "rules/lists.h"
 

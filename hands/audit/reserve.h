@@ -1,4 +1,6 @@
-/* Disk space that is set aside, so that waldo can still start and keep its log on a full disk. */
+/* Disk space that is set aside, so that waldo can still start and keep its log on a full disk.
+ *
+ * A file system that keeps freed blocks in snapshots defeats it. */
 #pragma once
 
 #include "common/base.h"

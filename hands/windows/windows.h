@@ -1,4 +1,9 @@
-/* The library that waldo-hands, waldo-admin and waldo-container share on Windows. */
+/* The library that waldo-hands, waldo-admin and waldo-container share on Windows.
+ *
+ * Unlike Chromium's sandbox, it uses no restricted token, less privileged AppContainer, separate desktop or process
+ * mitigations, since commands are ordinary programs. A job has no limits on the clipboard or the desktop, since
+ * Windows does not nest such a job in those of terminals and build tools. That an AppContainer may connect to itself
+ * is not documented, so the doctor tries it. */
 #pragma once
 
 #include "common/os/win32.h"

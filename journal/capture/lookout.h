@@ -1,7 +1,8 @@
 /* Tells who else writes the files that a step writes, while it runs. Linux only.
  *
  * The kernel reports each time that a writer closes a file, but not who it was. Every writer of the command's was
- * opened by the warden, though, so any close beyond those is somebody else's. */
+ * opened by the warden, though, so any close beyond those is somebody else's. A write through a hard link in another
+ * folder, or from another machine, is not seen. */
 #pragma once
 
 #include "journal/capture/recorder.h"

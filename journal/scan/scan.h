@@ -1,5 +1,9 @@
 /* Capture by scanning, for tiers with no warden to intercept: step->roots are compared with a
- * baseline copy. These calls block for as long as the walk takes. */
+ * baseline copy. These calls block for as long as the walk takes.
+ *
+ * A scan cannot tell who made a change, so parallel commands share theirs. It sees a move as a removal and an
+ * addition, and misses a write through a mapping that leaves the file's times as they were. Baseline copies are not
+ * synced. */
 #pragma once
 
 #include "journal/store/store.h"

@@ -1,4 +1,25 @@
-/* One workspace's journal on disk: its lock, its counters, and where each step's files are. */
+/* One workspace's journal on disk: its lock, its counters, and where each step's files are.
+ *
+ * It is the folder journals/HASH, named for the workspace's name in hands/store/places.h. This is format 2:
+ *
+ *   head, turn           struct store_head, and the lock; the place next in line for the lock
+ *   catalog, snapshots   step_info and snapshot_info messages; a step's last entry counts
+ *   steps/N.log          step N's records (record.h), between copies of its first and last entry
+ *   steps/N.gone         empty; marks a dropped step
+ *   steps/N.kept/        saved contents, each named by its number in 40 digits
+ *   steps/N.spare/       the same, from rebuildable folders
+ *   pool/                the bytes of large files, and each path's last version (pool.h)
+ *   baseline/            copies for capture by scanning
+ *   trash/, ballast      what waits to be freed; space for a full disk
+ *   workspace            the workspace's name
+ *   roots                the folders that its steps could write, so that requests elsewhere need not read the catalog
+ *
+ * Logs and catalogs are the frames of proto/stored.h: the bytes C1 4A, a length, a checksum (the start of
+ * SipHash-2-4 with a key of zeros) and a msgpack body. A frame that a crash tore is skipped. An entry has the length
+ * of its log, so any other gap shows.
+ *
+ * Format 1 has a shorter head, and logs with records alone. It is still read, but a step whose entry is lost then
+ * comes back without its command and session, and only for its changes inside the workspace. */
 #pragma once
 
 #include "journal/store/record.h"

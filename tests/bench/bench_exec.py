@@ -1,4 +1,7 @@
-"""What confinement adds to one command, and to each file call."""
+"""What confinement adds to one command, and to each file call.
+
+The kernel wakes a caller on another processor when it is handed a descriptor, which is much of an open's cost.
+A folder that was granted late adds the round trip to the deputy."""
 
 import shutil
 import statistics

@@ -1,4 +1,7 @@
-"""What the journal costs a command, side by side with the bare one, and how long undo takes."""
+"""What the journal costs a command, side by side with the bare one, and how long undo takes.
+
+Under perf, the largest parts of the warden's time are the hard link that saves each file of `rm -rf`, and the traps
+and the calls themselves for `tar x`. A crowded top folder costs time because hands lists it for .env files."""
 
 import contextlib
 import os

@@ -1,5 +1,13 @@
 """Runs one scenario, in a home of its own, and prints what was checked."""
 
+# kills           the brain, hands, the launcher or the client gets SIGKILL at a random point of a turn
+# full-disk       the state and the workspace are on a small tmpfs, which is all but full in most turns
+# stopped-client  the client gets SIGSTOP in a turn with many events
+# steps           one session goes on, and its memory, descriptors and processes may not grow
+# schedules       watches and times fall due together among kills, and no run may be lost or repeated
+#
+# What `waldo run --json` printed counts as acknowledged, and must still be there after a restart.
+
 import argparse
 import random
 import time

@@ -1,4 +1,4 @@
-"""Makes a journal's steps older, by the format in docs/undo.md."""
+"""Makes a journal's steps older, by the format in journal/store/store.h."""
 
 import ctypes
 import ctypes.util

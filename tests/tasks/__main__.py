@@ -1,4 +1,7 @@
-"""Prints the scorecard. Stdin has the model's environment as JSON, or {} for the scripted solutions."""
+"""Prints the scorecard. Stdin has the model's environment as JSON, or {} for the scripted solutions.
+
+A step is a reply of the model. Tokens are as the server reports them; for a script, the bytes divided by four.
+A scripted run exits 1 if a task fails, and a model's run exits 0 whatever its score."""
 
 import argparse
 import json

@@ -1,4 +1,6 @@
-"""Simple tasks, for models that the fifty are beyond. They have three grades. waldo is tuned on them."""
+"""Simple tasks, for models that the fifty are beyond. They have three grades. waldo is tuned on them.
+
+A small model follows every remark in a note: told that it may quote a call, it quotes it and claims success."""
 
 from support.harness import call
 from tasks.task import Task, find, lines, sh, tarball

@@ -22,6 +22,9 @@ class Task:
     solve(fields)  the scripted solution: a generator that yields a tool call and is sent the result's text, or
                    yields its answer. It is static, so it knows only what the prompt and the tools tell it.
     check(self)    asserts the outcome. Whatever runs the agent's files does so through self.run, confined.
+
+    To add one, put it in its category's file, and raise the count in tests/system/test_tasks.py. Take whatever the
+    check looks for from self.word() or self.random, since a model that only repeats another seed's answer must fail.
     """
 
     prompt = ""
