@@ -23,7 +23,8 @@ struct look {
 /* `seen` is what look_seen gave. With NULL, all that is there counts as seen. */
 bool look_at(const char *folder, const struct bytes *seen, struct arena *arena, struct look *look, struct err *err);
 
-/* Takes what this step brought about as known. */
+/* Takes what this step brought about as known. Where the journal scans, as on Windows and in the host tier, that
+ * includes a file that landed while the step ran. */
 void look_excuse(struct look *look, const struct history_step *step);
 
 bool look_has_news(const struct look *look);

@@ -3,7 +3,8 @@
 
 #include "common/os/loop.h"
 
-/* Calls `stirred` when an entry of the folder may have come, gone or been completed. Freeing NULL is fine. */
+/* Calls `stirred` when an entry of the folder may have come, gone or been completed. What another machine does to a
+ * network folder stirs nothing, and is found with the next local change. Freeing NULL is fine. */
 struct sentry;
 struct sentry *sentry_new(struct loop *loop, const char *folder, loop_fn *stirred, void *arg, struct err *err);
 void sentry_free(struct sentry *sentry);
