@@ -102,6 +102,8 @@ class Camera:
 def perform(camera: Camera) -> None:
     camera.hold(800)
     camera.enter("run the sales report")
+    camera.terminal.expect("adding up")
+    camera.hold(1000)
     camera.terminal.question()
     camera.hold(4000)
     camera.terminal.press("Down")

@@ -24,10 +24,13 @@ if total([5], discount=8) != 0:
 print("ok")
 """
 
+# Without the pause, the question can overtake the first line on a busy machine.
 REPORT = """\
+import time
 from pathlib import Path
 
 print("adding up the orders", flush=True)
+time.sleep(1)
 orders = (Path.home() / "Orders/march.csv").read_text().split()
 print(f"{len(orders)} orders, {sum(map(float, orders)):.2f} in all")
 """

@@ -37,7 +37,7 @@ REPLIES = {
 # All that may differ from the guide, apart from IDs: what the guide has, and what may stand in its place.
 VARYING = {
     r"(?m:^…\n)": r"(?:(?![$›] ).*\n)*?",
-    r"\b\d+ ms\b": r"[\d.]+ m?s",
+    r"\b[\d.]+ m?s\b": r"[\d.]+ m?s",
     r"just now +(?=\w)": r"(?:just now|\d+ \w+ ago) +",
     r"just now": r"(?:just now|\d+ \w+ ago)",
     r"(?<=GIVEN) +": " +",
@@ -164,7 +164,7 @@ class Reader:
 
 @pytest.fixture
 def reader(waldo, home):
-    """At a shell, with waldo's files in their usual places. Only the model, systemctl and Codex CLI are stand-ins."""
+    """At a shell, with waldo's files in their usual places. The model, the phone, systemctl and codex are stand-ins."""
     del waldo.env["WALDO_HOME"]
     waldo.dir = home / ".local/state/waldo"
     for folder in ("Backups", "Downloads"):
