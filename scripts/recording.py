@@ -14,9 +14,10 @@ from support.harness import PRIVATE, running_waldo, temporary_home
 from support.shop import open_shop
 from support.terminal import Terminal, chat, idle
 
-COLUMNS, ROWS = 72, 23
+COLUMNS, ROWS = 76, 23
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 10, 20, 14
 FONTS = {bold: ImageFont.truetype(f"DejaVuSansMono{'-Bold' * bold}.ttf", 17) for bold in (False, True)}
+BRAILLE = ImageFont.truetype("DejaVuSans.ttf", 15)  # the spinner's, which the others lack
 BACKGROUND, FOREGROUND, DIM = "#1e1e2e", "#dde3f5", "#9399ab"
 COLOURS = {31: "#f38ba8", 32: "#a6e3a1", 33: "#f9e2af", 34: "#89b4fa", 35: "#cba6f7", 36: "#89dceb", 39: FOREGROUND}
 KEY_MS = 50
@@ -53,7 +54,8 @@ def draw(screen: str) -> Image.Image:
     canvas = ImageDraw.Draw(image)
     for column, row, character, pen in cells(screen):
         place = MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT
-        canvas.text(place, character, DIM if pen.dim else pen.colour, FONTS[pen.bold])
+        font = BRAILLE if "\u2800" <= character <= "\u28ff" else FONTS[pen.bold]
+        canvas.text(place, character, DIM if pen.dim else pen.colour, font)
     return image
 
 
