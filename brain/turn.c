@@ -131,11 +131,13 @@ static void answer_hands(struct open_turn *turn, enum ending ending, const char 
 	text_abridge(&answer, buf_bytes(&turn->answer), MAX_ANSWER_BYTES);
 
 	bool notes_untold = !turn->prompt_stored;
+	struct model_reply failure = turn->failure ? *turn->failure : (struct model_reply){0};
 
 	turn_free(turn);
 	session->turn = NULL;
 	call_reply(call, MSG(outcome, .ending = ending, .answer = answer.at, .reason = reason ? why.at : NULL,
-	                     .messages = session->conversation->count, .notes_untold = notes_untold));
+	                     .messages = session->conversation->count, .fault = failure.fault,
+	                     .cause = failure.fault ? failure.cause.text : NULL, .notes_untold = notes_untold));
 	if ((session->conversation->count || session->conversation->unsaved) && !timer_pending(brain->sync))
 		timer_set(brain->sync, SYNC_DELAY_MS);
 }

@@ -40,7 +40,8 @@ struct open_turn {
 	struct namer namer;
 	struct buf notes; /* that go before the prompt */
 	bool prompt_stored;
-	json_t *calls; /* of the latest step, from batch_as_taken */
+	const struct model_reply *failure; /* the one that it is ending with, if so */
+	json_t *calls;                     /* of the latest step, from batch_as_taken */
 
 	struct shared shared;           /* unused in a sub-agent */
 	struct use *task;               /* the call that a sub-agent answers; NULL in the turn itself */

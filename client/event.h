@@ -9,7 +9,7 @@
 	X(turn_started) X(turn_ended) X(text) X(reasoning) X(tool_call) X(tool_result) X(plan) X(usage) X(notice) \
 	X(command_started) X(command_output) X(command_ended) X(command_refused) X(question) X(question_closed) \
 	X(task_started) X(named_prompts) X(steered) X(command_diff) X(rewound) X(tool_image) \
-	X(output) X(journal_info) X(history_step) X(diff_text)
+	X(output) X(journal_info) X(history_step) X(diff_text) X(file_effect)
 /* clang-format on */
 
 /* The member that is named for the event's type points to its body, and the others are NULL. All are NULL if it is

@@ -1,6 +1,7 @@
 /* Who may ask for what. The brain has no way to open, widen or approve anything. */
 #include "common/os/log.h"
 #include "hands/command/run_log.h"
+#include "hands/core/watch.h"
 #include "hands/helpers/journal.h"
 #include "hands/peer.h"
 #include "hands/remote/relay.h"
@@ -32,6 +33,7 @@
 	ROW(session_export, PEER_USER) \
 	ROW(sessions,       PEER_USER) \
 	ROW(subscribe,      PEER_USER) \
+	ROW(watch,          PEER_USER) \
 	ROW(turn,           PEER_USER) \
 	ROW(turn_cancel,    PEER_USER) \
 	ROW(steer,          PEER_USER) \

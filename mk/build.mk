@@ -1,6 +1,6 @@
 # Each folder of ARCHIVES becomes an archive. A program is one main.c and what that pulls in from the archives that
 # its row names, so it loads only the libraries that it calls. A file in a data/ folder is embedded as the string
-# <its path, with _ for each / . and ->.
+# <its path, with _ for each / . and ->, and so is one that is made below $(BUILD)/made.
 
 PACKAGES := libsodium msgpack libcurl jansson libevent libseccomp sqlite3 inih libutf8proc libpcre2-8 \
 	libxml-2.0 md4c libgit2
@@ -30,7 +30,7 @@ INNER := $(patsubst %/main.c,%,$(wildcard hands/*/main.c confined/*/main.c)) han
 ARCHIVES := $(filter-out confined,$(FOLDERS)) $(INNER)
 OTHER_OS := $(if $(filter linux,$(OS_LAYER)),windows,linux)
 SOURCES := $(sort $(shell find $(wildcard $(FOLDERS)) -name '*.c' ! -name '*_$(OTHER_OS).c'))
-DATA := $(sort $(shell find $(wildcard $(FOLDERS)) -path '*/data/*' -type f))
+DATA := $(sort $(shell find $(wildcard $(FOLDERS)) -path '*/data/*' -type f)) web/data/app.js
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(DATA:%=$(BUILD)/obj/%.data.o)
 SHARED := $(BUILD)/lib/proto.a $(BUILD)/lib/common.a
 
@@ -40,10 +40,17 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+define embed
+@mkdir -p $(@D)
+$(Q){ echo 'const char $(subst -,_,$(subst .,_,$(subst /,_,$*)))[] = {'; \
+	od -An -v -td1 $< | sed -E 's/(-?[0-9]+)/\1,/g'; echo '0};'; } | $(CC) $(ALL_CFLAGS) -w -xc -c -o $@ -
+endef
+
 $(BUILD)/obj/%.data.o: %
-	@mkdir -p $(@D)
-	$(Q){ echo 'const char $(subst -,_,$(subst .,_,$(subst /,_,$<)))[] = {'; \
-		od -An -v -td1 $< | sed -E 's/(-?[0-9]+)/\1,/g'; echo '0};'; } | $(CC) $(ALL_CFLAGS) -w -xc -c -o $@ -
+	$(embed)
+
+$(BUILD)/obj/%.data.o: $(BUILD)/made/%
+	$(embed)
 
 define archive
 $(BUILD)/lib/$1.a: $(filter-out %/main.o $(foreach inner,$(filter $1/%,$(INNER)),$(BUILD)/obj/$(inner)/%),$(filter $(BUILD)/obj/$1/%,$(OBJECTS)))

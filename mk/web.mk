@@ -1,13 +1,26 @@
-# What the web server alone links, and the type check of its page.
+# What the web server alone links, the script of its page, and the checks of that.
 
 ifeq ($(OS_LAYER),linux)
 LIBS += -lmd
 endif
 
-.PHONY: lint-page
+# Where markdown-it and prismjs are. Without Debian's packages, `npm install` them and name that node_modules.
+NODE_PATH ?= /usr/share/nodejs
+
+$(BUILD)/made/web/data/app.js: $(wildcard web/page/*.js)
+	$(Q)NODE_PATH=$(NODE_PATH) esbuild web/page/app.js --bundle --minify --format=esm --target=es2022 --log-level=warning \
+		--alias:punycode=./web/page/punycode.js --outfile=$@
+
+PAGE_TOOLS = $(WALDO_CACHE)/web/node_modules/.bin
+
+.PHONY: lint-page format-page
 
 lint: lint-page
+format: format-page
 
 lint-page:
-	@$(WALDO_CACHE)/web/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --noUnusedLocals --noUnusedParameters \
-		--target es2022 --module es2022 --lib es2022,dom,dom.iterable web/data/app.js
+	@$(PAGE_TOOLS)/tsc --project web/page
+	@cd web && $(PAGE_TOOLS)/biome check --error-on-warnings --colors=off
+
+format-page:
+	@cd web && $(PAGE_TOOLS)/biome check --write --linter-enabled=false >/dev/null

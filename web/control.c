@@ -54,19 +54,19 @@ void post_job_stop(struct exchange *exchange)
 static void on_piece(void *arg, struct frame *response, const struct err *failure)
 {
 	struct exchange *exchange = arg;
+	int64_t after = number_at(exchange->values, "after");
 	struct log_piece piece;
-	struct err err;
 
-	if (!response || !MSG_READ(response->message, log_piece, &piece, &exchange->arena, &err)) {
-		reply_failure(exchange, failure ?: &err);
+	if (!exchange_read(exchange, response, failure, log_piece_shape(), &piece))
 		return;
-	}
 
 	size_t left = piece.more > 1 && piece.data.n ? piece.data.n - text_cut(piece.data, piece.data.n - 1) : 0;
 	OWNED(json)
 	json_t *json =
 	        message_to_json(MSG(log_piece, {piece.data.at, piece.data.n - left}, piece.more - (int64_t)left));
 
+	if (after)
+		json_object_set_new(json, "end", json_integer(after + (int64_t)(piece.data.n - left)));
 	reply_json(exchange, STATUS_OK, json);
 }
 
@@ -90,7 +90,7 @@ void post_approval(struct exchange *exchange)
 
 void get_grants(struct exchange *exchange)
 {
-	exchange_ask(exchange, MSG(grants, exchange->server->session.workspace), NULL, NULL);
+	exchange_ask(exchange, MSG(grants, exchange->workspace), NULL, NULL);
 }
 
 static void revoke_if_listed(struct exchange *exchange, json_t *listing)
@@ -110,5 +110,5 @@ static void revoke_if_listed(struct exchange *exchange, json_t *listing)
 /* Hands would take any workspace's. */
 void delete_grant(struct exchange *exchange)
 {
-	exchange_ask(exchange, MSG(grants, exchange->server->session.workspace), revoke_if_listed, NULL);
+	exchange_ask(exchange, MSG(grants, exchange->workspace), revoke_if_listed, NULL);
 }

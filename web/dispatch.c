@@ -17,7 +17,7 @@ struct route {
 	enum evhttp_cmd_type method;
 	const char *method_name, *path;
 	enum key key;
-	enum { ALONE, HANDS } reach; /* HANDS: by way of with_hands */
+	enum { ALONE, HANDS, WORKSPACE } reach; /* the last two by way of with_hands */
 	handler_fn *handle;
 	const struct param *params;
 };
@@ -34,6 +34,7 @@ static const struct param variables[] = {
         {"job", PARAM_NUMBER, .min = 1},
         {"command", PARAM_NUMBER, .min = 1},
         {"grant", PARAM_NUMBER, .min = 1},
+        {"turn", PARAM_NUMBER, .min = 1},
         {0},
 };
 
@@ -109,16 +110,27 @@ static bool read_params(struct exchange *exchange, const struct route *route, st
 	struct bytes body = {(const char *)evbuffer_pullup(input, -1), evbuffer_get_length(input)};
 	const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->request));
 	bool posted = route->method == EVHTTP_REQ_POST;
+	struct {
+		struct param *at;
+		size_t n;
+	} queried = {0};
 
 	if (route->key == KEY_PAGE)
 		return true;
 	if (!params_from_path(variables, exchange->values, err))
 		return false;
 
-	OWNED(json) json_t *in_query = params_from_query(posted ? NULL : route->params, query, err);
+	for (const struct param *param = route->params; !posted && param && param->name; param++)
+		*LIST_PUSH(&exchange->arena, queried) = *param;
+	if (route->reach == WORKSPACE)
+		*LIST_PUSH(&exchange->arena, queried) = (struct param){"workspace", PARAM_TEXT};
+	*LIST_PUSH(&exchange->arena, queried) = (struct param){0};
+
+	OWNED(json) json_t *in_query = params_from_query(queried.at, query, err);
 	OWNED(json) json_t *in_body = in_query ? params_from_body(posted ? route->params : NULL, body, err) : NULL;
 
-	return in_body && json_object_update(exchange->values, posted ? in_body : in_query) == 0;
+	return in_body && json_object_update(exchange->values, in_query) == 0 &&
+	       json_object_update(exchange->values, in_body) == 0;
 }
 
 void server_dispatch(struct evhttp_request *request, void *server)
@@ -146,7 +158,7 @@ void server_dispatch(struct evhttp_request *request, void *server)
 		reply_failure(exchange, &err);
 	} else {
 		session_keep_folder(&exchange->server->session, &exchange->server->arena);
-		if (route->reach == HANDS)
+		if (route->reach != ALONE)
 			with_hands(exchange, route->handle);
 		else
 			route->handle(exchange);

@@ -13,6 +13,7 @@
 #define MAX_FOLLOWERS 32
 #define CONGESTED_BYTES (256 * KIB)
 #define PARTING_MS 5000
+#define WATCH_REST_MS 150 /* after one change is told, so that a burst of them is told as two */
 #define NONCE_BYTES 16
 #define HANDSHAKE_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* RFC 6455, section 1.3 */
 
@@ -25,8 +26,11 @@ struct follower {
 
 	struct conn *hands;
 	int64_t subscription;
-	char *session;
+	char *workspace, *session; /* as the client named them */
 	int64_t after;
+
+	struct timer *resting;
+	int64_t watch, seen;
 	struct follower *next;
 };
 
@@ -36,10 +40,13 @@ static void drop(void *arg)
 
 	UNLINK(follower->server->followers, follower);
 	conn_forget(follower->hands, follower->subscription);
+	conn_forget(follower->hands, follower->watch);
 	conn_free(follower->hands);
 	websocket_release(&follower->websocket);
 	evhttp_connection_free(follower->connection);
 	timer_free(follower->parting);
+	timer_free(follower->resting);
+	free(follower->workspace);
 	free(follower->session);
 }
 
@@ -97,7 +104,8 @@ static void subscribe_if_ours(void *arg, struct frame *response, const struct er
 	OWNED(json) json_t *listing = response ? message_to_json(response->message) : NULL;
 	struct err err;
 
-	if (listing && own_session(follower->server, listing, follower->session, &err))
+	if (listing && own_session(follower->server, follower->workspace ?: follower->server->session.workspace,
+	                           listing, follower->session, &err))
 		follower->subscription =
 		        conn_request(follower->hands, MSG(subscribe, follower->session, follower->after),
 		                     (struct expect){on_unsubscribed, on_event, follower});
@@ -107,12 +115,35 @@ static void subscribe_if_ours(void *arg, struct frame *response, const struct er
 
 static void subscribe(struct follower *follower, const json_t *request)
 {
+	struct sessions listing = sessions_of(follower->server, follower->workspace);
+
 	conn_forget(follower->hands, follower->subscription);
 	free(follower->session);
 	follower->session = xstrdup(json_text_at(request, "session"));
 	follower->after = number_at(request, "after");
-	follower->subscription = conn_request(follower->hands, MSG(sessions, follower->server->session.workspace),
+	follower->subscription = conn_request(follower->hands, MSG_OF(sessions, &listing),
 	                                      (struct expect){.done = subscribe_if_ours, .arg = follower});
+}
+
+static void on_changed(void *arg, struct frame *response, UNUSED const struct err *failure)
+{
+	OWNED(arena) struct arena arena = {0};
+	struct follower *follower = arg;
+	struct changed changed;
+
+	if (!response || !MSG_READ(response->message, changed, &changed, &arena, IGNORED))
+		return;
+	follower->seen = changed.count;
+	timer_set(follower->resting, WATCH_REST_MS);
+	send_json(follower, xchecked(json_pack("{ss}", "type", "changed")));
+}
+
+static void watch(void *arg)
+{
+	struct follower *follower = arg;
+
+	follower->watch = conn_request(follower->hands, MSG(watch, follower->seen),
+	                               (struct expect){.done = on_changed, .arg = follower});
 }
 
 static void on_message(void *arg, struct bytes text)
@@ -186,6 +217,7 @@ static void take_over(struct exchange *exchange, os_handle channel, const char *
 	static const struct conn_ops ops = {.closed = on_hands_closed};
 	struct evhttp_connection *connection = evhttp_request_get_connection(exchange->request);
 	struct server *server = exchange->server;
+	const char *workspace = json_text_at(exchange->values, "workspace");
 	int count = 0;
 
 	EACH_LINKED (other, server->followers)
@@ -207,6 +239,9 @@ static void take_over(struct exchange *exchange, os_handle channel, const char *
 	                          {bufferevent_get_input(stream), bufferevent_get_output(stream), on_message, follower},
 	                          timer_new(server->loop, drop, follower),
 	                          conn_new(server->loop, channel, &ops, follower)};
+	follower->workspace = workspace ? xstrdup(workspace) : NULL;
+	follower->resting = timer_new(server->loop, watch, follower);
+	follower->seen = -1; /* so the first is told at once */
 	LINK(server->followers, follower);
 	conn_request(follower->hands, MSG(hello, PROTOCOL_VERSION, token), (struct expect){0});
 	websocket_open(&follower->websocket);
@@ -216,6 +251,8 @@ static void take_over(struct exchange *exchange, os_handle channel, const char *
 	bufferevent_enable(stream, EV_WRITE);
 	if (json_text_at(exchange->values, "session"))
 		subscribe(follower, exchange->values);
+	if (flag_at(exchange->values, "watch"))
+		watch(follower);
 	exchange_free(exchange);
 	on_readable(stream, follower);
 }

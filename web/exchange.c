@@ -135,6 +135,17 @@ void exchange_relay(struct exchange *exchange, const char *type, answered_fn *an
 		reply_failure(exchange, &err);
 }
 
+bool exchange_read(struct exchange *exchange, const struct frame *response, const struct err *failure,
+                   const struct shape *shape, void *out)
+{
+	struct err err;
+
+	if (response && message_read(response->message, shape, out, &exchange->arena, &err))
+		return true;
+	reply_failure(exchange, response ? &err : failure);
+	return false;
+}
+
 bool exchange_collect(struct exchange *exchange, const char *list, json_t *item)
 {
 	if (exchange->size >= REPLY_MAX_BYTES) {

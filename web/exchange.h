@@ -33,15 +33,17 @@ struct exchange {
 	struct server *server;
 	struct evhttp_request *request;
 	struct arena arena;
-	json_t *values;    /* the path's variables and the route's parameters, checked */
-	struct conn *peer; /* whom it asks: `waldo serve`, or after with_hands, hands */
-	json_t *session;   /* after with_hands, the session_info of the one that it names */
+	json_t *values;        /* the path's variables and the route's parameters, checked */
+	struct conn *peer;     /* whom it asks: `waldo serve`, or after with_hands, hands */
+	const char *workspace; /* after with_hands, the one that it names, or the served folder */
+	json_t *session;       /* and the session_info of the session that it names */
 
 	/* For the handler, while it gathers. */
 	json_t *result;
 	struct buf text;
 	int64_t size;
 	struct image_list images;
+	struct search *search;
 	handler_fn *next; /* for with_hands and hold_session */
 	dialled_fn *dialled;
 
@@ -61,6 +63,11 @@ void exchange_ask(struct exchange *exchange, struct message request, answered_fn
 
 /* The same, for a request of this type whose body is the exchange's values. */
 void exchange_relay(struct exchange *exchange, const char *type, answered_fn *answered, gather_fn *gather);
+
+/* For an answer that cannot go through JSON, such as a folder's name, which need not be UTF-8. False, having replied,
+ * if there is a failure or the response is malformed. */
+bool exchange_read(struct exchange *exchange, const struct frame *response, const struct err *failure,
+                   const struct shape *shape, void *out);
 
 /* Appends `item` to that member of `result`, and takes it over. False, without it, if the reply is full already. */
 bool exchange_collect(struct exchange *exchange, const char *list, json_t *item);

@@ -5,11 +5,7 @@
 
 #define USUAL_STEPS 100
 #define USUAL_FILES 20
-
-static const char *folder_of(const struct exchange *exchange)
-{
-	return exchange->server->session.workspace;
-}
+#define FILE_PATCH_MAX_BYTES (512 * KIB)
 
 static int64_t number_or(const struct exchange *exchange, const char *name, int64_t usual)
 {
@@ -18,10 +14,13 @@ static int64_t number_or(const struct exchange *exchange, const char *name, int6
 
 static struct step_choice chosen(struct exchange *exchange)
 {
-	struct step_choice choice = {.session_id = json_text_at(exchange->values, "session")};
+	int64_t turn = number_at(exchange->values, "turn");
+	struct step_choice choice = {.session_id = session_named(exchange), .from_turn = turn, .to_turn = turn};
 
 	if (json_object_get(exchange->values, "step"))
 		LIST_PUSH(&exchange->arena, choice.steps)->step = number_at(exchange->values, "step");
+	EACH_ITEM (path, json_object_get(exchange->values, "paths"))
+		strs_add(&exchange->arena, &choice.paths, json_string_value(path));
 	return choice;
 }
 
@@ -36,7 +35,7 @@ void get_history(struct exchange *exchange)
 {
 	exchange->result = xchecked(json_pack("{s[]sb}", "steps", "cut", false));
 	exchange_ask(exchange,
-	             MSG(history, folder_of(exchange), .limit = number_or(exchange, "limit", USUAL_STEPS),
+	             MSG(history, exchange->workspace, .limit = number_or(exchange, "limit", USUAL_STEPS),
 	                 .max_files = number_or(exchange, "max_files", USUAL_FILES)),
 	             NULL, gather_step);
 }
@@ -58,7 +57,52 @@ static void on_diff(struct exchange *exchange, json_t *info)
 
 void get_diff(struct exchange *exchange)
 {
-	exchange_ask(exchange, MSG(diff, folder_of(exchange), chosen(exchange)), on_diff, gather_patch);
+	exchange_ask(exchange, MSG(diff, exchange->workspace, chosen(exchange)), on_diff, gather_patch);
+}
+
+static void end_file(struct exchange *exchange)
+{
+	const json_t *changes = json_object_get(exchange->result, "changes");
+
+	json_object_set_new(json_array_get(changes, json_array_size(changes) - 1), "patch",
+	                    json_of_bytes(buf_bytes(&exchange->text)));
+	buf_release(&exchange->text);
+}
+
+/* A patch that is too long is left out, so that the files after it are still listed. */
+static bool gather_file(struct exchange *exchange, const struct client_event *event)
+{
+	const json_t *changes = json_object_get(exchange->result, "changes");
+	json_t *file = json_array_get(changes, json_array_size(changes) - 1);
+
+	if (event->file_effect) {
+		end_file(exchange);
+		return exchange_collect(exchange, "changes", message_to_json(event->frame->message));
+	}
+	if (!event->diff_text || flag_at(file, "cut"))
+		return true;
+	buf_add(&exchange->text, event->diff_text->text.at, event->diff_text->text.n);
+	exchange->size += (int64_t)event->diff_text->text.n;
+	if (exchange->text.n > FILE_PATCH_MAX_BYTES || exchange->size > REPLY_MAX_BYTES / 2) {
+		json_object_set_new(file, "cut", json_true());
+		exchange->size -= (int64_t)exchange->text.n;
+		buf_release(&exchange->text);
+	}
+	return true;
+}
+
+static void on_changes(struct exchange *exchange, json_t *info)
+{
+	end_file(exchange);
+	json_object_update(info, exchange->result);
+	reply_json(exchange, STATUS_OK, info);
+}
+
+void get_changes(struct exchange *exchange)
+{
+	exchange->result = xchecked(json_pack("{s[]sb}", "changes", "cut", false));
+	exchange_ask(exchange, MSG(diff, exchange->workspace, chosen(exchange), .by_file = true), on_changes,
+	             gather_file);
 }
 
 /* To hands, being stopped by obstacles is a report. A script that checks only the status must see it too. */
@@ -93,14 +137,19 @@ static void on_report(struct exchange *exchange, json_t *report)
 }
 
 #define REVERSAL(exchange) \
-	.folder = folder_of(exchange), .dry_run = flag_at((exchange)->values, "dry_run"), \
+	.folder = (exchange)->workspace, .dry_run = flag_at((exchange)->values, "dry_run"), \
 	.force = flag_at((exchange)->values, "force"), \
 	.skip_conflicts = flag_at((exchange)->values, "skip_conflicts"), \
 	.keep_times = flag_at((exchange)->values, "keep_times")
 
 void post_undo(struct exchange *exchange)
 {
-	exchange_ask(exchange, MSG(undo, REVERSAL(exchange), .choice = chosen(exchange)), on_report, NULL);
+	struct step_choice choice = chosen(exchange);
+
+	if (choice.from_turn && !choice.session_id)
+		reply_failure(exchange, &(struct err){ERR_INVALID, "a turn is a session's; give session too"});
+	else
+		exchange_ask(exchange, MSG(undo, REVERSAL(exchange), .choice = choice), on_report, NULL);
 }
 
 void post_redo(struct exchange *exchange)

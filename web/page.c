@@ -2,10 +2,7 @@
 #include "web/routes.h"
 
 extern const char web_data_index_html[], web_data_style_css[], web_data_icon_svg[], web_data_app_js[],
-        web_data_api_js[], web_data_dom_js[], web_data_markdown_js[], web_data_conversation_js[],
-        web_data_approvals_js[], web_data_timeline_js[], web_data_openapi_json[];
-
-#define SCRIPT "text/javascript; charset=utf-8"
+        web_data_openapi_json[];
 
 static const struct {
 	const char *name, *media_type, *contents;
@@ -13,13 +10,7 @@ static const struct {
         {"", "text/html; charset=utf-8", web_data_index_html},
         {"style.css", "text/css; charset=utf-8", web_data_style_css},
         {"icon.svg", "image/svg+xml", web_data_icon_svg},
-        {"app.js", SCRIPT, web_data_app_js},
-        {"api.js", SCRIPT, web_data_api_js},
-        {"dom.js", SCRIPT, web_data_dom_js},
-        {"markdown.js", SCRIPT, web_data_markdown_js},
-        {"conversation.js", SCRIPT, web_data_conversation_js},
-        {"approvals.js", SCRIPT, web_data_approvals_js},
-        {"timeline.js", SCRIPT, web_data_timeline_js},
+        {"app.js", "text/javascript; charset=utf-8", web_data_app_js},
 };
 
 void get_page_file(struct exchange *exchange)

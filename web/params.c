@@ -69,7 +69,7 @@ static bool check_text(const struct param *param, const json_t *value, struct er
 static bool is_list_of_texts(const json_t *value, int64_t max)
 {
 	EACH_ITEM (item, value)
-		if (!json_is_string(item))
+		if (!json_is_string(item) || strlen(json_string_value(item)) != json_string_length(item))
 			return false;
 	return json_is_array(value) && json_array_size(value) <= (size_t)max;
 }

@@ -54,24 +54,25 @@ static void hold(struct server *server, json_t *session)
 }
 
 /* Hands lists a session only from its first turn on. */
-static json_t *with_unstarted(const struct server *server, const json_t *listing)
+static json_t *with_unstarted(const struct server *server, const char *workspace, const json_t *listing)
 {
 	json_t *sessions = json_object_get(listing, "sessions");
 
 	EACH_ITEM (held, server->held)
-		if (index_of(sessions, json_text_at(held, "id")) == json_array_size(sessions))
+		if (same_in_json(json_text_at(held, "workspace"), workspace) &&
+		    index_of(sessions, json_text_at(held, "id")) == json_array_size(sessions))
 			json_array_insert(sessions, 0, held);
 	return sessions;
 }
 
 static void list_sessions(struct exchange *exchange, answered_fn *listed)
 {
-	exchange_ask(exchange, MSG(sessions, exchange->server->session.workspace), listed, NULL);
+	exchange_ask(exchange, MSG(sessions, exchange->workspace), listed, NULL);
 }
 
 static void on_listed(struct exchange *exchange, json_t *listing)
 {
-	with_unstarted(exchange->server, listing);
+	with_unstarted(exchange->server, exchange->workspace, listing);
 	reply_json(exchange, STATUS_OK, listing);
 }
 
@@ -82,9 +83,10 @@ void get_sessions(struct exchange *exchange)
 
 static const struct err foreign = {ERR_NOT_FOUND, "that names no session of this workspace; /v1/sessions lists them"};
 
-json_t *own_session(const struct server *server, const json_t *listing, const char *id, struct err *err)
+json_t *own_session(const struct server *server, const char *workspace, const json_t *listing, const char *id,
+                    struct err *err)
 {
-	const json_t *sessions = with_unstarted(server, listing);
+	const json_t *sessions = with_unstarted(server, workspace, listing);
 	json_t *session = json_array_get(sessions, index_of(sessions, id));
 
 	if (!session)
@@ -96,18 +98,22 @@ static void go_on_if_found(struct exchange *exchange, json_t *listing)
 {
 	struct err err;
 
-	exchange->session = json_incref(own_session(exchange->server, listing, session_named(exchange), &err));
+	exchange->session =
+	        json_incref(own_session(exchange->server, exchange->workspace, listing, session_named(exchange), &err));
 	if (exchange->session)
 		exchange->next(exchange);
 	else
 		reply_failure(exchange, &err);
 }
 
-/* Hands would take any workspace's session, and the start of an ID too. Here a request names one session of this
- * workspace, whose grants and journal are the server's. */
+/* Hands would take any workspace's session, and the start of an ID too. Here a request names one session of its
+ * own workspace, whose grants and journal it gets. */
 void find_session(struct exchange *exchange)
 {
-	list_sessions(exchange, go_on_if_found);
+	if (session_named(exchange))
+		list_sessions(exchange, go_on_if_found);
+	else
+		exchange->next(exchange);
 }
 
 void get_session(struct exchange *exchange)
@@ -125,7 +131,7 @@ static void on_opened(struct exchange *exchange, json_t *session)
 
 void post_session(struct exchange *exchange)
 {
-	struct session_open request = exchange->server->session;
+	struct session_open request = workspace_terms(exchange);
 
 	request.read_only |= flag_at(exchange->values, "read_only");
 	exchange_ask(exchange, MSG_OF(session_open, &request), on_opened, NULL);
@@ -176,7 +182,7 @@ static void on_resumed(struct exchange *exchange, json_t *session)
 /* Hands keeps no client's options with a session, so each message brings the server's again. */
 void hold_session(struct exchange *exchange, handler_fn *next)
 {
-	struct session_open request = exchange->server->session;
+	struct session_open request = workspace_terms(exchange);
 
 	request.resume = session_named(exchange);
 	exchange->next = next;
@@ -193,6 +199,15 @@ static void start_turn(struct exchange *exchange)
 			turn.kind = (enum turn_kind)kind;
 	exchange->result = xchecked(json_pack("{sI}", "after", (json_int_t)number_at(exchange->session, "last_seq")));
 	exchange_ask(exchange, MSG_OF(turn, &turn), on_turn_started, NULL);
+}
+
+/* With no prompt, the model goes on from where the conversation stands. */
+void post_retry(struct exchange *exchange)
+{
+	if (number_at(exchange->session, "turns"))
+		hold_session(exchange, start_turn);
+	else
+		reply_failure(exchange, &(struct err){ERR_CONFLICT, "this session has had no turn; send a message"});
 }
 
 void post_message(struct exchange *exchange)

@@ -53,10 +53,8 @@ void with_hands(struct exchange *exchange, handler_fn *next)
 	exchange->peer = exchange->server->hands;
 	if (!exchange->peer)
 		uplink_dial(exchange, on_dialled);
-	else if (json_text_at(exchange->values, "session"))
-		find_session(exchange);
 	else
-		next(exchange);
+		find_workspace(exchange);
 }
 
 static void on_audit(struct exchange *exchange, json_t *answer)

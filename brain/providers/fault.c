@@ -318,22 +318,33 @@ void fault_from_event(struct fault *fault, const json_t *event)
 }
 
 static const struct remedy {
+	const char *name;
 	enum err_code code;
 	const char *text;
 } remedies[FAULT_KINDS] = {
-        [FAULT_PASSING] = {ERR_UNAVAILABLE, "Try again later with --continue, or set fallback_model"},
-        [FAULT_UNREACHABLE] = {ERR_UNAVAILABLE, "Check that the server is running, and base_url and any HTTPS_PROXY"},
-        [FAULT_STALLED] = {ERR_UNAVAILABLE},
-        [FAULT_OVERFLOW] = {ERR_LIMIT, "Set context_tokens to the model's window, or give the server a larger one"},
-        [FAULT_KEY] = {ERR_DENIED},
-        [FAULT_QUOTA] = {ERR_LIMIT,
+        [FAULT_PASSING] = {"busy", ERR_UNAVAILABLE, "Try again later with --continue, or set fallback_model"},
+        [FAULT_UNREACHABLE] = {"unreachable", ERR_UNAVAILABLE,
+                               "Check that the server is running, and base_url and any HTTPS_PROXY"},
+        [FAULT_STALLED] = {"stalled", ERR_UNAVAILABLE},
+        [FAULT_OVERFLOW] = {NULL, ERR_LIMIT,
+                            "Set context_tokens to the model's window, or give the server a larger one"},
+        [FAULT_KEY] = {"key", ERR_DENIED},
+        [FAULT_QUOTA] = {"quota", ERR_LIMIT,
                          "The account's quota is used up: add credit or raise its limit, or use another model"},
-        [FAULT_NOT_FOUND] = {ERR_NOT_FOUND, "Check the settings model, provider and base_url, which often ends in /v1"},
-        [FAULT_TLS] = {ERR_DENIED, "If the server has a private authority, name its certificate in SSL_CERT_FILE"},
-        [FAULT_POLICY] = {ERR_DENIED, "The provider's policy blocks this conversation: take the last message back with "
-                                      "`waldo sessions rewind`, or use another model"},
-        [FAULT_NEEDS_RESPONSES] = {ERR_INVALID, "Set provider to openai-responses for this model"},
+        [FAULT_NOT_FOUND] = {"not_found", ERR_NOT_FOUND,
+                             "Check the settings model, provider and base_url, which often ends in /v1"},
+        [FAULT_TLS] = {"tls", ERR_DENIED,
+                       "If the server has a private authority, name its certificate in SSL_CERT_FILE"},
+        [FAULT_POLICY] = {"policy", ERR_DENIED,
+                          "The provider's policy blocks this conversation: take the last message back with "
+                          "`waldo sessions rewind`, or use another model"},
+        [FAULT_NEEDS_RESPONSES] = {NULL, ERR_INVALID, "Set provider to openai-responses for this model"},
 };
+
+const char *fault_name(const struct fault *fault)
+{
+	return remedies[fault->kind].name ?: "other";
+}
 
 /* Also hides a key that the end of the text cuts short. */
 static void add_without_key(struct buf *out, const char *text, const char *key)

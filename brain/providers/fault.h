@@ -46,6 +46,9 @@ void fault_from_response(struct fault *fault, int64_t status, struct advice advi
 /* From an event inside a stream; it does nothing unless that is an error. */
 void fault_from_event(struct fault *fault, const json_t *event);
 
+/* Its kind, as the event turn_ended gives it. */
+const char *fault_name(const struct fault *fault);
+
 /* For the user: the endpoint, the fault with any echo of the key removed, and with `remedy`, what to do. */
 struct endpoint;
 void fault_explain(const struct fault *fault, const struct endpoint *endpoint, bool remedy, struct err *err);

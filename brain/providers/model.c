@@ -132,6 +132,8 @@ static void fail(struct model *model, const struct fault *fault)
 	if (fault->window > 0 && fault->window < model->target->window)
 		model->target->window = fault->window;
 	fault_explain(fault, model->target->endpoint, true, &reply.err);
+	fault_explain(fault, model->target->endpoint, false, &reply.cause);
+	reply.fault = fault_name(fault);
 	deliver(model, &reply);
 }
 

@@ -78,8 +78,10 @@ struct model_reply {
 	enum model_stop stop;
 	json_t *message; /* the assistant's, NULL after OVERFLOW and FAILED; json_incref to keep it */
 	struct model_usage usage;
-	size_t endpoint; /* which of the turn's answered */
-	struct err err;  /* after OVERFLOW and FAILED, the cause and the remedy; after GARBLED, the server's words */
+	size_t endpoint;   /* which of the turn's answered */
+	struct err err;    /* after OVERFLOW and FAILED, the cause and the remedy; after GARBLED, the server's words */
+	const char *fault; /* with those two, if the server is to blame: see fault_name */
+	struct err cause;  /* with `fault`: `err` without the remedy */
 };
 
 /* Callbacks run from the loop, never from model_ask. All but `done` are optional. Only `done` may call

@@ -265,14 +265,19 @@ static bool choose_since(struct chooser *chooser, struct err *err)
 
 static bool choose_from_turn(struct chooser *chooser)
 {
+	const struct step_choice *choice = chooser->choice;
+
 	FOR_EACH (step, chooser->journal->catalog.steps) {
-		if (step->turn < chooser->choice->from_turn || !stands(chooser, step))
+		if (step->turn < choice->from_turn || (choice->to_turn && step->turn > choice->to_turn) ||
+		    !stands(chooser, step))
 			continue;
 		if (step->ended || !chooser->to_undo)
 			take(chooser, step);
 		else
 			note(chooser, step,
-			     "is a running job's, so it is not counted; a rewind that stops that job takes it back too");
+			     choice->to_turn
+			             ? "is a running job's, so it stays; stop the job to undo it"
+			             : "is a running job's, so it is not counted; a rewind that stops that job takes it back too");
 	}
 	return true;
 }

@@ -102,13 +102,18 @@ static void add_effects(struct differ *differ)
 		const struct effect *effect = &effects.at[i];
 
 		if ((effect->implied && effect->file.kind != EFFECT_CHANGED) ||
-		    !(effect_within(effect, differ->paths) || effect_carries(effect, differ->paths)))
+		    !(effect_within(effect, differ->paths) || effect_carries(effect, differ->paths)) ||
+		    (differ->undone.n && effect_within(effect, differ->undone)))
 			continue;
 		if (!is_shown(differ, effect, counts.rebuildable)) {
 			differ->info.hidden++;
 			continue;
 		}
 		differ->info.files++;
+		if (differ->by_file) {
+			differ_flush(differ, 1);
+			differ->unheard |= !worker_emit(differ->worker, MSG_OF(file_effect, &effect->file));
+		}
 		add_effect(differ, effect);
 		if (effect->after && !effect->file.folder && is_mixed(differ, effect->after->object) &&
 		    differ->info.mixed.n < MAX_LISTED)
@@ -117,6 +122,22 @@ static void add_effects(struct differ *differ)
 		arena_release(&differ->scratch);
 	}
 	differ_flush(differ, 1);
+}
+
+/* Those that were taken back from every one of the steps. */
+static struct strs undone_of_all(struct journal *journal, struct step_set steps)
+{
+	struct strs common = steps.n ? paths_undone(journal, steps.at[0]) : (struct strs){0};
+
+	for (size_t i = 1; i < steps.n && common.n; i++) {
+		struct strs undone = paths_undone(journal, steps.at[i]), both = {0};
+
+		FOR_EACH (path, common)
+			if (strs_has(undone, *path))
+				strs_add(&journal->arena, &both, *path);
+		common = both;
+	}
+	return common;
 }
 
 bool serve_diff(struct worker *worker, struct err *err)
@@ -135,6 +156,9 @@ bool serve_diff(struct worker *worker, struct err *err)
 		return false;
 	span_load(&differ.span, journal->store, &journal->catalog, chosen.steps);
 	differ.info.damaged = differ.span.damaged;
+	differ.by_file = request.by_file;
+	if (request.by_file)
+		differ.undone = undone_of_all(journal, chosen.steps);
 	timeline_unlock(journal);
 	differ.paths = request.choice.paths;
 	differ.info.workspace = journal->scope;

@@ -11,6 +11,8 @@ struct differ {
 	struct journal journal;
 	struct span span;
 	struct strs paths;
+	bool by_file;
+	struct strs undone; /* the paths that are left out then */
 	struct {
 		const struct record **at;
 		size_t n;

@@ -53,12 +53,13 @@ static void keep(struct run_log *log, struct bytes bytes)
 void run_log_add(struct run_log *log, struct command_output output)
 {
 	struct bytes all = output.data;
-	bool had_room = log->used < run_log_room(log);
+	bool had_room = log->used < run_log_room(log), live = log->used < LIVE_MAX_BYTES;
 
 	output.last = false;
-	output.data.n = log->used < LIVE_MAX_BYTES ? text_cut(all, (size_t)(LIVE_MAX_BYTES - log->used)) : 0;
+	output.data.n = live ? text_cut(all, (size_t)(LIVE_MAX_BYTES - log->used)) : 0;
 	log->used += (int64_t)all.n + TAP_EVENT_COST;
-	if (output.data.n)
+	output.cut = live && log->used >= LIVE_MAX_BYTES;
+	if (output.data.n || output.cut)
 		request_publish(log->request, MSG_OF(command_output, &output));
 	if (output.data.n < all.n)
 		keep(log, (struct bytes){all.at + output.data.n, all.n - output.data.n});

@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include "hands/core/watch.h"
+
 void hands_settle(struct hands *hands)
 {
 	if (hands->stopping && !hands->sessions)
@@ -10,6 +12,7 @@ void hands_settle(struct hands *hands)
 
 bool hands_note(struct hands *hands, const char *session, const char *action, const char *detail, struct err *err)
 {
+	watch_tell(hands);
 	return audit_write(hands->audit, MSG(audit_note, .session = session, .action = action, .detail = detail), err);
 }
 

@@ -29,6 +29,8 @@ struct hands {
 	struct session *sessions;
 	struct session_record *records; /* theirs, which a move must reach as it does the stored ones */
 	struct subscriber *subscribers;
+	struct watcher *watchers;
+	int64_t changes; /* see watch.h */
 	struct asking *questions;
 	struct remote *remotes;
 	int64_t last_peer;

@@ -1,5 +1,6 @@
 /* The requests that open, list and remove sessions. */
 #include "hands/command/command.h"
+#include "hands/core/watch.h"
 #include "hands/helpers/brain.h"
 #include "hands/remote/tie.h"
 #include "hands/serve/serve.h"
@@ -18,6 +19,7 @@ static void sweep(void *arg)
 {
 	struct session *session = arg;
 
+	watch_tell(session->hands);
 	turn_settle(session);
 	ties_sweep(session);
 

@@ -96,6 +96,8 @@ static void conclude(struct open_turn *turn, struct outcome outcome)
 	turn->ended.ending = outcome.ending;
 	turn->ended.answer = answer.at ? arena_copy(&turn->arena, answer.at, answer.n) : NULL;
 	turn->ended.reason = session_masked(session, at_most(outcome.reason, REASON_MAX_BYTES), &turn->arena);
+	turn->ended.fault = session_masked(session, at_most(outcome.fault, TITLE_MAX_BYTES), &turn->arena);
+	turn->ended.cause = session_masked(session, at_most(outcome.cause, REASON_MAX_BYTES), &turn->arena);
 	revoke_token(turn);
 	session_sweep(session);
 }

@@ -1,5 +1,6 @@
 #include "hands/session/events.h"
 
+#include "hands/core/watch.h"
 #include "hands/session/turn.h"
 
 #define UNSTORED "this session's events are not being stored: %s"
@@ -204,6 +205,9 @@ void events_publish(struct session *session, struct message event)
 	                                event.type,
 	                                {arena_copy(&outbox->arena, body.at, body.n), body.n}};
 	outbox->bytes += body.n;
+	if (MSG_IS(event, turn_started) || MSG_IS(event, question) || MSG_IS(event, question_closed) ||
+	    MSG_IS(event, command_ended))
+		watch_tell(session->hands);
 	if (!session->turn || session->turn->lent || outbox->bytes > BATCH_MAX_BYTES || MSG_IS(event, turn_started) ||
 	    MSG_IS(event, question) || MSG_IS(event, turn_ended)) {
 		flush(session);

@@ -1,6 +1,7 @@
 #include "hands/store/inbox.h"
 
 #include "common/text.h"
+#include "hands/core/watch.h"
 
 #define TEXT_MAX_BYTES (2 * KIB)
 #define PAGE_MAX_BYTES MIB
@@ -17,9 +18,11 @@ bool inbox_add(struct hands *hands, struct inbox_entry entry, struct err *err)
 	OWNED(buf) struct buf body = {0};
 	struct db *db = store_db(hands, err);
 
+	watch_tell(hands);
 	entry.text = start_of(entry.text, &arena);
 	entry.ended.answer = start_of(entry.ended.answer, &arena);
 	entry.ended.reason = start_of(entry.ended.reason, &arena);
+	entry.ended.cause = start_of(entry.ended.cause, &arena);
 	message_pack(MSG_OF(inbox_entry, &entry), &body);
 	return db && db_run(db_query(db, "INSERT OR IGNORE INTO inbox VALUES (NULL, ?, 0, ?, ?, ?)", "itib",
 	                             clock_unix_ms(), entry.session, entry.ended.turn, buf_bytes(&body)),
@@ -94,6 +97,7 @@ bool on_inbox_seen(struct peer *peer, struct call *call, struct inbox_seen *requ
 {
 	struct db *db = store_db(peer->hands, err);
 
+	watch_tell(peer->hands);
 	return db &&
 	       db_run(db_query(db, "DELETE FROM inbox WHERE seen AND time < ?", "i", clock_unix_ms() - SEEN_KEPT_MS),
 	              err) &&

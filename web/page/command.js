@@ -1,0 +1,84 @@
+// A command's card in the log. What ran is taken from hands' events, never from the model's.
+
+import { diffView, linesOf } from "./diff.js";
+import { make } from "./dom.js";
+import { Output } from "./output.js";
+import { capability, counts, visible } from "./words.js";
+
+/** @param {{exit_code: number, signal: number}} ended */
+const failureOf = ({ exit_code, signal }) => (signal ? `signal ${signal}` : exit_code ? `exit ${exit_code}` : "");
+
+/** @param {EventOf<"command_ended">} ended @returns {[kind: string, text: string]} */
+function outcomeOf(ended) {
+  const ms = ended.duration_us / 1000;
+  const took = ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+  if (ended.timed_out || ended.cancelled) return ["bad", ended.timed_out ? "timed out" : "stopped"];
+  return failureOf(ended) ? ["bad", failureOf(ended)] : ["good", `✓ ${counts(ended.changes) || took}`];
+}
+
+export class Command {
+  /** @type {"running" | "job" | "over"} */
+  phase = "running";
+  keepOpen = false;
+  #state = make("span", "faint", "running…");
+  #line;
+
+  /** @param {string} line @param {Output} output */
+  constructor(line, output = new Output()) {
+    this.#line = line;
+    this.output = output;
+    const summary = make("summary", "", make("code", "", line), this.#state);
+    this.box = make("details", { className: "command", open: true }, summary, output.element);
+    this.box.ontoggle = () => this.paint();
+  }
+
+  paint() {
+    if (!this.box.open) return;
+    this.output.paint();
+    if (this.phase !== "over") this.output.peek(() => this.phase !== "over" && this.box.open && this.box.isConnected);
+  }
+
+  /** @param {string} kind @param {string} text */
+  close(kind, text) {
+    this.phase = "over";
+    this.#state.className = `faint ${kind}`;
+    this.#state.textContent = text;
+    this.box.open = this.keepOpen || kind === "bad" || this.output.isLong;
+  }
+
+  /** @param {string} kind @param {string} text */
+  remark(kind, text) {
+    this.box.append(make("p", kind, visible(text)));
+  }
+
+  /** What was done takes the place of what was asked for. @param {string} patch */
+  showDiff(patch) {
+    this.box.querySelector(".diff")?.remove();
+    this.output.element.before(diffView(linesOf(patch, this.#line)));
+  }
+
+  /** @returns {HTMLElement} what stands in for its state, until that is removed */
+  hold() {
+    const mark = make("span", "faint warn held", "waits for your answer");
+    this.#state.before(mark);
+    return mark;
+  }
+
+  /** @param {EventOf<"command_ended">} event */
+  end(event) {
+    for (const denial of event.denials) this.remark("faint warn", `The sandbox denied: ${capability(denial)}`);
+    this.keepOpen ||= event.denials.length > 0;
+    if (!event.running) return this.close(...outcomeOf(event));
+    this.phase = "job";
+    this.#state.textContent = "in the background";
+  }
+
+  /** @param {Job} [job] none once the session has let go of it */
+  follow(job) {
+    if (job?.running) return;
+    this.keepOpen = this.box.open;
+    if (!job) this.close("", "ended");
+    else if (job.signal) this.close("", "stopped");
+    else this.close(job.exit_code ? "bad" : "good", failureOf(job) || "✓");
+  }
+}

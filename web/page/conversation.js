@@ -1,0 +1,247 @@
+// A session's events, as the log shows them.
+
+import { Command } from "./command.js";
+import { make } from "./dom.js";
+import { Prose } from "./markdown.js";
+import { Output } from "./output.js";
+import { closing, message, opening } from "./turn.js";
+import { commandLine, dollars, firstLine, typed, visible } from "./words.js";
+
+const ARGUMENTS_SHOWN = 200;
+const PLAN_MARKS = new Map(Object.entries({ completed: "✓", in_progress: "▸" }));
+
+export class Conversation {
+  running = false;
+  model = "";
+  contextLeft = "";
+  cost = "";
+  seq = 0;
+
+  /** @type {Map<number, Command>} by hands' number */
+  #commands = new Map();
+  /** @type {Map<string, Command>} by the model's call */
+  #calls = new Map();
+  /** @type {Set<Command>} the calls of plug-ins, which start no command */
+  #remote = new Set();
+  /** @type {Set<Command>} */
+  #unpainted = new Set();
+  /** @type {Map<string, HTMLElement>} where a sub-agent's steps go, by its name */
+  #tasks = new Map();
+  /** @type {Map<string, HTMLElement | undefined>} the marks of held commands, by question */
+  #held = new Map();
+  /** @type {{prose: Prose, type: string} | null} the text that is streaming in */
+  #speech = null;
+  /** @type {Element[]} what a retry or a fallback makes void */
+  #unconfirmed = [];
+  /** @type {HTMLElement | null} */
+  #plan = null;
+  /** @type {HTMLElement | null} */
+  #closing = null;
+  #kind = "";
+  #log;
+  #place;
+
+  /** @param {HTMLElement} log @param {{workspace: string, session: string}} place */
+  constructor(log, place) {
+    this.#log = log;
+    this.#place = place;
+    log.replaceChildren();
+  }
+
+  /** Whether the turn waits for a command. */
+  get commanding() {
+    return [...this.#commands.values()].some(({ phase }) => phase === "running");
+  }
+
+  /** @param {SessionEvent} event */
+  show(event) {
+    this.seq = event.seq;
+    if (event.type === "text" || event.type === "reasoning") return this.#say(event.type, event.text);
+    if (event.type !== "command_output" && event.type !== "steered") this.#endSpeech();
+    switch (event.type) {
+      case "turn_started":
+        return this.#startTurn(event);
+      case "turn_ended":
+        return this.#endTurn(event);
+      case "steered":
+        return this.#add(message(event.text));
+      case "rewound":
+        this.contextLeft = "";
+        return this.#note("warn", `Rewound to before “${firstLine(event.prompt ?? "")}”.`);
+      case "task_started":
+        return this.#startTask(event);
+      case "question":
+        return this.#held.set(event.id, this.#commands.get(event.command)?.hold());
+      case "question_closed":
+        this.#held.get(event.id)?.remove();
+        return event.instead && this.#add(message(event.instead));
+      case "usage":
+        return this.#count(event);
+      case "notice":
+        if (event.kind === "retry" || event.kind === "fallback") {
+          for (const element of this.#unconfirmed.splice(0)) element.remove();
+        }
+        return this.#note("warn", event.text);
+      case "plan":
+        return this.#showPlan(event.steps);
+      case "command_started":
+        return this.#startCommand(event);
+      case "command_refused":
+        return this.#refuse(event);
+      case "command_diff":
+      case "command_output":
+      case "command_ended":
+        return this.#update(event);
+      case "tool_call":
+        return event.name?.startsWith("mcp__") && this.#callPlugin(event);
+      case "tool_result":
+        return this.#showResult(event);
+    }
+  }
+
+  /** Text is laid out only by this, so once a frame. */
+  paint() {
+    this.#speech?.prose.paint();
+    for (const command of this.#unpainted) command.paint();
+    this.#unpainted.clear();
+  }
+
+  /** The numbers of the commands that went on as jobs. */
+  jobs() {
+    return [...this.#commands].flatMap(([number, { phase }]) => (phase === "job" ? [number] : []));
+  }
+
+  /** @param {number} number @param {Job} [job] */
+  showJob(number, job) {
+    this.#commands.get(number)?.follow(job);
+  }
+
+  /** @template {HTMLElement} Kind @param {Kind} element @param {string} [task] */
+  #add(element, task) {
+    element.dataset.seq = String(this.seq);
+    return (this.#tasks.get(task ?? "") ?? this.#log).appendChild(element);
+  }
+
+  /** @param {string} kind @param {string} text @param {string} [task] */
+  #note(kind, text, task) {
+    this.#add(make("p", `faint ${kind}`, visible(text)), task);
+  }
+
+  /** @param {EventOf<"turn_started">} event */
+  #startTurn(event) {
+    this.running = true;
+    this.model = event.model ?? this.model;
+    this.#kind = event.kind;
+    this.#plan = null;
+    this.#unconfirmed = [];
+    this.#closing?.querySelector(".retry")?.remove();
+    this.#add(opening(event));
+  }
+
+  /** A waldo that was killed has told of the end of no command. @param {EventOf<"turn_ended">} event */
+  #endTurn(event) {
+    this.running = false;
+    for (const mark of this.#held.values()) mark?.remove();
+    for (const command of [...this.#commands.values(), ...this.#remote]) {
+      if (command.phase === "running") command.close("bad", "interrupted");
+    }
+    this.#closing = this.#add(closing(event, this.#kind));
+  }
+
+  /** @param {EventOf<"usage">} event */
+  #count({ total, task, context_used, context_size }) {
+    this.cost = dollars(total);
+    if (task) return;
+    this.#unconfirmed = [];
+    if (context_size) this.contextLeft = `${Math.round(100 - (100 * context_used) / context_size)}% of context left`;
+  }
+
+  #endSpeech() {
+    this.#speech?.prose.paint();
+    this.#speech = null;
+  }
+
+  /** @param {string} type @param {string} piece */
+  #say(type, piece) {
+    if (this.#speech?.type !== type) {
+      const prose = new Prose();
+      const thought = () => make("details", "faint", make("summary", "", "Reasoning"), prose.element);
+      this.#endSpeech();
+      this.#speech = { prose, type };
+      this.#unconfirmed.push(this.#add(type === "text" ? prose.element : thought()));
+    }
+    this.#speech.prose.add(piece);
+  }
+
+  /** @param {EventOf<"task_started">} event */
+  #startTask({ task = "task", prompt = "", read_only }) {
+    const name = make("summary", "", `${visible(task)} (${read_only ? "read-only " : ""}sub-agent)`);
+    const box = make("div", "task", make("details", "faint", name, make("pre", "", typed(prompt))));
+    this.#tasks.set(task, this.#add(box));
+  }
+
+  /** @param {{text?: string, status?: string}[]} steps */
+  #showPlan(steps) {
+    this.#plan?.remove();
+    this.#plan = this.#add(make("ul", "plan card"));
+    for (const { text = "", status = "" } of steps) {
+      const mark = PLAN_MARKS.get(status);
+      this.#plan.append(make("li", mark ? status : "", `${mark ?? "○"} ${visible(text)}`));
+    }
+  }
+
+  /** @param {{call?: string, task?: string}} event @param {Command} command */
+  #addCommand({ call, task }, command) {
+    if (call) this.#calls.set(call, command);
+    this.#add(command.box, task);
+    return command;
+  }
+
+  /** @param {EventOf<"command_started">} event */
+  #startCommand(event) {
+    const { workspace, session } = this.#place;
+    const output = new Output({ workspace, path: `sessions/${session}/commands/${event.command}/output` });
+    const command = this.#addCommand(event, new Command(commandLine(event.argv, event.cwd), output));
+    this.#commands.set(event.command, command);
+    command.keepOpen = this.#kind === "shell";
+    if (event.diff) command.showDiff(event.diff);
+  }
+
+  /** @param {EventOf<"command_diff"> | EventOf<"command_output"> | EventOf<"command_ended">} event */
+  #update(event) {
+    const command = this.#commands.get(event.command);
+    if (!command) return;
+    this.#unpainted.add(command);
+    if (event.type === "command_output") return command.output.add(event);
+    if (event.type === "command_ended") return command.end(event);
+    command.showDiff(event.diff);
+    command.box.open = command.keepOpen = true;
+  }
+
+  /** @param {EventOf<"command_refused">} event */
+  #refuse(event) {
+    const command = this.#addCommand(event, new Command(commandLine(event.argv, this.#place.workspace)));
+    command.remark("reason", event.text ?? "");
+    command.close("bad", "refused");
+  }
+
+  /** @param {EventOf<"tool_call">} event */
+  #callPlugin(event) {
+    const given = event.arguments ?? "";
+    const long = given.length > ARGUMENTS_SHOWN;
+    const brief = given === "{}" ? "" : ` ${given.slice(0, ARGUMENTS_SHOWN)}${long ? "…" : ""}`;
+    const command = this.#addCommand(event, new Command(visible(`${event.name}${brief}`)));
+    if (long) command.output.element.before(make("p", "faint", make("code", "", typed(given))));
+    this.#remote.add(command);
+  }
+
+  /** @param {EventOf<"tool_result">} event */
+  #showResult({ call = "", failed, text = "", task }) {
+    const command = this.#calls.get(call);
+    if (failed && !command) this.#note("warn", text, task);
+    if (!command || !this.#remote.delete(command)) return;
+    command.output.add({ data: text });
+    command.close(failed ? "bad" : "good", failed ? "failed" : "✓");
+    this.#unpainted.add(command);
+  }
+}

@@ -1,0 +1,125 @@
+// The shown conversation's steps, or the whole workspace's, newest first. Each button names the step that it acts on,
+// so that it cannot land on work that came since.
+
+import { get } from "./api.js";
+import { button, fill, find, make, onClick } from "./dom.js";
+import { here, onArrival, place } from "./place.js";
+import { names, stepDiff, takeBack, undoTheRest } from "./undo.js";
+import { commandLine, counts, dotted, moment, visible } from "./words.js";
+
+const STEPS_AT_A_TIME = 50;
+const MAX_STEPS = 1000;
+const FILES_NAMED = 3;
+const PARTLY = "partly undone";
+
+const redo = find("#redo", HTMLButtonElement);
+const everything = find("#everything", HTMLInputElement);
+const earlier = find("#earlier", HTMLButtonElement);
+
+let limit = STEPS_AT_A_TIME;
+/** @type {HistoryEntry[]} newest first */
+let entries = [];
+
+/** @param {HistoryEntry} entry */
+function changesOf({ info, files, more_files }) {
+  const summary = make("summary", "faint", `Diff: ${names(files)}${more_files ? ` and ${more_files} more` : ""}`);
+  const body = make("div");
+  const details = make("details", "", summary, body);
+  details.ontoggle = async () => details.open && body.replaceChildren(...(await stepDiff(info.step)));
+  return details;
+}
+
+/** @param {Step} step */
+const canRedo = ({ kind, ended, undone }) => kind === "undo" && ended > 0 && !undone;
+
+/** @param {Step} step */
+const reverted = ({ reverts }) => `step ${reverts.map(({ step }) => step).join(", ")}`;
+
+/** @param {HistoryEntry} entry @param {string} state */
+function actionOf({ info, files }, state) {
+  const { step } = info;
+  if (canRedo(info)) return button("Redo", () => takeBack("redo", { step }), { ariaLabel: `Redo ${reverted(info)}` });
+  if (info.kind !== "command" || !info.ended || state === "undone" || !files.length) return null;
+  const label = state === PARTLY ? "Undo the rest" : "Undo";
+  const undo = () => (info.undone ? undoTheRest(step) : takeBack("undo", { step }));
+  return button(label, undo, { ariaLabel: `${label} ${state === PARTLY ? "of " : ""}step ${step}` });
+}
+
+/** @param {{entry: HistoryEntry, state: string, foreign: boolean}} shown */
+function card({ entry, state, foreign }) {
+  const { info } = entry;
+  const facts = make("span", "faint grow", dotted([moment(info.started), counts(info), state]));
+  const warnings = [
+    foreign && "This is not the shown conversation's.",
+    info.beyond_undo && `Beyond undo: ${info.beyond_undo}`,
+    info.damage && `Damaged: ${info.damage}.`,
+    info.lossy && "Some of this was changed without being saved.",
+  ];
+  return make(
+    "li",
+    state === "undone" ? "step card undone" : "step card",
+    make("div", "row", make("strong", "", `Step ${info.step}`), facts, actionOf(entry, state)),
+    make(
+      "code",
+      "",
+      info.kind === "command" ? commandLine(info.argv, place.workspace) : `${info.kind} (${reverted(info)})`,
+    ),
+    ...warnings.map((text) => text && make("p", "faint warn", visible(text))),
+    entry.files.length && changesOf(entry),
+  );
+}
+
+/** @param {Step} info */
+function stateOf({ step, kind, ended, undone, interrupted }) {
+  if (!ended) return "running";
+  if (kind !== "command") return undone ? "taken back" : "";
+  const undo = entries.find(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
+  if (undone) return undo?.info.skipped ? PARTLY : "undone";
+  return undo ? PARTLY : interrupted ? "interrupted" : "";
+}
+
+/** The numbers of the conversation's commands, and of the undos and redos of those. Before it has begun, all. */
+function ownSteps() {
+  const own = new Set();
+  for (const { info } of [...entries].reverse()) {
+    const ours = !place.session || info.session === place.session;
+    if (ours || info.reverts.some(({ step }) => own.has(step))) own.add(info.step);
+  }
+  return own;
+}
+
+function draw() {
+  const own = ownSteps();
+  const shown = entries
+    .filter(({ info }) => everything.checked || own.has(info.step))
+    .map((entry) => ({ entry, state: stateOf(entry.info), foreign: !own.has(entry.info.step) }));
+  fill(find("#steps", HTMLElement), shown, card);
+
+  const undo = entries.find(({ info }) => own.has(info.step) && canRedo(info));
+  redo.hidden = !undo;
+  onClick(redo, () => takeBack("redo", { step: undo?.info.step }));
+  find("#scope", HTMLElement).hidden = !place.session;
+}
+
+/** Whether any step has come or changed. */
+export async function refreshTimeline() {
+  const { workspace } = place;
+  /** @type {{steps: HistoryEntry[], journal?: {steps: number}}} */
+  const { steps, journal } = await get("history", { ...here(), limit, max_files: FILES_NAMED });
+  if (workspace !== place.workspace) return false;
+  const before = JSON.stringify(entries);
+  entries = steps.reverse();
+  earlier.hidden = limit === MAX_STEPS || (journal?.steps ?? 0) <= limit;
+  draw();
+  return before !== JSON.stringify(entries);
+}
+
+onArrival((from) => {
+  if (from.workspace !== place.workspace) entries = [];
+  draw();
+});
+everything.onchange = draw;
+onClick(earlier, () => {
+  limit += STEPS_AT_A_TIME;
+  return refreshTimeline();
+});

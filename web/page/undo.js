@@ -1,0 +1,142 @@
+// Undo and redo, with what to do when later work is in the way.
+
+import { get, isConflict, post } from "./api.js";
+import { diffRemarks, diffView, linesOf } from "./diff.js";
+import { button, make } from "./dom.js";
+import { ask, clearOutcome, tell } from "./notices.js";
+import { here, place } from "./place.js";
+import { relative, visible } from "./words.js";
+
+/** @typedef {{force?: boolean, skip_conflicts?: boolean, dry_run?: boolean}} Way */
+
+let working = false;
+
+/** @param {string} path */
+const named = (path) => relative(path, place.workspace);
+
+/** @param {{path: string}[]} files */
+export const names = (files) => files.map(({ path }) => named(path)).join(", ");
+
+/** @param {UndoReport} report */
+export function remarksOf({ applied, merged, notes, obstacles, changes, damaged }) {
+  const remarks = [
+    ...obstacles.map(({ path, why }) => [make("code", "", named(path)), `: ${visible(why)}`]),
+    ...(applied ? merged : []).map((path) => ["A later edit was kept in ", make("code", "", named(path)), "."]),
+    ...damaged.map(({ text }) => [`What it did is not all known, since ${visible(text)}.`]),
+    ...notes.map((note) => [visible(note)]),
+    ...(changes.lossy ? [["There was no room to save all that this replaced."]] : []),
+    ...(changes.held_bytes ? [[`What this removed takes space until \`waldo history purge ${changes.step}\`.`]] : []),
+  ];
+  return remarks.map((parts) => make("p", "faint", ...parts));
+}
+
+/** @param {number} step */
+export async function stepDiff(step) {
+  /** @type {DiffInfo & {patch: string}} */
+  const diff = await get("diff", { ...here(), step });
+  const nothing = make("p", "faint", "It changed no file's contents.");
+  return [diff.patch ? diffView(linesOf(diff.patch)) : nothing, ...diffRemarks(diff, place.workspace)];
+}
+
+/** @param {UndoReport} plan @returns {Promise<{way: Way, overwritten: string} | undefined>} */
+function askTheWay(plan) {
+  const conflicts = plan.obstacles.filter(({ kind }) => kind === "conflict");
+  const forcible = conflicts.filter(({ firm }) => !firm);
+  const some = forcible.length < conflicts.length;
+  /** @type {[string, {way: Way, overwritten: string}][]} */
+  const ways = [];
+  if (conflicts.length && plan.files.length) {
+    ways.push(["Leave these, do the rest", { way: { skip_conflicts: true }, overwritten: "" }]);
+  }
+  if (forcible.length) {
+    const way = { force: true, skip_conflicts: some };
+    ways.push([
+      `Save and overwrite ${some ? `only ${names(forcible)}` : "them"}`,
+      { way, overwritten: names(forcible) },
+    ]);
+  }
+  const title = forcible.length ? "That would overwrite later work" : "That cannot be done whole";
+  return ask(title, [make("p", "", "Nothing was changed."), ...remarksOf(plan)], ways);
+}
+
+/**
+ * Sends a request that takes files back, and if something is in its way, asks how to go on. Undefined if cancelled.
+ * @template Reply
+ * @param {(way: Way) => Promise<Reply>} send @param {(reply: Reply) => UndoReport} reportOf
+ */
+export async function attempt(send, reportOf) {
+  try {
+    return { reply: await send({}), overwritten: "" };
+  } catch (error) {
+    const plan = isConflict(error) && reportOf(await send({ dry_run: true }));
+    if (!plan || (!plan.obstacles.length && !plan.damaged.length)) throw error;
+    clearOutcome();
+    const chosen = await askTheWay(plan);
+    return chosen && { reply: await send(chosen.way), overwritten: chosen.overwritten };
+  }
+}
+
+/** @param {string} headline @param {UndoReport} report @param {string} overwritten @param {Node[]} actions */
+export function tellOutcome(headline, report, overwritten, actions = []) {
+  const { step } = report.changes;
+  const verb = report.kind === "redo" ? "undo" : "redo";
+  const label = verb === "undo" ? "Undo" : "Redo";
+  const kept = overwritten && !report.changes.lossy;
+  const show = async () => ask(`What step ${step} replaced`, await stepDiff(step), [], "Close");
+  tell(
+    make(
+      "div",
+      "row",
+      make("p", "grow", headline),
+      ...actions,
+      kept && button("Show my edit", show),
+      report.applied && (kept || verb === "redo") && button(label, () => takeBack(verb, { step })),
+    ),
+    kept && make("p", "", `Your edit of ${overwritten} is kept in step ${step}. ${label} brings it back.`),
+    ...remarksOf(report),
+  );
+}
+
+/** It goes by the report, since an interrupted undo is finished in place of any other. @param {UndoReport} report */
+function headlineOf({ applied, resumed, kind, steps, conflicts, lost, failed, damaged }, what = "") {
+  if (!applied) return "Nothing was changed.";
+  const verb = resumed ? `Finished the interrupted ${kind} of` : kind === "undo" ? "Undid" : "Redid";
+  const partly = conflicts || lost || failed || damaged.length;
+  const object = (!resumed && what) || `step ${steps.map(({ step }) => step).join(", ")}`;
+  return `${verb} ${object}${partly ? ", except for:" : "."}`;
+}
+
+/**
+ * @param {"undo" | "redo"} verb @param {object} request
+ * @param {{what?: string, overwrites?: string}} words for its object, and for what the request forces its way over
+ */
+export async function takeBack(verb, request, { what = "", overwrites = "" } = {}) {
+  if (working) return;
+  const query = here();
+  working = true;
+  tell("Working…");
+  try {
+    /** @type {(way: Way) => Promise<UndoReport>} */
+    const send = (way) => post(verb, query, { ...request, ...way });
+    const done = await attempt(send, (report) => report);
+    if (done) tellOutcome(headlineOf(done.reply, what), done.reply, done.overwritten || overwrites);
+  } catch (error) {
+    clearOutcome();
+    throw error;
+  } finally {
+    working = false;
+  }
+}
+
+/** What an undo left can be taken back only by force, so it is shown first. @param {number} step */
+export async function undoTheRest(step) {
+  const request = { step, force: true, skip_conflicts: true };
+  /** @type {UndoReport} */
+  const plan = await post("undo", here(), { ...request, dry_run: true });
+  const overwrites = names(plan.files);
+  if (!overwrites) return tell("Nothing more of it can be undone.", ...remarksOf(plan));
+  const parts = [make("p", "", `You have changed ${overwrites} since.`), ...remarksOf(plan)];
+  if (await ask("That would overwrite later work", parts, [["Save and overwrite them", true]])) {
+    await takeBack("undo", request, { overwrites });
+  }
+}
