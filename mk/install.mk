@@ -1,7 +1,7 @@
-# Installing, and the Linux packages. The programs find each other beside themselves, so they share
+# The manual, installing, and the Linux packages. The programs find each other beside themselves, so they share
 # a folder; only waldo is on the PATH.
 
-.PHONY: install uninstall dist test-packages
+.PHONY: reference lint-reference install uninstall dist test-packages
 
 # A bare relative PREFIX is mostly a mistake: make reads '$HOME/.local' as OME/.local.
 whole-path = $(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1)
@@ -26,8 +26,22 @@ $(BUILD)/manual/write: $(MANUAL_OBJECTS) $(BUILD)/lib/cli.a $(BUILD)/lib/client.
 $(filter %.1 %.5,$(MANUAL)): $(BUILD)/manual/write
 	$(Q)$< $(@F) >$@.scd && SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) scdoc <$@.scd >$@.new && mv $@.new $@
 
-$(filter %sh,$(MANUAL)): $(BUILD)/manual/write
+$(filter %sh,$(MANUAL)) $(BUILD)/manual/tables.json: $(BUILD)/manual/write
 	$(Q)$< $(@F) >$@.new && mv $@.new $@
+
+# The page is committed, so that it can be read without a build. It takes no time to make, so it is made each time.
+write-reference = PYTHONUTF8=1 $(PYTHON) -B packaging/manual/reference/write.py $< >$(BUILD)/manual/$@.md
+
+reference: $(BUILD)/manual/tables.json ## rewrite docs/reference.md from the tables in the code
+	$(Q)$(write-reference) && cp $(BUILD)/manual/$@.md docs/reference.md
+
+lint-reference: $(BUILD)/manual/tables.json
+	$(Q)$(write-reference)
+	@diff -U0 docs/reference.md $(BUILD)/manual/$@.md || { \
+		echo 'docs/reference.md is out of date: run `make reference`.'; \
+		echo 'To change its prose, edit packaging/manual/reference/template.md.'; exit 1; } >&2
+
+lint: lint-reference
 
 install: all $(MANUAL) ## install under PREFIX (default /usr/local), inside DESTDIR if that is set
 	$(Q)install -D -t $(ROOT)/lib/waldo $(PROGRAMS)
@@ -47,7 +61,8 @@ uninstall: ## remove what install put there; stored data stays
 	cd $(ROOT) && rm -rf bin/waldo lib/waldo share/doc/waldo share/man/man1/waldo.1 share/man/man5/waldo.5 \
 		share/bash-completion/completions/waldo share/zsh/$(ZSH_FOLDER)/_waldo share/fish/vendor_completions.d/waldo.fish
 
-# The package is the same objects, linked against the distribution's shared libraries.
+# The package is the same objects, linked against the distribution's shared libraries. No Linux build links libgit2
+# statically, so none holds its code, which is under the GPL with a linking exception and the LGPL.
 dist: all $(MANUAL) ## a .deb, a source tarball and their checksums, in build/dist
 	@rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb && ln -s ../obj ../lib ../manual $(BUILD)/deb
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/deb STATIC= DESTDIR=$(BUILD)/deb/root PREFIX=/usr \

@@ -1,4 +1,5 @@
-/* Frames: a 32-bit big-endian length, then a msgpack map. See docs/protocol.md. */
+/* Frames: a 32-bit big-endian length, then a msgpack map. See docs/reference.md.
+ * Past the limits here or in shape.h, the connection is closed. `handles` travel with a frame's first byte. */
 #pragma once
 
 #include "common/os/os.h"

@@ -1,5 +1,6 @@
 /* One declaration of a message packs it, unpacks it, validates it and prints it as JSON.
- * The declarations are in messages/; docs/protocol.md gives their meaning. */
+ * The declarations are in messages/. Text that is not UTF-8, as a file's name may be, is sent as `bin`, and either
+ * form is read for both text and bytes. */
 #pragma once
 
 #include <msgpack.h>

@@ -11,5 +11,8 @@ struct survey *survey_start(struct loop *loop, struct source_means means, const 
                             void (*done)(void *arg), void *arg);
 void survey_free(struct survey *survey); /* cancels; NULL is fine */
 
-/* Appends the answer, whose form docs/costs.md gives. `model` is told of the one in use, to say what it comes to. */
+/* Appends the answer. `model` is told of the one in use, to say what it comes to.
+ *
+ *   {"provider", "sources": [{"kind": "listing" or "catalogue", "url", "fetched": Unix milliseconds, "failure"?}],
+ *    "models": [a card, with its "sources"], "in_use": the same, with the window and reply that a turn would use} */
 void survey_report(const struct survey *survey, struct model *model, struct buf *out);

@@ -5,7 +5,9 @@
 #include "common/os/multi.h"
 #include "proto/conn.h"
 
-/* libcurl on the loop, over sockets that hands connects. Connections are kept for reuse. */
+/* libcurl on the loop, over sockets that hands connects. Connections are kept for reuse.
+ * It is the OpenSSL flavour: in 7.88 that of GnuTLS cannot take certificates from memory, which is the only way that
+ * the brain can get SSL_CERT_FILE. */
 struct http {
 	struct loop *loop;
 	struct conn *hands;

@@ -13,7 +13,7 @@ struct model_query {
 	struct session_info session;
 	struct following following;
 	bool over;
-	json_t *answer; /* as docs/costs.md has it; NULL, with `err` set, if it failed */
+	json_t *answer; /* as brain/models/survey.h has it; NULL, with `err` set, if it failed */
 	struct err err;
 	bool names_no_model;
 };

@@ -10,15 +10,16 @@
 #include "client/session.h"
 #include "common/settings/settings.h"
 
+/* The reference prints these comments. */
 enum exit_status {
-	EXIT_DONE = 0,
-	EXIT_FAILED = 1,
-	EXIT_USAGE = 2,
-	EXIT_LIMIT = 3,
-	EXIT_UNASKED = 4,
-	EXIT_EXEC_TIMEOUT = 124,
-	EXIT_EXEC_FAILED = 125,
-	EXIT_INTERRUPTED = 130,
+	EXIT_DONE = 0,           /* done */
+	EXIT_FAILED = 1,         /* failed */
+	EXIT_USAGE = 2,          /* a bad command, flag or value */
+	EXIT_LIMIT = 3,          /* a limit or a loop stopped the task, which can be resumed */
+	EXIT_UNASKED = 4,        /* nobody was there to allow a request; stderr has the flags that grant it */
+	EXIT_EXEC_TIMEOUT = 124, /* the command of `exec` timed out */
+	EXIT_EXEC_FAILED = 125,  /* `exec` or `wrap` refused the command, or failed */
+	EXIT_INTERRUPTED = 130,  /* interrupted */
 };
 
 struct flag {

@@ -294,8 +294,8 @@ struct check_table checks_table(struct arena *arena)
 	        {"notify", check_notify,
 	         "set notify_url to an ntfy topic or a webhook; on a desktop, install notify-send", AFTER_SETTINGS},
 	        {"audit", check_audit, "after `waldo stop`, move the audit* files elsewhere; a new log then begins"},
-	        {"model", check_model, "see docs/models.md; `waldo exec` and `waldo undo` work without one",
-	         AFTER_SESSION},
+	        {"model", check_model,
+	         "see Models in docs/reference.md; `waldo exec` and `waldo undo` work without one", AFTER_SESSION},
 	};
 	const struct check_table parts[] = {{first, countof(first)},
 	                                    checks_of_system(),

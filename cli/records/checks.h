@@ -5,7 +5,7 @@
 
 #define MEND_SETTING "mend that line, or remove it"
 #define RESTART "run `waldo stop`, then this again; waldo.log in the state folder may say more"
-#define UNPROVED "do not rely on the sandbox yet; see waldo.log in the state folder, and docs/sandbox.md"
+#define UNPROVED "do not rely on the sandbox yet; see waldo.log in the state folder, and docs/security.md"
 #define USE_HOST "`--sandbox host` works with no isolation, and asks for every command"
 
 enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_FAILED, HEALTH_SKIPPED };

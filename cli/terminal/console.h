@@ -1,5 +1,7 @@
 /* The terminal as a transcript that scrolls as any output does, with a live region below it that is
- * redrawn. It takes over the loop's OS_TERMINATE and OS_RESIZE. */
+ * redrawn. It takes over the loop's OS_TERMINATE and OS_RESIZE.
+ * On a terminal that does not fold its lines anew when it is made narrower, such as xterm, a resize while a long
+ * prompt is being typed can erase a few lines above that prompt. */
 #pragma once
 
 #include "cli/terminal/keys.h"

@@ -1,4 +1,5 @@
-/* The text that is being typed: one or more lines, and a cursor. Pure. */
+/* The text that is being typed: one or more lines, and a cursor. Pure.
+ * Readline and libedit do not run in a Windows console, and neither edits several lines while text streams in above. */
 #pragma once
 
 #include "cli/terminal/console.h"

@@ -1,4 +1,4 @@
-/* The audit log's files and formats: what its writer and its verifier share. See docs/audit.md. */
+/* The audit log's files and formats: what its writer and its verifier share. See hands/audit/audit.h. */
 #pragma once
 
 #include <sodium.h>

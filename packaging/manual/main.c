@@ -1,4 +1,5 @@
-/* manual NAME: prints one of the files that `make install` puts beside the programs. */
+/* manual NAME: prints one of the files that `make install` puts beside the programs, or the tables from which
+ * the reference is made. */
 #include "cli/terminal/print.h"
 #include "packaging/manual/manual.h"
 
@@ -7,7 +8,7 @@ static const struct {
 	manual_fn *write;
 } files[] = {
         {"waldo.1", manual_commands}, {"waldo.5", manual_settings},  {"waldo.bash", complete_bash},
-        {"waldo.zsh", complete_zsh},  {"waldo.fish", complete_fish},
+        {"waldo.zsh", complete_zsh},  {"waldo.fish", complete_fish}, {"tables.json", manual_tables},
 };
 
 int main(int argc, char **argv)

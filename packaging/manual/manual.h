@@ -1,4 +1,4 @@
-/* Writes the manual pages and the shells' completions from the tables of commands and settings. */
+/* Writes the manual pages, the shells' completions and the matter of the reference, from waldo's own tables. */
 #pragma once
 
 #include "cli/core/arguments.h"
@@ -7,3 +7,4 @@
 typedef void manual_fn(struct buf *out, struct arena *arena);
 manual_fn manual_commands, manual_settings; /* scdoc */
 manual_fn complete_bash, complete_zsh, complete_fish;
+manual_fn manual_tables; /* JSON */

@@ -1,4 +1,4 @@
-"""A client of hands, written from docs/protocol.md. A stand-in brain uses it too."""
+"""A client of hands, written from docs/reference.md. A stand-in brain uses it too."""
 
 import array
 import collections

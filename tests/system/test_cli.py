@@ -39,13 +39,12 @@ def outside_write(home):
     )
 
 
-def test_every_command_has_help_with_examples_and_a_place_in_the_manual(waldo):
-    names, manual = command_names(waldo), "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+def test_every_command_has_help_with_examples(waldo):
+    names = command_names(waldo)
     assert {"run", "exec", "config set", "sessions export"} <= set(names)
     for name in names:
         text = waldo(*name.split(), "--help", check=True).stdout
         assert text == waldo("help", *name.split()).stdout and "\x1b" not in text
-        assert f"waldo {name.split()[0]}" in manual
         flags = set(re.findall(r"--[a-z-]+", text.split("\nFlags\n")[1].split("\nExamples\n")[0]))
         examples = text.split("\nExamples\n")[1]
         own = re.findall(rf"waldo {name} (.*?)(?:(?<= )-- |\||$)", examples, re.M)

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.harness import ROOT
-
 
 @pytest.fixture
 def config(waldo):
@@ -172,18 +170,6 @@ def test_the_listing_is_a_config_file(waldo, config):
     before = settings(waldo)
     config.write_text(waldo("config").stdout)
     assert settings(waldo) == before
-
-
-def test_the_manual_has_a_row_for_every_setting_and_no_other(waldo):
-    def cell(text):
-        return f" `{text}` " if text else " "
-
-    rows = {
-        f"| `{name}` |{cell(setting['default'])}|{cell(setting.get('variable'))}|"
-        for name, setting in settings(waldo).items()
-    }
-    table = (ROOT / "docs/settings.md").read_text().split("## All settings")[1]
-    assert set(re.findall(r"^\| `(?:[^|]*\|){3}", table, re.M)) == rows
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The control socket, as docs/protocol.md describes it."""
+"""The control socket, as docs/reference.md describes it."""
 
 import contextlib
 import os
