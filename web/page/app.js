@@ -97,6 +97,6 @@ onArrival(showView);
 document.onvisibilitychange = () => document.hidden || refresh();
 
 // A new link differs only in its fragment, which loads nothing.
-onhashchange = () => location.reload();
+addEventListener("hashchange", () => location.reload());
 
 start().catch(showTrouble);

@@ -64,7 +64,7 @@ async function send() {
   revise({ text, attachments: now.attachments.filter((attachment) => !sent.attachments.includes(attachment)) }, key);
 }
 
-composer.onsubmit = async (event) => {
+composer.addEventListener("submit", async (event) => {
   event.preventDefault();
   prompt.focus();
   if (sending) return;
@@ -72,10 +72,10 @@ composer.onsubmit = async (event) => {
   await send().finally(() => {
     sending = false;
   });
-};
+});
 
 // A phone's keyboard has no Shift to make a new line with.
-prompt.addEventListener("keydown", (/** @type {KeyboardEvent} */ event) => {
+prompt.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
   event.preventDefault();
   composer.requestSubmit();

@@ -41,7 +41,8 @@ function showSought() {
 }
 
 function paintSoon() {
-  frame ||= requestAnimationFrame(() => {
+  if (frame) return;
+  frame = requestAnimationFrame(() => {
     frame = 0;
     conversation.paint();
     showState();

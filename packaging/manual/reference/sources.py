@@ -44,7 +44,7 @@ def requests():
 def responses():
     """From the declarations' comments, which say "request -> response"."""
     declarations = "".join(path.read_text() for path in sorted(ROOT.glob("proto/messages/*.def")))
-    return dict(re.findall(r"(\w+) -> (\w+)", declarations), subscribe="ok")  # whose comment is about its events
+    return dict(re.findall(r"(\w+) -> (\w+)", declarations))
 
 
 def events():

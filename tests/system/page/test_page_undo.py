@@ -1,0 +1,209 @@
+"""The timeline, the review of a turn, and rewind."""
+
+import os
+
+from selenium.webdriver import ActionChains
+
+from support.asking import shell
+from support.harness import call, wait_for
+
+
+def names(workspace):
+    return sorted(os.listdir(workspace))
+
+
+def test_redo_is_still_offered_after_two_undos_and_one_redo(visit, workspace):
+    page = visit(shell("touch first"), shell("touch second"))
+    page.run("go")
+    for step in 2, 1:
+        page.click(f"Undo step {step}")
+        page.expect("#outcome", f"Undid step {step}.")
+    page.expect("#steps", "undo (step 1)")
+    for step, files in (1, ["first"]), (2, ["first", "second"]):
+        page.wait("#redo")
+        page.first("#redo").click()
+        page.expect("#steps", f"redo (step {5 - step})")
+        assert page.text("#outcome p") == f"Redid step {step}." and names(workspace) == files
+    assert not page.text("#redo")
+
+
+def test_a_steps_diff_is_what_it_did_though_the_file_was_edited_since(visit, workspace):
+    (text := workspace / "a.txt").write_text("before\n")
+    page = visit(shell("echo by-the-step >a.txt; echo made >b.txt"))
+    page.run("go")
+    text.write_text("before\n")
+    (workspace / "b.txt").write_text("by hand\n")
+    page.click("Diff: a.txt")
+    page.wait("#steps .added", lambda shown: shown == "+by-the-step\n+made")
+    page.click("Review changes")
+    page.wait(".file .added", lambda shown: shown == "+by-the-step\n+made")
+
+
+def test_a_conflict_can_be_cancelled_and_an_overwritten_edit_is_kept(visit, workspace):
+    page = visit(shell("echo step >a.txt"))
+    page.run("go")
+    (text := workspace / "a.txt").write_text("my own work\n")
+    page.click("Undo step 1")
+    page.expect("dialog", "would overwrite later work")
+    assert page.text("dialog button") == "Cancel\nSave and overwrite them"
+    assert page.js("document.activeElement.innerText") == "Cancel"
+    page.picture("conflict")
+    page.click("Cancel")
+    assert text.read_text() == "my own work\n" and len(page.server.get("history")["steps"]) == 1
+
+    page.click("Undo step 1")
+    page.click("Save and overwrite")
+    page.expect("#outcome", "Your edit of a.txt is kept in step 2. Redo brings it back.")
+    assert not text.exists()
+    page.picture("overwritten")
+    page.click("Show my edit")
+    page.expect("dialog .removed", "my own work")
+    page.click("Close")
+    page.click("Redo", within="#outcome")
+    page.expect("#outcome", "Redid")
+    assert text.read_text() == "my own work\n"
+
+
+def test_the_buttons_belong_to_the_conversation_and_a_double_click_is_one(visit, waldo, workspace):
+    page = visit(shell("touch first"), shell("touch second"))
+    page.run("go")
+    waldo.exec("touch", "theirs", check=True)
+    page.reload()
+    page.expect("#steps", "touch second")
+    assert "theirs" not in page.text("#steps")
+
+    ActionChains(page.driver).double_click(page.find("Undo step 2")).perform()
+    page.expect("#steps", "undo (step 2)")
+    page.js("arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2}))", page.find("Redo step 2"))
+    assert page.text("#outcome p") == "Undid step 2." and names(workspace) == ["first", "theirs"]
+
+    waldo("undo", check=True)
+    page.click("Show all steps")
+    page.expect("#steps", "undo (step 3)")
+    page.first("#redo").click()
+    page.expect("#outcome", "Redid step 2.")
+    assert names(workspace) == ["first", "second"]
+
+
+def test_half_an_undo_says_so_and_the_rest_can_follow(visit, waldo, workspace):
+    waldo.sh("echo step | tee one two", check=True)
+    (workspace / "one").write_text("my own work\n")
+    page = visit()
+    page.click("Undo step 1")
+    page.click("Leave these")
+    page.expect("#outcome", "Undid step 1, except for:")
+    page.expect("#steps", "partly undone")
+    page.click("Undo the rest")
+    page.expect("dialog", "You have changed one since.")
+    assert names(workspace) == ["one"]
+    page.click("Save and overwrite")
+    page.expect("#steps .undone", "tee one two")
+    assert not names(workspace) and "Your edit of one is kept in step 3." in page.text("#outcome")
+
+
+def test_a_merge_is_named_and_a_file_in_use_cannot_be_overwritten(visit, waldo, workspace):
+    (text := workspace / "text").write_text("".join(f"{n}\n" for n in range(20)))
+    (log := workspace / "log").write_text("old\n")
+    waldo.sh("sed -i 1s/0/step/ text; echo step >>log", check=True)
+    text.write_text(text.read_text() + "mine\n")
+    with open(log, "a") as writer:
+        print("live", file=writer, flush=True)
+        page = visit()
+        page.click("Undo step 1")
+        page.wait("dialog button", lambda shown: shown == "Cancel\nLeave these, do the rest")
+        page.click("Leave these")
+        page.expect("#outcome", "A later edit was kept in text.")
+    assert text.read_text().split() == [*map(str, range(20)), "mine"] and log.read_text() == "old\nstep\nlive\n"
+
+
+def test_a_damaged_log_is_shown(visit, waldo, workspace):
+    (workspace / "old").touch()
+    page = visit(shell("rm old"))
+    page.run("go")
+    page.expect("#steps", "old")
+    [log] = waldo.dir.glob("journals/*/steps/1.log")
+    log.write_bytes(b"")
+    page.click("Undo step 1")
+    page.expect("dialog", "the log of step 1 is damaged")
+    page.click("Cancel")
+    page.expect("#steps", "Damaged:")
+    assert not page.text("#outcome")
+
+
+def test_a_turn_is_reviewed_by_file_and_one_file_is_undone(visit, waldo, workspace):
+    (code := workspace / "stats.py").write_text("def mean(values):\n    return 0\n")
+    (workspace / "old name").write_text("moved\n")
+    (workspace / "gone").write_text("bye\n")
+    page = visit(
+        shell("sed -i s/0/1/ stats.py; mkdir new; echo note >new/notes; rm gone"),
+        shell("sed -i s/1/2/ stats.py; mv 'old name' 'new name'"),
+    )
+    page.run("tidy up")
+    page.run("!echo later >later")
+    page.click("Review changes")
+    page.wait(".fold", lambda shown: shown.splitlines() == ["gone", "old name → new name", "new/notes", "stats.py"])
+    assert page.text("#review-title") == "Review · tidy up"
+    assert page.text("#review-summary").split() == ["4", "files", "+2", "−2"]
+    assert page.text(".file .added") == "+note\n+    return 2" and page.text(".added .token-keyword") == "return"
+
+    page.click("Undo stats.py")
+    page.expect("#outcome", "Undid stats.py.")
+    page.wait(".fold", lambda shown: "stats.py" not in shown)
+    assert code.read_text().endswith("return 0\n") and (workspace / "new/notes").exists()
+    page.click("Undo new name")
+    page.wait(".fold", lambda shown: shown == "gone\nnew/notes")
+    assert names(workspace) == ["later", "new", "old name", "stats.py"]
+    page.click("Redo", within="#outcome")
+    page.expect(".fold", "new name")
+
+    page.click("Undo all")
+    page.expect("#review-summary", "Nothing that this turn changed still stands.")
+    assert names(workspace) == ["gone", "later", "old name", "stats.py"]
+
+
+def test_a_comment_on_selected_lines_goes_into_the_message(visit):
+    page = visit(shell("printf 'one\\ntwo\\nthree\\n' >a.txt"))
+    page.run("go")
+    page.click("Review changes")
+    page.expect(".file .added", "three")
+    page.js("getSelection().selectAllChildren(document.querySelectorAll('.file .added')[1])")
+    page.click("Comment on a.txt")
+    assert page.draft == "In a.txt, line 2:\n> +two\n\n"
+    page.say("why?")
+    page.expect(".prompt", "> +two\n\nwhy?")
+
+
+def test_a_rewind_says_what_goes_and_gives_the_message_back(visit, workspace):
+    (text := workspace / "a.txt").write_text("above\none\n")
+    page = visit(call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="two"))
+    page.run("change it")
+    assert page.text("#log .diff").count("above") == 1
+    page.click("Rewind to before “change it”")
+    page.expect("dialog", "These files go back: a.txt.")
+    page.picture("rewind")
+    page.click("Rewind")
+    page.wait("#log", lambda shown: shown == "Rewound to before “change it”.")
+    wait_for(lambda: page.draft == "change it")
+    assert text.read_text() == "above\none\n"
+
+    page.click("Redo", within="#outcome")
+    page.expect("#outcome", "Redid")
+    page.click("change it", within="nav li:has([aria-current]) + li, nav li:has(+ li > [aria-current])")
+    page.click("Review changes")
+    page.expect(".file .added", "+two")
+
+
+def test_a_rewind_over_later_work_asks_first(visit, workspace):
+    page = visit(shell("echo step >a.txt"))
+    page.run("go")
+    (text := workspace / "a.txt").write_text("my own work\n")
+    page.click("Rewind to before")
+    page.expect("dialog", "These files go back: a.txt.")
+    page.click("Rewind")
+    page.expect("dialog", "would overwrite later work")
+    page.click("Cancel")
+    assert len(page.server.get(f"sessions/{page.session}/prompts")["prompts"]) == 1
+    page.click("Rewind to before")
+    page.click("Conversation only")
+    page.expect("#log", "Rewound")
+    assert text.read_text() == "my own work\n"
