@@ -48,7 +48,7 @@ install: all $(MANUAL) ## install under PREFIX (default /usr/local), inside DEST
 	$(Q)install -d $(ROOT)/bin && ln -sfn ../lib/waldo/waldo $(ROOT)/bin/waldo
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo README.md
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs docs/*.md
-	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs/images docs/images/*.png
+	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/docs/images docs/images/*
 	$(Q)install -D -m 644 -t $(ROOT)/share/doc/waldo/rules/data rules/data/*.txt
 	$(Q)install -D -m 644 -t $(ROOT)/share/man/man1 $(BUILD)/manual/waldo.1
 	$(Q)install -D -m 644 -t $(ROOT)/share/man/man5 $(BUILD)/manual/waldo.5

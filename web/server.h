@@ -1,4 +1,5 @@
-/* waldo-web: an HTTP server on one side, and a client of hands on the other. See docs/web.md. */
+/* waldo-web: an HTTP server on one side, and a client of hands on the other. data/openapi.json describes its
+ * routes, and page/ has the source of the page. */
 #pragma once
 
 #include "client/session.h"

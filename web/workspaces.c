@@ -86,6 +86,8 @@ static void group(struct exchange *exchange, json_t *listing)
 	OWNED(json) json_t *by_path = xchecked(json_object()), *served = json_of_text(exchange->workspace);
 
 	exchange->result = xchecked(json_pack("{s[]}", "workspaces"));
+	json_object_set_new(exchange->result, "home",
+	                    json_of_text(env_get(exchange->server->session.env, "HOME") ?: ""));
 	sessions_in(exchange, by_path, served);
 	EACH_ITEM (session, json_object_get(listing, "sessions"))
 		if (!json_text_at(session, "remote"))

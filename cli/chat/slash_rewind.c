@@ -99,7 +99,7 @@ static void show_prospect(struct chat *chat, const struct rewind_result *prospec
 
 	buf_printf(&out, "This goes back over %" PRId64 " prompt%s. ", prospect->prompts,
 	           prospect->prompts == 1 ? "" : "s");
-	buf_puts(&out, prospect->files.files.n ? "It would undo their work, with " : "No file would be put back");
+	buf_puts(&out, prospect->files.files.n ? "It would undo the work since, with " : "No file would be put back");
 	report_counts(&out, &prospect->files.changes);
 	buf_puts(&out, prospect->files.files.n ? ":\n" : ".\n");
 	add_files(&prospect->files, &out);

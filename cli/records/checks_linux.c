@@ -92,7 +92,7 @@ static struct checked check_workspace(struct exam *exam, UNUSED const struct che
 	if (!cli_session_options(exam->cli, &request, &err))
 		return (struct checked){HEALTH_SKIPPED, "there is no workspace", "run this in a project's folder"};
 	if (!is_wsl(exam) || !is_windows_drive(request.workspace))
-		return exam_found(exam, HEALTH_OK, "%s is not on a Windows drive", request.workspace);
+		return exam_found(exam, HEALTH_OK, "%s is on a Linux file system", request.workspace);
 	return exam_found(exam, HEALTH_WARNING,
 	                  "%s is on a Windows drive, where Landlock can refuse commands what waldo allows them",
 	                  request.workspace);

@@ -203,7 +203,8 @@ static bool announce(struct serving *serving, const struct web_start *start, con
 		serving->keys = reader_new(serving->loop, on_typed, serving);
 		reader_want(serving->keys, true);
 	}
-	print(OS_STDOUT, "Serving %s. This link works once%s:\n\n  %s\n\nThe API is at %s/v1/, and its token in %s\n",
+	print(OS_STDOUT,
+	      "Serving %s and your other workspaces. This link works once%s:\n\n  %s\n\nThe API is at %s/v1/, and its token in %s\n",
 	      text_cell(&cli->arena, start->session.workspace), serving->keys ? ", and Enter prints another" : "",
 	      ready->link, ready->url, text_cell(&cli->arena, serving->token_file));
 	return true;

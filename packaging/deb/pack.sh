@@ -16,6 +16,9 @@ docs=$root/usr/share/doc/waldo
 
 strip --remove-section=.comment "$root"/usr/lib/waldo/*
 cp LICENSE "$docs/copyright"
+for package in node-markdown-it node-prismjs; do
+	cp "/usr/share/doc/$package/copyright" "$docs/copyright.${package#node-}" # they are part of the web page
+done
 install -D -m 644 packaging/deb/lintian-overrides "$root/usr/share/lintian/overrides/waldo"
 printf 'waldo (%s) stable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' "$version" "$version" "$maintainer" \
 	"$(date -R -d "@$SOURCE_DATE_EPOCH")" >"$docs/changelog"

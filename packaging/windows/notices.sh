@@ -22,6 +22,9 @@ notices=$(
 		[ -f "$licence" ] || licence=$library/copyright
 		section "${library##*/} (from Debian's source package $(cat "$origin"))" "$licence" || exit
 	done
+	for package in node-markdown-it node-prismjs; do
+		section "${package#node-} (in the web page)" "/usr/share/doc/$package/copyright" || exit
+	done
 	section "the mingw-w64 runtime" /usr/share/doc/mingw-w64-common/copyright &&
 		section "the GCC runtime" /usr/share/doc/gcc-mingw-w64-base/copyright
 )

@@ -19,6 +19,7 @@ from support.harness import CACHE, wait_for
 GECKODRIVER = CACHE / "web/gecko/bin/geckodriver"
 AXE = CACHE / "web/node_modules/axe-core/axe.min.js"
 LAPTOP, PHONE = (1280, 760), (320, 568)
+PRECEDING = 2  # in what compareDocumentPosition gives
 CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --disable-dev-shm-usage"
@@ -37,6 +38,11 @@ FIND = f"""const [label, within] = arguments, nameOf = {NAME_OF};
     const all = (document.querySelector("dialog[open]") ?? document.querySelector(within)).querySelectorAll("*");
     return [...all].find((e) => e.matches("button:enabled, summary, input") && e.checkVisibility() &&
         nameOf(e).startsWith(label));"""
+
+
+def unless_redrawn(action):
+    with contextlib.suppress(StaleElementReferenceException, ElementNotInteractableException):
+        return action()
 
 
 class Browser:
@@ -132,11 +138,7 @@ class Page:
         return wait_for(lambda: self.driver.execute_script(FIND, label, within))
 
     def click(self, label, within="body"):
-        def clicked():
-            with contextlib.suppress(StaleElementReferenceException, ElementNotInteractableException):  # drawn anew
-                return not self.find(label, within).click()
-
-        wait_for(clicked)
+        wait_for(lambda: unless_redrawn(lambda: not self.find(label, within).click()))
 
     def type(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
@@ -154,8 +156,17 @@ class Page:
         wait_for(lambda: self.js(count) > before)
 
     def tab_to(self, name):
-        self.find(name)
-        wait_for(lambda: self.js(f"({NAME_OF})(document.activeElement)").startswith(name) or self.type(Keys.TAB))
+        """Backwards if it lies before the focus, since Firefox does not wrap around."""
+
+        def step():
+            where = self.js("document.activeElement.compareDocumentPosition(arguments[0])", self.find(name))
+            if where & PRECEDING:
+                ActionChains(self.driver).key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+            elif where:
+                self.type(Keys.TAB)
+            return not where
+
+        wait_for(lambda: unless_redrawn(step))
 
     def press(self, name):
         self.tab_to(name)

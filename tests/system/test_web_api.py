@@ -15,6 +15,12 @@ from support.processes import peak_memory
 from support.web import receive_until, serving
 
 PIN = "271828"
+UNSAYABLE = """
+# No schema can say which times are valid.
+[[operations]]
+include-operation-id = "addSchedule"
+checks.positive_data_acceptance.enabled = false
+"""
 
 
 def close_code(websocket):
@@ -270,6 +276,7 @@ def test_schemathesis_finds_nothing(waldo, home):
     waldo.sh("echo one >file", check=True)
     with serving(waldo, call("shell", command="echo more >>file")) as server:
         server.finish(server.start())
+        (home / "schemathesis.toml").write_text(UNSAYABLE)
         options = "--checks all --seed 1 --max-examples 15 --generation-database none --no-color"
         options += " --suppress-health-check too_slow --request-timeout 120"
         done = subprocess.run(

@@ -6,7 +6,7 @@ import { diffView, linesOf } from "./diff.js";
 import { button, find, make, present } from "./dom.js";
 import { prompt } from "./drafts.js";
 import { inConversation, onArrival, place } from "./place.js";
-import { reasonOf, titleOf, visible } from "./words.js";
+import { reasonOf, relative, titleOf, visible } from "./words.js";
 import { open, sessions } from "./workspaces.js";
 
 // A click that was meant for what lay there before must not approve.
@@ -80,6 +80,7 @@ function card(question) {
     if ([...event.key].length === 1 && event.target instanceof HTMLButtonElement) (pin?.input ?? instead).focus();
   };
 
+  // Deny is always in view. What allows comes after the text, so that no padding can push a part of that out of sight.
   const heading = question.command ? `${visible(question.program ?? "A command")} is waiting` : "Approval needed";
   const body = make(
     "div",
@@ -88,8 +89,9 @@ function card(question) {
     origin,
     make("pre", "", visible(question.text.trim())),
     question.diff && diffView(linesOf(question.diff), Infinity),
+    choices,
   );
-  return make("div", `approval level-${question.level}`, body, problem, refusal, choices);
+  return make("div", `approval level-${question.level}`, body, problem, refusal);
 }
 
 /** @param {Question} question */
@@ -98,7 +100,7 @@ function originOf({ session: id, cwd = "", remote }) {
   if (id === place.session && inConversation()) return [];
   if (!session) return [visible(remote ? `From a terminal, on ${remote} in ${cwd}` : `From a terminal, in ${cwd}`)];
   const link = button(titleOf(session), () => open(session), { className: "link" });
-  return ["From ", link, ` in ${visible(session.workspace)}`];
+  return ["From ", link, ` in ${relative(session.workspace)}`];
 }
 
 /** @param {boolean} armed */

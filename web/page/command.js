@@ -21,6 +21,7 @@ export class Command {
   phase = "running";
   keepOpen = false;
   #state = make("span", "faint", "running…");
+  #exited = false; // though what it started may go on
   #line;
 
   /** @param {string} line @param {Output} output */
@@ -68,16 +69,23 @@ export class Command {
   end(event) {
     for (const denial of event.denials) this.remark("faint warn", `The sandbox denied: ${capability(denial)}`);
     this.keepOpen ||= event.denials.length > 0;
-    if (!event.running) return this.close(...outcomeOf(event));
+    this.#exited = true;
+    if (event.running) this.goOn();
+    else this.close(...outcomeOf(event));
+  }
+
+  /** As a job. */
+  goOn() {
     this.phase = "job";
+    this.#state.className = "faint";
     this.#state.textContent = "in the background";
   }
 
   /** @param {Job} [job] none once the session has let go of it */
   follow(job) {
-    if (job?.running) return;
+    if (job?.running || this.phase !== "job") return;
     this.keepOpen = this.box.open;
-    if (!job) this.close("", "ended");
+    if (!job) this.close(this.#exited ? "" : "bad", this.#exited ? "ended" : "interrupted");
     else if (job.signal) this.close("", "stopped");
     else this.close(job.exit_code ? "bad" : "good", failureOf(job) || "✓");
   }

@@ -239,7 +239,8 @@ export class Conversation {
   #showResult({ call = "", failed, text = "", task }) {
     const command = this.#calls.get(call);
     if (failed && !command) this.#note("warn", text, task);
-    if (!command || !this.#remote.delete(command)) return;
+    if (command?.phase !== "running") return;
+    if (!this.#remote.delete(command)) return command.goOn(); // the model has its answer, and no end has come
     command.output.add({ data: text });
     command.close(failed ? "bad" : "good", failed ? "failed" : "✓");
     this.#unpainted.add(command);

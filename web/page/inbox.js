@@ -5,7 +5,7 @@ import { button, fill, find, make, onClick, setText } from "./dom.js";
 import { stateOf, troubleOf } from "./ending.js";
 import { Prose } from "./markdown.js";
 import { go, place } from "./place.js";
-import { counts, dollars, dotted, moment, titleOf, typed, visible } from "./words.js";
+import { counts, dollars, dotted, moment, relative, titleOf, typed, visible } from "./words.js";
 
 const earlier = find("#read-too", HTMLInputElement);
 const markRead = find("#mark-read", HTMLButtonElement);
@@ -15,7 +15,7 @@ function entryCard({ time, seen, session, workspace = "", remote, title, text, e
   const state = session ? stateOf(ended) : "notice";
   const changed = counts(ended.changes);
   const facts = [
-    remote ? `${remote}:${workspace}` : workspace,
+    remote ? `${remote}:${workspace}` : relative(workspace),
     moment(time),
     changed,
     dollars(ended.bill),

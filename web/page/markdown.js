@@ -8,9 +8,10 @@ import { visible } from "./words.js";
 
 /** @typedef {ReturnType<MarkdownIt["parse"]>[number]} Token */
 
-// Past these a block is shown as it was written. Parsing may take time that grows with the square of either.
+// Past these, text is shown as it was written. Parsing may take time that grows with the square of its length.
 const MAX_BLOCK_LENGTH = 100_000;
 const MAX_INLINE_LENGTH = 10_000;
+const MAX_LEVEL = 50; // well short of where markdown-it starts to drop text
 
 const COPIED_MS = 1500;
 const TAGS = /^(p|blockquote|ul|ol|li|table|thead|tbody|tr|th|td|em|strong|s|hr|br)$/;
@@ -133,7 +134,7 @@ export class Prose {
     const starts = tokens.flatMap(({ level, nesting }, index) => (level === 0 && nesting >= 0 ? [index] : []));
     const first = starts.at(-2) ?? 0;
     const lines = first ? (tokens[first].map?.[0] ?? 0) : 0;
-    if (more && !lines) {
+    if ((more && !lines) || tokens.some(({ level }) => level > MAX_LEVEL)) {
       this.#open.replaceChildren(make("pre", "", visible(this.#text)));
       return false;
     }

@@ -69,7 +69,7 @@ function fileCard(change) {
     "div",
     "row",
     toggle,
-    make("span", "faint", kind),
+    kind !== "changed" && make("span", "faint", kind),
     ...tally(lines),
     make("span", "grow"),
     button("Comment", () => comment(name, body), { className: "quiet", ariaLabel: `Comment on ${name}` }),

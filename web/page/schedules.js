@@ -4,7 +4,7 @@ import { get, post, remove } from "./api.js";
 import { button, fill, find, make } from "./dom.js";
 import { ask, tell } from "./notices.js";
 import { go, onArrival, place } from "./place.js";
-import { counted, dotted, firstLine, moment, typed, visible } from "./words.js";
+import { counted, dotted, firstLine, moment, relative, typed, visible } from "./words.js";
 import { offerWorkspaces, sessions } from "./workspaces.js";
 
 const EXAMPLES = new Map(Object.entries({ every: "30m", cron: "0 9 * * 1-5", at: "18:30" }));
@@ -40,7 +40,7 @@ async function removeSchedule({ id, prompt }) {
 function scheduleCard(info) {
   const { schedule, paused, failures, session } = info;
   const { id, prompt, terms } = schedule;
-  const facts = [`${schedule.trigger} ${schedule.when}`, nextOf(info), terms.workspace];
+  const facts = [`${schedule.trigger} ${schedule.when}`, nextOf(info), relative(terms.workspace)];
 
   /** @param {string} label @param {() => unknown} act */
   const action = (label, act) => button(label, act, { ariaLabel: `${label}: ${firstLine(prompt)}` });

@@ -27,7 +27,7 @@ function showState() {
   if (!running && document.activeElement === stop) prompt.focus();
   stop.hidden = !running;
   background.hidden = !running || !conversation.commanding;
-  prompt.placeholder = running ? "Steer waldo while it works" : "Ask waldo to do something";
+  prompt.placeholder = running ? "Steer waldo" : "Ask waldo to do something";
 }
 
 function showSought() {
@@ -64,7 +64,7 @@ function onEvent(event) {
   }
   if (event.type === "rewound" && event.seq > lastRewind) return follow(event.seq);
   conversation.show(event);
-  if (event.type === "command_ended" && event.running) refreshJobsSoon();
+  if (event.type === "command_ended" || event.type === "tool_result") refreshJobsSoon();
   paintSoon();
 }
 
@@ -90,7 +90,7 @@ function jobRow({ id, argv }) {
 export async function refreshJobs() {
   const shown = conversation;
   const known = shown.jobs();
-  if (!known.length) return;
+  if (!known.length) return fill(jobList, [], jobRow);
   /** @type {{jobs: Job[]}} */
   const { jobs } = await get(`sessions/${place.session}/jobs`, here());
   if (shown !== conversation) return;

@@ -1,4 +1,11 @@
-// Values, as the page words them. Pure.
+// Values, as the page words them.
+
+let home = "";
+
+/** @param {string} folder */
+export function setHome(folder) {
+  home = folder;
+}
 
 /**
  * Spells out controls and direction overrides, which could make a command or a diff read as another.
@@ -35,9 +42,10 @@ export function reasonOf(error) {
   return text.replace(/^[a-z](?=[a-z]* )(?!aldo)/, (letter) => letter.toUpperCase());
 }
 
-/** @param {string} path @param {string} [folder] */
+/** From that folder if it is there, or else from home. @param {string} path @param {string} [folder] */
 export function relative(path, folder) {
-  return visible(folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) || "." : path);
+  if (folder && path.startsWith(`${folder}/`)) return visible(path.slice(folder.length + 1) || ".");
+  return visible(home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
 }
 
 /** @param {string} path */
@@ -53,7 +61,7 @@ export const titleOf = (session) => visible(session?.title || "Untitled conversa
 export function commandLine(argv, folder) {
   if (argv.length === 3 && argv[1] === "-c" && /^(ba)?sh$/.test(argv[0])) return visible(argv[2]);
   const words = argv.map((word, index) => (index ? relative(word, folder) : visible(word)));
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+  return words.map((word) => (/^~?[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
 }
 
 /** @param {number} count @param {string} noun */

@@ -4,7 +4,7 @@ import { get, remove } from "./api.js";
 import { button, fill, find, make, onClick, setText } from "./dom.js";
 import { ask } from "./notices.js";
 import { go, here, inConversation, onArrival, place } from "./place.js";
-import { lastName, moment, titleOf, visible } from "./words.js";
+import { lastName, moment, relative, setHome, titleOf } from "./words.js";
 
 const LISTED_AT_FIRST = 6;
 const LISTED_MORE = 50;
@@ -22,7 +22,7 @@ export const open = ({ workspace, id }, more = {}) => go({ workspace, session: i
 /** @param {HTMLSelectElement} select @param {string} chosen */
 export function offerWorkspaces(select, chosen) {
   const paths = workspaces.map(({ path }) => path);
-  fill(select, paths, (path) => new Option(visible(path), path));
+  fill(select, paths, (path) => new Option(relative(path), path));
   select.value = chosen;
 }
 
@@ -47,7 +47,7 @@ function group(path) {
     make(
       "div",
       "row",
-      make("h2", { className: "grow clipped", title: visible(path) }, name),
+      make("h2", { className: "grow clipped", title: relative(path) }, name),
       button("New", start, { className: "quiet", ariaLabel: `New conversation in ${name}` }),
     ),
     make("ul"),
@@ -59,7 +59,7 @@ function drawHeading() {
   const session = sessions.get(place.session);
   const tier = session && !session.isolated ? `Not sandboxed (${session.tier})` : "";
   setText(find("#title", HTMLElement), session ? titleOf(session) : "New conversation");
-  setText(find("#workspace", HTMLElement), visible(place.workspace));
+  setText(find("#workspace", HTMLElement), relative(place.workspace));
   setText(find("#tier", HTMLElement), tier);
   find("#delete", HTMLElement).hidden = !session;
 }
@@ -89,7 +89,9 @@ function draw() {
 }
 
 export async function refreshWorkspaces() {
-  workspaces = (await get("workspaces")).workspaces;
+  const listing = await get("workspaces");
+  setHome(listing.home);
+  workspaces = listing.workspaces;
   sessions = new Map(workspaces.flatMap((workspace) => workspace.sessions.map((session) => [session.id, session])));
   if (place.workspace) draw();
 }

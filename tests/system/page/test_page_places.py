@@ -14,7 +14,7 @@ from support.model import Model
 REQUESTS = "performance.getEntriesByType('resource').map((entry) => entry.name)"
 
 
-def test_the_link_is_spent_and_then_says_how_to_get_another(visit, workspace):
+def test_the_link_is_spent_and_then_says_how_to_get_another(visit):
     page = visit()
     assert "#" not in page.driver.current_url
     page.js("sessionStorage.clear()")
@@ -22,7 +22,7 @@ def test_the_link_is_spent_and_then_says_how_to_get_another(visit, workspace):
     page.expect("#trouble", "press Enter in `waldo serve`")
     assert not page.text("#composer")
     page.driver.get(page.server.post("links")["link"])
-    page.expect("#workspace", str(workspace))
+    page.expect("#workspace", "~/work")
 
 
 def test_the_page_asks_nothing_while_nothing_happens_and_hears_at_once_what_does(visit, waldo):
@@ -46,7 +46,7 @@ def test_the_page_goes_on_after_the_pair_restarts(visit, waldo):
     page.run("one")
     waldo("stop", check=True)
     page.run("two")
-    assert page.text(".prompt") == "one\ntwo" and page.text("#log").count("an answer") == 2
+    assert page.text(".prompt") == "one\ntwo" and page.text("#log").count("an answer") == 1
 
 
 def test_a_server_that_has_gone_is_told(visit):
@@ -105,7 +105,7 @@ def test_the_inbox_has_what_ran_meanwhile_and_leads_to_its_review(visit, waldo, 
     page.expect("#unread", "1")
     page.click("Inbox")
     page.expect("#entries", "tidy the shop")
-    assert page.text("#entries strong") == "tidy" and str(shop) in page.text("#entries")
+    assert page.text("#entries strong") == "tidy" and "~/shop" in page.text("#entries")
     page.click("Review changes")
     page.expect(".file", "+x")
     page.driver.back()

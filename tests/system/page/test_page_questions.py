@@ -60,12 +60,12 @@ def test_another_conversations_question_has_its_title_and_folder(visit, waldo, h
     (shop := home / "shop").mkdir()
     page = visit()
     waldo("run", "--detach", "count the plums", env=waldo.script(shell(f"cat {plant_note(home)}"), "done"), cwd=shop)
-    page.wait(".origin", lambda shown: shown == f"From count the plums in {shop}")
+    page.wait(".origin", lambda shown: shown == "From count the plums in ~/shop")
     assert page.driver.title == "(1) waldo" and "asks" in page.text("nav")
     page.picture("foreign")
     page.click("count the plums", within=".approval")
     page.expect(".command", "waits for your answer")
-    assert page.text("#workspace") == str(shop) and not page.text(".origin")
+    assert page.text("#workspace") == "~/shop" and not page.text(".origin")
     page.click("Allow once")
     page.expect("#log", "done")
 
@@ -83,7 +83,7 @@ def test_questions_are_shown_one_at_a_time(visit, waldo, home):
 
 
 @pytest.mark.parametrize("level", ["B", "C"])
-def test_on_a_small_phone_every_answer_is_in_view(visit, waldo, home, level):
+def test_on_a_small_phone_deny_is_in_view_and_allowing_takes_reading_to_the_end(visit, waldo, home, level):
     waldo("pin", "set", input=f"{PIN}\n", check=True)
     (home / "other").mkdir()
     needs = {"why": "a long reason " * 20} | ({"unconfined": True} if level == "C" else {"write": ["~/other"]})
@@ -92,10 +92,11 @@ def test_on_a_small_phone_every_answer_is_in_view(visit, waldo, home, level):
     page.find("Deny")
     page.type("a long draft " * 40)
     page.picture(f"phone-{level}")
-    lasting = ["For this session", "Always here", "Always, everywhere"] if level == "B" else ["PIN"]
-    for name in "Deny", "Allow once", "Stop", *lasting:
-        assert page.in_view(page.find(name)), name
-    assert page.in_view(page.first(".approval h2")) and page.js("document.querySelector('.asked').clientHeight") > 150
+    assert all(page.in_view(shown) for shown in (page.find("Deny"), page.find("Stop"), page.first(".approval h2")))
+    assert not page.in_view(page.find("Allow once"))
+    page.first(".asked").send_keys(Keys.END)
+    wait_for(lambda: page.in_view(page.find("Allow once")))
+    assert page.in_view(page.find("Deny"))
 
 
 def test_level_c_takes_the_pin(visit, waldo, workspace):

@@ -69,11 +69,12 @@ def test_code_without_backticks_stays_as_it_was_written(visit):
 
 
 def test_text_that_is_made_to_stall_a_parser_is_shown_whole(visit):
-    nested, brackets, huge = ">" * 5000 + " deep", "[a](" * 20_000, "*a " * 60_000
-    page = visit(f"{nested}\n\n{brackets}\n\n```c\n{'/*' * 20_000}\n```\n\n{huge}\n\nEND")
+    texts = [">" * 5000 + " deep", "[a](" * 2400, "[a](" * 20_000, "*a " * 60_000, "/* " * 20_000]
+    replies = [f"{text}\n\nEND" for text in (*texts[:-1], f"```c\n{texts[-1]}\n```")]
+    page = visit(*({"text": reply, "calls": [shell(f"true {n}")]} for n, reply in enumerate(replies)))
     page.run("go")
     shown = page.text(".prose")
-    assert "deep" in shown and brackets in shown and huge.strip() in shown and shown.endswith("END")
+    assert all(text.strip() in shown for text in texts) and shown.count("END") == len(texts)
 
 
 def test_what_others_wrote_stays_text(visit):
@@ -184,7 +185,7 @@ def test_a_models_failure_is_told_in_the_pages_terms_with_retry(visit, waldo, fa
         shown = page.text(".closing")
         assert words in shown and cause in shown
         assert not any(advice in shown for advice in ("--", "`", "_API_KEY", "base_url"))
-        page.picture(f"failure-{cause[5:8]}")
+        page.picture(f"failure-{words.split()[1]}")
         page.click("Retry")
         if not failure:
             page.wait("#log", lambda shown: shown.count(words) == 2 and shown.count("Retry") == 1)

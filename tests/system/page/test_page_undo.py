@@ -27,16 +27,19 @@ def test_redo_is_still_offered_after_two_undos_and_one_redo(visit, workspace):
     assert not page.text("#redo")
 
 
-def test_a_steps_diff_is_what_it_did_though_the_file_was_edited_since(visit, workspace):
-    (text := workspace / "a.txt").write_text("before\n")
-    page = visit(shell("echo by-the-step >a.txt; echo made >b.txt"))
+def test_a_steps_diff_is_what_it_did_though_the_files_were_edited_since(visit, workspace):
+    for name in "abd":
+        (workspace / name).write_text("before\n")
+    page = visit(shell("echo over >a; echo appended >>b; echo made >c; sed -i s/before/replaced/ d; echo gone >e"))
     page.run("go")
-    text.write_text("before\n")
-    (workspace / "b.txt").write_text("by hand\n")
-    page.click("Diff: a.txt")
-    page.wait("#steps .added", lambda shown: shown == "+by-the-step\n+made")
-    page.click("Review changes")
-    page.wait(".file .added", lambda shown: shown == "+by-the-step\n+made")
+    for name in "abc":
+        (workspace / name).write_text("before\n")
+    (workspace / "saved").write_text("by hand\n")
+    (workspace / "saved").replace(workspace / "d")
+    (workspace / "e").unlink()
+    for label, selector in ("Diff: a", "#steps .added"), ("Review changes", ".file .added"):
+        page.click(label)
+        page.wait(selector, lambda shown: shown.split() == ["+over", "+appended", "+made", "+replaced", "+gone"])
 
 
 def test_a_conflict_can_be_cancelled_and_an_overwritten_edit_is_kept(visit, workspace):
@@ -173,7 +176,7 @@ def test_a_comment_on_selected_lines_goes_into_the_message(visit):
     page.expect(".prompt", "> +two\n\nwhy?")
 
 
-def test_a_rewind_says_what_goes_and_gives_the_message_back(visit, workspace):
+def test_a_rewind_says_what_goes_and_gives_the_message_back(visit, waldo, workspace):
     (text := workspace / "a.txt").write_text("above\none\n")
     page = visit(call("read", path="a.txt"), call("edit", path="a.txt", old="one", new="two"))
     page.run("change it")
@@ -186,9 +189,9 @@ def test_a_rewind_says_what_goes_and_gives_the_message_back(visit, workspace):
     wait_for(lambda: page.draft == "change it")
     assert text.read_text() == "above\none\n"
 
-    page.click("Redo", within="#outcome")
-    page.expect("#outcome", "Redid")
-    page.click("change it", within="nav li:has([aria-current]) + li, nav li:has(+ li > [aria-current])")
+    page.click("Open the copy")
+    page.expect("#log .diff", "above")
+    waldo("redo", check=True)
     page.click("Review changes")
     page.expect(".file .added", "+two")
 
