@@ -19,7 +19,7 @@ UNSAYABLE = """
 # No schema can say which times are valid.
 [[operations]]
 include-operation-id = "addSchedule"
-checks.positive_data_acceptance.enabled = false
+checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "404"]
 """
 
 

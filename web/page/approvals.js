@@ -84,11 +84,12 @@ function card(question) {
   const heading = question.command ? `${visible(question.program ?? "A command")} is waiting` : "Approval needed";
   const body = make(
     "div",
-    { className: "stack asked", tabIndex: 0 },
+    { className: "asked", tabIndex: 0 },
     make("h2", "", heading, question.task && make("span", "faint", ` for ${visible(question.task)}`)),
     origin,
     make("pre", "", visible(question.text.trim())),
     question.diff && diffView(linesOf(question.diff), Infinity),
+    make("p", { className: "faint read-on", ariaHidden: "true" }, "↓ Read to the end to allow"),
     choices,
   );
   return make("div", `approval level-${question.level}`, body, problem, refusal);

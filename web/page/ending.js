@@ -37,7 +37,9 @@ export function troubleOf({ ending, reason = ending, fault = "", cause = "", cut
   return [
     make("p", "bad", FAULTS.get(fault)),
     make("p", "faint", visible(cause)),
-    ...(remedy ? [make("details", "faint", make("summary", "", "At that computer"), visible(remedy))] : []),
+    ...(remedy
+      ? [make("details", "faint", make("summary", "", "What to check on that computer"), visible(remedy))]
+      : []),
     ...left,
   ];
 }

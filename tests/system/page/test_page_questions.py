@@ -61,7 +61,8 @@ def test_another_conversations_question_has_its_title_and_folder(visit, waldo, h
     page = visit()
     waldo("run", "--detach", "count the plums", env=waldo.script(shell(f"cat {plant_note(home)}"), "done"), cwd=shop)
     page.wait(".origin", lambda shown: shown == "From count the plums in ~/shop")
-    assert page.driver.title == "(1) waldo" and "asks" in page.text("nav")
+    page.expect("nav", "asks")
+    assert page.driver.title == "(1) waldo"
     page.picture("foreign")
     page.click("count the plums", within=".approval")
     page.expect(".command", "waits for your answer")
