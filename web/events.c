@@ -118,6 +118,7 @@ static void subscribe(struct follower *follower, const json_t *request)
 	struct sessions listing = sessions_of(follower->server, follower->workspace);
 
 	conn_forget(follower->hands, follower->subscription);
+	listing.id = json_text_at(request, "session");
 	free(follower->session);
 	follower->session = xstrdup(json_text_at(request, "session"));
 	follower->after = number_at(request, "after");

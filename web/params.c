@@ -66,12 +66,12 @@ static bool check_text(const struct param *param, const json_t *value, struct er
 	return n || !param->required || err_set(err, ERR_INVALID, "%s must not be empty", param->name);
 }
 
-static bool is_list_of_texts(const json_t *value, int64_t max)
+static bool is_list_of_texts(const json_t *value, int64_t min, int64_t max)
 {
 	EACH_ITEM (item, value)
 		if (!json_is_string(item) || strlen(json_string_value(item)) != json_string_length(item))
 			return false;
-	return json_is_array(value) && json_array_size(value) <= (size_t)max;
+	return json_is_array(value) && json_array_size(value) >= (size_t)min && json_array_size(value) <= (size_t)max;
 }
 
 /* JSON Schema counts 3.0 as an integer too. Up to PARAM_MAX_NUMBER, a double is exact. */
@@ -91,8 +91,9 @@ static bool check_value(const struct param *param, const json_t *value, struct e
 	case PARAM_FLAG:
 		return json_is_boolean(value) || err_set(err, ERR_INVALID, "%s must be true or false", param->name);
 	case PARAM_TEXTS:
-		return is_list_of_texts(value, max) ||
-		       err_set(err, ERR_INVALID, "%s must be a list of up to %" PRId64 " strings", param->name, max);
+		return is_list_of_texts(value, param->min, max) ||
+		       err_set(err, ERR_INVALID, "%s must be a list of %" PRId64 " to %" PRId64 " strings", param->name,
+		               param->min, max);
 	case PARAM_NUMBER:
 		return is_whole(value, param->min, max) ||
 		       err_set(err, ERR_INVALID, "%s must be a whole number from %" PRId64 " to %" PRId64, param->name,

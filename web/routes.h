@@ -3,6 +3,8 @@
 
 #include "web/exchange.h"
 
+#define ALL_SESSIONS 10000 /* the most that hands lists */
+
 /* A browser can set no header on a WebSocket, so it offers this protocol and the token as a second. */
 #define SOCKET_PROTOCOL "waldo.v1"
 #define SOCKET_TOKEN_PREFIX "bearer."

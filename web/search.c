@@ -15,6 +15,7 @@ struct search {
 	pcre2_code *code;
 	pcre2_match_data *found;
 	struct session_info_list sessions;
+	size_t read;
 	const struct session_info *session; /* that is being read */
 	int hits;                           /* in it */
 };
@@ -53,35 +54,46 @@ static json_t *hit_in(const struct search *search, const struct client_event *ev
 	                          json_of_bytes((struct bytes){words.at + match[1], end - match[1]})));
 }
 
-static bool gather_hit(struct exchange *exchange, const struct client_event *event)
+static void look_at(void *arg, const struct client_event *event)
 {
 	OWNED(arena) struct arena arena = {0};
+	struct exchange *exchange = arg;
 	struct search *search = exchange->search;
 	struct bytes words = bytes_of(words_of(event, &arena));
 
-	if (!words.n || pcre2_match(search->code, (PCRE2_SPTR)words.at, words.n, 0, 0, search->found, NULL) < 0)
-		return true;
-	exchange_collect(exchange, "hits", hit_in(search, event, words));
-	return ++search->hits < MAX_HITS_A_SESSION;
+	if (search->hits == MAX_HITS_A_SESSION || !words.n ||
+	    pcre2_match(search->code, (PCRE2_SPTR)words.at, words.n, 0, 0, search->found, NULL) < 0)
+		return;
+	search->hits++;
+	json_array_append_new(json_object_get(exchange->result, "hits"), hit_in(search, event, words));
 }
 
-static void read_next(struct exchange *exchange, UNUSED json_t *answer)
+static void on_event(void *exchange, struct frame *event)
 {
-	struct search *search = exchange->search;
-	struct session_info_list *left = &search->sessions;
-	bool full = json_array_size(json_object_get(exchange->result, "hits")) >= MAX_HITS;
+	event_deliver(event, look_at, exchange);
+}
 
-	while (left->n && left->at->remote)
-		*left = (struct session_info_list){left->at + 1, left->n - 1};
-	if (!left->n || full) {
-		json_object_set_new(exchange->result, "cut", json_boolean(left->n));
+/* A session may have been deleted since it was listed. */
+static void read_next(void *arg, UNUSED struct frame *response, const struct err *failure)
+{
+	struct exchange *exchange = arg;
+	struct search *search = exchange->search;
+	struct session_info_list all = search->sessions;
+
+	while (search->read < all.n && all.at[search->read].remote)
+		search->read++;
+	if (failure && failure->code != ERR_NOT_FOUND) {
+		reply_failure(exchange, failure);
+	} else if (search->read == all.n || json_array_size(json_object_get(exchange->result, "hits")) >= MAX_HITS) {
+		json_object_set_new(exchange->result, "cut",
+		                    json_boolean(search->read < all.n || all.n == ALL_SESSIONS));
 		reply_json(exchange, STATUS_OK, exchange->result);
-		return;
+	} else {
+		search->session = &all.at[search->read++];
+		search->hits = 0;
+		conn_request(exchange->peer, MSG(subscribe, search->session->id, .history_only = true),
+		             (struct expect){read_next, on_event, exchange});
 	}
-	search->session = left->at;
-	search->hits = 0;
-	*left = (struct session_info_list){left->at + 1, left->n - 1};
-	exchange_ask(exchange, MSG(subscribe, search->session->id, .history_only = true), read_next, gather_hit);
 }
 
 static void on_listed(void *arg, struct frame *response, const struct err *failure)
@@ -93,7 +105,7 @@ static void on_listed(void *arg, struct frame *response, const struct err *failu
 		return;
 	exchange->search->sessions = listing.sessions;
 	exchange->result = xchecked(json_pack("{s[]}", "hits"));
-	read_next(exchange, NULL);
+	read_next(exchange, NULL, NULL);
 }
 
 void get_search(struct exchange *exchange)
@@ -107,5 +119,6 @@ void get_search(struct exchange *exchange)
 	                                      PCRE2_LITERAL | PCRE2_CASELESS | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
 	                                      &error, &offset, pcre2_compile_context_create(memory)));
 	search->found = pcre2_match_data_create(1, memory);
-	conn_request(exchange->peer, MSG(sessions), (struct expect){.done = on_listed, .arg = exchange});
+	conn_request(exchange->peer, MSG(sessions, .limit = ALL_SESSIONS),
+	             (struct expect){.done = on_listed, .arg = exchange});
 }

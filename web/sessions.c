@@ -67,7 +67,7 @@ static json_t *with_unstarted(const struct server *server, const char *workspace
 
 static void list_sessions(struct exchange *exchange, answered_fn *listed)
 {
-	exchange_ask(exchange, MSG(sessions, exchange->workspace), listed, NULL);
+	exchange_ask(exchange, MSG(sessions, exchange->workspace, .id = session_named(exchange)), listed, NULL);
 }
 
 static void on_listed(struct exchange *exchange, json_t *listing)

@@ -5,6 +5,7 @@
 #include "rules/lists.h"
 #include "web/routes.h"
 
+#define USUAL_EACH 20
 #define REPLACEMENT "\xef\xbf\xbd" /* what JSON has for a byte that is not UTF-8 */
 
 bool same_in_json(const char *a, const char *b)
@@ -45,7 +46,8 @@ void find_workspace(struct exchange *exchange)
 	struct sessions request = sessions_of(exchange->server, json_text_at(exchange->values, "workspace"));
 
 	exchange->workspace = exchange->server->session.workspace;
-	request.limit = request.workspace ? 1 : 0;
+	request.each = !request.workspace;
+	request.limit = request.workspace ? 1 : ALL_SESSIONS;
 	if (request.workspace == exchange->workspace)
 		find_session(exchange);
 	else
@@ -65,7 +67,7 @@ struct session_open workspace_terms(struct exchange *exchange)
 	terms.allow_unconfined = false;
 	terms.settings = (struct strs){0};
 	FOR_EACH (setting, served.settings)
-		if (!globs_match(STRS(SETTINGS_THAT_OPEN), *setting))
+		if (!globs_match(STRS(SETTINGS_THAT_OPEN, "sandbox=*"), *setting))
 			strs_add(&exchange->arena, &terms.settings, *setting);
 	return terms;
 }
@@ -98,5 +100,7 @@ static void group(struct exchange *exchange, json_t *listing)
 
 void get_workspaces(struct exchange *exchange)
 {
-	exchange_ask(exchange, MSG(sessions), group, NULL);
+	exchange_ask(exchange,
+	             MSG(sessions, .limit = ALL_SESSIONS, .each = number_at(exchange->values, "limit") ?: USUAL_EACH),
+	             group, NULL);
 }

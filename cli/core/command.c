@@ -91,8 +91,10 @@ bool cli_number(const struct cli *cli, const char *flag, int64_t max, int64_t *n
 
 struct strs cli_overrides(struct cli *cli)
 {
-	struct strs overrides = cli->command->opens_session ? cli_values(cli, "set") : (struct strs){0};
+	struct strs set = cli->command->opens_session ? cli_values(cli, "set") : (struct strs){0}, overrides = {0};
 
+	FOR_EACH (assignment, set)
+		strs_add(&cli->arena, &overrides, settings_respelled(*assignment, &cli->arena));
 	FOR_EACH (given, cli->given)
 		if (given->flag->setting)
 			strs_add(&cli->arena, &overrides,

@@ -156,6 +156,14 @@ static void leave_filed_servers(struct settings *settings, struct settings *file
 	settings->has_stray_key_command = first_is_stray || second_is_stray;
 }
 
+const char *settings_respelled(const char *flag, struct arena *arena)
+{
+	size_t n = strcspn(flag, "=");
+	const struct setting *setting = setting_find(value_trimmed((struct bytes){flag, n}, arena), IGNORED);
+
+	return setting ? arena_format(arena, "%s%s", setting->name, flag + n) : flag;
+}
+
 bool settings_load(struct settings *settings, const char *file, struct strs env, struct strs flags, struct arena *arena,
                    struct err *err)
 {

@@ -57,6 +57,10 @@ bool settings_check_tools(const struct settings *settings, struct err *err);
 /* Appends the value as the config file would spell it. */
 void settings_show(const struct settings *settings, const struct setting *setting, struct buf *out);
 
+/* A flag's name=value with the setting's own spelling of its name, so that what looks for one finds it. A wrong one
+ * stays as it is, for settings_load to explain. */
+const char *settings_respelled(const char *flag, struct arena *arena);
+
 /* Those that differ from their defaults, as `flags` for another process's settings_load. */
 struct strs settings_changed(const struct settings *settings, struct arena *arena);
 

@@ -35,7 +35,7 @@ static bool is_usable(struct chooser *chooser, const struct step_info *step)
 	return step->ended || !chooser->to_undo;
 }
 
-static bool reverts(const struct step_info *undo, const struct step_info *step)
+bool reverts(const struct step_info *undo, const struct step_info *step)
 {
 	FOR_EACH (ref, undo->reverts)
 		if (ref->step == step->step)
@@ -268,8 +268,11 @@ static bool choose_from_turn(struct chooser *chooser)
 	const struct step_choice *choice = chooser->choice;
 
 	FOR_EACH (step, chooser->journal->catalog.steps) {
+		bool has_rest =
+		        choice->to_turn && step->partly && step->kind == STEP_COMMAND && is_sessions(step, choice);
+
 		if (step->turn < choice->from_turn || (choice->to_turn && step->turn > choice->to_turn) ||
-		    !stands(chooser, step))
+		    !(stands(chooser, step) || has_rest))
 			continue;
 		if (step->ended || !chooser->to_undo)
 			take(chooser, step);

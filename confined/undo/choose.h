@@ -19,6 +19,8 @@ struct step_info *choose_redo(struct journal *journal, const struct step_choice 
 /* An undo or redo that was interrupted and has to do with the request, or NULL. */
 struct step_info *choose_interrupted(struct journal *journal, const struct step_choice *choice);
 
+bool reverts(const struct step_info *undo, const struct step_info *step);
+
 /* Those that undos of single paths have taken back from the step. */
 struct strs paths_undone(struct journal *journal, const struct step_info *step);
 

@@ -8,6 +8,7 @@
 
 static void differ_release(struct differ *differ)
 {
+	taken_back_release(&differ->taken);
 	buf_release(&differ->text);
 	arena_release(&differ->scratch);
 	cursor_release(&differ->live);
@@ -103,7 +104,7 @@ static void add_effects(struct differ *differ)
 
 		if ((effect->implied && effect->file.kind != EFFECT_CHANGED) ||
 		    !(effect_within(effect, differ->paths) || effect_carries(effect, differ->paths)) ||
-		    (differ->undone.n && effect_within(effect, differ->undone)))
+		    is_taken_back(&differ->taken, effect))
 			continue;
 		if (!is_shown(differ, effect, counts.rebuildable)) {
 			differ->info.hidden++;
@@ -124,22 +125,6 @@ static void add_effects(struct differ *differ)
 	differ_flush(differ, 1);
 }
 
-/* Those that were taken back from every one of the steps. */
-static struct strs undone_of_all(struct journal *journal, struct step_set steps)
-{
-	struct strs common = steps.n ? paths_undone(journal, steps.at[0]) : (struct strs){0};
-
-	for (size_t i = 1; i < steps.n && common.n; i++) {
-		struct strs undone = paths_undone(journal, steps.at[i]), both = {0};
-
-		FOR_EACH (path, common)
-			if (strs_has(undone, *path))
-				strs_add(&journal->arena, &both, *path);
-		common = both;
-	}
-	return common;
-}
-
 bool serve_diff(struct worker *worker, struct err *err)
 {
 	OWNED(differ) struct differ differ = {worker, .journal.atlas = &worker->atlas};
@@ -158,7 +143,7 @@ bool serve_diff(struct worker *worker, struct err *err)
 	differ.info.damaged = differ.span.damaged;
 	differ.by_file = request.by_file;
 	if (request.by_file)
-		differ.undone = undone_of_all(journal, chosen.steps);
+		taken_back_find(&differ.taken, journal, chosen.steps);
 	timeline_unlock(journal);
 	differ.paths = request.choice.paths;
 	differ.info.workspace = journal->scope;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "confined/undo/patch.h"
+#include "confined/undo/taken_back.h"
 #include "confined/undo/worker.h"
 
 #define EVENT_BYTES (64 * KIB)
@@ -12,7 +13,7 @@ struct differ {
 	struct span span;
 	struct strs paths;
 	bool by_file;
-	struct strs undone; /* the paths that are left out then */
+	struct taken_back taken; /* what is left out then */
 	struct {
 		const struct record **at;
 		size_t n;

@@ -301,6 +301,20 @@ static bool hold_bundle(struct undo_plan *plan, const struct node *node)
 	return true;
 }
 
+/* A path that was named must not be passed over in silence for one that was not. */
+static void tell_of_occupant(struct undo_plan *plan, const struct node *node, const struct node *occupant)
+{
+	struct intent *intent = intent_of(plan, node);
+
+	if (plan->paths.n && plan_wants(plan, intent) && !is_named(plan, intent_of(plan, occupant)))
+		intent_obstruct(
+		        intent, OBSTACLE_CONFLICT,
+		        arena_format(&plan->span->arena,
+		                     "it was %s before, and that name is in use; undo that file, and this goes too",
+		                     path_name(intent->old_path)),
+		        true);
+}
+
 static bool spread_hold(struct undo_plan *plan, const struct node *node)
 {
 	const struct tree *tree = &plan->span->tree;
@@ -310,11 +324,13 @@ static bool spread_hold(struct undo_plan *plan, const struct node *node)
 
 	if (node->parent == &tree->top)
 		return false;
+	if (returns(intent) && occupant && intent_of(plan, occupant)->act == ACT_STAY) {
+		tell_of_occupant(plan, node, occupant);
+		return plan_hold(plan, node);
+	}
 	if (returns(intent))
-		return ((occupant && intent_of(plan, occupant)->act == ACT_STAY) ||
-		        (node->old_parent && !node->old_parent->parent &&
-		         intent_of(plan, node->old_parent)->act != ACT_RESTORE)) &&
-		       plan_hold(plan, node);
+		return node->old_parent && !node->old_parent->parent &&
+		       intent_of(plan, node->old_parent)->act != ACT_RESTORE && plan_hold(plan, node);
 
 	/* A folder cannot go while something stays in it, nor a new version while the old cannot return. */
 	if (intent->act == ACT_STAY && node->parent && intent_of(plan, node->parent)->act == ACT_REMOVE)

@@ -120,12 +120,11 @@ static bool is_chosen(const struct reversal *reversal, int64_t number)
  * pass for somebody's later work. */
 static void add_earlier_tries(struct reversal *reversal)
 {
-	bool several = reversal->chosen.steps.n > 1;
+	const struct step_choice *choice = &reversal->request.choice;
+	bool several = reversal->chosen.steps.n > 1, named = choice->steps.n || choice->to_turn;
 
 	FOR_EACH (step, reversal->journal.catalog.steps) {
-		bool failed = (step->failed ||
-		               (step->skipped && step->kind == STEP_UNDO && reversal->request.choice.steps.n)) &&
-		              !reversal->request.choice.paths.n;
+		bool failed = (step->failed || (step->skipped && step->kind == STEP_UNDO && named)) && !choice->paths.n;
 		bool belongs = (step->only.n ? several && step->kind == STEP_UNDO : failed) && !step->undone &&
 		               !is_chosen(reversal, step->step);
 

@@ -157,7 +157,8 @@ bool on_sessions(struct peer *peer, struct call *call, struct sessions *request,
 		workspace = store_remote_name(peer->remote->host, request->workspace, &call->arena);
 	if ((request->workspace && !workspace &&
 	     !(workspace = path_resolve(NULL, request->workspace, &call->arena, err))) ||
-	    !store_list_sessions(peer->hands, workspace, limit, &call->arena, &list, err))
+	    !store_list_sessions(peer->hands, (struct sessions){workspace, limit, request->id, request->each},
+	                         &call->arena, &list, err))
 		return false;
 	FOR_EACH (info, list) {
 		const struct session *live = session_live(peer->hands, info->id);

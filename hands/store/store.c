@@ -199,10 +199,10 @@ bool store_save_session(struct hands *hands, const struct session_record *record
 	              err);
 }
 
-bool store_list_sessions(struct hands *hands, const char *workspace, int64_t limit, struct arena *arena,
+bool store_list_sessions(struct hands *hands, struct sessions wanted, struct arena *arena,
                          struct session_info_list *list, struct err *err)
 {
-	const char *name = name_of(hands, workspace ?: hands->paths.home);
+	const char *name = name_of(hands, wanted.workspace ?: hands->paths.home);
 	struct db *db = store_db(hands, err);
 	struct session_record record;
 
@@ -210,8 +210,13 @@ bool store_list_sessions(struct hands *hands, const char *workspace, int64_t lim
 		return false;
 
 	sqlite3_stmt *query =
-	        db_query(db, SELECT_SESSIONS "WHERE ?1 IS NULL OR workspace = ?1 ORDER BY updated DESC LIMIT ?2", "ti",
-	                 workspace ? name : NULL, limit);
+	        db_query(db,
+	                 SELECT_SESSIONS
+	                 "WHERE (?1 IS NULL OR workspace = ?1) AND (?3 IS NULL OR id = ?3) AND"
+	                 " (?4 < 1 OR running OR id IN (SELECT id FROM (SELECT id, row_number() OVER"
+	                 "  (PARTITION BY workspace ORDER BY updated DESC) AS nth FROM sessions) WHERE nth <= ?4))"
+	                 " ORDER BY updated DESC LIMIT ?2",
+	                 "titi", wanted.workspace ? name : NULL, wanted.limit, wanted.id, wanted.each);
 
 	while (db_row(query)) {
 		read_session(query, arena, &record);

@@ -30,7 +30,7 @@ bool store_find_session(struct hands *hands, const char *id, const char *workspa
                         struct session_record *record, struct err *err);
 
 bool store_save_session(struct hands *hands, const struct session_record *record, struct err *err);
-bool store_list_sessions(struct hands *hands, const char *workspace, int64_t limit, struct arena *arena,
+bool store_list_sessions(struct hands *hands, struct sessions wanted, struct arena *arena,
                          struct session_info_list *list, struct err *err);
 bool store_delete_session(struct hands *hands, const char *id, struct err *err);
 

@@ -1,7 +1,9 @@
 """What the API has beyond one folder's sessions: other workspaces, search, a turn's files, schedules and pushes."""
 
+import contextlib
 import json
 import os
+import sqlite3
 from urllib.parse import quote
 
 import pytest
@@ -9,7 +11,7 @@ from websocket import WebSocketTimeoutException
 
 from support.asking import plant_note, shell
 from support.harness import wait_for
-from support.web import serving
+from support.web import Server, serving
 
 
 def within(folder):
@@ -37,16 +39,36 @@ def test_a_workspace_is_reached_only_by_its_name_and_only_if_it_has_a_session(wa
         assert server.get(f"sessions/{unstarted}?{within(shop)}")["workspace"] == str(shop)
 
 
-@pytest.mark.parametrize("flag", ["--allow-read", "--set"])
-def test_what_the_servers_flags_open_stays_in_the_served_folder(waldo, home, workspace, shop, flag):
+@pytest.mark.parametrize("setting", [None, "read_home=yes", " Read-Home = yes"])
+def test_what_the_servers_flags_open_stays_in_the_served_folder(waldo, home, workspace, shop, setting):
     note = plant_note(home)
-    flags = flag, "read_home=yes" if flag == "--set" else note.parent
+    flags = ("--set", setting) if setting else ("--allow-read", note.parent)
     with serving(waldo, shell(f"cp {note} copy"), flags=flags) as server:
         server.finish(server.start())
         assert (workspace / "copy").exists()
         session = server.post(f"sessions?{within(shop)}")["id"]
         server.post(f"sessions/{session}/messages?{within(shop)}", prompt="go")
         assert server.question()["session"] == session and not (shop / "copy").exists()
+
+
+def test_the_host_tier_stays_in_the_served_folder(waldo, shop):
+    with waldo.spawn("serve", "--json", "--sandbox", "host", env=waldo.script("done")) as process:
+        server = Server(process)
+        assert [server.post(f"sessions?{query}")["isolated"] for query in ("", within(shop))] == [False, True]
+        process.terminate()
+
+
+def test_a_conversation_is_listed_found_and_opened_behind_thousands_of_newer_ones(waldo, workspace, shop):
+    old = waldo.play("an old answer").session
+    waldo("stop", check=True)
+    with contextlib.closing(sqlite3.connect(waldo.dir / "hands.db")) as db, db:
+        copy = "INSERT INTO sessions (id, workspace, turns, updated) SELECT ?, workspace, 1, updated + 1 FROM sessions"
+        db.executemany(f"{copy} WHERE id = ?", [(f"{n:012x}", old) for n in range(2000)])
+    with serving(waldo) as server:
+        listed = [(each["path"], len(each["sessions"])) for each in server.get("workspaces?limit=5")["workspaces"]]
+        assert listed == [(str(workspace), 5), (str(shop), 1)]
+        assert [hit["session"]["id"] for hit in server.get("search?text=old+answer")["hits"]] == [old]
+        assert server.get(f"sessions/{old}")["turns"] == 1
 
 
 def test_search_is_literal_and_finds_prompts_replies_and_commands(waldo, shop):
@@ -84,9 +106,31 @@ def test_a_turns_changes_are_its_own_and_a_long_patch_hides_no_file(waldo, works
         assert changes() == {"big": True, "first": " 1\n+2\n", "small": "@@\n+2\n"}
         server.post("undo", session=session, turn=2, paths=[str(workspace / "first")])
         assert (workspace / "first").read_text() == "1\n" and changes().keys() == {"big", "small"}
-        assert server.request("POST", "/v1/undo", {"turn": 2}).refusal == (400, "invalid")
+        for body in {"turn": 2}, {"turn": 2, "session": session, "paths": []}:
+            assert server.request("POST", "/v1/undo", body).refusal == (400, "invalid")
         server.post("undo", session=session, turn=2)
         assert sorted(os.listdir(workspace)) == ["first", "third"] and not changes()
+
+
+def test_a_turns_changes_are_those_that_no_undo_has_taken_back(waldo, workspace):
+    job = shell("touch job; sleep 600", background=True)
+    with serving(waldo, shell("echo 1 | tee one two three"), shell("echo 1 >four"), job) as server:
+        server.finish(session := server.start())
+        wait_for((workspace / "job").exists)
+
+        def listed():
+            changes = server.get(f"sessions/{session}/turns/1/changes")["changes"]
+            return {os.path.basename(file["path"]) for file in changes} - {"job"}
+
+        waldo("undo", "one", check=True)
+        assert listed() == {"two", "three", "four"}
+        server.post("undo", session=session, turn=1, paths=[str(workspace / "two")])
+        assert listed() == {"three", "four"}
+        (workspace / "three").write_text("my own work\n")
+        server.post("undo", session=session, turn=1, skip_conflicts=True)
+        assert listed() == {"three"}
+        server.post("undo", session=session, turn=1, force=True)
+        assert not listed() and os.listdir(workspace) == ["job"]
 
 
 def test_a_watcher_is_told_of_changes_and_of_no_reading(waldo):

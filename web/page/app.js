@@ -25,6 +25,7 @@ const trouble = find("#trouble", HTMLElement);
 /** @type {Events | null} */
 let changes = null;
 let stale = false;
+let reviewStale = false;
 let refreshing = false;
 
 /** @param {unknown} error */
@@ -37,7 +38,10 @@ function showTrouble(error) {
 }
 
 async function refreshSteps() {
-  if (inConversation() && !document.hidden && (await refreshTimeline())) await refreshReview();
+  if (!inConversation() || document.hidden) return;
+  reviewStale = (await refreshTimeline()) || reviewStale;
+  if (reviewStale) await refreshReview();
+  reviewStale = false;
 }
 
 /** One at a time, so that an older reply never lands on a newer. */

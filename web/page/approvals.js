@@ -5,6 +5,7 @@ import { get, post } from "./api.js";
 import { diffView, linesOf } from "./diff.js";
 import { button, find, make, present } from "./dom.js";
 import { prompt } from "./drafts.js";
+import { dialog } from "./notices.js";
 import { inConversation, onArrival, place } from "./place.js";
 import { reasonOf, relative, titleOf, visible } from "./words.js";
 import { open, sessions } from "./workspaces.js";
@@ -109,13 +110,17 @@ function arm(armed) {
   for (const choice of region.querySelectorAll("form button")) choice.toggleAttribute("disabled", !armed);
 }
 
+function disarm() {
+  arm(false);
+  clearTimeout(arming);
+  arming = setTimeout(arm, ARMING_MS, true);
+}
+
 /** @param {Question} [question] */
 function show(question) {
   if (question?.id !== shown?.id) {
     region.replaceChildren(...present([question && card(question)]));
-    arm(false);
-    clearTimeout(arming);
-    arming = setTimeout(arm, ARMING_MS, true);
+    disarm();
   }
   shown = question;
   document.title = questions.length ? `(${questions.length}) waldo` : "waldo";
@@ -139,3 +144,4 @@ export async function refreshApprovals() {
 }
 
 onArrival(() => show(questions.find(({ session }) => session === place.session) ?? shown));
+dialog.addEventListener("close", disarm);

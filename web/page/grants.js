@@ -11,7 +11,12 @@ const where = find("#grants-workspace", HTMLSelectElement);
 /** @param {Grant} grant */
 function grantCard(grant) {
   const { id, session, workspace, created } = grant;
-  const scope = session ? `in “${titleOf(sessions.get(session))}”` : workspace ? "always here" : "everywhere";
+  const titled = sessions.get(session ?? "");
+  const scope = session
+    ? `in ${titled ? `“${titleOf(titled)}”` : "one conversation"}`
+    : workspace
+      ? "always here"
+      : "everywhere";
   const revoke = () => remove(`grants/${id}`, { workspace: where.value });
   return make(
     "li",

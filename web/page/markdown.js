@@ -20,14 +20,36 @@ const parser = new MarkdownIt({ html: false }).disable("reference");
 parser.validateLink = () => true;
 parser.normalizeLink = parser.normalizeLinkText = String;
 
-// x**2, src/**/*.c and __init__.py are code that lacks its backticks.
-parser.inline.ruler.before("emphasis", "code_marks", (state, silent) => {
-  const marks = /(?<=[\w)\]])\*+(?=[\w(])|(?<=\/)\*+(?=[\w/.])|__+/y;
+// x**2, src/**/*.c, build/*, __init__.py, C:\me\.ssh and calls[0](x) are code that lacks its backticks.
+parser.inline.ruler.before("escape", "code_marks", (state, silent) => {
+  const marks = /(?<=[\w)\]])\*+(?=[\w(])|(?<=\/)(\*+(?=[\w/.])|\*(?!\*))|__+|(?<=\w)[\\[]/y;
   marks.lastIndex = state.pos;
   const run = marks.exec(state.src)?.[0];
   if (!run) return false;
   if (!silent) state.pending += run;
   state.pos += run.length;
+  return true;
+});
+
+/** @param {string} row */
+const cellsIn = (row) =>
+  row
+    .replace(/\\.|`[^`]*`/g, "x")
+    .trim()
+    .replace(/^\||\|$/g, "")
+    .split("|").length;
+
+// markdown-it fits each row to the header: it drops the cells beyond, and pads with as many as a header may ask for.
+parser.block.ruler.before("table", "ragged_table", (state, first, last) => {
+  /** @param {number} line */
+  const row = (line) => state.src.slice(state.bMarks[line], state.eMarks[line]);
+  if (first + 2 > last || !row(first).includes("|") || !/^(?=.*-)(?=.*\|)[\s:|-]+$/.test(row(first + 1))) return false;
+  const rows = [];
+  for (let line = first; line < last && row(line).includes("|"); line++) rows.push(row(line));
+  const [columns, content] = [cellsIn(rows[0]), rows.join("\n")];
+  if (columns * rows.length <= content.length && rows.every((each) => cellsIn(each) <= columns)) return false;
+  state.line = first + rows.length;
+  Object.assign(state.push("code_block", "code", 0), { content, map: [first, state.line] });
   return true;
 });
 

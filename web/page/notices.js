@@ -10,6 +10,9 @@ const problem = find("#problem", HTMLElement);
 const outcome = find("#outcome", HTMLElement);
 export const dialog = find("dialog", HTMLDialogElement);
 
+/** Answers the dialog that is open. @type {(value?: unknown) => void} */
+let settle = () => {};
+
 /** @param {HTMLElement} notice @param {Child[]} parts */
 function show(notice, parts) {
   const dismiss = button("×", () => notice.replaceChildren(), { className: "quiet", ariaLabel: "Dismiss" });
@@ -39,23 +42,25 @@ export const clearOutcome = () => outcome.replaceChildren();
 export function ask(title, parts, choices = [], cancel = "Cancel") {
   return new Promise((answer) => {
     /** @param {string} label @param {Answer} [value] */
-    const choice = (label, value) =>
-      button(label, () => {
-        dialog.close();
-        answer(value);
-      });
+    const choice = (label, value) => button(label, () => settle(value));
+    settle();
+    settle = (value) => {
+      dialog.close();
+      answer(/** @type {Answer} */ (value));
+    };
     const way = choice(cancel);
     dialog.replaceChildren(
       make("h2", { id: "dialog-title" }, title),
       make("div", { className: "stack", tabIndex: 0 }, ...present(parts)),
       make("div", "row", way, ...choices.map(([label, value]) => choice(label, value))),
     );
-    dialog.oncancel = () => answer(undefined);
     dialog.showModal();
     way.focus();
   });
 }
 
+dialog.oncancel = () => settle();
+onArrival(() => settle());
 onArrival(clearOutcome);
 
 addEventListener("unhandledrejection", (event) => {

@@ -5,7 +5,7 @@ import { diffRemarks, diffView, linesOf } from "./diff.js";
 import { button, fill, find, make, onClick, setText } from "./dom.js";
 import { addToDraft, prompt } from "./drafts.js";
 import { go, here, onArrival, place } from "./place.js";
-import { takeBack } from "./undo.js";
+import { takeBack, undoFile } from "./undo.js";
 import { counted, dotted, firstLine, relative } from "./words.js";
 
 // A file starts folded if it is longer, or comes after more lines than this.
@@ -64,7 +64,7 @@ function fileCard(change) {
 
   const label = make("code", "", from ? `${relative(from, place.workspace)} → ${name}` : name);
   const toggle = make("button", { type: "button", className: "fold", onclick: () => fold(body.hidden) }, label);
-  const undo = () => takeBack("undo", { ...subject, paths: from ? [from, path] : [path] }, { what: name });
+  const undo = () => undoFile(place.workspace, subject, change);
   const head = make(
     "div",
     "row",
@@ -123,5 +123,5 @@ onArrival(async () => {
   subject = { session: given?.session ?? at.session, turn };
   await refreshReview();
 });
-onClick(undoAll, () => takeBack("undo", subject, { what: "the turn" }));
+onClick(undoAll, () => takeBack(place.workspace, "undo", subject, { what: "the turn" }));
 onClick(find("#leave-review", HTMLElement), () => go({}));

@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { splitFiles } from "./attachments.js";
 import { button, make } from "./dom.js";
-import { addToDraft, draftKey } from "./drafts.js";
+import { addToDraft, draftKey, revise } from "./drafts.js";
 import { ask } from "./notices.js";
 import { go, place } from "./place.js";
 import { attempt, names, tellOutcome } from "./undo.js";
@@ -15,7 +15,11 @@ function askWhat({ prompts, files: report, jobs }, prompt) {
   const more = report.more_files ? ` and ${report.more_files} more` : "";
   const parts = [
     make("p", "", `${counted(prompts, "message")} of yours will go. A copy of the whole conversation is kept.`),
-    make("p", "", files.length ? `These files go back: ${names(files)}${more}.` : "No file has changed since."),
+    make(
+      "p",
+      "",
+      files.length ? `These files go back: ${names(files, report.workspace)}${more}.` : "No file has changed since.",
+    ),
     ...jobs.map(({ argv }) => make("p", "warn", "This job is stopped: ", make("code", "", commandLine(argv)))),
   ];
   /** @type {[string, string][]} */
@@ -26,8 +30,8 @@ function askWhat({ prompts, files: report, jobs }, prompt) {
   return ask(`Rewind to before “${firstLine(prompt)}”?`, parts, [...(files.length ? apart : []), ["Rewind", "both"]]);
 }
 
-/** The message goes back into the box, to be changed and sent again. @param {number} turn @param {string} prompt */
-export async function rewind(turn, prompt) {
+/** The message goes back into the box, to be changed and sent again. @param {EventOf<"turn_started">} started */
+export async function rewind({ turn, kind, prompt = "", images }) {
   const { session, workspace } = place;
   const key = draftKey();
   /** @type {(request: object) => Promise<Rewind>} */
@@ -42,7 +46,10 @@ export async function rewind(turn, prompt) {
 
   const { files, branch } = done.reply;
   const { words, files: attached } = splitFiles(prompt);
-  if (branch) addToDraft(words, attached, key);
+  if (branch) addToDraft(kind === "shell" ? `!${words}` : words, attached, key);
+  if (branch && kind === "plan") revise({ plan: true }, key);
   const copy = branch ? [button("Open the copy", () => go({ workspace, session: branch }))] : [];
-  tellOutcome(files.applied ? "Rewound, and the files are back." : "Rewound.", files, done.overwritten, copy);
+  const headline = files.applied ? "Rewound, and the files are back." : "Rewound.";
+  const lost = branch && images ? " Attach the message's images again before you send it." : "";
+  tellOutcome(workspace, headline + lost, files, done.overwritten, copy);
 }

@@ -5,7 +5,7 @@ import { button, fill, find, make } from "./dom.js";
 import { ask, tell } from "./notices.js";
 import { go, onArrival, place } from "./place.js";
 import { counted, dotted, firstLine, moment, relative, typed, visible } from "./words.js";
-import { offerWorkspaces, sessions } from "./workspaces.js";
+import { offerWorkspaces } from "./workspaces.js";
 
 const EXAMPLES = new Map(Object.entries({ every: "30m", cron: "0 9 * * 1-5", at: "18:30" }));
 
@@ -56,7 +56,7 @@ function scheduleCard(info) {
       "row",
       action("Run now", () => post(`schedules/${id}/run`)),
       action(paused ? "Resume" : "Pause", () => post(`schedules/${id}/${paused ? "resume" : "pause"}`)),
-      session && sessions.has(session) && action("Latest run", () => go({ workspace: terms.workspace, session })),
+      session && action("Latest run", () => go({ workspace: terms.workspace, session })),
       action("Remove", () => removeSchedule(schedule)),
     ),
   );
@@ -66,8 +66,7 @@ export async function refreshSchedules() {
   if (place.view !== "schedules") return;
   /** @type {{schedules: Schedule[]}} */
   const { schedules } = await get("schedules");
-  const shown = schedules.map((info) => ({ ...info, listed: sessions.has(info.session ?? "") }));
-  fill(find("#schedule-list", HTMLElement), shown, scheduleCard);
+  fill(find("#schedule-list", HTMLElement), schedules, scheduleCard);
 }
 
 function showTrigger() {
@@ -85,7 +84,7 @@ form.addEventListener("submit", async (event) => {
   await post("schedules", { workspace: where.value }, schedule).finally(() => {
     add.disabled = false;
   });
-  task.value = when.value = "";
+  if (task.value === schedule.prompt) task.value = when.value = "";
   tell("The schedule is added. After this computer restarts, it runs only if waldo starts at login.");
   await refreshSchedules();
 });

@@ -22,10 +22,14 @@ let entries = [];
 
 /** @param {HistoryEntry} entry */
 function changesOf({ info, files, more_files }) {
-  const summary = make("summary", "faint", `Diff: ${names(files)}${more_files ? ` and ${more_files} more` : ""}`);
+  const summary = make(
+    "summary",
+    "faint",
+    `Diff: ${names(files, place.workspace)}${more_files ? ` and ${more_files} more` : ""}`,
+  );
   const body = make("div");
   const details = make("details", "", summary, body);
-  details.ontoggle = async () => details.open && body.replaceChildren(...(await stepDiff(info.step)));
+  details.ontoggle = async () => details.open && body.replaceChildren(...(await stepDiff(place.workspace, info.step)));
   return details;
 }
 
@@ -38,10 +42,11 @@ const reverted = ({ reverts }) => `step ${reverts.map(({ step }) => step).join("
 /** @param {HistoryEntry} entry @param {string} state */
 function actionOf({ info, files }, state) {
   const { step } = info;
-  if (canRedo(info)) return button("Redo", () => takeBack("redo", { step }), { ariaLabel: `Redo ${reverted(info)}` });
+  if (canRedo(info))
+    return button("Redo", () => takeBack(place.workspace, "redo", { step }), { ariaLabel: `Redo ${reverted(info)}` });
   if (info.kind !== "command" || !info.ended || state === "undone" || !files.length) return null;
   const label = state === PARTLY ? "Undo the rest" : "Undo";
-  const undo = () => (info.undone ? undoTheRest(step) : takeBack("undo", { step }));
+  const undo = () => (info.undone ? undoTheRest(place.workspace, step) : takeBack(place.workspace, "undo", { step }));
   return button(label, undo, { ariaLabel: `${label} ${state === PARTLY ? "of " : ""}step ${step}` });
 }
 
@@ -69,13 +74,17 @@ function card({ entry, state, foreign }) {
   );
 }
 
-/** @param {Step} info */
-function stateOf({ step, kind, ended, undone, interrupted }) {
+/** An undo of single paths names all the steps of their turn, also those that it took nothing from. @param {HistoryEntry} entry */
+function stateOf({ info: { step, kind, ended, undone, partly, interrupted }, files, more_files }) {
   if (!ended) return "running";
   if (kind !== "command") return undone ? "taken back" : "";
-  const undo = entries.find(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
-  if (undone) return undo?.info.skipped ? PARTLY : "undone";
-  return undo ? PARTLY : interrupted ? "interrupted" : "";
+  if (undone) return partly ? PARTLY : "undone";
+  const undos = entries.filter(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
+  const paths = undos.flatMap(({ info }) => (info.only.length ? info.only : [""]));
+  const back = files.filter(({ path }) => paths.some((named) => `${path}/`.startsWith(`${named}/`))).length;
+  if (!back && !(undos.length && more_files)) return interrupted ? "interrupted" : "";
+  const whole = back === files.length + more_files && undos.every(({ info }) => info.only.length && !info.skipped);
+  return whole ? "undone" : PARTLY;
 }
 
 /** The numbers of the conversation's commands, and of the undos and redos of those. Before it has begun, all. */
@@ -92,12 +101,12 @@ function draw() {
   const own = ownSteps();
   const shown = entries
     .filter(({ info }) => everything.checked || own.has(info.step))
-    .map((entry) => ({ entry, state: stateOf(entry.info), foreign: !own.has(entry.info.step) }));
+    .map((entry) => ({ entry, state: stateOf(entry), foreign: !own.has(entry.info.step) }));
   fill(find("#steps", HTMLElement), shown, card);
 
   const undo = entries.find(({ info }) => own.has(info.step) && canRedo(info));
   redo.hidden = !undo;
-  onClick(redo, () => takeBack("redo", { step: undo?.info.step }));
+  onClick(redo, () => takeBack(place.workspace, "redo", { step: undo?.info.step }));
   find("#scope", HTMLElement).hidden = !place.session;
 }
 

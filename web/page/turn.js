@@ -20,7 +20,8 @@ export function message(prompt, ...more) {
 }
 
 /** @param {EventOf<"turn_started">} started */
-export function opening({ turn, kind, prompt = "", images }) {
+export function opening(started) {
+  const { kind, prompt = "", images } = started;
   if (!prompt && !images) return make("p", "faint", kind === "compact" ? "Summarising…" : "Going on.");
   const text = kind === "shell" ? `!${prompt}` : prompt;
   const facts = dotted([images && counted(images, "image"), kind === "plan" && "Plan only"]);
@@ -28,8 +29,7 @@ export function opening({ turn, kind, prompt = "", images }) {
   return make(
     "div",
     "opening",
-    REWOUND_KINDS.includes(kind) &&
-      button("Rewind", () => rewind(turn, text), { className: "quiet", ariaLabel: label }),
+    REWOUND_KINDS.includes(kind) && button("Rewind", () => rewind(started), { className: "quiet", ariaLabel: label }),
     message(text, facts && make("p", "faint", facts)),
   );
 }

@@ -30,7 +30,7 @@ type Step = Changes & {
   started: number;
   ended: number;
   undone: boolean;
-  final: boolean;
+  partly: boolean;
   lossy: boolean;
   skipped: boolean;
   interrupted: boolean;
@@ -43,6 +43,7 @@ type DiffInfo = { cut: boolean; hidden?: number; unknown?: string[]; mixed?: str
 type FileChange = FileEffect & { patch: string; cut?: boolean };
 
 type UndoReport = {
+  workspace: string;
   applied: boolean;
   resumed: boolean;
   kind: string;

@@ -1,27 +1,28 @@
-// Undo and redo, with what to do when later work is in the way.
+// Undo and redo, with what to do when later work is in the way. Each function is told its workspace, since the reader
+// may be in another by the time that a reply comes.
 
 import { get, isConflict, post } from "./api.js";
 import { diffRemarks, diffView, linesOf } from "./diff.js";
 import { button, make } from "./dom.js";
 import { ask, clearOutcome, tell } from "./notices.js";
-import { here, place } from "./place.js";
 import { relative, visible } from "./words.js";
 
 /** @typedef {{force?: boolean, skip_conflicts?: boolean, dry_run?: boolean}} Way */
 
 let working = false;
 
-/** @param {string} path */
-const named = (path) => relative(path, place.workspace);
-
-/** @param {{path: string}[]} files */
-export const names = (files) => files.map(({ path }) => named(path)).join(", ");
+/** @param {{path: string}[]} files @param {string} workspace */
+export const names = (files, workspace) => files.map(({ path }) => relative(path, workspace)).join(", ");
 
 /** @param {UndoReport} report */
-export function remarksOf({ applied, merged, notes, obstacles, changes, damaged }) {
+function remarksOf({ workspace, applied, merged, notes, obstacles, changes, damaged }) {
   const remarks = [
-    ...obstacles.map(({ path, why }) => [make("code", "", named(path)), `: ${visible(why)}`]),
-    ...(applied ? merged : []).map((path) => ["A later edit was kept in ", make("code", "", named(path)), "."]),
+    ...obstacles.map(({ path, why }) => [make("code", "", relative(path, workspace)), `: ${visible(why)}`]),
+    ...(applied ? merged : []).map((path) => [
+      "A later edit was kept in ",
+      make("code", "", relative(path, workspace)),
+      ".",
+    ]),
     ...damaged.map(({ text }) => [`What it did is not all known, since ${visible(text)}.`]),
     ...notes.map((note) => [visible(note)]),
     ...(changes.lossy ? [["There was no room to save all that this replaced."]] : []),
@@ -30,12 +31,12 @@ export function remarksOf({ applied, merged, notes, obstacles, changes, damaged 
   return remarks.map((parts) => make("p", "faint", ...parts));
 }
 
-/** @param {number} step */
-export async function stepDiff(step) {
+/** @param {string} workspace @param {number} step */
+export async function stepDiff(workspace, step) {
   /** @type {DiffInfo & {patch: string}} */
-  const diff = await get("diff", { ...here(), step });
+  const diff = await get("diff", { workspace, step });
   const nothing = make("p", "faint", "It changed no file's contents.");
-  return [diff.patch ? diffView(linesOf(diff.patch)) : nothing, ...diffRemarks(diff, place.workspace)];
+  return [diff.patch ? diffView(linesOf(diff.patch)) : nothing, ...diffRemarks(diff, workspace)];
 }
 
 /** @param {UndoReport} plan @returns {Promise<{way: Way, overwritten: string} | undefined>} */
@@ -51,8 +52,8 @@ function askTheWay(plan) {
   if (forcible.length) {
     const way = { force: true, skip_conflicts: some };
     ways.push([
-      `Save and overwrite ${some ? `only ${names(forcible)}` : "them"}`,
-      { way, overwritten: names(forcible) },
+      `Save and overwrite ${some ? `only ${names(forcible, plan.workspace)}` : "them"}`,
+      { way, overwritten: names(forcible, plan.workspace) },
     ]);
   }
   const title = forcible.length ? "That would overwrite later work" : "That cannot be done whole";
@@ -76,13 +77,16 @@ export async function attempt(send, reportOf) {
   }
 }
 
-/** @param {string} headline @param {UndoReport} report @param {string} overwritten @param {Node[]} actions */
-export function tellOutcome(headline, report, overwritten, actions = []) {
+/**
+ * @param {string} workspace @param {string} headline @param {UndoReport} report
+ * @param {string} overwritten @param {Node[]} actions
+ */
+export function tellOutcome(workspace, headline, report, overwritten, actions = []) {
   const { step } = report.changes;
   const verb = report.kind === "redo" ? "undo" : "redo";
   const label = verb === "undo" ? "Undo" : "Redo";
   const kept = overwritten && !report.changes.lossy;
-  const show = async () => ask(`What step ${step} replaced`, await stepDiff(step), [], "Close");
+  const show = async () => ask(`What step ${step} replaced`, await stepDiff(workspace, step), [], "Close");
   tell(
     make(
       "div",
@@ -90,7 +94,7 @@ export function tellOutcome(headline, report, overwritten, actions = []) {
       make("p", "grow", headline),
       ...actions,
       kept && button("Show my edit", show),
-      report.applied && (kept || verb === "redo") && button(label, () => takeBack(verb, { step })),
+      report.applied && (kept || verb === "redo") && button(label, () => takeBack(workspace, verb, { step })),
     ),
     kept && make("p", "", `Your edit of ${overwritten} is kept in step ${step}. ${label} brings it back.`),
     ...remarksOf(report),
@@ -107,19 +111,18 @@ function headlineOf({ applied, resumed, kind, steps, conflicts, lost, failed, da
 }
 
 /**
- * @param {"undo" | "redo"} verb @param {object} request
+ * @param {string} workspace @param {"undo" | "redo"} verb @param {object} request
  * @param {{what?: string, overwrites?: string}} words for its object, and for what the request forces its way over
  */
-export async function takeBack(verb, request, { what = "", overwrites = "" } = {}) {
+export async function takeBack(workspace, verb, request, { what = "", overwrites = "" } = {}) {
   if (working) return;
-  const query = here();
   working = true;
   tell("Working…");
   try {
     /** @type {(way: Way) => Promise<UndoReport>} */
-    const send = (way) => post(verb, query, { ...request, ...way });
+    const send = (way) => post(verb, { workspace }, { ...request, ...way });
     const done = await attempt(send, (report) => report);
-    if (done) tellOutcome(headlineOf(done.reply, what), done.reply, done.overwritten || overwrites);
+    if (done) tellOutcome(workspace, headlineOf(done.reply, what), done.reply, done.overwritten || overwrites);
   } catch (error) {
     clearOutcome();
     throw error;
@@ -128,15 +131,38 @@ export async function takeBack(verb, request, { what = "", overwrites = "" } = {
   }
 }
 
-/** What an undo left can be taken back only by force, so it is shown first. @param {number} step */
-export async function undoTheRest(step) {
+/**
+ * What an undo left can be taken back only by force, so it is shown first.
+ * @param {string} workspace @param {number} step
+ */
+export async function undoTheRest(workspace, step) {
   const request = { step, force: true, skip_conflicts: true };
   /** @type {UndoReport} */
-  const plan = await post("undo", here(), { ...request, dry_run: true });
-  const overwrites = names(plan.files);
+  const plan = await post("undo", { workspace }, { ...request, dry_run: true });
+  const overwrites = names(plan.files, workspace);
   if (!overwrites) return tell("Nothing more of it can be undone.", ...remarksOf(plan));
   const parts = [make("p", "", `You have changed ${overwrites} since.`), ...remarksOf(plan)];
   if (await ask("That would overwrite later work", parts, [["Save and overwrite them", true]])) {
-    await takeBack("undo", request, { overwrites });
+    await takeBack(workspace, "undo", request, { overwrites });
   }
+}
+
+/**
+ * A file may not go back alone: a folder takes what is in it, and a renamed file its old name. Then it asks first.
+ * @param {string} workspace @param {{session: string, turn: number}} turn @param {FileEffect} file
+ */
+export async function undoFile(workspace, turn, { path, from }) {
+  const paths = from ? [from, path] : [path];
+  const what = relative(path, workspace);
+  /** @type {UndoReport} */
+  const plan = await post("undo", { workspace }, { ...turn, paths, force: true, dry_run: true });
+  const others = plan.files.filter((file) => !paths.some((own) => `${own}/`.startsWith(`${file.path}/`)));
+  const list = make("p", "", `${names(others, workspace)}${plan.more_files ? ` and ${plan.more_files} more` : ""}`);
+  if (others.length && !(await ask(`Undoing ${what} takes back these too`, [list], [["Undo them all", true]]))) return;
+  await takeBack(
+    workspace,
+    "undo",
+    { ...turn, paths },
+    { what: others.length ? `${what} and what goes with it` : what },
+  );
 }

@@ -7,16 +7,15 @@ export function setHome(folder) {
   home = folder;
 }
 
+// All but tabs, newlines, and the joiners that emoji and some scripts need between their own characters.
+const UNSEEN = /(?![\t\n]|(?<=\P{ASCII})[\u200c\u200d]\P{ASCII})[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
 /**
- * Spells out controls and direction overrides, which could make a command or a diff read as another.
+ * Spells out controls, direction overrides and what has no shape, which could make a command or a diff read as another.
  * @param {string} text
  */
-export function visible(text) {
-  return text.replace(
-    /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
+export const visible = (text) =>
+  text.replace(UNSEEN, (character) => `\\u${character.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 /** Of a line that was drawn again and again, as a progress bar is, only the last drawing. @param {string} output */
 export function printed(output) {

@@ -3,11 +3,12 @@
 import { get, remove } from "./api.js";
 import { button, fill, find, make, onClick, setText } from "./dom.js";
 import { ask } from "./notices.js";
-import { go, here, inConversation, onArrival, place } from "./place.js";
+import { go, inConversation, onArrival, place } from "./place.js";
 import { lastName, moment, relative, setHome, titleOf } from "./words.js";
 
-const LISTED_AT_FIRST = 6;
+const LISTED_AT_FIRST = 8;
 const LISTED_MORE = 50;
+const MAX_LISTED = 1000;
 
 /** @type {Workspace[]} the served folder first */
 export let workspaces = [];
@@ -39,7 +40,7 @@ function group(path) {
   const start = () => go({ workspace: path, session: "" });
   const showMore = () => {
     listed.set(path, (listed.get(path) ?? LISTED_AT_FIRST) + LISTED_MORE);
-    draw();
+    return refreshWorkspaces();
   };
   return make(
     "li",
@@ -88,8 +89,18 @@ function draw() {
   drawHeading();
 }
 
+/** One more than is listed, to know whether there are more. The one that is shown may be older than all of them. */
 export async function refreshWorkspaces() {
-  const listing = await get("workspaces");
+  const { workspace, session } = place;
+  const listing = await get("workspaces", {
+    limit: Math.min(Math.max(LISTED_AT_FIRST, ...listed.values()) + 1, MAX_LISTED),
+  });
+  /** @type {Session[] | undefined} */
+  const beside = listing.workspaces.find((/** @type {Workspace} */ { path }) => path === workspace)?.sessions;
+  if (session && beside && !beside.some(({ id }) => id === session)) {
+    const old = await get(`sessions/${session}`, { workspace }).catch(() => null);
+    if (old?.turns) beside.push(old);
+  }
   setHome(listing.home);
   workspaces = listing.workspaces;
   sessions = new Map(workspaces.flatMap((workspace) => workspace.sessions.map((session) => [session.id, session])));
@@ -98,8 +109,9 @@ export async function refreshWorkspaces() {
 
 onArrival(draw);
 onClick(find("#delete", HTMLElement), async () => {
+  const { workspace, session } = place;
   const remark = make("p", "", "Its messages go for good. What it did to files stays, and can still be undone.");
-  if (!(await ask(`Delete “${titleOf(sessions.get(place.session))}”?`, [remark], [["Delete", true]]))) return;
-  await remove(`sessions/${place.session}`, here());
-  go({ session: "" }, "replaceState");
+  if (!(await ask(`Delete “${titleOf(sessions.get(session))}”?`, [remark], [["Delete", true]]))) return;
+  await remove(`sessions/${session}`, { workspace });
+  if (place.session === session) go({ session: "" }, "replaceState");
 });

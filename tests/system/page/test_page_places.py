@@ -71,15 +71,36 @@ def test_another_workspace_is_listed_continued_and_undone(visit, waldo, home, wo
     assert os.listdir(shop) == ["made"]
 
 
-def test_a_conversation_is_deleted(visit):
+def test_a_conversation_is_deleted_and_going_back_cancels_that(visit):
     page = visit()
+    page.run("keep me")
+    page.click("New conversation in")
     page.run("forget me")
+    page.click("Delete")
+    page.wait("dialog")
+    page.driver.back()
+    page.expect("#title", "keep me")
+    assert not page.text("dialog")
+    page.driver.forward()
+    page.expect("#title", "forget me")
     page.click("Delete")
     page.wait("dialog")
     page.click("Delete")
     page.expect("#title", "New conversation")
     page.wait("nav", lambda shown: "forget me" not in shown)
-    assert page.server.get("sessions")["sessions"] == []
+    assert [session["title"] for session in page.server.get("sessions")["sessions"]] == ["keep me"]
+
+
+def test_older_conversations_are_a_click_away(visit, waldo):
+    for number in range(12):
+        waldo.play("done", prompt=f"task {number:02}")
+    page = visit()
+    page.expect("nav", "task 11")
+    assert "task 00" not in page.text("nav")
+    page.click("Show more in")
+    page.click("task 00")
+    page.reload()
+    page.expect("#title", "task 00")
 
 
 def test_a_search_leads_to_the_place_in_any_conversation(visit, waldo, home):

@@ -62,6 +62,7 @@ def test_text_that_came_in_pieces_looks_as_it_does_when_read_whole(visit):
 
 def test_code_without_backticks_stays_as_it_was_written(visit):
     lines = ["x**2 + y**2 in src/**/a/**/b", "src/*.c, lib/*.h and __init__.py", "a*b and c*d"]
+    lines += ["char *p; rm -rf build/* dist/*", "C:\\me\\.ssh\\_x", "calls[0](x)"]
     page = visit("\n\n".join([*lines, "```inline``` is no fence", "```\n```sh\nstill code\n```", "**src/** END"]))
     page.run("go")
     assert page.text(".prose p").splitlines() == [*lines, "inline is no fence", "src/ END"]
@@ -75,6 +76,21 @@ def test_text_that_is_made_to_stall_a_parser_is_shown_whole(visit):
     page.run("go")
     shown = page.text(".prose")
     assert all(text.strip() in shown for text in texts) and shown.count("END") == len(texts)
+
+
+def test_a_ragged_table_loses_no_cell_and_gains_no_million(visit):
+    ragged = "| a | b |\n|-|-|\n| ls | grep x | LAST |"
+    wide = "|a" * 1000 + "|\n" + "|-" * 1000 + "|\n" + "|x\n" * 1000
+    page = visit(f"Before\n{ragged}\n\n{wide}\n| a | b |\n|-|-|\n| `x | y` | z |")
+    page.run("go")
+    assert ragged in page.text(".prose") and page.text(".prose td") == "x | y\nz"
+
+
+def test_what_has_no_shape_is_spelled_out_but_an_emoji_is_left_whole(visit):
+    page = visit("```\nrm\U000e0041 a\u2060b\u00adc\u200dd\n```\n👩\u200d💻")
+    page.run("go")
+    assert page.text(".prose pre").strip() == "rm\\ue0041 a\\u2060b\\u00adc\\u200dd"
+    assert page.text(".prose p") == "👩\u200d💻"
 
 
 def test_what_others_wrote_stays_text(visit):

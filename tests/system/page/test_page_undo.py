@@ -164,6 +164,50 @@ def test_a_turn_is_reviewed_by_file_and_one_file_is_undone(visit, waldo, workspa
     assert names(workspace) == ["gone", "later", "old name", "stats.py"]
 
 
+def test_a_file_that_cannot_go_back_alone_says_so_first(visit, workspace):
+    (text := workspace / "f").write_text("old\n")
+    page = visit(shell("sed -i.bak s/old/new/ f"), shell("touch other"))
+    page.run("go")
+    page.click("Review changes")
+    page.click("Undo f.bak")
+    page.expect("dialog", "f.bak: it was f before, and that name is in use")
+    page.click("Cancel")
+    page.click("Undo f")
+    page.expect("dialog", "Undoing f takes back these too\n\nf.bak")
+    assert text.read_text() == "new\n"
+    page.click("Undo them all")
+    page.wait(".fold", lambda shown: shown == "other")
+    assert names(workspace) == ["f", "other"] and text.read_text() == "old\n"
+    page.click("Back")
+    page.find("Undo step 2")
+
+
+def test_an_outcome_that_comes_in_another_workspace_still_acts_on_its_own(visit, waldo, home, workspace):
+    (shop := home / "shop").mkdir()
+    waldo.play(shell("touch theirs"), "done", prompt="open the shop", cwd=shop)
+    waldo("undo", cwd=shop, check=True)
+    waldo.exec("touch", "ours", check=True)
+    page = visit()
+    page.js("arguments[0].click(), arguments[1].click()", page.find("Undo step 1"), page.find("open the shop"))
+    page.expect("#outcome", "Undid step 1.")
+    page.click("Redo", within="#outcome")
+    page.expect("#outcome", "Redid")
+    assert (page.text("#workspace"), names(workspace), names(shop)) == ("~/shop", ["ours"], [])
+
+
+def test_a_plan_that_is_rewound_comes_back_as_a_plan(visit):
+    page = visit()
+    page.click("Plan only")
+    page.first("#prompt").click()
+    page.run("look")
+    page.click("Plan only")
+    page.click("Rewind to before")
+    page.wait("dialog")
+    page.click("Rewind")
+    wait_for(lambda: page.draft == "look")
+    assert page.find("Plan only").is_selected()
+
+
 def test_a_comment_on_selected_lines_goes_into_the_message(visit):
     page = visit(shell("printf 'one\\ntwo\\nthree\\n' >a.txt"))
     page.run("go")
