@@ -15,7 +15,9 @@ static int64_t number_or(const struct exchange *exchange, const char *name, int6
 static struct step_choice chosen(struct exchange *exchange)
 {
 	int64_t turn = number_at(exchange->values, "turn");
-	struct step_choice choice = {.session_id = session_named(exchange), .from_turn = turn, .to_turn = turn};
+	struct step_choice choice = {.session_id = session_named(exchange),
+	                             .from_turn = turn ? number_or(exchange, "since", turn) : 0,
+	                             .to_turn = turn};
 
 	if (json_object_get(exchange->values, "step"))
 		LIST_PUSH(&exchange->arena, choice.steps)->step = number_at(exchange->values, "step");
@@ -146,8 +148,8 @@ void post_undo(struct exchange *exchange)
 {
 	struct step_choice choice = chosen(exchange);
 
-	if (choice.from_turn && !choice.session_id)
-		reply_failure(exchange, &(struct err){ERR_INVALID, "a turn is a session's; give session too"});
+	if (choice.to_turn ? !choice.session_id : number_at(exchange->values, "since"))
+		reply_failure(exchange, &(struct err){ERR_INVALID, "since needs turn, and turn needs session"});
 	else
 		exchange_ask(exchange, MSG(undo, REVERSAL(exchange), .choice = choice), on_report, NULL);
 }

@@ -20,6 +20,8 @@ import { refreshWorkspaces, sessions, workspaces } from "./workspaces.js";
 const REST_MS = 300;
 const AGAIN_MS = 2000;
 
+const LOCKED = "This tab needs a new link, since each works once. To get one, press Enter in `waldo serve`.";
+
 const trouble = find("#trouble", HTMLElement);
 
 /** @type {Events | null} */
@@ -30,8 +32,9 @@ let refreshing = false;
 
 /** @param {unknown} error */
 function showTrouble(error) {
-  setText(trouble, reasonOf(error));
-  if (!(error instanceof Refusal && error.status === 401)) return;
+  const locked = error instanceof Refusal && error.status === 401;
+  setText(trouble, locked ? LOCKED : reasonOf(error));
+  if (!locked) return;
   document.body.classList.add("locked");
   changes?.close();
   events?.close();

@@ -28,6 +28,8 @@ let questions = [];
 let shown;
 let told = "";
 let arming = 0;
+/** Denies the question that is shown, and says whether that was sent. @type {(words: string) => Promise<boolean>} */
+let denyShown;
 
 /** @param {string} name */
 function secretField(name) {
@@ -45,21 +47,25 @@ function card(question) {
   instead.placeholder = instead.ariaLabel = "What to do instead";
 
   /** @param {string} choice */
-  async function answer(choice) {
+  async function answer(choice, words = instead.value.trim()) {
     const secrets = { pin: pin?.input.value, password: password?.input.value };
-    const details = choice === "deny" ? { instead: instead.value.trim() } : secrets;
+    const details = choice === "deny" ? { instead: words } : secrets;
     if (pin) pin.input.value = "";
     try {
-      if (pin && choice === "deny" && /^\S*\d\S*$/.test(instead.value.trim())) {
+      if (pin && choice === "deny" && /^\S*\d\S*$/.test(words)) {
         instead.value = "";
         throw new Error("That may be your PIN, so it was not sent.");
       }
       await post(`approvals/${question.id}`, {}, { choice, ...details });
       if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
+      return true;
     } catch (error) {
       problem.textContent = reasonOf(error);
+      return false;
     }
   }
+
+  denyShown = (words) => answer("deny", words);
 
   const lasting = question.once_only ? [] : LASTING.map(([choice, label]) => button(label, () => answer(choice)));
   const refusal = make("form", "row", instead, make("button", "", "Deny"));
@@ -68,7 +74,7 @@ function card(question) {
     "row choices",
     pin?.label,
     password?.label,
-    make("button", "", "Allow once"),
+    make("button", "", question.once_only && !pin ? "Allow" : "Allow once"),
     ...lasting,
   );
   refusal.onsubmit = choices.onsubmit = (event) => {
@@ -135,6 +141,9 @@ function show(question) {
   if (telling !== told) origin.replaceChildren(...parts);
   told = telling;
 }
+
+/** A message to a conversation whose question is shown refuses that, as in the terminal. Undefined if there is none. @param {string} words */
+export const refuseWith = (words) => (shown?.session === place.session ? denyShown(words) : undefined);
 
 /** The one that is shown stays for as long as it waits. */
 export async function refreshApprovals() {

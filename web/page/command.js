@@ -20,8 +20,10 @@ export class Command {
   /** @type {"running" | "job" | "over"} */
   phase = "running";
   keepOpen = false;
+  isTool = false;
   #state = make("span", "faint", "running…");
   #exited = false; // though what it started may go on
+  #failed = false;
   #line;
 
   /** @param {string} line @param {Output} output */
@@ -44,7 +46,7 @@ export class Command {
     this.phase = "over";
     this.#state.className = `faint ${kind}`;
     this.#state.textContent = text;
-    this.box.open = this.keepOpen || kind === "bad" || this.output.isLong;
+    this.box.open = this.keepOpen || kind === "bad" || (this.output.isLong && !this.isTool);
   }
 
   /** @param {string} kind @param {string} text */
@@ -70,8 +72,22 @@ export class Command {
     for (const denial of event.denials) this.remark("faint warn", `The sandbox denied: ${capability(denial)}`);
     this.keepOpen ||= event.denials.length > 0;
     this.#exited = true;
+    if (event.changes.step) this.box.dataset.step = String(event.changes.step);
+    if (this.#failed) return;
     if (event.running) this.goOn();
     else this.close(...outcomeOf(event));
+  }
+
+  /**
+   * A tool prints nothing, and its process exits 0 whatever came of it, so this is all that tells.
+   * @param {boolean} failed @param {string} text
+   */
+  answer(failed, text) {
+    this.#failed = failed;
+    if (failed) this.box.querySelector(".diff")?.remove();
+    if (!this.box.querySelector(".diff")) this.output.add({ data: text });
+    if (failed) this.close("bad", "failed");
+    else if (this.phase === "running") this.close("good", "✓");
   }
 
   /** As a job. */

@@ -1,6 +1,7 @@
 // Sending a message: as a new turn, or to the one that runs.
 
 import { isConflict, post } from "./api.js";
+import { refuseWith } from "./approvals.js";
 import { joinFiles } from "./attachments.js";
 import { find } from "./dom.js";
 import { carryDraft, draft, draftKey, prompt, revise } from "./drafts.js";
@@ -48,6 +49,9 @@ async function begin() {
 async function send() {
   const sent = draft();
   if (!sent.text.trim() && !sent.attachments.length) return;
+  if (/^\/(undo|redo|diff|rewind)\s*$/.test(sent.text)) {
+    throw new Error(`${sent.text.trim()} is the terminal's. Here, use Review changes, Rewind or the timeline.`);
+  }
   clearProblem();
   clearOutcome();
   if (!place.session && !(await begin())) return;
@@ -57,7 +61,9 @@ async function send() {
   const message = messageOf(sent);
   if (view !== "talk") go({});
   showTheEnd();
-  if (!(await steer(message))) await post(`sessions/${session}/messages`, { workspace }, message);
+  const refused = conversation.running && !sent.attachments.length ? await refuseWith(sent.text.trim()) : undefined;
+  if (refused === false) return;
+  if (!refused && !(await steer(message))) await post(`sessions/${session}/messages`, { workspace }, message);
 
   const now = draft(key);
   const text = now.text.startsWith(sent.text) ? now.text.slice(sent.text.length) : now.text;

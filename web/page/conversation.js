@@ -4,10 +4,14 @@ import { Command } from "./command.js";
 import { make } from "./dom.js";
 import { Prose } from "./markdown.js";
 import { Output } from "./output.js";
+import { SubAgent } from "./sub-agent.js";
 import { closing, message, opening } from "./turn.js";
-import { commandLine, dollars, firstLine, typed, visible } from "./words.js";
+import { capability, commandLine, dollars, firstLine, typed, visible } from "./words.js";
 
 const ARGUMENTS_SHOWN = 200;
+const ALLOWED = new Map(
+  Object.entries({ once: "once", session: "for this session", always: "always here", everywhere: "everywhere" }),
+);
 const PLAN_MARKS = new Map(Object.entries({ completed: "✓", in_progress: "▸" }));
 
 export class Conversation {
@@ -21,14 +25,14 @@ export class Conversation {
   #commands = new Map();
   /** @type {Map<string, Command>} by the model's call */
   #calls = new Map();
-  /** @type {Set<Command>} the calls of plug-ins, which start no command */
-  #remote = new Set();
   /** @type {Set<Command>} */
   #unpainted = new Set();
   /** @type {Map<string, HTMLElement>} where a sub-agent's steps go, by its name */
   #tasks = new Map();
-  /** @type {Map<string, HTMLElement | undefined>} the marks of held commands, by question */
-  #held = new Map();
+  /** @type {Map<string, SubAgent>} by the call that started it */
+  #agents = new Map();
+  /** @type {Map<string, {question: EventOf<"question">, mark?: HTMLElement}>} with the mark on a command that it holds */
+  #asked = new Map();
   /** @type {{prose: Prose, type: string} | null} the text that is streaming in */
   #speech = null;
   /** @type {Element[]} what a retry or a fallback makes void */
@@ -71,10 +75,9 @@ export class Conversation {
       case "task_started":
         return this.#startTask(event);
       case "question":
-        return this.#held.set(event.id, this.#commands.get(event.command)?.hold());
+        return this.#asked.set(event.id, { question: event, mark: this.#commands.get(event.command)?.hold() });
       case "question_closed":
-        this.#held.get(event.id)?.remove();
-        return event.instead && this.#add(message(event.instead));
+        return this.#closeQuestion(event);
       case "usage":
         return this.#count(event);
       case "notice":
@@ -134,15 +137,17 @@ export class Conversation {
     this.#kind = event.kind;
     this.#plan = null;
     this.#unconfirmed = [];
-    this.#closing?.querySelector(".retry")?.remove();
+    this.#closing?.querySelector(".next")?.remove();
     this.#add(opening(event));
   }
 
   /** A waldo that was killed has told of the end of no command. @param {EventOf<"turn_ended">} event */
   #endTurn(event) {
     this.running = false;
-    for (const mark of this.#held.values()) mark?.remove();
-    for (const command of [...this.#commands.values(), ...this.#remote]) {
+    for (const { mark } of this.#asked.values()) mark?.remove();
+    for (const agent of this.#agents.values()) agent.end(true, "");
+    this.#agents.clear();
+    for (const command of [...this.#commands.values(), ...this.#calls.values()]) {
       if (command.phase === "running") command.close("bad", "interrupted");
     }
     this.#closing = this.#add(closing(event, this.#kind));
@@ -174,10 +179,22 @@ export class Conversation {
   }
 
   /** @param {EventOf<"task_started">} event */
-  #startTask({ task = "task", prompt = "", read_only }) {
-    const name = make("summary", "", `${visible(task)} (${read_only ? "read-only " : ""}sub-agent)`);
-    const box = make("div", "task", make("details", "faint", name, make("pre", "", typed(prompt))));
-    this.#tasks.set(task, this.#add(box));
+  #startTask(event) {
+    const agent = new SubAgent(event);
+    this.#agents.set(event.call ?? "", agent);
+    this.#tasks.set(event.task ?? "", this.#add(agent.box));
+  }
+
+  /** @param {EventOf<"question_closed">} event */
+  #closeQuestion({ id, choice, instead }) {
+    const { mark, question } = this.#asked.get(id) ?? {};
+    this.#asked.delete(id);
+    mark?.remove();
+    if (instead) this.#add(message(instead));
+    if (!question || !ALLOWED.has(choice)) return;
+    const what = question.caps.map(capability).join(", ") || commandLine(question.argv);
+    const how = question.level === "C" ? "with the PIN" : ALLOWED.get(choice);
+    this.#note(question.level === "C" ? "warn" : "", `Allowed ${how}: ${what}`, question.task);
   }
 
   /** @param {{text?: string, status?: string}[]} steps */
@@ -201,7 +218,12 @@ export class Conversation {
   #startCommand(event) {
     const { workspace, session } = this.#place;
     const output = new Output({ workspace, path: `sessions/${session}/commands/${event.command}/output` });
-    const command = this.#addCommand(event, new Command(commandLine(event.argv, event.cwd), output));
+    const isTool = event.argv[0] === event.tool;
+    const command = this.#addCommand(
+      event,
+      new Command(commandLine(event.argv, event.cwd), isTool ? undefined : output),
+    );
+    command.isTool = isTool;
     this.#commands.set(event.command, command);
     command.keepOpen = this.#kind === "shell";
     if (event.diff) command.showDiff(event.diff);
@@ -232,17 +254,17 @@ export class Conversation {
     const brief = given === "{}" ? "" : ` ${given.slice(0, ARGUMENTS_SHOWN)}${long ? "…" : ""}`;
     const command = this.#addCommand(event, new Command(visible(`${event.name}${brief}`)));
     if (long) command.output.element.before(make("p", "faint", make("code", "", typed(given))));
-    this.#remote.add(command);
+    command.isTool = true;
   }
 
   /** @param {EventOf<"tool_result">} event */
   #showResult({ call = "", failed, text = "", task }) {
     const command = this.#calls.get(call);
-    if (failed && !command) this.#note("warn", text, task);
-    if (command?.phase !== "running") return;
-    if (!this.#remote.delete(command)) return command.goOn(); // the model has its answer, and no end has come
-    command.output.add({ data: text });
-    command.close(failed ? "bad" : "good", failed ? "failed" : "✓");
+    const agent = this.#agents.get(call);
+    if (agent) return agent.end(failed, text);
+    if (!command) return failed && this.#note("warn", text, task);
+    if (command.isTool) command.answer(failed, text);
+    else if (command.phase === "running") command.goOn(); // the model has its answer, and no end has come
     this.#unpainted.add(command);
   }
 }

@@ -8,7 +8,7 @@ const LINES_AT_A_TIME = 2000;
 const COLOURED_LENGTH = 500;
 const KINDS = new Map(Object.entries({ "@": "place", "\\": "place", "+": "added", "-": "removed", " ": "same" }));
 
-/** @typedef {{kind: string, text: string, language: string, old?: number, now?: number}} Line */
+/** @typedef {{kind: string, text: string, language: string, old?: number, now?: number, pair?: Line}} Line */
 
 /** @param {string} path */
 const languageOf = (path) => /(\w*)\W*$/.exec(path.slice(-40))?.[1] ?? "";
@@ -30,10 +30,47 @@ export function linesOf(patch, path = "") {
   });
 }
 
+/** Where as many lines were added as removed, each is most likely a new version of its counterpart. @param {Line[]} lines */
+function pairUp(lines) {
+  const kinds = lines.map(({ kind }) => (kind === "removed" ? "-" : kind === "added" ? "+" : " ")).join("");
+  for (const { 1: removed, 2: added, index } of kinds.matchAll(/(-+)(\+*)/g)) {
+    for (let nth = index; removed.length === added.length && nth < index + removed.length; nth++) {
+      const [before, after] = [lines[nth], lines[nth + removed.length]];
+      [before.pair, after.pair] = [after, before];
+    }
+  }
+}
+
+/** What the two begin and end with, by words, stays unmarked. @param {string} code @param {string} other @param {string} language */
+function marked(code, other, language) {
+  const [own, theirs] = [code, other].map((text) => text.match(/[\p{L}\p{N}_]+|./gu) ?? []);
+  const most = Math.min(own.length, theirs.length);
+  let [start, end] = [0, 0];
+  while (start < most && own[start] === theirs[start]) start++;
+  while (start + end < most && own.at(-1 - end) === theirs.at(-1 - end)) end++;
+  const line = make("span", "", highlighted(code, language));
+  const [from, to] = [start, own.length - end].map((words) => own.slice(0, words).join("").length);
+  if (from === to || to - from === code.length) return line;
+
+  const range = new Range();
+  const texts = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
+  for (let at = 0; texts.nextNode(); at += texts.currentNode.nodeValue?.length ?? 0) {
+    if (at <= from) range.setStart(texts.currentNode, Math.min(from - at, texts.currentNode.nodeValue?.length ?? 0));
+    if (at < to) range.setEnd(texts.currentNode, Math.min(to - at, texts.currentNode.nodeValue?.length ?? 0));
+  }
+  range.insertNode(make("span", "differs", range.extractContents()));
+  return line;
+}
+
 /** The numbers are attributes, so that they are not copied with the text. @param {Line} line */
-function row({ kind, text, language, old, now }) {
+function row({ kind, text, language, old, now, pair }) {
   const isCode = kind !== "header" && kind !== "place" && text.length <= COLOURED_LENGTH;
-  const parts = isCode ? [text[0] ?? " ", highlighted(visible(text.slice(1)), language)] : [visible(text) || " "];
+  const parts = isCode
+    ? [
+        text[0] ?? " ",
+        marked(visible(text.slice(1)), visible((pair?.text ?? text).slice(1, COLOURED_LENGTH)), language),
+      ]
+    : [visible(text) || " "];
   const element = make("span", kind, make("span", "", ...parts));
   Object.assign(element.dataset, { old: old ?? "", now: now ?? "" });
   return element;
@@ -57,6 +94,7 @@ export function diffView(lines, atATime = LINES_AT_A_TIME) {
     view.append(more);
   }
 
+  pairUp(lines);
   show(0);
   return view;
 }

@@ -101,11 +101,13 @@ export class Tail {
     if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX) this.following = true;
     else if (scrollTop < this.#top) this.following = false;
     this.#top = scrollTop;
+    this.#element.style.overflowAnchor = this.following ? "none" : "";
   }
 
   /** After it has grown. */
   keep() {
     if (!this.following) return;
+    this.#element.style.overflowAnchor = "none"; // or the browser's own scrolling would pass for the reader's
     this.#element.scrollTop = this.#element.scrollHeight;
     this.#top = this.#element.scrollTop;
   }

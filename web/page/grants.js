@@ -3,7 +3,7 @@
 import { get, remove } from "./api.js";
 import { button, fill, find, make } from "./dom.js";
 import { onArrival, place } from "./place.js";
-import { capability, dotted, moment, relative, titleOf } from "./words.js";
+import { capability, dotted, moment, titleOf } from "./words.js";
 import { offerWorkspaces, sessions } from "./workspaces.js";
 
 const where = find("#grants-workspace", HTMLSelectElement);
@@ -21,7 +21,7 @@ function grantCard(grant) {
   return make(
     "li",
     "card row",
-    make("code", "grow", capability({ ...grant, target: relative(grant.target ?? "") })),
+    make("code", "grow", capability(grant)),
     make("span", "faint", dotted([scope, moment(created)])),
     button("Revoke", revoke, { ariaLabel: `Revoke ${capability(grant)}` }),
   );

@@ -17,7 +17,6 @@ function entryCard({ time, seen, session, workspace = "", remote, title, text, e
   const facts = [
     remote ? `${remote}:${workspace}` : relative(workspace),
     moment(time),
-    changed,
     dollars(ended.bill),
     seen && "read",
   ];

@@ -13,10 +13,14 @@ const OPEN_FILE_LINES = 500;
 const OPEN_LINES = 3000;
 
 const list = find("#files", HTMLElement);
+const filter = find("#file-filter", HTMLInputElement);
+const sinceStart = find("#since-start", HTMLInputElement);
 const undoAll = find("#undo-turn", HTMLButtonElement);
 
 /** The turn's session is another one where this conversation is a rewind's copy. */
-let subject = { session: "", turn: 0 };
+let subject = { session: "", turn: 0, since: 0 };
+/** What the cards show, which lags behind while a request is on its way. */
+let drawn = subject;
 let linesOpen = 0;
 
 /** @param {import("./diff.js").Line[]} lines */
@@ -64,16 +68,19 @@ function fileCard(change) {
 
   const label = make("code", "", from ? `${relative(from, place.workspace)} → ${name}` : name);
   const toggle = make("button", { type: "button", className: "fold", onclick: () => fold(body.hidden) }, label);
-  const undo = () => undoFile(place.workspace, subject, change);
+  const undo = () => undoFile(place.workspace, drawn, change);
   const head = make(
     "div",
     "row",
     toggle,
     kind !== "changed" && make("span", "faint", kind),
     ...tally(lines),
-    make("span", "grow"),
-    button("Comment", () => comment(name, body), { className: "quiet", ariaLabel: `Comment on ${name}` }),
-    button("Undo", undo, { ariaLabel: `Undo ${name}` }),
+    make(
+      "div",
+      "row actions",
+      button("Comment", () => comment(name, body), { className: "quiet", ariaLabel: `Comment on ${name}` }),
+      button("Undo", undo, { ariaLabel: `Undo ${name}` }),
+    ),
   );
   const open = lines.length <= OPEN_FILE_LINES && linesOpen <= OPEN_LINES;
   linesOpen += open ? lines.length : 0;
@@ -88,12 +95,18 @@ function withoutHolders(changes) {
 }
 
 export async function refreshReview() {
-  const at = place;
+  const [at, asked] = [place, subject];
   if (at.view !== "review" || !subject.turn) return;
   /** @type {DiffInfo & {changes: FileChange[]}} */
-  const review = await get(`sessions/${subject.session}/turns/${subject.turn}/changes`, here());
-  if (at !== place) return;
-  const changes = withoutHolders(review.changes);
+  const review = await get(`sessions/${subject.session}/turns/${subject.turn}/changes`, {
+    ...here(),
+    since: asked.since,
+  });
+  if (at !== place || asked !== subject) return;
+  drawn = asked;
+  const changes = withoutHolders(review.changes).sort(
+    (a, b) => Number(b.kind === "changed") - Number(a.kind === "changed"),
+  );
   const summary = changes.length
     ? [make("span", "faint", counted(changes.length, "file")), ...tally(changes.flatMap(contentsOf))]
     : [make("span", "faint", review.hidden ? "" : "Nothing that this turn changed still stands.")];
@@ -103,13 +116,24 @@ export async function refreshReview() {
   );
   undoAll.hidden = !changes.length && !review.hidden;
   fill(list, changes, fileCard);
+  applyFilter();
+}
+
+function applyFilter() {
+  for (const name of list.querySelectorAll(".fold")) {
+    name
+      .closest("li")
+      ?.toggleAttribute("hidden", !name.textContent?.toLowerCase().includes(filter.value.toLowerCase()));
+  }
 }
 
 onArrival(async () => {
   const at = place;
   const { turn } = at;
   if (at.view !== "review" || !turn) return;
-  subject = { session: "", turn: 0 };
+  subject = { session: "", turn: 0, since: 0 };
+  filter.value = "";
+  sinceStart.checked = false;
   linesOpen = 0;
   undoAll.hidden = true;
   find("#review-summary", HTMLElement).replaceChildren();
@@ -120,8 +144,18 @@ onArrival(async () => {
   if (at !== place) return;
   const given = prompts.find((prompt) => prompt.turn === turn);
   setText(find("#review-title", HTMLElement), dotted(["Review", firstLine(given?.text ?? "")]));
-  subject = { session: given?.session ?? at.session, turn };
+  subject = { session: given?.session ?? at.session, turn, since: turn };
   await refreshReview();
 });
-onClick(undoAll, () => takeBack(place.workspace, "undo", subject, { what: "the turn" }));
+filter.oninput = applyFilter;
+sinceStart.onchange = () => {
+  subject = { ...subject, since: sinceStart.checked ? 1 : subject.turn };
+  return refreshReview();
+};
+onClick(find("#fold-all", HTMLElement), () => {
+  for (const open of list.querySelectorAll('.fold[aria-expanded="true"]')) /** @type {HTMLElement} */ (open).click();
+});
+onClick(undoAll, () =>
+  takeBack(place.workspace, "undo", drawn, { what: drawn.since < drawn.turn ? "those turns" : "the turn" }),
+);
 onClick(find("#leave-review", HTMLElement), () => go({}));

@@ -12,7 +12,7 @@ import { commandLine, counted, firstLine } from "./words.js";
 /** @param {Rewind} plan @param {string} prompt */
 function askWhat({ prompts, files: report, jobs }, prompt) {
   const files = [...report.files, ...report.obstacles];
-  const more = report.more_files ? ` and ${report.more_files} more` : "";
+  const more = report.more_files ? ", among others" : "";
   const parts = [
     make("p", "", `${counted(prompts, "message")} of yours will go. A copy of the whole conversation is kept.`),
     make(

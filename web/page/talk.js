@@ -6,6 +6,7 @@ import { button, fill, find, make, onClick, setText, Tail } from "./dom.js";
 import { carryDraft, prompt } from "./drafts.js";
 import { complain, dialog } from "./notices.js";
 import { go, here, inConversation, onArrival, place } from "./place.js";
+import { markUndone } from "./timeline.js";
 import { commandLine, dotted } from "./words.js";
 
 const log = find("#log", HTMLElement);
@@ -64,7 +65,7 @@ function onEvent(event) {
   }
   if (event.type === "rewound" && event.seq > lastRewind) return follow(event.seq);
   conversation.show(event);
-  if (event.type === "command_ended" || event.type === "tool_result") refreshJobsSoon();
+  if (event.type === "command_ended" || event.type === "tool_result") refreshCardsSoon();
   paintSoon();
 }
 
@@ -100,12 +101,12 @@ export async function refreshJobs() {
   fill(jobList, running, jobRow);
 }
 
-let jobsTimer = 0;
+let cardsTimer = 0;
 
 /** A replay tells of many at once. */
-function refreshJobsSoon() {
-  clearTimeout(jobsTimer);
-  jobsTimer = setTimeout(refreshJobs, 50);
+function refreshCardsSoon() {
+  clearTimeout(cardsTimer);
+  cardsTimer = setTimeout(() => Promise.all([markUndone(), refreshJobs()]), 50);
 }
 
 const cancel = () => post(`sessions/${place.session}/cancel`, here());
@@ -118,9 +119,10 @@ onArrival((from) => {
 onClick(stop, cancel);
 onClick(background, () => post(`sessions/${place.session}/background`, here()));
 
-// In a dialog, the search box or an input method, Esc has a meaning of its own.
+// In a dialog, a search box or an input method, Esc has a meaning of its own.
 addEventListener("keydown", (event) => {
-  const taken = dialog.open || event.isComposing || event.target === find("#search-text", HTMLInputElement);
+  const taken =
+    dialog.open || event.isComposing || (event.target instanceof HTMLInputElement && event.target.type === "search");
   if (event.key === "Escape" && !taken && conversation.running && inConversation()) cancel();
 });
 

@@ -37,7 +37,10 @@ function changesOf({ info, files, more_files }) {
 const canRedo = ({ kind, ended, undone }) => kind === "undo" && ended > 0 && !undone;
 
 /** @param {Step} step */
-const reverted = ({ reverts }) => `step ${reverts.map(({ step }) => step).join(", ")}`;
+function reverted({ reverts, only }) {
+  const paths = only.map((path) => ({ path }));
+  return names(paths, place.workspace) || `step ${reverts.map(({ step }) => step).join(", ")}`;
+}
 
 /** @param {HistoryEntry} entry @param {string} state */
 function actionOf({ info, files }, state) {
@@ -97,7 +100,19 @@ function ownSteps() {
   return own;
 }
 
+/** On the commands' cards, where the style sheet shows it. */
+export function markUndone() {
+  const states = new Map(entries.map((entry) => [String(entry.info.step), stateOf(entry)]));
+  for (const card of document.querySelectorAll("#log [data-step]")) {
+    const state = states.get(card.getAttribute("data-step") ?? "");
+    const mark = card.querySelector("summary > span:last-child");
+    if (state?.endsWith("undone")) mark?.setAttribute("data-since", state);
+    else mark?.removeAttribute("data-since");
+  }
+}
+
 function draw() {
+  markUndone();
   const own = ownSteps();
   const shown = entries
     .filter(({ info }) => everything.checked || own.has(info.step))

@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { splitFiles } from "./attachments.js";
 import { button, make, present } from "./dom.js";
+import { revise } from "./drafts.js";
 import { troubleOf } from "./ending.js";
 import { go, here, place } from "./place.js";
 import { rewind } from "./rewind.js";
@@ -34,17 +35,22 @@ export function opening(started) {
   );
 }
 
+function carryOut() {
+  revise({ plan: false });
+  return post(`sessions/${place.session}/messages`, here(), { prompt: "Carry out the plan." });
+}
+
 /** @param {TurnEnded} ended @param {string} kind the turn's, so that a plan goes on as one */
 export function closing(ended, kind) {
   const trouble = troubleOf(ended);
-  const changed = counts(ended.changes);
   const cost = dollars(ended.bill);
   const retry = () => post(`sessions/${place.session}/retry`, here(), { kind: kind === "plan" ? kind : "prompt" });
   const again = ended.ending === "failed" && !ended.cut_off ? "Retry" : "Go on";
   const actions = present([
-    ended.ending !== "done" && kind !== "shell" && button(again, retry, { className: "retry" }),
-    changed && button("Review changes", () => go({ view: "review", turn: ended.turn })),
-    (changed || cost) && make("span", "faint", dotted([changed, cost && `This turn cost ${cost}.`])),
+    ended.ending !== "done" && kind !== "shell" && button(again, retry, { className: "next" }),
+    ended.ending === "done" && kind === "plan" && button("Carry out the plan", carryOut, { className: "next" }),
+    counts(ended.changes) && button("Review changes", () => go({ view: "review", turn: ended.turn })),
+    cost && make("span", "faint", `This turn cost ${cost}.`),
   ]);
   const kindOfBox = trouble.length ? "closing stack card" : "closing stack";
   return make("div", kindOfBox, ...trouble, actions.length && make("div", "row", ...actions));

@@ -147,8 +147,8 @@ type EventBodies = {
     changes: Changes;
   };
   command_refused: { call?: string; argv: string[]; text?: string };
-  question: { id: string; command: number };
-  question_closed: { id: string; instead?: string };
+  question: { id: string; command: number; level: string; caps: Capability[]; argv: string[] };
+  question_closed: { id: string; choice: string; instead?: string };
   error: { error: { code: string; text: string } };
 };
 

@@ -9,10 +9,18 @@ import { relative, visible } from "./words.js";
 
 /** @typedef {{force?: boolean, skip_conflicts?: boolean, dry_run?: boolean}} Way */
 
+const MAX_NAMES = 20;
+
 let working = false;
 
-/** @param {{path: string}[]} files @param {string} workspace */
-export const names = (files, workspace) => files.map(({ path }) => relative(path, workspace)).join(", ");
+/** Git's own count as one. @param {{path: string}[]} files @param {string} workspace */
+export function names(files, workspace) {
+  const all = [...new Set(files.map(({ path }) => relative(path, workspace).replace(/(^|\/)\.git\/.*/, "$1.git")))];
+  const named = all
+    .slice(0, MAX_NAMES)
+    .map((name) => (/(^|\/)\.git$/.test(name) ? `${name} (commits and staging)` : name));
+  return named.join(", ") + (all.length > MAX_NAMES ? ` and ${all.length - MAX_NAMES} more` : "");
+}
 
 /** @param {UndoReport} report */
 function remarksOf({ workspace, applied, merged, notes, obstacles, changes, damaged }) {
@@ -157,7 +165,7 @@ export async function undoFile(workspace, turn, { path, from }) {
   /** @type {UndoReport} */
   const plan = await post("undo", { workspace }, { ...turn, paths, force: true, dry_run: true });
   const others = plan.files.filter((file) => !paths.some((own) => `${own}/`.startsWith(`${file.path}/`)));
-  const list = make("p", "", `${names(others, workspace)}${plan.more_files ? ` and ${plan.more_files} more` : ""}`);
+  const list = make("p", "", `${names(others, workspace)}${plan.more_files ? ", among others" : ""}`);
   if (others.length && !(await ask(`Undoing ${what} takes back these too`, [list], [["Undo them all", true]]))) return;
   await takeBack(
     workspace,

@@ -77,7 +77,7 @@ export function counts({ added, changed, removed }) {
 export const dotted = (facts) => facts.filter(Boolean).join(" · ");
 
 /** @param {Capability} capability */
-export const capability = ({ kind, target = "" }) => visible(`${kind} ${target}`.trim());
+export const capability = ({ kind, target = "" }) => `${kind} ${relative(target)}`.trim();
 
 /** Empty unless something is known to be spent. @param {Bill} [bill] */
 export function dollars(bill) {

@@ -25,6 +25,16 @@ def test_typing_at_a_question_refuses_it_and_goes_to_the_model(visit, waldo, hom
     assert not (home / "other/a").exists()
 
 
+def test_a_message_while_a_question_waits_refuses_it(visit, waldo, home):
+    page = visit(shell(f"cat {plant_note(home)}"))
+    page.say("go")
+    page.find("Deny")
+    page.say("skip that file")
+    page.expect("#log", "done")
+    exported = waldo("sessions", "export", page.session).stdout
+    assert "Instead: skip that file" in exported and WORDS not in exported
+
+
 def test_the_buttons_of_a_question_are_dead_as_it_comes(visit, home):
     page = visit(shell(f"cat {plant_note(home)}"))
     note = "window.live = [...document.querySelectorAll('.approval button')].map((e) => !e.disabled)"
@@ -46,7 +56,9 @@ def test_a_held_command_is_shown_waiting_and_what_was_granted_can_be_revoked(vis
     page.click("Deny")
     page.expect("#log", "done")
     shown = page.text(".command")
-    assert WORDS in shown and f"The sandbox denied: read {second}" in shown and "waits" not in shown
+    assert WORDS in shown and "The sandbox denied: read ~/letters/a.txt" in shown and "waits" not in shown
+
+    assert "Allowed everywhere: read ~/notes" in page.text("#log")
 
     page.click("Grants")
     page.expect("#grant-list", "everywhere")
@@ -116,3 +128,4 @@ def test_level_c_takes_the_pin(visit, waldo, workspace):
     page.tab_to("Allow once")
     page.type(PIN, Keys.ENTER)
     wait_for((workspace / "made").exists)
+    page.expect("#log", "Allowed with the PIN: unconfined")

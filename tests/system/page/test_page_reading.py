@@ -227,9 +227,38 @@ def test_a_sub_agents_steps_are_under_its_name_and_its_context_is_its_own(visit,
         page = visit(env=model.env())
         page.say("begin")
         page.expect(".task .command", "from-scout")
-        assert page.text(".task > .faint > summary") == "scout (sub-agent)"
+        assert page.text(".task > summary") == "scout (sub-agent) working…"
         page.click("Stop")
         page.expect("#state", "50% of context left")
+        page.expect(".task > summary", "unfinished")
+
+
+def test_a_sub_agents_answer_is_shown(visit):
+    with Model(call("task", name="scout", prompt="look"), "It is in **main.c**.", "done") as model:
+        page = visit(env=model.env())
+        page.run("begin")
+        assert (page.text(".task > summary"), page.text(".task strong")) == ("scout (sub-agent) ✓", "main.c")
+
+
+def test_a_tool_shows_what_the_model_got_and_a_miss_is_no_success(visit, workspace):
+    (workspace / "a.txt").write_text("the words\n")
+    page = visit(call("read", path="none"), call("read", path="a.txt"), call("edit", path="a.txt", old="x", new="y"))
+    page.run("go")
+    results = [event["text"] for event in page.server.finish(page.session) if event["type"] == "tool_result"]
+    assert page.text(".command summary .bad") == "failed\nfailed" and not page.text("#log .diff")
+    page.click("read a.txt")
+    page.wait(".output pre", lambda shown: shown.split() == " ".join(results).split())
+
+
+def test_the_view_follows_a_turn_that_rewrites_its_plan(visit):
+    steps = []
+    for done in range(4):
+        plan = [{"text": f"part {n}", "status": "completed" if n < done else "pending"} for n in range(8)]
+        steps += [{"text": "filler\n\n" * 12, "calls": [call("plan", steps=plan), shell(f"sleep 0.1; exit {done}")]}]
+    page = visit(*steps, "THE END")
+    page.run("go")
+    assert page.text(".plan").count("✓") == 3
+    wait_for(lambda: page.in_view(page.js("[...document.querySelectorAll('.prose p')].at(-1)")))
 
 
 def test_the_page_and_the_api_say_what_a_conversation_has_cost(visit, waldo):

@@ -123,16 +123,15 @@ def test_a_line_that_starts_with_a_bang_runs_with_no_model(visit):
     assert not page.text(".prose")
 
 
-def test_a_plan_changes_nothing(visit, workspace):
-    page = visit(shell("touch made"))
+def test_a_plan_changes_nothing_until_it_is_carried_out(visit, workspace):
+    page = visit(shell("touch made"), "planned", shell("touch made"))
     page.click("Plan only")
     page.first("#prompt").click()
     page.run("look")
     assert "Plan only" in page.text(".prompt") and not (workspace / "made").exists()
-    page.click("Plan only")
-    page.first("#prompt").click()
-    page.run("do it")
-    assert (workspace / "made").exists()
+    page.click("Carry out the plan")
+    wait_for((workspace / "made").exists)
+    assert not page.find("Plan only").is_selected()
 
 
 def test_files_and_images_reach_the_model_however_the_text_was_saved(visit, home):

@@ -39,7 +39,7 @@ def test_a_steps_diff_is_what_it_did_though_the_files_were_edited_since(visit, w
     (workspace / "e").unlink()
     for label, selector in ("Diff: a", "#steps .added"), ("Review changes", ".file .added"):
         page.click(label)
-        page.wait(selector, lambda shown: shown.split() == ["+over", "+appended", "+made", "+replaced", "+gone"])
+        page.wait(selector, lambda shown: set(shown.split()) == {"+over", "+appended", "+made", "+replaced", "+gone"})
 
 
 def test_a_conflict_can_be_cancelled_and_an_overwritten_edit_is_kept(visit, workspace):
@@ -144,10 +144,12 @@ def test_a_turn_is_reviewed_by_file_and_one_file_is_undone(visit, waldo, workspa
     page.run("tidy up")
     page.run("!echo later >later")
     page.click("Review changes")
-    page.wait(".fold", lambda shown: shown.splitlines() == ["gone", "old name → new name", "new/notes", "stats.py"])
+    page.wait(".fold", lambda shown: shown.splitlines() == ["stats.py", "gone", "old name → new name", "new/notes"])
     assert page.text("#review-title") == "Review · tidy up"
     assert page.text("#review-summary").split() == ["4", "files", "+2", "−2"]
-    assert page.text(".file .added") == "+note\n+    return 2" and page.text(".added .token-keyword") == "return"
+    assert page.text(".file .added") == "+    return 2\n+note" and page.text(".added .token-keyword") == "return"
+
+    assert page.text(".file .differs") == "0\n2"
 
     page.click("Undo stats.py")
     page.expect("#outcome", "Undid stats.py.")
@@ -162,6 +164,26 @@ def test_a_turn_is_reviewed_by_file_and_one_file_is_undone(visit, waldo, workspa
     page.click("Undo all")
     page.expect("#review-summary", "Nothing that this turn changed still stands.")
     assert names(workspace) == ["gone", "later", "old name", "stats.py"]
+    page.click("Back")
+    page.reload()
+    marks = "[...document.querySelectorAll('.command summary .faint')].map((e) => e.dataset.since ?? '')"
+    wait_for(lambda: page.js(marks) == ["undone", "undone", ""])
+
+
+def test_a_review_takes_in_earlier_turns_and_is_filtered_and_folded(visit, workspace):
+    page = visit()
+    for command in "echo one | tee a.c b.c", "echo two >a.c":
+        page.run(f"!{command}")
+    page.js("[...document.querySelectorAll('.closing button')].at(-1).click()")
+    page.wait(".file .diff .added, .file .removed", lambda shown: shown == "-one\n+two")
+    page.click("With all earlier turns")
+    page.wait(".file .diff .added, .file .removed", lambda shown: shown == "+two\n+one")
+    page.find("Filter files").send_keys("B.")
+    assert page.text(".fold") == "b.c"
+    page.click("Fold all")
+    assert not page.text(".file .diff")
+    page.click("Undo b.c")
+    wait_for(lambda: names(workspace) == ["a.c"])
 
 
 def test_a_file_that_cannot_go_back_alone_says_so_first(visit, workspace):
