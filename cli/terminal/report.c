@@ -36,6 +36,8 @@ void report_counts(struct buf *out, const struct changes *changes)
 			buf_printf(out, ", %" PRId64 " %s", parts[i].count, parts[i].verb);
 		first = false;
 	}
+	if (!first && changes->summed)
+		buf_puts(out, " (counted per step)");
 }
 
 void report_changes(struct buf *out, const struct changes *changes, const char *undo)

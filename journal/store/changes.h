@@ -10,6 +10,7 @@ static inline void changes_add(struct changes *total, const struct changes *more
 	if (!more->step)
 		return;
 	total->rebuildable = more->rebuildable && (!total->step || total->rebuildable);
+	total->summed |= more->summed || (total->step && total->step != more->step);
 	total->step = more->step;
 	total->suspect = total->suspect ? total->suspect : more->suspect;
 	total->instructions |= more->instructions;

@@ -487,3 +487,10 @@ def test_a_models_working_folder_may_start_from_home(waldo, home):
 def test_a_write_to_a_folders_name_makes_no_file(waldo, workspace):
     assert "names a folder" in waldo.play(call("write", path="new/", content=""), "done").results[0]["text"]
     assert not list(workspace.iterdir())
+
+
+@pytest.mark.parametrize(("times", "told"), [(1, "1 file changed;"), (2, "2 files changed (counted per step);")])
+def test_a_turns_count_of_files_says_when_it_is_a_sum(waldo, workspace, times, told):
+    (workspace / "a").touch()
+    steps = [call("shell", command=f"echo {n} >a") for n in range(times)]
+    assert told in waldo("run", "go", env=waldo.script(*steps, "done")).stderr
