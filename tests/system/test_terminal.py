@@ -159,7 +159,7 @@ def test_diff_undo_and_redo_cover_the_last_turn(waldo, workspace):
     steps = (call("shell", command="rm kept.txt"), call("shell", command="touch new"), "done")
     with Model(*steps) as model, chat(waldo, model) as terminal:
         terminal.enter("tidy")
-        terminal.expect("1 file added, 1 removed; `/undo`")
+        terminal.expect("1 file added, 1 removed (counted per step); `/undo`")
         terminal.enter("/diff")
         terminal.expect("-precious")
         idle(terminal)

@@ -100,7 +100,7 @@ def test_images_reach_the_model_within_their_limits(waldo):
             ({"images": encoded(PNG)}, 400, "must be a list"),
             ({"images": [encoded(PNG)], "kind": "shell"}, 400, "takes no image"),
             ({"images": [encoded(large + b"!")]}, 413, "3.75 MiB"),
-            ({"images": [encoded(PNG)] * 9}, 400, "up to 8"),
+            ({"images": [encoded(PNG)] * 9}, 400, "0 to 8"),
             ({"images": [encoded(large), encoded(large), encoded(PNG)]}, 413, "7.5 MiB"),
             ({"images": [encoded(large)] * 3}, 413, "12 MiB"),
             ({"prompt": "x" * ((1 << 20) + 1)}, 400, "prompt is at most"),

@@ -119,7 +119,9 @@ def test_each_command_is_a_step_that_another_terminal_can_undo(waldo, workspace)
         assert fingerprint(workspace) == before
         t.enter("exit")
         assert t.wait() == 0
-        t.expect(re.compile(r"1 file added, 2 removed; `waldo undo --session \w+` takes back all of it"))
+        t.expect(
+            re.compile(r"1 file added, 2 removed \(counted per step\); `waldo undo --session \w+` takes back all of it")
+        )
 
 
 def test_the_last_line_undoes_the_whole_run(waldo, workspace):

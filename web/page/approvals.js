@@ -57,6 +57,7 @@ function card(question) {
         throw new Error("That may be your PIN, so it was not sent.");
       }
       await post(`approvals/${question.id}`, {}, { choice, ...details });
+      if (shown?.id === question.id) arm(false);
       if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
       return true;
     } catch (error) {

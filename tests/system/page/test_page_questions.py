@@ -52,7 +52,7 @@ def test_a_held_command_is_shown_waiting_and_what_was_granted_can_be_revoked(vis
     page.expect(".command summary", "waits for your answer")
     assert "running" not in page.text(".command summary")
     page.click("Always, everywhere")
-    page.expect(".approval", "letters")
+    page.expect(".approval", f"cat, at {second}")
     page.click("Deny")
     page.expect("#log", "done")
     shown = page.text(".command")
