@@ -5,11 +5,11 @@ LIBS += -lmd
 endif
 
 # Where markdown-it and prismjs are. Without Debian's packages, `npm install` them and name that node_modules.
-NODE_PATH ?= /usr/share/nodejs
+PAGE_LIBRARIES ?= /usr/share/nodejs
 
 $(BUILD)/made/web/data/app.js: $(wildcard web/page/*.js)
-	$(Q)NODE_PATH=$(NODE_PATH) esbuild web/page/app.js --bundle --minify --format=esm --target=es2022 --log-level=warning \
-		--alias:punycode=./web/page/punycode.js --outfile=$@
+	$(Q)NODE_PATH=$(PAGE_LIBRARIES) esbuild web/page/app.js --bundle --minify --format=esm --target=es2022 \
+		--log-level=warning --alias:punycode=./web/page/punycode.js --outfile=$@
 
 PAGE_TOOLS = $(WALDO_CACHE)/web/node_modules/.bin
 

@@ -34,7 +34,7 @@ parser.inline.ruler.before("escape", "code_marks", (state, silent) => {
 /** @param {string} row */
 const cellsIn = (row) =>
   row
-    .replace(/\\.|`[^`]*`/g, "x")
+    .replace(/\\./g, "x")
     .trim()
     .replace(/^\||\|$/g, "")
     .split("|").length;

@@ -81,7 +81,7 @@ def test_text_that_is_made_to_stall_a_parser_is_shown_whole(visit):
 def test_a_ragged_table_loses_no_cell_and_gains_no_million(visit):
     ragged = "| a | b |\n|-|-|\n| ls | grep x | LAST |"
     wide = "|a" * 1000 + "|\n" + "|-" * 1000 + "|\n" + "|x\n" * 1000
-    page = visit(f"Before\n{ragged}\n\n{wide}\n| a | b |\n|-|-|\n| `x | y` | z |")
+    page = visit(f"Before\n{ragged}\n\n{wide}\n| a | b |\n|-|-|\n| x \\| y | z |")
     page.run("go")
     assert ragged in page.text(".prose") and page.text(".prose td") == "x | y\nz"
 
