@@ -109,9 +109,9 @@ class Page:
         return self.driver.execute_script(f"return {expression}", *arguments)
 
     def text(self, selector):
-        """Of those that are shown."""
+        """Of those that are shown. Firefox gives None for a page that is reloading itself."""
         shown = "[...document.querySelectorAll(arguments[0])].filter((e) => e.checkVisibility())"
-        return self.js(f"{shown}.map((e) => e.innerText).join('\\n')", selector)
+        return self.js(f"{shown}.map((e) => e.innerText).join('\\n')", selector) or ""
 
     def wait(self, selector, holds=bool):
         try:

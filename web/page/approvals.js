@@ -57,7 +57,8 @@ function card(question) {
         throw new Error("That may be your PIN, so it was not sent.");
       }
       await post(`approvals/${question.id}`, {}, { choice, ...details });
-      if (shown?.id === question.id) arm(false);
+      questions = questions.filter(({ id }) => id !== question.id);
+      showNext();
       if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
       return true;
     } catch (error) {
@@ -143,14 +144,21 @@ function show(question) {
   told = telling;
 }
 
-/** A message to a conversation whose question is shown refuses that, as in the terminal. Undefined if there is none. @param {string} words */
+/**
+ * A message to a conversation whose question is shown refuses that, as in the terminal. Undefined if there is none.
+ * @param {string} words
+ */
 export const refuseWith = (words) => (shown?.session === place.session ? denyShown(words) : undefined);
 
 /** The one that is shown stays for as long as it waits. */
-export async function refreshApprovals() {
-  questions = (await get("approvals")).questions;
+function showNext() {
   const own = questions.find(({ session }) => session === place.session);
   show(questions.find(({ id }) => id === shown?.id) ?? own ?? questions[0]);
+}
+
+export async function refreshApprovals() {
+  questions = (await get("approvals")).questions;
+  showNext();
 }
 
 onArrival(() => show(questions.find(({ session }) => session === place.session) ?? shown));

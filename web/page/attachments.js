@@ -37,7 +37,10 @@ export async function attachmentOf(file) {
   return { name, text: text.replace(/\r\n?/g, "\n").replace(/\n$/, "") };
 }
 
-/** On a canvas, since the content security policy lets no image come from the page's own data. @param {Attachment} attachment */
+/**
+ * On a canvas, since the content security policy lets no image come from the page's own data.
+ * @param {Attachment} attachment
+ */
 export function thumbnail({ image = "", type }) {
   const canvas = make("canvas", { width: THUMBNAIL_PX, height: THUMBNAIL_PX, ariaHidden: "true" });
   const bytes = Uint8Array.from(atob(image), (character) => character.charCodeAt(0));

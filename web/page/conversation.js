@@ -31,7 +31,7 @@ export class Conversation {
   #tasks = new Map();
   /** @type {Map<string, SubAgent>} by the call that started it */
   #agents = new Map();
-  /** @type {Map<string, {question: EventOf<"question">, mark?: HTMLElement}>} with the mark on a command that it holds */
+  /** @type {Map<string, {question: EventOf<"question">, mark?: HTMLElement}>} and the mark on what it holds */
   #asked = new Map();
   /** @type {{prose: Prose, type: string} | null} the text that is streaming in */
   #speech = null;

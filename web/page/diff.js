@@ -30,7 +30,10 @@ export function linesOf(patch, path = "") {
   });
 }
 
-/** Where as many lines were added as removed, each is most likely a new version of its counterpart. @param {Line[]} lines */
+/**
+ * Where as many lines were added as removed, each is most likely a new version of its counterpart.
+ * @param {Line[]} lines
+ */
 function pairUp(lines) {
   const kinds = lines.map(({ kind }) => (kind === "removed" ? "-" : kind === "added" ? "+" : " ")).join("");
   for (const { 1: removed, 2: added, index } of kinds.matchAll(/(-+)(\+*)/g)) {
@@ -41,7 +44,10 @@ function pairUp(lines) {
   }
 }
 
-/** What the two begin and end with, by words, stays unmarked. @param {string} code @param {string} other @param {string} language */
+/**
+ * What the two begin and end with, by words, stays unmarked.
+ * @param {string} code @param {string} other @param {string} language
+ */
 function marked(code, other, language) {
   const [own, theirs] = [code, other].map((text) => text.match(/[\p{L}\p{N}_]+|./gu) ?? []);
   const most = Math.min(own.length, theirs.length);

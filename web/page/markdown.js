@@ -61,7 +61,10 @@ parser.core.ruler.at("inline", ({ tokens, env }) => {
   return true;
 });
 
-/** A phone that reaches the server without TLS has no clipboard to write to. @param {string} text @param {Node} shown */
+/**
+ * A phone that reaches the server without TLS has no clipboard to write to.
+ * @param {string} text @param {Node} shown
+ */
 async function copy(text, shown) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   getSelection()?.selectAllChildren(shown);

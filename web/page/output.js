@@ -51,7 +51,10 @@ export class Output {
     return get(this.#source?.path ?? "", { workspace: this.#source?.workspace ?? "", after });
   }
 
-  /** Past the start no event tells of more, so it is read from hands for as long as `wanted` holds. @param {() => boolean} wanted */
+  /**
+   * Past the start no event tells of more, so it is read from hands for as long as `wanted` holds.
+   * @param {() => boolean} wanted
+   */
   async peek(wanted) {
     if (this.#peeking || !this.#peeked) return;
     this.#peeking = true;

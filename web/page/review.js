@@ -119,7 +119,9 @@ export async function refreshReview() {
   applyFilter();
 }
 
+/** Undo all would take back what the filter hides, too. */
 function applyFilter() {
+  undoAll.disabled = filter.value !== "";
   for (const name of list.querySelectorAll(".fold")) {
     name
       .closest("li")

@@ -87,7 +87,7 @@ function jobRow({ id, argv }) {
   return make("li", "row", make("span", "faint", "Running"), make("code", "grow clipped", line), stopper);
 }
 
-/** A job that the log tells of only after the request was sent may be missing from the reply, and is not judged by it. */
+/** A job that the log tells of after the request was sent may be missing from the reply, so that does not judge it. */
 export async function refreshJobs() {
   const shown = conversation;
   const known = shown.jobs();

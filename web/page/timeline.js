@@ -47,7 +47,7 @@ function actionOf({ info, files }, state) {
   const { step } = info;
   if (canRedo(info))
     return button("Redo", () => takeBack(place.workspace, "redo", { step }), { ariaLabel: `Redo ${reverted(info)}` });
-  if (info.kind !== "command" || !info.ended || state === "undone" || !files.length) return null;
+  if (info.kind !== "command" || !info.ended || state === "undone" || !(files.length || info.damage)) return null;
   const label = state === PARTLY ? "Undo the rest" : "Undo";
   const undo = () => (info.undone ? undoTheRest(place.workspace, step) : takeBack(place.workspace, "undo", { step }));
   return button(label, undo, { ariaLabel: `${label} ${state === PARTLY ? "of " : ""}step ${step}` });
@@ -77,7 +77,10 @@ function card({ entry, state, foreign }) {
   );
 }
 
-/** An undo of single paths names all the steps of their turn, also those that it took nothing from. @param {HistoryEntry} entry */
+/**
+ * An undo of single paths names all the steps of their turn, also those that it took nothing from.
+ * @param {HistoryEntry} entry
+ */
 function stateOf({ info: { step, kind, ended, undone, partly, interrupted }, files, more_files }) {
   if (!ended) return "running";
   if (kind !== "command") return undone ? "taken back" : "";

@@ -126,10 +126,11 @@ def test_a_damaged_log_is_shown(visit, waldo, workspace):
     page.expect("#steps", "old")
     [log] = waldo.dir.glob("journals/*/steps/1.log")
     log.write_bytes(b"")
+    page.reload()
+    page.expect("#steps", "Damaged:")
     page.click("Undo step 1")
     page.expect("dialog", "the log of step 1 is damaged")
     page.click("Cancel")
-    page.expect("#steps", "Damaged:")
     assert not page.text("#outcome")
 
 
@@ -179,7 +180,7 @@ def test_a_review_takes_in_earlier_turns_and_is_filtered_and_folded(visit, works
     page.click("With all earlier turns")
     page.wait(".file .diff .added, .file .removed", lambda shown: shown == "+two\n+one")
     page.find("Filter files").send_keys("B.")
-    assert page.text(".fold") == "b.c"
+    assert page.text(".fold") == "b.c" and not page.first("#undo-turn").is_enabled()
     page.click("Fold all")
     assert not page.text(".file .diff")
     page.click("Undo b.c")
