@@ -108,6 +108,12 @@ static bool names_step(const struct step_choice *choice, const struct step_info 
 	return choice->steps.n == 1 && choice->steps.at[0].step == step->step;
 }
 
+/* The steps are given, by their numbers or their turn, and were not looked for. */
+static bool is_explicit(const struct step_choice *choice)
+{
+	return choice->steps.n || choice->to_turn;
+}
+
 static bool is_chosen(const struct reversal *reversal, int64_t number)
 {
 	FOR_EACH (step, reversal->chosen.steps)
@@ -121,7 +127,7 @@ static bool is_chosen(const struct reversal *reversal, int64_t number)
 static void add_earlier_tries(struct reversal *reversal)
 {
 	const struct step_choice *choice = &reversal->request.choice;
-	bool several = reversal->chosen.steps.n > 1, named = choice->steps.n || choice->to_turn;
+	bool several = reversal->chosen.steps.n > 1, named = is_explicit(choice);
 
 	FOR_EACH (step, reversal->journal.catalog.steps) {
 		bool failed = (step->failed || (step->skipped && step->kind == STEP_UNDO && named)) && !choice->paths.n;
@@ -289,7 +295,7 @@ static bool expect_paths(const struct reversal *reversal, struct effects effects
 	const struct step_choice *choice = &reversal->request.choice;
 	bool carried = false;
 
-	if (!choice->steps.n || !choice->paths.n || reversal->report.resumed)
+	if (!is_explicit(choice) || !choice->paths.n || reversal->report.resumed)
 		return true;
 	FOR_EACH (effect, effects) {
 		if (effect_within(effect, choice->paths))

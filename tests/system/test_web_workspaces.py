@@ -133,6 +133,17 @@ def test_a_turns_changes_are_those_that_no_undo_has_taken_back(waldo, workspace)
         assert not listed() and os.listdir(workspace) == ["job"]
 
 
+def test_an_undo_of_a_path_that_the_turn_did_not_touch_is_refused(waldo, workspace):
+    """As is a name that is not UTF-8, once it has been through JSON."""
+    with serving(waldo, shell("touch plain $'caf\\xe9'")) as server:
+        server.finish(session := server.start())
+        odd, plain = (file["path"] for file in server.get(f"sessions/{session}/turns/1/changes")["changes"])
+        refused = server.request("POST", "/v1/undo", {"session": session, "turn": 1, "paths": [odd]})
+        assert refused.refusal == (404, "not_found") and len(server.get("history")["steps"]) == 1
+        assert server.post("undo", session=session, turn=1, paths=[plain])["applied"]
+        assert os.listdir(workspace) == [os.fsdecode(b"caf\xe9")]
+
+
 def test_a_watcher_is_told_of_changes_and_of_no_reading(waldo):
     with serving(waldo) as server, server.socket("watch=true") as socket:
 
