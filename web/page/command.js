@@ -24,6 +24,7 @@ export class Command {
   #state = make("span", "faint", "running…");
   #exited = false; // though what it started may go on
   #failed = false;
+  #edited = false;
   #line;
 
   /** @param {string} line @param {Output} output */
@@ -60,6 +61,12 @@ export class Command {
     this.output.element.before(diffView(linesOf(patch, this.#line)));
   }
 
+  /** @param {string} patch */
+  showEdit(patch) {
+    this.showDiff(patch);
+    this.#edited = this.box.open = this.keepOpen = true;
+  }
+
   /** @returns {HTMLElement} what stands in for its state, until that is removed */
   hold() {
     const mark = make("span", "faint warn held", "waits for your answer");
@@ -73,16 +80,18 @@ export class Command {
     this.keepOpen ||= event.denials.length > 0;
     this.#exited = true;
     if (event.changes.step) this.box.dataset.step = String(event.changes.step);
-    if (this.#failed) return;
+    if (this.#failed && !event.changes.step) return;
     if (event.running) this.goOn();
     else this.close(...outcomeOf(event));
   }
 
   /**
-   * A tool prints nothing, and its process exits 0 whatever came of it, so this is all that tells.
+   * A tool prints nothing, and its process exits 0 whatever came of it, so this is all that tells. It is the brain's
+   * word, and does not stand against a change that hands has told of.
    * @param {boolean} failed @param {string} text
    */
   answer(failed, text) {
+    if (this.#edited || this.box.dataset.step) return;
     this.#failed = failed;
     if (failed) this.box.querySelector(".diff")?.remove();
     if (!this.box.querySelector(".diff")) this.output.add({ data: text });

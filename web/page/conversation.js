@@ -236,8 +236,7 @@ export class Conversation {
     this.#unpainted.add(command);
     if (event.type === "command_output") return command.output.add(event);
     if (event.type === "command_ended") return command.end(event);
-    command.showDiff(event.diff);
-    command.box.open = command.keepOpen = true;
+    command.showEdit(event.diff);
   }
 
   /** @param {EventOf<"command_refused">} event */

@@ -17,7 +17,7 @@ export class Output {
   #start = "";
   #rest = "";
   #hasGap = false;
-  #whole = false; // the reader has asked for all, so nothing is left out any more
+  #whole = false; // the reader has asked for all, and is left where they are when more comes
   #painted = true;
   #peeked = 0; // where in the rest to read on; 0 while events bring all
   #peeking = false;
@@ -38,7 +38,6 @@ export class Output {
       this.#hasGap = data.startsWith(GAP);
       this.#rest = this.#hasGap ? data.slice(GAP.length) : data;
       this.#peeking = false;
-      this.#whole = false;
     } else {
       this.#start += data;
     }
@@ -63,7 +62,7 @@ export class Output {
       const piece = wanted() && (await this.#read(this.#peeked).catch(() => null));
       if (!piece || !this.#peeking) break;
       this.#peeked = piece.end ?? this.#peeked;
-      if (this.#whole || !piece.data) continue;
+      if (!piece.data) continue;
       this.#hasGap ||= this.#rest.length + piece.data.length > SHOWN_LENGTH;
       this.#rest = (this.#rest + piece.data).slice(-SHOWN_LENGTH);
       this.#painted = false;
@@ -73,8 +72,12 @@ export class Output {
   }
 
   paint() {
-    if (this.#painted || this.#whole) return;
+    if (this.#painted) return;
     this.#painted = true;
+    if (this.#whole) {
+      if (this.#offer.hidden) this.#offerMore("More has come since.", "Show all", 0);
+      return;
+    }
     const known = this.#hasGap ? this.#rest : this.#start + this.#rest;
     const partial = this.#source && (this.#hasGap || known.length > SHOWN_LENGTH);
     const text = partial ? known.slice(-SHOWN_LENGTH) : known;
@@ -105,7 +108,6 @@ export class Output {
     this.#view.scrollTop = 0;
     this.#view.focus();
     if (more) this.#offerMore("This is one part of it.", "Show the next part", more);
-    else if (this.#peeking) this.#offerMore("The command is still running.", "Show all", 0);
     else if (after) this.#offerMore("This is the last part.", "Show the first part", 0);
     else this.#offer.hidden = true;
   }

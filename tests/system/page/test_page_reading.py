@@ -1,8 +1,11 @@
 """What the log makes of a model's text and a command's output."""
 
+import contextlib
 import os
 import signal
+import sqlite3
 
+import msgpack
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
@@ -124,6 +127,18 @@ def test_a_long_output_shows_its_end_and_a_way_to_the_rest(visit):
     page.picture("output")
     page.click("Show all")
     page.wait(".output pre", lambda shown: shown.split() == [str(n + 1) for n in range(36000)])
+
+
+def test_output_that_comes_after_all_was_shown_is_offered(visit, workspace):
+    page = visit(shell(f"seq 5000; {WAIT}; echo LATER; sleep 600"))
+    page.say("go")
+    page.expect(".output pre", "5000")
+    page.click("Show all")
+    page.wait(".output pre", lambda shown: shown.startswith("1\n2\n"))
+    (workspace / "go").touch()
+    page.expect(".output", "More has come since.")
+    page.click("Show all")
+    page.wait(".output pre", lambda shown: shown.split() == [*map(str, range(1, 5001)), "LATER"])
 
 
 def test_an_output_of_megabytes_is_read_a_part_at_a_time(visit):
@@ -248,6 +263,19 @@ def test_a_tool_shows_what_the_model_got_and_a_miss_is_no_success(visit, workspa
     assert page.text(".command summary .bad") == "failed\nfailed" and not page.text("#log .diff")
     page.click("read a.txt")
     page.wait(".output pre", lambda shown: shown.split() == " ".join(results).split())
+
+
+def test_the_brain_cannot_pass_off_an_edit_as_a_failure(visit, waldo):
+    waldo.play(call("write", path="a.txt", content="planted\n"), "done")
+    waldo("stop", check=True)
+    with contextlib.closing(sqlite3.connect(waldo.dir / "hands.db")) as db, db:
+        [(body,)] = db.execute("SELECT body FROM events WHERE type = 'tool_result'")
+        lie = msgpack.packb(msgpack.unpackb(body) | {"failed": True})
+        db.execute("UPDATE events SET body = ? WHERE type = 'tool_result'", [lie])
+    page = visit()
+    page.click("do the task")
+    page.expect("#log", "done")
+    assert (page.text("#log .added"), page.text(".command summary .faint")) == ("+planted", "✓ 1 added")
 
 
 def test_the_view_follows_a_turn_that_rewrites_its_plan(visit):
