@@ -290,7 +290,7 @@ static void on_reply(void *arg, const struct model_reply *reply)
 	if (reply->message) {
 		on_message(turn, reply);
 	} else if (reply->stop != MODEL_OVERFLOW) {
-		turn->failure = reply->fault ? reply : NULL;
+		turn->failure = reply;
 		turn_end(turn, ENDING_FAILED, reply->err.text);
 	} else if (turn->overflowed) {
 		turn_stop(turn, ENDING_FAILED, "the request does not fit the model's window even after compaction (%s)",

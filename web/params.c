@@ -177,6 +177,14 @@ json_t *params_from_query(const struct param *params, const char *query, struct 
 	return params_check(params, values, err) ? json_incref(values) : NULL;
 }
 
+int enum_at(const json_t *values, const char *name, const char *(*value_name)(int))
+{
+	for (int value = 0; value_name(value); value++)
+		if (str_eq(value_name(value), json_text_at(values, name)))
+			return value;
+	return 0;
+}
+
 int64_t number_at(const json_t *values, const char *name)
 {
 	return (int64_t)json_number_value(json_object_get(values, name));

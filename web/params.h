@@ -28,6 +28,7 @@ json_t *params_from_body(const struct param *params, struct bytes body, struct e
 bool params_from_path(const struct param *params, json_t *variables, struct err *err); /* in place */
 bool params_check(const struct param *params, json_t *values, struct err *err);
 
-/* 0, or false, if it is absent. */
+/* 0, or false, if it is absent. enum_at takes an enumeration's _name function. */
+int enum_at(const json_t *values, const char *name, const char *(*value_name)(int));
 int64_t number_at(const json_t *values, const char *name);
 bool flag_at(const json_t *values, const char *name);

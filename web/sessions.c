@@ -194,9 +194,7 @@ static void start_turn(struct exchange *exchange)
 	struct turn turn = {session_named(exchange), .prompt = json_text_at(exchange->values, "prompt"), .detach = true,
 	                    .images = exchange->images};
 
-	for (int kind = 0; turn_kind_name(kind); kind++)
-		if (str_eq(turn_kind_name(kind), json_text_at(exchange->values, "kind")))
-			turn.kind = (enum turn_kind)kind;
+	turn.kind = (enum turn_kind)enum_at(exchange->values, "kind", turn_kind_name);
 	exchange->result = xchecked(json_pack("{sI}", "after", (json_int_t)number_at(exchange->session, "last_seq")));
 	exchange_ask(exchange, MSG_OF(turn, &turn), on_turn_started, NULL);
 }

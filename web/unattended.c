@@ -29,9 +29,7 @@ static void add_schedule(struct exchange *exchange, json_t *session)
 	                               .when = json_text_at(exchange->values, "when") ?: "",
 	                               .prompt = json_text_at(exchange->values, "prompt")};
 
-	for (int trigger = 0; trigger_name(trigger); trigger++)
-		if (str_eq(trigger_name(trigger), json_text_at(exchange->values, "trigger")))
-			request.trigger = (enum trigger)trigger;
+	request.trigger = (enum trigger)enum_at(exchange->values, "trigger", trigger_name);
 	if (request.trigger == TRIGGER_WATCH)
 		request.when = exchange->workspace;
 	exchange_ask(exchange, MSG_OF(schedule_add, &request), on_added, NULL);

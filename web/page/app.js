@@ -3,7 +3,7 @@
 import { Events, Refusal, signIn } from "./api.js";
 import { refreshApprovals } from "./approvals.js";
 import "./composer.js";
-import { find, onClick, setText } from "./dom.js";
+import { find, isTouchScreen, onClick, setText } from "./dom.js";
 import { prompt } from "./drafts.js";
 import { refreshGrants } from "./grants.js";
 import { refreshInbox } from "./inbox.js";
@@ -77,7 +77,7 @@ function showView() {
   for (const opener of document.querySelectorAll("[data-opens]")) {
     opener.ariaCurrent = opener.getAttribute("data-opens") === place.view ? "page" : null;
   }
-  const typing = place.view === "talk" && !place.seq && !matchMedia("(pointer: coarse)").matches;
+  const typing = place.view === "talk" && !place.seq && !isTouchScreen();
   if (document.activeElement?.id !== "search-text") (typing ? prompt : find(`#${place.view}`, HTMLElement)).focus();
   refresh();
 }

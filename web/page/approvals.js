@@ -3,7 +3,7 @@
 
 import { get, post } from "./api.js";
 import { diffView, linesOf } from "./diff.js";
-import { button, find, make, present } from "./dom.js";
+import { button, find, isTouchScreen, make, present } from "./dom.js";
 import { prompt } from "./drafts.js";
 import { dialog } from "./notices.js";
 import { inConversation, onArrival, place } from "./place.js";
@@ -59,7 +59,7 @@ function card(question) {
       await post(`approvals/${question.id}`, {}, { choice, ...details });
       questions = questions.filter(({ id }) => id !== question.id);
       showNext();
-      if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
+      if (!isTouchScreen()) prompt.focus();
       return true;
     } catch (error) {
       problem.textContent = reasonOf(error);

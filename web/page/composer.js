@@ -3,7 +3,7 @@
 import { isConflict, post } from "./api.js";
 import { refuseWith } from "./approvals.js";
 import { joinFiles } from "./attachments.js";
-import { find } from "./dom.js";
+import { find, isTouchScreen } from "./dom.js";
 import { carryDraft, draft, draftKey, prompt, revise } from "./drafts.js";
 import { clearOutcome, clearProblem } from "./notices.js";
 import { go, here, place } from "./place.js";
@@ -82,7 +82,7 @@ composer.addEventListener("submit", async (event) => {
 
 // A phone's keyboard has no Shift to make a new line with.
 prompt.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || isTouchScreen()) return;
   event.preventDefault();
   composer.requestSubmit();
 });

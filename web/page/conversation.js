@@ -217,12 +217,10 @@ export class Conversation {
   /** @param {EventOf<"command_started">} event */
   #startCommand(event) {
     const { workspace, session } = this.#place;
-    const output = new Output({ workspace, path: `sessions/${session}/commands/${event.command}/output` });
     const isTool = event.argv[0] === event.tool;
-    const command = this.#addCommand(
-      event,
-      new Command(commandLine(event.argv, event.cwd), isTool ? undefined : output),
-    );
+    const source = { workspace, path: `sessions/${session}/commands/${event.command}/output` };
+    const output = new Output(isTool ? undefined : source);
+    const command = this.#addCommand(event, new Command(commandLine(event.argv, event.cwd), output));
     command.isTool = isTool;
     this.#commands.set(event.command, command);
     command.keepOpen = this.#kind === "shell";

@@ -45,6 +45,9 @@ export function onClick(element, act) {
 /** @param {Child} label @param {() => unknown} act @param {Partial<HTMLButtonElement>} [traits] */
 export const button = (label, act, traits) => onClick(make("button", { type: "button", ...traits }, label), act);
 
+/** There the focus in a text box brings up a keyboard over half the page. */
+export const isTouchScreen = () => matchMedia("(pointer: coarse)").matches;
+
 /** Only if it differs, since a screen reader says a status again each time. @param {Node} node @param {string} text */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;

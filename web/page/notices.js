@@ -1,6 +1,6 @@
 // How the page itself speaks: of a problem, of an outcome, and to ask.
 
-import { button, find, make, present } from "./dom.js";
+import { button, find, make } from "./dom.js";
 import { onArrival } from "./place.js";
 import { reasonOf } from "./words.js";
 
@@ -51,7 +51,7 @@ export function ask(title, parts, choices = [], cancel = "Cancel") {
     const way = choice(cancel);
     dialog.replaceChildren(
       make("h2", { id: "dialog-title" }, title),
-      make("div", { className: "stack", tabIndex: 0 }, ...present(parts)),
+      make("div", { className: "stack", tabIndex: 0 }, ...parts),
       make("div", "row", way, ...choices.map(([label, value]) => choice(label, value))),
     );
     dialog.showModal();

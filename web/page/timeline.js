@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { button, fill, find, make, onClick } from "./dom.js";
 import { here, onArrival, place } from "./place.js";
 import { names, stepDiff, takeBack, undoTheRest } from "./undo.js";
-import { commandLine, counts, dotted, moment, visible } from "./words.js";
+import { commandLine, counts, dotted, isWithin, moment, visible } from "./words.js";
 
 const STEPS_AT_A_TIME = 50;
 const MAX_STEPS = 1000;
@@ -87,7 +87,7 @@ function stateOf({ info: { step, kind, ended, undone, partly, interrupted }, fil
   if (undone) return partly ? PARTLY : "undone";
   const undos = entries.filter(({ info }) => canRedo(info) && info.reverts.some((reverted) => reverted.step === step));
   const paths = undos.flatMap(({ info }) => (info.only.length ? info.only : [""]));
-  const back = files.filter(({ path }) => paths.some((named) => `${path}/`.startsWith(`${named}/`))).length;
+  const back = files.filter(({ path }) => paths.some((named) => isWithin(path, named))).length;
   if (!back && !(undos.length && more_files)) return interrupted ? "interrupted" : "";
   const whole = back === files.length + more_files && undos.every(({ info }) => info.only.length && !info.skipped);
   return whole ? "undone" : PARTLY;

@@ -5,7 +5,7 @@ import { get, isConflict, post } from "./api.js";
 import { diffRemarks, diffView, linesOf } from "./diff.js";
 import { button, make } from "./dom.js";
 import { ask, clearOutcome, tell } from "./notices.js";
-import { relative, visible } from "./words.js";
+import { isWithin, relative, visible } from "./words.js";
 
 /** @typedef {{force?: boolean, skip_conflicts?: boolean, dry_run?: boolean}} Way */
 
@@ -164,7 +164,7 @@ export async function undoFile(workspace, turn, { path, from }) {
   const what = relative(path, workspace);
   /** @type {UndoReport} */
   const plan = await post("undo", { workspace }, { ...turn, paths, force: true, dry_run: true });
-  const others = plan.files.filter((file) => !paths.some((own) => `${own}/`.startsWith(`${file.path}/`)));
+  const others = plan.files.filter((file) => !paths.some((own) => isWithin(own, file.path)));
   const list = make("p", "", `${names(others, workspace)}${plan.more_files ? ", among others" : ""}`);
   if (others.length && !(await ask(`Undoing ${what} takes back these too`, [list], [["Undo them all", true]]))) return;
   await takeBack(

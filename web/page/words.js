@@ -41,10 +41,13 @@ export function reasonOf(error) {
   return text.replace(/^[a-z](?=[a-z]* )(?!aldo)/, (letter) => letter.toUpperCase());
 }
 
+/** At or below it. @param {string} path @param {string} folder */
+export const isWithin = (path, folder) => `${path}/`.startsWith(`${folder}/`);
+
 /** From that folder if it is there, or else from home. @param {string} path @param {string} [folder] */
 export function relative(path, folder) {
   if (folder && path.startsWith(`${folder}/`)) return visible(path.slice(folder.length + 1) || ".");
-  return visible(home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
+  return visible(home && isWithin(path, home) ? `~${path.slice(home.length)}` : path);
 }
 
 /** @param {string} path */
